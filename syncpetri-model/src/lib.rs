@@ -1,0 +1,16 @@
+//! The meaning of a SyncPetri net: its data, the one firing rule, and the scenarios that follow
+//! from it. This crate knows no macro and no thread.
+//!
+//! It is internal to [SyncPetri](https://docs.rs/syncpetri) and has no stable interface.
+
+mod ids;
+pub mod net;
+pub mod scenario;
+mod value;
+
+pub use index_vec::IndexVec;
+
+pub use self::ids::{
+    ClassId, ColorId, ConstId, EventId, HandleId, LocalId, OpId, PlaceId, StateId, VarId,
+};
+pub use self::value::{Outcome, Value, Values};

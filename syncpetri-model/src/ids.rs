@@ -38,3 +38,8 @@ impl EventId {
         self.index() + 1
     }
 }
+
+impl VarId {
+    /// Stands for a handle that no variable receives.
+    pub(crate) const UNBOUND: Self = Self::from_raw_unchecked(u16::MAX);
+}

@@ -3,9 +3,15 @@
 //!
 //! It is internal to [SyncPetri](https://docs.rs/syncpetri) and has no stable interface.
 
+pub mod conflict;
+pub mod firing;
 mod ids;
+pub mod marking;
+mod model;
 pub mod net;
+pub mod replay;
 pub mod scenario;
+pub mod shaping;
 mod value;
 
 pub use index_vec::IndexVec;
@@ -13,4 +19,6 @@ pub use index_vec::IndexVec;
 pub use self::ids::{
     ClassId, ColorId, ConstId, EventId, HandleId, LocalId, OpId, PlaceId, StateId, VarId,
 };
+pub use self::marking::Marking;
+pub use self::model::Model;
 pub use self::value::{Outcome, Value, Values};

@@ -152,6 +152,18 @@ impl Net {
         self.ops.position(|op| op.name == name && !op.is_drop())
     }
 
+    /// Whether a handle that `op` returns borrows its argument at `position`.
+    pub fn lends(&self, op: OpId, position: usize) -> bool {
+        let op = &self.ops[op];
+        let ParamKind::Handle(lender, Passing::Shared | Passing::Exclusive) =
+            op.params[position].kind
+        else {
+            return false;
+        };
+        let mut returned = op.classes.iter().flat_map(Class::handles);
+        returned.any(|kind| self.handles[kind].borrows.contains(&lender))
+    }
+
     /// The kinds of the handles that the constructor returns. They are a scenario's first variables.
     pub fn initial_handles(&self) -> impl Iterator<Item = HandleId> {
         let kinds = self.handles.iter_enumerated();

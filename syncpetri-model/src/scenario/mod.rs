@@ -8,8 +8,9 @@ use index_vec::IndexVec;
 use serde::{Deserialize, Serialize};
 
 pub use self::print::Printer;
+use crate::firing::{Activity, Phase};
 use crate::net::{Net, Passing};
-use crate::{ClassId, EventId, HandleId, OpId, Value, Values, VarId};
+use crate::{ClassId, EventId, HandleId, Marking, OpId, Value, Values, VarId};
 
 /// The most tasks in a race. loom has five threads, and one supervises.
 pub const MAX_TASKS: usize = 4;
@@ -236,6 +237,30 @@ impl Scenario {
     /// The operation that an event starts or continues.
     pub fn op_of(&self, event: EventId) -> OpId {
         self.call_of(event).1
+    }
+
+    /// What an event does next in `marking`. An awaited call is first created, then polled.
+    pub fn activity(&self, net: &Net, event: EventId, marking: &Marking) -> Activity<'_> {
+        let phase = match &self.events[event].action {
+            Action::Call(op, _) if !net.ops[*op].is_async() => Phase::Invoke,
+            Action::Call(..) if marking.call(event).is_some() => Phase::Poll,
+            Action::Call(..) | Action::Create(..) => Phase::Create,
+            Action::Poll(..) | Action::Await(_) => Phase::Poll,
+            Action::Cancel(_) => Phase::Cancel,
+        };
+        self.activity_in(event, phase)
+    }
+
+    /// An event's activity in a given phase.
+    pub fn activity_in(&self, event: EventId, phase: Phase) -> Activity<'_> {
+        let (call, op, args) = self.call_of(event);
+        Activity {
+            call,
+            op,
+            args,
+            phase,
+            bindings: &self.events[event].bindings,
+        }
     }
 
     /// The positions of the events in the race. With no race, an empty range at the end.

@@ -1,0 +1,158 @@
+//! Which operations interfere with each other.
+//!
+//! Two operations conflict when one writes a place that the other touches, or when one closes or
+//! consumes part of the resource. Conflict only sets priorities. It never prunes a schedule, since
+//! a bug is exactly a dependence that the net does not have.
+
+use std::collections::BTreeSet;
+
+use index_vec::IndexVec;
+
+use crate::net::{Expr, Net, Passing, Rule, RuleKind, Source, Stmt, Target, Yield};
+use crate::scenario::Scenario;
+use crate::{EventId, OpId, PlaceId, Value};
+
+/// The conflict relation of a net.
+#[derive(Clone, Debug)]
+pub struct Conflicts {
+    footprints: IndexVec<OpId, Footprint>,
+    lifecycle: IndexVec<OpId, bool>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Footprint {
+    reads: BTreeSet<Source>,
+    writes: BTreeSet<Source>,
+    /// The places to which it may add tokens.
+    fills: BTreeSet<PlaceId>,
+}
+
+impl Conflicts {
+    /// Derives the relation from what each rule reads and writes.
+    pub fn new(net: &Net) -> Self {
+        let footprints: IndexVec<OpId, _> =
+            net.ops.indices().map(|op| Footprint::of(net, op)).collect();
+        let never_refilled = |source: &Source| match source {
+            Source::Place(place) => !footprints.iter().any(|other| other.fills.contains(place)),
+            Source::Handle(_) | Source::State(_) => false,
+        };
+        let lifecycle = net.ops.iter().zip(&footprints).map(|(op, footprint)| {
+            let consumes = op
+                .handle_params()
+                .any(|(_, _, passing)| passing == Passing::Moved);
+            consumes || footprint.writes.iter().any(never_refilled)
+        });
+        Self {
+            lifecycle: lifecycle.collect(),
+            footprints,
+        }
+    }
+
+    /// Whether `op` consumes a handle, or empties a place for good.
+    pub fn changes_lifecycle(&self, op: OpId) -> bool {
+        self.lifecycle[op]
+    }
+
+    /// Whether the order of two calls may matter.
+    pub fn between(&self, a: OpId, b: OpId) -> bool {
+        let (first, second) = (&self.footprints[a], &self.footprints[b]);
+        self.lifecycle[a] || self.lifecycle[b] || first.disturbs(second) || second.disturbs(first)
+    }
+
+    /// The conflicting events in different tasks of the race, the lower number first.
+    pub fn pairs(&self, scenario: &Scenario) -> Vec<(EventId, EventId)> {
+        let race = scenario.race();
+        let pairs = race
+            .clone()
+            .flat_map(|a| (a + 1..race.end).map(move |b| (a.into(), b.into())));
+        let conflicting = |&(a, b): &(EventId, EventId)| {
+            scenario.events[a].task != scenario.events[b].task
+                && self.between(scenario.op_of(a), scenario.op_of(b))
+        };
+        pairs.filter(conflicting).collect()
+    }
+}
+
+impl Footprint {
+    fn of(net: &Net, op: OpId) -> Self {
+        let mut footprint = Self::default();
+        for (id, state) in net
+            .states
+            .iter_enumerated()
+            .filter(|(_, state)| state.op == op)
+        {
+            if net.ops[op].is_async() {
+                footprint.writes.insert(Source::State(id));
+            }
+            state.rules.iter().for_each(|rule| footprint.add_rule(rule));
+        }
+        footprint
+    }
+
+    fn disturbs(&self, other: &Self) -> bool {
+        !self.writes.is_disjoint(&other.reads) || !self.writes.is_disjoint(&other.writes)
+    }
+
+    fn add_rule(&mut self, rule: &Rule) {
+        for stmt in &rule.body {
+            stmt.walk(&mut |stmt| self.add_stmt(stmt));
+        }
+        if let RuleKind::Case(_, results) = &rule.kind {
+            for result in results {
+                match result {
+                    Yield::Value(value) => self.read([value]),
+                    Yield::Handle(kind, fields) => {
+                        self.writes.insert(Source::Handle(*kind));
+                        self.read(fields);
+                    }
+                }
+            }
+        }
+    }
+
+    fn add_stmt(&mut self, stmt: &Stmt) {
+        match stmt {
+            Stmt::When(condition) => self.read([&condition.expr]),
+            Stmt::Let(_, value) | Stmt::If(value, ..) => self.read([value]),
+            Stmt::Take { place, weight, .. } => {
+                self.writes.insert(Source::Place(*place));
+                self.read(weight);
+            }
+            Stmt::Put {
+                place,
+                weight,
+                token,
+            } => {
+                self.writes.insert(Source::Place(*place));
+                self.fills.insert(*place);
+                self.read(weight.iter().chain(token));
+            }
+            Stmt::Assign(target, value) => {
+                if let Target::Count(place) = target {
+                    self.writes.insert(Source::Place(*place));
+                    if *value != Expr::Lit(Value::Int(0)) {
+                        self.fills.insert(*place);
+                    }
+                }
+                self.read([value]);
+            }
+            Stmt::For(_, _, arms) => self.writes.extend(arms.iter().map(|(source, _)| *source)),
+            Stmt::Goto { state, fields, .. } => {
+                self.writes.insert(Source::State(*state));
+                self.read(fields);
+            }
+        }
+    }
+
+    fn read<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) {
+        for expr in exprs {
+            expr.walk(&mut |part| {
+                self.reads.extend(match part {
+                    Expr::Count(source) | Expr::Fold(_, source, ..) => Some(*source),
+                    Expr::Token(place, _) => Some(Source::Place(*place)),
+                    _ => None,
+                });
+            });
+        }
+    }
+}

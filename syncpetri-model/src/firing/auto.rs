@@ -1,0 +1,116 @@
+//! Rules that fire outside their call's own activities.
+
+use rustc_hash::FxHashSet;
+use smallvec::{SmallVec, smallvec};
+
+use super::Fault;
+use crate::marking::Call;
+use crate::net::RuleKind;
+use crate::{Marking, Model};
+
+/// How many markings `auto` rules may pass through before they count as endless.
+const SETTLE_LIMIT: usize = 10_000;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Urgency {
+    /// `auto`
+    Required,
+    /// `may auto`
+    Optional,
+}
+
+impl Model {
+    /// The markings that one `may auto` rule leads to.
+    pub fn background_moves(&self, marking: &Marking) -> Result<Vec<Marking>, Fault> {
+        let mut fired = Vec::new();
+        for call in marking
+            .calls
+            .iter()
+            .filter(|call| self.has_auto(call, Urgency::Optional))
+        {
+            self.fire_auto(marking, call, Urgency::Optional, &mut fired)?;
+        }
+        let mut settled = Vec::new();
+        for marking in fired {
+            settled.extend(self.settle(marking)?);
+        }
+        Ok(settled)
+    }
+
+    pub(super) fn has_urgent_rules(&self, marking: &Marking) -> bool {
+        marking
+            .calls
+            .iter()
+            .any(|call| self.has_auto(call, Urgency::Required))
+    }
+
+    /// Fires `auto` rules until none is enabled, in each order that `fifo` allows.
+    pub(super) fn settle(&self, marking: Marking) -> Result<SmallVec<[Marking; 1]>, Fault> {
+        let mut open = self.urgent_successors(&marking)?;
+        if open.is_empty() {
+            return Ok(smallvec![marking]);
+        }
+        let mut seen = FxHashSet::default();
+        let mut at_rest = SmallVec::new();
+        while let Some(marking) = open.pop() {
+            if seen.contains(&marking) {
+                continue;
+            }
+            let successors = self.urgent_successors(&marking)?;
+            if successors.is_empty() {
+                at_rest.push(marking.clone());
+            }
+            open.extend(successors);
+            seen.insert(marking);
+            if seen.len() > SETTLE_LIMIT {
+                return Err(Fault::Restless);
+            }
+        }
+        if at_rest.is_empty() {
+            Err(Fault::Restless)
+        } else {
+            Ok(at_rest)
+        }
+    }
+
+    fn urgent_successors(&self, marking: &Marking) -> Result<Vec<Marking>, Fault> {
+        let mut successors = Vec::new();
+        for call in marking.queue.iter().filter_map(|id| marking.call(*id)) {
+            self.fire_auto(marking, call, Urgency::Required, &mut successors)?;
+            if !successors.is_empty() {
+                break;
+            }
+        }
+        for call in marking
+            .calls
+            .iter()
+            .filter(|call| !self.net().states[call.state].fifo)
+        {
+            self.fire_auto(marking, call, Urgency::Required, &mut successors)?;
+        }
+        Ok(successors)
+    }
+
+    fn has_auto(&self, call: &Call, urgency: Urgency) -> bool {
+        let mut rules = self.net().states[call.state].rules.iter();
+        rules.any(|rule| {
+            matches!(rule.kind, RuleKind::Auto) && rule.optional == (urgency == Urgency::Optional)
+        })
+    }
+
+    fn fire_auto(
+        &self,
+        marking: &Marking,
+        call: &Call,
+        urgency: Urgency,
+        into: &mut Vec<Marking>,
+    ) -> Result<(), Fault> {
+        let is_auto = |kind: &RuleKind| matches!(kind, RuleKind::Auto);
+        self.each_enabled(marking, call, is_auto, |_, rule, execution| {
+            if rule.optional == (urgency == Urgency::Optional) {
+                into.push(execution.keep_call());
+            }
+            Ok(())
+        })
+    }
+}

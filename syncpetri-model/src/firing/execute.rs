@@ -1,0 +1,320 @@
+//! Runs the statements of one rule.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::{Env, Fault};
+use crate::marking::{Call, Tokens};
+use crate::net::{Expr, Pattern, Pick, PlaceKind, Source, Stmt, Target};
+use crate::{EventId, LocalId, Marking, Model, PlaceId, StateId, Value, Values};
+
+/// A rule's statements, part of the way through.
+pub(super) struct Execution<'a> {
+    pub(super) env: Env<'a>,
+    /// Where the current call goes. It moves last, so its fields stay readable.
+    pub(super) next_state: Option<(StateId, Values)>,
+    choices: Choices,
+}
+
+/// Which token each `take` from a bag picks, as (picked, alternatives): an odometer.
+#[derive(Default)]
+struct Choices {
+    digits: SmallVec<[(usize, usize); 2]>,
+    used: usize,
+}
+
+impl Choices {
+    fn pick(&mut self, alternatives: usize) -> usize {
+        if self.used == self.digits.len() {
+            self.digits.push((0, alternatives));
+        }
+        self.used += 1;
+        self.digits[self.used - 1].0
+    }
+
+    fn next(&self) -> Option<Self> {
+        let last = self
+            .digits
+            .iter()
+            .rposition(|(picked, all)| picked + 1 < *all)?;
+        let mut digits = self.digits.clone();
+        digits.truncate(last + 1);
+        digits[last].0 += 1;
+        Some(Self { digits, used: 0 })
+    }
+}
+
+impl<'a> Execution<'a> {
+    pub(super) fn new(model: &'a Model, marking: &'a Marking, call: &'a Call) -> Self {
+        Self {
+            env: Env::new(model, marking, Some(call)),
+            next_state: None,
+            choices: Choices::default(),
+        }
+    }
+
+    /// Passes each way in which `body` runs to its end to `done`, and tells whether there was one.
+    pub(super) fn each(
+        model: &'a Model,
+        marking: &'a Marking,
+        call: &'a Call,
+        body: &[Stmt],
+        mut done: impl FnMut(Self) -> Result<(), Fault>,
+    ) -> Result<bool, Fault> {
+        let mut enabled = false;
+        let mut remaining = Some(Choices::default());
+        while let Some(choices) = remaining {
+            let mut execution = Self {
+                choices,
+                ..Self::new(model, marking, call)
+            };
+            let completed = execution.run_all(body)?;
+            remaining = execution.choices.next();
+            if completed {
+                enabled = true;
+                done(execution)?;
+            }
+        }
+        Ok(enabled)
+    }
+
+    fn run_all(&mut self, body: &[Stmt]) -> Result<bool, Fault> {
+        for stmt in body {
+            if !self.run(stmt)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Runs one statement. False means that it disables the rule.
+    pub(super) fn run(&mut self, stmt: &Stmt) -> Result<bool, Fault> {
+        match stmt {
+            Stmt::When(condition) => return self.env.truth(&condition.expr),
+            Stmt::Take {
+                place,
+                weight,
+                pattern,
+                ..
+            } => return self.take(*place, weight, pattern),
+            Stmt::If(condition, then, otherwise) => {
+                let chosen = if self.env.truth(condition)? {
+                    then
+                } else {
+                    otherwise
+                };
+                return self.run_all(chosen);
+            }
+            Stmt::For(pick, local, arms) => return self.run_for(*pick, *local, arms),
+            Stmt::Let(local, value) => {
+                let value = self.env.eval(value)?;
+                self.env.bind(*local, value);
+            }
+            Stmt::Put {
+                place,
+                weight,
+                token,
+            } => self.put(*place, weight, token)?,
+            Stmt::Assign(target, value) => {
+                let value = self.env.eval(value)?;
+                self.assign(target, value)?;
+            }
+            Stmt::Goto {
+                call,
+                state,
+                fields,
+            } => self.goto(call, *state, fields)?,
+        }
+        Ok(true)
+    }
+
+    pub(super) fn weight(&mut self, weight: &Option<Expr>) -> Result<i64, Fault> {
+        weight
+            .as_ref()
+            .map_or(Ok(1), |weight| self.env.eval(weight)?.amount())
+    }
+
+    fn take(
+        &mut self,
+        place: PlaceId,
+        weight: &Option<Expr>,
+        pattern: &Pattern,
+    ) -> Result<bool, Fault> {
+        let amount = self.weight(weight)?;
+        if self.env.marking.places[place].count() < amount {
+            return Ok(false);
+        }
+        let from_bag = self.is_bag(place);
+        let tokens = match &mut self.env.marking.to_mut().places[place] {
+            Tokens::Count(count) => {
+                *count -= amount;
+                return Ok(true);
+            }
+            Tokens::Colored(tokens) => tokens,
+        };
+        let taken = match weight {
+            Some(_) => Value::List(Arc::new(tokens.drain(..amount as usize).collect())),
+            None if from_bag => tokens.remove(self.choices.pick(tokens.len())),
+            None => tokens.remove(0),
+        };
+        self.matches(pattern, &taken)
+    }
+
+    fn matches(&mut self, pattern: &Pattern, value: &Value) -> Result<bool, Fault> {
+        match (pattern, value) {
+            (Pattern::Any, _) => {}
+            (Pattern::Bind(local), _) => self.env.bind(*local, value.clone()),
+            (Pattern::Equal(expected), _) => return Ok(self.env.eval(expected)? == *value),
+            (Pattern::Tuple(patterns), Value::Tuple(parts)) => {
+                for (pattern, part) in patterns.iter().zip(parts.iter()) {
+                    if !self.matches(pattern, part)? {
+                        return Ok(false);
+                    }
+                }
+            }
+            (Pattern::Tuple(_), _) => return Err(Fault::Type),
+        }
+        Ok(true)
+    }
+
+    fn put(
+        &mut self,
+        place: PlaceId,
+        weight: &Option<Expr>,
+        token: &Option<Expr>,
+    ) -> Result<(), Fault> {
+        let amount = self.weight(weight)?;
+        let token = token
+            .as_ref()
+            .map(|token| self.env.eval(token))
+            .transpose()?;
+        let into_bag = self.is_bag(place);
+        match (&mut self.env.marking.to_mut().places[place], token) {
+            (Tokens::Count(count), _) => {
+                *count = count.checked_add(amount).ok_or(Fault::Arithmetic)?
+            }
+            (Tokens::Colored(tokens), _) if amount > Fault::MAX_TOKENS - tokens.len() as i64 => {
+                return Err(Fault::Overfull);
+            }
+            (Tokens::Colored(tokens), Some(token)) => {
+                tokens.extend(std::iter::repeat_n(token, amount as usize));
+                if into_bag {
+                    tokens.sort();
+                }
+            }
+            (Tokens::Colored(_), None) => return Err(Fault::Type),
+        }
+        Ok(())
+    }
+
+    fn is_bag(&self, place: PlaceId) -> bool {
+        matches!(self.env.model.net().places[place].kind, PlaceKind::Bag(..))
+    }
+
+    fn assign(&mut self, target: &Target, value: Value) -> Result<(), Fault> {
+        let (owner, position) = match target {
+            Target::Count(place) => {
+                self.env.marking.to_mut().places[*place] = Tokens::Count(value.amount()?);
+                return Ok(());
+            }
+            Target::Slot(slot) => (self.current().map(Value::Call), *slot),
+            Target::Field(owner, position) => (Some(self.env.eval(owner)?), *position),
+        };
+        let fields = match owner {
+            Some(Value::Call(id)) if self.current() == Some(id) => {
+                self.env.call.as_mut().map(|call| &mut call.to_mut().slots)
+            }
+            Some(Value::Call(id)) => {
+                let mut calls = self.env.marking.to_mut().calls.iter_mut();
+                calls.find(|call| call.id == id).map(|call| &mut call.slots)
+            }
+            Some(Value::Handle(var)) => {
+                let mut handles = self.env.marking.to_mut().handles.iter_mut();
+                handles
+                    .find(|handle| handle.var == var)
+                    .map(|handle| &mut handle.fields)
+            }
+            _ => None,
+        };
+        *fields
+            .and_then(|fields| fields.get_mut(position))
+            .ok_or(Fault::MissingField)? = value;
+        Ok(())
+    }
+
+    fn current(&self) -> Option<EventId> {
+        self.env.call.as_ref().map(|call| call.id)
+    }
+
+    fn run_for(
+        &mut self,
+        pick: Pick,
+        local: LocalId,
+        arms: &[(Source, Vec<Stmt>)],
+    ) -> Result<bool, Fault> {
+        let marking = &self.env.marking;
+        let mut visits: Vec<(Value, &[Stmt])> = Vec::new();
+        for (source, body) in arms {
+            visits.extend(
+                marking
+                    .members(*source)
+                    .into_iter()
+                    .map(|member| (member, &body[..])),
+            );
+        }
+        visits.sort_by_key(|(member, _)| match member {
+            Value::Call(id) => Some((marking.queue.iter().position(|queued| queued == id), *id)),
+            _ => None,
+        });
+        match pick {
+            Pick::All => {}
+            Pick::First => visits.truncate(1),
+            Pick::Last => drop(visits.drain(..visits.len().saturating_sub(1))),
+        }
+        for (member, body) in visits {
+            self.env.bind(local, member);
+            if !self.run_all(body)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn goto(&mut self, call: &Option<Expr>, state: StateId, fields: &[Expr]) -> Result<(), Fault> {
+        let fields: Values = self.env.eval_all(fields)?;
+        match call.as_ref().map(|call| self.env.eval(call)).transpose()? {
+            Some(Value::Call(id)) if self.current() != Some(id) => {
+                let net = self.env.model.net();
+                let call = self
+                    .env
+                    .marking
+                    .call(id)
+                    .ok_or(Fault::MissingField)?
+                    .clone();
+                self.env
+                    .marking
+                    .to_mut()
+                    .enter_state(net, call.moved_to(net, state, fields));
+            }
+            _ => self.next_state = Some((state, fields)),
+        }
+        Ok(())
+    }
+
+    /// The marking with the current call in it, as the statements left it.
+    pub(super) fn keep_call(self) -> Marking {
+        let net = self.env.model.net();
+        let mut marking = self.env.marking.into_owned();
+        if let Some(call) = self.env.call.map(std::borrow::Cow::into_owned) {
+            match self.next_state {
+                Some((state, fields)) => {
+                    marking.enter_state(net, call.moved_to(net, state, fields))
+                }
+                None if marking.call(call.id).is_none() => marking.enter_state(net, call),
+                None => marking.store_call(call),
+            }
+        }
+        marking
+    }
+}

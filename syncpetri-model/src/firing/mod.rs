@@ -1,0 +1,299 @@
+//! The firing rule, which compile-time checks, synthesis and the oracle all share.
+//!
+//! A call is a token. It acts only during an [`Activity`]: the call itself if it is synchronous,
+//! or else its creation, one poll, or its cancellation. An activity is a sequence of [`Move`]s,
+//! and each move is one rule of the call's state followed by every `auto` rule that this enables.
+//! Whoever drives the net decides whether other calls come between two moves.
+
+mod auto;
+mod eval;
+mod execute;
+mod explain;
+mod fault;
+mod waiting;
+
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+
+pub(crate) use self::eval::Env;
+use self::execute::Execution;
+pub use self::explain::Unmet;
+pub use self::fault::Fault;
+use crate::marking::{Call, LiveHandle};
+use crate::net::{OpKind, Passing, Rule, RuleKind, Yield};
+use crate::scenario::Binding;
+use crate::{ClassId, EventId, Marking, Model, OpId, Outcome, Value, Values, VarId};
+
+/// A stretch of time in which one call may fire its rules.
+#[derive(Clone, Copy, Debug)]
+pub struct Activity<'a> {
+    /// The event that started the call.
+    pub call: EventId,
+    /// What is called.
+    pub op: OpId,
+    /// Its arguments.
+    pub args: &'a [Value],
+    /// Which part of the call's life this is.
+    pub phase: Phase,
+    /// Where the handles that it returns go.
+    pub bindings: &'a [Binding],
+}
+
+/// A part of a call's life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Phase {
+    /// All of a synchronous call.
+    Invoke,
+    /// Creating a future.
+    Create,
+    /// One poll. It may stop after any move; see [`Model::left_pending`].
+    Poll,
+    /// Dropping a future that has not ended.
+    Cancel,
+}
+
+/// One atomic change of the marking.
+#[derive(Clone, Debug)]
+pub struct Move {
+    /// The marking after it.
+    pub marking: Marking,
+    /// What it means for the activity.
+    pub progress: Progress,
+    /// The rule's position in the call's state; none if the move is a default.
+    pub rule: Option<usize>,
+    /// Whether the rule may fire early under weak memory.
+    pub stale: bool,
+}
+
+/// What a move means for its activity.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Progress {
+    /// The activity goes on.
+    Continues,
+    /// The future has been created, or cancelled.
+    Done,
+    /// The call has ended.
+    Returned(Outcome),
+}
+
+/// The moves that an activity can make next.
+pub type Moves = SmallVec<[Move; 1]>;
+
+impl Phase {
+    fn includes(self, kind: &RuleKind) -> bool {
+        match kind {
+            RuleKind::Case(..) | RuleKind::Step | RuleKind::Pending => {
+                matches!(self, Self::Invoke | Self::Poll)
+            }
+            RuleKind::Create => self == Self::Create,
+            RuleKind::Cancel => self == Self::Cancel,
+            RuleKind::Auto => false,
+        }
+    }
+}
+
+impl Model {
+    /// The moves that `activity` can make in `marking`. There are none if one of its inputs is absent.
+    pub fn moves(&self, marking: &Marking, activity: Activity<'_>) -> Result<Moves, Fault> {
+        let Some(call) = self.token_of(marking, activity) else {
+            return Ok(Moves::new());
+        };
+        let mut moves = self.own_moves(marking, &call, activity)?;
+        for hidden in self.set_aside_options(marking, call.id) {
+            let view = hidden.remove_from(marking);
+            for mut found in self.own_moves(&view, &call, activity)? {
+                hidden.restore_to(self.net(), &mut found.marking);
+                moves.push(found);
+            }
+        }
+        if !moves
+            .iter()
+            .any(|found| self.has_urgent_rules(&found.marking))
+        {
+            return Ok(moves);
+        }
+        let mut settled = Moves::new();
+        for Move {
+            marking,
+            progress,
+            rule,
+            stale,
+        } in moves
+        {
+            let markings = self.settle(marking)?.into_iter();
+            settled.extend(markings.map(|marking| Move {
+                marking,
+                progress: progress.clone(),
+                rule,
+                stale,
+            }));
+        }
+        Ok(settled)
+    }
+
+    /// Whether the operation's `requires` clause holds.
+    pub fn permits(&self, marking: &Marking, activity: Activity<'_>) -> Result<bool, Fault> {
+        match (&self.net().ops[activity.op].requires, activity.phase) {
+            (None, _) | (_, Phase::Cancel) => Ok(true),
+            (Some(condition), _) => match self.token_of(marking, activity) {
+                Some(call) => Env::new(self, marking, Some(&call)).truth(&condition.expr),
+                None => Ok(true),
+            },
+        }
+    }
+
+    /// Whether a probe that overlaps other calls may read `value` in `marking`.
+    pub fn in_probe_range(
+        &self,
+        marking: &Marking,
+        activity: Activity<'_>,
+        value: &Value,
+    ) -> Result<bool, Fault> {
+        let OpKind::Probe(Some((low, high))) = &self.net().ops[activity.op].kind else {
+            return Ok(true);
+        };
+        let Some(call) = self.token_of(marking, activity) else {
+            return Ok(false);
+        };
+        let mut env = Env::new(self, marking, Some(&call));
+        Ok((env.eval(low)?..=env.eval(high)?).contains(value))
+    }
+
+    /// The call's token as the activity finds it, or a new one if the activity starts the call.
+    fn token_of<'m>(&self, marking: &'m Marking, activity: Activity<'_>) -> Option<Cow<'m, Call>> {
+        match (marking.call(activity.call), activity.phase) {
+            (Some(call), Phase::Poll) if !call.polled => Some(Cow::Owned(Call {
+                polled: true,
+                ..call.clone()
+            })),
+            (Some(call), _) => Some(Cow::Borrowed(call)),
+            (None, Phase::Poll | Phase::Cancel) => None,
+            (None, Phase::Invoke | Phase::Create) => {
+                let absent = |arg: &Value| matches!(arg, Value::Handle(var) if marking.handle(*var).is_none());
+                (!activity.args.iter().any(absent)).then(|| {
+                    Cow::Owned(Call {
+                        id: activity.call,
+                        state: self.net().ops[activity.op].start,
+                        slots: activity.args.into(),
+                        polled: false,
+                    })
+                })
+            }
+        }
+    }
+
+    /// Passes each way in which one of the call's chosen rules can run to `fire`, honouring `otherwise`.
+    fn each_enabled<'a>(
+        &'a self,
+        marking: &'a Marking,
+        call: &'a Call,
+        chosen: impl Fn(&RuleKind) -> bool,
+        mut fire: impl FnMut(usize, &'a Rule, Execution<'a>) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let mut earlier_enabled = false;
+        for (position, rule) in self.net().states[call.state].rules.iter().enumerate() {
+            if chosen(&rule.kind) && !(rule.otherwise && earlier_enabled) {
+                let done = |execution| fire(position, rule, execution);
+                let enabled = Execution::each(self, marking, call, &rule.body, done)?;
+                earlier_enabled |= enabled && !rule.optional;
+            }
+        }
+        Ok(())
+    }
+
+    /// The activity's moves before any `auto` rule.
+    fn own_moves(
+        &self,
+        marking: &Marking,
+        call: &Call,
+        activity: Activity<'_>,
+    ) -> Result<Moves, Fault> {
+        let mut moves = Moves::new();
+        let mut required = false;
+        let chosen = |kind: &RuleKind| activity.phase.includes(kind);
+        self.each_enabled(marking, call, chosen, |position, rule, execution| {
+            let (marking, progress) = match &rule.kind {
+                RuleKind::Pending => return Ok(()),
+                RuleKind::Case(class, results) => {
+                    let before = Env {
+                        locals: execution.env.locals.clone(),
+                        ..Env::new(self, marking, Some(call))
+                    };
+                    let mut after = self.end_call(execution, activity);
+                    let outcome =
+                        yield_results(before, &mut after, *class, results, activity.bindings)?;
+                    (after, Progress::Returned(outcome))
+                }
+                _ => self.conclude(execution, activity),
+            };
+            required |= !rule.optional;
+            moves.push(Move {
+                marking,
+                progress,
+                rule: Some(position),
+                stale: rule.stale,
+            });
+            Ok(())
+        })?;
+        if !required && matches!(activity.phase, Phase::Create | Phase::Cancel) {
+            let (marking, progress) = self.conclude(Execution::new(self, marking, call), activity);
+            moves.push(Move {
+                marking,
+                progress,
+                rule: None,
+                stale: false,
+            });
+        }
+        Ok(moves)
+    }
+
+    /// Completes a rule that gives no outcome.
+    fn conclude(&self, execution: Execution<'_>, activity: Activity<'_>) -> (Marking, Progress) {
+        match activity.phase {
+            Phase::Cancel if execution.next_state.is_none() => {
+                (self.end_call(execution, activity), Progress::Done)
+            }
+            Phase::Create => (execution.keep_call(), Progress::Done),
+            _ => (execution.keep_call(), Progress::Continues),
+        }
+    }
+
+    /// The marking without the call, and without the handles that it took by value.
+    fn end_call(&self, execution: Execution<'_>, activity: Activity<'_>) -> Marking {
+        let mut marking = execution.env.marking.into_owned();
+        marking.remove_call(activity.call);
+        for (position, _, passing) in self.net().ops[activity.op].handle_params() {
+            if passing == Passing::Moved {
+                marking
+                    .handles
+                    .retain(|handle| Value::Handle(handle.var) != activity.args[position]);
+            }
+        }
+        marking
+    }
+}
+
+/// Evaluates a case's results on the marking `before` it, and adds its handles to the one `after`.
+fn yield_results(
+    mut before: Env<'_>,
+    after: &mut Marking,
+    class: ClassId,
+    results: &[Yield],
+    bindings: &[Binding],
+) -> Result<Outcome, Fault> {
+    let binding = bindings.iter().find(|binding| binding.class == class);
+    let mut vars = binding.into_iter().flat_map(|binding| &binding.vars);
+    let mut values = Values::new();
+    for result in results {
+        match result {
+            Yield::Value(value) => values.push(before.eval(value)?),
+            Yield::Handle(kind, fields) => after.add_handle(LiveHandle {
+                var: vars.next().copied().unwrap_or(VarId::UNBOUND),
+                kind: *kind,
+                fields: before.eval_all(fields)?,
+            }),
+        }
+    }
+    Ok(Outcome { class, values })
+}

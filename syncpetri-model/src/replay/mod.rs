@@ -1,0 +1,236 @@
+//! Checks a scenario against its net, and derives what each event may do.
+//!
+//! Replay interleaves calls move by move, as finely as any engine does, so a scenario that
+//! replays is valid on every engine.
+
+mod error;
+mod interleave;
+mod ownership;
+
+use std::ops::Range;
+
+use index_vec::IndexVec;
+
+pub use self::error::{Refusal, ReplayError};
+pub use self::interleave::Played;
+pub use self::ownership::Ownership;
+use crate::net::Passing;
+use crate::scenario::{Action, Event, Expected, Printer, Scenario, Task};
+use crate::{EventId, Marking, Model, Outcome, VarId};
+
+/// What the net says about one event.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Facts {
+    /// Whether any run gets this far.
+    pub reached: bool,
+    /// The outcomes with which it may end its call, sorted.
+    pub outcomes: Vec<Outcome>,
+    /// Whether it is a `poll` that may leave its call pending.
+    pub may_pend: bool,
+    /// Whether the run may end here, with a call that waits for ever or panics.
+    pub may_stop: bool,
+    /// The inputs that may be absent, so that it is skipped.
+    pub absent: Vec<VarId>,
+}
+
+/// A scenario, replayed up to some event.
+#[derive(Clone, Debug)]
+pub struct Replay {
+    /// What is known about each event so far.
+    pub facts: IndexVec<EventId, Facts>,
+    /// The markings that are possible now.
+    pub markings: Vec<Marking>,
+    /// Which variables are alive and borrowed now.
+    pub ownership: Ownership,
+    /// The variables that their event may leave empty.
+    uncertain: Vec<VarId>,
+}
+
+/// Replays all of `scenario`, and checks its `?` marks, bindings and expectations.
+pub fn replay(model: &Model, scenario: &Scenario) -> Result<Replay, ReplayError> {
+    let mut replay = Replay::new(model);
+    replay.advance(model, scenario)?;
+    for id in scenario.events.indices() {
+        replay
+            .check_marks(model, scenario, id)
+            .map_err(|reason| reason.at(id))?;
+    }
+    Ok(replay)
+}
+
+impl Replay {
+    /// The state after the constructor.
+    pub fn new(model: &Model) -> Self {
+        Self {
+            facts: IndexVec::new(),
+            markings: vec![model.initial().clone()],
+            ownership: Ownership::new(model.net()),
+            uncertain: Vec::new(),
+        }
+    }
+
+    /// Whether `var` is sure to be filled, once its event is over.
+    pub fn is_certain(&self, var: VarId) -> bool {
+        !self.uncertain.contains(&var)
+    }
+
+    /// Whether the event is a `poll` after which its future has surely ended.
+    pub fn ends_future(&self, scenario: &Scenario, id: EventId) -> bool {
+        matches!(scenario.events[id].action, Action::Poll(..)) && !self.facts[id].may_pend
+    }
+
+    /// The variables that a concretization can still refer to. The rest of those alive are
+    /// borrowed mutably by these.
+    pub fn survivors(&self) -> impl Iterator<Item = VarId> {
+        self.ownership
+            .alive()
+            .filter(|var| self.ownership.allows(*var, Passing::Shared))
+    }
+
+    /// What the next event, outside the race, would do. It ignores ownership and changes nothing.
+    pub fn preview(&self, model: &Model, scenario: &Scenario) -> Result<Played, ReplayError> {
+        let next = self.facts.len()..self.facts.len() + 1;
+        interleave::play(model, scenario, &[next], &self.markings)
+    }
+
+    /// Replays the events that `scenario` has gained, without checking their marks. The race must
+    /// come whole. After an error the state is meaningless.
+    pub fn advance(&mut self, model: &Model, scenario: &Scenario) -> Result<(), ReplayError> {
+        while let Some(event) = scenario.events.get(self.facts.next_idx()) {
+            let first = self.facts.next_idx();
+            let played = if event.task == Task::MAIN {
+                self.ownership.apply(model.net(), scenario, first)?;
+                self.preview(model, scenario)?
+            } else {
+                self.ownership.apply_race(model.net(), scenario)?;
+                interleave::play(model, scenario, &lanes(scenario), &self.markings)?
+            };
+            self.markings = played.markings;
+            for facts in played.facts {
+                let id = self.facts.next_idx();
+                self.record(model, scenario, facts)
+                    .map_err(|reason| reason.at(id))?;
+            }
+            self.check_invariants(model)
+                .map_err(|reason| reason.at(self.facts.last_idx()))?;
+        }
+        Ok(())
+    }
+
+    fn record(
+        &mut self,
+        model: &Model,
+        scenario: &Scenario,
+        mut facts: Facts,
+    ) -> Result<(), Refusal> {
+        let event = &scenario.events[self.facts.next_idx()];
+        if !facts.reached {
+            return Err(Refusal::Unreachable);
+        }
+        for (var, _) in event.inputs(model.net()) {
+            if !self.is_certain(var) && !facts.absent.contains(&var) {
+                facts.absent.push(var);
+            }
+        }
+        let mut moved = event
+            .inputs(model.net())
+            .filter(|(_, how)| *how == Passing::Moved);
+        if let Some((lost, _)) =
+            moved.find(|(var, _)| facts.absent.iter().any(|other| other != var))
+        {
+            return Err(Refusal::SkipLoses(scenario.vars[lost].name.clone()));
+        }
+        let panic = model.net().ops[scenario.op_of(self.facts.next_idx())].panic_class();
+        let leaves_empty = |var: &VarId| {
+            let mut returned = facts
+                .outcomes
+                .iter()
+                .filter(|outcome| Some(outcome.class) != panic);
+            facts.may_pend
+                || !facts.absent.is_empty()
+                || returned.any(|o| !event.bound_by(o.class).contains(var))
+        };
+        self.uncertain.extend(event.outputs().filter(leaves_empty));
+        let id = self.facts.push(facts);
+        if let (Action::Poll(future, _), true) = (&event.action, self.ends_future(scenario, id)) {
+            self.ownership.end_future(*future);
+        }
+        Ok(())
+    }
+
+    fn check_invariants(&self, model: &Model) -> Result<(), Refusal> {
+        for marking in &self.markings {
+            if let Some(invariant) = model.broken_invariant(marking)? {
+                return Err(Refusal::Invariant(invariant.name.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_marks(&self, model: &Model, scenario: &Scenario, id: EventId) -> Result<(), Refusal> {
+        let (event, facts, op) = (&scenario.events[id], &self.facts[id], scenario.op_of(id));
+        if let Some(var) = facts
+            .absent
+            .iter()
+            .find(|var| !event.optional.contains(var))
+        {
+            return Err(Refusal::MayBeAbsent(scenario.vars[*var].name.clone()));
+        }
+        if !event.expected.is_empty() && !meets_expectation(event, facts) {
+            let printer = Printer {
+                net: model.net(),
+                scenario,
+            };
+            let outcomes = facts
+                .outcomes
+                .iter()
+                .map(|outcome| printer.outcome(op, outcome));
+            let allowed: Vec<_> = outcomes
+                .chain(facts.may_pend.then(|| "Pending".to_owned()))
+                .collect();
+            return Err(Refusal::Mismatch(match allowed.len() {
+                0 => "no outcome".to_owned(),
+                _ => format!("`{}`", allowed.join(" | ")),
+            }));
+        }
+        for outcome in &facts.outcomes {
+            let class = &model.net().ops[op].classes[outcome.class];
+            if class.handles().count() != event.bound_by(outcome.class).len() {
+                return Err(Refusal::Unbound(class.name.clone()));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether the alternatives after `=>` cover what the net allows, and nothing else.
+fn meets_expectation(event: &Event, facts: &Facts) -> bool {
+    let fits = |expected: &Expected, outcome: &Outcome| match expected {
+        Expected::Pending => false,
+        Expected::Class(class, values) => {
+            let mut pairs = values.iter().zip(&outcome.values);
+            *class == outcome.class
+                && pairs.all(|(want, got)| want.as_ref().is_none_or(|want| want == got))
+        }
+    };
+    let possible = |expected: &Expected| {
+        *expected == Expected::Pending
+            || facts.outcomes.iter().any(|outcome| fits(expected, outcome))
+    };
+    event.expected.contains(&Expected::Pending) == facts.may_pend
+        && event.expected.iter().all(possible)
+        && facts
+            .outcomes
+            .iter()
+            .all(|outcome| event.expected.iter().any(|e| fits(e, outcome)))
+}
+
+fn lanes(scenario: &Scenario) -> Vec<Range<usize>> {
+    let mut start = scenario.race().start;
+    let lane = |task| {
+        let range = start..start + scenario.events_of(task).count();
+        start = range.end;
+        range
+    };
+    scenario.tasks().map(lane).collect()
+}

@@ -1,0 +1,141 @@
+//! Schedule shaping: harness variants that force a race's conflicts one way or the other.
+//!
+//! Each variant comes from one walk of the scenario's order graph. The walk always takes the ready
+//! event with the best score, so the first variants cover the most, and a run that its budget cuts
+//! short has still seen each conflict in both orders.
+
+use std::collections::BTreeSet;
+
+use petgraph::Direction;
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use crate::EventId;
+use crate::conflict::Conflicts;
+use crate::scenario::Scenario;
+
+/// Two events, the one that goes first on the left.
+pub type Order = (EventId, EventId);
+
+/// Extra order edges. The second event of each waits until the first has ended or is left pending.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Variant {
+    /// The edges; none in the unshaped variant.
+    pub edges: Vec<Order>,
+}
+
+/// The weights of an event's score on the ready frontier.
+#[derive(Clone, Copy, Debug)]
+pub struct ShapingWeights {
+    /// For each uncovered conflict order that it would settle.
+    pub uncovered: f64,
+    /// If it closes or consumes.
+    pub lifecycle: f64,
+    /// For seldom having gone ahead of another ready event.
+    pub rarity: f64,
+}
+
+impl Default for ShapingWeights {
+    fn default() -> Self {
+        Self {
+            uncovered: 1.0,
+            lifecycle: 1.0,
+            rarity: 1.0,
+        }
+    }
+}
+
+struct Shaper<'a> {
+    scenario: &'a Scenario,
+    conflicts: &'a Conflicts,
+    weights: ShapingWeights,
+    order: DiGraph<EventId, ()>,
+    uncovered: BTreeSet<Order>,
+    times_chosen: Vec<u32>,
+}
+
+/// Variants that together force each conflict pair both ways, and then the unshaped one.
+pub fn shape(scenario: &Scenario, conflicts: &Conflicts, weights: ShapingWeights) -> Vec<Variant> {
+    let pairs = conflicts.pairs(scenario);
+    let order = order_graph(scenario);
+    let mut shaper = Shaper {
+        scenario,
+        conflicts,
+        weights,
+        uncovered: pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).collect(),
+        times_chosen: vec![0; order.node_count()],
+        order,
+    };
+    let mut variants = Vec::new();
+    while let Some(&goal) = shaper.uncovered.first() {
+        let walk = shaper.walk(goal);
+        let position = |event| walk.iter().position(|other| *other == event);
+        let edges = pairs.iter().map(|&(a, b)| {
+            if position(a) < position(b) {
+                (a, b)
+            } else {
+                (b, a)
+            }
+        });
+        let variant = Variant {
+            edges: edges.collect(),
+        };
+        shaper
+            .uncovered
+            .retain(|order| !variant.edges.contains(order));
+        variants.push(variant);
+    }
+    variants.push(Variant::default());
+    variants
+}
+
+/// The race's events, with an edge from each to the next in its task.
+fn order_graph(scenario: &Scenario) -> DiGraph<EventId, ()> {
+    let mut graph = DiGraph::new();
+    for task in scenario.tasks() {
+        let nodes: Vec<_> = scenario
+            .events_of(task)
+            .map(|event| graph.add_node(event))
+            .collect();
+        for pair in nodes.windows(2) {
+            graph.add_edge(pair[0], pair[1], ());
+        }
+    }
+    graph
+}
+
+impl Shaper<'_> {
+    /// A linear order of the race. It keeps `goal`, so that each variant covers something new.
+    fn walk(&mut self, goal: Order) -> Vec<EventId> {
+        let mut walk = Vec::new();
+        loop {
+            let is_ready = |node: &NodeIndex| {
+                let event = self.order[*node];
+                let mut earlier = self.order.neighbors_directed(*node, Direction::Incoming);
+                !walk.contains(&event)
+                    && earlier.all(|earlier| walk.contains(&self.order[earlier]))
+                    && (event != goal.1 || walk.contains(&goal.0))
+            };
+            let frontier: Vec<_> = self.order.node_indices().filter(is_ready).collect();
+            let by_score = |a: &&NodeIndex, b: &&NodeIndex| {
+                self.score(**a, &walk).total_cmp(&self.score(**b, &walk))
+            };
+            let Some(&best) = frontier.iter().max_by(by_score) else {
+                return walk;
+            };
+            self.times_chosen[best.index()] += u32::from(frontier.len() > 1);
+            walk.push(self.order[best]);
+        }
+    }
+
+    fn score(&self, node: NodeIndex, walk: &[EventId]) -> f64 {
+        let event = self.order[node];
+        let settled = self
+            .uncovered
+            .iter()
+            .filter(|(first, then)| *first == event && !walk.contains(then));
+        let lifecycle = self.conflicts.changes_lifecycle(self.scenario.op_of(event));
+        self.weights.uncovered * settled.count() as f64
+            + self.weights.lifecycle * f64::from(lifecycle)
+            + self.weights.rarity / f64::from(1 + self.times_chosen[node.index()])
+    }
+}

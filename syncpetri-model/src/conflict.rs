@@ -15,8 +15,10 @@ use crate::{EventId, OpId, PlaceId, Value};
 /// The conflict relation of a net.
 #[derive(Clone, Debug)]
 pub struct Conflicts {
-    footprints: IndexVec<OpId, Footprint>,
     lifecycle: IndexVec<OpId, bool>,
+    closes: IndexVec<OpId, bool>,
+    /// Whether the first operation writes what the second touches.
+    affects: IndexVec<OpId, IndexVec<OpId, bool>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -36,16 +38,29 @@ impl Conflicts {
             Source::Place(place) => !footprints.iter().any(|other| other.fills.contains(place)),
             Source::Handle(_) | Source::State(_) => false,
         };
+        let closes = |footprint: &Footprint| footprint.writes.iter().any(never_refilled);
         let lifecycle = net.ops.iter().zip(&footprints).map(|(op, footprint)| {
             let consumes = op
                 .handle_params()
                 .any(|(_, _, passing)| passing == Passing::Moved);
-            consumes || footprint.writes.iter().any(never_refilled)
+            consumes || closes(footprint)
         });
+        let affected = |a: &Footprint| footprints.iter().map(|b| a.disturbs(b)).collect();
         Self {
             lifecycle: lifecycle.collect(),
-            footprints,
+            closes: footprints.iter().map(closes).collect(),
+            affects: footprints.iter().map(affected).collect(),
         }
+    }
+
+    /// Whether `op` empties a place for good.
+    pub(crate) fn closes(&self, op: OpId) -> bool {
+        self.closes[op]
+    }
+
+    /// Whether `a` writes a place that `b` touches.
+    pub(crate) fn affects(&self, a: OpId, b: OpId) -> bool {
+        self.affects[a][b]
     }
 
     /// Whether `op` consumes a handle, or empties a place for good.
@@ -55,8 +70,7 @@ impl Conflicts {
 
     /// Whether the order of two calls may matter.
     pub fn between(&self, a: OpId, b: OpId) -> bool {
-        let (first, second) = (&self.footprints[a], &self.footprints[b]);
-        self.lifecycle[a] || self.lifecycle[b] || first.disturbs(second) || second.disturbs(first)
+        self.lifecycle[a] || self.lifecycle[b] || self.affects(a, b) || self.affects(b, a)
     }
 
     /// The conflicting events in different tasks of the race, the lower number first.
@@ -76,6 +90,11 @@ impl Conflicts {
 impl Footprint {
     fn of(net: &Net, op: OpId) -> Self {
         let mut footprint = Self::default();
+        for (_, kind, passing) in net.ops[op].handle_params() {
+            if passing == Passing::Moved {
+                footprint.writes.insert(Source::Handle(kind));
+            }
+        }
         for (id, state) in net
             .states
             .iter_enumerated()

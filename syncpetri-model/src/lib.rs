@@ -12,6 +12,8 @@ pub mod net;
 pub mod replay;
 pub mod scenario;
 pub mod shaping;
+pub mod shrink;
+pub mod synthesis;
 mod value;
 
 pub use index_vec::IndexVec;

@@ -95,7 +95,8 @@ impl Marking {
 
     /// The call that `id` started, if it has not ended.
     pub fn call(&self, id: EventId) -> Option<&Call> {
-        self.calls.iter().find(|call| call.id == id)
+        let position = self.calls.binary_search_by_key(&id, |call| call.id);
+        position.ok().map(|position| &self.calls[position])
     }
 
     /// How many tokens `source` has.

@@ -38,6 +38,9 @@ pub enum Fault {
     /// `auto` rules that fire for ever.
     #[error("the `auto` rules never come to rest")]
     Restless,
+    /// An invariant that synthesis managed to break.
+    #[error("the net's own rules break its invariant `{0}`")]
+    Invariant(String),
     /// A value of the wrong type, which a checked net never has.
     #[error("a value has the wrong type")]
     Type,

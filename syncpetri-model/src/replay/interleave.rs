@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Facts, Refusal, ReplayError};
 use crate::firing::{Activity, Move, Phase, Progress};
-use crate::net::RuleKind;
+use crate::net::{RuleKind, Source};
 use crate::scenario::{Action, MAX_TASKS, Scenario, VarKind};
 use crate::{EventId, Marking, Model, VarId};
 
@@ -157,6 +157,10 @@ impl Search<'_> {
             match progress {
                 Progress::Returned(outcome) => {
                     let panics = model.net().ops[activity.op].panic_class() == Some(outcome.class);
+                    let mut made = model.net().ops[activity.op].classes[outcome.class].handles();
+                    self.facts(event).may_exceed_max |= made.any(|kind| {
+                        marking.count(Source::Handle(kind)) > model.net().handles[kind].max.into()
+                    });
                     insert(&mut self.facts(event).outcomes, outcome);
                     if panics {
                         self.facts(event).may_stop = true;

@@ -29,6 +29,8 @@ pub struct Facts {
     pub may_pend: bool,
     /// Whether the run may end here, with a call that waits for ever or panics.
     pub may_stop: bool,
+    /// Whether it may return a handle of a kind that already has its `max`.
+    pub may_exceed_max: bool,
     /// The inputs that may be absent, so that it is skipped.
     pub absent: Vec<VarId>,
 }
@@ -105,23 +107,59 @@ impl Replay {
                 self.ownership.apply_race(model.net(), scenario)?;
                 interleave::play(model, scenario, &lanes(scenario), &self.markings)?
             };
-            self.markings = played.markings;
-            for facts in played.facts {
-                let id = self.facts.next_idx();
-                self.record(model, scenario, facts)
-                    .map_err(|reason| reason.at(id))?;
-            }
-            self.check_invariants(model)
-                .map_err(|reason| reason.at(self.facts.last_idx()))?;
+            self.absorb(model, scenario, played)?;
         }
         Ok(())
     }
 
-    fn record(
+    /// Like [`Self::preview`], but refuses all that [`Self::advance`] would, bar a broken invariant.
+    pub(crate) fn attempt(
+        &self,
+        model: &Model,
+        scenario: &Scenario,
+    ) -> Result<Played, ReplayError> {
+        let id = self.facts.next_idx();
+        self.ownership.check_inputs(model.net(), scenario, id)?;
+        let mut played = self.preview(model, scenario)?;
+        self.complete(model, scenario, &mut played.facts[0])
+            .map_err(|reason| reason.at(id))?;
+        Ok(played)
+    }
+
+    /// Advances over the next event with what [`Self::attempt`] found for it.
+    pub(crate) fn accept(
         &mut self,
         model: &Model,
         scenario: &Scenario,
-        mut facts: Facts,
+        played: Played,
+    ) -> Result<(), ReplayError> {
+        self.ownership
+            .apply(model.net(), scenario, self.facts.next_idx())?;
+        self.absorb(model, scenario, played)
+    }
+
+    fn absorb(
+        &mut self,
+        model: &Model,
+        scenario: &Scenario,
+        played: Played,
+    ) -> Result<(), ReplayError> {
+        self.markings = played.markings;
+        for mut facts in played.facts {
+            self.complete(model, scenario, &mut facts)
+                .map_err(|reason| reason.at(self.facts.next_idx()))?;
+            self.record(model, scenario, facts);
+        }
+        self.check_invariants(model)
+            .map_err(|reason| reason.at(self.facts.last_idx()))
+    }
+
+    /// Adds the next event's uncertain inputs to its facts, and checks that it can be written.
+    fn complete(
+        &self,
+        model: &Model,
+        scenario: &Scenario,
+        facts: &mut Facts,
     ) -> Result<(), Refusal> {
         let event = &scenario.events[self.facts.next_idx()];
         if !facts.reached {
@@ -140,6 +178,11 @@ impl Replay {
         {
             return Err(Refusal::SkipLoses(scenario.vars[lost].name.clone()));
         }
+        Ok(())
+    }
+
+    fn record(&mut self, model: &Model, scenario: &Scenario, facts: Facts) {
+        let event = &scenario.events[self.facts.next_idx()];
         let panic = model.net().ops[scenario.op_of(self.facts.next_idx())].panic_class();
         let leaves_empty = |var: &VarId| {
             let mut returned = facts
@@ -155,7 +198,6 @@ impl Replay {
         if let (Action::Poll(future, _), true) = (&event.action, self.ends_future(scenario, id)) {
             self.ownership.end_future(*future);
         }
-        Ok(())
     }
 
     fn check_invariants(&self, model: &Model) -> Result<(), Refusal> {

@@ -5,6 +5,7 @@
 //! argument that it takes by reference.
 
 use index_vec::IndexVec;
+use smallvec::SmallVec;
 
 use super::{Refusal, ReplayError};
 use crate::net::{Net, Passing};
@@ -93,15 +94,13 @@ impl Ownership {
             .map_or(Ok(()), |by| Err(Refusal::Borrowed(name(var), name(by))))
     }
 
-    /// Checks one event and takes its moves and loans into account.
-    pub fn apply(
-        &mut self,
+    pub(super) fn check_inputs(
+        &self,
         net: &Net,
         scenario: &Scenario,
         id: EventId,
     ) -> Result<(), ReplayError> {
-        let event = &scenario.events[id];
-        let inputs: Vec<_> = event.inputs(net).collect();
+        let inputs: SmallVec<[_; 4]> = scenario.events[id].inputs(net).collect();
         for (position, &(var, passing)) in inputs.iter().enumerate() {
             self.check(scenario, var, passing)
                 .map_err(|reason| reason.at(id))?;
@@ -112,12 +111,24 @@ impl Ownership {
                 return Err(Refusal::Aliased(scenario.vars[var].name.clone()).at(id));
             }
         }
+        Ok(())
+    }
+
+    /// Checks one event and takes its moves and loans into account.
+    pub fn apply(
+        &mut self,
+        net: &Net,
+        scenario: &Scenario,
+        id: EventId,
+    ) -> Result<(), ReplayError> {
+        self.check_inputs(net, scenario, id)?;
+        let event = &scenario.events[id];
         self.vars.resize(scenario.vars.len(), Status::default());
         match &event.action {
             Action::Call(..) | Action::Create(..) => self.start_call(net, scenario, id),
             Action::Poll(var, _) | Action::Await(var) | Action::Cancel(var) => self.merge(*var, id),
         }
-        for (var, passing) in inputs {
+        for (var, passing) in event.inputs(net) {
             self.vars[var].alive &= passing != Passing::Moved;
         }
         for var in event.outputs() {

@@ -1,0 +1,162 @@
+//! Rules, and the outcome classes that their cases add up to.
+
+use proc_macro2::Ident;
+use syncpetri_model::net::{Class, OpKind, Payload, Rule, RuleKind, Type, Yield};
+use syncpetri_model::{ClassId, OpId, StateId};
+
+use super::Lowerer;
+use super::scope::Scope;
+use crate::ast;
+use crate::errors::{Checked, all};
+use crate::parse::expr::{Expr, ExprKind};
+
+impl Lowerer<'_> {
+    pub(super) fn define_op(&mut self, id: OpId, op: &ast::Op) {
+        let start = self.net.ops[id].start;
+        self.scope = Scope::call(start, &self.slots[start]);
+        let requires = op.requires.as_ref();
+        self.net.ops[id].requires = requires.and_then(|it| self.condition(it).ok());
+        if let ast::OpKind::Probe(Some((low, high))) = &op.kind {
+            let range = self.integer(low).ok().zip(self.integer(high).ok());
+            self.net.ops[id].kind = OpKind::Probe(range);
+        }
+        for written in &op.rules {
+            let state = self.state_of(id, &written.state_name()).unwrap_or(start);
+            if let Some(fault) = fault(op, written) {
+                self.errors.at(written.head.span(), fault);
+            }
+            if let Ok(rule) = self.rule(id, state, written) {
+                self.net.states[state].rules.push(rule);
+                self.spans.rules[state].push(written.head.span());
+            }
+        }
+        if !(op.rules.iter()).any(|rule| matches!(rule.kind, ast::RuleKind::Case(_))) {
+            let message = format!(
+                "`{}` can never end: give it a case, such as `Done {{}}`",
+                op.name
+            );
+            self.errors.at(op.name.span(), message);
+        }
+        if matches!(op.kind, ast::OpKind::Waits) {
+            self.net.ops[id].hand_overs = self.hand_overs(id);
+        }
+    }
+
+    pub(super) fn state_of(&self, op: OpId, name: &str) -> Option<StateId> {
+        (self.net.states).position(|state| state.op == op && state.name == name)
+    }
+
+    fn rule(&mut self, op: OpId, state: StateId, written: &ast::Rule) -> Checked<Rule> {
+        self.charge(written.head.span())?;
+        self.scope = Scope::call(state, &self.slots[state]);
+        let body = self.statements(&written.body);
+        let kind = match &written.kind {
+            ast::RuleKind::Case(results) => self.case(op, &written.head, results)?,
+            ast::RuleKind::Step => RuleKind::Step,
+            ast::RuleKind::Auto => RuleKind::Auto,
+            ast::RuleKind::Create => RuleKind::Create,
+            ast::RuleKind::Cancel => RuleKind::Cancel,
+            ast::RuleKind::Pending => RuleKind::Pending,
+        };
+        Ok(Rule {
+            kind,
+            optional: written.may,
+            otherwise: written.otherwise,
+            stale: written.stale,
+            body: body?,
+        })
+    }
+
+    fn case(&mut self, op: OpId, name: &Ident, mut results: &[Expr]) -> Checked<RuleKind> {
+        // A tuple cannot hold a handle, so `-> (Sender, Receiver)` is two results.
+        if let [
+            Expr {
+                kind: ExprKind::Tuple(parts),
+                ..
+            },
+        ] = results
+            && !self.net.ops[op].is_probe()
+            && parts.iter().any(|part| self.is_new_handle(part))
+        {
+            results = parts;
+        }
+        let results = all(results.iter().map(|result| self.result(op, result)))?;
+        let (payload, yields) = results.into_iter().unzip();
+        Ok(RuleKind::Case(self.class(op, name, payload)?, yields))
+    }
+
+    fn result(&mut self, op: OpId, result: &Expr) -> Checked<(Payload, Yield)> {
+        let makes_handle = !self.net.ops[op].is_probe() && self.is_new_handle(result);
+        if let Some((name, args)) = result.as_constructor().filter(|_| makes_handle) {
+            let (kind, made) = self.new_handle(op, name, args.unwrap_or_default())?;
+            return Ok((Payload::Handle(kind), made));
+        }
+        let (value, ty) = self.value(result)?;
+        if matches!(self.net.ops[op].kind, OpKind::Probe(Some(_))) && ty != Type::Int {
+            return self.fail(result.span, "only a probe of an integer can have a range");
+        }
+        Ok((Payload::Value(ty), Yield::Value(value)))
+    }
+
+    fn class(&mut self, op: OpId, name: &Ident, payload: Vec<Payload>) -> Checked<ClassId> {
+        let classes = &mut self.net.ops[op].classes;
+        match classes.position(|class| *name == class.name) {
+            Some(id) if classes[id].payload == payload => Ok(id),
+            Some(_) => {
+                let message = format!("an earlier `{name}` has results of other types");
+                self.fail(name.span(), message)
+            }
+            None => {
+                let name = name.to_string();
+                Ok(classes.push(Class { name, payload }))
+            }
+        }
+    }
+}
+
+/// What is wrong with the shape of a rule, whatever its names mean.
+fn fault(op: &ast::Op, rule: &ast::Rule) -> Option<String> {
+    use ast::RuleKind::{Auto, Cancel, Case, Create, Pending, Step};
+    let head = &rule.head;
+    let has_effect = ast::Stmt::first_effect(&rule.body).is_some();
+    let is_async = matches!(op.kind, ast::OpKind::Async | ast::OpKind::Waits);
+    let is_copy = matches!(op.kind, ast::OpKind::Waits);
+    Some(match &rule.kind {
+        Create | Cancel | Pending if !is_async => format!("only an `async op` has `{head}`"),
+        Create | Cancel | Pending if rule.may && !is_copy => {
+            format!("`{head}` cannot be marked `may`")
+        }
+        Create if rule.state_name() != ast::START => "`create` belongs in the state `New`".into(),
+        Pending if has_effect => "`Pending` never fires, so it can have no effects".into(),
+        Step | Auto if !has_effect => {
+            format!("this `{head}` does nothing: it needs a `goto` or an effect")
+        }
+        Case(_) if rule.stale && has_effect => "a `stale` case can have no effects".into(),
+        Case(_) if moves_own_call(&rule.body) => {
+            format!("`{head}` ends the call, so it cannot `goto`; use a `step`")
+        }
+        Case(_) if head.to_string().starts_with(char::is_lowercase) => {
+            format!(
+                "expected `step`, `auto`, `create`, `cancel` or a capitalised case, not `{head}`"
+            )
+        }
+        Case(results) if op.dropped().is_some() && (head != Class::DONE || !results.is_empty()) => {
+            "a drop has no outcome: its only case is `Done`, without results".into()
+        }
+        Case(results) if head == Class::PANICS && !results.is_empty() => {
+            "`Panics` has no results".into()
+        }
+        Case(_) => return None,
+        _ if rule.stale => "only a case can be marked `stale`".into(),
+        _ => return None,
+    })
+}
+
+fn moves_own_call(body: &[ast::Stmt]) -> bool {
+    body.iter().any(|stmt| match stmt {
+        ast::Stmt::Goto(goto) => goto.call.is_none(),
+        ast::Stmt::If(_, then, otherwise) => moves_own_call(then) || moves_own_call(otherwise),
+        ast::Stmt::For(each) => moves_own_call(&each.body),
+        _ => false,
+    })
+}

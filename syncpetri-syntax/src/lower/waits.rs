@@ -1,0 +1,84 @@
+//! `async op name = base waits Class;` is a copy of `base` in which `Class` stays pending.
+
+use syncpetri_model::OpId;
+use syncpetri_model::net::{HandOver, Stmt};
+
+use super::Lowerer;
+use crate::ast::{self, MemberKind, OpKind, RuleKind, Waits};
+use crate::errors::{Checked, unknown};
+
+impl Lowerer<'_> {
+    pub(super) fn waiting_op(&mut self, waits: &Waits) -> Checked<ast::Op> {
+        let Waits { name, class, .. } = waits;
+        let mut op = self.base_op(waits)?;
+        let cases = op.rules.iter_mut();
+        let cases = cases.filter(|rule| matches!(rule.kind, RuleKind::Case(_)));
+        let (waiting, others): (Vec<_>, Vec<_>) = cases.partition(|rule| rule.head == *class);
+        if waiting.is_empty() {
+            let known = others.iter().map(|rule| rule.head.to_string());
+            return Err(self.errors.add(unknown("case", class, known)));
+        }
+        if others.is_empty() {
+            let message = format!("`{name}` could never end: `{class}` is its only case");
+            return self.fail(class.span(), message);
+        }
+        for rule in waiting {
+            let in_start = rule.state_name() == ast::START;
+            if !in_start || ast::Stmt::first_effect(&rule.body).is_some() {
+                let message = format!(
+                    "to be waited out, `{class}` must have no effects and be in the state `New`"
+                );
+                return self.fail(class.span(), message);
+            }
+            rule.kind = RuleKind::Pending;
+            rule.stale = false;
+        }
+        op.name = name.clone();
+        op.kind = OpKind::Waits;
+        Ok(op)
+    }
+
+    fn base_op(&mut self, Waits { base, .. }: &Waits) -> Checked<ast::Op> {
+        let members = self.flat.members.iter();
+        let ops = members.filter(|it| matches!(it.key(), ast::Key::Op(_)));
+        let Some(member) = ops.clone().find(|member| member.name() == base) else {
+            let known = ops.map(|member| member.name().to_string()).collect();
+            return Err(self.unknown("operation", base, known));
+        };
+        match &member.kind {
+            MemberKind::Op(op) if matches!(op.kind, OpKind::Sync) => Ok(op.clone()),
+            _ => {
+                let message =
+                    format!("`waits` needs a plain `op`, but `{base}` is async or a probe");
+                self.fail(base.span(), message)
+            }
+        }
+    }
+
+    /// The places that the rules of `op` take from.
+    pub(super) fn hand_overs(&self, op: OpId) -> Vec<HandOver> {
+        let mut hand_overs: Vec<HandOver> = Vec::new();
+        let states = self.net.states.iter().filter(|state| state.op == op);
+        for rule in states.flat_map(|state| &state.rules) {
+            let mut taken = Vec::new();
+            for outer in &rule.body {
+                let mut in_loop = false;
+                outer.walk(&mut |stmt| match stmt {
+                    Stmt::For(..) => in_loop = true,
+                    Stmt::Take { place, weight, .. } => {
+                        let again = taken.iter().any(|(earlier, _)| earlier == place);
+                        taken.push((*place, weight.is_some() || in_loop || again));
+                    }
+                    _ => {}
+                });
+            }
+            for (place, weighted) in taken {
+                match hand_overs.iter_mut().find(|known| known.place == place) {
+                    Some(known) => known.weighted |= weighted,
+                    None => hand_overs.push(HandOver { place, weighted }),
+                }
+            }
+        }
+        hand_overs
+    }
+}

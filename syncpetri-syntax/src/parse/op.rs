@@ -1,0 +1,186 @@
+//! Operations and probes, with their states and rules.
+
+use proc_macro2::Ident;
+use syn::parse::ParseStream;
+use syn::token::{Brace, Paren};
+use syn::{Error, Result, Token};
+use syncpetri_model::net::{Class, Passing};
+
+use super::expr::{Expr, expr};
+use super::member::{fields, range, ty};
+use super::stmt::statements;
+use super::{braces, commas, doc, eat, eat_word, expect_word, name, optional_list, parens};
+use crate::ast::{MemberKind, Op, OpKind, Param, Rule, RuleKind, State, Type, Waits};
+
+/// What follows `op` or `async op`.
+pub fn op(input: ParseStream, is_async: bool) -> Result<MemberKind> {
+    let name = name(input)?;
+    if input.peek(Token![=]) {
+        return waits(input, name, is_async).map(MemberKind::Waits);
+    }
+    let kind = match is_async {
+        _ if name == "drop" => OpKind::Drop,
+        true => OpKind::Async,
+        false => OpKind::Sync,
+    };
+    let mut op = signature(input, name, kind)?;
+    let by_value = |param: &Param| param.passing == Passing::Moved;
+    let drops_one = matches!(&op.params[..], [p @ Param { ty: Type::Named(_), .. }] if by_value(p));
+    if op.name == "drop" && (is_async || !drops_one) {
+        let message = "a drop takes one handle by value, and is not async: `op drop(h: Handle)`";
+        return Err(Error::new(op.name.span(), message));
+    }
+    let result = eat::<Token![->]>(input).then(|| expr(input)).transpose()?;
+    if eat_word(input, "requires") {
+        op.requires = Some(expr(input)?);
+    }
+    braces(input, |body| match result {
+        Some(result) if starts_rule(body) => {
+            let message = "`->` is for an operation without named cases; give each case its result";
+            Err(Error::new(result.span, message))
+        }
+        None if starts_rule(body) => rules(body, &mut op, None),
+        result => {
+            op.rules.push(rule_body(body, done(&op.name, result))?);
+            Ok(())
+        }
+    })?;
+    Ok(MemberKind::Op(op))
+}
+
+/// What follows `probe`.
+pub fn probe(input: ParseStream) -> Result<Op> {
+    let mut op = signature(input, name(input)?, OpKind::Probe(None))?;
+    input.parse::<Token![=]>()?;
+    op.rules.push(done(&op.name, Some(expr(input)?)));
+    if eat::<Token![in]>(input) {
+        op.kind = OpKind::Probe(Some(range(input)?));
+    }
+    Ok(op)
+}
+
+fn waits(input: ParseStream, own_name: Ident, is_async: bool) -> Result<Waits> {
+    if !is_async {
+        let message = format!("an operation that waits is async: write `async op {own_name}`");
+        return Err(Error::new(own_name.span(), message));
+    }
+    input.parse::<Token![=]>()?;
+    let base = name(input)?;
+    expect_word(input, "waits")?;
+    let class = name(input)?;
+    input.parse::<Token![;]>()?;
+    Ok(Waits {
+        name: own_name,
+        base,
+        class,
+    })
+}
+
+fn signature(input: ParseStream, name: Ident, kind: OpKind) -> Result<Op> {
+    Ok(Op {
+        name,
+        kind,
+        params: parens(input, |input| commas(input, param))?,
+        requires: None,
+        states: Vec::new(),
+        rules: Vec::new(),
+    })
+}
+
+fn param(input: ParseStream) -> Result<Param> {
+    let name = input.peek2(Token![:]).then(|| name(input)).transpose()?;
+    if name.is_some() {
+        input.parse::<Token![:]>()?;
+    }
+    let passing = match eat::<Token![&]>(input) {
+        true if eat::<Token![mut]>(input) => Passing::Exclusive,
+        true => Passing::Shared,
+        false => Passing::Moved,
+    };
+    let ty = ty(input)?;
+    Ok(Param { name, passing, ty })
+}
+
+fn starts_rule(input: ParseStream) -> bool {
+    let ahead = input.fork();
+    if doc(&ahead).is_err() || !ahead.peek(syn::Ident) {
+        return false;
+    }
+    let is_marked = |word| eat_word(&ahead, word);
+    ahead.peek2(Brace)
+        || ahead.peek2(Paren) && ahead.peek3(Brace)
+        || ahead.peek2(syn::Ident) && ["state", "may", "stale"].into_iter().any(is_marked)
+}
+
+fn rules(input: ParseStream, op: &mut Op, state: Option<&Ident>) -> Result<()> {
+    while !input.is_empty() {
+        if !starts_rule(input) {
+            return Err(input.error("expected a case, as in `Sent { … }`, or another rule"));
+        }
+        doc(input)?;
+        let start = input.span();
+        if !eat_word(input, "state") {
+            op.rules.push(rule(input, state)?);
+        } else if state.is_some() {
+            return Err(Error::new(start, "a state cannot be inside another"));
+        } else {
+            let (name, fields) = (name(input)?, fields(input)?);
+            let fifo = eat::<Token![:]>(input);
+            if fifo {
+                expect_word(input, "fifo")?;
+            }
+            braces(input, |input| rules(input, op, Some(&name)))?;
+            op.states.push(State { name, fields, fifo });
+        }
+    }
+    Ok(())
+}
+
+fn rule(input: ParseStream, state: Option<&Ident>) -> Result<Rule> {
+    let stale_first = eat_word(input, "stale");
+    let may = eat_word(input, "may");
+    let stale = stale_first || eat_word(input, "stale");
+    let head = name(input)?;
+    let kind = match head.to_string().as_str() {
+        "step" => RuleKind::Step,
+        "auto" => RuleKind::Auto,
+        "create" => RuleKind::Create,
+        "cancel" => RuleKind::Cancel,
+        "Pending" => RuleKind::Pending,
+        _ => RuleKind::Case(optional_list(input, expr)?),
+    };
+    let rule = Rule {
+        state: state.cloned(),
+        may,
+        stale,
+        ..plain_rule(head, kind)
+    };
+    braces(input, |input| rule_body(input, rule))
+}
+
+fn rule_body(input: ParseStream, mut rule: Rule) -> Result<Rule> {
+    rule.otherwise = eat_word(input, "otherwise");
+    if rule.otherwise {
+        input.parse::<Token![;]>()?;
+    }
+    rule.body = statements(input, 0)?;
+    Ok(rule)
+}
+
+/// The one case of an operation that names none, still without statements.
+pub fn done(op: &Ident, result: Option<Expr>) -> Rule {
+    let head = Ident::new(Class::DONE, op.span());
+    plain_rule(head, RuleKind::Case(result.into_iter().collect()))
+}
+
+fn plain_rule(head: Ident, kind: RuleKind) -> Rule {
+    Rule {
+        head,
+        kind,
+        state: None,
+        may: false,
+        stale: false,
+        otherwise: false,
+        body: Vec::new(),
+    }
+}

@@ -1,0 +1,109 @@
+//! Scenarios, in the syntax that nets, cache files and reports share.
+
+mod bindings;
+mod lines;
+mod resolve;
+mod values;
+
+use proc_macro2::{Ident, Literal, Span, TokenStream};
+use quote::quote;
+use syn::parse::{Parse, ParseStream};
+use syn::{Error, Result, Token};
+use syncpetri_model::net::Net;
+use syncpetri_model::scenario::{Family, Scenario};
+use syncpetri_model::{EventId, IndexVec};
+
+use crate::errors::wrong_count;
+use crate::parse::{braces, eat, eat_word, expect_word, integer, name, optional_angles};
+
+/// `[legal | near_legal | concurrent] scenario NAME [for net<args>] { … }`
+///
+/// Parsing reads the header and keeps the body for [`resolve`](Self::resolve).
+#[derive(Clone, Debug)]
+pub struct ScenarioSyntax {
+    family: Family,
+    name: Ident,
+    target: Option<Ident>,
+    args: Vec<i64>,
+    body: TokenStream,
+}
+
+/// A scenario, and where its events were written.
+#[derive(Clone, Debug)]
+pub struct SpannedScenario {
+    /// The scenario. It has not been replayed.
+    pub scenario: Scenario,
+    /// The span of each event.
+    pub events: IndexVec<EventId, Span>,
+}
+
+impl Parse for ScenarioSyntax {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let is_next = |family: &Family| family.keyword().is_some_and(|word| eat_word(input, word));
+        let mut named = [Family::Legal, Family::NearLegal, Family::Concurrent].into_iter();
+        let family = named.find(is_next).unwrap_or(Family::Written);
+        expect_word(input, "scenario")?;
+        let own_name = name(input)?;
+        let target = eat::<Token![for]>(input).then(|| name(input)).transpose()?;
+        let args = match target {
+            Some(_) => optional_angles(input, |input| integer(input).map(i64::from))?,
+            None => Vec::new(),
+        };
+        Ok(Self {
+            family,
+            name: own_name,
+            target,
+            args,
+            body: braces(input, |body| body.parse())?,
+        })
+    }
+}
+
+impl ScenarioSyntax {
+    /// Its name.
+    pub fn name(&self) -> &Ident {
+        &self.name
+    }
+
+    /// The const arguments after `for`, if any.
+    pub fn args(&self) -> &[i64] {
+        &self.args
+    }
+
+    /// Resolves its names and checks its types against `net`, whatever the net is called after
+    /// `for`. The error holds every mistake.
+    pub fn resolve(&self, net: &Net) -> Result<SpannedScenario> {
+        let params = net.params().count();
+        if let (Some(target), false) = (&self.target, [0, params].contains(&self.args.len())) {
+            return Err(wrong_count(target, "parameter", params, self.args.len()));
+        }
+        let empty = Scenario::empty(net, self.name.to_string(), self.family, self.args.clone());
+        resolve::resolve(net, empty, self.body.clone())
+    }
+
+    pub(crate) fn check_target(&self, net: &Ident) -> Result<()> {
+        match &self.target {
+            Some(target) if target != net => {
+                let message = format!("this scenario is in the net `{net}`; write `for {net}<…>`");
+                Err(Error::new(target.span(), message))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn retargeted(&self, net: &Ident, args: Vec<i64>) -> Self {
+        Self {
+            target: Some(net.clone()),
+            args,
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn to_tokens(&self) -> TokenStream {
+        let Self { name, body, .. } = self;
+        let family = (self.family.keyword()).map(|word| Ident::new(word, name.span()));
+        let args = self.args.iter().copied().map(Literal::i64_unsuffixed);
+        let target = (self.target.as_ref()).map(|net| quote!(for #net<#(#args),*>));
+        quote!(#family scenario #name #target { #body })
+    }
+}

@@ -3,6 +3,7 @@
 //!
 //! It is internal to [SyncPetri](https://docs.rs/syncpetri) and has no stable interface.
 
+pub mod analysis;
 pub mod conflict;
 pub mod firing;
 mod ids;

@@ -1,22 +1,240 @@
-//! The checks that fire the net: its scenarios are replayed on each instance.
+//! The checks that fire a net: each instance is explored, and its scenarios are replayed.
 
+use std::collections::HashSet;
+use std::fmt::Write;
+use std::rc::Rc;
 use std::sync::Arc;
 
-use syncpetri_model::Model;
-use syncpetri_model::net::Net;
+use proc_macro2::Span;
+use syncpetri_model::analysis::{self, Finding, Problem};
+use syncpetri_model::net::{Net, RuleKind, Source};
 use syncpetri_model::replay::replay;
-use syncpetri_model::scenario::Scenario;
+use syncpetri_model::scenario::{Printer, Scenario};
+use syncpetri_model::{Marking, Model, OpId};
 
 use crate::errors::Errors;
 use crate::invocation::{Definition, Invocation, Status};
 use crate::load::Instance;
+use crate::lower::ScenarioSpans;
+
+/// A net with a value for each parameter.
+struct Subject<'a> {
+    definition: &'a Definition,
+    args: &'a [i64],
+    /// Where those values are written.
+    span: Span,
+}
+
+struct Checker<'a> {
+    errors: &'a mut Errors,
+    /// A mistake that several instances share is reported for the first.
+    reported: HashSet<(String, String)>,
+}
+
+pub fn check(invocation: &Invocation, errors: &mut Errors) {
+    let subjects = subjects(invocation);
+    let reported = HashSet::new();
+    let mut checker = Checker { errors, reported };
+    let mut budget = analysis::BUDGET;
+    for (position, subject) in subjects.iter().enumerate() {
+        budget -= checker.check(subject, budget / (subjects.len() - position));
+    }
+}
+
+/// The instances, the nets without parameters, and whatever scenarios name; each once.
+fn subjects(invocation: &Invocation) -> Vec<Subject<'_>> {
+    let mut subjects: Vec<Subject> = Vec::new();
+    for entry in &invocation.entries {
+        let Status::Defined(definition) = &entry.status else {
+            continue;
+        };
+        let mut named = vec![(&definition.args, entry.header.name.span())];
+        if entry.item.as_ref().is_some_and(|item| item.body.is_some()) {
+            let scenarios = definition.own_scenarios();
+            named.extend(scenarios.map(|(scenario, spans)| (&scenario.args, spans.name)));
+        }
+        for (args, span) in named {
+            let is_known = |known: &Subject| {
+                Rc::ptr_eq(&known.definition.lowered, &definition.lowered) && known.args == args
+            };
+            if args.len() == definition.flat.params.len() && !subjects.iter().any(is_known) {
+                subjects.push(Subject {
+                    definition,
+                    args,
+                    span,
+                });
+            }
+        }
+    }
+    subjects
+}
+
+impl Checker<'_> {
+    /// Gives how much of `budget` it used.
+    fn check(&mut self, subject: &Subject, budget: usize) -> usize {
+        let (net, spans) = (
+            &subject.definition.lowered.net,
+            &subject.definition.lowered.spans,
+        );
+        let model = match Model::new(Arc::new(net.clone()), subject.args) {
+            Ok(model) => model,
+            Err(fault) => {
+                let name = instance_name(net, subject.args);
+                self.errors.at(
+                    subject.span,
+                    format!("`{name}` has no initial marking: {fault}"),
+                );
+                return 0;
+            }
+        };
+        let analysis = analysis::analyse(&model, budget);
+        for finding in &analysis.findings {
+            let (span, headline) = headline(subject, &finding.problem);
+            self.report(span, headline, &witness(&model, finding));
+        }
+        for (id, position) in analysis.dead_cases {
+            let state = &net.states[id];
+            if let RuleKind::Case(class, _) = state.rules[position].kind {
+                let (class, op) = (
+                    &net.ops[state.op].classes[class].name,
+                    op_name(net, state.op),
+                );
+                let headline = format!("the case `{class}` of `{op}` can never fire");
+                self.report(
+                    spans.rules[id][position],
+                    headline,
+                    "; mend its conditions, or remove it",
+                );
+            }
+        }
+        // A scenario would only run into the same mistakes.
+        if analysis.findings.is_empty() {
+            self.replay_scenarios(subject, &model);
+        }
+        analysis.spent
+    }
+
+    fn replay_scenarios(&mut self, subject: &Subject, model: &Model) {
+        let scenarios = subject.definition.own_scenarios();
+        for (scenario, spans) in scenarios.filter(|(it, _)| it.belongs_to(subject.args)) {
+            if let Err(error) = replay(model, scenario) {
+                let instance = match scenario.args == subject.args {
+                    true => String::new(),
+                    false => format!(" (in `{}`)", instance_name(model.net(), subject.args)),
+                };
+                self.report(
+                    spans.events[error.event],
+                    error.reason.to_string(),
+                    &instance,
+                );
+            }
+        }
+    }
+
+    fn report(&mut self, span: Span, headline: String, detail: &str) {
+        if self
+            .reported
+            .insert((format!("{span:?}"), headline.clone()))
+        {
+            self.errors.at(span, headline + detail);
+        }
+    }
+}
+
+fn headline(subject: &Subject, problem: &Problem) -> (Span, String) {
+    let (net, spans) = (
+        &subject.definition.lowered.net,
+        &subject.definition.lowered.spans,
+    );
+    match problem {
+        Problem::BrokenInvariant(position) => {
+            let name = &net.invariants[*position].name;
+            (
+                spans.invariants[*position],
+                format!("the invariant `{name}` can be broken"),
+            )
+        }
+        Problem::NoOutcome(op) => {
+            let name = op_name(net, *op);
+            let remedy = "add a case, such as one with `otherwise`, or a `requires`";
+            (
+                spans.ops[*op],
+                format!("`{name}` cannot wait, yet may have no case enabled; {remedy}"),
+            )
+        }
+        Problem::Fault(Some(op), fault) => (
+            spans.ops[*op],
+            format!("in `{}`, {fault}", op_name(net, *op)),
+        ),
+        Problem::Fault(None, fault) => (
+            subject.span,
+            format!("in an invariant or an `auto` rule, {fault}"),
+        ),
+    }
+}
+
+/// The trace as lines of a scenario, and the marking that it ends in.
+fn witness(model: &Model, Finding { trace, marking, .. }: &Finding) -> String {
+    let net = model.net();
+    let when = if trace.events.is_empty() {
+        "at the start"
+    } else {
+        "by the shortest way:"
+    };
+    let mut text = format!("\nin `{}`, {when}", instance_name(net, model.args()));
+    for event in trace.events.indices() {
+        let _ = write!(
+            text,
+            "\n    {};",
+            Printer {
+                net,
+                scenario: trace
+            }
+            .event(event)
+        );
+    }
+    format!("{text}\nwhere {}", counts(net, marking))
+}
+
+fn counts(net: &Net, marking: &Marking) -> String {
+    let places = net.places.iter_enumerated();
+    let places = places.map(|(id, place)| (&place.name, Source::Place(id)));
+    let handles = net.handles.iter_enumerated();
+    let handles = handles.map(|(id, handle)| (&handle.name, Source::Handle(id)));
+    let count = |(name, source)| format!("{name} = {}", marking.count(source));
+    places
+        .chain(handles)
+        .map(count)
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+fn op_name(net: &Net, op: OpId) -> String {
+    match net.handles.iter().find(|handle| handle.drop == op) {
+        Some(handle) => format!("drop({})", handle.name),
+        None => net.ops[op].name.clone(),
+    }
+}
+
+fn instance_name(net: &Net, args: &[i64]) -> String {
+    let args: Vec<_> = args.iter().map(i64::to_string).collect();
+    match args.is_empty() {
+        true => net.name.clone(),
+        false => format!("{}<{}>", net.name, args.join(", ")),
+    }
+}
 
 impl Definition {
+    fn own_scenarios(&self) -> impl Iterator<Item = (&Scenario, &ScenarioSpans)> {
+        let scenarios = self.lowered.net.scenarios.iter();
+        (scenarios.zip(&self.lowered.spans.scenarios)).filter(|(_, spans)| !spans.default)
+    }
+
     /// The net, without the inherited scenarios that it no longer allows.
-    pub(crate) fn instance(&self) -> Instance {
+    pub fn instance(&self) -> Instance {
         let mut net = self.lowered.net.clone();
-        let mut spans = self.lowered.spans.scenarios.iter();
         let shared = Arc::new(net.clone());
+        let mut spans = self.lowered.spans.scenarios.iter();
         net.scenarios.retain(|scenario| {
             let is_own = spans.next().is_some_and(|spans| !spans.default);
             is_own || !self.refuses(&shared, scenario)
@@ -25,37 +243,14 @@ impl Definition {
         Instance { net, args }
     }
 
+    /// While parameters are open, nothing is refused yet.
     fn refuses(&self, net: &Arc<Net>, scenario: &Scenario) -> bool {
         let args = if scenario.args.is_empty() {
             &self.args
         } else {
             &scenario.args
         };
-        Model::new(Arc::clone(net), args).is_ok_and(|model| replay(&model, scenario).is_err())
-    }
-}
-
-pub fn check(invocation: &Invocation, errors: &mut Errors) {
-    for entry in &invocation.entries {
-        let Status::Defined(definition) = &entry.status else {
-            continue;
-        };
-        let net = Arc::new(definition.lowered.net.clone());
-        for (scenario, spans) in net
-            .scenarios
-            .iter()
-            .zip(&definition.lowered.spans.scenarios)
-        {
-            let args = if scenario.args.is_empty() {
-                &definition.args
-            } else {
-                &scenario.args
-            };
-            if let (false, Ok(model)) = (spans.default, Model::new(Arc::clone(&net), args))
-                && let Err(error) = replay(&model, scenario)
-            {
-                errors.at(spans.events[error.event], error.reason);
-            }
-        }
+        let model = Model::new(Arc::clone(net), args);
+        args.len() == self.flat.params.len() && !model.is_ok_and(|it| replay(&it, scenario).is_ok())
     }
 }

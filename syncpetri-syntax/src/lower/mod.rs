@@ -7,6 +7,7 @@ mod declare;
 mod expr;
 mod handle;
 mod op;
+mod param;
 mod rule;
 mod scope;
 mod source;
@@ -45,6 +46,7 @@ pub struct Spans {
 }
 
 pub struct ScenarioSpans {
+    pub name: Span,
     pub events: IndexVec<syncpetri_model::EventId, Span>,
     /// Whether it is inherited, and so is left out where it does not replay.
     pub default: bool,
@@ -133,6 +135,7 @@ impl Lowerer<'_> {
                 Ok(spanned) => {
                     self.net.scenarios.push(spanned.scenario);
                     self.spans.scenarios.push(ScenarioSpans {
+                        name: syntax.name().span(),
                         events: spanned.events,
                         default: member.default,
                     });

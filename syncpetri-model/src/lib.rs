@@ -14,6 +14,7 @@ pub mod replay;
 pub mod scenario;
 pub mod shaping;
 pub mod shrink;
+pub mod suite;
 pub mod synthesis;
 mod value;
 

@@ -1,0 +1,194 @@
+//! The `loom` engine.
+//!
+//! loom's first thread only supervises: its stack is small and fixed, and since it owns nothing of
+//! the library's, it can end an exploration by unwinding. The scenario runs on the other four.
+//!
+//! An uninstrumented library gives loom nothing to switch at, so each call in a race starts with a
+//! `Relaxed` update of one shared atomic. A stronger ordering would hide stale reads.
+
+#![allow(unsafe_code)]
+
+use std::ops::ControlFlow;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use loom::sync::atomic::AtomicUsize;
+use syncpetri_model::scenario::MAX_TASKS;
+
+use super::{Scheduler, Thread, panics};
+use crate::lock;
+use crate::log::Crash;
+
+/// loom counts a stack in words.
+const STACK_WORDS: usize = 1 << 17;
+const MAX_BRANCHES: usize = 10_000;
+/// The bound inside calls, unless `LOOM_MAX_PREEMPTIONS` sets another.
+const PREEMPTIONS: usize = 3;
+
+/// Whether the library is written on loom's primitives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Library {
+    Plain,
+    Instrumented,
+}
+
+/// Unwinds out of loom, which has no other way to stop early.
+struct Halt;
+
+#[derive(Clone)]
+struct Loom(Arc<Shared>);
+
+struct Shared {
+    library: Library,
+    turn: AtomicUsize,
+    wake_ups: AtomicUsize,
+    supervisor: loom::thread::Thread,
+    threads: Mutex<[Option<loom::thread::Thread>; MAX_TASKS]>,
+    over: AtomicBool,
+    halted: AtomicBool,
+}
+
+struct SameOsThread(Box<dyn FnOnce()>);
+
+// SAFETY: loom's threads are coroutines on the OS thread that spawns them, so the closure never
+// leaves it. `loom::thread::spawn` asks for no `Send` at all; only the builder does.
+unsafe impl Send for SameOsThread {}
+
+impl SameOsThread {
+    fn run(self) {
+        (self.0)();
+    }
+}
+
+/// The most preemptions in one schedule. Between calls there is no bound: any would skip whole orders.
+pub(crate) fn preemption_bound(library: Library) -> Option<usize> {
+    (library == Library::Instrumented).then(|| {
+        loom::model::Builder::new()
+            .preemption_bound
+            .unwrap_or(PREEMPTIONS)
+    })
+}
+
+/// Calls `execute` once for each schedule. Breaks if `execute` did, or if the engine was halted.
+pub(crate) fn explore(
+    library: Library,
+    events: usize,
+    execute: impl Fn(Box<dyn Scheduler>) -> ControlFlow<()> + Send + Sync + 'static,
+) -> Result<ControlFlow<()>, Crash> {
+    let mut builder = loom::model::Builder::new();
+    // These would end the exploration without telling us.
+    (
+        builder.max_duration,
+        builder.max_permutations,
+        builder.checkpoint_file,
+    ) = (None, None, None);
+    builder.max_branches = builder.max_branches.max(MAX_BRANCHES).max(events * 100);
+    builder.preemption_bound = preemption_bound(library);
+    let execute = Arc::new(execute);
+    let supervise = move || {
+        let engine = Loom::new(library);
+        let (main, execute) = (engine.clone(), Arc::clone(&execute));
+        let body = move || match execute(Box::new(main.clone())) {
+            ControlFlow::Continue(()) => main.dismiss_supervisor(),
+            ControlFlow::Break(()) => main.halt(),
+        };
+        engine.spawn(Thread::MAIN, Box::new(body));
+        while !engine.0.over.load(Ordering::Relaxed) {
+            engine.park();
+        }
+        if engine.0.halted.load(Ordering::Relaxed) {
+            panic::resume_unwind(Box::new(Halt));
+        }
+    };
+    match panic::catch_unwind(AssertUnwindSafe(|| builder.check(supervise))) {
+        Ok(()) => Ok(ControlFlow::Continue(())),
+        Err(payload) if payload.is::<Halt>() => Ok(ControlFlow::Break(())),
+        Err(payload) => Err(panics::describe(&*payload)),
+    }
+}
+
+/// Runs a loom operation. If it panics, loom is broken, and dropping any of its objects would abort.
+fn fatal_if_fails<T>(operation: impl FnOnce() -> T) -> T {
+    panics::catch(operation).unwrap_or_else(|crash| panics::abandon(crash))
+}
+
+impl Loom {
+    fn new(library: Library) -> Self {
+        Self(Arc::new(Shared {
+            library,
+            turn: AtomicUsize::new(0),
+            wake_ups: AtomicUsize::new(0),
+            supervisor: loom::thread::current(),
+            threads: Mutex::default(),
+            over: AtomicBool::new(false),
+            halted: AtomicBool::new(false),
+        }))
+    }
+
+    fn dismiss_supervisor(&self) {
+        self.0.over.store(true, Ordering::Relaxed);
+        fatal_if_fails(|| self.0.supervisor.unpark());
+    }
+
+    /// Orders memory. A plain library has none that loom can see, and the operation would only add schedules.
+    fn if_instrumented<T>(&self, operation: impl FnOnce() -> T) {
+        if self.0.library == Library::Instrumented {
+            fatal_if_fails(operation);
+        }
+    }
+}
+
+impl Scheduler for Loom {
+    fn switch_point(&self) {
+        fatal_if_fails(|| self.0.turn.fetch_add(1, Ordering::Relaxed));
+    }
+
+    fn yield_now(&self) {
+        self.if_instrumented(loom::thread::yield_now);
+    }
+
+    fn spawn(&self, thread: Thread, body: Box<dyn FnOnce()>) {
+        let body = SameOsThread(body);
+        let builder = loom::thread::Builder::new().stack_size(STACK_WORDS);
+        let handle = fatal_if_fails(|| {
+            builder
+                .spawn(move || body.run())
+                .expect("loom spawns no OS thread")
+        });
+        lock(&self.0.threads)[thread.0] = Some(handle.thread().clone());
+    }
+
+    fn park(&self) {
+        fatal_if_fails(loom::thread::park);
+    }
+
+    fn unpark(&self, thread: Thread) {
+        let thread = lock(&self.0.threads)[thread.0].clone();
+        fatal_if_fails(|| thread.iter().for_each(loom::thread::Thread::unpark));
+    }
+
+    fn fence(&self) {
+        self.if_instrumented(|| loom::sync::atomic::fence(Ordering::SeqCst));
+    }
+
+    fn release_wake(&self) {
+        self.if_instrumented(|| self.0.wake_ups.fetch_add(1, Ordering::Release));
+    }
+
+    fn acquire_wake(&self) {
+        self.if_instrumented(|| self.0.wake_ups.fetch_add(0, Ordering::Acquire));
+    }
+
+    fn stop_exploring(&self) {
+        fatal_if_fails(loom::skip_branch);
+    }
+
+    fn halt(&self) {
+        self.0.halted.store(true, Ordering::Relaxed);
+        self.dismiss_supervisor();
+        loop {
+            self.park();
+        }
+    }
+}

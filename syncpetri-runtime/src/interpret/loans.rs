@@ -1,0 +1,219 @@
+//! The bookkeeping behind the store: which value is where, and who borrows it.
+
+use std::mem::ManuallyDrop;
+
+use syncpetri_model::VarId;
+
+use super::store::Erased;
+
+/// Names a step in progress.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct ClaimId(usize);
+
+#[derive(Clone, Copy, PartialEq)]
+struct Region(usize);
+
+#[derive(Clone, Copy, PartialEq)]
+struct SlotId(usize);
+
+/// The terms of a loan.
+#[derive(Clone, Copy)]
+pub(super) struct Access {
+    exclusive: bool,
+    /// Whether the step's results may keep it.
+    kept: bool,
+}
+
+impl Access {
+    pub(super) const SHARED: Self = Self {
+        exclusive: false,
+        kept: false,
+    };
+    pub(super) const EXCLUSIVE: Self = Self {
+        exclusive: true,
+        kept: false,
+    };
+
+    pub(super) fn kept(self) -> Self {
+        Self { kept: true, ..self }
+    }
+}
+
+struct Slot {
+    id: SlotId,
+    /// None for a handle that the scenario did not expect.
+    var: Option<VarId>,
+    region: Option<Region>,
+    /// Leaked with the table, since only `take` knows when a drop is safe.
+    value: ManuallyDrop<Erased>,
+}
+
+struct OpenClaim {
+    id: ClaimId,
+    keep: Region,
+    outer: Region,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Holder {
+    Claim(ClaimId),
+    Region(Region),
+}
+
+struct Loan {
+    holder: Holder,
+    lender: SlotId,
+    exclusive: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Table {
+    slots: Vec<Slot>,
+    claims: Vec<OpenClaim>,
+    /// Only those that are live.
+    loans: Vec<Loan>,
+    last_id: usize,
+}
+
+impl Table {
+    pub(super) fn holds(&self, var: VarId) -> bool {
+        self.slots.iter().any(|slot| slot.var == Some(var))
+    }
+
+    pub(super) fn open(&mut self) -> ClaimId {
+        let claim = OpenClaim {
+            id: ClaimId(self.fresh()),
+            keep: Region(self.fresh()),
+            outer: Region(self.fresh()),
+        };
+        let id = claim.id;
+        self.claims.push(claim);
+        id
+    }
+
+    pub(super) fn close(&mut self, claim: ClaimId) {
+        let Self {
+            slots,
+            claims,
+            loans,
+            ..
+        } = self;
+        claims.retain(|open| open.id != claim);
+        loans.retain(|loan| match loan.holder {
+            Holder::Claim(holder) => holder != claim,
+            Holder::Region(region) => {
+                slots.iter().any(|slot| slot.region == Some(region))
+                    || claims
+                        .iter()
+                        .any(|open| open.keep == region || open.outer == region)
+            }
+        });
+    }
+
+    pub(super) fn insert(&mut self, claim: ClaimId, var: Option<VarId>, value: Erased) {
+        let value = ManuallyDrop::new(value);
+        let region = value.borrows.then(|| self.claim(claim).keep);
+        let id = SlotId(self.fresh());
+        self.slots.push(Slot {
+            id,
+            var,
+            region,
+            value,
+        });
+    }
+
+    pub(super) fn borrow(
+        &mut self,
+        claim: ClaimId,
+        var: VarId,
+        access: Access,
+    ) -> Result<&Erased, &'static str> {
+        let position = self.available(var, access.exclusive)?;
+        let &OpenClaim { keep, outer, .. } = self.claim(claim);
+        let (region, holder) = if access.kept {
+            (outer, Holder::Region(keep))
+        } else {
+            (keep, Holder::Claim(claim))
+        };
+        self.loans.push(Loan {
+            holder,
+            lender: self.slots[position].id,
+            exclusive: access.exclusive,
+        });
+        self.merge(self.slots[position].region, region);
+        Ok(&self.slots[position].value)
+    }
+
+    pub(super) fn take(&mut self, claim: ClaimId, var: VarId) -> Result<Erased, &'static str> {
+        let position = self.available(var, true)?;
+        Ok(self.remove(claim, position))
+    }
+
+    pub(super) fn take_newest_free(&mut self, claim: ClaimId) -> Option<Erased> {
+        let position = self
+            .slots
+            .iter()
+            .rposition(|slot| !self.is_borrowed(slot, true))?;
+        Some(self.remove(claim, position))
+    }
+
+    fn remove(&mut self, claim: ClaimId, position: usize) -> Erased {
+        self.merge(self.slots[position].region, self.claim(claim).keep);
+        ManuallyDrop::into_inner(self.slots.remove(position).value)
+    }
+
+    fn available(&self, var: VarId, exclusive: bool) -> Result<usize, &'static str> {
+        let position = self
+            .slots
+            .iter()
+            .position(|slot| slot.var == Some(var))
+            .ok_or("a handle is used after it has gone")?;
+        match self.is_borrowed(&self.slots[position], exclusive) {
+            true => Err("a handle is used while it is borrowed"),
+            false => Ok(position),
+        }
+    }
+
+    fn is_borrowed(&self, slot: &Slot, exclusive: bool) -> bool {
+        self.loans
+            .iter()
+            .any(|loan| loan.lender == slot.id && (exclusive || loan.exclusive))
+    }
+
+    /// Makes everything in `from` part of `into`.
+    fn merge(&mut self, from: Option<Region>, into: Region) {
+        let Some(from) = from else { return };
+        let in_slots = self
+            .slots
+            .iter_mut()
+            .filter_map(|slot| slot.region.as_mut());
+        let in_claims = self
+            .claims
+            .iter_mut()
+            .flat_map(|claim| [&mut claim.keep, &mut claim.outer]);
+        let in_loans = self
+            .loans
+            .iter_mut()
+            .filter_map(|loan| match &mut loan.holder {
+                Holder::Region(region) => Some(region),
+                Holder::Claim(_) => None,
+            });
+        in_slots
+            .chain(in_claims)
+            .chain(in_loans)
+            .filter(|region| **region == from)
+            .for_each(|region| *region = into);
+    }
+
+    fn claim(&self, id: ClaimId) -> &OpenClaim {
+        self.claims
+            .iter()
+            .find(|claim| claim.id == id)
+            .expect("a claim is open until it is dropped")
+    }
+
+    fn fresh(&mut self) -> usize {
+        self.last_id += 1;
+        self.last_id
+    }
+}

@@ -1,0 +1,256 @@
+//! Runs a scenario that is data, through the adapter. It records through the same calls as a
+//! cached scenario does, so one oracle judges both.
+
+mod adapter;
+mod loans;
+mod store;
+#[cfg(test)]
+mod tests;
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::pin::Pin;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use syncpetri_model::scenario::{Action, Scenario, VarKind};
+use syncpetri_model::{EventId, IndexVec, Value, VarId};
+
+pub(crate) use self::adapter::Adapter;
+pub use self::adapter::Steps;
+pub use self::store::{Args, Held, Kind, Plain, Produced, Step, StepFuture};
+use self::store::{Store, StoredFuture, Vars};
+use crate::engine::panics::refuse;
+use crate::engine::steps::{self, Schedule, Tasks, Turn};
+use crate::log::{Exit, Mark, Stop};
+use crate::run::{Call, Job, Polled, Run};
+use crate::session::{Plan, Session};
+
+/// One execution of a scenario.
+struct Interpreter<'a> {
+    adapter: &'a Adapter,
+    session: &'a Arc<Session>,
+    scenario: &'a Scenario,
+    store: Rc<Store>,
+    /// The futures, by the event that made them. One is taken out while it is polled.
+    futures: RefCell<IndexVec<EventId, Option<Call<Bound>>>>,
+}
+
+/// A future whose handles go to the variables of whichever event polls it.
+struct Bound {
+    future: StoredFuture,
+    plan: Arc<Plan>,
+    polled_by: EventId,
+}
+
+/// Runs the scenario. Given a `schedule`, the race is stepped through on this thread; otherwise its
+/// tasks are threads of the session's engine.
+pub(crate) fn execute(adapter: &Adapter, run: &Run, schedule: Option<&mut Schedule>) {
+    let scenario = &*run.session.plan.scenario;
+    let futures = RefCell::new(scenario.events.iter().map(|_| None).collect());
+    let interpreter = Interpreter {
+        adapter,
+        session: &run.session,
+        scenario,
+        store: Rc::default(),
+        futures,
+    };
+    interpreter.run_all(run, schedule);
+    if run.session.is_broken() {
+        // Dropping the library's values could now hang or abort.
+        std::mem::forget(interpreter);
+    } else {
+        let Interpreter { store, futures, .. } = interpreter;
+        drop(futures);
+        store.clear();
+    }
+}
+
+impl Interpreter<'_> {
+    fn run_all(&self, run: &Run, schedule: Option<&mut Schedule>) -> Option<()> {
+        let race = self.scenario.race();
+        self.construct(run)?;
+        self.run_range(run, 0..race.start)?;
+        match schedule {
+            _ if race.is_empty() => {}
+            Some(schedule) => steps::race(self.session, schedule, self)?,
+            None => {
+                let job = |task| -> Job<'_> {
+                    Box::new(move |run| {
+                        self.scenario
+                            .events_of(task)
+                            .try_for_each(|event| self.run_event(run, event));
+                    })
+                };
+                run.fork(self.scenario.tasks().map(job).collect())?;
+            }
+        }
+        self.run_range(run, race.end..self.scenario.events.len())?;
+        self.session.stop(Stop::Finished(0));
+        Some(())
+    }
+
+    fn construct(&self, run: &Run) -> Option<()> {
+        let model = &self.session.plan.model;
+        let message = model.net().initial_message.map(|_| Value::Fresh(0));
+        let args: Vec<_> = model
+            .args()
+            .iter()
+            .copied()
+            .map(Value::Int)
+            .chain(message)
+            .collect();
+        let initial = |_: &Exit| {
+            model
+                .initial()
+                .handles()
+                .iter()
+                .map(|handle| handle.var)
+                .collect()
+        };
+        run.start(|| {
+            drop(
+                self.store
+                    .call(self.adapter.constructor, &args, &self.session.mint, initial),
+            )
+        })
+    }
+
+    fn run_range(&self, run: &Run, events: Range<usize>) -> Option<()> {
+        events
+            .map(EventId::new)
+            .try_for_each(|event| self.run_event(run, event))
+    }
+
+    fn run_event(&self, run: &Run, event: EventId) -> Option<()> {
+        if self.is_skipped(event) {
+            return Some(());
+        }
+        let mut turn = self.first_turn(run, event)?;
+        while let Turn::Waits(wait) = turn {
+            run.await_turn(wait)?;
+            turn = self.next_turn(run, event)?;
+        }
+        Some(())
+    }
+
+    fn create(&self, event: EventId) -> Bound {
+        let (_, _, args) = self.scenario.call_of(event);
+        let future = self
+            .store
+            .create(self.step(event), args, &self.session.mint);
+        Bound {
+            future,
+            plan: Arc::clone(&self.session.plan),
+            polled_by: event,
+        }
+    }
+
+    fn step(&self, event: EventId) -> Step {
+        self.adapter.ops[self.scenario.op_of(event)]
+            .unwrap_or_else(|| refuse("the adapter has no step for it"))
+    }
+
+    /// Lends out the future that `event` continues, without holding the table.
+    fn with_future<T>(
+        &self,
+        event: EventId,
+        use_it: impl FnOnce(&mut Call<Bound>) -> Option<T>,
+    ) -> Option<T> {
+        let started_by = self.scenario.call_of(event).0;
+        let mut call = self.futures.borrow_mut()[started_by].take()?;
+        call.future_mut()?.polled_by = event;
+        let result = use_it(&mut call);
+        self.futures.borrow_mut()[started_by] = (!call.has_ended()).then_some(call);
+        result
+    }
+
+    fn holds(&self, var: VarId) -> bool {
+        match self.scenario.vars[var].kind {
+            VarKind::Handle(_) => self.store.holds(var),
+            VarKind::Future(event) => self.futures.borrow()[event].is_some(),
+        }
+    }
+}
+
+impl Tasks for Interpreter<'_> {
+    fn is_skipped(&self, event: EventId) -> bool {
+        self.scenario.events[event]
+            .inputs(self.session.plan.model.net())
+            .any(|(var, _)| !self.holds(var))
+    }
+
+    fn first_turn(&self, run: &Run, event: EventId) -> Option<Turn> {
+        let (plan, mark) = (&*self.session.plan, Mark::of(event));
+        match &self.scenario.events[event].action {
+            Action::Call(op, args) => match (&plan.model.net().ops[*op], args.first()) {
+                (op, Some(Value::Handle(var))) if op.is_drop() => {
+                    run.drop_with(mark, || self.store.drop_handle(*var))?
+                }
+                (op, _) if op.is_async() => {
+                    let call = run.begin_wait(mark, || self.create(event))?;
+                    self.futures.borrow_mut()[event] = Some(call);
+                    return self.next_turn(run, event);
+                }
+                _ => {
+                    let bind = |exit: &Exit| receivers(plan, event, exit);
+                    run.invoke(mark, || {
+                        self.store
+                            .call(self.step(event), args, &self.session.mint, bind)
+                    })?;
+                }
+            },
+            Action::Create(..) => {
+                let call = run.create_any(mark, || self.create(event))?;
+                self.futures.borrow_mut()[event] = Some(call);
+            }
+            Action::Poll(_, waker) => {
+                drop(self.with_future(event, |call| run.poll_any(mark, call, *waker))?)
+            }
+            Action::Await(_) => {
+                self.with_future(event, |call| run.begin_resume(mark, call))?;
+                return self.next_turn(run, event);
+            }
+            Action::Cancel(var) => {
+                let call = self.futures.borrow_mut()[self.scenario.creator(*var)].take()?;
+                run.cancel(mark.0, call)?;
+            }
+        }
+        Some(Turn::Ended)
+    }
+
+    fn next_turn(&self, run: &Run, event: EventId) -> Option<Turn> {
+        Some(
+            match self.with_future(event, |call| run.poll_awaited(Mark::of(event), call))? {
+                Polled::Ready(_) => Turn::Ended,
+                Polled::Pending(wait) => Turn::Waits(wait),
+            },
+        )
+    }
+}
+
+impl Future for Bound {
+    type Output = Exit;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Exit> {
+        let Self {
+            future,
+            plan,
+            polled_by,
+        } = &mut *self;
+        future.poll(cx, |exit| receivers(plan, *polled_by, exit))
+    }
+}
+
+/// The variables for the handles that `event` has returned.
+fn receivers(plan: &Plan, event: EventId, exit: &Exit) -> Vars {
+    let Exit::Returned(_, observed) = exit else {
+        return Vars::new();
+    };
+    let classes = &plan.model.net().ops[plan.scenario.op_of(event)].classes;
+    let class = classes.position(|class| class.name == observed.class);
+    class
+        .map(|class| plan.scenario.events[event].bound_by(class).into())
+        .unwrap_or_default()
+}

@@ -1,0 +1,41 @@
+//! Runs SyncPetri scenarios: records their markers, explores their schedules, and judges each
+//! execution against the net.
+//!
+//! It is internal to [SyncPetri](https://docs.rs/syncpetri), which re-exports what is stable.
+
+mod engine;
+mod interpret;
+mod log;
+mod map_outcome;
+mod message;
+mod observe;
+mod oracle;
+mod report;
+mod run;
+mod session;
+mod suite;
+mod tally;
+mod trial;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use self::map_outcome::{MapOutcome, OutcomeExt};
+pub use self::message::Message;
+pub use self::report::{BugFamily, Finding, Layer, Report, Verdict};
+pub use self::run::{Alive, Call, Run};
+pub use self::suite::Suite;
+
+/// What generated code needs.
+pub mod private {
+    pub use syncpetri_model::{ColorId, Value};
+
+    pub use crate::interpret::{Args, Held, Kind, Plain, Produced, Step, StepFuture, Steps};
+    pub use crate::message::Mint;
+    pub use crate::observe::{FromValue, Observe, Observed, ToValue, variant_position};
+    pub use crate::suite::Compiled;
+}
+
+/// Locks through poison: a panic in the code under test must not hide the log that shows it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,146 @@
+//! What one execution recorded, in the order that it happened.
+//!
+//! The log lives outside the engine, so it survives whatever the library does. Nothing in it has
+//! been checked: a concretization can record any event in any task.
+
+use std::fmt;
+
+use syncpetri_model::EventId;
+use syncpetri_model::firing::Phase;
+use syncpetri_model::scenario::{Scenario, Task, Waker};
+
+use crate::message::Entry;
+use crate::observe::Observed;
+
+/// An event's number, as a concretization gave it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Mark(pub(crate) usize);
+
+/// One entry of the log.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Record {
+    /// The constructor is called.
+    Constructing,
+    /// It has returned.
+    Constructed,
+    /// A begin marker.
+    Begin(Task, Mark, Via),
+    /// The end marker of the task's current event.
+    End(Task),
+    /// The library is entered, on behalf of the task's current event.
+    Enter(Task, Phase),
+    /// The library returns.
+    Exit(Task, Exit),
+    /// The task makes the message with this number.
+    Minted(Task, u32),
+    /// The latest waker of the call that this event started is woken.
+    Woken(Mark),
+    /// That call woke itself again and again, and stayed pending.
+    Restless(Mark),
+    /// The race starts, with this many tasks.
+    Fork(usize),
+    /// A task has synchronised with another, which had left the library this many times.
+    Handshake { task: Task, with: Task, exits: u16 },
+    /// A task's closure returns.
+    TaskEnd(Task),
+    /// The race is over.
+    Join,
+    /// When recording stopped, the task was about to record this begin marker.
+    Arrived(Task, Mark, Via),
+    /// Recording stops. Only what teardown shows can follow.
+    Stop(Stop),
+    /// Code under test fails; the task is unknown if it failed to return.
+    Crash(Option<Task>, Crash),
+    /// After teardown, this message has not been dropped exactly once.
+    Unbalanced(Entry),
+}
+
+/// The runtime call that recorded an event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Via {
+    Call,
+    Drop,
+    Wait,
+    Create,
+    Poll(Mark, Waker),
+    Resume(Mark),
+    Cancel(Mark),
+}
+
+/// How the library returned.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Exit {
+    /// From creating or dropping something.
+    Done,
+    Pending,
+    /// With an outcome of the operation of this name.
+    Returned(&'static str, Observed),
+}
+
+/// Why recording stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Stop {
+    /// The concretization called `finish` with this many variables.
+    Finished(usize),
+    /// It returned without doing so.
+    Returned,
+    /// Every task waits.
+    Stalled,
+    /// The previous record is a crash.
+    Crashed,
+}
+
+/// A way for an execution to break off.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Crash {
+    /// A panic, with its message and place.
+    Panic(String),
+    /// loom saw accesses that nothing orders.
+    DataRace(String),
+    /// Every thread is blocked on one of loom's primitives.
+    Deadlock,
+    /// An execution outran the engine's limit on steps.
+    Spin,
+    /// The watchdog saw no progress.
+    Hang,
+    /// loom saw one of its objects leak.
+    Leak(String),
+    /// One of loom's primitives is used where loom is not running.
+    OutsideLoom,
+    /// The engine cannot run this code.
+    Engine(String),
+    /// The interpreter cannot pass these arguments to the adapter.
+    Refused(String),
+}
+
+impl Mark {
+    pub(crate) fn of(event: EventId) -> Self {
+        Self(event.number())
+    }
+
+    /// The event with this number, if the scenario has one.
+    pub(crate) fn event(self, scenario: &Scenario) -> Option<EventId> {
+        (1..=scenario.events.len())
+            .contains(&self.0)
+            .then(|| EventId::new(self.0 - 1))
+    }
+}
+
+impl fmt::Display for Via {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (method, future) = match *self {
+            Self::Call => ("call", None),
+            Self::Drop => ("drop", None),
+            Self::Wait => ("wait", None),
+            Self::Create => ("create", None),
+            Self::Poll(future, Waker::Same) => ("poll", Some(future)),
+            Self::Poll(future, Waker::New) => ("poll_with_new_waker", Some(future)),
+            Self::Resume(future) => ("resume", Some(future)),
+            Self::Cancel(future) => ("cancel", Some(future)),
+        };
+        write!(f, "`{method}`")?;
+        future.map_or(Ok(()), |future| {
+            write!(f, " on the future of event {}", future.0)
+        })
+    }
+}

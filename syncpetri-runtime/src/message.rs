@@ -1,0 +1,164 @@
+//! Messages, and the ledger that counts their drops.
+//!
+//! A message owns nothing, so a library that drops one twice is reported and corrupts no memory.
+//! That is why ledgers are pooled and never freed.
+
+use std::fmt;
+use std::sync::Mutex;
+
+use crate::lock;
+
+static SPARE_LEDGERS: Mutex<Vec<&'static Mutex<Ledger>>> = Mutex::new(Vec::new());
+
+/// What scenarios send through the library. Each message, and each clone, must be dropped exactly once.
+pub struct Message {
+    number: u32,
+    entry: usize,
+    epoch: u64,
+    ledger: &'static Mutex<Ledger>,
+}
+
+#[derive(Default)]
+struct Ledger {
+    /// Counts executions, so that a message left over from one cannot disturb the next.
+    epoch: u64,
+    entries: Vec<Entry>,
+}
+
+/// One message or clone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Entry {
+    pub(crate) number: u32,
+    pub(crate) drops: u32,
+}
+
+/// Makes the messages of one execution.
+pub struct Mint(&'static Mutex<Ledger>);
+
+impl Mint {
+    pub(crate) fn new() -> Self {
+        Self(
+            lock(&SPARE_LEDGERS)
+                .pop()
+                .unwrap_or_else(|| Box::leak(Box::default())),
+        )
+    }
+
+    pub(crate) fn message(&self, number: u32) -> Message {
+        let mut ledger = lock(self.0);
+        ledger.entries.push(Entry { number, drops: 0 });
+        Message {
+            number,
+            entry: ledger.entries.len() - 1,
+            epoch: ledger.epoch,
+            ledger: self.0,
+        }
+    }
+
+    /// The first entry that was not dropped exactly once.
+    pub(crate) fn first_unbalanced(&self) -> Option<Entry> {
+        lock(self.0)
+            .entries
+            .iter()
+            .find(|entry| entry.drops != 1)
+            .copied()
+    }
+}
+
+impl Drop for Mint {
+    fn drop(&mut self) {
+        let mut ledger = lock(self.0);
+        ledger.epoch += 1;
+        ledger.entries.clear();
+        drop(ledger);
+        lock(&SPARE_LEDGERS).push(self.0);
+    }
+}
+
+impl Message {
+    pub(crate) fn number(&self) -> u32 {
+        self.number
+    }
+}
+
+impl Clone for Message {
+    fn clone(&self) -> Self {
+        let mut ledger = lock(self.ledger);
+        let entry = ledger.entries.len();
+        if ledger.epoch == self.epoch {
+            ledger.entries.push(Entry {
+                number: self.number,
+                drops: 0,
+            });
+        }
+        Self { entry, ..*self }
+    }
+}
+
+impl Drop for Message {
+    fn drop(&mut self) {
+        let mut ledger = lock(self.ledger);
+        if ledger.epoch == self.epoch {
+            ledger.entries[self.entry].drops += 1;
+        }
+    }
+}
+
+impl PartialEq for Message {
+    fn eq(&self, other: &Self) -> bool {
+        self.number == other.number
+    }
+}
+
+impl Eq for Message {}
+
+impl fmt::Debug for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "m{}", self.number)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_leaked_clone_is_unbalanced() {
+        let mint = Mint::new();
+        let message = mint.message(7);
+        drop(message.clone());
+        std::mem::forget(message.clone());
+        drop(message);
+        assert_eq!(
+            mint.first_unbalanced(),
+            Some(Entry {
+                number: 7,
+                drops: 0
+            })
+        );
+    }
+
+    #[test]
+    fn a_second_drop_is_counted() {
+        let mint = Mint::new();
+        let message = mint.message(1);
+        drop(Message { ..message });
+        drop(message);
+        assert_eq!(
+            mint.first_unbalanced(),
+            Some(Entry {
+                number: 1,
+                drops: 2
+            })
+        );
+    }
+
+    #[test]
+    fn a_message_that_outlives_its_execution_disturbs_no_other() {
+        let late = Mint::new().message(1);
+        let mint = Mint::new();
+        drop(mint.message(2));
+        drop((late.clone(), late));
+        assert_eq!(mint.first_unbalanced(), None);
+    }
+}

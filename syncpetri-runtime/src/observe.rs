@@ -1,0 +1,150 @@
+//! Turns Rust values into the net's, and back.
+
+use std::sync::Arc;
+
+use syncpetri_model::{Value, Values};
+
+use crate::engine::panics::refuse;
+use crate::message::{Message, Mint};
+
+/// An outcome enum that `petri_net!` generated.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an outcome of the net",
+    note = "map the call's result to the enum that is named after the operation"
+)]
+pub trait Observe {
+    /// The operation's name.
+    const OP: &'static str;
+
+    /// Which class this is, with its values.
+    fn observe(&self) -> Observed;
+}
+
+/// What a call returned.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Observed {
+    pub(crate) class: &'static str,
+    pub(crate) values: Values,
+}
+
+impl Observed {
+    /// The class of this name, with those results that are not handles.
+    pub fn new<const N: usize>(class: &'static str, values: [Value; N]) -> Self {
+        Self {
+            class,
+            values: values.into_iter().collect(),
+        }
+    }
+}
+
+/// A Rust type that a call can return.
+pub trait ToValue {
+    /// The net's value for it.
+    fn to_value(&self) -> Value;
+}
+
+/// A Rust type that a call can take.
+pub trait FromValue {
+    /// The Rust value for one of the net's.
+    fn from_value(value: &Value, mint: &Mint) -> Self;
+}
+
+/// The position of an enum color's variant.
+pub fn variant_position(value: &Value) -> u16 {
+    match value {
+        Value::Variant(_, position) => *position,
+        other => mistyped(other, "an enum"),
+    }
+}
+
+fn mistyped(value: &Value, wanted: &str) -> ! {
+    refuse(format!(
+        "the scenario passes {value:?} where the step takes {wanted}"
+    ))
+}
+
+macro_rules! integers {
+    ($($int:ty)*) => {$(
+        impl ToValue for $int {
+            /// Wraps, so that an underflow reads as a small negative number.
+            fn to_value(&self) -> Value {
+                Value::Int(*self as i64)
+            }
+        }
+
+        impl FromValue for $int {
+            fn from_value(value: &Value, _: &Mint) -> Self {
+                let fitting = match value {
+                    Value::Int(number) => Self::try_from(i128::from(*number)).ok(),
+                    _ => None,
+                };
+                fitting.unwrap_or_else(|| mistyped(value, stringify!($int)))
+            }
+        }
+    )*};
+}
+
+integers!(u8 u16 u32 u64 usize i32 i64);
+
+macro_rules! tuples {
+    ($(($($part:ident $position:tt),*))*) => {$(
+        impl<$($part: ToValue),*> ToValue for ($($part,)*) {
+            fn to_value(&self) -> Value {
+                Value::Tuple(Arc::new(vec![$(self.$position.to_value()),*]))
+            }
+        }
+
+        impl<$($part: FromValue),*> FromValue for ($($part,)*) {
+            fn from_value(value: &Value, mint: &Mint) -> Self {
+                match value {
+                    Value::Tuple(parts) => ($($part::from_value(&parts[$position], mint),)*),
+                    other => mistyped(other, "a tuple"),
+                }
+            }
+        }
+    )*};
+}
+
+tuples! {
+    (A 0, B 1)
+    (A 0, B 1, C 2)
+    (A 0, B 1, C 2, D 3)
+    (A 0, B 1, C 2, D 3, E 4)
+    (A 0, B 1, C 2, D 3, E 4, F 5)
+}
+
+impl ToValue for bool {
+    fn to_value(&self) -> Value {
+        Value::Bool(*self)
+    }
+}
+
+impl FromValue for bool {
+    fn from_value(value: &Value, _: &Mint) -> Self {
+        match value {
+            Value::Bool(truth) => *truth,
+            other => mistyped(other, "bool"),
+        }
+    }
+}
+
+impl ToValue for Message {
+    fn to_value(&self) -> Value {
+        Value::Fresh(self.number())
+    }
+}
+
+impl FromValue for Message {
+    fn from_value(value: &Value, mint: &Mint) -> Self {
+        match value {
+            Value::Fresh(number) => mint.message(*number),
+            other => mistyped(other, "a message"),
+        }
+    }
+}
+
+impl<T: ToValue> ToValue for Vec<T> {
+    fn to_value(&self) -> Value {
+        Value::List(Arc::new(self.iter().map(T::to_value).collect()))
+    }
+}

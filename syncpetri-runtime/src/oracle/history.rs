@@ -1,0 +1,181 @@
+//! Turns a faithful log into intervals, cut into segments at the points where no call is running.
+
+use smallvec::SmallVec;
+use syncpetri_model::firing::Phase;
+use syncpetri_model::scenario::{MAX_TASKS, Task};
+use syncpetri_model::{EventId, Outcome};
+
+use super::{Oracle, Order};
+use crate::log::{Crash, Exit, Record};
+
+/// A number of intervals for each task.
+pub(super) type Clock = [u16; MAX_TASKS + 1];
+
+/// One stay in the library: a call, or the creation, one poll or the cancellation of a future.
+#[derive(Clone, Debug)]
+pub(super) struct Interval {
+    pub(super) event: EventId,
+    pub(super) task: Task,
+    pub(super) phase: Phase,
+    /// How many of the segment's intervals in each task take effect before this one.
+    pub(super) after: Clock,
+    /// How it ended, and the length of the log at that point. None while it is running.
+    pub(super) end: Option<(Ending, usize)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Ending {
+    Done,
+    Pending,
+    Returned(Outcome),
+    Panicked(String),
+}
+
+/// Intervals that come after all earlier ones and before all later ones.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Segment {
+    pub(super) intervals: SmallVec<[Interval; 1]>,
+    /// The calls that are due for a poll when it ends.
+    pub(super) woken: SmallVec<[EventId; 4]>,
+    /// A call that kept waking itself at its end.
+    pub(super) restless: Option<EventId>,
+}
+
+impl Segment {
+    /// Whether no call is running at its end.
+    pub(super) fn comes_to_rest(&self) -> bool {
+        self.intervals.iter().all(|interval| {
+            interval
+                .end
+                .as_ref()
+                .is_some_and(|(ending, _)| !matches!(ending, Ending::Panicked(_)))
+        })
+    }
+
+    /// The segment as it stood when the log had this length.
+    pub(super) fn until(&self, length: usize) -> Self {
+        let mut earlier = self.clone();
+        for interval in &mut earlier.intervals {
+            interval.end.take_if(|(_, at)| *at > length);
+        }
+        earlier
+    }
+}
+
+#[derive(Default)]
+struct Builder {
+    segments: Vec<Segment>,
+    open: Segment,
+    running: usize,
+    /// Whether nothing separates calls here, even if none is running.
+    unordered: bool,
+    exits: Clock,
+    known: [Clock; MAX_TASKS + 1],
+    woken: SmallVec<[EventId; 4]>,
+}
+
+pub(super) fn segments(oracle: Oracle<'_>, log: &[Record]) -> Vec<Segment> {
+    let scenario = oracle.scenario;
+    let mut builder = Builder::default();
+    let mut current = [None; MAX_TASKS + 1];
+    for (length, record) in (1..).zip(log) {
+        match record {
+            Record::Begin(task, mark, _) => current[task.index()] = mark.event(scenario),
+            Record::Enter(task, phase) => {
+                let Some(event) = current[task.index()] else {
+                    continue;
+                };
+                builder.enter(oracle.order, event, *task, *phase);
+                builder
+                    .woken
+                    .retain(|call| *call != scenario.call_of(event).0);
+            }
+            Record::Exit(task, exit) => {
+                let Some(event) = current[task.index()] else {
+                    continue;
+                };
+                builder.exit(*task, ending(oracle, event, exit), length);
+            }
+            Record::Crash(Some(task), Crash::Panic(message)) => {
+                builder.exit(*task, Ending::Panicked(message.clone()), length)
+            }
+            Record::Woken(call) => builder.woken.extend(call.event(scenario)),
+            Record::Restless(call) => builder.open.restless = call.event(scenario),
+            Record::Handshake { task, with, exits } => {
+                builder.known[task.index()][with.index()] = *exits
+            }
+            Record::Fork(_) => {
+                builder.cut();
+                builder.unordered = oracle.order == Order::Causal;
+            }
+            Record::Join => builder.unordered = false,
+            _ => {}
+        }
+    }
+    builder.cut();
+    builder.segments
+}
+
+fn ending(oracle: Oracle<'_>, event: EventId, exit: &Exit) -> Ending {
+    match exit {
+        Exit::Done => Ending::Done,
+        Exit::Pending => Ending::Pending,
+        Exit::Returned(_, observed) => {
+            let classes = &oracle.model.net().ops[oracle.scenario.op_of(event)].classes;
+            let class = classes.position(|class| class.name == observed.class);
+            let class = class.expect("the structural layer has checked the class");
+            Ending::Returned(Outcome {
+                class,
+                values: observed.values.clone(),
+            })
+        }
+    }
+}
+
+impl Builder {
+    fn enter(&mut self, order: Order, event: EventId, task: Task, phase: Phase) {
+        if self.running == 0 && !self.unordered {
+            self.cut();
+        }
+        self.running += 1;
+        let mut after = match order {
+            Order::RealTime => self.exits,
+            Order::Causal => self.known[task.index()],
+        };
+        after[task.index()] = self.exits[task.index()];
+        self.open.intervals.push(Interval {
+            event,
+            task,
+            phase,
+            after,
+            end: None,
+        });
+    }
+
+    fn exit(&mut self, task: Task, ending: Ending, length: usize) {
+        let mut intervals = self.open.intervals.iter_mut();
+        if let Some(interval) =
+            intervals.rfind(|interval| interval.task == task && interval.end.is_none())
+        {
+            interval.end = Some((ending, length));
+            self.running -= 1;
+            self.exits[task.index()] += 1;
+            self.open.restless = None;
+        }
+    }
+
+    fn cut(&mut self) {
+        if self.open.intervals.is_empty() {
+            return;
+        }
+        let mut segment = std::mem::take(&mut self.open);
+        segment.woken = self
+            .woken
+            .iter()
+            .copied()
+            .filter(|call| Some(*call) != segment.restless)
+            .collect();
+        self.segments.push(segment);
+        (self.exits, self.known) = Default::default();
+    }
+}

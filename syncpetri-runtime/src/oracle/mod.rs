@@ -1,0 +1,105 @@
+//! Judges one execution's log against the net, in four layers.
+//!
+//! The structural layer goes first, and finds how much of the log faithfully follows the scenario.
+//! The other three see only that part. If they reject it, the library was wrong before the
+//! concretization strayed, and most likely made it stray. So a library's fault never becomes a
+//! `ConcretizationError`, and a concretization's never becomes a `SemanticFailure`.
+
+mod crash;
+mod history;
+mod search;
+mod semantic;
+mod structural;
+
+#[cfg(test)]
+mod tests;
+
+use syncpetri_model::firing::Fault;
+use syncpetri_model::scenario::{Printer, Scenario};
+use syncpetri_model::{EventId, Model};
+
+pub(crate) use self::structural::Fidelity;
+use crate::log::Record;
+use crate::report::Mismatch;
+
+/// Which order between calls the library must respect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Order {
+    /// A call that returned before another began took effect before it.
+    RealTime,
+    /// Weak memory: only program order, fork, join and handshakes count.
+    Causal,
+}
+
+/// Why a log is rejected.
+#[derive(Clone, Debug)]
+pub(crate) struct Failure {
+    pub(crate) mismatch: Mismatch,
+    /// The event at fault, if there is one.
+    pub(crate) event: Option<EventId>,
+    /// How many records it takes to show the failure.
+    pub(crate) shown_by: usize,
+    /// Whether calls had overlapped by then.
+    pub(crate) raced: bool,
+    pub(crate) summary: String,
+    /// What the net allowed, and why.
+    pub(crate) notes: Vec<String>,
+}
+
+/// Judges the logs of one scenario.
+#[derive(Clone, Copy)]
+pub(crate) struct Oracle<'a> {
+    pub(crate) model: &'a Model,
+    pub(crate) scenario: &'a Scenario,
+    pub(crate) order: Order,
+    /// How many variables `finish` must be given; none if the runtime holds them itself.
+    pub(crate) survivors: Option<usize>,
+}
+
+impl Failure {
+    fn new(mismatch: Mismatch, event: Option<EventId>, shown_by: usize, summary: String) -> Self {
+        Self {
+            mismatch,
+            event,
+            shown_by,
+            raced: false,
+            summary,
+            notes: Vec::new(),
+        }
+    }
+}
+
+impl<'a> Oracle<'a> {
+    pub(crate) fn judge(self, log: &[Record]) -> (Fidelity, Option<Failure>) {
+        let structure = structural::check(self, log);
+        let faithful = &log[..structure.faithful];
+        let semantic = self
+            .semantic_failure(faithful)
+            .unwrap_or_else(|fault| Some(net_fault(&fault, log)));
+        let failure = semantic
+            .or(structure.failure)
+            .or_else(|| self.crash_failure(log));
+        (structure.fidelity, failure)
+    }
+
+    pub(crate) fn printer(self) -> Printer<'a> {
+        Printer {
+            net: self.model.net(),
+            scenario: self.scenario,
+        }
+    }
+
+    /// An event as reports name it: `3: try_send(tx, m1)`.
+    fn label(self, event: EventId) -> String {
+        format!("`{}: {}`", event.number(), self.printer().action(event))
+    }
+}
+
+fn net_fault(fault: &Fault, log: &[Record]) -> Failure {
+    Failure::new(
+        Mismatch::NetFault,
+        None,
+        log.len(),
+        format!("the net cannot be evaluated: {fault}"),
+    )
+}

@@ -1,0 +1,243 @@
+//! Finds the firing sequences that explain one segment.
+//!
+//! The segment is judged as a whole: two racing sends on one slot may each succeed, but not both.
+//! A call's moves fire only inside its own intervals, in any order that the clocks allow. An
+//! interval that was still running may have taken effect or not, with any outcome.
+
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+use syncpetri_model::firing::{Activity, Fault, Move, Phase, Progress};
+use syncpetri_model::{Marking, Outcome};
+
+use super::history::{Clock, Ending, Interval, Segment};
+use super::{Oracle, Order};
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Node {
+    marking: Marking,
+    done: Clock,
+    /// The intervals that took a `stale` case ahead of their turn.
+    early: SmallVec<[u16; 4]>,
+}
+
+struct Search<'a> {
+    oracle: Oracle<'a>,
+    intervals: &'a [Interval],
+    open: Vec<Node>,
+    seen: FxHashSet<Node>,
+}
+
+impl Oracle<'_> {
+    /// The markings in which `segment` can end, starting from one of `from`.
+    pub(super) fn follow(self, segment: &Segment, from: &[Marking]) -> Result<Vec<Marking>, Fault> {
+        let mut ends = Vec::new();
+        self.search(segment, from, |node, complete| {
+            if complete && !ends.contains(&node.marking) {
+                ends.push(node.marking);
+            }
+            Ok(())
+        })?;
+        Ok(ends)
+    }
+
+    /// The outcomes that the interval at `position` could have had, given how the others ended.
+    pub(super) fn allowed(
+        self,
+        segment: &Segment,
+        from: &[Marking],
+        position: usize,
+    ) -> Result<Vec<Outcome>, Fault> {
+        let mut trial = segment.clone();
+        trial.intervals[position].end = None;
+        let interval = &segment.intervals[position];
+        let mut outcomes = Vec::new();
+        self.search(&trial, from, |node, _| {
+            for found in self.model.moves(&node.marking, self.activity(interval))? {
+                if let Progress::Returned(outcome) = found.progress {
+                    outcomes.push(outcome);
+                }
+            }
+            Ok(())
+        })?;
+        outcomes.sort();
+        outcomes.dedup();
+        let mut allowed = Vec::new();
+        for outcome in outcomes {
+            trial.intervals[position].end = Some((Ending::Returned(outcome.clone()), 0));
+            if !self.follow(&trial, from)?.is_empty() {
+                allowed.push(outcome);
+            }
+        }
+        Ok(allowed)
+    }
+
+    /// Visits each reachable node, saying whether it explains every interval that has ended.
+    fn search(
+        self,
+        segment: &Segment,
+        from: &[Marking],
+        mut visit: impl FnMut(Node, bool) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let start = |marking: &Marking| Node {
+            marking: marking.clone(),
+            done: Clock::default(),
+            early: SmallVec::new(),
+        };
+        let open = from.iter().map(start).collect();
+        let mut search = Search {
+            oracle: self,
+            intervals: &segment.intervals,
+            open,
+            seen: FxHashSet::default(),
+        };
+        while let Some(node) = search.open.pop() {
+            search.expand(&node)?;
+            let complete = segment
+                .intervals
+                .iter()
+                .all(|interval| interval.end.is_none() || is_done(interval, &node));
+            visit(node, complete)?;
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Oracle<'a> {
+    pub(super) fn activity(self, interval: &Interval) -> Activity<'a> {
+        self.scenario.activity_in(interval.event, interval.phase)
+    }
+}
+
+fn is_done(interval: &Interval, node: &Node) -> bool {
+    node.done[interval.task.index()] > interval.after[interval.task.index()]
+}
+
+impl Search<'_> {
+    fn expand(&mut self, node: &Node) -> Result<(), Fault> {
+        for marking in self.oracle.model.background_moves(&node.marking)? {
+            self.revisit(Node {
+                marking,
+                done: node.done,
+                early: node.early.clone(),
+            });
+        }
+        for (position, interval) in (0..).zip(self.intervals) {
+            if is_done(interval, node) {
+                continue;
+            }
+            let in_turn = node
+                .done
+                .iter()
+                .zip(interval.after)
+                .all(|(done, needed)| *done >= needed);
+            match (in_turn, node.early.contains(&position)) {
+                (true, true) => self.finish(node, position, node.marking.clone()),
+                (true, false) => self.advance(node, position)?,
+                (false, false) if self.oracle.order == Order::Causal => {
+                    self.read_early(node, position)?
+                }
+                (false, _) => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn advance(&mut self, node: &Node, position: u16) -> Result<(), Fault> {
+        let (model, interval) = (self.oracle.model, &self.intervals[usize::from(position)]);
+        let activity = self.oracle.activity(interval);
+        let ending = interval.end.as_ref().map(|(ending, _)| ending);
+        let overlapped = self
+            .intervals
+            .iter()
+            .any(|other| other.task != interval.task);
+        if let (true, Some(Ending::Returned(outcome))) = (
+            overlapped && model.net().ops[activity.op].is_probe(),
+            ending,
+        ) {
+            if model.in_probe_range(&node.marking, activity, &outcome.values[0])? {
+                self.finish(node, position, node.marking.clone());
+            }
+            return Ok(());
+        }
+        for Move {
+            marking, progress, ..
+        } in model.moves(&node.marking, activity)?
+        {
+            if progress == Progress::Continues {
+                self.revisit(Node {
+                    marking,
+                    done: node.done,
+                    early: node.early.clone(),
+                });
+            } else if self.explains(interval, &progress) {
+                self.finish(node, position, marking);
+            }
+        }
+        // A poll may always give up. Whether the call is then woken is for the liveness layer.
+        if interval.phase == Phase::Poll && matches!(ending, None | Some(Ending::Pending)) {
+            self.finish(
+                node,
+                position,
+                model.left_pending(&node.marking, activity.call),
+            );
+        }
+        Ok(())
+    }
+
+    fn read_early(&mut self, node: &Node, position: u16) -> Result<(), Fault> {
+        let interval = &self.intervals[usize::from(position)];
+        let (net, activity) = (self.oracle.model.net(), self.oracle.activity(interval));
+        let mut rules = net.states[net.ops[activity.op].start].rules.iter();
+        if interval.phase != Phase::Invoke || !rules.any(|rule| rule.stale) {
+            return Ok(());
+        }
+        let moves = self.oracle.model.moves(&node.marking, activity)?;
+        if moves
+            .iter()
+            .any(|found| found.stale && self.explains(interval, &found.progress))
+        {
+            let mut next = node.clone();
+            next.early.push(position);
+            next.early.sort_unstable();
+            self.revisit(next);
+        }
+        Ok(())
+    }
+
+    fn explains(&self, interval: &Interval, progress: &Progress) -> bool {
+        let panic = || {
+            self.oracle.model.net().ops[self.oracle.scenario.op_of(interval.event)].panic_class()
+        };
+        match (interval.end.as_ref().map(|(ending, _)| ending), progress) {
+            (None, _) | (Some(Ending::Done), Progress::Done) => true,
+            (Some(Ending::Done), Progress::Returned(fired)) => Some(fired.class) != panic(),
+            (Some(Ending::Returned(seen)), Progress::Returned(fired)) => seen == fired,
+            (Some(Ending::Panicked(_)), Progress::Returned(fired)) => Some(fired.class) == panic(),
+            _ => false,
+        }
+    }
+
+    fn finish(&mut self, node: &Node, position: u16, marking: Marking) {
+        let mut next = Node {
+            marking,
+            done: node.done,
+            early: node.early.clone(),
+        };
+        next.done[self.intervals[usize::from(position)].task.index()] += 1;
+        next.early.retain(|early| *early != position);
+        // A lone interval cannot reach its end twice by different orders, so it needs no hashing.
+        if self.intervals.len() == 1 {
+            self.open.push(next);
+        } else {
+            self.revisit(next);
+        }
+    }
+
+    /// Queues a node that may have been reached before.
+    fn revisit(&mut self, node: Node) {
+        if !self.seen.contains(&node) {
+            self.seen.insert(node.clone());
+            self.open.push(node);
+        }
+    }
+}

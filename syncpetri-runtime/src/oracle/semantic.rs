@@ -1,0 +1,257 @@
+//! The outcome, invariant and liveness layers.
+//!
+//! They keep every marking that fits the history so far. Each segment narrows the set by its
+//! outcomes. Where no call is running, liveness drops the markings in which an unwoken call must go
+//! on. The history fails at the first point that leaves no marking.
+
+use syncpetri_model::firing::{Fault, Phase};
+use syncpetri_model::marking::{Call, Tokens};
+use syncpetri_model::net::{RuleKind, Source};
+use syncpetri_model::{ClassId, Marking, Outcome};
+
+use super::history::{self, Ending, Interval, Segment};
+use super::{Failure, Oracle};
+use crate::log::Record;
+use crate::report::Mismatch;
+
+impl Oracle<'_> {
+    pub(super) fn semantic_failure(self, log: &[Record]) -> Result<Option<Failure>, Fault> {
+        let mut markings = vec![self.model.initial().clone()];
+        let mut raced = false;
+        for segment in history::segments(self, log) {
+            raced |= segment.intervals.len() > 1;
+            match self.narrow(&segment, &markings)? {
+                Ok(next) => markings = next,
+                Err(failure) => return Ok(Some(Failure { raced, ..failure })),
+            }
+        }
+        Ok(None)
+    }
+
+    fn narrow(
+        self,
+        segment: &Segment,
+        from: &[Marking],
+    ) -> Result<Result<Vec<Marking>, Failure>, Fault> {
+        let markings = self.follow(segment, from)?;
+        if markings.is_empty() {
+            return self.blame(segment, from).map(Err);
+        }
+        if !segment.comes_to_rest() {
+            return Ok(Ok(markings));
+        }
+        let (mut kept, mut rejected) = (Vec::new(), Vec::new());
+        for marking in markings {
+            let stuck = self
+                .model
+                .stuck_call(&marking, |call| segment.woken.contains(&call))?
+                .is_some();
+            let fits = !stuck && self.model.broken_invariant(&marking)?.is_none();
+            if fits {
+                kept.push(marking)
+            } else {
+                rejected.push(marking)
+            }
+        }
+        if !kept.is_empty() {
+            return Ok(Ok(kept));
+        }
+        // The marking in which calls have got furthest explains best.
+        let unstarted = |marking: &&Marking| {
+            marking
+                .calls()
+                .iter()
+                .filter(|call| self.is_new(call))
+                .count()
+        };
+        let marking = rejected
+            .iter()
+            .min_by_key(unstarted)
+            .unwrap_or(&rejected[0]);
+        self.failure_at_rest(segment, marking).map(Err)
+    }
+
+    fn is_new(self, call: &Call) -> bool {
+        let net = self.model.net();
+        net.ops[net.states[call.state].op].start == call.state
+    }
+
+    fn failure_at_rest(self, segment: &Segment, marking: &Marking) -> Result<Failure, Fault> {
+        let ends = segment
+            .intervals
+            .iter()
+            .filter_map(|interval| Some((interval.end.as_ref()?.1, interval.event)));
+        let (shown_by, last) = ends
+            .max()
+            .expect("a segment at rest has an interval that ended");
+        let mut failure = match self
+            .model
+            .stuck_call(marking, |call| segment.woken.contains(&call))?
+        {
+            Some((call, rule)) => {
+                let (mismatch, what) = match segment.restless == Some(call.id) {
+                    true => (Mismatch::Livelock, "keeps waking itself and stays pending"),
+                    false => (Mismatch::NotWoken, "is pending and has not been woken"),
+                };
+                let summary = format!("{} {what}", self.label(call.id));
+                let mut failure = Failure::new(mismatch, Some(call.id), shown_by, summary);
+                failure.notes.push(format!(
+                    "after {} the net requires it to {}",
+                    self.label(last),
+                    self.duty(call, rule)
+                ));
+                failure
+            }
+            None => {
+                let invariant = self
+                    .model
+                    .broken_invariant(marking)?
+                    .expect("the marking was rejected");
+                let summary = format!(
+                    "the invariant `{}: {}` is broken",
+                    invariant.name, invariant.condition.text
+                );
+                Failure::new(Mismatch::Invariant, Some(last), shown_by, summary)
+            }
+        };
+        failure
+            .notes
+            .push(format!("marking: {}", self.marking_text(marking)));
+        Ok(failure)
+    }
+
+    fn duty(self, call: &Call, rule: usize) -> String {
+        let state = &self.model.net().states[call.state];
+        match state.rules[rule].kind {
+            RuleKind::Case(class, _) => format!(
+                "end with `{}`",
+                self.model.net().ops[state.op].classes[class].name
+            ),
+            _ => format!("leave the state `{}`", state.name),
+        }
+    }
+
+    /// Finds the shortest part of a segment that nothing explains, and describes its last interval.
+    fn blame(self, segment: &Segment, from: &[Marking]) -> Result<Failure, Fault> {
+        let ends = segment.intervals.iter().enumerate();
+        let mut ends: Vec<_> = ends
+            .filter_map(|(position, interval)| Some((interval.end.as_ref()?.1, position)))
+            .collect();
+        ends.sort_unstable();
+        for (length, position) in ends {
+            let part = segment.until(length);
+            if self.follow(&part, from)?.is_empty() {
+                let allowed = self.allowed(&part, from, position)?;
+                return Ok(self.wrong_outcome(&part, &part.intervals[position], &allowed, from));
+            }
+        }
+        unreachable!("the whole segment is one of its parts")
+    }
+
+    fn wrong_outcome(
+        self,
+        part: &Segment,
+        interval: &Interval,
+        allowed: &[Outcome],
+        from: &[Marking],
+    ) -> Failure {
+        let (ending, shown_by) = interval
+            .end
+            .as_ref()
+            .expect("the blamed interval has ended");
+        let op = self.scenario.op_of(interval.event);
+        let text = |outcome: &Outcome| format!("`{}`", self.printer().outcome(op, outcome));
+        let (mismatch, what) = match ending {
+            Ending::Panicked(message) => (Mismatch::Panic, format!("panicked: {message}")),
+            Ending::Returned(seen) => {
+                let mismatch = if self.model.net().ops[op].is_probe() {
+                    Mismatch::Probe
+                } else if allowed.iter().any(|outcome| outcome.class == seen.class) {
+                    Mismatch::WrongValue
+                } else if allowed
+                    .iter()
+                    .any(|outcome| outcome.class == ClassId::new(0))
+                {
+                    Mismatch::WronglyRefused
+                } else {
+                    Mismatch::WronglyAnswered
+                };
+                (mismatch, format!("gave {}", text(seen)))
+            }
+            Ending::Done | Ending::Pending => (
+                Mismatch::NetFault,
+                "returned, but no case is enabled".to_owned(),
+            ),
+        };
+        let mut failure = Failure::new(
+            mismatch,
+            Some(interval.event),
+            *shown_by,
+            format!("{} {what}", self.label(interval.event)),
+        );
+        let mut options: Vec<_> = allowed.iter().map(text).collect();
+        if options.is_empty() && interval.phase == Phase::Poll {
+            options.push("only `Pending`".to_owned());
+        }
+        if !options.is_empty() {
+            failure
+                .notes
+                .push(format!("the net allows {}", options.join(" or ")));
+        }
+        let alone = part.intervals.len() == 1;
+        if let (true, Ending::Returned(seen)) = (alone, ending) {
+            let unmet = self
+                .model
+                .unmet(&from[0], self.activity(interval), seen.class)
+                .unwrap_or_default();
+            let class = &self.model.net().ops[op].classes[seen.class].name;
+            failure.notes.extend(
+                unmet
+                    .iter()
+                    .map(|unmet| format!("`{class}` needs `{}`, which does not hold", unmet.text)),
+            );
+        }
+        let when = if alone {
+            "before it"
+        } else {
+            "before the overlapping calls"
+        };
+        failure
+            .notes
+            .push(format!("marking {when}: {}", self.marking_text(&from[0])));
+        failure
+    }
+
+    fn marking_text(self, marking: &Marking) -> String {
+        let net = self.model.net();
+        let places = net
+            .places
+            .iter()
+            .zip(marking.places())
+            .map(|(place, tokens)| match tokens {
+                Tokens::Count(count) => format!("{} = {count}", place.name),
+                Tokens::Colored(tokens) => {
+                    let tokens: Vec<_> = tokens
+                        .iter()
+                        .map(|token| self.printer().value(token))
+                        .collect();
+                    format!("{} = [{}]", place.name, tokens.join(", "))
+                }
+            });
+        let handles = net.handles.iter_enumerated().map(|(kind, handle)| {
+            format!("{} = {}", handle.name, marking.count(Source::Handle(kind)))
+        });
+        let calls = marking.calls().iter().map(|call| {
+            format!(
+                "call {} in {}",
+                call.id.number(),
+                net.states[call.state].name
+            )
+        });
+        places
+            .chain(handles)
+            .chain(calls)
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+}

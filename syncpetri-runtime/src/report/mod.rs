@@ -1,0 +1,189 @@
+//! What running a scenario showed.
+
+mod timeline;
+mod verdict;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::ops::RangeInclusive;
+
+use syncpetri_model::{ClassId, EventId, OpId};
+
+pub(crate) use self::verdict::Mismatch;
+pub use self::verdict::{BugFamily, Layer, Verdict};
+use crate::log::Record;
+use crate::oracle::{Failure, Fidelity, Oracle};
+
+/// The result of running one scenario in all its schedules, or up to its first finding.
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub(crate) scenario: String,
+    pub(crate) events: usize,
+    pub(crate) granularity: Granularity,
+    pub(crate) executions: usize,
+    pub(crate) variants: usize,
+    /// Whether every schedule was run.
+    pub(crate) complete: bool,
+    pub(crate) markers: Option<(usize, usize)>,
+    pub(crate) orders: BTreeSet<(usize, usize)>,
+    pub(crate) cases: BTreeSet<(OpId, ClassId)>,
+    pub(crate) fidelity: Fidelity,
+    pub(crate) finding: Option<Finding>,
+}
+
+/// Where an engine switched tasks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Granularity {
+    Steps,
+    LoomCalls,
+    LoomOperations { preemptions: usize },
+}
+
+/// One execution that the oracle rejects.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub(crate) mismatch: Mismatch,
+    pub(crate) event: Option<EventId>,
+    /// The operation at fault, or `teardown`.
+    pub(crate) operation: String,
+    pub(crate) summary: String,
+    /// Whether only the watchdog ended it, so that each repeat would be slow.
+    pub(crate) hung: bool,
+    raced: bool,
+    notes: Vec<String>,
+    timeline: String,
+}
+
+impl Report {
+    /// The number of events in the scenario.
+    pub fn events(&self) -> usize {
+        self.events
+    }
+
+    /// The number of schedules that were run, over all harness variants.
+    pub fn executions(&self) -> usize {
+        self.executions
+    }
+
+    /// The fewest and the most markers that one execution recorded.
+    pub fn markers_per_execution(&self) -> RangeInclusive<usize> {
+        let (fewest, most) = self.markers.unwrap_or_default();
+        fewest..=most
+    }
+
+    /// Whether, in some execution of the race, the event numbered `first` began before `then`.
+    pub fn saw_order(&self, first: usize, then: usize) -> bool {
+        self.orders.contains(&(first, then))
+    }
+
+    /// The share of events that passed the structural layer, from 0 to 1, in the worst execution.
+    pub fn fidelity(&self) -> f64 {
+        self.fidelity.share()
+    }
+
+    /// Whether every schedule was run: neither a finding nor the limit on executions cut it short.
+    pub fn is_complete(&self) -> bool {
+        self.complete
+    }
+
+    /// What the oracle rejected, if anything.
+    pub fn finding(&self) -> Option<&Finding> {
+        self.finding.as_ref()
+    }
+}
+
+impl Finding {
+    pub(crate) fn new(oracle: Oracle<'_>, log: &[Record], failure: Failure) -> Self {
+        let op = failure
+            .event
+            .map(|event| &oracle.model.net().ops[oracle.scenario.op_of(event)]);
+        Self {
+            timeline: timeline::draw(oracle, log, &failure),
+            operation: op.map_or("teardown", |op| &op.name).to_owned(),
+            hung: log.contains(&Record::Crash(None, crate::log::Crash::Hang)),
+            mismatch: failure.mismatch,
+            event: failure.event,
+            summary: failure.summary,
+            raced: failure.raced,
+            notes: failure.notes,
+        }
+    }
+
+    /// Whose fault it is.
+    pub fn verdict(&self) -> Verdict {
+        match self.layer() {
+            Some(Layer::Structural) => Verdict::ConcretizationError,
+            Some(_) => Verdict::SemanticFailure,
+            None => Verdict::Inconclusive,
+        }
+    }
+
+    /// The layer that objects; none if the verdict is [`Verdict::Inconclusive`].
+    pub fn layer(&self) -> Option<Layer> {
+        self.mismatch.layer()
+    }
+
+    /// The sort of bug, if the verdict is [`Verdict::SemanticFailure`].
+    pub fn family(&self) -> Option<BugFamily> {
+        self.mismatch.family(self.raced)
+    }
+}
+
+impl fmt::Display for Granularity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Steps => f.write_str("steps, switching between calls"),
+            Self::LoomCalls => f.write_str("loom, switching between calls"),
+            Self::LoomOperations { preemptions } => write!(
+                f,
+                "loom, switching inside calls, up to {preemptions} preemptions"
+            ),
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            scenario,
+            events,
+            executions,
+            variants,
+            granularity,
+            ..
+        } = self;
+        if let Some(finding) = &self.finding {
+            writeln!(f, "{finding}")?;
+        }
+        write!(
+            f,
+            "{scenario}: {events} events, {executions} execution(s) in {variants} variant(s) ({granularity})"
+        )?;
+        write!(f, ", fidelity {:.0}%", (self.fidelity() * 100.0).floor())?;
+        if !self.complete && self.finding.is_none() {
+            f.write_str("; cut short before every schedule had run")?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}", self.verdict())?;
+        match (self.layer(), self.family()) {
+            (Some(layer), Some(family)) => write!(f, " ({layer} layer, {family} bug)")?,
+            (Some(layer), None) => write!(f, " ({layer} layer)")?,
+            (None, _) => {}
+        }
+        writeln!(f, ": {}\n", self.summary)?;
+        for line in self.timeline.lines() {
+            writeln!(f, "    {line}")?;
+        }
+        if !self.notes.is_empty() {
+            writeln!(f)?;
+        }
+        self.notes
+            .iter()
+            .try_for_each(|note| writeln!(f, "  = {note}"))
+    }
+}

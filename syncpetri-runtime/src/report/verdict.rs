@@ -1,0 +1,112 @@
+//! The kinds of finding.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Whose fault a finding is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// The library did something that the net does not allow.
+    SemanticFailure,
+    /// The test code did not run its scenario. This says nothing about the library.
+    ConcretizationError,
+    /// The engine or the net could not judge the run.
+    Inconclusive,
+}
+
+/// The layer of the oracle that objects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Layer {
+    /// An event is missing, repeated, invented or out of place.
+    Structural,
+    /// No firing sequence gives these outcomes.
+    Outcome,
+    /// A probe, an invariant or the ledger of messages disagrees with the marking.
+    Invariant,
+    /// A call that must go on does not.
+    Liveness,
+}
+
+/// What sort of bug a semantic failure points to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BugFamily {
+    /// A call whose precondition is broken does not give the modelled error.
+    Precondition,
+    /// The library's state has drifted from the marking.
+    State,
+    /// It went wrong after calls overlapped.
+    Race,
+    /// A call is left waiting.
+    Liveness,
+}
+
+/// What exactly is wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) enum Mismatch {
+    Missing,
+    Repeated,
+    Invented,
+    Reordered,
+    WrongTask,
+    WrongCall,
+    /// The successful class is not enabled, and the class given is not the modelled one.
+    WronglyAnswered,
+    /// The successful class is enabled, and the class given is not.
+    WronglyRefused,
+    WrongValue,
+    Panic,
+    DataRace,
+    Probe,
+    Invariant,
+    Leak,
+    DoubleDrop,
+    NotWoken,
+    Livelock,
+    Deadlock,
+    Blocked,
+    Engine,
+    NetFault,
+}
+
+impl Mismatch {
+    pub(crate) fn layer(self) -> Option<Layer> {
+        use Mismatch::*;
+        match self {
+            Missing | Repeated | Invented | Reordered | WrongTask | WrongCall => {
+                Some(Layer::Structural)
+            }
+            WronglyAnswered | WronglyRefused | WrongValue | Panic | DataRace => {
+                Some(Layer::Outcome)
+            }
+            Probe | Invariant | Leak | DoubleDrop => Some(Layer::Invariant),
+            NotWoken | Livelock | Deadlock => Some(Layer::Liveness),
+            Blocked | Engine | NetFault => None,
+        }
+    }
+
+    pub(crate) fn family(self, raced: bool) -> Option<BugFamily> {
+        match self.layer()? {
+            Layer::Structural => None,
+            Layer::Liveness => Some(BugFamily::Liveness),
+            _ if raced => Some(BugFamily::Race),
+            _ if self == Self::WronglyAnswered => Some(BugFamily::Precondition),
+            _ => Some(BugFamily::State),
+        }
+    }
+}
+
+impl fmt::Display for Layer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl fmt::Display for BugFamily {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}

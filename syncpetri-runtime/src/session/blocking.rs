@@ -1,0 +1,143 @@
+//! Parks tasks, and notices when all of them wait.
+//!
+//! loom answers a thread that is never unparked by aborting the process. So we keep our own table,
+//! and the last task to park stops the recording and releases the rest.
+
+use std::sync::MutexGuard;
+
+use smallvec::SmallVec;
+use syncpetri_model::scenario::{MAX_TASKS, Task};
+
+use super::{Session, State};
+use crate::engine::Thread;
+use crate::log::{Mark, Record, Stop};
+
+/// What a thread is doing.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Status {
+    #[default]
+    Idle,
+    Running,
+    Parked(Wait),
+}
+
+/// What a task waits for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Wait {
+    /// A wake-up of the call that this event started.
+    Woken(Mark),
+    /// That task getting past this event.
+    Passed(Task, Mark),
+    /// More end markers than this.
+    EndedBeyond(usize),
+    /// The end of all other tasks.
+    Join,
+}
+
+type Threads = SmallVec<[Thread; MAX_TASKS]>;
+
+impl Session {
+    /// Blocks until the wait is over. None if recording has stopped by then.
+    pub(crate) fn wait(&self, task: Task, wait: Wait) -> Option<()> {
+        let thread = Thread::of(task);
+        let mut state = self.state();
+        state.threads[thread.0] = Status::Parked(wait);
+        self.reschedule(state, thread);
+        while self.state().threads[thread.0] != Status::Running {
+            self.scheduler.park();
+        }
+        (!self.state().stopped).then_some(())
+    }
+
+    /// Whether a task that waited for this could go on.
+    pub(crate) fn is_over(&self, wait: Wait) -> bool {
+        self.state().is_over(wait)
+    }
+
+    /// A wait that is over when any other event ends.
+    pub(crate) fn next_end(&self) -> Wait {
+        Wait::EndedBeyond(self.state().ended)
+    }
+
+    /// Records the start of a race.
+    pub(crate) fn fork(&self, tasks: usize) -> Option<()> {
+        let mut state = self.state();
+        state.record(Record::Fork(tasks))?;
+        state.threads[..tasks].fill(Status::Running);
+        Some(())
+    }
+
+    /// Records the end of a task. The first shares its thread with the main task, which goes on.
+    pub(crate) fn end_task(&self, task: Task) {
+        let thread = Thread::of(task);
+        self.record(Record::TaskEnd(task));
+        self.signal(task, usize::MAX);
+        if thread != Thread::MAIN {
+            self.scheduler.fence();
+            let mut state = self.state();
+            state.threads[thread.0] = Status::Idle;
+            self.reschedule(state, thread);
+        }
+    }
+
+    /// Blocks until every other task has ended, even if recording has stopped.
+    pub(crate) fn join(&self) -> Option<()> {
+        self.wait(Task::MAIN, Wait::Join);
+        self.scheduler.fence();
+        self.record(Record::Join)
+    }
+
+    /// Unparks the threads whose wait is over; `current` needs no unparking.
+    pub(super) fn reschedule(&self, mut state: MutexGuard<'_, State>, current: Thread) {
+        let mut released = state.release();
+        let stalled =
+            !state.threads.contains(&Status::Running) && !state.waive_handshake(&mut released);
+        if stalled {
+            state.stop(Stop::Stalled);
+            released = state.release();
+        }
+        drop(state);
+        if stalled {
+            self.scheduler.stop_exploring();
+        }
+        for thread in released.into_iter().filter(|thread| *thread != current) {
+            self.scheduler.unpark(thread);
+        }
+    }
+}
+
+impl State {
+    fn is_over(&self, wait: Wait) -> bool {
+        match wait {
+            Wait::Join => self.threads[1..]
+                .iter()
+                .all(|status| *status == Status::Idle),
+            _ if self.stopped => true,
+            Wait::Woken(call) => self.is_woken(call),
+            Wait::Passed(task, mark) => self.tasks[task.index()].passed >= mark.0,
+            Wait::EndedBeyond(count) => self.ended > count,
+        }
+    }
+
+    pub(super) fn release(&mut self) -> Threads {
+        let may_go = |thread: &Thread| matches!(self.threads[thread.0], Status::Parked(wait) if self.is_over(wait));
+        let released: Threads = (0..MAX_TASKS).map(Thread).filter(may_go).collect();
+        for thread in &released {
+            self.threads[thread.0] = Status::Running;
+        }
+        released
+    }
+
+    /// Gives up an order edge that cannot be kept, because a call before its first event waits for its second.
+    fn waive_handshake(&mut self, released: &mut Threads) -> bool {
+        let held = self
+            .threads
+            .iter()
+            .position(|status| matches!(status, Status::Parked(Wait::Passed(..))));
+        if let Some(thread) = held {
+            self.threads[thread] = Status::Running;
+            released.push(Thread(thread));
+        }
+        held.is_some()
+    }
+}

@@ -1,0 +1,251 @@
+//! The state that the tasks of one execution share: the log, and who waits for what.
+//!
+//! It sits behind a plain mutex that the engine cannot see, so recording adds no schedules and no
+//! synchronisation. The mutex is never held while the library or the engine runs.
+
+mod blocking;
+mod waker;
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use syncpetri_model::Model;
+use syncpetri_model::scenario::{MAX_TASKS, Scenario, Task};
+use syncpetri_model::shaping::Variant;
+
+use self::blocking::Status;
+pub(crate) use self::blocking::Wait;
+use self::waker::WakeFlag;
+use crate::engine::{Inline, Scheduler, Thread};
+use crate::lock;
+use crate::log::{Crash, Mark, Record, Stop, Via};
+use crate::message::Mint;
+
+/// What is being run.
+#[derive(Clone)]
+pub(crate) struct Plan {
+    pub(crate) model: Arc<Model>,
+    pub(crate) scenario: Arc<Scenario>,
+    pub(crate) variant: Variant,
+}
+
+/// One execution.
+pub(crate) struct Session {
+    pub(crate) plan: Arc<Plan>,
+    pub(crate) scheduler: Box<dyn Scheduler>,
+    pub(crate) mint: Mint,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    log: Vec<Record>,
+    stopped: bool,
+    crashed: bool,
+    broken: bool,
+    /// Whether to stop as soon as the resource is constructed.
+    rehearsal: bool,
+    /// How many end markers there have been.
+    ended: usize,
+    tasks: [Progress; MAX_TASKS + 1],
+    threads: [Status; MAX_TASKS],
+    wake_flags: Vec<WakeFlag>,
+}
+
+/// How far a task has got.
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    /// The event that it is about to begin.
+    arrived: Option<(Mark, Via)>,
+    /// The event that it is in.
+    current: Option<Mark>,
+    /// Events up to this number hold no other task back.
+    passed: usize,
+    exits: u16,
+    /// The value of `exits` when it last signalled.
+    signalled_exits: u16,
+}
+
+impl Session {
+    pub(crate) fn new(plan: Arc<Plan>, scheduler: Box<dyn Scheduler>) -> Self {
+        let mut state = State {
+            log: Vec::with_capacity(plan.scenario.events.len() * 5 + 8),
+            ..State::default()
+        };
+        state.threads[Thread::MAIN.0] = Status::Running;
+        Self {
+            plan,
+            scheduler,
+            mint: Mint::new(),
+            state: Mutex::new(state),
+        }
+    }
+
+    /// A session that only constructs the resource, outside any engine.
+    pub(crate) fn rehearsal(plan: Arc<Plan>) -> Self {
+        let session = Self::new(plan, Box::new(Inline));
+        session.state().rehearsal = true;
+        session
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+
+    /// Reads the log.
+    pub(crate) fn with_log<T>(&self, read: impl FnOnce(&[Record]) -> T) -> T {
+        read(&self.state().log)
+    }
+
+    /// Appends to the log. None if recording has stopped.
+    pub(crate) fn record(&self, record: Record) -> Option<()> {
+        self.state().record(record)
+    }
+
+    /// Waits for the event's turn, and records its begin marker.
+    pub(crate) fn begin(&self, task: Task, mark: Mark, via: Via) -> Option<()> {
+        if task != Task::MAIN {
+            self.state().tasks[task.index()].arrived = Some((mark, via));
+            self.signal(task, mark.0.saturating_sub(1));
+            for (first, _) in self
+                .plan
+                .variant
+                .edges
+                .iter()
+                .filter(|(_, then)| Mark::of(*then) == mark)
+            {
+                let with = self.plan.scenario.events[*first].task;
+                self.wait(task, Wait::Passed(with, Mark::of(*first)))?;
+                self.scheduler.fence();
+                let mut state = self.state();
+                let exits = state.tasks[with.index()].signalled_exits;
+                state.record(Record::Handshake { task, with, exits })?;
+            }
+            self.switch_point(task)?;
+        }
+        self.record(Record::Begin(task, mark, via))
+    }
+
+    /// Records the end marker.
+    pub(crate) fn end(&self, task: Task, mark: Mark) -> Option<()> {
+        self.record(Record::End(task))?;
+        self.signal(task, mark.0);
+        Some(())
+    }
+
+    /// Lets the engine run another task here.
+    pub(crate) fn switch_point(&self, task: Task) -> Option<()> {
+        if task != Task::MAIN && !self.state().stopped {
+            self.scheduler.switch_point();
+        }
+        (!self.state().stopped).then_some(())
+    }
+
+    /// Releases the tasks that wait for this one's events, up to the number `passed`.
+    pub(crate) fn signal(&self, task: Task, passed: usize) {
+        if task == Task::MAIN {
+            return;
+        }
+        if !self.plan.variant.edges.is_empty() {
+            self.scheduler.fence();
+        }
+        let mut state = self.state();
+        let progress = &mut state.tasks[task.index()];
+        progress.passed = progress.passed.max(passed);
+        progress.signalled_exits = progress.exits;
+        self.reschedule(state, Thread::of(task));
+    }
+
+    /// Stops recording, unless it has stopped already.
+    pub(crate) fn stop(&self, why: Stop) {
+        self.state().stop(why);
+    }
+
+    /// Records a failure, unless there has been one, and stops recording. It touches no engine.
+    pub(crate) fn note_crash(&self, task: Option<Task>, crash: Crash) {
+        let mut state = self.state();
+        if !std::mem::replace(&mut state.crashed, true) {
+            state.log.push(Record::Crash(task, crash));
+        }
+        state.stop(Stop::Crashed);
+    }
+
+    /// Records a failure in `task`. Unless the net foresees it, the library can no longer be
+    /// trusted to drop its values, so the engine halts the execution where it stands.
+    pub(crate) fn crash(&self, task: Task, crash: Crash) {
+        let Plan {
+            model, scenario, ..
+        } = &*self.plan;
+        let event = self.state().tasks[task.index()]
+            .current
+            .and_then(|mark| mark.event(scenario));
+        let may_panic = event.is_some_and(|event| {
+            model.net().ops[scenario.op_of(event)]
+                .panic_class()
+                .is_some()
+        });
+        let foreseen = may_panic && matches!(crash, Crash::Panic(_));
+        self.note_crash(Some(task), crash);
+        if foreseen {
+            self.reschedule(self.state(), Thread::of(task));
+        } else {
+            self.state().broken = true;
+            self.scheduler.halt();
+        }
+    }
+
+    /// Whether code under test has failed in a way that the net does not foresee.
+    pub(crate) fn is_broken(&self) -> bool {
+        self.state().broken
+    }
+
+    /// Ends the execution, once everything has been dropped.
+    pub(crate) fn close(&self) {
+        let mut state = self.state();
+        state.stop(Stop::Returned);
+        if !state.crashed {
+            state
+                .log
+                .extend(self.mint.first_unbalanced().map(Record::Unbalanced));
+        }
+    }
+}
+
+impl State {
+    fn record(&mut self, record: Record) -> Option<()> {
+        if self.stopped {
+            return None;
+        }
+        match record {
+            Record::Begin(task, mark, _) => {
+                self.tasks[task.index()].arrived = None;
+                self.tasks[task.index()].current = Some(mark);
+            }
+            Record::Exit(task, _) => {
+                let exits = &mut self.tasks[task.index()].exits;
+                *exits = exits.saturating_add(1);
+            }
+            Record::End(task) => {
+                self.tasks[task.index()].current = None;
+                self.ended += 1;
+            }
+            Record::Constructed => self.stopped = self.rehearsal,
+            _ => {}
+        }
+        self.log.push(record);
+        Some(())
+    }
+
+    fn stop(&mut self, why: Stop) {
+        if std::mem::replace(&mut self.stopped, true) {
+            return;
+        }
+        for (task, progress) in (0..).map(Task).zip(&self.tasks) {
+            self.log.extend(
+                progress
+                    .arrived
+                    .map(|(mark, via)| Record::Arrived(task, mark, via)),
+            );
+        }
+        self.log.push(Record::Stop(why));
+    }
+}

@@ -1,0 +1,108 @@
+//! The wakers that polls pass to the library. Only a call's latest one counts.
+
+use std::sync::Arc;
+use std::task::{Wake, Waker};
+
+use syncpetri_model::firing::Phase;
+use syncpetri_model::scenario::Task;
+
+use super::{Session, State};
+use crate::engine::Thread;
+use crate::log::{Mark, Record};
+
+/// Whether a call has been woken since its last poll began.
+pub(super) struct WakeFlag {
+    call: Mark,
+    generation: u32,
+    woken: bool,
+}
+
+struct CallWaker {
+    session: Arc<Session>,
+    flag: usize,
+    generation: u32,
+}
+
+impl Session {
+    /// A waker for `call` that replaces any earlier one.
+    pub(crate) fn new_waker(self: &Arc<Self>, call: Mark) -> Waker {
+        let mut state = self.state();
+        let flags = &mut state.wake_flags;
+        let flag = flags
+            .iter()
+            .rposition(|flag| flag.call == call)
+            .unwrap_or_else(|| {
+                flags.push(WakeFlag {
+                    call,
+                    generation: 0,
+                    woken: false,
+                });
+                flags.len() - 1
+            });
+        flags[flag].generation += 1;
+        let generation = flags[flag].generation;
+        Arc::new(CallWaker {
+            session: Arc::clone(self),
+            flag,
+            generation,
+        })
+        .into()
+    }
+
+    /// Takes any wake-up of `call`, and records the start of a poll.
+    pub(crate) fn enter_poll(&self, task: Task, call: Mark) -> Option<()> {
+        if task != Task::MAIN && self.state().is_woken(call) {
+            self.scheduler.acquire_wake();
+        }
+        let mut state = self.state();
+        if let Some(flag) = state.wake_flags.iter_mut().rfind(|flag| flag.call == call) {
+            flag.woken = false;
+        }
+        state.record(Record::Enter(task, Phase::Poll))
+    }
+}
+
+impl State {
+    pub(super) fn is_woken(&self, call: Mark) -> bool {
+        self.wake_flags
+            .iter()
+            .rfind(|flag| flag.call == call)
+            .is_some_and(|flag| flag.woken)
+    }
+
+    fn is_racing(&self) -> bool {
+        self.threads[Thread::MAIN.0 + 1..]
+            .iter()
+            .any(|status| *status != super::Status::Idle)
+    }
+}
+
+impl Wake for CallWaker {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        let session = &self.session;
+        let counts = |state: &State| {
+            !state.stopped && state.wake_flags[self.flag].generation == self.generation
+        };
+        let mut state = session.state();
+        if counts(&state) && state.is_racing() {
+            drop(state);
+            session.scheduler.release_wake();
+            state = session.state();
+        }
+        if !counts(&state) {
+            return;
+        }
+        state.wake_flags[self.flag].woken = true;
+        let call = state.wake_flags[self.flag].call;
+        state.record(Record::Woken(call));
+        let released = state.release();
+        drop(state);
+        released
+            .into_iter()
+            .for_each(|thread| session.scheduler.unpark(thread));
+    }
+}

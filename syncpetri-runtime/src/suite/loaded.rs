@@ -1,0 +1,221 @@
+//! A suite's net, adapter and scenarios, decoded once for all its tests.
+
+use std::sync::Arc;
+
+use once_cell::sync::OnceCell;
+use syncpetri_model::conflict::Conflicts;
+use syncpetri_model::net::Net;
+use syncpetri_model::replay::replay;
+use syncpetri_model::scenario::{Family, Scenario};
+use syncpetri_model::suite::{Entry, GENERATE, Manifest, Origin};
+use syncpetri_model::{Model, OpId};
+
+use super::Compiled;
+use super::groups::Signature;
+use super::settings::EngineName;
+use crate::engine::loom::Library;
+use crate::interpret::Adapter;
+use crate::trial::{Body, CachedBody, Engine, Trial};
+
+/// The most executions of one variant of a scenario that has a test of its own.
+const EXECUTION_LIMIT: usize = 20_000;
+
+pub(super) struct Loaded {
+    pub(super) manifest: Manifest,
+    pub(super) models: Vec<Arc<Model>>,
+    pub(super) adapter: Option<Arc<Adapter>>,
+    conflicts: Arc<Conflicts>,
+    bodies: &'static [(&'static str, CachedBody)],
+    /// What the adapter's library is written on.
+    library: OnceCell<Library>,
+    accepted: OnceCell<Vec<(Signature, String)>>,
+}
+
+impl Loaded {
+    pub(super) fn new(compiled: &Compiled) -> Self {
+        let manifest: Manifest = serde_json::from_str(compiled.manifest)
+            .expect("the macro and the runtime have one version");
+        let net = Arc::new(manifest.net.clone());
+        let instance = |args: &Vec<i64>| {
+            Arc::new(
+                Model::new(Arc::clone(&net), args).expect("the macro has checked the instance"),
+            )
+        };
+        Self {
+            models: manifest.instances.iter().map(instance).collect(),
+            adapter: compiled
+                .steps
+                .map(|steps| Arc::new(Adapter::new(&net, &steps()))),
+            conflicts: Arc::new(Conflicts::new(&net)),
+            bodies: compiled.bodies,
+            library: OnceCell::new(),
+            accepted: OnceCell::new(),
+            manifest,
+        }
+    }
+
+    pub(super) fn net(&self) -> &Net {
+        &self.manifest.net
+    }
+
+    /// The operations that can be run. Without an adapter, that is up to the cached scenarios.
+    pub(super) fn covered_ops(&self) -> impl Iterator<Item = OpId> {
+        let covered = |op: &OpId| {
+            self.adapter
+                .as_ref()
+                .is_none_or(|adapter| adapter.covers(self.net(), *op))
+        };
+        self.net().ops.indices().filter(covered)
+    }
+
+    /// The names of the operations that the adapter has no step for.
+    pub(super) fn left_out(&self) -> Vec<String> {
+        let covered: Vec<_> = self.covered_ops().collect();
+        let ops = self.net().ops.iter_enumerated();
+        ops.filter(|(op, _)| !covered.contains(op))
+            .map(|(_, op)| op.name.clone())
+            .collect()
+    }
+
+    #[track_caller]
+    pub(super) fn entry(&self, name: &str) -> &Entry {
+        let entry = self
+            .manifest
+            .entries
+            .iter()
+            .find(|entry| entry.scenario.name == name);
+        let Some(entry) = entry else {
+            panic!(
+                "the suite `{}` has no scenario `{name}`\n{}",
+                self.manifest.name,
+                self.manifest.problems.join("\n")
+            );
+        };
+        entry
+    }
+
+    /// The entry's scenario on each instance that it belongs to.
+    #[track_caller]
+    pub(super) fn trials(&self, entry: &Entry) -> Vec<Trial> {
+        let instances = self
+            .models
+            .iter()
+            .filter(|model| entry.scenario.belongs_to(model.args()));
+        let trial = |model: &Arc<Model>| {
+            let scenario = Arc::new(Scenario {
+                args: model.args().to_vec(),
+                ..entry.scenario.clone()
+            });
+            let (body, engine) = match entry.origin {
+                Origin::Cached => {
+                    let body = self.cached_body(model, &scenario);
+                    let library = body.detect_library(model, &scenario);
+                    (body, Engine::Loom(library))
+                }
+                Origin::Written => (self.interpreted(&scenario), Engine::Loom(self.library())),
+                Origin::Replayed | Origin::Accepted(_) => {
+                    (self.interpreted(&scenario), self.exploration_engine())
+                }
+            };
+            self.trial(model, scenario, body, engine, EXECUTION_LIMIT)
+        };
+        instances.map(trial).collect()
+    }
+
+    pub(super) fn trial(
+        &self,
+        model: &Arc<Model>,
+        scenario: Arc<Scenario>,
+        body: Body,
+        engine: Engine,
+        limit: usize,
+    ) -> Trial {
+        Trial {
+            model: Arc::clone(model),
+            conflicts: Arc::clone(&self.conflicts),
+            scenario,
+            body,
+            engine,
+            limit,
+        }
+    }
+
+    fn cached_body(&self, model: &Model, scenario: &Scenario) -> Body {
+        let (_, body) = self
+            .bodies
+            .iter()
+            .find(|(name, _)| *name == scenario.name)
+            .expect("the macro lists each body");
+        let replayed = replay(model, scenario).expect("the macro has replayed the scenario");
+        Body::Cached(*body, replayed.survivors().count())
+    }
+
+    #[track_caller]
+    pub(super) fn interpreted(&self, scenario: &Scenario) -> Body {
+        let Some(adapter) = &self.adapter else {
+            panic!("`{}` needs an adapter; run `{GENERATE}`", scenario.name);
+        };
+        if let Some(op) = adapter.gap(self.net(), scenario) {
+            panic!(
+                "`{}` cannot run: the adapter has no step for `{}`",
+                scenario.name,
+                self.net().ops[op].name
+            );
+        }
+        Body::Interpreted(Arc::clone(adapter))
+    }
+
+    fn library(&self) -> Library {
+        *self.library.get_or_init(|| {
+            let scenario = Arc::new(Scenario::empty(
+                self.net(),
+                String::new(),
+                Family::Legal,
+                Vec::new(),
+            ));
+            self.interpreted(&scenario)
+                .detect_library(&self.models[0], &scenario)
+        })
+    }
+
+    pub(super) fn exploration_engine(&self) -> Engine {
+        match (EngineName::from_env(), self.library()) {
+            (None | Some(EngineName::Steps), Library::Plain) => Engine::Steps,
+            (Some(EngineName::Steps), Library::Instrumented) => {
+                panic!(
+                    "the library is written on loom's primitives, so the `steps` engine cannot run it"
+                )
+            }
+            (_, library) => Engine::Loom(library),
+        }
+    }
+
+    /// The reason of an `accept!` whose own scenario fails in the same way.
+    pub(super) fn acceptance(&self, signature: &Signature) -> Option<&str> {
+        let accepted = self.accepted.get_or_init(|| {
+            let mut accepted = Vec::new();
+            for entry in &self.manifest.entries {
+                let runnable = self
+                    .adapter
+                    .as_ref()
+                    .is_some_and(|adapter| adapter.gap(self.net(), &entry.scenario).is_none());
+                let (Origin::Accepted(reason), true) = (&entry.origin, runnable) else {
+                    continue;
+                };
+                for trial in self.trials(entry) {
+                    accepted.extend(
+                        trial
+                            .run()
+                            .finding()
+                            .map(|finding| (Signature::new(&trial, finding), reason.clone())),
+                    );
+                }
+            }
+            accepted
+        });
+        accepted
+            .iter()
+            .find(|(known, _)| known.explains(signature))
+            .map(|(_, reason)| reason.as_str())
+    }
+}

@@ -1,0 +1,160 @@
+//! Judges each execution of a scenario as it ends, and adds it to the report.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use syncpetri_model::scenario::{MAX_TASKS, Scenario, Task};
+
+use crate::log::{Crash, Exit, Record};
+use crate::oracle::{Fidelity, Oracle, Order};
+use crate::report::{Finding, Granularity, Report};
+use crate::session::Session;
+
+/// The executions of one scenario so far.
+pub(crate) struct Tally {
+    pub(crate) report: Report,
+    /// Whether calls overlapped although the library seemed to have no switch points.
+    pub(crate) misjudged_library: bool,
+    survivors: Option<usize>,
+    latest: Option<Arc<Session>>,
+    running: bool,
+    /// Digests of the logs that were judged; loom runs many schedules that record the same.
+    judged: FxHashSet<u64>,
+}
+
+impl Tally {
+    pub(crate) fn new(
+        scenario: &Scenario,
+        granularity: Granularity,
+        survivors: Option<usize>,
+    ) -> Self {
+        let report = Report {
+            scenario: scenario.name.clone(),
+            events: scenario.events.len(),
+            granularity,
+            executions: 0,
+            variants: 0,
+            complete: false,
+            markers: None,
+            orders: Default::default(),
+            cases: Default::default(),
+            fidelity: Fidelity::FULL,
+            finding: None,
+        };
+        Self {
+            report,
+            misjudged_library: false,
+            survivors,
+            latest: None,
+            running: false,
+            judged: FxHashSet::default(),
+        }
+    }
+
+    pub(crate) fn begin(&mut self, session: &Arc<Session>) {
+        self.report.executions += 1;
+        self.latest = Some(Arc::clone(session));
+        self.running = true;
+    }
+
+    /// A value that changes while the running execution advances.
+    pub(crate) fn progress(&self) -> Option<(usize, usize)> {
+        let session = self.latest.as_ref().filter(|_| self.running)?;
+        Some((self.report.executions, session.with_log(<[Record]>::len)))
+    }
+
+    /// Judges the running execution, if there is one. Breaks if there is no point in another.
+    pub(crate) fn conclude(&mut self) -> ControlFlow<()> {
+        if let (true, Some(session)) = (std::mem::take(&mut self.running), self.latest.clone()) {
+            session.with_log(|log| self.judge(&session, log));
+        }
+        if self.report.finding.is_some() || self.misjudged_library {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    }
+
+    /// Judges the latest execution again, since the engine has found that it crashed.
+    pub(crate) fn conclude_with(&mut self, crash: Crash) {
+        match &self.latest {
+            _ if self.report.finding.is_some() => {}
+            Some(session) => {
+                session.note_crash(None, crash);
+                self.running = true;
+                let _ = self.conclude();
+            }
+            None => panic!("the engine failed before its first execution: {crash:?}"),
+        }
+    }
+
+    fn judge(&mut self, session: &Session, log: &[Record]) {
+        let granularity = self.report.granularity;
+        if granularity != Granularity::Steps
+            && !self
+                .judged
+                .insert(BuildHasherDefault::<DefaultHasher>::new().hash_one(log))
+        {
+            return;
+        }
+        let order = match granularity {
+            Granularity::Steps | Granularity::LoomCalls => Order::RealTime,
+            Granularity::LoomOperations { .. } => Order::Causal,
+        };
+        let oracle = Oracle {
+            model: &session.plan.model,
+            scenario: &session.plan.scenario,
+            order,
+            survivors: self.survivors,
+        };
+        self.count(oracle, log);
+        let (fidelity, failure) = oracle.judge(log);
+        if fidelity.share() < self.report.fidelity.share() {
+            self.report.fidelity = fidelity;
+        }
+        self.report.finding = failure.map(|failure| Finding::new(oracle, log, failure));
+    }
+
+    fn count(&mut self, oracle: Oracle<'_>, log: &[Record]) {
+        let report = &mut self.report;
+        let (mut markers, mut raced, mut current) = (0, Vec::new(), [None; MAX_TASKS + 1]);
+        let mut inside = None;
+        for record in log {
+            match record {
+                Record::Begin(task, mark, _) => {
+                    markers += 1;
+                    current[task.index()] = mark.event(oracle.scenario);
+                    if *task != Task::MAIN && report.granularity != Granularity::Steps {
+                        report
+                            .orders
+                            .extend(raced.iter().map(|earlier| (*earlier, mark.0)));
+                        raced.push(mark.0);
+                    }
+                }
+                Record::End(_) => markers += 1,
+                Record::Enter(task, _) => {
+                    let interrupts = inside.replace(*task).is_some_and(|other| other != *task);
+                    self.misjudged_library |=
+                        interrupts && report.granularity == Granularity::LoomCalls;
+                }
+                Record::Exit(task, exit) => {
+                    inside = None;
+                    if let (Some(event), Exit::Returned(_, observed)) =
+                        (current[task.index()], exit)
+                    {
+                        let op = oracle.scenario.op_of(event);
+                        let class = oracle.model.net().ops[op]
+                            .classes
+                            .position(|class| class.name == observed.class);
+                        report.cases.extend(class.map(|class| (op, class)));
+                    }
+                }
+                _ => {}
+            }
+        }
+        let (fewest, most) = report.markers.unwrap_or((markers, markers));
+        report.markers = Some((fewest.min(markers), most.max(markers)));
+    }
+}

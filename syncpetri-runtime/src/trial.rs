@@ -1,0 +1,213 @@
+//! Runs one scenario on one engine, in every harness variant.
+
+use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex};
+
+use syncpetri_model::Model;
+use syncpetri_model::conflict::Conflicts;
+use syncpetri_model::scenario::{Scenario, Task};
+use syncpetri_model::shaping::{ShapingWeights, Variant, shape};
+
+use crate::engine::loom::{self, Library};
+use crate::engine::steps::Schedule;
+use crate::engine::{Inline, Scheduler, supervise};
+use crate::interpret::{self, Adapter};
+use crate::lock;
+use crate::log::{Crash, Record};
+use crate::report::{Granularity, Report};
+use crate::run::Run;
+use crate::session::{Plan, Session};
+use crate::tally::Tally;
+
+/// The body of a cached scenario.
+pub type CachedBody = fn(&Run) -> Option<()>;
+
+/// The code that makes a scenario's calls.
+#[derive(Clone)]
+pub(crate) enum Body {
+    /// With the number of variables that it must pass to `finish`.
+    Cached(CachedBody, usize),
+    Interpreted(Arc<Adapter>),
+}
+
+/// What schedules the tasks. `Steps` can run only an interpreted body.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Engine {
+    Steps,
+    Loom(Library),
+}
+
+/// One scenario, ready to run.
+#[derive(Clone)]
+pub(crate) struct Trial {
+    pub(crate) model: Arc<Model>,
+    pub(crate) conflicts: Arc<Conflicts>,
+    pub(crate) scenario: Arc<Scenario>,
+    pub(crate) body: Body,
+    pub(crate) engine: Engine,
+    /// The most executions of one variant.
+    pub(crate) limit: usize,
+}
+
+impl Body {
+    fn execute(&self, session: &Arc<Session>, schedule: Option<&mut Schedule>) {
+        let run = Run::new(Arc::clone(session), Task::MAIN);
+        run.guard(|| match self {
+            Self::Cached(body, _) => _ = body(&run),
+            Self::Interpreted(adapter) => interpret::execute(adapter, &run, schedule),
+        });
+        session.close();
+    }
+
+    /// Constructs the resource outside loom. A library that is written on loom's primitives refuses.
+    pub(crate) fn detect_library(&self, model: &Arc<Model>, scenario: &Arc<Scenario>) -> Library {
+        let plan = Plan {
+            model: Arc::clone(model),
+            scenario: Arc::clone(scenario),
+            variant: Variant::default(),
+        };
+        let session = Arc::new(Session::rehearsal(Arc::new(plan)));
+        let (body, rehearsal) = (self.clone(), Arc::clone(&session));
+        // Any other failure will show again in the real run, which can report it.
+        let _ = supervise(move || body.execute(&rehearsal, None), || Some(()));
+        let refused = session.with_log(|log| {
+            log.iter()
+                .any(|record| matches!(record, Record::Crash(_, Crash::OutsideLoom)))
+        });
+        if refused {
+            Library::Instrumented
+        } else {
+            Library::Plain
+        }
+    }
+}
+
+impl Engine {
+    pub(crate) fn granularity(self) -> Granularity {
+        match self {
+            Self::Steps => Granularity::Steps,
+            Self::Loom(library) => {
+                let bound = loom::preemption_bound(library);
+                bound.map_or(Granularity::LoomCalls, |preemptions| {
+                    Granularity::LoomOperations { preemptions }
+                })
+            }
+        }
+    }
+}
+
+impl Trial {
+    pub(crate) fn run(&self) -> Report {
+        let survivors = match self.body {
+            Body::Cached(_, survivors) => Some(survivors),
+            Body::Interpreted(_) => None,
+        };
+        let shared = Arc::new(Mutex::new(Tally::new(
+            &self.scenario,
+            self.engine.granularity(),
+            survivors,
+        )));
+        let (trial, worker_tally) = (self.clone(), Arc::clone(&shared));
+        let explored = supervise(
+            move || trial.run_variants(&worker_tally),
+            || lock(&shared).progress(),
+        );
+        let mut tally = lock(&shared);
+        match explored.and_then(|explored| explored) {
+            Ok(flow) => {
+                tally.report.complete = tally.conclude().is_continue() && flow.is_continue()
+            }
+            Err(crash) => tally.conclude_with(crash),
+        }
+        if tally.misjudged_library {
+            return Self {
+                engine: Engine::Loom(Library::Instrumented),
+                ..self.clone()
+            }
+            .run();
+        }
+        tally.report.clone()
+    }
+
+    /// Continues if the unshaped variant ran to its end.
+    fn run_variants(&self, tally: &Arc<Mutex<Tally>>) -> Result<ControlFlow<()>, Crash> {
+        let variants = || shape(&self.scenario, &self.conflicts, ShapingWeights::default());
+        let Engine::Loom(library) = self.engine else {
+            // The unshaped variant has every order, so the others matter only if it is cut short.
+            let flow = self.step_through(tally, Variant::default());
+            if flow.is_break() {
+                let mut shaped = variants()
+                    .into_iter()
+                    .filter(|variant| !variant.edges.is_empty());
+                let _ = shaped.try_for_each(|variant| {
+                    lock(tally).conclude()?;
+                    let _ = self.step_through(tally, variant);
+                    ControlFlow::Continue(())
+                });
+            }
+            return Ok(flow);
+        };
+        let mut flow = ControlFlow::Continue(());
+        for variant in variants() {
+            let (body, shared, plan) = (self.body.clone(), Arc::clone(tally), self.plan(variant));
+            let last = self.start_variant(tally);
+            flow = loom::explore(library, self.scenario.events.len(), move |scheduler| {
+                execute_once(&body, &shared, &plan, scheduler, None, last)
+            })?;
+            if lock(tally).conclude().is_break() {
+                return Ok(ControlFlow::Break(()));
+            }
+        }
+        Ok(flow)
+    }
+
+    fn step_through(&self, tally: &Mutex<Tally>, variant: Variant) -> ControlFlow<()> {
+        let (plan, mut schedule) = (self.plan(Variant::default()), Schedule::first(variant));
+        let last = self.start_variant(tally);
+        loop {
+            execute_once(
+                &self.body,
+                tally,
+                &plan,
+                Box::new(Inline),
+                Some(&mut schedule),
+                last,
+            )?;
+            if !schedule.advance() {
+                return ControlFlow::Continue(());
+            }
+        }
+    }
+
+    /// Counts a variant, and gives the number of its last permitted execution.
+    fn start_variant(&self, tally: &Mutex<Tally>) -> usize {
+        let report = &mut lock(tally).report;
+        report.variants += 1;
+        report.executions + self.limit
+    }
+
+    fn plan(&self, variant: Variant) -> Arc<Plan> {
+        Arc::new(Plan {
+            model: Arc::clone(&self.model),
+            scenario: Arc::clone(&self.scenario),
+            variant,
+        })
+    }
+}
+
+fn execute_once(
+    body: &Body,
+    tally: &Mutex<Tally>,
+    plan: &Arc<Plan>,
+    scheduler: Box<dyn Scheduler>,
+    schedule: Option<&mut Schedule>,
+    last: usize,
+) -> ControlFlow<()> {
+    if lock(tally).report.executions >= last {
+        return ControlFlow::Break(());
+    }
+    let session = Arc::new(Session::new(Arc::clone(plan), scheduler));
+    lock(tally).begin(&session);
+    body.execute(&session, schedule);
+    lock(tally).conclude()
+}

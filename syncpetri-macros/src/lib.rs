@@ -1,6 +1,7 @@
 //! The macros of [SyncPetri](https://docs.rs/syncpetri). Use them through that crate.
 
 mod net;
+mod suite;
 
 use proc_macro::TokenStream;
 
@@ -12,4 +13,26 @@ use proc_macro::TokenStream;
 #[proc_macro]
 pub fn petri_net(input: TokenStream) -> TokenStream {
     net::expand(input.into()).into()
+}
+
+/// Turns a module into a suite of tests for one net.
+///
+/// | argument | meaning |
+/// |---|---|
+/// | `model = net`, `net<1>`, `net<{1, 2}>` | the net, and the values of its const parameters |
+/// | `cache = "folder"` | where its cache is, if not in `tests/scenarios/<module>` |
+/// | `budget = 5000` | how many scenarios to explore, if not the engine's default |
+///
+/// The module may hold an adapter: `fn new`, a type for each handle, and a function for each
+/// operation. It gets a test for each cached or written scenario, tests that explore if it has an
+/// adapter, and a static `SUITE`.
+#[proc_macro_attribute]
+pub fn scenarios(arguments: TokenStream, module: TokenStream) -> TokenStream {
+    suite::request_net(arguments.into(), module.into()).into()
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn suite(input: TokenStream) -> TokenStream {
+    suite::expand(input.into()).into()
 }

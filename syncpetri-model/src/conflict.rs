@@ -87,6 +87,20 @@ impl Conflicts {
     }
 }
 
+/// Whether a future of `op` counts for anything before its first poll.
+pub fn creation_matters(net: &Net, op: OpId) -> bool {
+    let start = net.ops[op].start;
+    let acts_unpolled = |rule: &Rule| matches!(rule.kind, RuleKind::Create | RuleKind::Auto);
+    let mut all = Footprint::default();
+    net.states
+        .iter()
+        .flat_map(|state| &state.rules)
+        .for_each(|rule| all.add_rule(rule));
+    let is_watched =
+        all.reads.contains(&Source::State(start)) || all.writes.contains(&Source::State(start));
+    net.ops[op].is_async() && (is_watched || net.states[start].rules.iter().any(acts_unpolled))
+}
+
 impl Footprint {
     fn of(net: &Net, op: OpId) -> Self {
         let mut footprint = Self::default();

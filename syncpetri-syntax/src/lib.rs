@@ -20,6 +20,7 @@ pub mod naming;
 mod order;
 mod parse;
 mod scenario;
+pub mod suite;
 mod tokens;
 
 pub use self::compile::{Compiled, Deferred, Module, compile};

@@ -9,7 +9,7 @@ extern crate self as syncpetri;
 
 pub mod nets;
 
-pub use syncpetri_macros::petri_net;
+pub use syncpetri_macros::{petri_net, scenarios};
 pub use syncpetri_runtime::{
     Alive, BugFamily, Call, Finding, Layer, MapOutcome, Message, OutcomeExt, Report, Run, Suite,
     Verdict,
@@ -21,5 +21,34 @@ macro_rules! cached {
     ($($header:tt)*) => {};
 }
 
+/// Inside a [`#[scenarios]`](macro@scenarios) module, adds a test that runs one scenario through the adapter.
+///
+/// It takes the scenario as a failure report prints it: `scenario! { scenario name { … } }`.
+#[macro_export]
+macro_rules! scenario {
+    ($($scenario:tt)*) => {
+        ::core::compile_error!(
+            "`scenario!` belongs directly inside a `#[syncpetri::scenarios]` module"
+        );
+    };
+}
+
+/// Inside a [`#[scenarios]`](macro@scenarios) module, accepts a known finding:
+/// `accept! { "the reason"; scenario name { … } }`.
+///
+/// A finding is accepted if it has the same symptom as that scenario's, and its witness uses all
+/// the operations that this one does. The scenario gets a test, which fails once the finding has gone.
+#[macro_export]
+macro_rules! accept {
+    ($($finding:tt)*) => {
+        ::core::compile_error!(
+            "`accept!` belongs directly inside a `#[syncpetri::scenarios]` module"
+        );
+    };
+}
+
 #[doc(hidden)]
-pub use syncpetri_runtime::private as __private;
+pub mod __private {
+    pub use syncpetri_macros::suite;
+    pub use syncpetri_runtime::private::*;
+}

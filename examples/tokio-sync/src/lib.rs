@@ -1,0 +1,1 @@
+//! The suites are in `tests/`, one for each primitive of `tokio::sync`.

@@ -1,0 +1,116 @@
+//! The attribute's arguments: `model = path<1, {2, 3}>, cache = "folder", budget = 5000`.
+
+use proc_macro2::Span;
+use syn::parse::{Parse, ParseStream};
+use syn::punctuated::Punctuated;
+use syn::{Error, Ident, LitInt, LitStr, Path, Result, Token, braced, token};
+
+pub struct Arguments {
+    pub model: Path,
+    /// The values to run for each const parameter.
+    pub choices: Vec<Vec<i64>>,
+    pub cache: Option<LitStr>,
+    pub budget: Option<usize>,
+}
+
+impl Parse for Arguments {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        let (mut model, mut cache, mut budget) = (None, None, None);
+        while !input.is_empty() {
+            let key: Ident = input.parse()?;
+            let value = |input: ParseStream<'_>| input.parse::<Token![=]>().map(drop);
+            let repeated = match key.to_string().as_str() {
+                "model" => model
+                    .replace((
+                        value(input).and_then(|()| Path::parse_mod_style(input))?,
+                        choices(input)?,
+                    ))
+                    .is_some(),
+                "cache" => cache
+                    .replace(value(input).and_then(|()| input.parse())?)
+                    .is_some(),
+                "budget" => budget
+                    .replace(value(input).and_then(|()| scenario_count(input))?)
+                    .is_some(),
+                _ => {
+                    return Err(Error::new(
+                        key.span(),
+                        format!("unknown argument `{key}`; expected `model`, `cache` or `budget`"),
+                    ));
+                }
+            };
+            if repeated {
+                return Err(Error::new(key.span(), format!("`{key}` is given twice")));
+            }
+            if !input.is_empty() {
+                input.parse::<Token![,]>()?;
+            }
+        }
+        let (model, choices) = model.ok_or_else(|| {
+            Error::new(
+                Span::call_site(),
+                "name the net: `#[scenarios(model = my_net)]`",
+            )
+        })?;
+        Ok(Self {
+            model,
+            choices,
+            cache,
+            budget,
+        })
+    }
+}
+
+impl Arguments {
+    /// Each combination of the choices.
+    pub fn instances(&self) -> Vec<Vec<i64>> {
+        self.choices
+            .iter()
+            .fold(vec![Vec::new()], |instances, values| {
+                let extend = |args: &Vec<i64>| {
+                    values
+                        .iter()
+                        .map(|value| [args.as_slice(), &[*value]].concat())
+                        .collect::<Vec<_>>()
+                };
+                instances.iter().flat_map(extend).collect()
+            })
+    }
+}
+
+fn scenario_count(input: ParseStream<'_>) -> Result<usize> {
+    let count: LitInt = input.parse()?;
+    match count.base10_parse()? {
+        0 => Err(Error::new(
+            count.span(),
+            "a budget of 0 would check nothing",
+        )),
+        count => Ok(count),
+    }
+}
+
+fn number(input: ParseStream<'_>) -> Result<i64> {
+    input
+        .parse::<LitInt>()?
+        .base10_parse::<u32>()
+        .map(i64::from)
+}
+
+fn values(input: ParseStream<'_>) -> Result<Vec<i64>> {
+    if !input.peek(token::Brace) {
+        return Ok(vec![number(input)?]);
+    }
+    let set;
+    braced!(set in input);
+    let values = Punctuated::<_, Token![,]>::parse_separated_nonempty_with(&set, number)?;
+    Ok(values.into_iter().collect())
+}
+
+fn choices(input: ParseStream<'_>) -> Result<Vec<Vec<i64>>> {
+    if input.parse::<Option<Token![<]>>()?.is_none() {
+        return Ok(Vec::new());
+    }
+    let choices = Punctuated::<_, Token![,]>::parse_separated_nonempty_with(input, values)?;
+    input.parse::<Token![>]>()?;
+    Ok(choices.into_iter().collect())
+}

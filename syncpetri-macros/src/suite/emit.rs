@@ -1,0 +1,135 @@
+//! Emits a suite's static, its cached code and its `#[test]` functions.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syncpetri_model::suite::{ADAPTER_FILE, EXPLORATION_PARTS, Entry, Origin, READY_TEST, env};
+
+use super::glue;
+use super::plan::Plan;
+
+/// Cached code is not held to the lints of the crate that includes it.
+pub fn allow_foreign_style() -> TokenStream {
+    quote!(#[allow(unused, nonstandard_style, unused_qualifications, elided_lifetimes_in_paths, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)])
+}
+
+pub fn items(plan: &Plan) -> TokenStream {
+    let manifest = &plan.manifest;
+    let json = serde_json::to_string(manifest).expect("a manifest is plain data");
+    let path = |file: &str| manifest.read_dir.join(file).to_string_lossy().into_owned();
+    let cached_adapter = plan
+        .adapter_is_cached
+        .then(|| path(ADAPTER_FILE))
+        .into_iter();
+    let tracked = manifest.files.iter().map(|file| path(file));
+    let variables = [env::CACHE, env::REPLAY];
+    let cached = || {
+        manifest
+            .entries
+            .iter()
+            .filter(|entry| entry.origin == Origin::Cached)
+    };
+    let modules = cached().map(|entry| {
+        let (name, condition) = (&entry.scenario.name, condition(plan, entry));
+        let (module, file) = (format_ident!("cached_{name}"), path(&format!("{name}.rs")));
+        quote! {
+            #[cfg(#condition)]
+            mod #module {
+                use {super::super as adapter, super::super::net, super::super::net::*};
+                use ::syncpetri::{OutcomeExt as _, Run};
+                ::core::include!(#file);
+                pub(super) const BODY: fn(&::syncpetri::Run) -> ::core::option::Option<()> = run;
+            }
+        }
+    });
+    let bodies = cached().map(|entry| {
+        let (name, condition) = (&entry.scenario.name, condition(plan, entry));
+        let module = format_ident!("cached_{name}");
+        quote!(#[cfg(#condition)] (#name, #module::BODY))
+    });
+    let glue = plan
+        .adapter
+        .as_ref()
+        .map(|adapter| glue::items(&manifest.net, adapter));
+    let steps = if glue.is_some() {
+        quote!(::core::option::Option::Some(steps))
+    } else {
+        quote!(::core::option::Option::None)
+    };
+    let (allow, tests) = (allow_foreign_style(), tests(plan));
+    quote! {
+        #(::core::include!(#cached_adapter);)*
+
+        /// This module's scenarios.
+        pub(crate) static SUITE: ::syncpetri::Suite = ::syncpetri::Suite::new(::syncpetri::__private::Compiled {
+            manifest: #json,
+            bodies: __syncpetri::BODIES,
+            steps: __syncpetri::STEPS,
+            module_path: ::core::module_path!(),
+            file: ::core::file!(),
+            package: ::core::env!("CARGO_PKG_NAME"),
+            integration_test: ::core::option_env!("CARGO_TARGET_TMPDIR").is_some(),
+        });
+
+        #allow
+        mod __syncpetri {
+            // These make cargo rebuild when a file or a variable that the macro read changes.
+            #(const _: &[u8] = ::core::include_bytes!(#tracked);)*
+            #(const _: ::core::option::Option<&str> = ::core::option_env!(#variables);)*
+
+            pub(super) const BODIES: &[(&str, fn(&::syncpetri::Run) -> ::core::option::Option<()>)] = &[#(#bodies),*];
+            pub(super) const STEPS: ::core::option::Option<fn() -> ::syncpetri::__private::Steps> = #steps;
+            #(#modules)*
+            #glue
+        }
+
+        #tests
+    }
+}
+
+fn tests(plan: &Plan) -> TokenStream {
+    let ready = format_ident!("{READY_TEST}");
+    let scenarios = plan.manifest.entries.iter().map(|entry| {
+        let (name, condition) = (&entry.scenario.name, condition(plan, entry));
+        let test = format_ident!("{name}");
+        quote! {
+            #[::core::prelude::v1::test]
+            #[allow(clippy::non_minimal_cfg)]
+            #[cfg_attr(not(#condition), ignore = "the adapter lacks a step that it needs")]
+            fn #test() {
+                SUITE.test_scenario(#name);
+            }
+        }
+    });
+    let parts = (0..EXPLORATION_PARTS)
+        .filter(|_| plan.adapter.is_some())
+        .map(|part| {
+            let name = format!("explore_{}", part + 1);
+            let test = format_ident!("{name}");
+            quote! {
+                #[::core::prelude::v1::test]
+                fn #test() {
+                    SUITE.test_exploration(#name, #part);
+                }
+            }
+        });
+    quote! {
+        #[::core::prelude::v1::test]
+        fn #ready() {
+            SUITE.test_ready();
+        }
+        #(#scenarios)*
+        #(#parts)*
+    }
+}
+
+/// A `cfg` predicate that holds when the entry has all the steps that it needs.
+fn condition(plan: &Plan, entry: &Entry) -> TokenStream {
+    let scenario = &entry.scenario;
+    match &plan.adapter {
+        Some(adapter) if !plan.standalone.contains(&scenario.name) => adapter.condition(
+            &plan.manifest.net,
+            scenario.events.indices().map(|event| scenario.op_of(event)),
+        ),
+        _ => quote!(all()),
+    }
+}

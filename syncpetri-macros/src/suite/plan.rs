@@ -1,0 +1,239 @@
+//! Decides what a suite consists of, from its net, its module, its cache and the environment.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use proc_macro2::{Ident, Span};
+use quote::quote;
+use syn::parse::{ParseStream, Parser};
+use syn::spanned::Spanned;
+use syn::{Error, Item, LitStr, Result, Token};
+use syncpetri_model::Model;
+use syncpetri_model::replay::replay;
+use syncpetri_model::scenario::Scenario;
+use syncpetri_model::suite::{Entry, Manifest, Origin, env};
+use syncpetri_syntax::ScenarioSyntax;
+use syncpetri_syntax::suite::{Adapter, Cache, Instances};
+
+use super::arguments::Arguments;
+
+pub struct Plan {
+    pub manifest: Manifest,
+    pub adapter: Option<Adapter>,
+    pub adapter_is_cached: bool,
+    /// The cached scenarios that run without the adapter.
+    pub standalone: Vec<String>,
+}
+
+/// Whether `item` is a `scenario!` or an `accept!`, which are for this macro and not for rustc.
+pub fn is_directive(item: &Item) -> bool {
+    let last = |item: &syn::ItemMacro| {
+        item.mac
+            .path
+            .segments
+            .last()
+            .is_some_and(|last| last.ident == "scenario" || last.ident == "accept")
+    };
+    matches!(item, Item::Macro(item) if last(item))
+}
+
+impl Plan {
+    pub fn new(
+        name: &Ident,
+        source: &str,
+        arguments: &Arguments,
+        items: &[Item],
+        directives: &[Item],
+    ) -> Result<Self> {
+        let instances = instances(source, arguments)?;
+        let inline = Adapter::find(&instances.net, items)?;
+        let root = PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default());
+        let cache_dir = match &arguments.cache {
+            Some(folder) => root.join(folder.value()),
+            None => root.join("tests").join("scenarios").join(name.to_string()),
+        };
+        let stand_in = std::env::var_os(env::CACHE).filter(|folder| !folder.is_empty());
+        let read_dir = stand_in.map_or_else(
+            || cache_dir.clone(),
+            |folder| Path::new(&folder).join(name.to_string()),
+        );
+        let cache = Cache::read(&read_dir, &instances, inline.as_ref());
+        let cache = cache.map_err(|error| {
+            Error::new(
+                name.span(),
+                format!("cannot read {}: {error}", read_dir.display()),
+            )
+        })?;
+        let standalone = cache.scenarios.iter().filter(|cached| !cached.uses_adapter);
+        let mut plan = Self {
+            standalone: standalone
+                .map(|cached| cached.scenario.name.clone())
+                .collect(),
+            adapter_is_cached: cache.adapter.is_some(),
+            manifest: Manifest {
+                name: name.to_string(),
+                net: (*instances.net).clone(),
+                net_source: source.to_owned(),
+                instances: instances
+                    .models
+                    .iter()
+                    .map(|model| model.args().to_vec())
+                    .collect(),
+                inline_adapter: inline.is_some().then(|| quote!(#(#items)*).to_string()),
+                problems: cache
+                    .defects
+                    .iter()
+                    .map(|(file, defect)| defect.explain(read_dir.join(file).display()))
+                    .collect(),
+                entries: cache
+                    .scenarios
+                    .into_iter()
+                    .map(|cached| Entry {
+                        scenario: cached.scenario,
+                        origin: Origin::Cached,
+                    })
+                    .collect(),
+                files: cache.files,
+                budget: arguments.budget,
+                cache_dir,
+                read_dir,
+            },
+            adapter: inline.or(cache.adapter),
+        };
+        plan.add_written(&instances, arguments.model.span())?;
+        directives
+            .iter()
+            .try_for_each(|directive| plan.add_directive(&instances, directive))?;
+        let replays = plan.add_replays(&instances);
+        replays.map_err(|error| Error::new(name.span(), format!("{}: {error}", env::REPLAY)))?;
+        Ok(plan)
+    }
+
+    /// Adds the net's own scenarios that the cache does not have.
+    fn add_written(&mut self, instances: &Instances, span: Span) -> Result<()> {
+        for scenario in &instances.net.scenarios {
+            let models: Vec<_> = instances
+                .models
+                .iter()
+                .filter(|model| scenario.belongs_to(model.args()))
+                .collect();
+            if let Some(error) = models
+                .iter()
+                .find_map(|model| replay(model, scenario).err())
+            {
+                return Err(Error::new(
+                    span,
+                    format!(
+                        "this instance refuses the net's scenario `{}`: {error}",
+                        scenario.name
+                    ),
+                ));
+            }
+            if self.adapter.is_some() && !models.is_empty() && !self.has_entry(&scenario.name) {
+                self.add(scenario.clone(), Origin::Written, span)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_directive(&mut self, instances: &Instances, directive: &Item) -> Result<()> {
+        let Item::Macro(directive) = directive else {
+            return Ok(());
+        };
+        let accepts = directive
+            .mac
+            .path
+            .segments
+            .last()
+            .is_some_and(|last| last.ident == "accept");
+        let (origin, syntax) = directive.mac.parse_body_with(|input: ParseStream<'_>| {
+            let origin = if accepts {
+                Origin::Accepted(reason(input)?)
+            } else {
+                Origin::Written
+            };
+            Ok((origin, input.parse::<ScenarioSyntax>()?))
+        })?;
+        self.add(instances.admit(&syntax)?, origin, syntax.name().span())
+    }
+
+    fn add_replays(&mut self, instances: &Instances) -> Result<()> {
+        let request = std::env::var(env::REPLAY).unwrap_or_default();
+        let Some((_, text)) = request
+            .split_once(':')
+            .filter(|(suite, _)| suite.trim() == self.manifest.name)
+        else {
+            return Ok(());
+        };
+        let parse_all = |input: ParseStream<'_>| {
+            while !input.is_empty() {
+                let scenario = instances.admit(&input.parse()?)?;
+                let scenario = Scenario {
+                    name: format!("replay_{}", scenario.name),
+                    ..scenario
+                };
+                self.add(scenario, Origin::Replayed, Span::call_site())?;
+            }
+            Ok(())
+        };
+        parse_all.parse_str(text)
+    }
+
+    fn add(&mut self, scenario: Scenario, origin: Origin, span: Span) -> Result<()> {
+        let name = &scenario.name;
+        if self.has_entry(name) || self.manifest.net.op_named(name).is_some() {
+            return Err(Error::new(
+                span,
+                format!(
+                    "the suite already has a scenario or a step called `{name}`; rename this scenario"
+                ),
+            ));
+        }
+        self.manifest.entries.push(Entry { scenario, origin });
+        Ok(())
+    }
+
+    fn has_entry(&self, name: &str) -> bool {
+        self.manifest
+            .entries
+            .iter()
+            .any(|entry| entry.scenario.name == name)
+    }
+}
+
+fn reason(input: ParseStream<'_>) -> Result<String> {
+    let advice = "begin with the reason: `accept! { \"why this is no bug of ours\"; scenario … }`";
+    let reason: LitStr = input
+        .parse()
+        .map_err(|error| Error::new(error.span(), advice))?;
+    input.parse::<Token![;]>()?;
+    Some(reason.value())
+        .filter(|text| !text.trim().is_empty())
+        .ok_or_else(|| Error::new(reason.span(), advice))
+}
+
+fn instances(source: &str, arguments: &Arguments) -> Result<Instances> {
+    let refuse = |message: String| Error::new_spanned(&arguments.model, message);
+    let loaded = syncpetri_syntax::load(source)?;
+    let open: Vec<_> = loaded.net.params().skip(loaded.args.len()).collect();
+    if open.len() != arguments.choices.len() {
+        return Err(refuse(match open.len() {
+            0 => "this net takes no const arguments".to_owned(),
+            _ => format!(
+                "give a value for `{}`, as in `<1>`, or several, as in `<{{1, 2}}>`",
+                open.join("`, `")
+            ),
+        }));
+    }
+    let net = Arc::new(loaded.net);
+    let model = |args: Vec<i64>| {
+        Model::new(Arc::clone(&net), &[loaded.args.clone(), args].concat())
+            .map_err(|fault| refuse(fault.to_string()))
+    };
+    let models = arguments
+        .instances()
+        .into_iter()
+        .map(model)
+        .collect::<Result<_>>()?;
+    Ok(Instances { net, models })
+}

@@ -1,0 +1,162 @@
+//! One cache file: a `syncpetri::cached! { … }` header, then plain Rust.
+
+use proc_macro2::TokenStream;
+use syn::parse::ParseStream;
+use syn::{Item, LitInt, LitStr, Token};
+use syncpetri_model::suite::GENERATE;
+
+use crate::ScenarioSyntax;
+use crate::parse::{eat_word, expect_word};
+
+/// The version of the cache format that this release writes, and the newest that it reads.
+pub const FORMAT: u32 = 1;
+
+/// Far above any real file; a larger one is refused before it is parsed.
+const MAX_BYTES: usize = 1 << 20;
+
+/// A cache file that parses.
+#[derive(Clone)]
+pub struct CacheFile {
+    /// Who wrote it: a model's name, `template` or `hand`.
+    pub author: String,
+    /// What the command recorded of the code that it wrote, to notice edits.
+    pub digest: Option<String>,
+    /// What it concretizes.
+    pub content: Content,
+    /// The Rust after the header.
+    pub items: Vec<Item>,
+}
+
+/// What a cache file concretizes.
+#[derive(Clone)]
+pub enum Content {
+    /// The suite's adapter.
+    Adapter,
+    /// One scenario.
+    Scenario(ScenarioSyntax),
+}
+
+/// Why a cache file cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Defect {
+    /// It should exist, and does not.
+    Missing,
+    /// It is cut off, or is no cache file.
+    Damaged(String),
+    /// A later release wrote it, in this format.
+    Newer(u32),
+    /// It no longer fits the net or the suite.
+    Stale(String),
+}
+
+impl Defect {
+    /// A sentence about `file` that ends with the command to run.
+    pub fn explain(&self, file: impl std::fmt::Display) -> String {
+        match self {
+            Self::Missing => format!("{file} is missing; run `{GENERATE}`"),
+            Self::Damaged(why) => {
+                format!("{file} is damaged: {why}; restore it, or delete it and run `{GENERATE}`")
+            }
+            Self::Stale(why) => format!("{file} is stale: {why}; run `{GENERATE}`"),
+            Self::Newer(format) => format!(
+                "{file} has format {format}, but this SyncPetri reads formats up to {FORMAT}; run `cargo update syncpetri`, \
+                 or delete the file and run `{GENERATE}`"
+            ),
+        }
+    }
+}
+
+impl CacheFile {
+    /// Parses a file's text. Layout, comments, line endings and a byte-order mark make no difference.
+    pub fn parse(text: &str) -> Result<Self, Defect> {
+        let damaged = |why: &str| Defect::Damaged(why.to_owned());
+        if text.len() > MAX_BYTES {
+            return Err(damaged("it is larger than 1 MiB"));
+        }
+        if let Some(format) = declared_format(text).filter(|format| *format > FORMAT) {
+            return Err(Defect::Newer(format));
+        }
+        if let Some(line) = text
+            .lines()
+            .position(|line| line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>"))
+        {
+            return Err(damaged(&format!(
+                "line {} is a merge-conflict marker",
+                line + 1
+            )));
+        }
+        let tokens = text.trim_start_matches('\u{feff}').parse::<TokenStream>();
+        let tokens =
+            tokens.map_err(|_| damaged("it is cut off, or a bracket or quote is not closed"))?;
+        let file: syn::File = syn::parse2(tokens)
+            .map_err(|error| damaged(&format!("it is cut off, or is not Rust ({error})")))?;
+        if !file.attrs.is_empty() {
+            return Err(damaged(
+                "it has an inner attribute or a `//!` comment, which an included file cannot have",
+            ));
+        }
+        let mut items = file.items;
+        let header = items
+            .iter()
+            .find_map(header_of)
+            .ok_or_else(|| damaged("it has no `syncpetri::cached!` header"))?;
+        let file = header.parse_body_with(Self::parse_header);
+        let file = file.map_err(|error| damaged(&format!("its header is malformed ({error})")))?;
+        items.retain(|item| header_of(item).is_none());
+        Ok(Self { items, ..file })
+    }
+
+    fn parse_header(input: ParseStream<'_>) -> syn::Result<Self> {
+        let text_after = |input: ParseStream<'_>| -> syn::Result<String> {
+            let text: LitStr = input.parse()?;
+            input.parse::<Token![;]>()?;
+            Ok(text.value())
+        };
+        expect_word(input, "format")?;
+        let format: LitInt = input.parse()?;
+        if format.base10_parse::<u32>()? != FORMAT {
+            return Err(syn::Error::new(
+                format.span(),
+                format!("there is no format {format}"),
+            ));
+        }
+        input.parse::<Token![;]>()?;
+        expect_word(input, "by")?;
+        let author = text_after(input)?;
+        let digest = eat_word(input, "digest")
+            .then(|| text_after(input))
+            .transpose()?;
+        let content = if eat_word(input, "adapter") {
+            input.parse::<Token![;]>()?;
+            Content::Adapter
+        } else {
+            Content::Scenario(input.parse()?)
+        };
+        Ok(Self {
+            author,
+            digest,
+            content,
+            items: Vec::new(),
+        })
+    }
+}
+
+fn header_of(item: &Item) -> Option<&syn::Macro> {
+    match item {
+        Item::Macro(item) if item.mac.path.segments.last()?.ident == "cached" => Some(&item.mac),
+        _ => None,
+    }
+}
+
+/// The number after `format`, read from the bare text, since a later format may not parse here.
+fn declared_format(text: &str) -> Option<u32> {
+    let code = text
+        .lines()
+        .map(|line| line.split("//").next().unwrap_or_default());
+    let mut words = code
+        .flat_map(|line| line.split(|c: char| !c.is_alphanumeric()))
+        .filter(|word| !word.is_empty());
+    words.find(|word| *word == "cached")?;
+    words.find(|word| *word == "format")?;
+    words.next()?.parse().ok()
+}

@@ -123,7 +123,7 @@ impl Checker<'_> {
                     false => format!(" (in `{}`)", instance_name(model.net(), subject.args)),
                 };
                 self.report(
-                    spans.events[error.event],
+                    spans.lines.span_of(&error),
                     error.reason.to_string(),
                     &instance,
                 );

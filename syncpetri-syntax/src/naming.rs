@@ -76,11 +76,11 @@ pub(crate) fn message_digits(name: &str) -> Option<&str> {
 /// Why `name` cannot be a variable of a scenario, which becomes one in Rust.
 pub(crate) fn variable_fault(name: &str) -> Option<&'static str> {
     if !is_plain_name(name) {
-        Some("it is a keyword")
+        Some("keywords are taken")
     } else if name.starts_with(char::is_uppercase) {
         Some("variables begin in lower case")
     } else if message_digits(name).is_some() {
-        Some("it looks like a message")
+        Some("`m1`, `m2`, … are messages")
     } else if ["t", "drop", "poll", "par", "woken"].contains(&name) {
         Some("scenarios reserve it")
     } else {

@@ -1,14 +1,9 @@
 //! Half-typed and oversized input gives errors, never a panic or a hang.
 
+mod nets;
+
 use proc_macro2::{Group, TokenStream, TokenTree};
 use syncpetri_syntax::{compile, load};
-
-const SAMPLES: [&str; 4] = [
-    include_str!("nets/semaphore.net"),
-    include_str!("nets/broadcast.net"),
-    include_str!("nets/notify.net"),
-    include_str!("nets/everything.net"),
-];
 
 fn flatten(tokens: TokenStream, all: &mut Vec<TokenTree>) {
     for token in tokens {
@@ -49,7 +44,7 @@ fn edited_nets_are_refused_or_load_again() {
     let cases = std::env::var("SYNCPETRI_FUZZ_CASES").map_or(150, |text| text.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(1);
     let (mut accepted, mut refused) = (0, 0);
-    for sample in SAMPLES {
+    for sample in nets::samples() {
         let original: TokenStream = sample.parse().unwrap();
         assert!(compile(original.clone()).error.is_none());
         let mut all = Vec::new();

@@ -57,7 +57,7 @@ impl Lowerer<'_> {
         if let Some(fault) = naming::variable_fault(stem).or_else(second) {
             let name = &handle.name;
             let message = format!(
-                "scenarios cannot call a `{name}` `{stem}` or `{stem}2`: {fault}; \
+                "`{stem}`, `{stem}2`, … cannot be the variables of a scenario: {fault}; \
                  choose another name with `handle {name} as …`"
             );
             self.errors
@@ -110,6 +110,12 @@ impl Lowerer<'_> {
         let kind = self.global(name, "handle", Global::handle)?;
         self.check_lender(op, kind, name);
         let fields = match args.first().map(|first| &first.kind) {
+            None if !self.net.handles[kind].fields.is_empty() => {
+                let message = format!(
+                    "a new `{name}` needs its fields; for how many there are, write `{name}.len()`"
+                );
+                return self.fail(name.span(), message);
+            }
             Some(ExprKind::Spread(original)) if args.len() == 1 => {
                 let original = written::Expr::name(original.clone());
                 let original = self.expect(&original, &Ty::Handle(kind))?;

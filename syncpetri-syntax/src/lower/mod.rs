@@ -28,6 +28,7 @@ use crate::errors::{Checked, Errors, Reported, unknown};
 use crate::flat::Flat;
 use crate::limits;
 use crate::parse::expr::Expr;
+use crate::scenario::SpannedScenario;
 
 /// A net, and where its parts were written.
 #[derive(Default)]
@@ -47,7 +48,7 @@ pub struct Spans {
 
 pub struct ScenarioSpans {
     pub name: Span,
-    pub events: IndexVec<syncpetri_model::EventId, Span>,
+    pub lines: SpannedScenario,
     /// Whether it is inherited, and so is left out where it does not replay.
     pub default: bool,
 }
@@ -133,10 +134,10 @@ impl Lowerer<'_> {
             let resolved = syntax.check_target(&self.flat.name);
             match resolved.and_then(|()| syntax.resolve(&self.net)) {
                 Ok(spanned) => {
-                    self.net.scenarios.push(spanned.scenario);
+                    self.net.scenarios.push(spanned.scenario.clone());
                     self.spans.scenarios.push(ScenarioSpans {
                         name: syntax.name().span(),
-                        events: spanned.events,
+                        lines: spanned,
                         default: member.default,
                     });
                 }

@@ -184,8 +184,9 @@ impl Lowerer<'_> {
             (PlaceKind::Fifo(ty, _) | PlaceKind::Bag(ty, _), _) => Ok((place, Some(ty.clone()))),
             (PlaceKind::Count(_), None) => Ok((place, None)),
             (PlaceKind::Count(_), Some(token)) => {
-                let message =
-                    format!("`{name}` holds plain tokens; for several, write `{name} * {token}`");
+                let message = format!(
+                    "`{name}` holds plain tokens, which have no value; for several, write `{name} * n`"
+                );
                 self.fail(token.span, message)
             }
         }

@@ -5,11 +5,14 @@ mod lines;
 mod resolve;
 mod values;
 
+use std::collections::BTreeMap;
+
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::quote;
 use syn::parse::{Parse, ParseStream};
 use syn::{Error, Result, Token};
 use syncpetri_model::net::Net;
+use syncpetri_model::replay::{Refusal, ReplayError};
 use syncpetri_model::scenario::{Family, Scenario};
 use syncpetri_model::{EventId, IndexVec};
 
@@ -35,6 +38,26 @@ pub struct SpannedScenario {
     pub scenario: Scenario,
     /// The span of each event.
     pub events: IndexVec<EventId, Span>,
+    /// What follows each `=>`.
+    expectations: BTreeMap<EventId, Span>,
+    /// The future in each `woken` line, with the event before it.
+    woken: Vec<(EventId, Ident)>,
+}
+
+impl SpannedScenario {
+    /// The token that is at fault when the net refuses this scenario.
+    pub fn span_of(&self, error: &ReplayError) -> Span {
+        let exact = match &error.reason {
+            Refusal::Mismatch(_) => self.expectations.get(&error.event).copied(),
+            Refusal::NotWoken(name) => {
+                let mut lines = self.woken.iter();
+                let line = lines.find(|(event, future)| *event == error.event && future == name);
+                line.map(|(_, future)| future.span())
+            }
+            _ => None,
+        };
+        exact.unwrap_or(self.events[error.event])
+    }
 }
 
 impl Parse for ScenarioSyntax {

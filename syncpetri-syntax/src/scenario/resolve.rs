@@ -28,6 +28,8 @@ pub struct Resolver<'a> {
     /// The inputs of the current event that are marked `?`.
     optional: Vec<VarId>,
     spans: IndexVec<EventId, Span>,
+    expectations: BTreeMap<EventId, Span>,
+    woken: Vec<(EventId, Ident)>,
     /// The words in lines that were refused, any of which may have been a new variable.
     refused: Words,
     /// How many lines have been events, refused or not.
@@ -49,21 +51,21 @@ pub fn resolve(net: &Net, empty: Scenario, body: TokenStream) -> syn::Result<Spa
         futures: BTreeMap::new(),
         optional: Vec::new(),
         spans: IndexVec::new(),
+        expectations: BTreeMap::new(),
+        woken: Vec::new(),
         refused: Words::default(),
         event_lines: 0,
         latest_task: None,
         has_race: false,
     };
     resolver.lines(body, Task::MAIN);
-    let Resolver {
-        scenario,
-        spans: events,
-        errors,
-        ..
-    } = resolver;
-    errors
-        .finish()
-        .map_or(Ok(SpannedScenario { scenario, events }), Err)
+    let spanned = SpannedScenario {
+        scenario: resolver.scenario,
+        events: resolver.spans,
+        expectations: resolver.expectations,
+        woken: resolver.woken,
+    };
+    resolver.errors.finish().map_or(Ok(spanned), Err)
 }
 
 impl Resolver<'_> {
@@ -120,6 +122,7 @@ impl Resolver<'_> {
         }
         let event = self.scenario.events.last_mut().ok_or(Reported)?;
         event.then_woken.push(future);
+        self.woken.push((self.spans.last_idx(), name.clone()));
         Ok(())
     }
 
@@ -143,7 +146,9 @@ impl Resolver<'_> {
         } else if let (Action::Cancel(_), Some(first)) = (&event.action, line.names.first()) {
             return self.fail(first.span, "cancelling a future returns nothing");
         }
-        self.scenario.events.push(event);
+        let id = self.scenario.events.push(event);
+        self.expectations
+            .extend(line.expected.first().map(|first| (id, first.span)));
         self.spans.push(line.span);
         Ok(())
     }

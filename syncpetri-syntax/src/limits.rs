@@ -14,6 +14,8 @@ pub const SCHEMA_DEPTH: usize = 16;
 pub const TERMS: usize = 100;
 /// Entries in one list: parameters, fields, variants, initial tokens, the parts of a color.
 pub const LIST: usize = 64;
+/// The parts of one tuple. The runtime converts none that is wider.
+pub const TUPLE: usize = 6;
 /// Rules, statements and terms in one net, once shared states are unrolled.
 pub const NODES: usize = 50_000;
 /// Events in one scenario, and likewise its variables and the numbers of its messages.

@@ -85,7 +85,8 @@ fn oversized_input_is_refused_by_name() {
     let net = |members: String| format!("net n {{ handle H = 1; place P; {members} }}");
     let op = |body: String| net(format!("op f(&H) {{ {body} }}"));
     let waiter = |n| format!("async op a{n}(&H) {{ Done {{}} }}");
-    let cases: [(String, &str); 12] = [
+    let cases: [(String, &str); 13] = [
+        (op("let x = (1, 2, 3, 4, 5, 6, 7);".into()), "nest them"),
         (op("(".repeat(5000) + &")".repeat(5000)), "nest more than"),
         (op(format!("when {}true;", "!".repeat(5000))), "terms"),
         (op(format!("P = 1{};", " + 1".repeat(5000))), "terms"),

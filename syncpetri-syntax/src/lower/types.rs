@@ -103,6 +103,10 @@ impl Lowerer<'_> {
 
     /// Tuples of named tuples could otherwise double in size with each line.
     pub(super) fn limit_size(&mut self, ty: &Type, span: Span) -> Checked<()> {
+        if matches!(ty, Type::Tuple(parts) if parts.len() > limits::TUPLE) {
+            let message = format!("a tuple has at most {} parts; nest them", limits::TUPLE);
+            return self.fail(span, message);
+        }
         if size(ty) <= limits::LIST {
             return Ok(());
         }

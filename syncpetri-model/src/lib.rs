@@ -17,6 +17,7 @@ pub mod shrink;
 pub mod suite;
 pub mod synthesis;
 mod value;
+mod visited;
 
 pub use index_vec::IndexVec;
 

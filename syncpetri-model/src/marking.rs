@@ -1,5 +1,8 @@
 //! The state of a net: which tokens are where.
 
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
 use index_vec::IndexVec;
 use smallvec::SmallVec;
 
@@ -11,13 +14,31 @@ use crate::{EventId, HandleId, PlaceId, StateId, Value, Values, VarId};
 /// Each part has one canonical order, so equal states compare equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Marking {
-    pub(crate) places: IndexVec<PlaceId, Tokens>,
+    pub(crate) places: Shared<IndexVec<PlaceId, Tokens>>,
     /// Sorted by variable.
-    pub(crate) handles: Vec<LiveHandle>,
+    pub(crate) handles: Shared<Vec<LiveHandle>>,
     /// Sorted by id.
-    pub(crate) calls: Vec<Call>,
+    pub(crate) calls: Shared<Vec<Call>>,
     /// The calls in `fifo` states, oldest first.
     pub(crate) queue: SmallVec<[EventId; 8]>,
+}
+
+/// A part of a marking, copied when it is first written. Most moves change only one part.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Shared<T>(Arc<T>);
+
+impl<T> Deref for Shared<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T: Clone> DerefMut for Shared<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        Arc::make_mut(&mut self.0)
+    }
 }
 
 /// What a place holds.
@@ -151,7 +172,9 @@ impl Marking {
     }
 
     pub(crate) fn remove_call(&mut self, id: EventId) {
-        self.calls.retain(|call| call.id != id);
-        self.queue.retain(|queued| *queued != id);
+        if let Ok(position) = self.calls.binary_search_by_key(&id, |call| call.id) {
+            self.calls.remove(position);
+            self.queue.retain(|queued| *queued != id);
+        }
     }
 }

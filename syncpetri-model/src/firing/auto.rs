@@ -1,11 +1,11 @@
 //! Rules that fire outside their call's own activities.
 
-use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
 use super::Fault;
 use crate::marking::Call;
 use crate::net::RuleKind;
+use crate::visited::Visited;
 use crate::{Marking, Model};
 
 /// How many markings `auto` rules may pass through before they count as endless.
@@ -50,18 +50,17 @@ impl Model {
         if open.is_empty() {
             return Ok(smallvec![marking]);
         }
-        let mut seen = FxHashSet::default();
+        let mut seen = Visited::new();
         let mut at_rest = SmallVec::new();
         while let Some(marking) = open.pop() {
-            if seen.contains(&marking) {
+            if !seen.insert(marking.clone()) {
                 continue;
             }
             let successors = self.urgent_successors(&marking)?;
             if successors.is_empty() {
-                at_rest.push(marking.clone());
+                at_rest.push(marking);
             }
             open.extend(successors);
-            seen.insert(marking);
             if seen.len() > SETTLE_LIMIT {
                 return Err(Fault::Restless);
             }

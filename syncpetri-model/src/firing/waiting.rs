@@ -52,8 +52,12 @@ impl Model {
     /// The marking after a poll of `call` returns `Pending`.
     pub fn left_pending(&self, marking: &Marking, call: EventId) -> Marking {
         let mut marking = marking.clone();
-        for polled in marking.calls.iter_mut().filter(|other| other.id == call) {
-            polled.polled = true;
+        if let Some(position) = marking
+            .calls
+            .iter()
+            .position(|other| other.id == call && !other.polled)
+        {
+            marking.calls[position].polled = true;
         }
         marking
     }

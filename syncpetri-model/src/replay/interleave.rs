@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashSet;
-
 use super::{Facts, Refusal, ReplayError};
 use crate::firing::{Activity, Move, Phase, Progress};
 use crate::net::{RuleKind, Source};
 use crate::scenario::{Action, MAX_TASKS, Scenario, VarKind};
+use crate::visited::Visited;
 use crate::{EventId, Marking, Model, VarId};
 
 /// The most states of one stretch.
@@ -24,9 +23,9 @@ pub struct Played {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Node {
-    marking: Marking,
     /// How many events of each lane are over.
     done: [u16; MAX_TASKS],
+    marking: Marking,
     /// The events that took a `stale` case ahead of their turn.
     early: Vec<EventId>,
 }
@@ -62,11 +61,10 @@ pub(super) fn play(
             facts: vec![Facts::default(); events],
         },
     };
-    let mut seen = FxHashSet::default();
+    let mut seen = Visited::new();
     while let Some(node) = search.open.pop() {
-        if !seen.contains(&node) {
+        if seen.insert(node.clone()) {
             search.expand(&node)?;
-            seen.insert(node);
         }
         if seen.len() > STATE_LIMIT {
             return Err(Refusal::TooLarge.at(EventId::new(lanes[0].start)));

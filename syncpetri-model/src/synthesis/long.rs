@@ -23,6 +23,8 @@ struct Cycle {
     actions: Vec<Action>,
     /// The variables from here on were made in the cycle, and are made anew in each round.
     first_var: usize,
+    /// Whether each round leaves another future.
+    piles_up: bool,
     /// Which places it changes, and whether calls pile up.
     effect: Key,
     /// Which events it has.
@@ -56,12 +58,10 @@ pub(super) fn long<'m>(cx: &mut Context<'m>) -> Result<Option<Walk<'m>>, Fault> 
     // Blocks, batches and rings come in powers of two, so stop just short of one or just past it.
     let ordinary = cx.settings.limits.events;
     let end = walk.max_events - ordinary;
-    let affordable = (end / (cycle.actions.len() + 1)).max(1).ilog2() as usize;
-    let rounds = (1
-        << cx
-            .dice
-            .between(affordable.saturating_sub(2), affordable.min(7)))
-        + cx.dice.between(0, 4);
+    // Each event costs as much as there are calls pending, so a crowd stays smaller.
+    let largest = if cycle.piles_up { 64 } else { 128 };
+    let power = (end / (cycle.actions.len() + 1)).clamp(1, largest).ilog2() as usize;
+    let rounds = (1 << cx.dice.between(power.saturating_sub(2), power)) + cx.dice.between(0, 4);
     let spare = (end / rounds).saturating_sub(cycle.actions.len() + 1);
     let mut probes = cx.menu.probes.clone();
     cx.dice.shuffle(&mut probes);
@@ -113,6 +113,7 @@ impl<'m> Walk<'m> {
         let cycle = Cycle {
             actions: events.map(|(_, event)| event.action.clone()).collect(),
             first_var,
+            piles_up: after.calls().len() > calls_before,
             effect: changed
                 .into_iter()
                 .fold(growth, |key, changed| key.with(changed.into())),

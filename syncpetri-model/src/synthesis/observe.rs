@@ -21,12 +21,14 @@ impl<'m> Walk<'m> {
             return self.wander(cx, length, |_, _| Ok(()));
         }
         let probes = (self.room() / 6).clamp(1, 4);
-        if cx.dice.percent(cx.settings.probe_percent) {
+        let unsettled = self.futures().next().is_some() || self.optional_handles().next().is_some();
+        if unsettled && cx.dice.percent(cx.settings.probe_percent) {
             self.probe(cx, probes)?;
         }
         self.poll_waiters()?;
         if cx.dice.percent(75) {
-            self.drop_optional_handles()?;
+            // What the winner of a race took goes back, so that all orders meet in one marking.
+            self.drop_all(self.optional_handles().collect::<Vec<_>>().into_iter())?;
         }
         self.probe(cx, probes)?;
         let observed = self.draft.len();
@@ -75,15 +77,12 @@ impl<'m> Walk<'m> {
         Ok(())
     }
 
-    /// Returns what the winner of a race took, so that all orders meet in one marking.
-    fn drop_optional_handles(&mut self) -> Result<(), Fault> {
+    fn optional_handles(&self) -> impl Iterator<Item = VarId> {
         let replay = &self.draft.replay;
-        let optional: Vec<_> = replay
+        replay
             .ownership
             .alive()
             .filter(|var| !replay.is_certain(*var))
-            .collect();
-        self.drop_all(optional.into_iter())
     }
 
     /// Drops the handles among `vars`, borrowers first.

@@ -88,7 +88,7 @@ fn usable_handles<'m>(
         !(marking.calls.iter()).any(|call| call.slots.contains(&reference))
     };
     let mut usable: Vec<&LiveHandle> = Vec::new();
-    for handle in &marking.handles {
+    for handle in marking.handles() {
         let is_twin = |other: &&LiveHandle| {
             other.fields == handle.fields
                 && is_idle(other)

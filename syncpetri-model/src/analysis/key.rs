@@ -19,7 +19,7 @@ pub(super) fn key(marking: &Marking) -> Key {
         messages: Vec::new(),
         handles: Vec::new(),
     };
-    for tokens in &marking.places {
+    for tokens in marking.places() {
         writer.key.push(tokens.count());
         if let Tokens::Colored(tokens) = tokens {
             writer.values(tokens);

@@ -31,7 +31,9 @@ pub struct Instances {
 impl Instances {
     /// Resolves a scenario, and replays it on each instance that it belongs to. There must be one.
     pub fn admit(&self, syntax: &ScenarioSyntax) -> Result<Scenario> {
-        let SpannedScenario { scenario, events, .. } = syntax.resolve(&self.net)?;
+        let SpannedScenario {
+            scenario, events, ..
+        } = syntax.resolve(&self.net)?;
         let refuse = |message: String| Err(Error::new(syntax.name().span(), message));
         if is_reserved(&scenario.name) {
             return refuse(format!(

@@ -109,7 +109,7 @@ impl Settings {
         }
     }
 
-    /// For exploration on an engine that switches inside calls: mostly races of two or three calls.
+    /// For exploration on an engine that switches inside calls: races of only two or three calls.
     pub fn inside_calls(seed: u64) -> Self {
         Self {
             limits: Limits {
@@ -120,12 +120,12 @@ impl Settings {
                 race_events: 3,
             },
             mix: Mix {
-                legal: 1,
+                legal: 3,
                 near_legal: 1,
-                concurrent: 14,
+                concurrent: 4,
             },
             // Every schedule runs the prefix again.
-            probe_percent: 0,
+            probe_percent: 15,
             ..Self::between_calls(seed)
         }
     }

@@ -109,6 +109,15 @@ impl Finding {
         }
     }
 
+    pub(crate) fn headline(&self) -> String {
+        let kind = match (self.layer(), self.family()) {
+            (Some(layer), Some(family)) => format!(" ({layer} layer, {family} bug)"),
+            (Some(layer), None) => format!(" ({layer} layer)"),
+            (None, _) => String::new(),
+        };
+        format!("{:?}{kind}: {}", self.verdict(), self.summary)
+    }
+
     /// Whose fault it is.
     pub fn verdict(&self) -> Verdict {
         match self.layer() {
@@ -169,13 +178,7 @@ impl fmt::Display for Report {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}", self.verdict())?;
-        match (self.layer(), self.family()) {
-            (Some(layer), Some(family)) => write!(f, " ({layer} layer, {family} bug)")?,
-            (Some(layer), None) => write!(f, " ({layer} layer)")?,
-            (None, _) => {}
-        }
-        writeln!(f, ": {}\n", self.summary)?;
+        writeln!(f, "{}\n", self.headline())?;
         for line in self.timeline.lines() {
             writeln!(f, "    {line}")?;
         }

@@ -20,6 +20,9 @@ use crate::trial::{Engine, Trial};
 /// After this many different findings a part stops; each more would take a shrinking.
 const MAX_GROUPS: usize = 64;
 
+/// A scenario counts against the budget once for each so many executions, or part of them.
+const EXECUTIONS_PER_UNIT: usize = 50;
+
 /// What an engine can afford.
 struct Appetite {
     scenarios: usize,
@@ -43,7 +46,7 @@ impl Appetite {
             match engine {
                 Engine::Steps => (16_000, 400, Settings::between_calls),
                 Engine::Loom(Library::Plain) => (1_600, 1_000, Settings::short),
-                Engine::Loom(Library::Instrumented) => (160, 2_000, Settings::inside_calls),
+                Engine::Loom(Library::Instrumented) => (2_400, 2_000, Settings::inside_calls),
             };
         Self {
             scenarios,
@@ -80,8 +83,8 @@ pub(super) fn explore(loaded: &Loaded, part: usize, summary: &mut Summary<'_>) {
         .iter()
         .map(|model| (model, Synthesizer::new(model, settings.clone())))
         .collect();
-    let (mut groups, mut drawn) = (Vec::new(), 0);
-    while drawn < scenarios
+    let (mut groups, mut drawn, mut spent) = (Vec::new(), 0, 0);
+    while spent < scenarios
         && !sources.is_empty()
         && (drawn == 0 || deadline.is_none_or(|end| Instant::now() < end))
     {
@@ -105,6 +108,7 @@ pub(super) fn explore(loaded: &Loaded, part: usize, summary: &mut Summary<'_>) {
         );
         let report = trial.run();
         summary.count(&report);
+        spent += report.executions.div_ceil(EXECUTIONS_PER_UNIT);
         if file(&mut groups, trial, report, summary.executions()).is_break() {
             summary.stopped_early();
             break;

@@ -142,7 +142,7 @@ impl<'a> Summary<'a> {
             }
             None => self.failures.push(format!(
                 "also: {}\n    in {}",
-                finding.summary,
+                finding.headline(),
                 one_line(&witness)
             )),
         }

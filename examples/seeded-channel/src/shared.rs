@@ -1,0 +1,70 @@
+//! What the two ends share.
+
+use std::task::Waker;
+
+use crate::Fault;
+use crate::ring::Ring;
+use crate::sync::{Mutex, MutexGuard};
+
+pub(crate) struct Shared<T> {
+    pub(crate) ring: Ring<T>,
+    state: Mutex<State>,
+    fault: Option<Fault>,
+}
+
+#[derive(Default)]
+pub(crate) struct State {
+    pub(crate) closed: bool,
+    pub(crate) free: usize,
+    pub(crate) permits: usize,
+    pub(crate) senders: usize,
+    pub(crate) receiver: Option<Waker>,
+    pub(crate) waiting_senders: Vec<Waker>,
+}
+
+impl<T> Shared<T> {
+    pub(crate) fn new(capacity: usize, fault: Option<Fault>) -> Self {
+        let state = State {
+            free: capacity,
+            senders: 1,
+            ..State::default()
+        };
+        Self {
+            ring: Ring::new(capacity, fault),
+            state: Mutex::new(state),
+            fault,
+        }
+    }
+
+    pub(crate) fn has(&self, fault: Fault) -> bool {
+        self.fault == Some(fault)
+    }
+
+    pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    /// With `fault` switched on, lets other threads in.
+    pub(crate) fn gap<'a>(
+        &'a self,
+        fault: Fault,
+        state: MutexGuard<'a, State>,
+    ) -> MutexGuard<'a, State> {
+        if !self.has(fault) {
+            return state;
+        }
+        drop(state);
+        self.lock()
+    }
+}
+
+impl State {
+    pub(crate) fn wake_receiver(&mut self) {
+        self.receiver.take().into_iter().for_each(Waker::wake);
+    }
+
+    /// All of them, since one that is woken may be cancelled.
+    pub(crate) fn wake_senders(&mut self) {
+        self.waiting_senders.drain(..).for_each(Waker::wake);
+    }
+}

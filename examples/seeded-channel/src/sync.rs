@@ -1,0 +1,29 @@
+//! std's primitives in production, and loom's in tests.
+
+#[cfg(not(test))]
+pub(crate) use std::{
+    sync::{Arc, Mutex, MutexGuard, atomic::AtomicUsize},
+    thread::yield_now,
+};
+
+#[cfg(test)]
+pub(crate) use loom::{
+    cell::UnsafeCell,
+    sync::{Arc, Mutex, MutexGuard, atomic::AtomicUsize},
+    thread::yield_now,
+};
+
+/// std's cell, with the interface of loom's.
+#[cfg(not(test))]
+pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
+
+#[cfg(not(test))]
+impl<T> UnsafeCell<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self(value.into())
+    }
+
+    pub(crate) fn with_mut<R>(&self, access: impl FnOnce(*mut T) -> R) -> R {
+        access(self.0.get())
+    }
+}

@@ -1,0 +1,70 @@
+//! Each fault is found by exploration alone, and is reported by the expected layer.
+//!
+//! A test runs the suite in a child process with its fault switched on, and reads the report.
+
+use std::process::Command;
+
+use crate::Fault;
+
+const VARIABLE: &str = "SEEDED_FAULT";
+
+macro_rules! faults {
+    ($($test:ident: $fault:ident => $layer:literal, $family:literal;)*) => {
+        const ALL: &[Fault] = &[$(Fault::$fault),*];
+        $(
+            #[test]
+            fn $test() {
+                assert_reported(Fault::$fault, $layer, $family);
+            }
+        )*
+    };
+}
+
+faults! {
+    ignores_close: IgnoresClose => "outcome", "precondition";
+    full_hides_closed: FullHidesClosed => "outcome", "precondition";
+    ends_before_permits: EndsBeforePermits => "outcome", "precondition";
+    discards_after_close: DiscardsAfterClose => "outcome", "state";
+    permit_keeps_slot: PermitKeepsSlot => "invariant", "state";
+    leaks_unreceived: LeaksUnreceived => "invariant", "state";
+    never_wraps: NeverWraps => "outcome", "state";
+    relaxed_publish: RelaxedPublish => "outcome", "race";
+    check_then_take: CheckThenTake => "outcome", "race";
+    torn_sender_count: TornSenderCount => "outcome", "race";
+    send_does_not_wake: SendDoesNotWake => "liveness", "liveness";
+    disconnect_does_not_wake: DisconnectDoesNotWake => "liveness", "liveness";
+    keeps_old_waker: KeepsOldWaker => "liveness", "liveness";
+    registers_late: RegistersLate => "liveness", "liveness";
+    close_deadlocks: CloseDeadlocks => "liveness", "liveness";
+    spins_on_permit: SpinsOnPermit => "liveness", "liveness";
+}
+
+/// The fault that the environment switches on.
+pub(super) fn chosen() -> Option<Fault> {
+    let name = std::env::var(VARIABLE).ok()?;
+    let fault = ALL.iter().find(|fault| format!("{fault:?}") == name);
+    Some(*fault.unwrap_or_else(|| panic!("{VARIABLE} must be one of {ALL:?}")))
+}
+
+fn assert_reported(fault: Fault, layer: &str, family: &str) {
+    let expected = format!("SemanticFailure ({layer} layer, {family} bug)");
+    let mut reports = String::new();
+    for part in 1..=8 {
+        let mut child = Command::new(std::env::current_exe().unwrap());
+        child.args(["--exact", &format!("tests::channel::explore_{part}")]);
+        let output = child.env(VARIABLE, format!("{fault:?}")).output().unwrap();
+        reports += &String::from_utf8_lossy(&output.stdout);
+        assert!(
+            matches!(output.status.code(), Some(0 | 101)),
+            "the test binary died: {output:?}"
+        );
+        assert!(
+            !reports.contains("ConcretizationError") && !reports.contains("Inconclusive"),
+            "{reports}"
+        );
+        if reports.contains(&expected) {
+            return;
+        }
+    }
+    panic!("{fault:?} was not reported as {expected}:\n{reports}");
+}

@@ -27,6 +27,7 @@ pub enum MemberKind {
     Handle(Handle),
     Op(Op),
     Waits(Waits),
+    Twin(Twin),
     Invariant(Ident, Expr),
     Scenario(ScenarioSyntax),
 }
@@ -77,6 +78,7 @@ pub struct Handle {
 pub struct Op {
     pub name: Ident,
     pub kind: OpKind,
+    pub origin: Origin,
     pub params: Vec<Param>,
     pub requires: Option<Expr>,
     /// The states that have a block of their own.
@@ -89,18 +91,35 @@ pub struct Op {
 pub enum OpKind {
     Sync,
     Async,
-    /// An async operation that was made from a [`Waits`].
-    Waits,
+    Blocking,
     Probe(Option<(Expr, Expr)>),
     Drop,
+}
+
+/// Where the rules of an operation come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// An `op` or a `probe` with a body.
+    Written,
+    /// A [`Waits`].
+    Waits,
 }
 
 /// `async op name = base waits class;`
 #[derive(Clone)]
 pub struct Waits {
     pub name: Ident,
+    /// Async or blocking.
+    pub kind: OpKind,
     pub base: Ident,
     pub class: Ident,
+}
+
+/// `blocking op name = base;`
+#[derive(Clone)]
+pub struct Twin {
+    pub name: Ident,
+    pub base: Ident,
 }
 
 #[derive(Clone)]
@@ -196,7 +215,8 @@ impl Member {
             | MemberKind::Invariant(name, _)
             | MemberKind::Place(Place { name, .. })
             | MemberKind::Handle(Handle { name, .. })
-            | MemberKind::Waits(Waits { name, .. }) => name,
+            | MemberKind::Waits(Waits { name, .. })
+            | MemberKind::Twin(Twin { name, .. }) => name,
             MemberKind::Op(op) => op.dropped().unwrap_or(&op.name),
             MemberKind::Scenario(scenario) => scenario.name(),
         }
@@ -206,7 +226,7 @@ impl Member {
         let name = self.name().to_string();
         match &self.kind {
             MemberKind::Op(op) if op.dropped().is_some() => Key::Drop(name),
-            MemberKind::Op(_) | MemberKind::Waits(_) => Key::Op(name),
+            MemberKind::Op(_) | MemberKind::Waits(_) | MemberKind::Twin(_) => Key::Op(name),
             MemberKind::Invariant(..) => Key::Invariant(name),
             MemberKind::Scenario(_) => Key::Scenario(name),
             _ => Key::Global(name),

@@ -93,7 +93,10 @@ impl<'a> Expander<'a> {
 /// Gives the doc comment of a use to the operations that it defines.
 fn documented(mut members: Vec<Member>, doc: &str) -> Vec<Member> {
     for member in &mut members {
-        let is_op = matches!(member.kind, MemberKind::Op(_) | MemberKind::Waits(_));
+        let is_op = matches!(
+            member.kind,
+            MemberKind::Op(_) | MemberKind::Waits(_) | MemberKind::Twin(_)
+        );
         if is_op && !member.default && !doc.is_empty() {
             member.doc = doc.to_owned();
         }

@@ -34,6 +34,8 @@ pub enum OpKind {
     Sync,
     /// It returns a future.
     Async,
+    /// It waits on its thread. On the net it is an async call that is always awaited.
+    Blocking,
     /// It reads one value. While it overlaps other calls, it need only stay in this inclusive range.
     Probe(Option<(Expr, Expr)>),
     /// It drops its one argument.
@@ -127,9 +129,14 @@ pub struct State {
 }
 
 impl Op {
-    /// Whether it returns a future.
+    /// Whether a call of it can wait: it returns a future, or it blocks.
     pub fn is_async(&self) -> bool {
-        self.kind == OpKind::Async
+        matches!(self.kind, OpKind::Async | OpKind::Blocking)
+    }
+
+    /// Whether it waits on its thread, so that a call of it can only be run to its end.
+    pub fn is_blocking(&self) -> bool {
+        self.kind == OpKind::Blocking
     }
 
     /// Whether it is a probe.

@@ -12,6 +12,7 @@ mod rule;
 mod scope;
 mod source;
 mod stmt;
+mod twin;
 mod types;
 mod waits;
 

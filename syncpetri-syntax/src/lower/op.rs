@@ -42,6 +42,7 @@ impl<'a> Lowerer<'a> {
             match &member.kind {
                 MemberKind::Op(op) => ops.push((doc, op.clone())),
                 MemberKind::Waits(waits) => ops.extend(self.waiting_op(waits).map(|op| (doc, op))),
+                MemberKind::Twin(twin) => ops.extend(self.twin_op(twin).map(|op| (doc, op))),
                 MemberKind::Handle(it) if !keys.contains(&Key::Drop(it.name.to_string())) => {
                     drops.push(("", implicit_drop(&it.name)));
                 }
@@ -59,7 +60,8 @@ impl<'a> Lowerer<'a> {
         let (params, slots) = self.params(op);
         let kind = match op.kind {
             ast::OpKind::Sync => OpKind::Sync,
-            ast::OpKind::Async | ast::OpKind::Waits => OpKind::Async,
+            ast::OpKind::Async => OpKind::Async,
+            ast::OpKind::Blocking => OpKind::Blocking,
             ast::OpKind::Drop => OpKind::Drop,
             ast::OpKind::Probe(_) => OpKind::Probe(None),
         };
@@ -151,7 +153,8 @@ impl<'a> Lowerer<'a> {
         };
         let moved = op.handle_params().filter(|param| param.2 == Passing::Moved);
         let mut moved = moved.map(|(_, kind, _)| &self.net.handles[kind]);
-        let Some(handle) = moved.find(|it| op.is_async() && has_effects(&ops[it.drop])) else {
+        let has_future = op.kind == OpKind::Async;
+        let Some(handle) = moved.find(|it| has_future && has_effects(&ops[it.drop])) else {
             return;
         };
         for state in self.net.states.iter().filter(|state| state.op == id) {
@@ -214,6 +217,7 @@ fn implicit_drop(handle: &Ident) -> ast::Op {
         rules: vec![parse::op::done(&name, None)],
         name,
         kind: ast::OpKind::Drop,
+        origin: ast::Origin::Written,
         params: vec![ast::Param {
             name: None,
             passing: Passing::Moved,

@@ -37,7 +37,7 @@ impl Lowerer<'_> {
             );
             self.errors.at(op.name.span(), message);
         }
-        if matches!(op.kind, ast::OpKind::Waits) {
+        if op.origin == ast::Origin::Waits {
             self.net.ops[id].hand_overs = self.hand_overs(id);
         }
     }
@@ -119,10 +119,14 @@ fn fault(op: &ast::Op, rule: &ast::Rule) -> Option<String> {
     use ast::RuleKind::{Auto, Cancel, Case, Create, Pending, Step};
     let head = &rule.head;
     let has_effect = ast::Stmt::first_effect(&rule.body).is_some();
-    let is_async = matches!(op.kind, ast::OpKind::Async | ast::OpKind::Waits);
-    let is_copy = matches!(op.kind, ast::OpKind::Waits);
+    let is_blocking = matches!(op.kind, ast::OpKind::Blocking);
+    let can_wait = is_blocking || matches!(op.kind, ast::OpKind::Async);
+    let is_copy = op.origin == ast::Origin::Waits;
     Some(match &rule.kind {
-        Create | Cancel | Pending if !is_async => format!("only an `async op` has `{head}`"),
+        Create | Cancel if is_blocking => {
+            format!("a `blocking op` has no future, so it has no `{head}`")
+        }
+        Create | Cancel | Pending if !can_wait => format!("only an `async op` has `{head}`"),
         Create | Cancel | Pending if rule.may && !is_copy => {
             format!("`{head}` cannot be marked `may`")
         }

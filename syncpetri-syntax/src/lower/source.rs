@@ -42,12 +42,13 @@ impl Lowerer<'_> {
                 })
             }
             ExprKind::Path(op, state) => {
-                let Some(op) = self.net.op_named(&op.to_string()) else {
+                let Some(id) = self.net.op_named(&op.to_string()) else {
                     let known = self.net.ops.iter().map(|op| op.name.clone()).collect();
                     return Err(self.unknown("operation", op, known));
                 };
-                let state = self.sibling_state(self.net.ops[op].start, state)?;
-                Ok(vec![Source::State(state)])
+                let own = self.sibling_state(self.net.ops[id].start, state)?;
+                let states = std::iter::once(own).chain(self.twin_states(op, state));
+                Ok(states.map(Source::State).collect())
             }
             _ => self.fail(expr.span, "expected a place, a handle or a state"),
         }

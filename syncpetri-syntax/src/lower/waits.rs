@@ -1,13 +1,14 @@
 //! `async op name = base waits Class;` is a copy of `base` in which `Class` stays pending.
 
+use proc_macro2::Ident;
 use syncpetri_model::OpId;
 use syncpetri_model::net::{HandOver, Stmt};
 
 use super::Lowerer;
-use crate::ast::{self, MemberKind, OpKind, RuleKind, Waits};
+use crate::ast::{self, MemberKind, OpKind, Origin, RuleKind, Waits};
 use crate::errors::{Checked, unknown};
 
-impl Lowerer<'_> {
+impl<'a> Lowerer<'a> {
     pub(super) fn waiting_op(&mut self, waits: &Waits) -> Checked<ast::Op> {
         let Waits { name, class, .. } = waits;
         let mut op = self.base_op(waits)?;
@@ -34,18 +35,13 @@ impl Lowerer<'_> {
             rule.stale = false;
         }
         op.name = name.clone();
-        op.kind = OpKind::Waits;
+        op.kind = waits.kind.clone();
+        op.origin = Origin::Waits;
         Ok(op)
     }
 
     fn base_op(&mut self, Waits { base, .. }: &Waits) -> Checked<ast::Op> {
-        let members = self.flat.members.iter();
-        let ops = members.filter(|it| matches!(it.key(), ast::Key::Op(_)));
-        let Some(member) = ops.clone().find(|member| member.name() == base) else {
-            let known = ops.map(|member| member.name().to_string()).collect();
-            return Err(self.unknown("operation", base, known));
-        };
-        match &member.kind {
+        match self.op_member(base)? {
             MemberKind::Op(op) if matches!(op.kind, OpKind::Sync) => Ok(op.clone()),
             _ => {
                 let message =
@@ -53,6 +49,17 @@ impl Lowerer<'_> {
                 self.fail(base.span(), message)
             }
         }
+    }
+
+    /// The member that defines the operation `name`.
+    pub(super) fn op_member(&mut self, name: &Ident) -> Checked<&'a MemberKind> {
+        let members = self.flat.members.iter();
+        let ops = members.filter(|it| matches!(it.key(), ast::Key::Op(_)));
+        let Some(member) = ops.clone().find(|member| member.name() == name) else {
+            let known = ops.map(|member| member.name().to_string()).collect();
+            return Err(self.unknown("operation", name, known));
+        };
+        Ok(&member.kind)
     }
 
     /// The places that the rules of `op` take from.

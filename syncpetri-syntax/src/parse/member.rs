@@ -17,9 +17,10 @@ use crate::limits;
 /// The members that end with `;` even if they contain braces.
 pub const DECLARATIONS: [&str; 6] = ["const", "color", "place", "handle", "probe", "invariant"];
 /// The other words that begin a member.
-const OTHER_KEYWORDS: [&str; 7] = [
+const OTHER_KEYWORDS: [&str; 8] = [
     "op",
     "async",
+    "blocking",
     "default",
     "scenario",
     "legal",
@@ -56,11 +57,7 @@ pub fn entry(input: ParseStream) -> Result<Entry> {
     let default = eat_word(input, "default");
     let tokens = input.cursor().token_stream();
     let kind = match next_word(input).unwrap_or_default().as_str() {
-        "op" | "async" => {
-            let is_async = eat::<Token![async]>(input);
-            expect_word(input, "op")?;
-            op::op(input, is_async)?
-        }
+        "op" | "async" | "blocking" => op::op(input)?,
         word if !DECLARATIONS.contains(&word) => MemberKind::Scenario(input.parse()?),
         _ if default => return Err(input.error("expected `op` after `default`")),
         _ => declaration(input)?,

@@ -10,23 +10,28 @@ use super::expr::{Expr, expr};
 use super::member::{fields, range, ty};
 use super::stmt::statements;
 use super::{braces, commas, doc, eat, eat_word, expect_word, name, optional_list, parens};
-use crate::ast::{MemberKind, Op, OpKind, Param, Rule, RuleKind, State, Type, Waits};
+use crate::ast::{MemberKind, Op, OpKind, Origin, Param, Rule, RuleKind, State, Twin, Type, Waits};
 
-/// What follows `op` or `async op`.
-pub fn op(input: ParseStream, is_async: bool) -> Result<MemberKind> {
+/// An `op`, an `async op` or a `blocking op`.
+pub fn op(input: ParseStream) -> Result<MemberKind> {
+    let kind = if eat::<Token![async]>(input) {
+        OpKind::Async
+    } else if eat_word(input, "blocking") {
+        OpKind::Blocking
+    } else {
+        OpKind::Sync
+    };
+    expect_word(input, "op")?;
     let name = name(input)?;
     if input.peek(Token![=]) {
-        return waits(input, name, is_async).map(MemberKind::Waits);
+        return derived(input, name, kind);
     }
-    let kind = match is_async {
-        _ if name == "drop" => OpKind::Drop,
-        true => OpKind::Async,
-        false => OpKind::Sync,
-    };
+    let can_wait = !matches!(kind, OpKind::Sync);
+    let kind = if name == "drop" { OpKind::Drop } else { kind };
     let mut op = signature(input, name, kind)?;
     let by_value = |param: &Param| param.passing == Passing::Moved;
     let drops_one = matches!(&op.params[..], [p @ Param { ty: Type::Named(_), .. }] if by_value(p));
-    if op.name == "drop" && (is_async || !drops_one) {
+    if op.name == "drop" && (can_wait || !drops_one) {
         let message = "a drop takes one handle by value, and is not async: `op drop(h: Handle)`";
         return Err(Error::new(op.name.span(), message));
     }
@@ -59,27 +64,34 @@ pub fn probe(input: ParseStream) -> Result<Op> {
     Ok(op)
 }
 
-fn waits(input: ParseStream, own_name: Ident, is_async: bool) -> Result<Waits> {
-    if !is_async {
+/// `= base waits Class;` or, for a blocking operation, `= base;`
+fn derived(input: ParseStream, own_name: Ident, kind: OpKind) -> Result<MemberKind> {
+    if matches!(kind, OpKind::Sync) {
         let message = format!("an operation that waits is async: write `async op {own_name}`");
         return Err(Error::new(own_name.span(), message));
     }
     input.parse::<Token![=]>()?;
     let base = name(input)?;
+    if matches!(kind, OpKind::Blocking) && eat::<Token![;]>(input) {
+        let name = own_name;
+        return Ok(MemberKind::Twin(Twin { name, base }));
+    }
     expect_word(input, "waits")?;
     let class = name(input)?;
     input.parse::<Token![;]>()?;
-    Ok(Waits {
+    Ok(MemberKind::Waits(Waits {
         name: own_name,
+        kind,
         base,
         class,
-    })
+    }))
 }
 
 fn signature(input: ParseStream, name: Ident, kind: OpKind) -> Result<Op> {
     Ok(Op {
         name,
         kind,
+        origin: Origin::Written,
         params: parens(input, |input| commas(input, param))?,
         requires: None,
         states: Vec::new(),

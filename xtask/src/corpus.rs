@@ -1,0 +1,174 @@
+//! Hunts for published bugs, and says how easily each was found.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail, ensure};
+use serde::Deserialize;
+use syncpetri_model::suite::EXPLORATION_PARTS;
+
+use crate::hunt::{self, Engine, Finding, Run, Suite, Tokio};
+use crate::{files, workspace};
+
+const MISSED: u8 = 4;
+
+/// How much longer than the known reproducer a witness may be.
+const SPARE_CALLS: usize = 2;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Only the bugs that these pull requests fixed.
+    prs: Vec<u32>,
+    /// Only the bugs that need this engine.
+    #[arg(long, value_name = "NAME")]
+    engine: Option<Engine>,
+    /// Each bug must be found with each of this many seeds, from 0.
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
+    seeds: u64,
+}
+
+#[derive(Deserialize)]
+struct Corpus {
+    bug: Vec<Bug>,
+}
+
+/// An entry of corpus.toml, which explains the fields.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Bug {
+    pr: u32,
+    what: String,
+    suite: String,
+    buggy: Tokio,
+    fixed: Tokio,
+    engine: Engine,
+    calls: usize,
+    layers: Vec<String>,
+    needs: Vec<Vec<String>>,
+}
+
+pub fn main(options: &Options) -> Result<ExitCode> {
+    let bugs = selected(options)?;
+    let mut hunts: BTreeMap<_, Vec<&Bug>> = BTreeMap::new();
+    for bug in &bugs {
+        let key = (bug.engine, &bug.suite, &bug.buggy, &bug.fixed);
+        hunts.entry(key).or_default().push(bug);
+    }
+    let (mut found, mut broken) = (0, 0);
+    for bugs in hunts.values() {
+        match hunt(bugs, options.seeds) {
+            Ok((findings, time)) => {
+                let reports = bugs
+                    .iter()
+                    .map(|bug| bug.report(&findings, options.seeds, time));
+                found += reports.filter(|found| *found).count();
+            }
+            Err(error) => {
+                eprintln!("error: {error:#}");
+                bugs.iter()
+                    .for_each(|bug| println!("{} not run: {}", bug.pr, bug.what));
+                broken += bugs.len();
+            }
+        }
+    }
+    println!("found {found} of {}", bugs.len());
+    ensure!(broken == 0, "{broken} could not be hunted");
+    Ok(ExitCode::from(if found == bugs.len() { 0 } else { MISSED }))
+}
+
+fn selected(options: &Options) -> Result<Vec<Bug>> {
+    let text = files::read(&workspace::root().join("xtask/corpus.toml"))?;
+    let Corpus { bug: mut bugs } = toml::from_str(&text)?;
+    if let Some(pr) = (options.prs.iter()).find(|pr| bugs.iter().all(|bug| bug.pr != **pr)) {
+        bail!("the corpus has no bug {pr}");
+    }
+    bugs.retain(|bug| {
+        (options.prs.is_empty() || options.prs.contains(&bug.pr))
+            && options.engine.is_none_or(|engine| engine == bug.engine)
+    });
+    ensure!(!bugs.is_empty(), "no bug of the corpus fits");
+    Ok(bugs)
+}
+
+/// The findings that show one of `bugs`, which share their suite and versions, and the time of the slowest run.
+fn hunt(bugs: &[&Bug], seeds: u64) -> Result<(Vec<Finding>, Duration)> {
+    let suite = Suite::new(&bugs[0].suite, Some(bugs[0].engine))?;
+    let built = suite.build(&bugs[0].buggy)?;
+    let (mut findings, mut slowest) = (Vec::new(), Duration::ZERO);
+    for seed in 0..seeds {
+        let run = Run {
+            seed: Some(seed),
+            ..Run::default()
+        };
+        let start = Instant::now();
+        let outcome = run.all(&built)?;
+        slowest = slowest.max(start.elapsed());
+        for trouble in &outcome.troubles {
+            eprintln!("warning: {trouble}");
+        }
+        findings.extend(outcome.findings);
+    }
+    drop(built);
+    findings.retain(|finding| bugs.iter().any(|bug| bug.fits(finding)));
+    Ok((hunt::passing_on(&bugs[0].fixed, &suite, findings)?, slowest))
+}
+
+impl Bug {
+    fn fits(&self, finding: &Finding) -> bool {
+        let words = finding.words();
+        let has = |choice: &String| words.iter().any(|word| word.ends_with(choice));
+        finding.is_explored()
+            && self.layers.contains(&finding.layer)
+            && self.needs.iter().all(|choices| choices.iter().any(has))
+    }
+
+    /// Prints how it went, and tells whether each seed gave a short witness.
+    fn report(&self, findings: &[Finding], seeds: u64, time: Duration) -> bool {
+        let findings: Vec<_> = findings
+            .iter()
+            .filter(|finding| self.fits(finding))
+            .collect();
+        let shortest = |seed| {
+            let own = findings.iter().filter(|finding| finding.seed == Some(seed));
+            own.min_by_key(|finding| finding.events)
+        };
+        let per_seed: Vec<_> = (0..seeds).filter_map(shortest).collect();
+        let worst = per_seed.iter().max_by_key(|finding| finding.events);
+        let (found, verdict) = match worst {
+            Some(worst) if per_seed.len() as u64 == seeds => {
+                let short = worst.events <= self.calls + SPARE_CALLS;
+                (short, if short { "found" } else { "too long" })
+            }
+            _ => (false, "missed"),
+        };
+        println!("{} {verdict}: {}", self.pr, self.what);
+        let Some(worst) = worst else { return found };
+        let parts = findings
+            .iter()
+            .map(|finding| (finding.seed, &finding.module, &finding.test));
+        let mut firsts: Vec<_> = BTreeSet::from_iter(parts)
+            .into_iter()
+            .filter_map(|part| {
+                let own = findings
+                    .iter()
+                    .filter(|f| (f.seed, &f.module, &f.test) == part);
+                own.map(|finding| finding.found_after).min()
+            })
+            .collect();
+        firsts.sort_unstable();
+        println!(
+            "    {} of {seeds} seed(s), {} of {} exploration tests, after {} executions (median); {:.1} s a run",
+            per_seed.len(),
+            firsts.len(),
+            seeds * EXPLORATION_PARTS as u64,
+            firsts[firsts.len() / 2],
+            time.as_secs_f64(),
+        );
+        println!(
+            "    {} events for {} calls: {worst}",
+            worst.events, self.calls
+        );
+        found
+    }
+}

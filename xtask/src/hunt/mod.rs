@@ -1,0 +1,106 @@
+//! Runs a suite against a tokio other than the one that it was written for.
+
+mod build;
+mod finding;
+mod prune;
+mod run;
+mod scratch;
+mod tokio;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+pub use self::build::{Built, Engine, Suite};
+pub use self::finding::Finding;
+pub use self::run::Run;
+pub use self::tokio::Tokio;
+
+const FINDINGS: u8 = 3;
+
+/// The most text in one environment variable; Linux refuses 128 KiB.
+const REPLAY_BYTES: usize = 100_000;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The name of a file in examples/tokio-sync/tests, such as `mpsc`.
+    suite: String,
+    /// A published version, or a folder with tokio's source.
+    #[arg(long, value_name = "VERSION|PATH")]
+    tokio: Tokio,
+    /// Keep only the findings whose witness passes on this tokio.
+    #[arg(long, value_name = "VERSION|PATH")]
+    fixed: Option<Tokio>,
+    /// The engine that explores.
+    #[arg(long, value_name = "NAME")]
+    engine: Option<Engine>,
+    /// Give up on a test that has run for this long.
+    #[arg(long, value_name = "SECONDS", default_value_t = run::PATIENCE.as_secs())]
+    timeout: u64,
+}
+
+pub fn main(options: &Options) -> Result<ExitCode> {
+    let suite = Suite::new(&options.suite, options.engine)?;
+    let run = Run {
+        patience: Duration::from_secs(options.timeout),
+        ..Run::default()
+    };
+    let mut outcome = run.all(&suite.build(&options.tokio)?)?;
+    eprintln!(
+        "{} tests, {} scenarios, {} executions",
+        outcome.tests, outcome.scenarios, outcome.executions
+    );
+    if let Some(fixed) = &options.fixed {
+        outcome.findings = passing_on(fixed, &suite, outcome.findings)?;
+    }
+    for trouble in &outcome.troubles {
+        eprintln!("warning: {trouble}");
+    }
+    let findings = finding::distinct(outcome.findings);
+    for finding in &findings {
+        println!("finding: {finding}");
+    }
+    match (findings.is_empty(), outcome.troubles.len()) {
+        (false, _) => Ok(ExitCode::from(FINDINGS)),
+        (true, 0) => Ok(ExitCode::SUCCESS),
+        (true, count) => bail!("{count} test(s) reached no verdict"),
+    }
+}
+
+/// The findings whose witness, explored again, passes on `fixed`.
+pub fn passing_on(fixed: &Tokio, suite: &Suite, findings: Vec<Finding>) -> Result<Vec<Finding>> {
+    let mut witnesses: Vec<_> = findings.iter().map(Finding::identity).collect();
+    witnesses.sort_unstable();
+    witnesses.dedup();
+    let mut passing = Vec::new();
+    let mut rest = witnesses.as_slice();
+    while let Some(((module, _), _)) = rest.split_first() {
+        let mut replay = format!("{module}:");
+        let mut count = 0;
+        for (_, witness) in rest.iter().take_while(|(other, _)| other == module) {
+            if count > 0 && replay.len() + witness.len() > REPLAY_BYTES {
+                break;
+            }
+            replay += &format!(" scenario w{count} {witness}");
+            count += 1;
+        }
+        let built = suite.build_with_replay(fixed, &replay)?;
+        for (number, witness) in rest[..count].iter().enumerate() {
+            if Run::default().passes(&built, module, &format!("replay_w{number}"))? {
+                passing.push((witness.0.to_owned(), witness.1.to_owned()));
+            }
+        }
+        rest = &rest[count..];
+    }
+    eprintln!(
+        "{} of {} witnesses pass on {fixed}",
+        passing.len(),
+        witnesses.len()
+    );
+    let passes = |finding: &Finding| {
+        let mut passing = passing.iter();
+        passing.any(|(module, witness)| finding.identity() == (module, witness))
+    };
+    Ok(findings.into_iter().filter(passes).collect())
+}

@@ -1,0 +1,69 @@
+//! A copy of the suites' crate that depends on another tokio.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use toml::{Table, Value};
+
+use super::Tokio;
+use crate::{files, workspace};
+
+/// The copy. No other process uses it while this lives.
+pub struct Scratch {
+    pub folder: PathBuf,
+    _lock: File,
+}
+
+impl Scratch {
+    pub fn new(tokio: &Tokio) -> Result<Self> {
+        let folder = workspace::scratch().join("suites").join(tokio.slug());
+        let lock = folder.join("lock");
+        files::write(&lock, "")?;
+        let lock = File::open(&lock)
+            .and_then(|file| file.lock().map(|()| file))
+            .with_context(|| format!("cannot lock {}", lock.display()))?;
+        let original = workspace::tokio_suites();
+        for part in ["src", "tests"] {
+            files::mirror(&original.join(part), &folder.join(part))?;
+        }
+        files::write(&folder.join("Cargo.toml"), manifest(&original, tokio)?)?;
+        // Cargo rewrites the copy's lock file, so a second copy tells when the workspace's has changed.
+        let pins = files::read(&workspace::root().join("Cargo.lock"))?;
+        let pins_seen = folder.join("workspace.lock");
+        if files::read(&pins_seen).ok().as_ref() != Some(&pins) {
+            files::write(&folder.join("Cargo.lock"), &pins)?;
+            files::write(&pins_seen, &pins)?;
+        }
+        Ok(Self {
+            folder,
+            _lock: lock,
+        })
+    }
+}
+
+/// The crate's manifest as a workspace of its own, with the real workspace's profiles.
+fn manifest(original: &Path, tokio: &Tokio) -> Result<String> {
+    let read =
+        |folder: &Path| -> Result<Table> { Ok(files::read(&folder.join("Cargo.toml"))?.parse()?) };
+    let mut manifest = read(original)?;
+    manifest.insert("workspace".into(), Table::new().into());
+    manifest.extend(read(workspace::root())?.remove_entry("profile"));
+    let dependencies = manifest
+        .get_mut("dev-dependencies")
+        .and_then(Value::as_table_mut)
+        .context("the suites' crate has no dev-dependencies")?;
+    for (_, dependency) in dependencies.iter_mut() {
+        if let Some(Value::String(path)) = dependency.get_mut("path") {
+            *path = original.join(&*path).display().to_string();
+        }
+    }
+    let dependency = dependencies
+        .get_mut("tokio")
+        .and_then(Value::as_table_mut)
+        .context("the suites' crate does not depend on tokio")?;
+    let (key, value) = tokio.source();
+    dependency.remove("version");
+    dependency.insert(key.into(), value.into());
+    Ok(manifest.to_string())
+}

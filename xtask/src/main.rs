@@ -1,0 +1,35 @@
+//! `cargo xtask`: the project's long runs.
+
+mod corpus;
+mod files;
+mod hunt;
+mod workspace;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Runs a suite of examples/tokio-sync against another tokio.
+    ///
+    /// Prints `finding: LAYER OPERATION | WITNESS` for each finding.
+    /// Exit code 0: none; 3: findings; anything else: it could not run.
+    Hunt(hunt::Options),
+    /// Hunts for the published tokio bugs in xtask/corpus.toml.
+    ///
+    /// Exit code 0: each was found, with a short witness; 4: some were not; anything else: it could not run.
+    Corpus(corpus::Options),
+}
+
+fn main() -> ExitCode {
+    let result = match Task::parse() {
+        Task::Hunt(options) => hunt::main(&options),
+        Task::Corpus(options) => corpus::main(&options),
+    };
+    result.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}

@@ -195,3 +195,12 @@ fn every_form_of_line_prints_as_it_was_read() {
         text
     );
 }
+
+#[test]
+fn a_range_has_the_type_of_its_probe() {
+    let loads = |probe| load(&format!("net n {{ handle Tx = 1; place Cap; {probe} }}")).is_ok();
+    assert!(loads("probe full(&Tx) = Cap == 0 in (Cap == 0)..=true;"));
+    assert!(!loads("probe full(&Tx) = Cap == 0 in 0..=1;"));
+    assert!(!loads("probe free(&Tx) = Cap in false..=true;"));
+    assert!(!loads("probe both(&Tx) = (Cap, 1) in (0, 0)..=(1, 1);"));
+}

@@ -6,6 +6,7 @@ use syncpetri_model::{ClassId, OpId, StateId};
 
 use super::Lowerer;
 use super::scope::Scope;
+use super::types::Ty;
 use crate::ast;
 use crate::errors::{Checked, all};
 use crate::parse::expr::{Expr, ExprKind};
@@ -16,10 +17,6 @@ impl Lowerer<'_> {
         self.scope = Scope::call(start, &self.slots[start]);
         let requires = op.requires.as_ref();
         self.net.ops[id].requires = requires.and_then(|it| self.condition(it).ok());
-        if let ast::OpKind::Probe(Some((low, high))) = &op.kind {
-            let range = self.integer(low).ok().zip(self.integer(high).ok());
-            self.net.ops[id].kind = OpKind::Probe(range);
-        }
         for written in &op.rules {
             let state = self.state_of(id, &written.state_name()).unwrap_or(start);
             if let Some(fault) = fault(op, written) {
@@ -40,6 +37,25 @@ impl Lowerer<'_> {
         if op.origin == ast::Origin::Waits {
             self.net.ops[id].hand_overs = self.hand_overs(id);
         }
+        if let ast::OpKind::Probe(Some((low, high))) = &op.kind {
+            self.define_range(id, low, high);
+        }
+    }
+
+    /// The ends of a probe's range have the type of its result.
+    fn define_range(&mut self, probe: OpId, low: &Expr, high: &Expr) {
+        let class = self.net.ops[probe].classes.first();
+        let Some(Payload::Value(ty)) = class.and_then(|class| class.payload.first()) else {
+            return;
+        };
+        if !matches!(ty, Type::Int | Type::Bool) {
+            let message = "only a probe of an integer or a `bool` can have a range";
+            self.errors.at(low.span, message);
+            return;
+        }
+        let ty = Ty::Value(ty.clone());
+        let range = self.expect(low, &ty).ok().zip(self.expect(high, &ty).ok());
+        self.net.ops[probe].kind = OpKind::Probe(range);
     }
 
     pub(super) fn state_of(&self, op: OpId, name: &str) -> Option<StateId> {
@@ -92,9 +108,6 @@ impl Lowerer<'_> {
             return Ok((Payload::Handle(kind), made));
         }
         let (value, ty) = self.value(result)?;
-        if matches!(self.net.ops[op].kind, OpKind::Probe(Some(_))) && ty != Type::Int {
-            return self.fail(result.span, "only a probe of an integer can have a range");
-        }
         Ok((Payload::Value(ty), Yield::Value(value)))
     }
 

@@ -2,6 +2,8 @@
 
 #[syncpetri::scenarios(model = syncpetri::nets::mpsc<{1, 2, 3}>)]
 mod tokio_mpsc {
+    use std::future::poll_fn;
+
     use tokio::sync::mpsc;
     use tokio::sync::mpsc::error::{TryRecvError, TrySendError};
 
@@ -100,6 +102,9 @@ mod tokio_mpsc {
         rx.recv()
             .outcome(|m| m.map_or(Recv::Disconnected, Recv::Got))
     }
+    fn poll_recv(rx: &mut Receiver) -> impl Future<Output = PollRecv> {
+        poll_fn(|cx| rx.poll_recv(cx)).outcome(|m| m.map_or(PollRecv::Disconnected, PollRecv::Got))
+    }
     fn recv_many(
         rx: &mut Receiver,
         limit: usize,
@@ -108,11 +113,21 @@ mod tokio_mpsc {
     ) -> impl Future<Output = (usize, Vec<Msg>)> {
         let mut buffer = Vec::from_iter(reuse.then_some(old));
         async move {
-            (
-                rx.recv_many(&mut buffer, limit).await,
-                buffer.split_off(reuse.into()),
-            )
+            let count = rx.recv_many(&mut buffer, limit).await;
+            (count, buffer.split_off(reuse.into()))
         }
+    }
+    fn poll_recv_many(
+        rx: &mut Receiver,
+        limit: usize,
+        reuse: bool,
+        old: Msg,
+    ) -> impl Future<Output = (usize, Vec<Msg>)> {
+        let mut buffer = Vec::from_iter(reuse.then_some(old));
+        poll_fn(move |cx| {
+            let count = rx.poll_recv_many(cx, &mut buffer, limit);
+            count.map(|count| (count, buffer.split_off(reuse.into())))
+        })
     }
     fn close(rx: &mut Receiver) {
         rx.close()
@@ -137,5 +152,46 @@ mod tokio_mpsc {
     }
     fn is_empty(rx: &Receiver) -> bool {
         rx.is_empty()
+    }
+    fn rx_capacity(rx: &Receiver) -> usize {
+        rx.capacity()
+    }
+    fn rx_max_capacity(rx: &Receiver) -> usize {
+        rx.max_capacity()
+    }
+    fn rx_is_closed(rx: &Receiver) -> bool {
+        rx.is_closed()
+    }
+    fn sender_strong_count(rx: &Receiver) -> usize {
+        rx.sender_strong_count()
+    }
+    fn sender_weak_count(rx: &Receiver) -> usize {
+        rx.sender_weak_count()
+    }
+    fn weak_strong_count(weak: &WeakSender) -> usize {
+        weak.strong_count()
+    }
+    fn weak_weak_count(weak: &WeakSender) -> usize {
+        weak.weak_count()
+    }
+    fn size_hint(permits: &PermitIterator<'_>) -> (usize, bool) {
+        let (lower, upper) = permits.size_hint();
+        (lower, upper == Some(lower))
+    }
+    fn same_channel(tx: &Sender, other: &Sender, foreign: bool) -> bool {
+        tx.same_channel(
+            foreign
+                .then(|| mpsc::channel(1).0)
+                .as_ref()
+                .unwrap_or(other),
+        )
+    }
+    fn owned_same_channel(permit: &OwnedPermit, other: &OwnedPermit, foreign: bool) -> bool {
+        let (tx, _rx) = mpsc::channel(1);
+        let stranger = foreign.then(|| tx.try_reserve_owned().unwrap());
+        permit.same_channel(stranger.as_ref().unwrap_or(other))
+    }
+    fn same_channel_as_sender(permit: &OwnedPermit, tx: &Sender, foreign: bool) -> bool {
+        permit.same_channel_as_sender(foreign.then(|| mpsc::channel(1).0).as_ref().unwrap_or(tx))
     }
 }

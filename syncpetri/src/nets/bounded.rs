@@ -1,59 +1,68 @@
-//! The bounded channel with many senders and one receiver.
+//! The channel with many senders, one receiver and a fixed number of slots.
 
 crate::petri_net! {
-    // A call that queues from its first poll. Slots are handed over as they come free, and it keeps
-    // them until it ends.
+    // A call that joins the queue if its first poll finds too few slots. They are handed over as
+    // they come free, and it keeps them until it ends.
     schema queued {
-        $name($params) for $slots { $cases } => {
+        $name($params) for $slots { $rules in Queue { $waiting } } => {
             async op $name($params) {
-                step { goto Queue(0); }
+                $rules
+                step { otherwise; goto Queue(0); }
                 state Queue(got: usize): fifo {
-                    $cases
-                    auto { when Open > 0 && got < $slots && $slots <= CAP; take Cap; got += 1; }
-                    cancel { put Cap * got; }
+                    $waiting
+                    auto { when Open > 0 && got < $slots; take Cap; got += 1; }
+                    // A poll that races with its grant takes the slots again, for a moment.
+                    may step { when Open > 0 && got >= $slots && got < 2 * $slots; take Cap; got += 1; }
+                    // A refused call gives back its slots before it ends.
+                    may step { when Open == 0 && got > 0; put Cap; got -= 1; }
                 }
             }
         }
     }
 
-    /// `tokio::sync::mpsc::channel(CAP)`.
-    pub net mpsc<const CAP: usize> {
-        color Msg: fresh;
-
-        handle Sender as tx = 1, max 3;
-        handle Receiver as rx = 1;
-        handle WeakSender as weak;
+    /// `tokio::sync::mpsc::channel(CAP)`. Each handle is the type of its name in that module. An
+    /// operation is the method of that name on its first argument, less any prefix `rx_`, `weak_`,
+    /// `permit_` or `owned_` that tells two types apart.
+    pub net mpsc<const CAP: usize> extends super::unbounded {
         handle Permit borrows Sender;
         handle PermitIterator(left: usize) as permits borrows Sender, max 1;
-        // It counts as a sender.
         handle OwnedPermit as owned;
-        place Open = 1;
         place Cap = CAP;
-        place Buf: fifo<Msg>;
 
-        invariant slots:
-            Cap + Buf + Permit + OwnedPermit + PermitIterator.sum(|p| p.left) + Queue.sum(|w| w.got) == CAP;
+        invariant slots: Cap + Buf + Admitted + Permit + OwnedPermit
+            + PermitIterator.sum(|p| p.left) + Queue.sum(|w| w.got) == CAP;
 
-        clone clone(Sender);
         op try_send(&Sender, m: Msg) {
-            Sent { when Open > 0; take Cap; put Buf(m); }
+            step { when Open > 0; take Cap; goto Admitted; }
+            state Admitted { step { put Buf(m); goto Writing; } }
+            state Writing { Sent {} }
             Closed(m) { when Open == 0; }
             Full(m) { otherwise; }
         }
         queued send(&Sender, m: Msg) for 1 {
-            Sent { when Open > 0 && got == 1; put Buf(m); }
-            Closed(m) { when Open == 0; put Cap * got; }
+            step { when Open > 0; take Cap; goto Admitted; }
+            state Admitted { step { put Buf(m); goto Writing; } cancel { put Cap; } }
+            state Writing { Sent {} }
+            in Queue {
+                step { when Open > 0 && got >= 1; put Cap * (got - 1); goto Admitted; }
+                Closed(m) { when Open == 0; put Cap * got; }
+                cancel { put Cap * got; }
+            }
         }
-        async op closed(&Sender) { when Open == 0; }
 
         reserve try_reserve(&Sender) -> Permit { while Open else Closed; from Cap else Full; }
         queued reserve(&Sender) for 1 {
-            Reserved(Permit) { when Open > 0 && got == 1; }
-            Closed { when Open == 0; put Cap * got; }
+            Reserved(Permit) { when Open > 0; take Cap; }
+            in Queue {
+                Reserved(Permit) { when Open > 0 && got >= 1; put Cap * (got - 1); }
+                Closed { when Open == 0; put Cap * got; }
+                cancel { put Cap * got; }
+            }
         }
         /// `Permit::send`.
         op permit_send(Permit, m: Msg) {
-            Done { put Buf(m); }
+            step { put Buf(m); goto Writing; }
+            state Writing { Done {} }
             may Done { when Receiver == 0; put Cap; }
         }
 
@@ -62,67 +71,87 @@ crate::petri_net! {
             Closed { when Open == 0; }
             Full { when n > CAP || Open > 0 && n > Cap; }
         }
+        /// Any error is `Failed`.
         queued reserve_many(&Sender, n: 0..=CAP + 1) for n {
-            Reserved(PermitIterator(n)) { when Open > 0 && got == n; }
-            Failed { when Open == 0 || n > CAP; put Cap * got; }
-            Pending { when Open > 0 && n == 0 && Cap == 0 && Queue > 1; }
+            Reserved(PermitIterator(n)) { when Open > 0; take Cap * n; }
+            Failed { when n > CAP; }
+            in Queue {
+                Reserved(PermitIterator(n)) { when Open > 0 && got >= n; put Cap * (got - n); }
+                Failed { when Open == 0; put Cap * got; }
+                cancel { put Cap * got; }
+            }
         }
-        /// `PermitIterator::next`.
+        /// `Iterator::next`. The permit has the iterator's lifetime parameter.
         op next(permits: &mut PermitIterator) {
             Next(Permit) { when permits.left > 0; permits.left -= 1; }
             Exhausted { otherwise; }
         }
         op drop(permits: PermitIterator) { put Cap * permits.left; }
 
+        // An owned permit holds its sender, and lets go of the slot first.
         op try_reserve_owned(Sender) {
             Reserved(OwnedPermit) { when Open > 0; take Cap; }
             Closed(Sender) { when Open == 0; }
             Full(Sender) { otherwise; }
         }
         queued reserve_owned(Sender) for 1 {
-            Reserved(OwnedPermit) { when Open > 0 && got == 1; }
-            Closed { when Open == 0; put Cap * got; }
+            Reserved(OwnedPermit) { when Open > 0; take Cap; }
+            cancel { take Strong; goto Leaving; }
+            state Released { cancel { take Strong; goto Leaving; } }
+            state Leaving { cancel {} }
+            in Queue {
+                Reserved(OwnedPermit) { when Open > 0 && got >= 1; put Cap * (got - 1); }
+                Closed { when Open == 0; put Cap * got; take Strong; }
+                cancel { put Cap * got; goto Released; }
+            }
         }
         /// `OwnedPermit::send`.
         op owned_send(OwnedPermit, m: Msg) {
-            Done(Sender) { put Buf(m); }
+            step { put Buf(m); goto Writing; }
+            state Writing { Done(Sender) {} }
             may Done(Sender) { when Receiver == 0; put Cap; }
         }
-        /// `OwnedPermit::release`.
         op release(OwnedPermit) -> Sender { put Cap; }
-        op drop(OwnedPermit) { put Cap; }
-
-        op downgrade(&Sender) -> WeakSender {}
-        clone weak_clone(WeakSender);
-        op upgrade(&WeakSender) {
-            Upgraded(Sender) { when Sender + OwnedPermit > 0; }
-            Gone { otherwise; }
+        op drop(OwnedPermit) {
+            step { put Cap; goto Released; }
+            state Released { step { take Strong; goto Leaving; } }
+            state Leaving { Done {} }
         }
 
         op try_recv(&mut Receiver) {
             Got(m) { take Buf(m); put Cap; }
-            Disconnected { when Cap == CAP && (Open == 0 || Sender + OwnedPermit == 0); }
+            Disconnected { when Cap == CAP && (Open == 0 || Strong + Leaving == 0); }
             Empty { otherwise; }
         }
-        async op recv = try_recv waits Empty;
-        /// Receives into a buffer that is empty or, if `reuse`, holds `old`. The results are the
-        /// count that it returns and the messages that it added.
-        async op recv_many(&mut Receiver, limit: 0..=3, reuse: bool, old: Msg) -> (n, added) {
-            let n = min(limit, Buf);
-            when n > 0 || limit == 0 || Cap == CAP && (Open == 0 || Sender + OwnedPermit == 0);
-            take Buf(added) * n;
-            put Cap * n;
+        /// The buffer starts as `[old]` if `reuse`, and otherwise empty. The results are the count
+        /// that the call returns, and the messages that follow what the buffer started with.
+        batch recv_many until Cap == CAP && (Open == 0 || Strong + Leaving == 0) { take Buf(added) * n; put Cap * n; }
+        /// `poll_recv_many` in a `std::future::poll_fn`, with the buffer and results of `recv_many`.
+        batch poll_recv_many until Cap == CAP && (Open == 0 || Strong + Leaving == 0) { take Buf(added) * n; put Cap * n; }
+        op drop(Receiver) {
+            step { Open = 0; goto Draining; }
+            state Draining {
+                step { take Buf(_); put Cap; }
+                Done { when Buf == 0 || Writing.any(|w| w.m == Buf[0]); }
+            }
         }
-        close close(&mut Receiver) { Open }
-        op drop(Receiver) { Open = 0; put Cap * Buf; take Buf(_) * Buf; }
 
-        probe capacity(&Sender) = Cap in 0..=CAP;
-        probe max_capacity(&Sender) = CAP;
-        probe is_closed(&Sender) = Open == 0;
-        probe strong_count(&Sender) = Sender + OwnedPermit;
-        probe weak_count(&Sender) = WeakSender;
-        probe len(&Receiver) = Buf in 0..=CAP;
-        probe is_empty(&Receiver) = Buf == 0;
+        exact capacity(&Sender) = Cap;
+        exact max_capacity(&Sender) = CAP;
+        /// `Receiver::capacity`.
+        exact rx_capacity(&Receiver) = Cap;
+        /// `Receiver::max_capacity`.
+        exact rx_max_capacity(&Receiver) = CAP;
+        // A message that is being written need not be counted.
+        probe len(&Receiver) = Buf in Buf - min(Buf, Writing)..=Buf;
+        probe is_empty(&Receiver) = Buf == 0 in (Buf == 0)..=(Buf <= Writing);
+        /// `Iterator::size_hint`, as its lower bound and whether the upper bound is `Some` of that.
+        probe size_hint(permits: &PermitIterator) = (permits.left, true);
+        /// `OwnedPermit::same_channel`: compares the first permit with the second or, if `foreign`,
+        /// with one of a new channel.
+        exact owned_same_channel(&OwnedPermit, &OwnedPermit, foreign: bool) = !foreign;
+        /// Compares the permit with the sender or, if `foreign`, with one of a new channel.
+        exact same_channel_as_sender(&OwnedPermit, &Sender, foreign: bool) = !foreign;
 
         /// The example of the paper: a permit taken before `close` still delivers.
         scenario permit_survives_close for mpsc<1> {
@@ -135,6 +164,17 @@ crate::petri_net! {
             }
             try_send(tx, m3) => Closed(m3);
             recv(rx).await => Got(m2);
+        }
+        /// The slot belongs to the waiting `send`, which has yet to fill it.
+        scenario full_and_empty_at_once for mpsc<1> {
+            try_send(tx, m1);
+            let f = send(tx, m2);
+            poll f => Pending;
+            try_recv(rx) => Got(m1);
+            woken f;
+            try_send(tx, m3) => Full(m3);
+            try_recv(rx) => Empty;
+            poll f => Sent;
         }
     }
     /// [`mpsc`] with one slot.

@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 
 use index_vec::IndexVec;
 
-use crate::net::{Expr, Net, Passing, Rule, RuleKind, Source, Stmt, Target, Yield};
-use crate::scenario::Scenario;
+use crate::net::{Expr, Net, Op, Passing, Rule, RuleKind, Source, Stmt, Target, Yield};
+use crate::scenario::{Action, Scenario};
 use crate::{EventId, OpId, PlaceId, Value};
 
 /// The conflict relation of a net.
@@ -17,6 +17,8 @@ use crate::{EventId, OpId, PlaceId, Value};
 pub struct Conflicts {
     lifecycle: IndexVec<OpId, bool>,
     closes: IndexVec<OpId, bool>,
+    awaits: IndexVec<OpId, bool>,
+    blocks: IndexVec<OpId, bool>,
     /// Whether the first operation writes what the second touches.
     affects: IndexVec<OpId, IndexVec<OpId, bool>>,
 }
@@ -49,6 +51,8 @@ impl Conflicts {
         Self {
             lifecycle: lifecycle.collect(),
             closes: footprints.iter().map(closes).collect(),
+            awaits: net.ops.iter().map(Op::is_async).collect(),
+            blocks: net.ops.iter().map(Op::is_blocking).collect(),
             affects: footprints.iter().map(affected).collect(),
         }
     }
@@ -71,6 +75,22 @@ impl Conflicts {
     /// Whether the order of two calls may matter.
     pub fn between(&self, a: OpId, b: OpId) -> bool {
         self.lifecycle[a] || self.lifecycle[b] || self.affects(a, b) || self.affects(b, a)
+    }
+
+    /// Whether another task of the race can safely be held back until `event` has run.
+    ///
+    /// The runtime gives up an order that cannot be kept once it sees all tasks wait, but it cannot
+    /// see a blocking call wait. So a race with one holds tasks back only for what never waits.
+    pub(crate) fn can_lead(&self, scenario: &Scenario, event: EventId) -> bool {
+        let blocks = |event: EventId| self.blocks[scenario.op_of(event)];
+        let may_wait = |event: EventId| match scenario.events[event].action {
+            Action::Call(op, _) => self.awaits[op],
+            Action::Await(_) => true,
+            Action::Create(..) | Action::Poll(..) | Action::Cancel(_) => false,
+        };
+        let own = scenario.events_of(scenario.events[event].task);
+        let mut earlier = own.take_while(|other| *other != event);
+        !scenario.race().map(EventId::new).any(blocks) || !blocks(event) && !earlier.any(may_wait)
     }
 
     /// The conflicting events in different tasks of the race, the lower number first.
@@ -98,7 +118,7 @@ pub fn creation_matters(net: &Net, op: OpId) -> bool {
         .for_each(|rule| all.add_rule(rule));
     let is_watched =
         all.reads.contains(&Source::State(start)) || all.writes.contains(&Source::State(start));
-    net.ops[op].is_async() && (is_watched || net.states[start].rules.iter().any(acts_unpolled))
+    net.ops[op].has_future() && (is_watched || net.states[start].rules.iter().any(acts_unpolled))
 }
 
 impl Footprint {
@@ -116,6 +136,12 @@ impl Footprint {
         {
             if net.ops[op].is_async() {
                 footprint.writes.insert(Source::State(id));
+            }
+            if net.ops[op].is_blocking() && id != net.ops[op].start {
+                // It queues with the calls of its async twin.
+                let states = net.states.iter_enumerated();
+                let namesakes = states.filter(|(_, other)| other.name == state.name);
+                (footprint.writes).extend(namesakes.map(|(id, _)| Source::State(id)));
             }
             state.rules.iter().for_each(|rule| footprint.add_rule(rule));
         }

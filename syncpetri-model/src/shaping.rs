@@ -54,14 +54,18 @@ struct Shaper<'a> {
 }
 
 /// Variants that together force each conflict pair both ways, and then the unshaped one.
+///
+/// An order that could leave a blocking call waiting for a task that is held back is not forced.
 pub fn shape(scenario: &Scenario, conflicts: &Conflicts, weights: ShapingWeights) -> Vec<Variant> {
     let pairs = conflicts.pairs(scenario);
     let order = order_graph(scenario);
+    let can_force = |(first, _): &Order| conflicts.can_lead(scenario, *first);
+    let orders = pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]);
     let mut shaper = Shaper {
         scenario,
         conflicts,
         weights,
-        uncovered: pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).collect(),
+        uncovered: orders.filter(can_force).collect(),
         times_chosen: vec![0; order.node_count()],
         order,
     };
@@ -77,7 +81,7 @@ pub fn shape(scenario: &Scenario, conflicts: &Conflicts, weights: ShapingWeights
             }
         });
         let variant = Variant {
-            edges: edges.collect(),
+            edges: edges.filter(can_force).collect(),
         };
         shaper
             .uncovered

@@ -141,11 +141,18 @@ impl Glue<'_> {
             let (method, kind) = (Ident::new(method, span), self.kind(kind, span));
             quote_spanned!(span=> args.#method::<#kind>(#position))
         });
+        let names = numbered(op.params.len(), span);
         let (call, produce) = (
-            quote_spanned!(span=> super::#name(#(#args),*)),
+            quote_spanned!(span=> super::#name(#(#names),*)),
             self.produce(op, span),
         );
         let (variant, returned, body) = match op.is_async() {
+            // The runtime sees an awaited call whose one poll takes long.
+            true if op.is_blocking() => (
+                quote!(Async),
+                quote_spanned!(span=> StepFuture<'keep, 'call>),
+                quote_spanned!(span=> ::std::boxed::Box::pin(async move { let result = #call; #produce })),
+            ),
             true => (
                 quote!(Async),
                 quote_spanned!(span=> StepFuture<'keep, 'call>),
@@ -162,6 +169,7 @@ impl Glue<'_> {
             #[cfg(#condition)]
             {
                 fn step<'outer, 'keep, 'call>(args: &Args<'outer, 'keep, 'call>) -> #returned {
+                    #(let #names = #args;)*
                     #body
                 }
                 ops.push((#op_name, Step::#variant(step)));

@@ -9,6 +9,7 @@ use super::choices::Choices;
 use super::path::{Edge, Path};
 use super::search::Search;
 use crate::firing::{Activity, Fault, Phase, Progress};
+use crate::net::OpKind;
 use crate::scenario::{Action, Binding, Waker};
 use crate::{ClassId, Marking, OpId};
 
@@ -58,17 +59,18 @@ impl Search<'_> {
         loop {
             match choices.arguments(self.model, op, (marking, path))? {
                 None => {}
-                Some(_) if op.is_async() && marking.calls().len() >= MAX_FUTURES => {
+                Some(_) if op.has_future() && marking.calls().len() >= MAX_FUTURES => {
                     self.saw_everything = false;
                     return Ok(());
                 }
                 Some((args, messages)) => {
-                    let (action, phase) = match op.is_async() {
-                        true => (
+                    let (action, phase) = match op.kind {
+                        OpKind::Async => (
                             Action::Create(id, args.clone(), path.scenario.vars.next_idx()),
                             Phase::Create,
                         ),
-                        false => (Action::Call(id, args.clone()), Phase::Invoke),
+                        OpKind::Blocking => (Action::Call(id, args.clone()), Phase::Create),
+                        _ => (Action::Call(id, args.clone()), Phase::Invoke),
                     };
                     let call = path.scenario.events.next_idx();
                     let activity = Activity {
@@ -128,7 +130,7 @@ impl Search<'_> {
 
     fn fire(
         &mut self,
-        activity: Activity<'_>,
+        mut activity: Activity<'_>,
         edge: &Edge,
         start: &Marking,
         path: &Rc<Path>,
@@ -137,6 +139,9 @@ impl Search<'_> {
             return Ok(());
         }
         let mut within = self.step(activity, edge, start, path)?;
+        if self.model.net().ops[activity.op].is_blocking() {
+            activity.phase = Phase::Poll;
+        }
         let mut seen = FxHashSet::default();
         while let Some(marking) = within.pop() {
             if !seen.contains(&marking) {
@@ -160,6 +165,13 @@ impl Search<'_> {
             return Ok(within);
         }
         let (op, call) = (&model.net().ops[activity.op], marking.call(activity.call));
+        // Only a race can go on from a blocking call that waits.
+        if let Some(call) = call.filter(|_| op.is_blocking())
+            && model.may_wait(marking, call)?
+        {
+            self.saw_everything = false;
+            return Ok(within);
+        }
         let moves = model.moves(marking, activity)?;
         if moves.is_empty() && activity.phase == Phase::Invoke {
             // Half way through, a call may be waiting for one of its own `may auto` rules.
@@ -183,6 +195,7 @@ impl Search<'_> {
             };
             match found.progress {
                 Progress::Continues => within.push(found.marking),
+                Progress::Done if op.is_blocking() => within.push(found.marking),
                 Progress::Done => self.reach(found.marking, path, ended(None)),
                 Progress::Returned(outcome)
                     if op.is_probe() || Some(outcome.class) == op.panic_class() => {}

@@ -78,14 +78,17 @@ pub fn analyse(model: &Model, budget: usize) -> Analysis {
 
 /// Whether a complete search, which runs one event at a time, reaches every marking that the net has.
 ///
-/// Other instances, arguments outside a range, and races with hand-overs or calls of several
-/// steps reach more.
+/// Other instances, arguments outside a range, and races with hand-overs, blocking calls or calls
+/// of several steps reach more.
 /// Loans, `for` and `auto` tell apart states that the search takes to be one.
 fn sequences_show_all(net: &Net) -> bool {
     let mut params = net.ops.iter().flat_map(|op| &op.params);
     let mut rules = net.states.iter().flat_map(|state| &state.rules);
     net.params().next().is_none()
-        && net.ops.iter().all(|op| op.hand_overs.is_empty())
+        && net
+            .ops
+            .iter()
+            .all(|op| op.hand_overs.is_empty() && !op.is_blocking())
         && net.handles.iter().all(|handle| handle.borrows.is_empty())
         && !params.any(|param| matches!(&param.kind, ParamKind::Value(it) if has_range(it)))
         && rules.all(|rule| {

@@ -107,6 +107,7 @@ impl Model {
                 moves.push(found);
             }
         }
+        moves.extend(self.start_blocking(marking, activity)?);
         if !moves
             .iter()
             .any(|found| self.has_urgent_rules(&found.marking))

@@ -4,7 +4,7 @@
 //! it is polled. The marking does not track that. Other calls instead fire on every view of the
 //! marking that lacks what the waiters could have been given.
 
-use super::{Fault, Phase};
+use super::{Activity, Fault, Move, Phase, Progress};
 use crate::marking::{Call, Tokens};
 use crate::net::{HandOver, Net, PlaceKind, RuleKind};
 use crate::{EventId, Marking, Model, PlaceId, Value};
@@ -60,6 +60,26 @@ impl Model {
             marking.calls[position].polled = true;
         }
         marking
+    }
+
+    /// The move by which a blocking call becomes a waiter. A future does so by returning `Pending`.
+    pub(super) fn start_blocking(
+        &self,
+        marking: &Marking,
+        activity: Activity<'_>,
+    ) -> Result<Option<Move>, Fault> {
+        if activity.phase != Phase::Poll || !self.net().ops[activity.op].is_blocking() {
+            return Ok(None);
+        }
+        Ok(match marking.call(activity.call) {
+            Some(call) if !call.polled && self.may_wait(marking, call)? => Some(Move {
+                marking: self.left_pending(marking, call.id),
+                progress: Progress::Continues,
+                rule: None,
+                stale: false,
+            }),
+            _ => None,
+        })
     }
 
     /// The position of a required rule with which `call` could go on now, unless a `Pending` rule excuses it.

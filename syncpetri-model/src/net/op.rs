@@ -139,6 +139,11 @@ impl Op {
         self.kind == OpKind::Blocking
     }
 
+    /// Whether it returns a future, which a scenario can keep, poll and cancel.
+    pub fn has_future(&self) -> bool {
+        self.kind == OpKind::Async
+    }
+
     /// Whether it is a probe.
     pub fn is_probe(&self) -> bool {
         matches!(self.kind, OpKind::Probe(_))

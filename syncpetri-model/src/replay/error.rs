@@ -41,6 +41,12 @@ pub enum Refusal {
     Requires(String),
     #[error("no case of `{0}` is enabled here, and it cannot wait")]
     NoOutcome(String),
+    #[error(
+        "`{0}` may wait for ever here, and a blocked thread cannot be cleaned up; release it from another task of a `par`, in every order"
+    )]
+    BlocksForEver(String),
+    #[error("this call may panic, which could leave `{0}` blocked in another task")]
+    Strands(String),
     #[error("this event never runs: an earlier call waits for ever, or panics")]
     Unreachable,
     #[error("the net allows {0} here")]

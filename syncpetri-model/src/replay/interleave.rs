@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Facts, Refusal, ReplayError};
 use crate::firing::{Activity, Move, Phase, Progress};
-use crate::net::{RuleKind, Source};
+use crate::net::{Op, RuleKind, Source};
 use crate::scenario::{Action, MAX_TASKS, Scenario, VarKind};
 use crate::visited::Visited;
 use crate::{EventId, Marking, Model, VarId};
@@ -91,10 +91,7 @@ impl Search<'_> {
         }
         let (mut blocked, mut running, mut unfinished) = (None, false, false);
         for lane in 0..self.lanes.len() {
-            let mut ahead = self.lanes[lane]
-                .clone()
-                .skip(node.done[lane].into())
-                .map(EventId::new);
+            let mut ahead = self.ahead(node, lane);
             let Some(event) = ahead.next() else { continue };
             unfinished = true;
             let before = self.open.len();
@@ -115,8 +112,7 @@ impl Search<'_> {
         }
         match blocked {
             Some(event) if !running => {
-                let op = &self.model.net().ops[self.scenario.op_of(event)];
-                Err(Refusal::NoOutcome(op.name.clone()).at(event))
+                Err(Refusal::NoOutcome(self.op(event).name.clone()).at(event))
             }
             _ => Ok(()),
         }
@@ -161,6 +157,7 @@ impl Search<'_> {
                     });
                     insert(&mut self.facts(event).outcomes, outcome);
                     if panics {
+                        self.check_panic(node, lane)?;
                         self.facts(event).may_stop = true;
                     } else {
                         self.finish(node, lane, event, marking)?;
@@ -206,16 +203,56 @@ impl Search<'_> {
                 early: node.early.clone(),
             });
         } else if may_wait && self.all_lanes_wait(node)? {
-            self.facts(event).may_stop = true;
+            if self.current(node).any(|event| self.op(event).is_blocking()) {
+                self.check_release(node, event)?;
+            } else {
+                self.facts(event).may_stop = true;
+            }
         }
         Ok(())
     }
 
+    /// All lanes may wait, each taken alone. Refuses a blocking `event` unless one of them must go on.
+    fn check_release(&self, node: &Node, event: EventId) -> Result<(), Refusal> {
+        // The wake-up may go to a future that nothing polls.
+        let is_idle = |call| {
+            self.current(node)
+                .all(|event| self.scenario.call_of(event).0 != call)
+        };
+        let op = self.op(event);
+        if op.is_blocking() && self.model.stuck_call(&node.marking, is_idle)?.is_none() {
+            return Err(Refusal::BlocksForEver(op.name.clone()));
+        }
+        Ok(())
+    }
+
+    /// A panic in `lane` ends the run, so nothing would release another lane's blocking call.
+    fn check_panic(&self, node: &Node, lane: usize) -> Result<(), Refusal> {
+        let others = (0..self.lanes.len()).filter(|other| *other != lane);
+        let mut ops = others
+            .flat_map(|other| self.ahead(node, other))
+            .map(|event| self.op(event));
+        ops.find(|op| op.is_blocking())
+            .map_or(Ok(()), |op| Err(Refusal::Strands(op.name.clone())))
+    }
+
+    /// The events of `lane` that are not over.
+    fn ahead(&self, node: &Node, lane: usize) -> impl Iterator<Item = EventId> + use<> {
+        let events = self.lanes[lane].clone();
+        events.skip(node.done[lane].into()).map(EventId::new)
+    }
+
+    /// The event that each unfinished lane is at.
+    fn current(&self, node: &Node) -> impl Iterator<Item = EventId> {
+        (0..self.lanes.len()).filter_map(|lane| self.ahead(node, lane).next())
+    }
+
+    fn op(&self, event: EventId) -> &Op {
+        &self.model.net().ops[self.scenario.op_of(event)]
+    }
+
     fn all_lanes_wait(&self, node: &Node) -> Result<bool, Refusal> {
-        for (lane, done) in self.lanes.iter().zip(node.done) {
-            let Some(event) = lane.clone().nth(done.into()).map(EventId::new) else {
-                continue;
-            };
+        for event in self.current(node) {
             let awaits = matches!(
                 self.scenario.events[event].action,
                 Action::Call(..) | Action::Await(_)

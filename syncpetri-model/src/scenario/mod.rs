@@ -239,6 +239,12 @@ impl Scenario {
         self.call_of(event).1
     }
 
+    /// The first blocking operation that it calls, if there is one.
+    pub fn blocking_op(&self, net: &Net) -> Option<OpId> {
+        let mut ops = self.events.indices().map(|event| self.op_of(event));
+        ops.find(|op| net.ops[*op].is_blocking())
+    }
+
     /// What an event does next in `marking`. An awaited call is first created, then polled.
     pub fn activity(&self, net: &Net, event: EventId, marking: &Marking) -> Activity<'_> {
         let phase = match &self.events[event].action {

@@ -98,7 +98,7 @@ impl Printer<'_> {
         match &event.action {
             Action::Call(op, args) => match &self.net.ops[*op] {
                 op if op.is_drop() => format!("drop {}", arguments(args)),
-                op if op.is_async() => format!("{}({}).await", op.name, arguments(args)),
+                op if op.has_future() => format!("{}({}).await", op.name, arguments(args)),
                 op => format!("{}({})", op.name, arguments(args)),
             },
             Action::Create(op, args, _) => {

@@ -6,6 +6,7 @@ use super::dice::Best;
 use super::draft::{Classes, Draft};
 use super::key::{Key, Topic};
 use super::menu::Gesture;
+use super::release;
 use super::walk::Walk;
 use crate::firing::Fault;
 use crate::net::{Passing, Source};
@@ -78,17 +79,19 @@ impl<'m> Plan<'m> {
             claims: Vec::new(),
             racers: Vec::new(),
         };
+        let mut openings = release::openings(cx, walk)?.into_iter().flatten();
         for (task, size) in (1..).map(Task).zip(sizes) {
-            let mut unpolled = None;
+            let mut next = openings.next();
             for _ in 0..*size {
-                let action = match unpolled.take() {
-                    Some(future) => Some(Action::Poll(future, Waker::Same)),
+                let action = match next.take() {
+                    Some(action) => Some(action),
                     None => plan.choose(cx, walk, task)?,
                 };
                 let Some(action) = action else { break };
-                unpolled = plan
+                next = plan
                     .add(cx, task, action)
-                    .filter(|_| cx.settings.guided && cx.dice.percent(70));
+                    .filter(|_| cx.settings.guided && cx.dice.percent(70))
+                    .map(|future| Action::Poll(future, Waker::Same));
             }
         }
         Ok(plan)

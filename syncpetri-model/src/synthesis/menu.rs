@@ -32,6 +32,8 @@ pub(super) struct Menu {
     pub(super) observers: Vec<OpId>,
     /// The calls that return a message which they were not given.
     pub(super) receives: Vec<OpId>,
+    /// The calls that wait on their thread.
+    pub(super) blocking: Vec<OpId>,
     /// Everything but probes.
     pub(super) gestures: Vec<Gesture>,
 }
@@ -67,6 +69,7 @@ impl Menu {
             probes: those(Op::is_probe),
             observers: those(|op| is_call(op) && observes(op)),
             receives: those(|op| is_call(op) && receives(op)),
+            blocking: those(Op::is_blocking),
             gestures,
         }
     }
@@ -180,7 +183,7 @@ impl Context<'_> {
 }
 
 pub(super) fn gestures_of(net: &Net, ops: &[OpId]) -> Vec<Gesture> {
-    let creates = ops.iter().copied().filter(|op| net.ops[*op].is_async());
+    let creates = ops.iter().copied().filter(|op| net.ops[*op].has_future());
     ops.iter()
         .copied()
         .map(Gesture::Call)

@@ -15,6 +15,7 @@ mod memory;
 mod menu;
 mod near_legal;
 mod observe;
+mod release;
 mod select;
 mod settings;
 mod walk;

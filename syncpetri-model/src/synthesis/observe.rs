@@ -108,7 +108,7 @@ impl<'m> Walk<'m> {
                 break;
             }
         }
-        let would_wait = changed.is_none() && cx.model.net().ops[op].is_async();
+        let would_wait = changed.is_none() && cx.model.net().ops[op].has_future();
         if would_wait && self.room() >= 2 && self.perform_any(cx, Gesture::Create(op))?.is_some() {
             let future = self.draft.scenario.vars.last_idx();
             self.perform(Action::Poll(future, Waker::Same))?;

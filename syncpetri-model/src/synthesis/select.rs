@@ -39,7 +39,7 @@ struct Candidate<'m> {
 struct Covered<'m>(FxHashMap<Feature<'m>, u32>);
 
 /// Up to `count` named scenarios for the cache, from each family in turn. Whatever `settings`
-/// says, they have the size of [`Settings::short`].
+/// says, they have the size of [`Settings::short`] and no blocking call.
 pub fn select(model: &Model, settings: &Settings, count: usize) -> Result<Vec<Scenario>, Fault> {
     select_beside(model, settings, &[], count)
 }
@@ -57,9 +57,14 @@ pub fn select_beside(
         probe_percent,
         ..
     } = Settings::short(settings.seed);
+    let cacheable = |op: &OpId| {
+        !model.net().ops[*op].is_blocking()
+            && (settings.available.as_ref()).is_none_or(|set| set.contains(op))
+    };
     let mut synthesizer = Synthesizer::new(
         model,
         Settings {
+            available: Some(model.net().ops.indices().filter(cacheable).collect()),
             limits,
             probe_percent,
             ..settings.clone()

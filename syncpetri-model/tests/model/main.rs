@@ -1,5 +1,6 @@
 //! Tests of the firing rule and all that is built on it, on nets written in the net language.
 
+mod blocking;
 mod coverage;
 mod firing;
 mod refusals;

@@ -153,8 +153,7 @@ impl<'a> Lowerer<'a> {
         };
         let moved = op.handle_params().filter(|param| param.2 == Passing::Moved);
         let mut moved = moved.map(|(_, kind, _)| &self.net.handles[kind]);
-        let has_future = op.kind == OpKind::Async;
-        let Some(handle) = moved.find(|it| has_future && has_effects(&ops[it.drop])) else {
+        let Some(handle) = moved.find(|it| op.has_future() && has_effects(&ops[it.drop])) else {
             return;
         };
         for state in self.net.states.iter().filter(|state| state.op == id) {

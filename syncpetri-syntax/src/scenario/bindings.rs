@@ -73,7 +73,7 @@ impl Resolver<'_> {
     fn expected(&mut self, op: &Op, written: &Expr, event: &mut Event) -> Checked<Expected> {
         let is_class = |(name, _): &(&Ident, _)| name.to_string().starts_with(char::is_uppercase);
         let (class, results) = match written.as_constructor().filter(is_class) {
-            Some((name, None)) if name == "Pending" && op.is_async() => {
+            Some((name, None)) if name == "Pending" && op.has_future() => {
                 return Ok(Expected::Pending);
             }
             Some((name, results)) => (self.class(op, name, results)?, results),

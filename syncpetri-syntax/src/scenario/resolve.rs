@@ -200,7 +200,11 @@ impl Resolver<'_> {
         }
         let args = args.iter().zip(&op.params);
         let args = all(args.map(|(arg, param)| self.argument(arg, &param.kind)))?.into();
-        match (op.is_async(), awaited, names) {
+        match (op.has_future(), awaited, names) {
+            (false, true, _) if op.is_blocking() => self.fail(
+                name.span(),
+                format!("`{name}` blocks its thread, and has no future; remove `.await`"),
+            ),
             (false, true, _) => self.fail(
                 name.span(),
                 format!("`{name}` is not async; remove `.await`"),

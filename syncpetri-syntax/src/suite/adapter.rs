@@ -143,6 +143,10 @@ fn check_step(net: &Net, op: OpId, function: &ItemFn, errors: &mut Errors) {
     let advice = "return the library's own future, mapped with `.outcome(|result| …)`";
     if let Some(keyword) = function.sig.asyncness {
         let message = match net.ops[op].is_async() {
+            true if net.ops[op].is_blocking() => format!(
+                "`{}` is a `blocking op`: its step is a plain `fn` that returns the outcome",
+                net.ops[op].name
+            ),
             true => format!("an `async fn` makes its call only at the first poll; {advice}"),
             false => format!("`{}` is not an `async op` in the net", net.ops[op].name),
         };

@@ -97,6 +97,7 @@ impl Cache {
             .scenarios
             .iter()
             .filter(applies)
+            .filter(|scenario| scenario.blocking_op(&instances.net).is_none())
             .map(|scenario| format!("{}.rs", scenario.name));
         let nothing = self.scenarios.is_empty().then(|| ADAPTER_FILE.to_owned());
         for name in written
@@ -167,6 +168,13 @@ impl Cache {
             return Err(Defect::Damaged("it is cut off, or has no `fn run`".into()));
         }
         let (net, scenario) = (&instances.net, instances.admit(&syntax).map_err(stale)?);
+        if let Some(op) = scenario.blocking_op(net) {
+            return Err(Defect::Stale(format!(
+                "it calls `{}`, which is a `blocking op`; only an adapter can run those, \
+                 so keep this scenario in the net or in a `scenario!`",
+                net.ops[op].name
+            )));
+        }
         if scenario.args.len() != net.params().count() {
             return Err(Defect::Stale(
                 "it does not say for which const arguments it was written".into(),

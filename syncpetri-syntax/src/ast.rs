@@ -28,6 +28,7 @@ pub enum MemberKind {
     Op(Op),
     Waits(Waits),
     Twin(Twin),
+    Effect(Ident, Vec<Stmt>),
     Invariant(Ident, Expr),
     Scenario(ScenarioSyntax),
 }
@@ -170,6 +171,8 @@ pub enum Stmt {
     If(Expr, Vec<Stmt>, Vec<Stmt>),
     For(For),
     Goto(Goto),
+    /// The name of an `effect`.
+    Effect(Ident),
 }
 
 /// `Place(token) * weight`
@@ -202,6 +205,7 @@ pub enum Key {
     Global(String),
     Op(String),
     Drop(String),
+    Effect(String),
     Invariant(String),
     Scenario(String),
 }
@@ -212,6 +216,7 @@ impl Member {
         match &self.kind {
             MemberKind::Const(name, _)
             | MemberKind::Color(name, _)
+            | MemberKind::Effect(name, _)
             | MemberKind::Invariant(name, _)
             | MemberKind::Place(Place { name, .. })
             | MemberKind::Handle(Handle { name, .. })
@@ -227,6 +232,7 @@ impl Member {
         match &self.kind {
             MemberKind::Op(op) if op.dropped().is_some() => Key::Drop(name),
             MemberKind::Op(_) | MemberKind::Waits(_) | MemberKind::Twin(_) => Key::Op(name),
+            MemberKind::Effect(..) => Key::Effect(name),
             MemberKind::Invariant(..) => Key::Invariant(name),
             MemberKind::Scenario(_) => Key::Scenario(name),
             _ => Key::Global(name),
@@ -271,6 +277,7 @@ impl Stmt {
             Self::Take(arc) | Self::Put(arc) => Some(arc.place.span()),
             Self::Assign(target, ..) => Some(target.span),
             Self::Goto(goto) => Some(goto.state.span()),
+            Self::Effect(name) => Some(name.span()),
             Self::If(_, then, other) => Self::first_effect(then).or(Self::first_effect(other)),
             Self::For(each) => Self::first_effect(&each.body),
         })

@@ -204,3 +204,43 @@ fn a_range_has_the_type_of_its_probe() {
     assert!(!loads("probe free(&Tx) = Cap in false..=true;"));
     assert!(!loads("probe both(&Tx) = (Cap, 1) in (0, 0)..=(1, 1);"));
 }
+
+#[test]
+fn an_effect_stands_for_its_statements_and_shares_no_names_with_its_rule() {
+    let rule = |middle| format!("op f(&Tx) -> k {{ let k = 1; {middle} put Cap * k; }}");
+    let effect = "effect refill { let k = Open; put Cap * k; }";
+    assert_eq!(
+        net(&format!("{effect} {}", rule("refill;"))),
+        net(&rule("let j = Open; put Cap * j;"))
+    );
+}
+
+#[test]
+fn a_mistake_in_an_effect_is_reported_once() {
+    for (effect, message) in [
+        ("effect e { put Cap * n; }", "`n`"),
+        ("effect e { e; }", "cannot use another"),
+        ("effect e { goto New; }", "no call to move"),
+    ] {
+        let source = format!(
+            "net n {{ handle Tx = 1; place Cap; {effect} op f(&Tx, n: 0..=1) {{ e; e; }} }}"
+        );
+        let errors = compile(source.parse().unwrap()).error.unwrap();
+        let errors: Vec<_> = errors.into_iter().map(|it| it.to_string()).collect();
+        assert!(
+            matches!(&errors[..], [only] if only.contains(message)),
+            "{errors:?}"
+        );
+    }
+}
+
+#[test]
+fn max_is_the_largest_term_or_zero() {
+    let source = "net n {
+        handle Tx = 1; handle Permit(n: u32);
+        op hold(&Tx, n: 0..=3) -> Permit(n) {}
+        probe largest(&Tx) = Permit.max(|p| p.n);
+        scenario s { largest(tx) => 0; let a = hold(tx, 3); let b = hold(tx, 2); largest(tx) => 3; }
+    }";
+    assert!(compile(source.parse().unwrap()).error.is_none());
+}

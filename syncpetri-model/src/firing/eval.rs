@@ -154,15 +154,18 @@ impl<'a> Env<'a> {
         for member in members {
             self.bind(local, member);
             let term = match fold {
-                Fold::Sum => self.int(body)?,
+                Fold::Sum | Fold::Max => self.int(body)?,
                 Fold::Any | Fold::All | Fold::Count => self.truth(body)?.into(),
             };
-            total = total.checked_add(term).ok_or(Fault::Arithmetic)?;
+            total = match fold {
+                Fold::Max => total.max(term),
+                _ => total.checked_add(term).ok_or(Fault::Arithmetic)?,
+            };
         }
         Ok(match fold {
             Fold::Any => Value::Bool(total > 0),
             Fold::All => Value::Bool(total == size),
-            Fold::Count | Fold::Sum => Value::Int(total),
+            Fold::Count | Fold::Sum | Fold::Max => Value::Int(total),
         })
     }
 }

@@ -80,6 +80,8 @@ pub enum Fold {
     Count,
     /// Their sum.
     Sum,
+    /// The largest, and at least 0.
+    Max,
 }
 
 /// A boolean expression with its source text, for reports.

@@ -12,11 +12,12 @@ use crate::parse::expr::{Expr as Written, ExprKind};
 
 type Typed = Checked<(Expr, Ty)>;
 
-const FOLDS: [(&str, Fold); 4] = [
+const FOLDS: [(&str, Fold); 5] = [
     ("any", Fold::Any),
     ("all", Fold::All),
     ("count", Fold::Count),
     ("sum", Fold::Sum),
+    ("max", Fold::Max),
 ];
 
 impl Lowerer<'_> {

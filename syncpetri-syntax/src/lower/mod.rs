@@ -4,6 +4,7 @@
 //! error becomes [`Global::Broken`], and its uses fail without a further message.
 
 mod declare;
+mod effect;
 mod expr;
 mod handle;
 mod op;
@@ -24,7 +25,7 @@ use syncpetri_model::net::{Condition, Invariant, Net};
 use syncpetri_model::{ColorId, ConstId, HandleId, IndexVec, OpId, PlaceId, StateId};
 
 use self::scope::{Scope, Slot};
-use crate::ast::MemberKind;
+use crate::ast::{MemberKind, Stmt};
 use crate::errors::{Checked, Errors, Reported, unknown};
 use crate::flat::Flat;
 use crate::limits;
@@ -74,6 +75,8 @@ struct Lowerer<'a> {
     globals: BTreeMap<String, Global>,
     /// The slots of a call in each state.
     slots: IndexVec<StateId, Vec<Slot>>,
+    /// The body of each `effect`, unless it has an error.
+    effects: BTreeMap<String, Checked<&'a [Stmt]>>,
     scope: Scope,
     nodes: usize,
 }
@@ -96,6 +99,7 @@ pub fn lower(flat: &Flat, errors: &mut Errors) -> Checked<Lowered> {
         spans: Spans::default(),
         globals: BTreeMap::new(),
         slots: IndexVec::new(),
+        effects: BTreeMap::new(),
         scope: Scope::constant(),
         nodes: 0,
     };

@@ -21,6 +21,7 @@ impl<'a> Lowerer<'a> {
         for (doc, op) in docs.into_iter().zip(&ops) {
             self.declare_op(doc, op)?;
         }
+        self.declare_effects();
         let ops = IndexVec::<OpId, _>::from(ops);
         for (id, op) in ops.iter_enumerated() {
             self.define_op(id, op);

@@ -107,6 +107,7 @@ impl Lowerer<'_> {
             Fold::All => (Ty::BOOL, BinaryOp::And, Ty::BOOL),
             Fold::Count => (Ty::BOOL, BinaryOp::Add, Ty::INT),
             Fold::Sum => (Ty::INT, BinaryOp::Add, Ty::INT),
+            Fold::Max => (Ty::INT, BinaryOp::Max, Ty::INT),
         };
         let folds = self.sources(over)?.into_iter().map(|source| {
             let token = self.token_type(source, over)?;

@@ -8,7 +8,7 @@ use super::scope::Binding;
 use super::types::Ty;
 use super::{Global, Lowerer};
 use crate::ast;
-use crate::errors::{Checked, Reported, all, wrong_count};
+use crate::errors::{Checked, all, wrong_count};
 use crate::parse::expr::{Expr as Written, ExprKind};
 
 impl Lowerer<'_> {
@@ -28,6 +28,10 @@ impl Lowerer<'_> {
                 ast::Stmt::If(test, then, other) => lowered.push(self.choose(test, then, other)),
                 ast::Stmt::For(each) => lowered.push(self.for_each(each)),
                 ast::Stmt::Goto(goto) => lowered.push(self.goto(goto)),
+                ast::Stmt::Effect(name) => match self.use_effect(name) {
+                    Ok(body) => lowered.extend(body.into_iter().map(Ok)),
+                    Err(reported) => lowered.push(Err(reported)),
+                },
             }
         }
         all(lowered)
@@ -98,7 +102,10 @@ impl Lowerer<'_> {
 
     fn goto(&mut self, goto: &ast::Goto) -> Checked<Stmt> {
         let (call, from) = match &goto.call {
-            None => (None, self.scope.state.ok_or(Reported)?),
+            None => match self.scope.state {
+                Some(state) => (None, state),
+                None => return self.fail(goto.state.span(), "an `effect` has no call to move"),
+            },
             Some(name) => match self.infer(&Written::name(name.clone()))? {
                 (call, Ty::Call(state)) => (Some(call), state),
                 (_, ty) => {

@@ -9,7 +9,7 @@ use syn::{Error, LitInt, Result, Token};
 use super::expr::{Expr, expr, sum};
 use super::{
     alternatives, braces, brackets, commas, doc, eat, eat_word, expect_word, integer, name,
-    next_word, op, optional_list, parens,
+    next_word, op, optional_list, parens, stmt,
 };
 use crate::ast::{Color, Fields, Handle, Member, MemberKind, Place, PlaceKind, Type};
 use crate::limits;
@@ -17,11 +17,12 @@ use crate::limits;
 /// The members that end with `;` even if they contain braces.
 pub const DECLARATIONS: [&str; 6] = ["const", "color", "place", "handle", "probe", "invariant"];
 /// The other words that begin a member.
-const OTHER_KEYWORDS: [&str; 8] = [
+const OTHER_KEYWORDS: [&str; 9] = [
     "op",
     "async",
     "blocking",
     "default",
+    "effect",
     "scenario",
     "legal",
     "near_legal",
@@ -58,6 +59,7 @@ pub fn entry(input: ParseStream) -> Result<Entry> {
     let tokens = input.cursor().token_stream();
     let kind = match next_word(input).unwrap_or_default().as_str() {
         "op" | "async" | "blocking" => op::op(input)?,
+        "effect" if !default => effect(input)?,
         word if !DECLARATIONS.contains(&word) => MemberKind::Scenario(input.parse()?),
         _ if default => return Err(input.error("expected `op` after `default`")),
         _ => declaration(input)?,
@@ -68,6 +70,13 @@ pub fn entry(input: ParseStream) -> Result<Entry> {
         kind,
         tokens,
     })))
+}
+
+fn effect(input: ParseStream) -> Result<MemberKind> {
+    expect_word(input, "effect")?;
+    let name = name(input)?;
+    let body = braces(input, |input| stmt::statements(input, 0))?;
+    Ok(MemberKind::Effect(name, body))
 }
 
 fn declaration(input: ParseStream) -> Result<MemberKind> {

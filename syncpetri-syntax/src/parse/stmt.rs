@@ -85,6 +85,8 @@ fn simple_statement(input: ParseStream) -> Result<Stmt> {
         Ok(Stmt::Let(variable, expr(input)?))
     } else if starts_goto(input) {
         goto(input).map(Stmt::Goto)
+    } else if input.peek(syn::Ident) && input.peek2(Token![;]) {
+        name(input).map(Stmt::Effect)
     } else if input.peek(syn::Ident) && input.peek2(syn::Ident) {
         Err(unknown("statement", &name(input)?, KEYWORDS))
     } else {

@@ -2,8 +2,16 @@
 
 mod bounded;
 mod boundless;
+mod fan_out;
+mod latest;
+mod permits;
 mod single;
+mod wakeups;
 
 pub use self::bounded::{mpsc, mpsc_cap1};
 pub use self::boundless::unbounded;
+pub use self::fan_out::broadcast;
+pub use self::latest::watch;
+pub use self::permits::semaphore;
 pub use self::single::oneshot;
+pub use self::wakeups::notify;

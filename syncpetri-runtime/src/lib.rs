@@ -37,5 +37,8 @@ pub mod private {
 
 /// Locks through poison: a panic in the code under test must not hide the log that shows it.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    // The holder may be a thread that the `preempt` engine does not know, so the wait must be real.
+    let contended = |_| engine::preempt::unhooked(|| mutex.lock());
+    let locked = mutex.try_lock().map_err(drop).or_else(contended);
+    locked.unwrap_or_else(PoisonError::into_inner)
 }

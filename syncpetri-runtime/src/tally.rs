@@ -1,10 +1,10 @@
 //! Judges each execution of a scenario as it ends, and adds it to the report.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::BuildHasher;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use syncpetri_model::scenario::{MAX_TASKS, Scenario, Task};
 
 use crate::log::{Crash, Exit, Record};
@@ -37,6 +37,7 @@ impl Tally {
             executions: 0,
             variants: 0,
             complete: false,
+            preemptible: false,
             markers: None,
             orders: Default::default(),
             cases: Default::default(),
@@ -90,18 +91,20 @@ impl Tally {
         }
     }
 
+    /// Takes the finding back, so that it can be looked for again.
+    pub(crate) fn retract(&mut self) -> Option<Finding> {
+        self.judged.clear();
+        self.report.finding.take()
+    }
+
     fn judge(&mut self, session: &Session, log: &[Record]) {
         let granularity = self.report.granularity;
-        if granularity != Granularity::Steps
-            && !self
-                .judged
-                .insert(BuildHasherDefault::<DefaultHasher>::new().hash_one(log))
-        {
+        if granularity != Granularity::Steps && !self.judged.insert(FxBuildHasher.hash_one(log)) {
             return;
         }
         let order = match granularity {
-            Granularity::Steps | Granularity::LoomCalls => Order::RealTime,
             Granularity::LoomOperations { .. } => Order::Causal,
+            _ => Order::RealTime,
         };
         let oracle = Oracle {
             model: &session.plan.model,

@@ -64,6 +64,7 @@ pub fn items(plan: &Plan) -> TokenStream {
             manifest: #json,
             bodies: __syncpetri::BODIES,
             steps: __syncpetri::STEPS,
+            canary: __syncpetri::canary,
             module_path: ::core::module_path!(),
             file: ::core::file!(),
             package: ::core::env!("CARGO_PKG_NAME"),
@@ -78,6 +79,10 @@ pub fn items(plan: &Plan) -> TokenStream {
 
             pub(super) const BODIES: &[(&str, fn(&::syncpetri::Run) -> ::core::option::Option<()>)] = &[#(#bodies),*];
             pub(super) const STEPS: ::core::option::Option<fn() -> ::syncpetri::__private::Steps> = #steps;
+            pub(super) fn canary() {
+                let flag = ::core::sync::atomic::AtomicBool::new(false);
+                ::core::hint::black_box(&flag).store(true, ::core::sync::atomic::Ordering::SeqCst);
+            }
             #(#modules)*
             #glue
         }

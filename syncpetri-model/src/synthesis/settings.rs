@@ -130,6 +130,20 @@ impl Settings {
         }
     }
 
+    /// For exploration of unmodified code at its atomic operations. Other engines cover calls in
+    /// sequence, and a probe is as likely as any call to read a torn state.
+    pub fn at_atomics(seed: u64) -> Self {
+        Self {
+            mix: Mix {
+                legal: 1,
+                near_legal: 0,
+                concurrent: 19,
+            },
+            probes_in_races: true,
+            ..Self::inside_calls(seed)
+        }
+    }
+
     /// For scenarios that people read.
     pub fn short(seed: u64) -> Self {
         Self {

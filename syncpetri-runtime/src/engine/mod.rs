@@ -2,15 +2,23 @@
 
 pub(crate) mod loom;
 pub(crate) mod panics;
+#[cfg_attr(
+    not(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu")),
+    path = "preempt/unsupported.rs"
+)]
+pub(crate) mod preempt;
 pub(crate) mod steps;
 mod watchdog;
 
 use syncpetri_model::scenario::Task;
 
-pub(crate) use self::watchdog::supervise;
+pub(crate) use self::watchdog::{retire_worker, supervise};
+
+/// What a thread runs.
+pub(crate) type ThreadBody = Box<dyn FnOnce()>;
 
 /// A thread of the engine. The first task of a race runs on the main task's thread.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Thread(pub(crate) usize);
 
 impl Thread {
@@ -29,8 +37,8 @@ pub(crate) trait Scheduler: Send + Sync {
     fn switch_point(&self) {}
     /// Lets other tasks make the progress that this one is spinning for.
     fn yield_now(&self) {}
-    /// Starts a thread. All threads of an execution share the caller's OS thread.
-    fn spawn(&self, _thread: Thread, _body: Box<dyn FnOnce()>) {}
+    /// Starts a thread.
+    fn spawn(&self, _thread: Thread, _body: ThreadBody) {}
     /// Blocks until `unpark`, or spuriously.
     fn park(&self) {}
     /// Resumes a thread that is in `park`.

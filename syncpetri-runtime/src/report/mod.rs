@@ -24,6 +24,8 @@ pub struct Report {
     pub(crate) variants: usize,
     /// Whether every schedule was run.
     pub(crate) complete: bool,
+    /// Whether the `preempt` engine had a chance to switch inside a call.
+    pub(crate) preemptible: bool,
     pub(crate) markers: Option<(usize, usize)>,
     pub(crate) orders: BTreeSet<(usize, usize)>,
     pub(crate) cases: BTreeSet<(OpId, ClassId)>,
@@ -32,11 +34,13 @@ pub struct Report {
 }
 
 /// Where an engine switched tasks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Granularity {
     Steps,
     LoomCalls,
     LoomOperations { preemptions: usize },
+    Preempt { preemptions: usize },
+    Threads,
 }
 
 /// One execution that the oracle rejects.
@@ -50,7 +54,7 @@ pub struct Finding {
     /// Whether only the watchdog ended it, so that each repeat would be slow.
     pub(crate) hung: bool,
     raced: bool,
-    notes: Vec<String>,
+    pub(crate) notes: Vec<String>,
     timeline: String,
 }
 
@@ -147,6 +151,11 @@ impl fmt::Display for Granularity {
                 f,
                 "loom, switching inside calls, up to {preemptions} preemptions"
             ),
+            Self::Preempt { preemptions } => write!(
+                f,
+                "preempt, switching at atomic operations, up to {preemptions} preemption(s)"
+            ),
+            Self::Threads => f.write_str("threads, switching where the system likes"),
         }
     }
 }

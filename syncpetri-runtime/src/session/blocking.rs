@@ -10,7 +10,7 @@ use syncpetri_model::scenario::{MAX_TASKS, Task};
 
 use super::{Session, State};
 use crate::engine::Thread;
-use crate::log::{Mark, Record, Stop};
+use crate::log::{Crash, Exit, Mark, Record, Stop};
 
 /// What a thread is doing.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -85,6 +85,32 @@ impl Session {
         self.wait(Task::MAIN, Wait::Join);
         self.scheduler.fence();
         self.record(Record::Join)
+    }
+
+    /// Stops recording, since these threads are blocked in the library and no other can run.
+    ///
+    /// A `blocking op` may wait, so it is left pending for the net to judge. No other call may.
+    pub(crate) fn note_blocked(&self, threads: &[Thread]) {
+        let (net, scenario) = (self.plan.model.net(), &self.plan.scenario);
+        let mut state = self.state();
+        let waiting: Vec<Task> = (0..)
+            .map(Task)
+            .zip(&state.tasks)
+            .filter(|(task, progress)| {
+                let event = progress.current.and_then(|mark| mark.event(scenario));
+                threads.contains(&Thread::of(*task))
+                    && event.is_some_and(|event| net.ops[scenario.op_of(event)].is_blocking())
+            })
+            .map(|(task, _)| task)
+            .collect();
+        if waiting.len() < threads.len() || state.stopped {
+            drop(state);
+            return self.note_crash(None, Crash::Deadlock);
+        }
+        for task in waiting {
+            state.record(Record::Exit(task, Exit::Pending));
+        }
+        state.stop(Stop::Stalled);
     }
 
     /// Unparks the threads whose wait is over; `current` needs no unparking.

@@ -15,7 +15,7 @@ use super::settings::{self, Budget};
 use super::summary::Summary;
 use crate::engine::loom::Library;
 use crate::report::Report;
-use crate::trial::{Engine, Trial};
+use crate::trial::{Depth, Engine, Trial};
 
 /// After this many different findings a part stops; each more would take a shrinking.
 const MAX_GROUPS: usize = 64;
@@ -47,6 +47,7 @@ impl Appetite {
                 Engine::Steps => (16_000, 400, Settings::between_calls),
                 Engine::Loom(Library::Plain) => (1_600, 1_000, Settings::short),
                 Engine::Loom(Library::Instrumented) => (2_400, 2_000, Settings::inside_calls),
+                Engine::Preempt(_) => (24_000, 5_000, Settings::at_atomics),
             };
         Self {
             scenarios,
@@ -58,7 +59,10 @@ impl Appetite {
 
 /// Runs one of the suite's parts. Each has a seed of its own, and visits the instances in turn.
 pub(super) fn explore(loaded: &Loaded, part: usize, summary: &mut Summary<'_>) {
-    let engine = loaded.exploration_engine();
+    let engine = match loaded.exploration_engine() {
+        Engine::Preempt(_) => Engine::Preempt(Depth::BySize),
+        engine => engine,
+    };
     let appetite = Appetite::of(engine);
     let share = |scenarios: usize| (scenarios.div_ceil(EXPLORATION_PARTS), None);
     let (scenarios, deadline) = match Budget::from_env() {
@@ -84,6 +88,7 @@ pub(super) fn explore(loaded: &Loaded, part: usize, summary: &mut Summary<'_>) {
         .map(|model| (model, Synthesizer::new(model, settings.clone())))
         .collect();
     let (mut groups, mut drawn, mut spent) = (Vec::new(), 0, 0);
+    let mut preemptible = false;
     while spent < scenarios
         && !sources.is_empty()
         && (drawn == 0 || deadline.is_none_or(|end| Instant::now() < end))
@@ -108,12 +113,17 @@ pub(super) fn explore(loaded: &Loaded, part: usize, summary: &mut Summary<'_>) {
         );
         let report = trial.run();
         summary.count(&report);
+        preemptible |= report.preemptible;
         spent += report.executions.div_ceil(EXECUTIONS_PER_UNIT);
         if file(&mut groups, trial, report, summary.executions()).is_break() {
             summary.stopped_early();
             break;
         }
     }
+    assert!(
+        preemptible || !groups.is_empty() || !matches!(engine, Engine::Preempt(_)),
+        "the `preempt` engine never switched inside a call: in {drawn} scenario(s), no race had an atomic operation that it can see"
+    );
     groups.sort_by_key(|group| group.trial.scenario.events.len());
     for Group {
         signature,

@@ -14,11 +14,15 @@ use super::Compiled;
 use super::groups::Signature;
 use super::settings::EngineName;
 use crate::engine::loom::Library;
+use crate::engine::preempt;
 use crate::interpret::Adapter;
-use crate::trial::{Body, CachedBody, Engine, Trial};
+use crate::trial::{Body, CachedBody, Depth, Engine, Trial};
 
 /// The most executions of one variant of a scenario that has a test of its own.
 const EXECUTION_LIMIT: usize = 20_000;
+
+const ONLY_LOOM: &str =
+    "the library is written on loom's primitives, so only the `loom` engine can run it";
 
 pub(super) struct Loaded {
     pub(super) manifest: Manifest,
@@ -28,6 +32,9 @@ pub(super) struct Loaded {
     bodies: &'static [(&'static str, CachedBody)],
     /// What the adapter's library is written on.
     library: OnceCell<Library>,
+    canary: fn(),
+    /// Whether the `preempt` engine works in this build.
+    preempt: OnceCell<Result<(), String>>,
     accepted: OnceCell<Vec<(Signature, String)>>,
 }
 
@@ -49,6 +56,8 @@ impl Loaded {
             conflicts: Arc::new(Conflicts::new(&net)),
             bodies: compiled.bodies,
             library: OnceCell::new(),
+            canary: compiled.canary,
+            preempt: OnceCell::new(),
             accepted: OnceCell::new(),
             manifest,
         }
@@ -110,9 +119,13 @@ impl Loaded {
                 Origin::Cached => {
                     let body = self.cached_body(model, &scenario);
                     let library = body.detect_library(model, &scenario);
-                    (body, Engine::Loom(library))
+                    (body, self.choose(library, Engine::Loom(library)))
                 }
-                Origin::Written => (self.interpreted(&scenario), Engine::Loom(self.library())),
+                Origin::Written => {
+                    let body = self.interpreted(&scenario);
+                    let library = self.library();
+                    (body, self.choose(library, Engine::Loom(library)))
+                }
                 Origin::Replayed | Origin::Accepted(_) => {
                     (self.interpreted(&scenario), self.exploration_engine())
                 }
@@ -179,15 +192,28 @@ impl Loaded {
     }
 
     pub(super) fn exploration_engine(&self) -> Engine {
-        match (EngineName::from_env(), self.library()) {
+        let library = self.library();
+        let default = match (EngineName::from_env(), library) {
             (None | Some(EngineName::Steps), Library::Plain) => Engine::Steps,
-            (Some(EngineName::Steps), Library::Instrumented) => {
-                panic!(
-                    "the library is written on loom's primitives, so the `steps` engine cannot run it"
-                )
+            (Some(EngineName::Steps), Library::Instrumented) => panic!("{ONLY_LOOM}"),
+            _ => Engine::Loom(library),
+        };
+        self.choose(library, default)
+    }
+
+    /// The engines that run on request replace `default` for every test, or fail it.
+    fn choose(&self, library: Library, default: Engine) -> Engine {
+        let requested = match EngineName::from_env() {
+            None | Some(EngineName::Steps | EngineName::Loom) => return default,
+            Some(EngineName::Preempt) => {
+                if let Err(why) = self.preempt.get_or_init(|| preempt::check(self.canary)) {
+                    panic!("the `preempt` engine cannot run: {why}");
+                }
+                Engine::Preempt(Depth::Full)
             }
-            (_, library) => Engine::Loom(library),
-        }
+        };
+        assert!(library == Library::Plain, "{ONLY_LOOM}");
+        requested
     }
 
     /// The reason of an `accept!` whose own scenario fails in the same way.

@@ -31,6 +31,8 @@ pub struct Compiled {
     pub bodies: &'static [(&'static str, CachedBody)],
     /// Builds the adapter, if there is one.
     pub steps: Option<fn() -> Steps>,
+    /// Does one atomic operation, to show whether the crate is instrumented.
+    pub canary: fn(),
     /// `module_path!()`
     pub module_path: &'static str,
     /// `file!()`

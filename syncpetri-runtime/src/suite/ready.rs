@@ -7,6 +7,7 @@ use syncpetri_model::suite::{Export, Manifest, cache_files, env};
 
 use super::Compiled;
 use super::loaded::Loaded;
+use super::settings::{ENGINE, EngineName};
 
 #[track_caller]
 pub(super) fn check(compiled: &Compiled, loaded: &Loaded) {
@@ -74,14 +75,14 @@ impl Compiled {
 
     /// The command that runs the tests of the suite's crate.
     pub(super) fn cargo_test(&self) -> String {
-        let words = ["cargo", "test", "-p", self.package]
-            .map(str::to_owned)
-            .into_iter()
-            .chain(self.target());
-        words
-            .map(|word| quoted(&word))
-            .collect::<Vec<_>>()
-            .join(" ")
+        let command = match EngineName::from_env() {
+            None => "cargo test".to_owned(),
+            Some(EngineName::Preempt) => "cargo syncpetri test --engine preempt".to_owned(),
+            Some(engine) => format!("{ENGINE}={} cargo test", engine.as_str()),
+        };
+        let words = ["-p", self.package].map(str::to_owned).into_iter();
+        let words = words.chain(self.target());
+        words.fold(command, |command, word| command + " " + &quoted(&word))
     }
 
     fn target(&self) -> Vec<String> {

@@ -19,6 +19,7 @@ pub(super) enum Budget {
 pub(super) enum EngineName {
     Steps,
     Loom,
+    Preempt,
 }
 
 impl Budget {
@@ -49,11 +50,18 @@ impl Budget {
 
 impl EngineName {
     pub(super) fn from_env() -> Option<Self> {
-        read(ENGINE, "`steps` or `loom`", |name| match name {
-            "steps" => Some(Self::Steps),
-            "loom" => Some(Self::Loom),
-            _ => None,
+        let all = [Self::Steps, Self::Loom, Self::Preempt];
+        read(ENGINE, "`steps`, `loom`, `preempt` or `threads`", |name| {
+            all.into_iter().find(|engine| engine.as_str() == name)
         })
+    }
+
+    pub(super) fn as_str(self) -> &'static str {
+        match self {
+            Self::Steps => "steps",
+            Self::Loom => "loom",
+            Self::Preempt => "preempt",
+        }
     }
 }
 

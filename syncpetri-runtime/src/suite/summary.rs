@@ -8,9 +8,9 @@ use syncpetri_model::scenario::Printer;
 use syncpetri_model::suite::{FindingRecord, GENERATE, Origin, TestResult, env};
 use syncpetri_model::{ClassId, OpId};
 
+use super::Compiled;
 use super::loaded::Loaded;
-use super::{Compiled, settings};
-use crate::report::{Report, Verdict};
+use crate::report::{Granularity, Report, Verdict};
 use crate::trial::Trial;
 
 /// Further findings get one line each.
@@ -21,6 +21,7 @@ pub(super) struct Summary<'a> {
     loaded: &'a Loaded,
     result: TestResult,
     cases: BTreeSet<(OpId, ClassId)>,
+    coarsest: Option<Granularity>,
     stopped_early: bool,
     failures: Vec<String>,
 }
@@ -37,13 +38,18 @@ impl<'a> Summary<'a> {
             loaded,
             result,
             cases: BTreeSet::new(),
+            coarsest: None,
             stopped_early: false,
             failures: Vec::new(),
         }
     }
 
     pub(super) fn count(&mut self, report: &Report) {
-        if self.result.scenarios == 0 {
+        if self
+            .coarsest
+            .is_none_or(|so_far| report.granularity < so_far)
+        {
+            self.coarsest = Some(report.granularity);
             self.result.granularity = report.granularity.to_string();
         }
         self.result.scenarios += 1;
@@ -159,15 +165,9 @@ impl<'a> Summary<'a> {
     }
 
     fn replay_command(&self, scenario: &str) -> String {
-        let engine = std::env::var(settings::ENGINE)
-            .ok()
-            .filter(|name| !name.is_empty() && name.chars().all(char::is_alphabetic));
-        let engine = engine
-            .map(|name| format!("{}={name} ", settings::ENGINE))
-            .unwrap_or_default();
         let (suite, scenario) = (&self.loaded.manifest.name, one_line(scenario));
         format!(
-            "{engine}{}='{suite}: {scenario}' {} {}::replay_",
+            "{}='{suite}: {scenario}' {} {}::replay_",
             env::REPLAY,
             self.compiled.cargo_test(),
             self.compiled.test_path()

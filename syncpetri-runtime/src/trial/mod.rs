@@ -1,5 +1,8 @@
 //! Runs one scenario on one engine, in every harness variant.
 
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+mod preempted;
+
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
@@ -10,7 +13,7 @@ use syncpetri_model::shaping::{ShapingWeights, Variant, shape};
 
 use crate::engine::loom::{self, Library};
 use crate::engine::steps::Schedule;
-use crate::engine::{Inline, Scheduler, supervise};
+use crate::engine::{Inline, Scheduler, retire_worker, supervise};
 use crate::interpret::{self, Adapter};
 use crate::lock;
 use crate::log::{Crash, Record};
@@ -35,6 +38,16 @@ pub(crate) enum Body {
 pub(crate) enum Engine {
     Steps,
     Loom(Library),
+    Preempt(Depth),
+}
+
+/// How many preemptions the `preempt` engine tries in every combination.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Depth {
+    /// Two.
+    Full,
+    /// Two in a race of two events, and otherwise one: more races find more than deeper ones do.
+    BySize,
 }
 
 /// One scenario, ready to run.
@@ -83,15 +96,27 @@ impl Body {
 }
 
 impl Engine {
-    pub(crate) fn granularity(self) -> Granularity {
+    fn granularity(self, scenario: &Scenario) -> Granularity {
         match self {
             Self::Steps => Granularity::Steps,
+            Self::Preempt(depth) => Granularity::Preempt {
+                preemptions: depth.bound(scenario),
+            },
             Self::Loom(library) => {
                 let bound = loom::preemption_bound(library);
                 bound.map_or(Granularity::LoomCalls, |preemptions| {
                     Granularity::LoomOperations { preemptions }
                 })
             }
+        }
+    }
+}
+
+impl Depth {
+    fn bound(self, scenario: &Scenario) -> usize {
+        match self {
+            Self::BySize if scenario.race().len() > 2 => 1,
+            Self::BySize | Self::Full => 2,
         }
     }
 }
@@ -104,10 +129,13 @@ impl Trial {
         };
         let shared = Arc::new(Mutex::new(Tally::new(
             &self.scenario,
-            self.engine.granularity(),
+            self.engine.granularity(&self.scenario),
             survivors,
         )));
         let (trial, worker_tally) = (self.clone(), Arc::clone(&shared));
+        // A task that is preempted may hold a global lock, on which another test's would seem to deadlock.
+        static PREEMPTING: Mutex<()> = Mutex::new(());
+        let _alone = matches!(self.engine, Engine::Preempt(_)).then(|| lock(&PREEMPTING));
         let explored = supervise(
             move || trial.run_variants(&worker_tally),
             || lock(&shared).progress(),
@@ -118,6 +146,9 @@ impl Trial {
                 tally.report.complete = tally.conclude().is_continue() && flow.is_continue()
             }
             Err(crash) => tally.conclude_with(crash),
+        }
+        if tally.report.finding.is_some() {
+            retire_worker();
         }
         if tally.misjudged_library {
             return Self {
@@ -131,24 +162,40 @@ impl Trial {
 
     /// Continues if the unshaped variant ran to its end.
     fn run_variants(&self, tally: &Arc<Mutex<Tally>>) -> Result<ControlFlow<()>, Crash> {
-        let variants = || shape(&self.scenario, &self.conflicts, ShapingWeights::default());
-        let Engine::Loom(library) = self.engine else {
-            // The unshaped variant has every order, so the others matter only if it is cut short.
-            let flow = self.step_through(tally, Variant::default());
-            if flow.is_break() {
-                let mut shaped = variants()
-                    .into_iter()
-                    .filter(|variant| !variant.edges.is_empty());
-                let _ = shaped.try_for_each(|variant| {
-                    lock(tally).conclude()?;
-                    let _ = self.step_through(tally, variant);
-                    ControlFlow::Continue(())
-                });
-            }
-            return Ok(flow);
-        };
+        match self.engine {
+            Engine::Steps => Ok(self.run_on_steps(tally)),
+            Engine::Loom(library) => self.run_on_loom(tally, library),
+            #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+            Engine::Preempt(depth) => Ok(preempted::run(self, tally, depth.bound(&self.scenario))),
+            #[cfg(not(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu")))]
+            Engine::Preempt(_) => unreachable!("the engine has refused this platform"),
+        }
+    }
+
+    fn variants(&self) -> Vec<Variant> {
+        shape(&self.scenario, &self.conflicts, ShapingWeights::default())
+    }
+
+    fn run_on_steps(&self, tally: &Mutex<Tally>) -> ControlFlow<()> {
+        // The unshaped variant has every order, so the others matter only if it is cut short.
+        if self.step_through(tally, Variant::default()).is_continue() {
+            return ControlFlow::Continue(());
+        }
+        let shaped = self.variants().into_iter();
+        for variant in shaped.filter(|variant| !variant.edges.is_empty()) {
+            lock(tally).conclude()?;
+            let _ = self.step_through(tally, variant);
+        }
+        ControlFlow::Break(())
+    }
+
+    fn run_on_loom(
+        &self,
+        tally: &Arc<Mutex<Tally>>,
+        library: Library,
+    ) -> Result<ControlFlow<()>, Crash> {
         let mut flow = ControlFlow::Continue(());
-        for variant in variants() {
+        for variant in self.variants() {
             let (body, shared, plan) = (self.body.clone(), Arc::clone(tally), self.plan(variant));
             let last = self.start_variant(tally);
             flow = loom::explore(library, self.scenario.events.len(), move |scheduler| {

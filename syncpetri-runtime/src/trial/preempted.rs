@@ -1,0 +1,123 @@
+//! Runs one scenario on the `preempt` engine, and confirms and shortens a failing schedule.
+
+use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex};
+
+use syncpetri_model::shaping::Variant;
+
+use super::Trial;
+use crate::engine::preempt::{self, Care, Ending, Executed, Picker, Preempt, Schedule, Search};
+use crate::lock;
+use crate::log::Crash;
+use crate::report::Finding;
+use crate::session::{Plan, Session};
+use crate::tally::Tally;
+
+/// Beyond the bound, each race gets this many random schedules, with up to this many preemptions.
+const RANDOM_SCHEDULES: u64 = 12;
+const RANDOM_PREEMPTIONS: u64 = 4;
+/// Lazy statics and thread-locals change what the first executions do.
+const WARM_UPS: usize = 3;
+
+struct Hunt<'a> {
+    trial: &'a Trial,
+    tally: &'a Mutex<Tally>,
+    plan: Arc<Plan>,
+}
+
+/// An execution that the oracle rejects.
+struct Failing {
+    finding: Finding,
+    executed: Executed,
+}
+
+/// Continues if every schedule within the bound has passed.
+pub(super) fn run(trial: &Trial, tally: &Mutex<Tally>, bound: usize) -> ControlFlow<()> {
+    let plan = trial.plan(Variant::default());
+    let hunt = Hunt { trial, tally, plan };
+    trial.start_variant(tally);
+    let verdict = hunt.explore(bound, Care::Quick).or_else(|suspect| {
+        let schedule = hunt.shortened(suspect.executed.trace.schedule(), bound);
+        hunt.execute(Picker::Follow(schedule), Care::Exact)?;
+        // New thread-locals can take other steps to the same failure.
+        hunt.explore(bound, Care::Exact)
+    });
+    verdict.unwrap_or_else(|failing| {
+        let Failing {
+            mut finding,
+            executed,
+        } = *failing;
+        finding
+            .notes
+            .extend(executed.switches.iter().map(ToString::to_string));
+        finding.hung |= preempt::is_worn_out();
+        lock(tally).report.finding = Some(finding);
+        ControlFlow::Break(())
+    })
+}
+
+impl Hunt<'_> {
+    fn explore(&self, bound: usize, care: Care) -> Result<ControlFlow<()>, Box<Failing>> {
+        let (flow, decisions) = self.search(bound, care)?;
+        for seed in (0..RANDOM_SCHEDULES).filter(|_| decisions > 0) {
+            let changes = 2 + seed % (RANDOM_PREEMPTIONS - 1);
+            self.execute(Picker::random(seed, changes as usize, decisions), care)?;
+        }
+        Ok(flow)
+    }
+
+    /// Gives whether it was complete, and how many decisions the default schedule has.
+    fn search(&self, bound: usize, care: Care) -> Result<(ControlFlow<()>, usize), Box<Failing>> {
+        let (mut search, mut warm_ups) = (Search::new(bound), 0);
+        let (mut flow, mut decisions) = (ControlFlow::Continue(()), None);
+        for _ in 0..self.trial.limit {
+            let Some(schedule) = search.next() else {
+                return Ok((flow, decisions.unwrap_or(0)));
+            };
+            let trace = self.execute(Picker::Follow(schedule.clone()), care)?.trace;
+            decisions.get_or_insert(trace.decisions());
+            if trace.follows(&schedule) {
+                search.branch(&schedule, &trace);
+            } else if warm_ups < WARM_UPS {
+                (search, decisions, warm_ups) = (Search::new(bound), None, warm_ups + 1);
+            } else {
+                // The library is not deterministic, so some schedules will be missed.
+                search.branch(&schedule, &trace);
+                flow = ControlFlow::Break(());
+            }
+        }
+        Ok((ControlFlow::Break(()), decisions.unwrap_or(0)))
+    }
+
+    /// A failing schedule with as few preemptions as the limit lets the search find.
+    fn shortened(&self, schedule: Schedule, bound: usize) -> Schedule {
+        if schedule.preemptions <= bound + 1 {
+            return schedule;
+        }
+        let shorter = self.search(schedule.preemptions - 1, Care::Quick).err();
+        shorter.map_or(schedule, |failing| failing.executed.trace.schedule())
+    }
+
+    fn execute(&self, picker: Picker, care: Care) -> Result<Executed, Box<Failing>> {
+        let session = Arc::new(Session::new(Arc::clone(&self.plan), Box::new(Preempt)));
+        lock(self.tally).begin(&session);
+        let (body, main) = (self.trial.body.clone(), Arc::clone(&session));
+        let executed = preempt::execute(picker, care, Box::new(move || body.execute(&main, None)));
+        match &executed.ending {
+            Ending::Finished | Ending::Halted(_) => {}
+            Ending::Stuck(threads) => session.note_blocked(threads),
+            Ending::Spinning => session.note_crash(None, Crash::Spin),
+            Ending::Crashed(crash) => session.note_crash(None, crash.clone()),
+        }
+        let mut tally = lock(self.tally);
+        tally.report.preemptible |= executed.trace.could_preempt();
+        match tally
+            .conclude()
+            .break_value()
+            .and_then(|()| tally.retract())
+        {
+            Some(finding) => Err(Box::new(Failing { finding, executed })),
+            None => Ok(executed),
+        }
+    }
+}

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Instant;
 
+use syncpetri_model::OpId;
 use syncpetri_model::scenario::{Family, Scenario};
 use syncpetri_model::shrink::shrink;
 use syncpetri_model::suite::EXPLORATION_PARTS;
@@ -78,8 +79,10 @@ pub(super) fn explore(loaded: &Loaded, part: usize, summary: &mut Summary<'_>) {
     let seed = settings::seed()
         .wrapping_mul(EXPLORATION_PARTS as u64)
         .wrapping_add(part as u64);
+    let runnable = |op: &OpId| engine.can_block() || !loaded.net().ops[*op].is_blocking();
+    summary.skip(loaded.covered_ops().filter(|op| !runnable(op)));
     let settings = Settings {
-        available: Some(loaded.covered_ops().collect()),
+        available: Some(loaded.covered_ops().filter(runnable).collect()),
         ..(appetite.settings)(seed)
     };
     let mut sources: Vec<_> = loaded

@@ -22,6 +22,8 @@ pub(super) struct Summary<'a> {
     result: TestResult,
     cases: BTreeSet<(OpId, ClassId)>,
     coarsest: Option<Granularity>,
+    /// The blocking operations, if the engine cannot run them.
+    skipped: Vec<OpId>,
     stopped_early: bool,
     failures: Vec<String>,
 }
@@ -39,6 +41,7 @@ impl<'a> Summary<'a> {
             result,
             cases: BTreeSet::new(),
             coarsest: None,
+            skipped: Vec::new(),
             stopped_early: false,
             failures: Vec::new(),
         }
@@ -56,6 +59,10 @@ impl<'a> Summary<'a> {
         self.result.executions += report.executions;
         self.result.cut_short += usize::from(!report.complete && report.finding.is_none());
         self.cases.extend(&report.cases);
+    }
+
+    pub(super) fn skip(&mut self, ops: impl Iterator<Item = OpId>) {
+        self.skipped.extend(ops);
     }
 
     pub(super) fn executions(&self) -> usize {
@@ -180,7 +187,7 @@ impl<'a> Summary<'a> {
         let ops = self
             .loaded
             .covered_ops()
-            .filter(|op| !net.ops[*op].is_drop());
+            .filter(|op| !net.ops[*op].is_drop() && !self.skipped.contains(op));
         let cases = ops.flat_map(|op| {
             net.ops[op]
                 .returned_classes()
@@ -212,9 +219,15 @@ impl<'a> Summary<'a> {
             observed.len(),
             observed.len() + unobserved.len()
         );
+        let ops = &self.loaded.net().ops;
+        let skipped = self.skipped.iter().map(|op| ops[*op].name.clone());
         for (title, names) in [
             ("not observed", unobserved),
             ("left out, for want of a step", self.loaded.left_out()),
+            (
+                "left to the `preempt` and `threads` engines",
+                skipped.collect(),
+            ),
         ] {
             if !names.is_empty() {
                 let _ = write!(text, "\n{title}: {}", names.join(", "));

@@ -96,6 +96,11 @@ impl Body {
 }
 
 impl Engine {
+    /// Whether other tasks go on while one blocks its thread.
+    pub(crate) fn can_block(self) -> bool {
+        !matches!(self, Self::Steps | Self::Loom(_))
+    }
+
     fn granularity(self, scenario: &Scenario) -> Granularity {
         match self {
             Self::Steps => Granularity::Steps,

@@ -1,5 +1,7 @@
 //! Engines run a scenario's tasks in many schedules. They know tasks and schedules, never nets.
 
+#[cfg(all(unix, target_pointer_width = "64"))]
+mod hook_exit;
 pub(crate) mod loom;
 pub(crate) mod panics;
 #[cfg_attr(

@@ -30,7 +30,7 @@ struct Panic {
 pub(super) fn watch(on_fatal: impl FnOnce(Crash) + 'static) {
     static INSTALL: Once = Once::new();
     INSTALL.call_once(|| {
-        // loom's coroutines replace the hook on first use, which would block once `abandon` has run inside ours.
+        // loom's coroutines replace the hook on first use, which must not race with ours.
         loom::model::Builder::new().check(|| {});
         let previous = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
@@ -57,11 +57,15 @@ pub(crate) fn refuse(why: impl Into<String>) -> ! {
 
 /// Reports `crash` and sleeps for ever. This leaks the thread, where unwinding would abort the process.
 pub(super) fn abandon(crash: Crash) -> ! {
-    if let Some(watch) = WATCH.take() {
-        (watch.on_fatal)(crash);
-    }
+    report_fatal(crash);
     loop {
         std::thread::park();
+    }
+}
+
+fn report_fatal(crash: Crash) {
+    if let Some(watch) = WATCH.take() {
+        (watch.on_fatal)(crash);
     }
 }
 
@@ -112,10 +116,16 @@ fn remember(info: &PanicHookInfo<'_>) -> bool {
         }
         watch.is_some()
     });
-    match fatal {
-        Some(crash) => abandon(crash),
-        None => watched.unwrap_or(false),
+    let Some(crash) = fatal else {
+        return watched.unwrap_or(false);
+    };
+    #[cfg(all(unix, target_pointer_width = "64"))]
+    {
+        report_fatal(crash.clone());
+        super::hook_exit::sleep_outside(info);
     }
+    eprintln!("the library panicked again while it unwound from: {crash:?}");
+    false
 }
 
 impl Panic {

@@ -16,6 +16,7 @@ pub mod shaping;
 pub mod shrink;
 pub mod suite;
 pub mod synthesis;
+pub mod timeline;
 mod value;
 mod visited;
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::net::Net;
 use crate::scenario::Scenario;
+use crate::timeline::Row;
 
 /// The environment variables through which the command steers a build and its tests.
 pub mod env {
@@ -161,6 +162,10 @@ pub struct FindingRecord {
     pub operation: String,
     /// What is wrong, in one line.
     pub summary: String,
+    /// What the net allowed, and why.
+    pub notes: Vec<String>,
+    /// The execution that shows it.
+    pub timeline: Vec<Row>,
     /// The scenario that shows it, as text.
     pub witness: String,
     /// How many events the witness has.

@@ -31,7 +31,7 @@ impl Oracle<'_> {
                 Record::TaskEnd(_) => scene.racing -= 1,
                 Record::Stop(_) => scene.stopped = true,
                 Record::Crash(task, crash) => {
-                    return self.describe(&scene, *task, crash, log.len());
+                    return self.describe(&scene, *task, crash, log);
                 }
                 Record::Unbalanced(entry) => {
                     let (mismatch, what) = match entry.drops {
@@ -53,13 +53,10 @@ impl Oracle<'_> {
         scene: &Scene,
         task: Option<Task>,
         crash: &Crash,
-        shown_by: usize,
+        log: &[Record],
     ) -> Option<Failure> {
-        let event = task.and_then(|task| scene.inside[task.index()]).or(scene
-            .inside
-            .into_iter()
-            .flatten()
-            .next());
+        let own_event = task.and_then(|task| scene.inside[task.index()]);
+        let event = own_event.or(scene.inside.into_iter().flatten().next());
         let who = match event {
             Some(event) => self.label(event),
             None if scene.stopped => "dropping what was left".to_owned(),
@@ -67,7 +64,12 @@ impl Oracle<'_> {
         };
         let (mismatch, summary, note) = match crash {
             // The outcome layer has accepted this one.
-            Crash::Panic(_) if event.is_some() => return None,
+            Crash::Panic(_) if own_event.is_some() => return None,
+            Crash::Panic(message) if task.is_none() => (
+                Mismatch::Panic,
+                format!("{who} panicked: {message}"),
+                Some("it panicked again while unwinding, which would abort the process"),
+            ),
             Crash::Panic(message) => (Mismatch::Panic, format!("{who} panicked: {message}"), None),
             Crash::DataRace(message) => (
                 Mismatch::DataRace,
@@ -84,7 +86,9 @@ impl Oracle<'_> {
             Crash::Spin => (
                 Mismatch::Livelock,
                 format!("{who} never returns: it spins"),
-                Some("a loop that waits for another thread must call `loom::thread::yield_now`"),
+                (scene.racing > 1).then_some(
+                    "if it waits for another task, its loop must call `loom::thread::yield_now`",
+                ),
             ),
             Crash::Hang if scene.racing > 1 && !scene.stopped => (
                 Mismatch::Blocked,
@@ -121,9 +125,12 @@ impl Oracle<'_> {
                 None,
             ),
         };
-        let mut failure = Failure::new(mismatch, event, shown_by, summary);
+        let mut failure = Failure::new(mismatch, event, log.len(), summary);
         failure.raced = scene.forked && self.order == Order::Causal;
         failure.notes.extend(note.map(str::to_owned));
+        if let Some(event) = event {
+            failure.notes.extend(self.expected_of_running(log, event));
+        }
         Some(failure)
     }
 }

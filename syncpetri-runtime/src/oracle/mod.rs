@@ -7,6 +7,7 @@
 
 mod crash;
 mod history;
+mod retrace;
 mod search;
 mod semantic;
 mod structural;

@@ -4,9 +4,9 @@
 //! outcomes. Where no call is running, liveness drops the markings in which an unwoken call must go
 //! on. The history fails at the first point that leaves no marking.
 
-use syncpetri_model::firing::{Fault, Phase};
-use syncpetri_model::marking::{Call, Tokens};
-use syncpetri_model::net::{RuleKind, Source};
+use syncpetri_model::firing::Fault;
+use syncpetri_model::marking::Call;
+use syncpetri_model::net::RuleKind;
 use syncpetri_model::{ClassId, Marking, Outcome};
 
 use super::history::{self, Ending, Interval, Segment};
@@ -28,7 +28,7 @@ impl Oracle<'_> {
         Ok(None)
     }
 
-    fn narrow(
+    pub(super) fn narrow(
         self,
         segment: &Segment,
         from: &[Marking],
@@ -189,15 +189,7 @@ impl Oracle<'_> {
             *shown_by,
             format!("{} {what}", self.label(interval.event)),
         );
-        let mut options: Vec<_> = allowed.iter().map(text).collect();
-        if options.is_empty() && interval.phase == Phase::Poll {
-            options.push("only `Pending`".to_owned());
-        }
-        if !options.is_empty() {
-            failure
-                .notes
-                .push(format!("the net allows {}", options.join(" or ")));
-        }
+        failure.notes.extend(self.allowance(interval, allowed));
         let alone = part.intervals.len() == 1;
         if let (true, Ending::Returned(seen)) = (alone, ending) {
             let unmet = self
@@ -211,47 +203,7 @@ impl Oracle<'_> {
                     .map(|unmet| format!("`{class}` needs `{}`, which does not hold", unmet.text)),
             );
         }
-        let when = if alone {
-            "before it"
-        } else {
-            "before the overlapping calls"
-        };
+        failure.notes.push(self.marking_before(part, from));
         failure
-            .notes
-            .push(format!("marking {when}: {}", self.marking_text(&from[0])));
-        failure
-    }
-
-    fn marking_text(self, marking: &Marking) -> String {
-        let net = self.model.net();
-        let places = net
-            .places
-            .iter()
-            .zip(marking.places())
-            .map(|(place, tokens)| match tokens {
-                Tokens::Count(count) => format!("{} = {count}", place.name),
-                Tokens::Colored(tokens) => {
-                    let tokens: Vec<_> = tokens
-                        .iter()
-                        .map(|token| self.printer().value(token))
-                        .collect();
-                    format!("{} = [{}]", place.name, tokens.join(", "))
-                }
-            });
-        let handles = net.handles.iter_enumerated().map(|(kind, handle)| {
-            format!("{} = {}", handle.name, marking.count(Source::Handle(kind)))
-        });
-        let calls = marking.calls().iter().map(|call| {
-            format!(
-                "call {} in {}",
-                call.id.number(),
-                net.states[call.state].name
-            )
-        });
-        places
-            .chain(handles)
-            .chain(calls)
-            .collect::<Vec<_>>()
-            .join(", ")
     }
 }

@@ -11,7 +11,7 @@ use syncpetri_model::{EventId, IndexVec, Value, VarId};
 use super::{Failure, Oracle};
 use crate::log::{Crash, Exit, Mark, Record, Stop, Via};
 use crate::observe::Observed;
-use crate::report::Mismatch;
+use crate::report::{Mismatch, counted};
 
 /// How many events pass the structural layer. An invented event counts as one that fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -282,9 +282,8 @@ impl Checker<'_> {
         expected.sort_unstable();
         if minted != expected && self.oracle.survivors.is_some() {
             let who = event.map_or_else(|| "`start`".to_owned(), |event| self.oracle.label(event));
-            let summary = format!(
-                "{who} must make the messages {expected:?} in its closure, but {minted:?} were made"
-            );
+            let (expected, minted) = (message_names(&expected), message_names(&minted));
+            let summary = format!("{who} must make {expected} in its closure, but makes {minted}");
             self.fail(task, Mismatch::WrongCall, event, summary);
         }
     }
@@ -343,9 +342,8 @@ impl Checker<'_> {
             (Stop::Finished(given), Some(alive)) if given != alive => {
                 // Any of the others may have been dropped at any time.
                 self.task(Task::MAIN).trusted = 0;
-                let summary = format!(
-                    "`finish` is given {given} variable(s), but {alive} must still be alive"
-                );
+                let given = counted(given, "variable");
+                let summary = format!("`finish` is given {given}, but {alive} must still be alive");
                 self.fail(Task::MAIN, Mismatch::WrongCall, None, summary);
             }
             _ => {}
@@ -394,6 +392,14 @@ fn whereabouts(task: Task) -> String {
     match task {
         Task::MAIN => "outside the race".to_owned(),
         Task(number) => format!("in task {number}"),
+    }
+}
+
+fn message_names(numbers: &[u32]) -> String {
+    let names: Vec<_> = numbers.iter().map(|number| format!("m{number}")).collect();
+    match names.is_empty() {
+        true => "no message".to_owned(),
+        false => names.join(" and "),
     }
 }
 

@@ -1,5 +1,6 @@
 //! What running a scenario showed.
 
+mod table;
 mod timeline;
 mod verdict;
 
@@ -7,6 +8,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::RangeInclusive;
 
+use syncpetri_model::timeline::Row;
 use syncpetri_model::{ClassId, EventId, OpId};
 
 pub(crate) use self::verdict::Mismatch;
@@ -53,9 +55,9 @@ pub struct Finding {
     pub(crate) summary: String,
     /// Whether only the watchdog ended it, so that each repeat would be slow.
     pub(crate) hung: bool,
-    raced: bool,
     pub(crate) notes: Vec<String>,
-    timeline: String,
+    pub(crate) timeline: Vec<Row>,
+    raced: bool,
 }
 
 impl Report {
@@ -102,7 +104,7 @@ impl Finding {
             .event
             .map(|event| &oracle.model.net().ops[oracle.scenario.op_of(event)]);
         Self {
-            timeline: timeline::draw(oracle, log, &failure),
+            timeline: timeline::rows(oracle, log, &failure),
             operation: op.map_or("teardown", |op| &op.name).to_owned(),
             hung: log.contains(&Record::Crash(None, crate::log::Crash::Hang)),
             mismatch: failure.mismatch,
@@ -142,6 +144,11 @@ impl Finding {
     }
 }
 
+/// `1 event`, `2 events`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 impl fmt::Display for Granularity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -153,7 +160,8 @@ impl fmt::Display for Granularity {
             ),
             Self::Preempt { preemptions } => write!(
                 f,
-                "preempt, switching at atomic operations, up to {preemptions} preemption(s)"
+                "preempt, switching at atomic operations, up to {}",
+                counted(*preemptions, "preemption")
             ),
             Self::Threads => f.write_str("threads, switching where the system likes"),
         }
@@ -173,10 +181,12 @@ impl fmt::Display for Report {
         if let Some(finding) = &self.finding {
             writeln!(f, "{finding}")?;
         }
-        write!(
-            f,
-            "{scenario}: {events} events, {executions} execution(s) in {variants} variant(s) ({granularity})"
-        )?;
+        let (events, executions) = (counted(*events, "event"), counted(*executions, "execution"));
+        write!(f, "{scenario}: {events}, {executions}")?;
+        if *variants > 1 {
+            write!(f, " in {variants} variants")?;
+        }
+        write!(f, " ({granularity})")?;
         write!(f, ", fidelity {:.0}%", (self.fidelity() * 100.0).floor())?;
         if !self.complete && self.finding.is_none() {
             f.write_str("; cut short before every schedule had run")?;
@@ -188,7 +198,7 @@ impl fmt::Display for Report {
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}\n", self.headline())?;
-        for line in self.timeline.lines() {
+        for line in table::lines(&self.timeline) {
             writeln!(f, "    {line}")?;
         }
         if !self.notes.is_empty() {

@@ -1,190 +1,221 @@
-//! Draws a log as a table: a column for each task, and time running down.
+//! Turns a rejected log into the rows of a timeline.
 
-use syncpetri_model::firing::Phase;
+use std::mem::take;
+
+use syncpetri_model::net::{Class, Payload};
 use syncpetri_model::scenario::{Action, MAX_TASKS, Task};
-use syncpetri_model::{EventId, Outcome};
+use syncpetri_model::timeline::{Cell, Row};
+use syncpetri_model::{ClassId, EventId};
 
-use crate::log::{Exit, Record};
+use super::{Layer, counted};
+use crate::log::{Crash, Exit, Mark, Record};
+use crate::observe::Observed;
 use crate::oracle::{Failure, Oracle};
 
-/// The middle of a longer table is left out.
+/// The middle of a longer timeline is left out.
 const MAX_ROWS: usize = 40;
-
-#[derive(PartialEq)]
-enum Row {
-    Fork,
-    Join,
-    Cell(Task, String),
-}
 
 struct Timeline<'a> {
     oracle: Oracle<'a>,
-    rows: Vec<Row>,
-    /// Each task's current event, after the number that it was given.
-    current: [(usize, Option<EventId>); MAX_TASKS + 1],
-    wakes: Vec<usize>,
+    lines: Vec<Line>,
+    /// How many records have been read.
+    length: usize,
+    current: [Option<Mark>; MAX_TASKS + 1],
+    /// For each task that is in the library, the position of the line that says so.
+    inside: [Option<usize>; MAX_TASKS + 1],
+    /// The calls that the one running call has woken.
+    wakes: Vec<Mark>,
 }
 
-pub(super) fn draw(oracle: Oracle<'_>, log: &[Record], failure: &Failure) -> String {
+struct Line {
+    row: Row,
+    event: Option<EventId>,
+    /// The length of the log at this point.
+    length: usize,
+}
+
+pub(super) fn rows(oracle: Oracle<'_>, log: &[Record], failure: &Failure) -> Vec<Row> {
+    let log = &log[..failure.shown_by];
     let mut timeline = Timeline {
         oracle,
-        rows: Vec::new(),
+        lines: Vec::new(),
+        length: 0,
         current: Default::default(),
+        inside: Default::default(),
         wakes: Vec::new(),
     };
-    log[..failure.shown_by]
-        .iter()
-        .for_each(|record| timeline.read(record));
-    timeline.rows.dedup();
-    timeline.render()
+    log.iter().for_each(|record| timeline.read(record));
+    let mut lines = timeline.lines;
+    // A future that wakes itself is polled many times alike.
+    lines.dedup_by(|later, earlier| later.row == earlier.row);
+    let culprit = lines.iter().rposition(|line| match line.event {
+        // A call that is left waiting is named after the event that started it.
+        Some(event) if failure.mismatch.layer() == Some(Layer::Liveness) => {
+            [Some(event), Some(oracle.scenario.call_of(event).0)].contains(&failure.event)
+        }
+        event => event.is_some() && event == failure.event,
+    });
+    let markings = match failure.mismatch.layer() {
+        Some(Layer::Structural) => Vec::new(),
+        _ => oracle.markings_along(log),
+    };
+    let middle = MAX_ROWS / 4..lines.len().saturating_sub(MAX_ROWS * 3 / 4);
+    let (mut rows, mut omitted) = (Vec::new(), 0);
+    for (position, mut line) in lines.into_iter().enumerate() {
+        if let Row::Cell(cell) = &mut line.row {
+            cell.fails = Some(position) == culprit;
+            if !cell.fails && middle.contains(&position) {
+                omitted += 1;
+                continue;
+            }
+            let marking = markings.iter().find(|(at, _)| *at == line.length);
+            cell.marking = marking.map(|(_, marking)| oracle.marking_text(marking));
+        }
+        if omitted > 0 {
+            rows.push(Row::Aside(counted(take(&mut omitted), "more row")));
+        }
+        rows.push(line.row);
+    }
+    rows
 }
 
 impl Timeline<'_> {
     fn read(&mut self, record: &Record) {
+        self.length += 1;
         match record {
-            Record::Begin(task, mark, _) => {
-                self.current[task.index()] = (mark.0, mark.event(self.oracle.scenario))
+            Record::Begin(task, mark, _) => self.current[task.index()] = Some(*mark),
+            Record::Enter(task, _) => {
+                self.inside[task.index()] = Some(self.lines.len());
+                self.push_cell(*task, format!("{} ...", self.label(*task)));
             }
-            Record::Enter(task, Phase::Create) if self.is_awaited(*task) => {}
-            Record::Enter(task, _) => self
-                .rows
-                .push(Row::Cell(*task, format!("{} ...", self.label(*task)))),
-            Record::Exit(task, Exit::Done) if self.is_awaited(*task) => {}
-            Record::Exit(task, exit) => self.conclude(*task, &self.result(*task, exit)),
-            Record::Crash(Some(task), _) if self.is_last_row_of(*task) => {
-                self.conclude(*task, " -> panics")
+            // The creation of an awaited call is no news, unless others came in between.
+            Record::Exit(task, Exit::Done) if self.is_awaited(*task) && self.is_latest(*task) => {
+                self.inside[task.index()] = None;
+                self.lines.pop();
             }
-            Record::Woken(call) if !self.wakes.contains(&call.0) => self.wakes.push(call.0),
-            Record::Fork(_) => self.rows.push(Row::Fork),
-            Record::Join => self.rows.push(Row::Join),
+            Record::Exit(task, exit) => self.conclude(*task, self.result(*task, exit)),
+            Record::Crash(task, crash) => {
+                let is_inside = |task: &Task| self.inside[task.index()].is_some();
+                let tasks = (0..=MAX_TASKS as u8).map(Task);
+                if let Some(task) = task.iter().copied().chain(tasks).find(is_inside) {
+                    self.conclude(task, Some(fate(crash).to_owned()));
+                }
+            }
+            Record::Woken(call) if self.inside.iter().flatten().count() > 1 => {
+                self.push(Row::Aside(format!("call {} is woken", call.0)), None);
+            }
+            Record::Woken(call) if !self.wakes.contains(call) => self.wakes.push(*call),
+            Record::Fork(tasks) => self.push(Row::Fork(*tasks), None),
+            Record::Join => self.push(Row::Join, None),
             _ => {}
         }
     }
 
+    fn event(&self, task: Task) -> Option<EventId> {
+        self.current[task.index()]?.event(self.oracle.scenario)
+    }
+
     fn is_awaited(&self, task: Task) -> bool {
-        let action = self.current[task.index()]
-            .1
-            .map(|event| &self.oracle.scenario.events[event].action);
-        matches!(action, Some(Action::Call(op, _)) if self.oracle.model.net().ops[*op].is_async())
+        let Oracle {
+            model, scenario, ..
+        } = self.oracle;
+        let action = self.event(task).map(|event| &scenario.events[event].action);
+        matches!(action, Some(Action::Call(op, _)) if model.net().ops[*op].is_async())
     }
 
-    fn is_last_row_of(&self, task: Task) -> bool {
-        matches!(self.rows.last(), Some(Row::Cell(owner, text)) if *owner == task && text.ends_with("..."))
+    /// Whether nothing has come after the start of the task's call.
+    fn is_latest(&self, task: Task) -> bool {
+        self.inside[task.index()].is_some_and(|start| start + 1 == self.lines.len())
     }
 
-    fn conclude(&mut self, task: Task, result: &str) {
-        let wakes: Vec<_> = self.wakes.drain(..).map(|call| call.to_string()).collect();
-        let wakes = if wakes.is_empty() {
-            String::new()
-        } else {
-            format!(" (wakes {})", wakes.join(", "))
-        };
-        let label = if self.is_last_row_of(task) {
-            self.rows.pop();
+    /// Ends the task's call, on the line that started it if possible.
+    fn conclude(&mut self, task: Task, result: Option<String>) {
+        let mut text = if self.is_latest(task) {
+            self.lines.pop();
             self.label(task)
         } else {
-            format!("{}: ... returns", self.current[task.index()].0)
+            format!("... {}", self.label(task))
         };
-        self.rows
-            .push(Row::Cell(task, format!("{label}{result}{wakes}")));
+        self.inside[task.index()] = None;
+        text.extend(result.map(|result| format!(" -> {result}")));
+        if !self.wakes.is_empty() {
+            let calls = self.wakes.drain(..).map(|call| format!("call {}", call.0));
+            text += &format!(" (wakes {})", calls.collect::<Vec<_>>().join(", "));
+        }
+        self.push_cell(task, text);
+    }
+
+    fn push_cell(&mut self, task: Task, text: String) {
+        let cell = Cell {
+            task,
+            text,
+            fails: false,
+            marking: None,
+        };
+        self.push(Row::Cell(cell), self.event(task));
+    }
+
+    fn push(&mut self, row: Row, event: Option<EventId>) {
+        let length = self.length;
+        self.lines.push(Line { row, event, length });
     }
 
     fn label(&self, task: Task) -> String {
-        let (number, event) = self.current[task.index()];
-        let action = event.map_or_else(
-            || "?".to_owned(),
-            |event| self.oracle.printer().event(event),
-        );
-        format!("{number}: {action}")
+        let (printer, events) = (self.oracle.printer(), &self.oracle.scenario.events);
+        let action = self.event(task).map(|event| match events[event].action {
+            Action::Create(..) => printer.event(event),
+            _ => printer.action(event),
+        });
+        let number = self.current[task.index()].map_or(0, |mark| mark.0);
+        format!("{number}: {}", action.as_deref().unwrap_or("?"))
     }
 
-    fn result(&self, task: Task, exit: &Exit) -> String {
+    fn result(&self, task: Task, exit: &Exit) -> Option<String> {
         let (reported, observed) = match exit {
-            Exit::Done => return String::new(),
-            Exit::Pending => return " -> Pending".to_owned(),
+            Exit::Done => return None,
+            Exit::Pending => return Some("Pending".to_owned()),
             Exit::Returned(reported, observed) => (reported, observed),
         };
-        let net = self.oracle.model.net();
-        let op = self.current[task.index()]
-            .1
-            .map(|event| self.oracle.scenario.op_of(event));
-        let op = op.filter(|op| net.ops[*op].name == *reported);
-        let class = op.and_then(|op| {
-            net.ops[op]
-                .classes
-                .position(|class| class.name == observed.class)
+        let known = self.event(task).and_then(|event| {
+            let op = &self.oracle.model.net().ops[self.oracle.scenario.op_of(event)];
+            let class = op.classes.position(|class| class.name == observed.class)?;
+            (op.name == *reported).then_some((event, op, class))
         });
-        match op.zip(class) {
-            Some((op, _))
-                if net.ops[op].classes.len() == 1
-                    && observed.values.is_empty()
-                    && !net.ops[op].is_async() =>
-            {
-                String::new()
-            }
-            Some((op, class)) => format!(
-                " -> {}",
-                self.oracle.printer().outcome(
-                    op,
-                    &Outcome {
-                        class,
-                        values: observed.values.clone()
-                    }
-                )
-            ),
-            None => format!(" -> {}", observed.class),
+        let Some((event, op, class)) = known else {
+            return Some(observed.class.to_owned());
+        };
+        let results = self.results(event, class, observed);
+        match (observed.class, results.len()) {
+            (Class::DONE, 0) if op.classes.len() == 1 && !op.is_async() => None,
+            (class, 0) => Some(class.to_owned()),
+            (Class::DONE, 1) => Some(results.concat()),
+            (class, _) => Some(format!("{class}({})", results.join(", "))),
         }
     }
 
-    fn render(mut self) -> String {
-        if self.rows.len() > MAX_ROWS {
-            let omitted = MAX_ROWS / 4..self.rows.len() - MAX_ROWS * 3 / 4;
-            let note = Row::Cell(Task::MAIN, format!("({} more rows)", omitted.len()));
-            self.rows.splice(omitted, [note]);
-        }
-        let mut widths = [0; MAX_TASKS + 1];
-        for row in &self.rows {
-            if let Row::Cell(task, text) = row {
-                widths[task.index()] = widths[task.index()]
-                    .max(text.chars().count())
-                    .max("task 1".len());
+    /// The values of an outcome, and its handles under the names of their variables.
+    fn results(&self, event: EventId, class: ClassId, observed: &Observed) -> Vec<String> {
+        let (net, scenario) = (self.oracle.model.net(), self.oracle.scenario);
+        let mut vars = scenario.events[event].bound_by(class).iter();
+        let mut values = observed.values.iter();
+        let result = |payload: &Payload| match payload {
+            Payload::Handle(kind) => {
+                let var = vars.next().map(|var| &scenario.vars[*var].name);
+                Some(var.unwrap_or(&net.handles[*kind].name).clone())
             }
-        }
-        let columns = widths
-            .iter()
-            .rposition(|width| *width > 0)
-            .unwrap_or(0)
-            .max(self.oracle.scenario.tasks().len());
-        let widths: Vec<_> = widths[1..=columns]
-            .iter()
-            .map(|width| "task 1".len().max(*width))
-            .collect();
-        let line = |cell: &dyn Fn(usize) -> String| {
-            let cells: Vec<_> = (1..)
-                .zip(&widths)
-                .map(|(task, &width)| format!("{:width$}", cell(task)))
-                .collect();
-            cells.join(" | ").trim_end().to_owned()
+            Payload::Value(_) => Some(self.oracle.printer().value(values.next()?)),
         };
-        let total = widths.iter().map(|width| width + 3).sum::<usize>().max(24);
-        let mut lines = Vec::new();
-        for row in &self.rows {
-            match row {
-                Row::Fork => lines.extend([
-                    format!("{:-<total$}", "-- race "),
-                    line(&|task| format!("task {task}")),
-                ]),
-                Row::Join => lines.push(format!("{:-<total$}", "-- follow-up ")),
-                Row::Cell(Task::MAIN, text) => lines.push(text.clone()),
-                Row::Cell(owner, text) => lines.push(line(&|task| {
-                    if task == owner.index() {
-                        text.clone()
-                    } else {
-                        String::new()
-                    }
-                })),
-            }
-        }
-        lines.join("\n")
+        let payload = &net.ops[scenario.op_of(event)].classes[class].payload;
+        payload.iter().filter_map(result).collect()
+    }
+}
+
+fn fate(crash: &Crash) -> &'static str {
+    match crash {
+        Crash::Panic(_) => "panics",
+        Crash::DataRace(_) => "data race",
+        Crash::Deadlock | Crash::Hang => "never returns",
+        Crash::Spin => "spins",
+        _ => "cannot run",
     }
 }

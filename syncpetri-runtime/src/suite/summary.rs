@@ -164,6 +164,8 @@ impl<'a> Summary<'a> {
             layer: finding.layer().map(|layer| layer.to_string()),
             operation: finding.operation.clone(),
             summary: finding.summary.clone(),
+            notes: finding.notes.clone(),
+            timeline: finding.timeline.clone(),
             events: trial.scenario.events.len(),
             accepted: accepted.map(str::to_owned),
             witness,

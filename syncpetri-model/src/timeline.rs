@@ -1,0 +1,31 @@
+//! One execution as rows, with time running down. The runtime prints them, and the command draws them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::scenario::Task;
+
+/// One moment of an execution.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Row {
+    /// The race starts, with this many tasks.
+    Fork(usize),
+    /// The race is over.
+    Join,
+    /// A task does something.
+    Cell(Cell),
+    /// A remark that belongs to no task.
+    Aside(String),
+}
+
+/// A call, or its start or its end if others come in between.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cell {
+    /// Who makes it.
+    pub task: Task,
+    /// The event and its result.
+    pub text: String,
+    /// Whether the failure shows here.
+    pub fails: bool,
+    /// A marking that fits after it, if no call is running then.
+    pub marking: Option<String>,
+}

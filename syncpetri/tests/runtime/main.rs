@@ -1,0 +1,14 @@
+//! The runtime, as a user meets it: suites for a small library, and what their tests print.
+//!
+//! As they stand, the suites pass. A test that needs one to fail runs it again in a child process,
+//! with a fault or a slip switched on by the environment.
+
+mod accepting;
+mod borrows;
+mod child;
+mod concretizations;
+mod faults;
+mod findings;
+mod mailbox;
+mod settings;
+mod suites;

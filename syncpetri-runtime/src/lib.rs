@@ -29,7 +29,9 @@ pub use self::suite::Suite;
 pub mod private {
     pub use syncpetri_model::{ColorId, Value};
 
-    pub use crate::interpret::{Args, Held, Kind, Plain, Produced, Step, StepFuture, Steps};
+    pub use crate::interpret::{
+        Args, Held, Kind, Plain, Probed, Produced, Step, StepFuture, Steps, Unproven,
+    };
     pub use crate::message::Mint;
     pub use crate::observe::{FromValue, Observe, Observed, ToValue, variant_position};
     pub use crate::suite::Compiled;

@@ -1,11 +1,12 @@
 //! Wraps each step of an adapter in a function of one uniform signature, for the interpreter.
 //!
 //! The wrappers are safe code. If the net is wrong about what a handle borrows, they do not compile.
+//! They also find out which types are `Send` and `Sync`, which the store then enforces.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syncpetri_model::HandleId;
-use syncpetri_model::net::{Class, Net, Op, ParamKind, Passing, Payload, Type};
+use syncpetri_model::net::{Class, Net, Op, OpKind, ParamKind, Passing, Payload, Type};
 use syncpetri_syntax::naming;
 use syncpetri_syntax::suite::{Adapter, Step};
 
@@ -24,7 +25,7 @@ pub fn items(net: &Net, adapter: &Adapter) -> TokenStream {
     let constructor = glue.constructor();
     let steps = adapter.steps.iter().map(|step| glue.step(step));
     quote! {
-        use ::syncpetri::__private::{Args, Held, Kind, Plain, Produced, Step, StepFuture, Steps};
+        use ::syncpetri::__private::{Args, Held, Kind, Plain, Probed, Produced, Step, StepFuture, Steps, Unproven as _};
 
         #(#kinds)*
 
@@ -94,9 +95,13 @@ impl Glue<'_> {
             self.kind(kind, span),
             Ident::new(&self.net.handles[kind].name, span),
         );
+        let text = &self.net.handles[kind].name;
+        let probed = quote_spanned!(span=> new(#text, #value).note_send().note_sync());
         match self.borrows(kind) {
-            true => quote_spanned!(span=> Held::borrowing::<#marker>(#value)),
-            false => quote_spanned!(span=> Held::plain::<super::#name>(#value)),
+            true => {
+                quote_spanned!(span=> Held::borrowing::<#marker>(Probed::<super::#name<'_>>::#probed))
+            }
+            false => quote_spanned!(span=> Held::plain(Probed::<super::#name>::#probed)),
         }
     }
 
@@ -146,25 +151,24 @@ impl Glue<'_> {
             quote_spanned!(span=> super::#name(#(#names),*)),
             self.produce(op, span),
         );
-        let (variant, returned, body) = match op.is_async() {
-            // The runtime sees an awaited call whose one poll takes long.
-            true if op.is_blocking() => (
-                quote!(Async),
-                quote_spanned!(span=> StepFuture<'keep, 'call>),
-                quote_spanned!(span=> ::std::boxed::Box::pin(async move { let result = #call; #produce })),
-            ),
+        let op_name = &op.name;
+        let body = match op.kind {
+            OpKind::Async => quote_spanned! {span=>
+                let future = ::std::future::IntoFuture::into_future(#call);
+                StepFuture::new(Probed::new(#op_name, future).note_send(), |result| { #produce })
+            },
+            OpKind::Blocking => quote_spanned! {span=>
+                StepFuture::blocking(#op_name, move || { let result = #call; #produce })
+            },
+            _ => quote_spanned!(span=> let result = #call; #produce),
+        };
+        let (variant, returned) = match op.is_async() {
             true => (
                 quote!(Async),
                 quote_spanned!(span=> StepFuture<'keep, 'call>),
-                quote_spanned!(span=> ::std::boxed::Box::pin(::syncpetri::OutcomeExt::outcome(#call, |result| { #produce }))),
             ),
-            false => (
-                quote!(Sync),
-                quote_spanned!(span=> Produced<'keep>),
-                quote_spanned!(span=> let result = #call; #produce),
-            ),
+            false => (quote!(Sync), quote_spanned!(span=> Produced<'keep>)),
         };
-        let op_name = &op.name;
         quote_spanned! {span=>
             #[cfg(#condition)]
             {

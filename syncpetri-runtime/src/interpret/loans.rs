@@ -1,10 +1,12 @@
 //! The bookkeeping behind the store: which value is where, and who borrows it.
 
 use std::mem::ManuallyDrop;
+use std::thread::ThreadId;
 
 use syncpetri_model::VarId;
 
-use super::store::Erased;
+use super::erased::Erased;
+use super::mobility::{Denied, Mobility};
 
 /// Names a step in progress.
 #[derive(Clone, Copy, PartialEq)]
@@ -64,6 +66,8 @@ struct Loan {
     holder: Holder,
     lender: SlotId,
     exclusive: bool,
+    /// Who has it, if it is shared and the lender is not `Sync`.
+    thread: Option<ThreadId>,
 }
 
 #[derive(Default)]
@@ -127,8 +131,12 @@ impl Table {
         claim: ClaimId,
         var: VarId,
         access: Access,
-    ) -> Result<&Erased, &'static str> {
+    ) -> Result<&Erased, Denied> {
         let position = self.available(var, access.exclusive)?;
+        let thread = match access.exclusive {
+            true => None,
+            false => self.sharer(&self.slots[position])?,
+        };
         let &OpenClaim { keep, outer, .. } = self.claim(claim);
         let (region, holder) = if access.kept {
             (outer, Holder::Region(keep))
@@ -139,22 +147,36 @@ impl Table {
             holder,
             lender: self.slots[position].id,
             exclusive: access.exclusive,
+            thread,
         });
         self.merge(self.slots[position].region, region);
         Ok(&self.slots[position].value)
     }
 
-    pub(super) fn take(&mut self, claim: ClaimId, var: VarId) -> Result<Erased, &'static str> {
+    pub(super) fn take(&mut self, claim: ClaimId, var: VarId) -> Result<Erased, Denied> {
         let position = self.available(var, true)?;
         Ok(self.remove(claim, position))
     }
 
-    pub(super) fn take_newest_free(&mut self, claim: ClaimId) -> Option<Erased> {
+    pub(super) fn take_newest_free(
+        &mut self,
+        claim: ClaimId,
+        wanted: fn(Mobility) -> bool,
+    ) -> Option<Erased> {
         let position = self
             .slots
             .iter()
-            .rposition(|slot| !self.is_borrowed(slot, true))?;
+            .rposition(|slot| wanted(slot.value.mobility) && !self.is_borrowed(slot, true))?;
         Some(self.remove(claim, position))
+    }
+
+    /// The handle of a variable that this thread may not drop.
+    pub(super) fn stranded(&self) -> Option<&'static str> {
+        let named = self.slots.iter().filter(|slot| slot.var.is_some());
+        let foreign = named
+            .map(|slot| slot.value.mobility)
+            .find(|it| !it.may_own());
+        foreign.map(|mobility| mobility.name)
     }
 
     fn remove(&mut self, claim: ClaimId, position: usize) -> Erased {
@@ -162,16 +184,30 @@ impl Table {
         ManuallyDrop::into_inner(self.slots.remove(position).value)
     }
 
-    fn available(&self, var: VarId, exclusive: bool) -> Result<usize, &'static str> {
+    fn available(&self, var: VarId, exclusive: bool) -> Result<usize, Denied> {
         let position = self
             .slots
             .iter()
             .position(|slot| slot.var == Some(var))
-            .ok_or("a handle is used after it has gone")?;
-        match self.is_borrowed(&self.slots[position], exclusive) {
-            true => Err("a handle is used while it is borrowed"),
-            false => Ok(position),
+            .ok_or(Denied::Gone)?;
+        let slot = &self.slots[position];
+        if self.is_borrowed(slot, exclusive) {
+            Err(Denied::Borrowed)
+        } else if exclusive && !slot.value.mobility.may_own() {
+            Err(Denied::NotSend(slot.value.mobility.name))
+        } else {
+            Ok(position)
         }
+    }
+
+    /// The thread to note on a new shared loan. What is not `Sync` is lent to one thread at a time.
+    fn sharer(&self, slot: &Slot) -> Result<Option<ThreadId>, Denied> {
+        let thread = slot.value.mobility.share()?;
+        let elsewhere = |loan: &Loan| loan.lender == slot.id && loan.thread != thread;
+        if thread.is_some() && self.loans.iter().any(elsewhere) {
+            return Err(Denied::NotSync(slot.value.mobility.name));
+        }
+        Ok(thread)
     }
 
     fn is_borrowed(&self, slot: &Slot, exclusive: bool) -> bool {

@@ -2,27 +2,37 @@
 //! cached scenario does, so one oracle judges both.
 
 mod adapter;
+mod erased;
+mod future;
 mod loans;
+mod mobility;
 mod store;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod thread_tests;
 
-use std::cell::RefCell;
 use std::ops::Range;
 use std::pin::Pin;
-use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
+use std::thread::ThreadId;
 
 use syncpetri_model::scenario::{Action, Scenario, VarKind};
 use syncpetri_model::{EventId, IndexVec, Value, VarId};
 
 pub(crate) use self::adapter::Adapter;
 pub use self::adapter::Steps;
-pub use self::store::{Args, Held, Kind, Plain, Produced, Step, StepFuture};
-use self::store::{Store, StoredFuture, Vars};
+pub use self::erased::{Held, Kind, Plain};
+pub use self::future::StepFuture;
+use self::future::StoredFuture;
+use self::mobility::this_thread;
+pub use self::mobility::{Probed, Unproven};
+pub use self::store::{Args, Produced, Step};
+use self::store::{Store, Vars};
 use crate::engine::panics::refuse;
 use crate::engine::steps::{self, Schedule, Tasks, Turn};
+use crate::lock;
 use crate::log::{Exit, Mark, Stop};
 use crate::run::{Call, Job, Polled, Run};
 use crate::session::{Plan, Session};
@@ -32,15 +42,15 @@ struct Interpreter<'a> {
     adapter: &'a Adapter,
     session: &'a Arc<Session>,
     scenario: &'a Scenario,
-    store: Rc<Store>,
+    store: &'a Store,
     /// The futures, by the event that made them. One is taken out while it is polled.
-    futures: RefCell<IndexVec<EventId, Option<Call<Bound>>>>,
+    futures: Mutex<IndexVec<EventId, Option<Call<Bound<'a>>>>>,
 }
 
 /// A future whose handles go to the variables of whichever event polls it.
-struct Bound {
-    future: StoredFuture,
-    plan: Arc<Plan>,
+struct Bound<'a> {
+    future: StoredFuture<'a>,
+    plan: &'a Plan,
     polled_by: EventId,
 }
 
@@ -48,12 +58,13 @@ struct Bound {
 /// tasks are threads of the session's engine.
 pub(crate) fn execute(adapter: &Adapter, run: &Run, schedule: Option<&mut Schedule>) {
     let scenario = &*run.session.plan.scenario;
-    let futures = RefCell::new(scenario.events.iter().map(|_| None).collect());
+    let store = &Store::default();
+    let futures = Mutex::new(scenario.events.iter().map(|_| None).collect());
     let interpreter = Interpreter {
         adapter,
         session: &run.session,
         scenario,
-        store: Rc::default(),
+        store,
         futures,
     };
     interpreter.run_all(run, schedule);
@@ -61,13 +72,12 @@ pub(crate) fn execute(adapter: &Adapter, run: &Run, schedule: Option<&mut Schedu
         // Dropping the library's values could now hang or abort.
         std::mem::forget(interpreter);
     } else {
-        let Interpreter { store, futures, .. } = interpreter;
-        drop(futures);
+        drop(interpreter);
         store.clear();
     }
 }
 
-impl Interpreter<'_> {
+impl<'a> Interpreter<'a> {
     fn run_all(&self, run: &Run, schedule: Option<&mut Schedule>) -> Option<()> {
         let race = self.scenario.race();
         self.construct(run)?;
@@ -76,13 +86,8 @@ impl Interpreter<'_> {
             _ if race.is_empty() => {}
             Some(schedule) => steps::race(self.session, schedule, self)?,
             None => {
-                let job = |task| -> Job<'_> {
-                    Box::new(move |run| {
-                        self.scenario
-                            .events_of(task)
-                            .try_for_each(|event| self.run_event(run, event));
-                    })
-                };
+                let main = this_thread();
+                let job = |_| -> Job<'_> { Box::new(move |run| self.run_task(run, main)) };
                 run.fork(self.scenario.tasks().map(job).collect())?;
             }
         }
@@ -117,6 +122,27 @@ impl Interpreter<'_> {
         })
     }
 
+    fn run_task(&self, run: &Run, main: ThreadId) {
+        let mut events = self.scenario.events_of(run.task);
+        let ran = events.try_for_each(|event| self.run_event(run, event));
+        if ran.is_none() && !self.session.is_broken() && this_thread() != main {
+            self.drop_confined();
+        }
+    }
+
+    /// A task that is cut short leaves values behind. This drops those that the main task could not.
+    fn drop_confined(&self) {
+        let is_confined = |call: &mut Call<Bound<'_>>| {
+            (call.future_mut()).is_some_and(|bound| bound.future.mobility.is_confined_here())
+        };
+        let confined: Vec<_> = lock(&self.futures)
+            .iter_mut()
+            .filter_map(|slot| slot.take_if(is_confined))
+            .collect();
+        drop(confined);
+        self.store.clear_confined();
+    }
+
     fn run_range(&self, run: &Run, events: Range<usize>) -> Option<()> {
         events
             .map(EventId::new)
@@ -135,14 +161,14 @@ impl Interpreter<'_> {
         Some(())
     }
 
-    fn create(&self, event: EventId) -> Bound {
+    fn create(&self, event: EventId) -> Bound<'a> {
         let (_, _, args) = self.scenario.call_of(event);
         let future = self
             .store
             .create(self.step(event), args, &self.session.mint);
         Bound {
             future,
-            plan: Arc::clone(&self.session.plan),
+            plan: &self.session.plan,
             polled_by: event,
         }
     }
@@ -156,20 +182,31 @@ impl Interpreter<'_> {
     fn with_future<T>(
         &self,
         event: EventId,
-        use_it: impl FnOnce(&mut Call<Bound>) -> Option<T>,
+        use_it: impl FnOnce(&mut Call<Bound<'a>>) -> Option<T>,
     ) -> Option<T> {
         let started_by = self.scenario.call_of(event).0;
-        let mut call = self.futures.borrow_mut()[started_by].take()?;
+        let mut call = self.take_future(started_by)?;
         call.future_mut()?.polled_by = event;
         let result = use_it(&mut call);
-        self.futures.borrow_mut()[started_by] = (!call.has_ended()).then_some(call);
+        if !call.has_ended() {
+            self.put_future(started_by, call);
+        }
         result
+    }
+
+    fn take_future(&self, started_by: EventId) -> Option<Call<Bound<'a>>> {
+        lock(&self.futures)[started_by].take()
+    }
+
+    /// The place is empty, so nothing is dropped under the lock.
+    fn put_future(&self, started_by: EventId, call: Call<Bound<'a>>) {
+        lock(&self.futures)[started_by] = Some(call);
     }
 
     fn holds(&self, var: VarId) -> bool {
         match self.scenario.vars[var].kind {
             VarKind::Handle(_) => self.store.holds(var),
-            VarKind::Future(event) => self.futures.borrow()[event].is_some(),
+            VarKind::Future(event) => lock(&self.futures)[event].is_some(),
         }
     }
 }
@@ -190,7 +227,7 @@ impl Tasks for Interpreter<'_> {
                 }
                 (op, _) if op.is_async() => {
                     let call = run.begin_wait(mark, || self.create(event))?;
-                    self.futures.borrow_mut()[event] = Some(call);
+                    self.put_future(event, call);
                     return self.next_turn(run, event);
                 }
                 _ => {
@@ -203,7 +240,7 @@ impl Tasks for Interpreter<'_> {
             },
             Action::Create(..) => {
                 let call = run.create_any(mark, || self.create(event))?;
-                self.futures.borrow_mut()[event] = Some(call);
+                self.put_future(event, call);
             }
             Action::Poll(_, waker) => {
                 drop(self.with_future(event, |call| run.poll_any(mark, call, *waker))?)
@@ -213,7 +250,7 @@ impl Tasks for Interpreter<'_> {
                 return self.next_turn(run, event);
             }
             Action::Cancel(var) => {
-                let call = self.futures.borrow_mut()[self.scenario.creator(*var)].take()?;
+                let call = self.take_future(self.scenario.creator(*var))?;
                 run.cancel(mark.0, call)?;
             }
         }
@@ -230,7 +267,7 @@ impl Tasks for Interpreter<'_> {
     }
 }
 
-impl Future for Bound {
+impl Future for Bound<'_> {
     type Output = Exit;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Exit> {

@@ -13,37 +13,28 @@
 //!
 //! Each value has an allocation of its own, so it never moves while it is borrowed. No access is
 //! given that a live loan forbids, and what cannot be dropped safely is leaked.
+//!
+//! Tasks may run in parallel. The table is behind a mutex that is never held while a step or a drop
+//! runs, and it gives no thread an access that the value's own `Send` and `Sync` forbid.
 
 #![allow(unsafe_code)]
 
-use std::any::TypeId;
-use std::cell::RefCell;
 use std::marker::PhantomData;
-use std::pin::Pin;
-use std::rc::Rc;
-use std::task::{Context, Poll, ready};
+use std::mem::ManuallyDrop;
+use std::sync::{Mutex, MutexGuard};
 
 use smallvec::SmallVec;
 use syncpetri_model::{Value, VarId};
 
+use super::erased::{Erased, Held, Invariant, Kind};
+use super::future::{StepFuture, StoredFuture};
 use super::loans::{Access, ClaimId, Table};
+use super::mobility::{Denied, Mobility};
 use crate::engine::panics::refuse;
+use crate::lock;
 use crate::log::Exit;
 use crate::message::Mint;
 use crate::observe::FromValue;
-
-/// A family of types that differ only in a lifetime.
-pub trait Kind: 'static {
-    /// The member with this lifetime.
-    type Of<'a>: 'a;
-}
-
-/// The kind of a type that borrows nothing.
-pub struct Plain<T>(PhantomData<T>);
-
-impl<T: 'static> Kind for Plain<T> {
-    type Of<'a> = T;
-}
 
 /// A step of the adapter, with its signature made uniform.
 #[derive(Clone, Copy)]
@@ -54,14 +45,9 @@ pub enum Step {
     Async(for<'outer, 'keep, 'call> fn(&Args<'outer, 'keep, 'call>) -> StepFuture<'keep, 'call>),
 }
 
-/// The future of an async step.
-pub type StepFuture<'keep, 'call> = Pin<Box<dyn Future<Output = Produced<'keep>> + 'call>>;
-
-type Invariant<T> = PhantomData<fn(T) -> T>;
-
 /// The arguments of one step.
 pub struct Args<'outer, 'keep, 'call> {
-    claim: &'call Claim,
+    claim: &'call Claim<'call>,
     values: &'call [Value],
     mint: &'call Mint,
     nesting: PhantomData<&'call &'keep &'outer ()>,
@@ -72,53 +58,6 @@ pub struct Args<'outer, 'keep, 'call> {
 pub struct Produced<'keep> {
     exit: Exit,
     handles: SmallVec<[Held<'keep>; 1]>,
-}
-
-/// A handle on its way into the store.
-pub struct Held<'keep>(Erased, Invariant<&'keep ()>);
-
-/// An owned value whose type and lifetime are forgotten.
-pub(super) struct Erased {
-    pointer: *mut (),
-    kind: TypeId,
-    pub(super) borrows: bool,
-    free: unsafe fn(*mut ()),
-}
-
-impl Drop for Erased {
-    fn drop(&mut self) {
-        // SAFETY: `free` was made for this allocation's type. The table gives a value up only when
-        // nothing borrows it, under a claim that keeps what it borrows alive; a `Held` is within
-        // its lifetime.
-        unsafe { (self.free)(self.pointer) }
-    }
-}
-
-impl<'keep> Held<'keep> {
-    /// A handle that borrows nothing.
-    pub fn plain<T: 'static>(value: T) -> Self {
-        let mut held = Self::borrowing::<Plain<T>>(value);
-        held.0.borrows = false;
-        held
-    }
-
-    /// A handle that may borrow.
-    pub fn borrowing<K: Kind>(value: K::Of<'keep>) -> Self {
-        unsafe fn free<K: Kind>(pointer: *mut ()) {
-            // SAFETY: the caller passes a box of this kind, and lifetimes do not affect layout.
-            drop(unsafe { Box::from_raw(pointer.cast::<K::Of<'_>>()) });
-        }
-        let pointer = Box::into_raw(Box::new(value)).cast();
-        Self(
-            Erased {
-                pointer,
-                kind: TypeId::of::<K>(),
-                borrows: true,
-                free: free::<K>,
-            },
-            PhantomData,
-        )
-    }
 }
 
 impl<'keep> Produced<'keep> {
@@ -168,25 +107,17 @@ impl<'outer, 'keep, 'call> Args<'outer, 'keep, 'call> {
 
     /// `H`.
     pub fn moved<K: Kind>(&self, position: usize) -> K::Of<'keep> {
-        let taken = self
-            .claim
-            .store
-            .table
-            .borrow_mut()
-            .take(self.claim.id, self.var(position));
-        let erased = std::mem::ManuallyDrop::new(taken.unwrap_or_else(|why| refuse(why)));
-        // SAFETY: the kind is checked, nothing borrows the value, and what it borrows is now kept
-        // alive by the claim's region. `ManuallyDrop` leaves the box to us.
-        *unsafe { Box::from_raw(checked::<K>(&erased).cast()) }
+        let taken = ManuallyDrop::new(self.claim.take(self.var(position)));
+        let pointer = taken.pointer::<K>().unwrap_or_else(|why| why.raise());
+        // SAFETY: the kind and the thread are checked, nothing borrows the value, and what it borrows
+        // is now kept alive by the claim's region. `ManuallyDrop` leaves the box to us.
+        *unsafe { Box::from_raw(pointer.cast()) }
     }
 
     fn borrow<K: Kind>(&self, position: usize, access: Access) -> *mut () {
-        let mut table = self.claim.store.table.borrow_mut();
-        checked::<K>(
-            table
-                .borrow(self.claim.id, self.var(position), access)
-                .unwrap_or_else(|why| refuse(why)),
-        )
+        let (claim, var) = (self.claim, self.var(position));
+        let pointer = (claim.table().borrow(claim.id, var, access)).and_then(Erased::pointer::<K>);
+        pointer.unwrap_or_else(|why| why.raise())
     }
 
     fn var(&self, position: usize) -> VarId {
@@ -197,37 +128,29 @@ impl<'outer, 'keep, 'call> Args<'outer, 'keep, 'call> {
     }
 }
 
-fn checked<K: Kind>(value: &Erased) -> *mut () {
-    if value.kind != TypeId::of::<K>() {
-        refuse("a step takes a handle of another type");
-    }
-    value.pointer
-}
-
 /// The values of one execution.
 #[derive(Default)]
 pub(super) struct Store {
-    table: RefCell<Table>,
+    table: Mutex<Table>,
 }
 
 /// A step in progress, or its future. While it lives, so do its loans and its region.
-struct Claim {
-    store: Rc<Store>,
+pub(super) struct Claim<'store> {
+    store: &'store Store,
     id: ClaimId,
 }
 
-impl Drop for Claim {
+pub(super) type Vars = SmallVec<[VarId; 2]>;
+
+impl Drop for Claim<'_> {
     fn drop(&mut self) {
-        self.store.table.borrow_mut().close(self.id);
+        self.table().close(self.id);
     }
 }
 
-impl Claim {
-    fn open(store: &Rc<Store>) -> Self {
-        Self {
-            store: Rc::clone(store),
-            id: store.table.borrow_mut().open(),
-        }
+impl Claim<'_> {
+    fn table(&self) -> MutexGuard<'_, Table> {
+        lock(&self.store.table)
     }
 
     fn args<'a>(&'a self, values: &'a [Value], mint: &'a Mint) -> Args<'a, 'a, 'a> {
@@ -240,46 +163,35 @@ impl Claim {
         }
     }
 
+    fn take(&self, var: VarId) -> Erased {
+        let taken = self.table().take(self.id, var);
+        taken.unwrap_or_else(|why| why.raise())
+    }
+
     /// Puts the results in the claim's region, under the variables that `bind` gives for them.
-    fn keep(&self, produced: Produced<'_>, bind: impl FnOnce(&Exit) -> Vars) -> Exit {
+    pub(super) fn keep(&self, produced: Produced<'_>, bind: impl FnOnce(&Exit) -> Vars) -> Exit {
         let mut vars = bind(&produced.exit).into_iter();
-        for Held(value, _) in produced.handles {
-            self.store
-                .table
-                .borrow_mut()
-                .insert(self.id, vars.next(), value);
+        for held in produced.handles {
+            self.table().insert(self.id, vars.next(), held.0);
         }
         produced.exit
     }
 }
 
-pub(super) type Vars = SmallVec<[VarId; 2]>;
-
-/// The future of an async step, free of lifetimes.
-pub(super) struct StoredFuture {
-    // Declared first, so dropped before the claim.
-    future: StepFuture<'static, 'static>,
-    claim: Claim,
-}
-
-impl StoredFuture {
-    pub(super) fn poll(
-        &mut self,
-        cx: &mut Context<'_>,
-        bind: impl FnOnce(&Exit) -> Vars,
-    ) -> Poll<Exit> {
-        let produced = ready!(self.future.as_mut().poll(cx));
-        Poll::Ready(self.claim.keep(produced, bind))
-    }
-}
-
 impl Store {
+    fn claim(&self) -> Claim<'_> {
+        Claim {
+            store: self,
+            id: lock(&self.table).open(),
+        }
+    }
+
     pub(super) fn holds(&self, var: VarId) -> bool {
-        self.table.borrow().holds(var)
+        lock(&self.table).holds(var)
     }
 
     pub(super) fn call(
-        self: &Rc<Self>,
+        &self,
         step: Step,
         values: &[Value],
         mint: &Mint,
@@ -288,21 +200,16 @@ impl Store {
         let Step::Sync(step) = step else {
             refuse("an async step stands for a call that is not")
         };
-        let claim = Claim::open(self);
+        let claim = self.claim();
         let produced = step(&claim.args(values, mint));
         claim.keep(produced, bind)
     }
 
-    pub(super) fn create(
-        self: &Rc<Self>,
-        step: Step,
-        values: &[Value],
-        mint: &Mint,
-    ) -> StoredFuture {
+    pub(super) fn create(&self, step: Step, values: &[Value], mint: &Mint) -> StoredFuture<'_> {
         let Step::Async(step) = step else {
             refuse("a step that is not async stands for a call that is")
         };
-        let claim = Claim::open(self);
+        let claim = self.claim();
         let future = step(&claim.args(values, mint));
         // SAFETY: only lifetimes change. The step saw `Args` through a reference shorter than
         // `'call`, and `Args` hands out no reference but to stored values, so the future borrows
@@ -311,20 +218,33 @@ impl Store {
         let future = unsafe {
             std::mem::transmute::<StepFuture<'_, '_>, StepFuture<'static, 'static>>(future)
         };
-        StoredFuture { future, claim }
+        StoredFuture::new(future, claim)
     }
 
-    pub(super) fn drop_handle(self: &Rc<Self>, var: VarId) {
-        let claim = Claim::open(self);
-        let taken = self.table.borrow_mut().take(claim.id, var);
-        drop(taken.unwrap_or_else(|why| refuse(why)));
+    pub(super) fn drop_handle(&self, var: VarId) {
+        let claim = self.claim();
+        drop(claim.take(var));
     }
 
     /// Drops every value that can be dropped, newest first and borrowers before their lenders.
-    pub(super) fn clear(self: &Rc<Self>) {
+    /// Refuses if a variable is left that only another thread could drop.
+    pub(super) fn clear(&self) {
+        self.drop_all(Mobility::may_own);
+        let stranded = lock(&self.table).stranded();
+        if let Some(handle) = stranded {
+            Denied::NotSend(handle).raise()
+        }
+    }
+
+    /// Drops the values that no thread but this one could.
+    pub(super) fn clear_confined(&self) {
+        self.drop_all(Mobility::is_confined_here);
+    }
+
+    fn drop_all(&self, wanted: fn(Mobility) -> bool) {
         loop {
-            let claim = Claim::open(self);
-            let Some(value) = self.table.borrow_mut().take_newest_free(claim.id) else {
+            let claim = self.claim();
+            let Some(value) = claim.table().take_newest_free(claim.id, wanted) else {
                 return;
             };
             drop(value);

@@ -10,7 +10,7 @@ use super::Run;
 use crate::engine::Thread;
 
 /// The body of one task.
-pub(crate) type Job<'a> = Box<dyn FnOnce(&Run) + 'a>;
+pub(crate) type Job<'a> = Box<dyn FnOnce(&Run) + Send + 'a>;
 
 macro_rules! par {
     ($(#[$doc:meta])* $name:ident: $($task:ident $result:ident $output:ident),*) => {
@@ -50,8 +50,9 @@ impl Run {
         self.session.fork(jobs.len())?;
         let mut own = None;
         for (task, job) in (1..).map(Task).zip(jobs) {
-            let run = Run::new(Arc::clone(&self.session), task);
-            let body: Box<dyn FnOnce() + '_> = Box::new(move || {
+            let session = Arc::clone(&self.session);
+            let body: Box<dyn FnOnce() + Send + '_> = Box::new(move || {
+                let run = Run::new(session, task);
                 run.guard(|| job(&run));
                 run.session.end_task(task);
             });
@@ -63,8 +64,9 @@ impl Run {
             // ends, and `join` below waits for that. Nothing in between unwinds: `guard` catches
             // what a job throws, and a scheduler's methods never unwind. If the engine halts
             // instead, no task is resumed again.
-            let body =
-                unsafe { std::mem::transmute::<Box<dyn FnOnce() + '_>, Box<dyn FnOnce()>>(body) };
+            let body = unsafe {
+                std::mem::transmute::<Box<dyn FnOnce() + Send + '_>, Box<dyn FnOnce() + Send>>(body)
+            };
             self.session.scheduler.spawn(Thread::of(task), body);
         }
         if let Some(body) = own {

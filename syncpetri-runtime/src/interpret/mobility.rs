@@ -1,0 +1,149 @@
+//! Which threads may use a value, going by its real type and never by the net.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::thread::{self, ThreadId};
+
+use crate::engine::panics::refuse;
+
+/// A value, and which of `Send` and `Sync` its type is known to have.
+///
+/// Generated code calls `note_send` and `note_sync` on a concrete type. Method lookup takes the
+/// inherent method if its bound holds, and otherwise that of [`Unproven`], which notes nothing.
+pub struct Probed<T> {
+    value: T,
+    name: &'static str,
+    send: bool,
+    sync: bool,
+    /// What is noted holds for this very type, so no lifetime in it may change.
+    exact: PhantomData<fn(T) -> T>,
+}
+
+impl<T> Probed<T> {
+    /// A value of which nothing is known yet. `name` is its handle's or its operation's.
+    pub fn new(name: &'static str, value: T) -> Self {
+        Self {
+            value,
+            name,
+            send: false,
+            sync: false,
+            exact: PhantomData,
+        }
+    }
+
+    /// The value, at home on this thread.
+    pub(super) fn settle(self) -> (T, Mobility) {
+        let mobility = Mobility {
+            name: self.name,
+            home: (!self.send).then(this_thread),
+            sync: self.sync,
+        };
+        (self.value, mobility)
+    }
+}
+
+impl<T: Send> Probed<T> {
+    /// Notes that the type is `Send`.
+    pub fn note_send(self) -> Self {
+        Self { send: true, ..self }
+    }
+}
+
+impl<T: Sync> Probed<T> {
+    /// Notes that the type is `Sync`.
+    pub fn note_sync(self) -> Self {
+        Self { sync: true, ..self }
+    }
+}
+
+/// What [`Probed`] falls back on.
+pub trait Unproven: Sized {
+    /// The type is not `Send`.
+    fn note_send(self) -> Self {
+        self
+    }
+
+    /// The type is not `Sync`.
+    fn note_sync(self) -> Self {
+        self
+    }
+}
+
+impl<T> Unproven for Probed<T> {}
+
+/// What a stored value's type allows. One that is `Send` and `Sync` never asks for the thread.
+#[derive(Clone, Copy)]
+pub(super) struct Mobility {
+    pub(super) name: &'static str,
+    /// The thread that made it, unless it is `Send`.
+    home: Option<ThreadId>,
+    sync: bool,
+}
+
+impl Mobility {
+    /// Whether this thread may move it, change it or drop it.
+    pub(super) fn may_own(self) -> bool {
+        self.home.is_none_or(|home| home == this_thread())
+    }
+
+    /// Whether no thread but this one may drop it.
+    pub(super) fn is_confined_here(self) -> bool {
+        self.home.is_some() && self.may_own()
+    }
+
+    /// Checks a shared loan to this thread. Gives the thread if no other may have one meanwhile.
+    pub(super) fn share(self) -> Result<Option<ThreadId>, Denied> {
+        match self.sync {
+            true => Ok(None),
+            false if self.may_own() => Ok(Some(this_thread())),
+            false => Err(Denied::NotSync(self.name)),
+        }
+    }
+}
+
+pub(super) fn this_thread() -> ThreadId {
+    thread::current().id()
+}
+
+/// Why the store does not give a value out.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Denied {
+    Gone,
+    Borrowed,
+    WrongKind,
+    NotSend(&'static str),
+    NotSync(&'static str),
+    FutureNotSend(&'static str),
+}
+
+impl Denied {
+    pub(super) fn raise(self) -> ! {
+        refuse(self.to_string())
+    }
+}
+
+impl fmt::Display for Denied {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Gone => f.write_str("a handle is used after it has gone"),
+            Self::Borrowed => f.write_str("a handle is used while it is borrowed"),
+            Self::WrongKind => f.write_str("a step takes a handle of another type"),
+            Self::NotSend(handle) => write!(
+                f,
+                "a `{handle}` is used or dropped on another thread than made it, but its type is \
+                 not `Send`; mark it in the net: `handle {handle} …, !Send`"
+            ),
+            Self::NotSync(handle) => write!(
+                f,
+                "two threads share a `{handle}`, but its type is not `Sync`; mark it in the net: \
+                 `handle {handle} …, !Sync`"
+            ),
+            Self::FutureNotSend(op) => write!(
+                f,
+                "the future of `{op}` is polled or dropped on another thread than made it, but it \
+                 is not `Send`; return one that is, or mark a handle that `{op}` takes `!Sync` \
+                 (if by `&`) or `!Send` in the net"
+            ),
+        }
+    }
+}

@@ -55,6 +55,13 @@ mod tokio_broadcast {
             Err(RecvError::Closed) => Recv::Closed,
         })
     }
+    fn blocking_recv(rx: &mut Receiver) -> BlockingRecv {
+        match rx.blocking_recv() {
+            Ok(m) => BlockingRecv::Got(m),
+            Err(RecvError::Lagged(n)) => BlockingRecv::Lagged(n as usize),
+            Err(RecvError::Closed) => BlockingRecv::Closed,
+        }
+    }
     fn len(tx: &Sender) -> usize {
         tx.len()
     }

@@ -60,6 +60,23 @@ mod tokio_semaphore {
         let call = Arc::clone(sem).acquire_many_owned(n);
         call.outcome(|permit| permit.map_or(AcquireManyOwned::Closed, AcquireManyOwned::Got))
     }
+    fn blocking_acquire(sem: &Sem) -> BlockingAcquire<Permit<'_>> {
+        let permit = sem.blocking_acquire();
+        permit.map_or(BlockingAcquire::Closed, BlockingAcquire::Got)
+    }
+    fn blocking_acquire_many(sem: &Sem, n: u32) -> BlockingAcquireMany<Permit<'_>> {
+        let permit = sem.blocking_acquire_many(n);
+        permit.map_or(BlockingAcquireMany::Closed, BlockingAcquireMany::Got)
+    }
+    fn blocking_acquire_owned(sem: &Sem) -> BlockingAcquireOwned<OwnedPermit> {
+        let permit = Arc::clone(sem).blocking_acquire_owned();
+        permit.map_or(BlockingAcquireOwned::Closed, BlockingAcquireOwned::Got)
+    }
+    fn blocking_acquire_many_owned(sem: &Sem, n: u32) -> BlockingAcquireManyOwned<OwnedPermit> {
+        use BlockingAcquireManyOwned::{Closed, Got};
+        let permit = Arc::clone(sem).blocking_acquire_many_owned(n);
+        permit.map_or(Closed, Got)
+    }
     fn forget(permit: Permit<'_>) {
         permit.forget()
     }

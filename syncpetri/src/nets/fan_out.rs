@@ -51,6 +51,7 @@ crate::petri_net! {
             Empty { otherwise; }
         }
         async op recv = try_recv waits Empty;
+        blocking op blocking_recv = recv;
 
         // A receiver that is being dropped lets go of its messages one by one, after it stops counting.
         probe len(&Sender) = min(SLOTS, Receiver.max(|rx| rx.behind)) in 0..=Ring;

@@ -71,6 +71,10 @@ crate::petri_net! {
         acquire acquire_many(&Sem, n: N) takes n as Permit;
         acquire acquire_owned(&Sem) takes 1 as OwnedPermit;
         acquire acquire_many_owned(&Sem, n: N) takes n as OwnedPermit;
+        blocking op blocking_acquire = acquire;
+        blocking op blocking_acquire_many = acquire_many;
+        blocking op blocking_acquire_owned = acquire_owned;
+        blocking op blocking_acquire_many_owned = acquire_many_owned;
         permit Permit { forget, merge, split, num_permits, semaphore }
         permit OwnedPermit { owned_forget, owned_merge, owned_split, owned_num_permits, owned_semaphore }
 

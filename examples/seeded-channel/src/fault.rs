@@ -23,8 +23,6 @@ pub enum Fault {
     RelaxedPublish,
     /// The lock is released between finding a free slot and taking it.
     CheckThenTake,
-    /// The lock is released between reading the number of senders and lowering it.
-    TornSenderCount,
 
     /// A message does not wake the receiver.
     SendDoesNotWake,
@@ -34,6 +32,8 @@ pub enum Fault {
     KeepsOldWaker,
     /// The lock is released between finding nothing and storing the receiver's waker.
     RegistersLate,
+    /// The lock is released between reading the number of senders and lowering it, so the last drop goes unnoticed.
+    TornSenderCount,
     /// `close` takes the lock twice if a sender is waiting.
     CloseDeadlocks,
     /// `try_recv` spins until a permit that is out delivers.

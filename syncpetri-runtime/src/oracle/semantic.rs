@@ -178,7 +178,9 @@ impl Oracle<'_> {
                 };
                 (mismatch, format!("gave {}", text(seen)))
             }
-            Ending::Done | Ending::Pending => (
+            // What the overlapping calls returned needs it to have taken effect.
+            Ending::Pending => (Mismatch::WronglyRefused, "gave `Pending`".to_owned()),
+            Ending::Done => (
                 Mismatch::NetFault,
                 "returned, but no case is enabled".to_owned(),
             ),
@@ -189,8 +191,12 @@ impl Oracle<'_> {
             *shown_by,
             format!("{} {what}", self.label(interval.event)),
         );
-        failure.notes.extend(self.allowance(interval, allowed));
         let alone = part.intervals.len() == 1;
+        let allowance = self.allowance(interval, allowed);
+        failure.notes.extend(allowance.map(|note| match alone {
+            true => note,
+            false => note + ", given what the overlapping calls returned",
+        }));
         if let (true, Ending::Returned(seen)) = (alone, ending) {
             let unmet = self
                 .model

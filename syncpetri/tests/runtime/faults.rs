@@ -14,7 +14,7 @@ fn cached(fault: Fault) -> Output {
 
 #[track_caller]
 fn explored(fault: Fault) -> Output {
-    let output = child::tests("plain::explore_").with(&[fault]).fails();
+    let output = child::tests("plain::explore_1").with(&[fault]).fails();
     output.blames_only_the_library();
     output
 }
@@ -152,7 +152,7 @@ fn a_future_gets_a_new_waker() {
 
 #[test]
 fn a_woken_future_is_cancelled() {
-    assert_always_has(&explored(CancelSwallowsWake), |event| {
-        event.starts_with("drop f")
-    });
+    let all_parts = child::tests("plain::explore_");
+    let output = all_parts.with(&[CancelSwallowsWake]).fails();
+    assert_always_has(&output, |event| event.starts_with("drop f"));
 }

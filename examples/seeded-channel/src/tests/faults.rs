@@ -30,11 +30,11 @@ faults! {
     never_wraps: NeverWraps => "outcome", "state";
     relaxed_publish: RelaxedPublish => "outcome", "race";
     check_then_take: CheckThenTake => "outcome", "race";
-    torn_sender_count: TornSenderCount => "outcome", "race";
     send_does_not_wake: SendDoesNotWake => "liveness", "liveness";
     disconnect_does_not_wake: DisconnectDoesNotWake => "liveness", "liveness";
     keeps_old_waker: KeepsOldWaker => "liveness", "liveness";
     registers_late: RegistersLate => "liveness", "liveness";
+    torn_sender_count: TornSenderCount => "liveness", "liveness";
     close_deadlocks: CloseDeadlocks => "liveness", "liveness";
     spins_on_permit: SpinsOnPermit => "liveness", "liveness";
 }
@@ -46,25 +46,40 @@ pub(super) fn chosen() -> Option<Fault> {
     Some(*fault.unwrap_or_else(|| panic!("{VARIABLE} must be one of {ALL:?}")))
 }
 
+#[test]
+fn a_written_scenario_sees_the_discarded_message() {
+    let report = run("permit_survives_close", Fault::DiscardsAfterClose);
+    let expected =
+        "SemanticFailure (outcome layer, race bug): `4: recv(rx).await` gave `Disconnected`";
+    assert!(report.contains(expected), "{report}");
+}
+
 fn assert_reported(fault: Fault, layer: &str, family: &str) {
     let expected = format!("SemanticFailure ({layer} layer, {family} bug)");
     let mut reports = String::new();
     for part in 1..=8 {
-        let mut child = Command::new(std::env::current_exe().unwrap());
-        child.args(["--exact", &format!("tests::channel::explore_{part}")]);
-        let output = child.env(VARIABLE, format!("{fault:?}")).output().unwrap();
-        reports += &String::from_utf8_lossy(&output.stdout);
-        assert!(
-            matches!(output.status.code(), Some(0 | 101)),
-            "the test binary died: {output:?}"
-        );
-        assert!(
-            !reports.contains("ConcretizationError") && !reports.contains("Inconclusive"),
-            "{reports}"
-        );
+        reports += &run(&format!("explore_{part}"), fault);
         if reports.contains(&expected) {
             return;
         }
     }
     panic!("{fault:?} was not reported as {expected}:\n{reports}");
+}
+
+/// What one test of the suite prints. It must blame nothing but the channel.
+fn run(test: &str, fault: Fault) -> String {
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    child.args(["--exact", &format!("tests::channel::{test}")]);
+    child.env(VARIABLE, format!("{fault:?}"));
+    let output = child.env("RUST_BACKTRACE", "0").output().unwrap();
+    assert!(
+        matches!(output.status.code(), Some(0 | 101)),
+        "the test binary died: {output:?}"
+    );
+    let report = String::from_utf8_lossy(&output.stdout).into_owned();
+    assert!(
+        !report.contains("ConcretizationError") && !report.contains("Inconclusive"),
+        "{report}"
+    );
+    report
 }

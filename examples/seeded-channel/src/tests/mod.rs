@@ -34,6 +34,15 @@ syncpetri::petri_net! {
 
         probe capacity(&Sender) = Cap in 0..=CAP;
         invariant slots: Cap + Permit + Buf == CAP;
+
+        scenario permit_survives_close for bounded<1> {
+            try_reserve(tx) => Reserved(p);
+            par {
+                { commit(p, m1); }
+                { close(rx); }
+            }
+            recv(rx).await => Got(m1);
+        }
     }
 }
 

@@ -10,7 +10,9 @@ use std::task::{Context, Poll, Waker};
 use fastrand::Rng;
 use syncpetri_model::{Value, VarId};
 
-use super::store::{Held, Kind, Plain, Produced, Step, Store, StoredFuture, Vars};
+use super::future::StoredFuture;
+use super::store::{Store, Vars};
+use super::{Held, Kind, Plain, Probed, Produced, Step, StepFuture};
 use crate::engine::panics::catch;
 use crate::log::{Crash, Exit};
 use crate::message::Mint;
@@ -59,11 +61,11 @@ fn nothing<'keep>() -> Produced<'keep> {
 }
 
 fn owner<'keep>() -> Produced<'keep> {
-    nothing().with(Held::plain(Owner::default()))
+    nothing().with(Held::plain(Probed::new("Owner", Owner::default())))
 }
 
 fn purse(purse: Purse<'_>) -> Produced<'_> {
-    nothing().with(Held::borrowing::<Purses>(purse))
+    nothing().with(Held::borrowing::<Purses>(Probed::new("Purse", purse)))
 }
 
 type Owners = Plain<Owner>;
@@ -100,19 +102,20 @@ const POUR: Step = Step::Sync(|args| {
 const REBORROW: Step = Step::Sync(|args| purse(Purse(args.lent::<Purses>(0).0.take().into())));
 const WAIT: Step = Step::Async(|args| {
     let reading = args.shared::<Owners>(0).lend();
-    Box::pin(poll_fn(move |_| {
+    let future = poll_fn(move |_| {
         let _still = &reading;
         Poll::Pending
-    }))
+    });
+    StepFuture::new(Probed::new("wait", future), |()| nothing())
 });
 const LEND_LATER: Step = Step::Async(|args| {
     let owner = args.lent::<Owners>(0);
-    Box::pin(async move { purse(owner.lend()) })
+    StepFuture::new(Probed::new("lend_later", async { owner.lend() }), purse)
 });
 
 /// A store whose variables are numbered in the order that calls are made.
 struct Bench {
-    store: Rc<Store>,
+    store: Store,
     mint: Mint,
     calls: Cell<usize>,
 }
@@ -120,7 +123,7 @@ struct Bench {
 impl Bench {
     fn new() -> Self {
         Self {
-            store: Rc::default(),
+            store: Store::default(),
             mint: Mint::new(),
             calls: Cell::new(0),
         }
@@ -131,12 +134,12 @@ impl Bench {
         refusal(|| self.store.call(step, &handles(args), &self.mint, bind)).map(|_| var)
     }
 
-    fn create(&self, step: Step, args: &[VarId]) -> Result<StoredFuture, String> {
+    fn create(&self, step: Step, args: &[VarId]) -> Result<StoredFuture<'_>, String> {
         refusal(|| self.store.create(step, &handles(args), &self.mint))
     }
 
     /// Polls a future once and drops it.
-    fn finish(&self, mut future: StoredFuture) -> VarId {
+    fn finish(&self, mut future: StoredFuture<'_>) -> VarId {
         let (var, bind) = self.next_var();
         let _ = future.poll(&mut Context::from_waker(Waker::noop()), bind);
         var
@@ -269,7 +272,8 @@ fn no_sequence_of_requests_leaves_a_loan_dangling() {
     ];
     let (mut granted, mut refused) = (0, 0);
     for mut rng in (0..300).map(Rng::with_seed) {
-        let (bench, mut futures) = (Bench::new(), Vec::new());
+        let bench = Bench::new();
+        let mut futures = Vec::new();
         for _ in 0..80 {
             let vars = (0..bench.calls.get()).map(VarId::new);
             let live: Vec<_> = vars.filter(|var| bench.store.holds(*var)).collect();

@@ -10,5 +10,6 @@ mod concretizations;
 mod faults;
 mod findings;
 mod mailbox;
+mod manual;
 mod settings;
 mod suites;

@@ -88,6 +88,11 @@ impl ScenarioSyntax {
         &self.name
     }
 
+    /// How it came about.
+    pub fn family(&self) -> Family {
+        self.family
+    }
+
     /// The const arguments after `for`, if any.
     pub fn args(&self) -> &[i64] {
         &self.args

@@ -9,6 +9,7 @@ use syncpetri_model::net::Net;
 use syncpetri_model::scenario::{Event, Scenario};
 use syncpetri_model::suite::{ADAPTER_FILE, INDEX_FILE, cache_files};
 
+use super::file::check_merged;
 use super::mentions::{mentions, path_heads};
 use super::{Adapter, CacheFile, Content, Defect, Instances};
 use crate::naming;
@@ -109,25 +110,10 @@ impl Cache {
     }
 
     fn add_index(&mut self, text: &str) -> Result<(), Defect> {
-        let lines = text
-            .trim_start_matches('\u{feff}')
-            .lines()
-            .map(|line| line.split('#').next().unwrap_or_default().trim());
-        for (number, name) in (1..).zip(lines).filter(|(_, name)| !name.is_empty()) {
-            if name.starts_with("<<<<<<<") {
-                return Err(Defect::Damaged(format!(
-                    "line {number} is a merge-conflict marker"
-                )));
-            }
-            if !name.strip_suffix(".rs").is_some_and(naming::is_plain_name) {
-                return Err(Defect::Damaged(format!(
-                    "line {number} is not the name of a cache file"
-                )));
-            }
-            if !self.files.iter().any(|file| file == name) {
-                self.defects.insert(name.to_owned(), Defect::Missing);
-            }
-        }
+        let mut listed = read_index(text)?;
+        listed.retain(|name| !self.files.contains(name));
+        self.defects
+            .extend(listed.into_iter().map(|name| (name, Defect::Missing)));
         Ok(())
     }
 
@@ -208,6 +194,24 @@ impl Cache {
             uses_adapter,
         })
     }
+}
+
+/// The file names that the text of an index lists, sorted.
+pub fn read_index(text: &str) -> Result<Vec<String>, Defect> {
+    check_merged(text)?;
+    let lines = text.trim_start_matches('\u{feff}').lines();
+    let lines = lines.map(|line| line.split('#').next().unwrap_or_default().trim());
+    let mut names = Vec::new();
+    for (number, name) in (1..).zip(lines).filter(|(_, name)| !name.is_empty()) {
+        if !name.strip_suffix(".rs").is_some_and(naming::is_plain_name) {
+            return Err(Defect::Damaged(format!(
+                "line {number} is not the name of a cache file"
+            )));
+        }
+        names.push(name.to_owned());
+    }
+    names.sort();
+    Ok(names)
 }
 
 fn stale(error: syn::Error) -> Defect {

@@ -1,6 +1,6 @@
 //! One cache file: a `syncpetri::cached! { … }` header, then plain Rust.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::parse::ParseStream;
 use syn::{Item, LitInt, LitStr, Token};
 use syncpetri_model::suite::GENERATE;
@@ -13,6 +13,9 @@ pub const FORMAT: u32 = 1;
 
 /// Far above any real file; a larger one is refused before it is parsed.
 const MAX_BYTES: usize = 1 << 20;
+
+/// Far above real code, and shallow enough for the parser's stack.
+const MAX_DEPTH: usize = 256;
 
 /// A cache file that parses.
 #[derive(Clone)]
@@ -50,6 +53,17 @@ pub enum Defect {
 }
 
 impl Defect {
+    /// What is wrong, without the file's name.
+    pub fn reason(&self) -> String {
+        match self {
+            Self::Missing => "it is missing".to_owned(),
+            Self::Damaged(why) | Self::Stale(why) => why.clone(),
+            Self::Newer(format) => {
+                format!("it has format {format}, but this SyncPetri reads formats up to {FORMAT}")
+            }
+        }
+    }
+
     /// A sentence about `file` that ends with the command to run.
     pub fn explain(&self, file: impl std::fmt::Display) -> String {
         match self {
@@ -70,32 +84,10 @@ impl CacheFile {
     /// Parses a file's text. Layout, comments, line endings and a byte-order mark make no difference.
     pub fn parse(text: &str) -> Result<Self, Defect> {
         let damaged = |why: &str| Defect::Damaged(why.to_owned());
-        if text.len() > MAX_BYTES {
-            return Err(damaged("it is larger than 1 MiB"));
-        }
         if let Some(format) = declared_format(text).filter(|format| *format > FORMAT) {
             return Err(Defect::Newer(format));
         }
-        if let Some(line) = text
-            .lines()
-            .position(|line| line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>"))
-        {
-            return Err(damaged(&format!(
-                "line {} is a merge-conflict marker",
-                line + 1
-            )));
-        }
-        let tokens = text.trim_start_matches('\u{feff}').parse::<TokenStream>();
-        let tokens =
-            tokens.map_err(|_| damaged("it is cut off, or a bracket or quote is not closed"))?;
-        let file: syn::File = syn::parse2(tokens)
-            .map_err(|error| damaged(&format!("it is cut off, or is not Rust ({error})")))?;
-        if !file.attrs.is_empty() {
-            return Err(damaged(
-                "it has an inner attribute or a `//!` comment, which an included file cannot have",
-            ));
-        }
-        let mut items = file.items;
+        let mut items = parse_items(text)?;
         let header = items
             .iter()
             .find_map(header_of)
@@ -138,6 +130,67 @@ impl CacheFile {
             content,
             items: Vec::new(),
         })
+    }
+}
+
+/// Parses Rust that is to be included in a module.
+pub fn parse_items(text: &str) -> Result<Vec<Item>, Defect> {
+    let damaged = |why: &str| Defect::Damaged(why.to_owned());
+    if text.len() > MAX_BYTES {
+        return Err(damaged("it is larger than 1 MiB"));
+    }
+    check_merged(text)?;
+    let tokens = text
+        .trim_start_matches('\u{feff}')
+        .replace("\r\n", "\n")
+        .parse::<TokenStream>();
+    let tokens =
+        tokens.map_err(|_| damaged("it is cut off, or a bracket or quote is not closed"))?;
+    if is_too_deep(tokens.clone(), 0) {
+        return Err(damaged(&format!(
+            "an expression in it is more than {MAX_DEPTH} tokens deep"
+        )));
+    }
+    let file: syn::File = syn::parse2(tokens)
+        .map_err(|error| damaged(&format!("it is cut off, or is not Rust ({error})")))?;
+    if !file.attrs.is_empty() {
+        return Err(damaged(
+            "it has an inner attribute or a `//!` comment, which an included file cannot have",
+        ));
+    }
+    Ok(file.items)
+}
+
+/// The parser recurses on brackets and on operators, so both count, up to the end of a part of a list.
+fn is_too_deep(tokens: TokenStream, outer: usize) -> bool {
+    let mut depth = outer;
+    tokens.into_iter().any(|token| {
+        depth += 1;
+        match token {
+            _ if depth > MAX_DEPTH => return true,
+            TokenTree::Punct(sign) if ",;#".contains(sign.as_char()) => depth = outer,
+            TokenTree::Group(group) if is_too_deep(group.stream(), depth) => return true,
+            TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => depth = outer,
+            _ => {}
+        }
+        false
+    })
+}
+
+pub(super) fn check_merged(text: &str) -> Result<(), Defect> {
+    let is_marker = |line: &str| {
+        ["<<<<<<<", "|||||||", "=======", ">>>>>>>"]
+            .iter()
+            .any(|marker| {
+                line.split_whitespace().next() == Some(marker) && line.starts_with(marker)
+            })
+    };
+    match text.lines().position(is_marker) {
+        Some(line) => Err(Defect::Damaged(format!(
+            "line {} is a merge-conflict marker",
+            line + 1
+        ))),
+        None => Ok(()),
     }
 }
 

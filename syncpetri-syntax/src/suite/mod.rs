@@ -15,8 +15,8 @@ use syncpetri_model::scenario::Scenario;
 use syncpetri_model::suite::READY_TEST;
 
 pub use self::adapter::{Adapter, HandleType, Step};
-pub use self::cache::{Cache, CachedScenario};
-pub use self::file::{CacheFile, Content, Defect, FORMAT};
+pub use self::cache::{Cache, CachedScenario, read_index};
+pub use self::file::{CacheFile, Content, Defect, FORMAT, parse_items};
 use crate::{ScenarioSyntax, SpannedScenario};
 
 /// The instances of a net that a suite runs.

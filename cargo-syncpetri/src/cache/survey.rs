@@ -1,0 +1,146 @@
+//! The state of each file of a cache, judged as the macro judges it.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use syncpetri_model::OpId;
+use syncpetri_model::scenario::Scenario;
+use syncpetri_model::suite::{ADAPTER_FILE, INDEX_FILE};
+use syncpetri_syntax::suite::{Cache, CacheFile, Content, Defect};
+
+use super::digest::digest;
+use crate::project::Suite;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Fresh,
+    /// It is there, but cannot be used.
+    Stale,
+    Missing,
+    /// No suite has a use for it.
+    Orphaned,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct FileStatus {
+    pub path: PathBuf,
+    pub state: State,
+    /// Why it is not fresh.
+    pub reason: Option<String>,
+    pub author: Option<String>,
+    /// Whether it is other than the command wrote it. A file that cannot be read counts as edited.
+    pub edited: bool,
+    /// Its scenario, if the net still allows it.
+    #[serde(skip)]
+    pub scenario: Option<Scenario>,
+    /// Whether someone chose its scenario, so that no other can stand in for it.
+    #[serde(skip)]
+    pub chosen: bool,
+}
+
+pub struct Survey {
+    /// All but the index, unless that is at fault.
+    pub files: Vec<FileStatus>,
+    /// The operations that scenarios can use, drops included; none without a working adapter.
+    pub available: Option<BTreeSet<OpId>>,
+}
+
+impl Survey {
+    pub fn of(suite: &Suite) -> Result<Self> {
+        let folder = suite.cache_dir();
+        let cache = Cache::read(folder, &suite.instances, suite.inline.as_ref());
+        let cache = cache.with_context(|| format!("cannot read {}", folder.display()))?;
+        let present = cache.files.iter().filter(|name| *name != INDEX_FILE);
+        let names: BTreeSet<_> = present.chain(cache.defects.keys()).collect();
+        let status = |name: &String| {
+            let (state, reason) = judge(suite, name, cache.defects.get(name));
+            FileStatus::read(&folder.join(name), state, reason, Some(suite))
+        };
+        let stepped: Option<Vec<OpId>> = match (&suite.inline, &cache.adapter) {
+            // Only the build knows which steps `#[cfg]` has left.
+            (Some(_), _) => suite.export.steps.as_ref().map(|steps| {
+                steps
+                    .iter()
+                    .filter_map(|name| suite.net().op_named(name))
+                    .collect()
+            }),
+            (_, Some(adapter)) if !suite.broken.contains_key(ADAPTER_FILE) => {
+                Some(adapter.steps.iter().map(|step| step.op).collect())
+            }
+            _ => None,
+        };
+        let drops = suite.net().handles.iter().map(|handle| handle.drop);
+        Ok(Self {
+            files: names.into_iter().map(status).collect(),
+            available: stepped.map(|stepped| drops.chain(stepped).collect()),
+        })
+    }
+
+    pub fn file(&self, name: &str) -> Option<&FileStatus> {
+        self.files.iter().find(|file| file.name() == name)
+    }
+
+    /// Whether the adapter has a step for each call of `scenario`.
+    pub fn can_run(&self, scenario: &Scenario) -> bool {
+        let mut ops = scenario.events.indices().map(|event| scenario.op_of(event));
+        self.available
+            .as_ref()
+            .is_some_and(|available| ops.all(|op| available.contains(&op)))
+    }
+}
+
+fn judge(suite: &Suite, name: &str, defect: Option<&Defect>) -> (State, Option<String>) {
+    match (defect, suite.broken.get(name)) {
+        (Some(Defect::Missing), _) => (State::Missing, None),
+        (Some(defect), _) if name == ADAPTER_FILE && suite.inline.is_some() => {
+            (State::Orphaned, Some(defect.reason()))
+        }
+        (Some(defect), _) => (State::Stale, Some(defect.reason())),
+        (None, Some(error)) => {
+            let headline = error.lines().next().unwrap_or_default();
+            (
+                State::Stale,
+                Some(format!("it does not compile ({headline})")),
+            )
+        }
+        (None, None) => (State::Fresh, None),
+    }
+}
+
+impl FileStatus {
+    pub fn read(path: &Path, state: State, reason: Option<String>, suite: Option<&Suite>) -> Self {
+        let text = fs::read_to_string(path).unwrap_or_default();
+        let file = CacheFile::parse(&text).ok();
+        let recorded = file.as_ref().and_then(|file| file.digest.as_ref());
+        let syntax = file.as_ref().and_then(|file| match &file.content {
+            Content::Scenario(syntax) => Some(syntax),
+            Content::Adapter => None,
+        });
+        let scenario = suite
+            .zip(syntax)
+            .and_then(|(suite, syntax)| suite.instances.admit(syntax).ok());
+        Self {
+            path: path.to_owned(),
+            edited: state != State::Missing
+                && !path.ends_with(INDEX_FILE)
+                && recorded.is_none_or(|recorded| digest(&text).as_ref() != Some(recorded)),
+            scenario: scenario.filter(|scenario| path.ends_with(format!("{}.rs", scenario.name))),
+            chosen: syntax.is_some_and(|syntax| syntax.family().keyword().is_none()),
+            author: file.as_ref().map(|file| file.author.clone()),
+            state,
+            reason,
+        }
+    }
+
+    pub fn name(&self) -> String {
+        self.path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
+    }
+}

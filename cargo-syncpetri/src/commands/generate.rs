@@ -1,0 +1,132 @@
+//! `cargo syncpetri generate`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use serde::Serialize;
+
+use crate::cache::Goal;
+use crate::exit::Exit;
+use crate::generation::{Plan, Summary, Work, generate};
+use crate::project::{Found, Selection, discover};
+use crate::settings::Settings;
+use crate::ui::{self, counted};
+
+#[derive(Args)]
+pub struct Generate {
+    /// Say what would be written and how large the prompts are; ask nothing and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Replace stale files even if someone has edited or pinned them
+    #[arg(long)]
+    force: bool,
+    /// Print the summary as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+/// What a dry run would do.
+#[derive(Default, Serialize)]
+struct Forecast {
+    write: Vec<Planned>,
+    remove: Vec<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Planned {
+    path: PathBuf,
+    /// None from the template.
+    prompt_bytes: Option<usize>,
+}
+
+impl Generate {
+    pub fn run(self) -> Result<Exit> {
+        let found = discover(&self.selection)?;
+        if self.dry_run {
+            return self.forecast(found);
+        }
+        let mut summary = Summary::default();
+        let ran = found
+            .into_iter()
+            .try_for_each(|found| generate(found, &self.settings, self.force, &mut summary));
+        summary.conclude(ran, self.json)
+    }
+
+    fn forecast(&self, found: Vec<Found>) -> Result<Exit> {
+        let mut forecast = Forecast::default();
+        for Found { package, suites } in found {
+            for suite in suites {
+                let mut work = Work::new(&package, suite, &self.settings, self.force)?;
+                let plan = Plan::of(&work)?;
+                for goal in &plan.goals {
+                    let prompt = work
+                        .uses_llm()
+                        .then(|| work.prompt(&package, goal))
+                        .transpose()?;
+                    let path = work.suite.cache_dir().join(goal.file_name());
+                    forecast.write.push(Planned {
+                        path,
+                        prompt_bytes: prompt.map(|prompt| prompt.len()),
+                    });
+                }
+                let (name, count) = (&work.suite.name, work.settings.count());
+                if matches!(plan.goals.first(), Some(Goal::Adapter)) && count > 0 {
+                    ui::status(
+                        "Then",
+                        format_args!(
+                            "prompts for {count} scenarios of {name} and the net's own, once it has its adapter"
+                        ),
+                    );
+                } else if plan.lacks_adapter && plan.goals.is_empty() {
+                    ui::warning(format_args!(
+                        "{name} has no usable adapter, and this run would not write one"
+                    ));
+                }
+                forecast
+                    .remove
+                    .extend(plan.superseded.into_iter().map(|file| file.path));
+            }
+        }
+        if self.json {
+            ui::print_json(&forecast)?;
+        } else {
+            forecast.print();
+        }
+        Ok(Exit::Success)
+    }
+}
+
+impl Forecast {
+    fn print(&self) {
+        for Planned { path, prompt_bytes } in &self.write {
+            let source = prompt_bytes.map_or("the template".to_owned(), |bytes| {
+                format!("a prompt of {bytes} bytes")
+            });
+            ui::print(format_args!(
+                "would write {}, from {source}",
+                ui::short(path)
+            ));
+        }
+        self.remove
+            .iter()
+            .for_each(|path| ui::print(format_args!("would remove {}", ui::short(path))));
+        let sizes: Vec<_> = self
+            .write
+            .iter()
+            .filter_map(|planned| planned.prompt_bytes)
+            .collect();
+        let (files, prompts) = (
+            counted(self.write.len(), "file"),
+            counted(sizes.len(), "prompt"),
+        );
+        ui::print(format_args!(
+            "{files}; {prompts}, {} bytes in all",
+            sizes.iter().sum::<usize>()
+        ));
+    }
+}

@@ -1,0 +1,219 @@
+//! The repair loop. Each round asks for every open file, and checks all the replies in one build.
+
+use anyhow::{Context, Result};
+
+use super::stage::{self, Candidate};
+use super::{Job, Summary, Work};
+use crate::cache::{self, Goal};
+use crate::project::Package;
+use crate::prompt::Rejection;
+use crate::provider::{Flaw, Reply, Request, extract_code};
+use crate::template::{Calls, Script};
+use crate::ui::{self, Progress};
+use crate::vet::vet;
+
+/// What asking for a file gave.
+enum Draft {
+    Code(String),
+    Refused(Rejection),
+    Awaited,
+}
+
+pub fn run(
+    package: &Package,
+    works: &mut [Work],
+    mut jobs: Vec<Job>,
+    summary: &mut Summary,
+) -> Result<()> {
+    for (position, goal) in &jobs {
+        let work = &mut works[*position];
+        work.journal.entry(&work.suite, goal, &work.writer.author);
+    }
+    works.iter().try_for_each(|work| work.journal.save())?;
+    while !jobs.is_empty() {
+        let (mut candidates, mut rejected) = (Vec::new(), Vec::new());
+        let progress = Progress::new("Drafting", jobs.len());
+        for (position, goal) in jobs {
+            let work = &mut works[position];
+            let label = format!("{}/{}", work.suite.name, goal.file_name());
+            let draft = progress.step(&label, || work.draft(package, &goal, summary));
+            match draft.with_context(|| format!("no reply for {label}"))? {
+                Draft::Code(code) => {
+                    let text = cache::render(work.suite.net(), &goal, &work.writer.author, &code);
+                    candidates.push(Candidate {
+                        work: position,
+                        goal,
+                        code,
+                        text,
+                        errors: Vec::new(),
+                    });
+                }
+                Draft::Refused(rejection) => rejected.push((position, goal, rejection)),
+                Draft::Awaited => summary.wait(
+                    &work.suite,
+                    &work.exchange.join(format!("{}.prompt.json", goal.name())),
+                ),
+            }
+        }
+        drop(progress);
+        stage::check(package, works, &mut candidates)?;
+        for Candidate {
+            work,
+            goal,
+            code,
+            text,
+            errors,
+        } in candidates
+        {
+            match errors.is_empty() {
+                true => works[work].accept(&goal, &text, summary)?,
+                false => rejected.push((work, goal, Rejection { code, errors })),
+            }
+        }
+        jobs = Vec::new();
+        for (position, goal, rejection) in rejected {
+            let goes_on = works[position].reject(&goal, rejection, summary)?;
+            jobs.extend(goes_on.then_some((position, goal)));
+        }
+    }
+    Ok(())
+}
+
+impl Work {
+    fn draft(&mut self, package: &Package, goal: &Goal, summary: &mut Summary) -> Result<Draft> {
+        if let (Goal::Scenario(scenario), false) = (goal, self.uses_llm()) {
+            return Ok(Draft::Code(
+                Script::new(&self.suite.instances, scenario)?.code(Calls::Steps),
+            ));
+        }
+        let entry = self.journal.entry(&self.suite, goal, &self.writer.author);
+        let (round, unchecked) = (entry.rounds + 1, entry.unchecked.clone());
+        let code = match unchecked {
+            Some(code) => code,
+            None => {
+                let prompt = self.prompt(package, goal)?;
+                let llm = self
+                    .writer
+                    .llm
+                    .as_mut()
+                    .context("the template writes no adapter")?;
+                let Some(reply) = llm.ask(&Request {
+                    name: goal.name(),
+                    round,
+                    prompt: &prompt,
+                })?
+                else {
+                    return Ok(Draft::Awaited);
+                };
+                summary.count_reply(round, reply.tokens);
+                let code = self.code_of(&reply, goal);
+                let entry = self.journal.entry(&self.suite, goal, &self.writer.author);
+                (entry.rounds, entry.unchecked) = (round, code.clone().ok());
+                self.journal.save()?;
+                match code {
+                    Ok(code) => code,
+                    Err(error) => {
+                        return Ok(Draft::Refused(Rejection {
+                            code: String::new(),
+                            errors: vec![error],
+                        }));
+                    }
+                }
+            }
+        };
+        let errors = vet(
+            &self.suite.instances,
+            goal,
+            &code,
+            &self.settings,
+            package.manifest.edition,
+        )?;
+        Ok(if errors.is_empty() {
+            Draft::Code(code)
+        } else {
+            Draft::Refused(Rejection { code, errors })
+        })
+    }
+
+    fn code_of(&self, reply: &Reply, goal: &Goal) -> Result<String, String> {
+        let function = match goal {
+            Goal::Adapter => "new",
+            Goal::Scenario(_) => "run",
+        };
+        match &reply.flaw {
+            Some(Flaw::CutOff) => Err(format!(
+                "the reply was cut off at the limit of {} tokens (`--max-tokens`)",
+                self.settings.max_tokens()
+            )),
+            Some(Flaw::Refused(why)) => Err(format!("the model refused to answer: {why}")),
+            None => extract_code(&self.settings.redact(&reply.text), function),
+        }
+    }
+
+    fn accept(&mut self, goal: &Goal, text: &str, summary: &mut Summary) -> Result<()> {
+        let (folder, name) = (self.suite.cache_dir().to_owned(), goal.file_name());
+        let path = folder.join(&name);
+        // Asking can take long, and someone may have edited the file meanwhile.
+        if !self.force
+            && path.exists()
+            && cache::FileStatus::read(&path, cache::State::Stale, None, None).edited
+        {
+            summary.fail(
+                &self.suite,
+                &path,
+                vec!["someone has changed it; `--force` replaces it".to_owned()],
+            );
+            return Ok(());
+        }
+        cache::write(&folder, &name, text)?;
+        self.suite.broken.remove(&name);
+        let rounds = self
+            .journal
+            .entry(&self.suite, goal, &self.writer.author)
+            .rounds;
+        let after = if rounds > 1 {
+            format!(", in round {rounds}")
+        } else {
+            String::new()
+        };
+        ui::status("Wrote", format_args!("{}{after}", ui::short(&path)));
+        summary.wrote(path, rounds);
+        self.journal.end(goal.name(), true)
+    }
+
+    /// Tells whether there is to be another round.
+    fn reject(
+        &mut self,
+        goal: &Goal,
+        mut rejection: Rejection,
+        summary: &mut Summary,
+    ) -> Result<bool> {
+        let path = self.suite.cache_dir().join(goal.file_name());
+        rejection.errors = rejection
+            .errors
+            .iter()
+            .take(30)
+            .map(|error| self.settings.redact(error))
+            .collect();
+        let entry = self.journal.entry(&self.suite, goal, &self.writer.author);
+        if self.writer.llm.is_none() || entry.rounds >= self.settings.rounds() {
+            summary.fail(&self.suite, &path, rejection.errors);
+            return self.journal.end(goal.name(), false).map(|()| false);
+        }
+        let headline = rejection
+            .errors
+            .first()
+            .and_then(|error| error.lines().next())
+            .unwrap_or_default();
+        ui::status(
+            "Refused",
+            format_args!(
+                "reply {} for {}: {headline}",
+                entry.rounds,
+                goal.file_name()
+            ),
+        );
+        (entry.unchecked, entry.rejection) = (None, Some(rejection));
+        self.journal.save().map(|()| true)
+    }
+}

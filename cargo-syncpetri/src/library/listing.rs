@@ -1,0 +1,263 @@
+//! Lists public items under the paths by which users reach them, without their bodies.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
+use serde::Serialize;
+use syn::{Attribute, Fields, ImplItem, Item, ItemImpl, Type, parse_quote};
+
+use super::tree::{Definition, ModuleId, Tree, declaration, is_public, text_of};
+
+/// Traits that no adapter needs to know of.
+const DULL_TRAITS: &[&str] = &[
+    "Debug",
+    "Display",
+    "Drop",
+    "Error",
+    "RefUnwindSafe",
+    "Send",
+    "Sync",
+    "Unpin",
+    "UnwindSafe",
+];
+
+/// One public item.
+#[derive(Clone, Debug, Serialize)]
+pub struct Signature {
+    pub path: String,
+    /// Its declaration and its methods, line by line.
+    pub source: Vec<String>,
+}
+
+struct Exported {
+    path: String,
+    home: ModuleId,
+    position: usize,
+}
+
+/// For a module, all that it exports. For an item, that and what it leads to in the same module.
+pub fn list(tree: &mut Tree, crate_name: &str, segments: &[&str]) -> Option<Vec<Signature>> {
+    let named = tree.resolve(Tree::ROOT, segments)?;
+    let scope = match named {
+        Definition::Module(_) => segments,
+        Definition::Item(..) => segments.split_last()?.1,
+    };
+    let Definition::Module(module) = tree.resolve(Tree::ROOT, scope)? else {
+        return None;
+    };
+    let (exported, modules) = exports(tree, module, [&[crate_name], scope].concat().join("::"));
+    let mut wanted: Vec<_> = match named {
+        Definition::Module(_) => exported
+            .iter()
+            .map(|it| Definition::Item(it.home, it.position))
+            .collect(),
+        item => vec![item],
+    };
+    let (mut signatures, mut next) = (Vec::new(), 0);
+    while let Some(definition) = wanted.get(next).copied() {
+        next += 1;
+        let Some(item) = exported
+            .iter()
+            .find(|it| Definition::Item(it.home, it.position) == definition)
+        else {
+            continue;
+        };
+        let items = outline(tree, item, &modules);
+        for path in paths_in(items.iter().map(ToTokens::to_token_stream).collect()) {
+            let mentioned = tree.resolve(item.home, &path);
+            wanted.extend(
+                mentioned.filter(|it| matches!(it, Definition::Item(..)) && !wanted.contains(it)),
+            );
+        }
+        signatures.push(Signature {
+            path: item.path.clone(),
+            source: lines(items),
+        });
+    }
+    Some(signatures)
+}
+
+/// Breadth first, so that an item gets its shortest path. It also gives the modules that it visited.
+fn exports(tree: &mut Tree, root: ModuleId, path: String) -> (Vec<Exported>, BTreeSet<ModuleId>) {
+    let (mut exported, mut seen, mut modules) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+    let mut queue = VecDeque::from([(path, Definition::Module(root))]);
+    while let Some((path, definition)) = queue.pop_front() {
+        let id = match definition {
+            _ if !seen.insert(definition) => continue,
+            Definition::Module(id) => id,
+            Definition::Item(home, position) => {
+                modules.insert(home);
+                exported.push(Exported {
+                    path,
+                    home,
+                    position,
+                });
+                continue;
+            }
+        };
+        modules.insert(id);
+        let module = tree.module(id);
+        for (position, item) in module.items.iter().enumerate() {
+            if let Some((name, true)) = declaration(item) {
+                queue.extend(
+                    tree.definition(id, position)
+                        .map(|it| (format!("{path}::{name}"), it)),
+                );
+            }
+        }
+        for import in module.imports.iter().filter(|import| import.is_public) {
+            let path = import
+                .name
+                .as_ref()
+                .map_or(path.clone(), |name| format!("{path}::{name}"));
+            queue.extend(tree.resolve(id, &import.path).map(|it| (path, it)));
+        }
+    }
+    (exported, modules)
+}
+
+/// The item and its `impl` blocks, less all that is private and all bodies.
+fn outline(tree: &mut Tree, exported: &Exported, modules: &BTreeSet<ModuleId>) -> Vec<Item> {
+    let mut item = tree.module(exported.home).items[exported.position].clone();
+    let name = declaration(&item)
+        .map(|(name, _)| name.to_string())
+        .unwrap_or_default();
+    match &mut item {
+        Item::Fn(function) => {
+            abridge(&mut function.attrs);
+            function.block.stmts.clear();
+        }
+        Item::Struct(structure) => {
+            abridge(&mut structure.attrs);
+            if structure
+                .fields
+                .iter()
+                .any(|field| !is_public(&field.vis, &field.attrs))
+            {
+                structure.fields = Fields::Unnamed(parse_quote!((_)));
+            }
+        }
+        Item::Enum(enumeration) => {
+            abridge(&mut enumeration.attrs);
+            enumeration
+                .variants
+                .iter_mut()
+                .for_each(|variant| abridge(&mut variant.attrs));
+        }
+        Item::Trait(declared) => {
+            abridge(&mut declared.attrs);
+            for member in &mut declared.items {
+                if let syn::TraitItem::Fn(method) = member {
+                    abridge(&mut method.attrs);
+                    method.default = None;
+                }
+            }
+        }
+        Item::Const(syn::ItemConst { attrs, .. }) | Item::Type(syn::ItemType { attrs, .. }) => {
+            abridge(attrs)
+        }
+        _ => {}
+    }
+    let mut items = vec![item];
+    for id in modules {
+        for item in &tree.module(*id).items {
+            let Item::Impl(block) = item else { continue };
+            let Type::Path(ty) = &*block.self_ty else {
+                continue;
+            };
+            let path: Vec<_> = ty
+                .path
+                .segments
+                .iter()
+                .map(|segment| segment.ident.to_string())
+                .collect();
+            if path.last() != Some(&name) {
+                continue;
+            }
+            // A name that does not resolve came in by a private glob.
+            if tree
+                .resolve(*id, &path)
+                .is_none_or(|it| it == Definition::Item(exported.home, exported.position))
+            {
+                items.extend(outline_impl(block.clone()).map(Item::Impl));
+            }
+        }
+    }
+    items
+}
+
+fn outline_impl(mut block: ItemImpl) -> Option<ItemImpl> {
+    let implemented = block
+        .trait_
+        .as_ref()
+        .and_then(|(path, _)| Some(path.segments.last()?.ident.to_string()));
+    block.attrs.clear();
+    block.items.retain_mut(|member| match member {
+        ImplItem::Fn(method) if implemented.is_some() || is_public(&method.vis, &method.attrs) => {
+            abridge(&mut method.attrs);
+            method.block.stmts.clear();
+            true
+        }
+        member => matches!(member, ImplItem::Type(_)),
+    });
+    let is_useful = implemented.map_or(!block.items.is_empty(), |name| {
+        !DULL_TRAITS.contains(&name.as_str())
+    });
+    is_useful.then_some(block)
+}
+
+/// Keeps the first paragraph of the docs, and the attributes that matter to a caller.
+fn abridge(attrs: &mut Vec<Attribute>) {
+    let doc = text_of(attrs, "doc").collect::<Vec<_>>().join("\n");
+    let summary = doc
+        .trim()
+        .lines()
+        .map(str::trim)
+        .take_while(|line| !line.is_empty());
+    let summary = format!(" {}", summary.collect::<Vec<_>>().join(" "));
+    attrs.retain(|attr| {
+        ["cfg", "derive", "non_exhaustive", "deprecated"]
+            .iter()
+            .any(|name| attr.path().is_ident(name))
+    });
+    attrs.splice(
+        0..0,
+        (summary != " ").then(|| parse_quote!(#[doc = #summary])),
+    );
+}
+
+fn lines(items: Vec<Item>) -> Vec<String> {
+    let mut file: syn::File = parse_quote!();
+    file.items = items;
+    let text = prettyplease::unparse(&file);
+    text.lines()
+        .map(|line| {
+            line.strip_suffix(" {}")
+                .map_or(line.to_owned(), |line| format!("{line};"))
+        })
+        .collect()
+}
+
+/// The paths in `tokens` that may name a type.
+fn paths_in(tokens: TokenStream) -> Vec<Vec<String>> {
+    let (mut paths, mut colons) = (Vec::<Vec<String>>::new(), 0);
+    for token in tokens {
+        match (&token, paths.last_mut()) {
+            (TokenTree::Ident(name), Some(path)) if colons == 2 => path.push(name.to_string()),
+            (TokenTree::Ident(name), _) => paths.push(vec![name.to_string()]),
+            (TokenTree::Group(group), _) => paths.extend(paths_in(group.stream())),
+            _ => {}
+        }
+        colons = if matches!(&token, TokenTree::Punct(sign) if sign.as_char() == ':') {
+            colons + 1
+        } else {
+            0
+        };
+    }
+    paths.retain(|path| {
+        path.last()
+            .is_some_and(|name| name.starts_with(char::is_uppercase))
+    });
+    paths
+}

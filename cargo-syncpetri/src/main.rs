@@ -1,0 +1,45 @@
+//! `cargo syncpetri`: writes, checks and keeps the cache of each `#[syncpetri::scenarios]` suite.
+//!
+//! `project` finds the suites and runs their tests. `generation` plans the missing files and drives
+//! the repair loop: code comes from `template`, or from a `provider` that answers a `prompt`; `vet`
+//! reads it, and a staged build compiles it; then `cache` stores it.
+
+mod cache;
+mod commands;
+mod exit;
+mod generation;
+mod library;
+mod project;
+mod prompt;
+mod provider;
+mod settings;
+mod template;
+mod ui;
+mod vet;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::commands::Command;
+use self::exit::Exit;
+
+/// Tests a concurrent library from a Petri net of its API.
+#[derive(Parser)]
+#[command(name = "cargo-syncpetri", bin_name = "cargo syncpetri", version, after_help = exit::HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn main() -> ExitCode {
+    // cargo passes the subcommand's own name first.
+    let arguments = std::env::args_os().enumerate();
+    let arguments = arguments.filter(|(position, word)| *position != 1 || word != "syncpetri");
+    let cli = Cli::parse_from(arguments.map(|(_, word)| word));
+    let exit = cli.command.run().unwrap_or_else(|error| {
+        ui::error(format_args!("{error:#}"));
+        Exit::Error
+    });
+    ExitCode::from(exit as u8)
+}

@@ -1,0 +1,156 @@
+//! Finds suites by asking their test binaries, so any way of declaring one works.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+use syncpetri_model::suite::{ADAPTER_FILE, Export, READY_TEST, env};
+
+use super::package::declares_module;
+use super::{CompileError, Package, Selection, Suite, Tests};
+use crate::ui;
+
+pub(super) const VERSIONS_DIFFER: &str = concat!(
+    "cannot read what the tests wrote; this command is version ",
+    env!("CARGO_PKG_VERSION"),
+    ", so use the same version of the crate `syncpetri`"
+);
+
+/// A package, with those of its suites that were asked for.
+pub struct Found {
+    pub package: Package,
+    pub suites: Vec<Suite>,
+}
+
+/// The selected suites, by package. It is an error if there are none.
+pub fn discover(selection: &Selection) -> Result<Vec<Found>> {
+    let (mut found, mut seen) = (Vec::new(), Vec::new());
+    for package in Package::selected(&selection.cargo)? {
+        let targets = targets(&package, selection);
+        if targets.is_empty() {
+            continue;
+        }
+        let mut suites = suites(&package, targets)?;
+        seen.extend(suites.iter().map(|suite| suite.name.clone()));
+        suites.retain(|suite| selection.suite.is_empty() || selection.suite.contains(&suite.name));
+        check_names(&package, &suites, selection)?;
+        found.push(Found { package, suites });
+    }
+    ensure!(
+        !seen.is_empty(),
+        "found no `#[syncpetri::scenarios]` module in the selected tests; `cargo syncpetri init` writes one"
+    );
+    if let Some(name) = selection.suite.iter().find(|name| !seen.contains(name)) {
+        bail!("there is no suite `{name}`; found {}", seen.join(", "));
+    }
+    Ok(found)
+}
+
+/// The fewest targets that are sure to have the selected suites.
+fn targets(package: &Package, selection: &Selection) -> Vec<String> {
+    let all = &package.manifest.targets;
+    let tests = || all.iter().filter(|target| target.is_test());
+    let argument = |target: &cargo_metadata::Target| format!("--test={}", target.name);
+    if selection.lib || !selection.test.is_empty() {
+        let named = tests().filter(|target| selection.test.contains(&target.name));
+        let lib = selection.lib && all.iter().any(super::suite::is_library);
+        return named
+            .map(argument)
+            .chain(lib.then(|| "--lib".to_owned()))
+            .collect();
+    }
+    let home = |suite: &String| {
+        tests()
+            .find(|target| declares_module(target.src_path.as_std_path(), suite))
+            .map(argument)
+    };
+    let homes: Option<Vec<_>> = selection.suite.iter().map(home).collect();
+    homes
+        .filter(|homes| !homes.is_empty())
+        .unwrap_or_else(|| vec!["--tests".to_owned()])
+}
+
+/// The build that `cargo test` makes is tried first, since it may be there already. If it fails,
+/// an empty cache stands in.
+fn suites(package: &Package, targets: Vec<String>) -> Result<Vec<Suite>> {
+    let (mut tests, empty) = (Tests::new(package, targets), package.temporary_folder()?);
+    let errors = tests.build("to find their suites")?;
+    if !errors.is_empty() {
+        tests = tests.with(env::CACHE, empty.path());
+        tests.build_cleanly("again, without their caches")?;
+    }
+    let ran = tests.collect::<Value>(env::EXPORT, &[READY_TEST.to_owned()])?;
+    ensure!(
+        ran.output.status.success(),
+        "cannot run the tests of {}:\n{}",
+        package.name,
+        ran.transcript()
+    );
+    let suite = |export: Value| {
+        ensure!(export["version"] == Export::VERSION, VERSIONS_DIFFER);
+        let mut suite = Suite::new(
+            package,
+            serde_json::from_value(export).context(VERSIONS_DIFFER)?,
+        )?;
+        note_errors(&mut suite, &errors);
+        Ok(suite)
+    };
+    ran.records.into_iter().map(suite).collect()
+}
+
+fn note_errors(suite: &mut Suite, errors: &[CompileError]) {
+    for error in errors {
+        // The macro's calls of the steps are at the suite's module.
+        let in_glue = suite.inline.is_none() && error.files.first() == Some(&suite.source);
+        let file = error.file_in(suite.cache_dir());
+        if let Some(file) = file.or_else(|| in_glue.then(|| ADAPTER_FILE.to_owned())) {
+            suite
+                .broken
+                .entry(file)
+                .or_insert_with(|| error.rendered.clone());
+        }
+    }
+}
+
+fn check_names(package: &Package, suites: &[Suite], selection: &Selection) -> Result<()> {
+    for (position, suite) in suites.iter().enumerate() {
+        if let Some(twin) = suites[..position]
+            .iter()
+            .find(|other| other.name == suite.name)
+        {
+            bail!(
+                "{} and {} have the same name; rename one, or choose one with `--test` or `--lib`",
+                twin.export.module_path,
+                suite.export.module_path
+            );
+        }
+    }
+    for name in package.configured.suites.keys() {
+        let is_known = suites.iter().any(|suite| suite.name == *name);
+        if selection.is_whole() && !is_known && !package.declares_module(name) {
+            ui::warning(format_args!(
+                "[package.metadata.syncpetri.suites.{name}] names no suite"
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// The selected suite, which must be the only one.
+pub fn discover_one(selection: &Selection) -> Result<(Package, Suite)> {
+    let mut found = discover(selection)?;
+    found.retain(|found| !found.suites.is_empty());
+    let names: Vec<_> = found
+        .iter()
+        .flat_map(|found| &found.suites)
+        .map(|suite| suite.name.as_str())
+        .collect();
+    ensure!(
+        names.len() == 1,
+        "choose one suite with `--suite`: {}",
+        names.join(", ")
+    );
+    let Found {
+        package,
+        mut suites,
+    } = found.remove(0);
+    Ok((package, suites.remove(0)))
+}

@@ -1,0 +1,161 @@
+//! One package of the workspace, locked for as long as the command works on it.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+use cargo_metadata::{Metadata, MetadataCommand};
+use fs4::fs_std::FileExt;
+use tempfile::TempDir;
+
+use super::CargoFlags;
+use crate::settings::Configured;
+use crate::ui;
+
+pub struct Package {
+    pub name: String,
+    pub root: PathBuf,
+    pub workspace_root: PathBuf,
+    pub manifest: cargo_metadata::Package,
+    pub flags: CargoFlags,
+    pub configured: Configured,
+    /// Our own folder for it, in the target folder.
+    pub scratch: PathBuf,
+    /// The system releases it when the process ends, however that happens.
+    _lock: File,
+}
+
+impl Package {
+    /// The packages that the flags mean, or those that cargo would choose.
+    pub fn selected(flags: &CargoFlags) -> Result<Vec<Self>> {
+        let mut command = MetadataCommand::new();
+        if let Some(path) = &flags.manifest_path {
+            command.manifest_path(path);
+        }
+        let metadata = command.no_deps().exec()?;
+        let members = metadata.workspace_packages();
+        for name in &flags.package {
+            if !members.iter().any(|member| member.name.as_str() == name) {
+                bail!("the workspace has no package `{name}`");
+            }
+        }
+        let mut chosen = metadata.workspace_default_packages();
+        if !flags.package.is_empty() {
+            chosen = members;
+            chosen.retain(|member| flags.package.contains(&member.name));
+        } else if chosen.len() > 1 {
+            chosen.retain(|member| uses_syncpetri(member));
+        }
+        // Every process takes the locks in the same order.
+        chosen.sort_by_key(|member| &member.name);
+        let open = |member| Self::open(member, &metadata, flags);
+        chosen.into_iter().map(open).collect()
+    }
+
+    fn open(
+        manifest: &cargo_metadata::Package,
+        metadata: &Metadata,
+        flags: &CargoFlags,
+    ) -> Result<Self> {
+        let name = manifest.name.to_string();
+        let root = manifest
+            .manifest_path
+            .parent()
+            .context("a manifest is in a folder")?;
+        let scratch = metadata
+            .target_directory
+            .as_std_path()
+            .join("syncpetri")
+            .join(&name);
+        let lock =
+            lock(&scratch, &name).with_context(|| format!("cannot lock {}", scratch.display()))?;
+        // A run that was killed leaves these behind.
+        let _ = fs::remove_dir_all(scratch.join("tmp"));
+        Ok(Self {
+            configured: Configured::read(&manifest.metadata, root.as_std_path())?,
+            root: root.into(),
+            workspace_root: metadata.workspace_root.clone().into(),
+            manifest: manifest.clone(),
+            flags: flags.clone(),
+            _lock: lock,
+            scratch,
+            name,
+        })
+    }
+
+    pub fn uses_syncpetri(&self) -> bool {
+        uses_syncpetri(&self.manifest)
+    }
+
+    /// A cargo subcommand for this package, with its features.
+    pub fn cargo(&self, subcommand: &str) -> Command {
+        let mut command = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+        command
+            .arg(subcommand)
+            .arg("--manifest-path")
+            .arg(&self.manifest.manifest_path);
+        command.args(self.flags.feature_arguments());
+        command
+    }
+
+    /// A new empty folder, which goes when the value does.
+    pub fn temporary_folder(&self) -> Result<TempDir> {
+        let parent = self.scratch.join("tmp");
+        let made = fs::create_dir_all(&parent).and_then(|()| TempDir::new_in(&parent));
+        made.with_context(|| format!("cannot make a folder in {}", parent.display()))
+    }
+
+    /// Whether any of its source files seems to declare this module, whatever `#[cfg]` says.
+    pub fn declares_module(&self, name: &str) -> bool {
+        let roots = self
+            .manifest
+            .targets
+            .iter()
+            .filter(|target| !target.is_custom_build());
+        let mut folders = roots.filter_map(|target| target.src_path.parent());
+        folders.any(|folder| declares_module(folder.as_std_path(), name))
+    }
+}
+
+/// Whether the source file at `path`, or any below it, has the words `mod NAME`.
+pub(super) fn declares_module(path: &Path, name: &str) -> bool {
+    if let Ok(entries) = fs::read_dir(path) {
+        let mut entries = entries.flatten().filter(|entry| !entry.path().is_symlink());
+        return entries.any(|entry| declares_module(&entry.path(), name));
+    }
+    if path.extension().is_none_or(|extension| extension != "rs") {
+        return false;
+    }
+    let text = fs::read_to_string(path).unwrap_or_default();
+    let words = text
+        .split(|c: char| c.is_whitespace() || c == '{')
+        .filter(|word| !word.is_empty());
+    words
+        .collect::<Vec<_>>()
+        .windows(2)
+        .any(|pair| pair == ["mod", name])
+}
+
+fn uses_syncpetri(package: &cargo_metadata::Package) -> bool {
+    package
+        .dependencies
+        .iter()
+        .any(|dependency| dependency.name == "syncpetri")
+}
+
+fn lock(folder: &Path, package: &str) -> std::io::Result<File> {
+    fs::create_dir_all(folder)?;
+    let file = File::options()
+        .create(true)
+        .append(true)
+        .open(folder.join("lock"))?;
+    if !FileExt::try_lock_exclusive(&file)? {
+        ui::status(
+            "Waiting",
+            format_args!("for another `cargo syncpetri` to finish with {package}"),
+        );
+        FileExt::lock_exclusive(&file)?;
+    }
+    Ok(file)
+}

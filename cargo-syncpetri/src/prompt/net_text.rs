@@ -1,0 +1,86 @@
+//! Lays out a net's source, which reaches the command as bare tokens.
+
+use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
+
+/// One line for each member or case, less the scenarios.
+pub fn lines(source: &str) -> Vec<String> {
+    let mut lines = Vec::new();
+    lay_out(source.parse().unwrap_or_default(), 0, &mut lines);
+    lines
+}
+
+fn lay_out(tokens: TokenStream, depth: usize, lines: &mut Vec<String>) {
+    let (indent, mut line) = ("    ".repeat(depth), Vec::new());
+    for token in tokens {
+        match &token {
+            TokenTree::Group(group)
+                if group.delimiter() == Delimiter::Bracket && inline(&line) == "#" =>
+            {
+                let text = group
+                    .stream()
+                    .into_iter()
+                    .last()
+                    .map(TokenStream::from)
+                    .unwrap_or_default();
+                lines.extend(
+                    syn::parse2::<syn::LitStr>(text)
+                        .map(|text| format!("{indent}///{}", text.value())),
+                );
+            }
+            TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => {
+                let (head, body) = (inline(&line), inline(&Vec::from_iter(group.stream())));
+                if head.split(' ').take(2).any(|word| word == "scenario") {
+                    while lines
+                        .pop_if(|line| line.trim_start().starts_with("///"))
+                        .is_some()
+                    {}
+                } else if body.len() < 80 && !body.contains('#') {
+                    lines.push(format!("{indent}{head} {{ {body} }}"));
+                } else {
+                    lines.push(format!("{indent}{head} {{"));
+                    lay_out(group.stream(), depth + 1, lines);
+                    lines.push(format!("{indent}}}"));
+                }
+            }
+            TokenTree::Punct(sign) if sign.as_char() == ';' => {
+                lines.push(format!("{indent}{};", inline(&line)))
+            }
+            _ => {
+                line.push(token);
+                continue;
+            }
+        }
+        line.clear();
+    }
+    lines.extend((!line.is_empty()).then(|| format!("{indent}{}", inline(&line))));
+}
+
+fn inline(tokens: &[TokenTree]) -> String {
+    let (mut text, mut is_joined, mut follows_name) = (String::new(), true, false);
+    for token in tokens {
+        let (word, joins_previous, joins_next) = match token {
+            TokenTree::Group(group) => {
+                let inner = inline(&Vec::from_iter(group.stream()));
+                match group.delimiter() {
+                    Delimiter::Brace => (format!("{{ {inner} }}"), false, false),
+                    Delimiter::Bracket => (format!("[{inner}]"), follows_name, false),
+                    _ => (format!("({inner})"), follows_name, false),
+                }
+            }
+            TokenTree::Punct(sign) => {
+                let is_prefix = ".$!".contains(sign.as_char())
+                    || (sign.as_char() == '&' && !text.ends_with('&'));
+                (
+                    sign.to_string(),
+                    ",;:.".contains(sign.as_char()),
+                    is_prefix || sign.spacing() == Spacing::Joint,
+                )
+            }
+            token => (token.to_string(), false, false),
+        };
+        text += if is_joined || joins_previous { "" } else { " " };
+        text += &word;
+        (is_joined, follows_name) = (joins_next, matches!(token, TokenTree::Ident(_)));
+    }
+    text
+}

@@ -1,0 +1,95 @@
+//! A shell command that reads a prompt and prints the reply.
+
+use std::io::{Read, Write};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{MAX_REPLY, Provider, Reply, Request};
+use crate::settings::Settings;
+
+pub struct Shell {
+    command: String,
+    timeout: Duration,
+}
+
+impl Shell {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let command = settings
+            .command
+            .clone()
+            .context("the provider `command` needs `--command`")?;
+        Ok(Self {
+            command,
+            timeout: settings.timeout(),
+        })
+    }
+
+    fn converse(&self, child: &mut Child, prompt: String) -> Result<(ExitStatus, Vec<u8>)> {
+        let (mut input, output) = child
+            .stdin
+            .take()
+            .zip(child.stdout.take())
+            .context("it has no pipes")?;
+        // A command is free not to read its input.
+        thread::spawn(move || input.write_all(prompt.as_bytes()));
+        let (sender, receiver) = std::sync::mpsc::channel();
+        thread::spawn(move || {
+            let mut reply = Vec::new();
+            let read = output.take(MAX_REPLY + 1).read_to_end(&mut reply);
+            sender.send(read.map(|_| reply))
+        });
+        let (start, late) = (
+            Instant::now(),
+            format!(
+                "it timed out after {} s; see `--timeout`",
+                self.timeout.as_secs()
+            ),
+        );
+        let reply = receiver
+            .recv_timeout(self.timeout)
+            .ok()
+            .context(late.clone())??;
+        ensure!(
+            reply.len() as u64 <= MAX_REPLY,
+            "its reply is larger than {} MiB",
+            MAX_REPLY >> 20
+        );
+        loop {
+            if let Some(status) = child.try_wait()? {
+                return Ok((status, reply));
+            }
+            ensure!(start.elapsed() < self.timeout, late);
+            thread::sleep(Duration::from_millis(10));
+        }
+    }
+}
+
+impl Provider for Shell {
+    fn ask(&mut self, request: &Request<'_>) -> Result<Option<Reply>> {
+        let (shell, flag) = if cfg!(windows) {
+            ("cmd", "/C")
+        } else {
+            ("sh", "-c")
+        };
+        let mut command = Command::new(shell);
+        command
+            .args([flag, &self.command])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
+        let mut child = command
+            .spawn()
+            .with_context(|| format!("cannot start `{shell}`"))?;
+        let conversed = self.converse(&mut child, request.prompt.to_owned());
+        let _ = child.kill();
+        let _ = child.wait();
+        let (status, reply) = conversed.context("the provider's command failed")?;
+        ensure!(status.success(), "the provider's command failed ({status})");
+        Ok(Some(Reply {
+            text: String::from_utf8_lossy(&reply).into_owned(),
+            ..Reply::default()
+        }))
+    }
+}

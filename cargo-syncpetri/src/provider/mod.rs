@@ -1,0 +1,128 @@
+//! The ways to reach an LLM. A provider carries text, and knows nothing of nets or Rust.
+
+mod anthropic;
+mod command;
+mod extract;
+mod files;
+mod http;
+mod openai;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
+use serde_json::Value;
+
+pub use self::extract::extract_code;
+pub use self::files::Files;
+use crate::settings::{ProviderName, Settings};
+use crate::template;
+
+/// The most bytes in one reply, with all that wraps it.
+const MAX_REPLY: u64 = 4 << 20;
+
+pub trait Provider {
+    /// Asks once. None if the reply will come in a later run. An error means that asking again is no use.
+    fn ask(&mut self, request: &Request<'_>) -> Result<Option<Reply>>;
+}
+
+pub struct Request<'a> {
+    /// The stem of the file that is asked for.
+    pub name: &'a str,
+    /// 1 for the first prompt, and more for a repair.
+    pub round: u32,
+    pub prompt: &'a str,
+}
+
+#[derive(Debug, Default)]
+pub struct Reply {
+    pub text: String,
+    pub flaw: Option<Flaw>,
+    pub tokens: Tokens,
+}
+
+/// Why the provider itself says that a reply is no good.
+#[derive(Debug, PartialEq)]
+pub enum Flaw {
+    CutOff,
+    Refused(String),
+}
+
+/// As the provider counts them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Tokens {
+    pub prompt: u64,
+    pub reply: u64,
+}
+
+/// Who writes a suite's files.
+pub struct Writer {
+    pub author: String,
+    /// None for the template.
+    pub llm: Option<Box<dyn Provider>>,
+}
+
+impl Writer {
+    /// `exchange` is the suite's own folder for prompts and replies.
+    pub fn new(settings: &Settings, exchange: &Path) -> Result<Self> {
+        let llm: Box<dyn Provider> = match settings.provider {
+            None if settings.model.is_some()
+                || settings.url.is_some()
+                || settings.command.is_some() =>
+            {
+                bail!("a model, an address or a command is set, but no `--provider`")
+            }
+            None | Some(ProviderName::Template) => {
+                return Ok(Self {
+                    author: template::AUTHOR.to_owned(),
+                    llm: None,
+                });
+            }
+            Some(ProviderName::Files) => Box::new(Files::new(exchange)),
+            Some(ProviderName::Command) => Box::new(command::Shell::new(settings)?),
+            Some(ProviderName::Openai) => Box::new(openai::OpenAi::new(settings)?),
+            Some(ProviderName::Anthropic) => Box::new(anthropic::Anthropic::new(settings)?),
+        };
+        Ok(Self {
+            author: model(settings)?,
+            llm: Some(llm),
+        })
+    }
+}
+
+fn model(settings: &Settings) -> Result<String> {
+    let model = settings
+        .model
+        .as_deref()
+        .map(str::trim)
+        .filter(|name| !name.is_empty());
+    let model = model.context("name the LLM with `--model`; each file records who wrote it")?;
+    ensure!(
+        model != template::AUTHOR,
+        "`{model}` is the author of files that no LLM wrote; give the model's real name"
+    );
+    Ok(model.to_owned())
+}
+
+impl Tokens {
+    fn read(prompt: &Value, reply: &Value) -> Self {
+        Self {
+            prompt: prompt.as_u64().unwrap_or(0),
+            reply: reply.as_u64().unwrap_or(0),
+        }
+    }
+}
+
+/// A message's content is a string, null, or a list of blocks, of which only text counts.
+fn text_of(content: &Value) -> String {
+    let blocks = content
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|block| block["type"] == "text");
+    content
+        .as_str()
+        .into_iter()
+        .chain(blocks.filter_map(|block| block["text"].as_str()))
+        .collect()
+}

@@ -1,0 +1,95 @@
+//! What people see. Results go to standard output, and all else to standard error.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::path::Path;
+use std::time::Duration;
+
+use anstyle::{AnsiColor, Style};
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
+
+/// A line in cargo's manner: a verb, then what it is done to.
+pub fn status(verb: &str, message: impl Display) {
+    labelled(AnsiColor::Green, &format!("{verb:>12}"), message);
+}
+
+pub fn warning(message: impl Display) {
+    labelled(AnsiColor::Yellow, "warning:", message);
+}
+
+pub fn error(message: impl Display) {
+    labelled(AnsiColor::Red, "error:", message);
+}
+
+fn labelled(color: AnsiColor, label: &str, message: impl Display) {
+    let (style, message) = (
+        Style::new().bold().fg_color(Some(color.into())),
+        inert(message),
+    );
+    let _ = writeln!(anstream::stderr(), "{style}{label}{style:#} {message}");
+}
+
+/// A line of the result. A reader that has gone, such as `head`, is no error.
+pub fn print(line: impl Display) {
+    let _ = writeln!(std::io::stdout(), "{}", inert(line));
+}
+
+pub fn print_json(data: &impl Serialize) -> Result<()> {
+    print(serde_json::to_string_pretty(data)?);
+    Ok(())
+}
+
+/// Text from a provider or a file must not steer the terminal.
+fn inert(text: impl Display) -> String {
+    let steers = |c: char| c.is_control() && c != '\n' && c != '\t';
+    text.to_string().replace(steers, "")
+}
+
+/// `path`, relative to the current folder if it is inside it.
+pub fn short(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    path.strip_prefix(here)
+        .unwrap_or(path)
+        .display()
+        .to_string()
+}
+
+/// `1 file`, `2 files`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Work in progress: a bar on a terminal, and plain lines elsewhere.
+pub struct Progress {
+    verb: &'static str,
+    bar: ProgressBar,
+}
+
+impl Progress {
+    pub fn new(verb: &'static str, steps: usize) -> Self {
+        let template = match steps {
+            1 => "{prefix:>12} {spinner} {wide_msg} {elapsed}",
+            _ => "{prefix:>12} [{bar:25}] {pos}/{len} {wide_msg} {elapsed}",
+        };
+        let style = ProgressStyle::with_template(template).expect("the template is valid");
+        let bar = ProgressBar::new(steps as u64)
+            .with_style(style.progress_chars("=> "))
+            .with_prefix(verb)
+            .with_finish(ProgressFinish::AndClear);
+        bar.enable_steady_tick(Duration::from_millis(200));
+        Self { verb, bar }
+    }
+
+    /// Shows `what` for as long as `work` runs.
+    pub fn step<T>(&self, what: impl Display, work: impl FnOnce() -> T) -> T {
+        match self.bar.is_hidden() {
+            true => status(self.verb, what),
+            false => self.bar.set_message(inert(what)),
+        }
+        let result = work();
+        self.bar.inc(1);
+        result
+    }
+}

@@ -1,0 +1,55 @@
+//! The static checks of a reply. They catch mistakes and short cuts before anything is compiled.
+//! They read syntax and know no types, so they are no sandbox.
+
+mod adapter;
+mod banned;
+mod call;
+mod markers;
+mod names;
+mod scenario;
+
+use anyhow::Result;
+use cargo_metadata::Edition;
+use syncpetri_syntax::suite::{Instances, parse_items};
+
+use crate::cache::Goal;
+use crate::settings::Settings;
+use crate::template::Script;
+
+/// The rules, as the prompts state them.
+pub const BANNED: &[&str] = &[
+    "An outcome that does not come from the real call: a constant, a guess from another call, or a discarded result.",
+    "Assertions, `panic!`, `unwrap` and `expect`. For a result that no class stands for, use an arm with `unreachable!()`.",
+    "Any macro other than `matches!`, `vec!` and `unreachable!`, and any attribute other than `allow` and `derive`.",
+    "Loops, retries, and `return` inside a call's code.",
+    "Catching panics, sleeping, timeouts, threads, spawning and executors.",
+    "`unsafe`, statics, helper functions, `impl` blocks, modules, and forgetting or leaking a value.",
+    "Files, processes, the network and the environment.",
+];
+
+/// What is wrong with `code`, each in a sentence for its author.
+pub fn vet(
+    instances: &Instances,
+    goal: &Goal,
+    code: &str,
+    settings: &Settings,
+    edition: Edition,
+) -> Result<Vec<String>> {
+    let items = match parse_items(code) {
+        Ok(items) => items,
+        Err(defect) => {
+            return Ok(vec![format!(
+                "the code cannot be read: {}",
+                defect.reason()
+            )]);
+        }
+    };
+    let mut errors = banned::check(&instances.net, &items);
+    errors.extend(match goal {
+        Goal::Adapter => adapter::check(&instances.net, &items, settings, edition),
+        Goal::Scenario(scenario) => scenario::check(&Script::new(instances, scenario)?, &items),
+    });
+    let mut seen = std::collections::BTreeSet::new();
+    errors.retain(|error| seen.insert(error.clone()));
+    Ok(errors)
+}

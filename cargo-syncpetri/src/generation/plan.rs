@@ -179,16 +179,19 @@ impl Plan {
 /// instance, so the others are left to the adapter, which runs them on all.
 fn written(work: &Work) -> impl Iterator<Item = Scenario> {
     let net = work.suite.net();
-    net.scenarios.iter().filter(|scenario| scenario.blocking_op(net).is_none()).filter_map(|scenario| {
-        let models: Vec<_> = work.suite.models_of(scenario).collect();
-        let [model] = models.as_slice() else {
-            return None;
-        };
-        Some(Scenario {
-            args: model.args().to_vec(),
-            ..scenario.clone()
+    net.scenarios
+        .iter()
+        .filter(|scenario| scenario.blocking_op(net).is_none())
+        .filter_map(|scenario| {
+            let models: Vec<_> = work.suite.models_of(scenario).collect();
+            let [model] = models.as_slice() else {
+                return None;
+            };
+            Some(Scenario {
+                args: model.args().to_vec(),
+                ..scenario.clone()
+            })
         })
-    })
 }
 
 fn is_for_one_instance(work: &Work, scenario: &Scenario) -> bool {

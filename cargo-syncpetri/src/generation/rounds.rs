@@ -37,7 +37,7 @@ pub fn run(
             let work = &mut works[position];
             let label = format!("{}/{}", work.suite.name, goal.file_name());
             let draft = progress.step(&label, || work.draft(package, &goal, summary));
-            match draft.with_context(|| format!("no reply for {label}"))? {
+            match draft.with_context(|| format!("cannot draft {label}"))? {
                 Draft::Code(code) => {
                     let text = cache::render(work.suite.net(), &goal, &work.writer.author, &code);
                     candidates.push(Candidate {

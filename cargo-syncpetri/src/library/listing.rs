@@ -38,6 +38,14 @@ struct Exported {
 
 /// For a module, all that it exports. For an item, that and what it leads to in the same module.
 pub fn list(tree: &mut Tree, crate_name: &str, segments: &[&str]) -> Option<Vec<Signature>> {
+    // A path to a method stands for its type.
+    let is_item = |length: &usize| {
+        matches!(
+            tree.resolve(Tree::ROOT, &segments[..*length]),
+            Some(Definition::Item(..))
+        )
+    };
+    let segments = &segments[..(1..segments.len()).find(is_item).unwrap_or(segments.len())];
     let named = tree.resolve(Tree::ROOT, segments)?;
     let scope = match named {
         Definition::Module(_) => segments,

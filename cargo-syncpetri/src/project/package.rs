@@ -15,7 +15,7 @@ use crate::ui;
 
 pub struct Package {
     pub name: String,
-    pub root: PathBuf,
+
     pub workspace_root: PathBuf,
     pub manifest: cargo_metadata::Package,
     pub flags: CargoFlags,
@@ -74,7 +74,7 @@ impl Package {
         let _ = fs::remove_dir_all(scratch.join("tmp"));
         Ok(Self {
             configured: Configured::read(&manifest.metadata, root.as_std_path())?,
-            root: root.into(),
+
             workspace_root: metadata.workspace_root.clone().into(),
             manifest: manifest.clone(),
             flags: flags.clone(),
@@ -82,10 +82,6 @@ impl Package {
             scratch,
             name,
         })
-    }
-
-    pub fn uses_syncpetri(&self) -> bool {
-        uses_syncpetri(&self.manifest)
     }
 
     /// A cargo subcommand for this package, with its features.

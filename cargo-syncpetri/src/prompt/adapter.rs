@@ -15,9 +15,9 @@ const RULES: &[&str] = &[
     "An import hides an outcome enum of the same name, and an outcome enum may hide a name of the prelude, such as `Clone` or `Send`. Import modules and error types, and reach the library's other types through their module.",
     "A step with an `outcome` maps each result of the call to the variant that means the same. Every variant must occur, written in full, as in `TryPop::Empty`. A step without one returns the call's bare results.",
     "An operation is usually named after the library's method; its `doc` says so if it is not. A prefix such as `rx_` or `weak_` names the handle whose method it is.",
-    "An async step is a plain `fn` that makes the call at once and returns the library's own future, mapped with `.outcome(|result| …)` if need be. Never write `async fn`. Use an `async move` block only where the call must borrow a local buffer.",
+    "An async step is a plain `fn` that makes the call at once and returns the library's own future, mapped with `.outcome(|result| …)` if need be. Never write `async fn`. Use an `async move` block only where the call must borrow a local variable, such as a buffer.",
     "The step of a `blocking op` is a plain `fn` that calls the library's blocking method.",
-    "Use every parameter. The net's integers are `usize`; convert with `as` where the library has another type.",
+    "Use every parameter; if the call has no use for a handle that is passed by value, `drop` it first. The net's integers are `usize`; convert with `as` where the library has another type.",
     "A message is `Clone + Debug + Eq + Send + Sync`. Hand back the very message that the library returns, and clone one only to read it through a reference.",
     "A case called `Panics` has no variant: just make the call. Dropping a handle needs no step.",
 ];

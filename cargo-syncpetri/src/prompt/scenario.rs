@@ -17,11 +17,11 @@ const TASK: &str = "Write one test scenario for a Rust library, as `fn run`. Com
 const RULES: &[&str] = &[
     "Write `use` lines and `fn run`, and nothing else. Keep the outline's statements, their order, its event numbers and its variable names.",
     "The file is included in a module that already has `Run`, `adapter`, the net's colors, every outcome enum, and the method `.outcome` on futures. Do not declare or import these. Import what you need of the library yourself; the adapter's imports are not in scope.",
-    "Construct with `adapter::new`, as the outline does. In each event, call the library directly; the code in `adapter` shows how each operation is called.",
+    "Construct with `adapter::new`, as the outline does. In each event, call the library directly; the code in `adapter` shows how each operation is called. Only where a step there is more than one call and the mapping of its result, write `adapter::NAME(arguments)` instead of copying it.",
     "Each event's closure gives the enum in `outcomes`, even if it has one variant: unlike the adapter's steps, it never gives bare results. Map every result of the call, with every variant written in full, as in `TryPop::Empty`.",
-    "The closure of `t.wait` or `t.create` makes the call at once and returns the library's own future, mapped with `.outcome(|result| …)`. Use an `async` block only where the adapter does.",
-    "Each `todo!` shows the arguments. Make each message there with `t.message(n)`, inside that closure and outside any `async` block. The net's integers are `usize`.",
-    "A closure uses no handle but its own arguments, and is not `move`. An `async move` block must capture a reference to a handle, not the handle: first write `let rx = &mut rx;` in the closure, unless `if let` has already borrowed it.",
+    "The closure of `t.wait` or `t.create` makes the call at once and returns the library's own future, mapped with `.outcome(|result| …)`. Write no `async` block: where the adapter needs one, call its step.",
+    "Each `todo!` shows the arguments. Make each message there with `t.message(n)`, inside that closure. The net's integers are `usize`.",
+    "A closure uses no handle but its own arguments, and is not `move`. It consumes each handle that is passed by value.",
     "Call the library only inside these closures. The runtime makes the handshakes between tasks.",
 ];
 

@@ -80,13 +80,18 @@ pub fn constructor(net: &Net) -> String {
 pub fn step(net: &Net, id: OpId, edition: Edition) -> String {
     let op = &net.ops[id];
     let returned = naming::outcome_generics(op);
-    let result_borrows = returned
-        .iter()
-        .any(|kind| !net.handles[*kind].borrows.is_empty());
+    let borrows = |kind: &HandleId| !net.handles[*kind].borrows.is_empty();
+    // Borrowing handles that meet in a call share the lifetime `'a`.
+    let is_shared = returned.iter().any(borrows)
+        || op
+            .handle_params()
+            .filter(|(_, kind, _)| borrows(kind))
+            .count()
+            > 1;
     // Before 2024, an `impl Future` borrows only the lifetimes that it lists.
     let lists_lifetimes = op.has_future() && edition < Edition::E2024;
-    let mut lifetimes = Vec::from_iter(result_borrows.then(|| "'a".to_owned()));
-    let mut lifetime = |reaches_result: bool| match reaches_result && result_borrows {
+    let mut lifetimes = Vec::from_iter(is_shared.then(|| "'a".to_owned()));
+    let mut lifetime = |may_share: bool| match may_share && is_shared {
         true => "'a".to_owned(),
         false if !lists_lifetimes => "'_".to_owned(),
         false => {

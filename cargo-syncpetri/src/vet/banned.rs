@@ -21,6 +21,7 @@ const STD_MODULES: &[&str] = &[
     "future",
     "iter",
     "marker",
+    "mem",
     "num",
     "ops",
     "option",
@@ -109,8 +110,10 @@ pub fn check(net: &Net, items: &[Item]) -> Vec<String> {
     };
     for (names, why) in NAMES {
         let used = names.iter().filter(|name| words.contains(&[name]));
-        let refused =
-            used.filter(|name| !is_modelled(name) || syn::parse_str::<syn::Ident>(name).is_err());
+        let is_keyword = |name: &str| syn::parse_str::<syn::Ident>(name).is_err();
+        let refused = used.filter(|name| {
+            !is_modelled(name) || is_keyword(name) || words.contains(&["mem", ":", ":", name])
+        });
         errors.extend(refused.map(|name| format!("`{name}` is not allowed: {why}")));
     }
     for module in MODULES {

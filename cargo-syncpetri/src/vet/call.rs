@@ -25,8 +25,17 @@ pub fn check(net: &Net, id: OpId, handles: &Sources, body: &Expr) -> Vec<String>
     if words.contains(&["return"]) {
         errors.push("`return` is not allowed here; make the outcome the last expression".into());
     }
-    let has_news = only_class(op).is_none_or(|class| !class.payload.is_empty());
-    if !handles.is_empty() && !calls_library(op, handles, body) {
+    // An operation that trades handles for new ones may construct those from nothing.
+    let consumes_all = op
+        .handle_params()
+        .all(|(_, _, passing)| passing == Passing::Moved);
+    let has_news = only_class(op).is_none_or(|class| match consumes_all {
+        true => class.handles().count() < class.payload.len(),
+        false => !class.payload.is_empty(),
+    });
+    // A handle can be a future itself.
+    let has_call = op.has_future() && flows(body, handles) || calls_library(op, handles, body);
+    if !handles.is_empty() && !has_call {
         errors.push("it never calls the library".into());
     } else if !handles.is_empty() && has_news && !flows(body, handles) {
         errors.push("its outcome does not come from the real call".into());
@@ -152,7 +161,7 @@ fn flows_through(block: &Block, sources: &Sources) -> bool {
     }
 }
 
-/// Adds the variables that a statement fills from `sources`: those it declares, and buffers that it lends.
+/// Adds the variables that a statement fills from `sources`: those it declares, and any that it can write to.
 fn spread(statement: &Stmt, sources: &mut Sources) {
     let (pattern, value) = match statement {
         Stmt::Local(syn::Local {
@@ -165,7 +174,7 @@ fn spread(statement: &Stmt, sources: &mut Sources) {
     };
     if reads(value, sources) {
         sources.extend(pattern.into_iter().flat_map(Variables::declared_by));
-        sources.extend(Words::of(value).after(&["&", "mut"]).map(str::to_owned));
+        sources.extend(Variables::of(value).read);
     }
 }
 

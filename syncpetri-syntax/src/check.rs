@@ -10,10 +10,10 @@ use syncpetri_model::analysis::{self, Finding, Problem};
 use syncpetri_model::net::{Net, RuleKind, Source};
 use syncpetri_model::replay::replay;
 use syncpetri_model::scenario::{Printer, Scenario};
-use syncpetri_model::{Marking, Model, OpId};
+use syncpetri_model::{Marking, Model, OpId, StateId};
 
 use crate::errors::Errors;
-use crate::invocation::{Definition, Invocation, Status};
+use crate::invocation::{Definition, Entry, Invocation, Status};
 use crate::load::Instance;
 use crate::lower::ScenarioSpans;
 
@@ -35,10 +35,19 @@ pub fn check(invocation: &Invocation, errors: &mut Errors) {
     let subjects = subjects(invocation);
     let reported = HashSet::new();
     let mut checker = Checker { errors, reported };
+    for entry in &invocation.entries {
+        if let (Status::Defined(definition), true) = (&entry.status, has_body(entry)) {
+            checker.report_dead(definition, analysis::never_enabled(&definition.lowered.net));
+        }
+    }
     let mut budget = analysis::BUDGET;
     for (position, subject) in subjects.iter().enumerate() {
         budget -= checker.check(subject, budget / (subjects.len() - position));
     }
+}
+
+fn has_body(entry: &Entry) -> bool {
+    entry.item.as_ref().is_some_and(|item| item.body.is_some())
 }
 
 /// The instances, the nets without parameters, and whatever scenarios name; each once.
@@ -49,7 +58,7 @@ fn subjects(invocation: &Invocation) -> Vec<Subject<'_>> {
             continue;
         };
         let mut named = vec![(&definition.args, entry.header.name.span())];
-        if entry.item.as_ref().is_some_and(|item| item.body.is_some()) {
+        if has_body(entry) {
             let scenarios = definition.own_scenarios();
             named.extend(scenarios.map(|(scenario, spans)| (&scenario.args, spans.name)));
         }
@@ -72,10 +81,7 @@ fn subjects(invocation: &Invocation) -> Vec<Subject<'_>> {
 impl Checker<'_> {
     /// Gives how much of `budget` it used.
     fn check(&mut self, subject: &Subject, budget: usize) -> usize {
-        let (net, spans) = (
-            &subject.definition.lowered.net,
-            &subject.definition.lowered.spans,
-        );
+        let net = &subject.definition.lowered.net;
         let model = match Model::new(Arc::new(net.clone()), subject.args) {
             Ok(model) => model,
             Err(fault) => {
@@ -92,26 +98,33 @@ impl Checker<'_> {
             let (span, headline) = headline(subject, &finding.problem);
             self.report(span, headline, &witness(&model, finding));
         }
-        for (id, position) in analysis.dead_cases {
-            let state = &net.states[id];
-            if let RuleKind::Case(class, _) = state.rules[position].kind {
-                let (class, op) = (
-                    &net.ops[state.op].classes[class].name,
-                    op_name(net, state.op),
-                );
-                let headline = format!("the case `{class}` of `{op}` can never fire");
-                self.report(
-                    spans.rules[id][position],
-                    headline,
-                    "; mend its conditions, or remove it",
-                );
-            }
-        }
+        self.report_dead(subject.definition, analysis.dead_cases);
         // A scenario would only run into the same mistakes.
         if analysis.findings.is_empty() {
             self.replay_scenarios(subject, &model);
         }
         analysis.spent
+    }
+
+    fn report_dead(&mut self, definition: &Definition, cases: Vec<(StateId, usize)>) {
+        let (net, spans) = (&definition.lowered.net, &definition.lowered.spans);
+        for (id, position) in cases {
+            let (state, span) = (&net.states[id], spans.rules[id][position]);
+            let RuleKind::Case(class, _) = state.rules[position].kind else {
+                continue;
+            };
+            let (class, op) = (
+                &net.ops[state.op].classes[class].name,
+                op_name(net, state.op),
+            );
+            // The operations that are copied from one share its cases, and so the mistake.
+            if self.reported.insert((format!("{span:?}"), class.clone())) {
+                let message = format!(
+                    "the case `{class}` of `{op}` can never fire; mend its conditions, or remove it"
+                );
+                self.errors.at(span, message);
+            }
+        }
     }
 
     fn replay_scenarios(&mut self, subject: &Subject, model: &Model) {

@@ -10,6 +10,7 @@ use crate::errors::Errors;
 use crate::parse::doc_tokens;
 use crate::parse::expr::{Expr, ExprKind};
 use crate::parse::item::UserSchema;
+use crate::parse::member::INHERITED;
 use crate::tokens::{Words, respan};
 
 pub struct Flat {
@@ -31,7 +32,10 @@ impl Flat {
         let doc = doc_tokens(&self.doc);
         let members = self.members.iter().map(|member| {
             let (doc, tokens) = (doc_tokens(&member.doc), &member.tokens);
-            let default = member.default.then(|| quote!(default));
+            let default = member.default.then(|| match member.kind {
+                MemberKind::Scenario(_) => format_ident!("{INHERITED}"),
+                _ => format_ident!("default"),
+            });
             quote!(#doc #default #tokens)
         });
         let instance = (!args.is_empty()).then(|| {

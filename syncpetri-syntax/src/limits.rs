@@ -20,3 +20,5 @@ pub const TUPLE: usize = 6;
 pub const NODES: usize = 50_000;
 /// Events in one scenario, and likewise its variables and the numbers of its messages.
 pub const EVENTS: usize = 10_000;
+/// Tokens in one statement of a cache file, with those that lead up to it in the statements around it.
+pub const OPEN_TOKENS: usize = 256;

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use syncpetri_model::Model;
-use syncpetri_model::analysis::{Analysis, BUDGET, Problem, analyse};
+use syncpetri_model::analysis::{Analysis, BUDGET, Problem, analyse, never_enabled};
+use syncpetri_model::net::RuleKind;
 use syncpetri_model::replay::{Refusal, replay};
 
 fn model(source: &str) -> Model {
@@ -142,5 +143,64 @@ fn endless_steps_and_huge_amounts_end_with_the_budget() {
     ];
     for source in sources {
         assert!(explore(source).findings.is_empty());
+    }
+}
+
+/// The cases that are proved dead in a net with these members, which has no instance.
+fn never(members: &str) -> Vec<String> {
+    let source = format!(
+        "net n<const N: u32> {{ handle H = 1; place P = N; place Q: fifo<bool>; place Open = 1;
+            op churn(&H) {{ take P; put P * 2; take Q(_); put Q(true); }}
+            {members} }}"
+    );
+    let net = syncpetri_syntax::load(&source).unwrap().net;
+    let name = |(state, position): (syncpetri_model::StateId, usize)| {
+        let state = &net.states[state];
+        let RuleKind::Case(class, _) = state.rules[position].kind else {
+            panic!("only cases are reported");
+        };
+        net.ops[state.op].classes[class].name.clone()
+    };
+    never_enabled(&net).into_iter().map(name).collect()
+}
+
+#[test]
+fn the_rules_alone_prove_a_case_dead() {
+    for cases in [
+        "Dead { when Q == 0; take Q(x); }",
+        "Dead { when P > 0 && !(P >= 1); }",
+        "Dead { when P + Q == 0; when Q > 0; }",
+        "Dead { when Open == 0; }",
+        "Dead { take Open; take Open; }",
+        "Dead { when H == 0; }",
+        "Always { put P; } Dead { otherwise; }",
+        "Some { take Q(x); } None { when Q == 0; } Dead { otherwise; }",
+        "state Nowhere { Dead {} } Done {}",
+    ] {
+        assert_eq!(
+            never(&format!("op f(&H) {{ {cases} }}")),
+            ["Dead"],
+            "{cases}"
+        );
+    }
+}
+
+#[test]
+fn the_rules_claim_nothing_that_could_happen() {
+    for cases in [
+        "A { when P == 7 && N == 0 && n > 5; }",
+        "A { when Q == 0; put Q(true); take Q(x); }",
+        "A { when P == 0; if n > 0 { put P; } when P == 1; }",
+        "A { when Open == 5; } B { Open = n; }",
+        "A { when H == 9; }",
+        "may A {} B { otherwise; }",
+        "A { take Q(true); } B { when Q == 0; } C { otherwise; }",
+        "A { take P * n; } B { when P == 0; } C { otherwise; }",
+        "A { for x in Q { when x; } } B { otherwise; }",
+        "A { when P <= 2; } B { when P > 3; } C { otherwise; }",
+        "A { when P - Q < 0; }",
+    ] {
+        let dead = never(&format!("op f(&H, n: 0..=1) {{ {cases} }}"));
+        assert!(dead.is_empty(), "{cases}: {dead:?}");
     }
 }

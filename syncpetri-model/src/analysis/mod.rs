@@ -2,14 +2,17 @@
 //!
 //! A finding is a compile error, so it must be certain. Each comes with a trace that the borrow
 //! checker accepts, except that a case never fires, which is claimed only if the search saw all
-//! that any scenario of any instance could do.
+//! that any scenario of any instance could do, or if [`never_enabled`] proves it.
 
 mod choices;
+mod dead;
 mod events;
+mod interval;
 mod key;
 mod path;
 mod search;
 
+pub use self::dead::never_enabled;
 use crate::firing::Fault;
 use crate::net::{Domain, Net, ParamKind, RuleKind, Stmt};
 use crate::scenario::Scenario;

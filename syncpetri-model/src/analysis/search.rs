@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use super::key::{Key, key};
 use super::path::{Edge, Path};
 use super::{Finding, Problem};
+use crate::firing::Fault;
 use crate::net::Source;
 use crate::{Marking, Model, StateId};
 
@@ -118,6 +119,10 @@ impl Search<'_> {
         path: &Path,
         edge: Option<&Edge>,
     ) {
+        if matches!(problem, Problem::Fault(_, Fault::Crowded(_))) {
+            self.saw_everything = false;
+            return;
+        }
         let repeats = |earlier: &Finding| match (&earlier.problem, &problem) {
             (Problem::Fault(one, _), Problem::Fault(other, _)) => one == other,
             (one, other) => one == other,

@@ -38,6 +38,9 @@ pub enum Fault {
     /// `auto` rules that fire for ever.
     #[error("the `auto` rules never come to rest")]
     Restless,
+    /// More ways to set tokens aside for `waits` calls than can be followed.
+    #[error("pending `waits` calls could be handed the tokens of `{0}` in more than {max} ways; keep fewer there, or model the queue with states", max = Self::MAX_HAND_OVERS)]
+    Crowded(String),
     /// An invariant that synthesis managed to break.
     #[error("the net's own rules break its invariant `{0}`")]
     Invariant(String),
@@ -48,6 +51,7 @@ pub enum Fault {
 
 impl Fault {
     pub(crate) const MAX_TOKENS: i64 = 1 << 16;
+    pub(crate) const MAX_HAND_OVERS: usize = 1 << 12;
 }
 
 impl Value {

@@ -100,7 +100,7 @@ impl Model {
             return Ok(Moves::new());
         };
         let mut moves = self.own_moves(marking, &call, activity)?;
-        for hidden in self.set_aside_options(marking, call.id) {
+        for hidden in self.set_aside_options(marking, call.id)? {
             let view = hidden.remove_from(marking);
             for mut found in self.own_moves(&view, &call, activity)? {
                 hidden.restore_to(self.net(), &mut found.marking);

@@ -6,7 +6,7 @@
 
 use super::{Activity, Fault, Move, Phase, Progress};
 use crate::marking::{Call, Tokens};
-use crate::net::{HandOver, Net, PlaceKind, RuleKind};
+use crate::net::{HandOver, Net, Place, PlaceKind, RuleKind};
 use crate::{EventId, Marking, Model, PlaceId, Value};
 
 /// Tokens that the library may have set aside for waiters.
@@ -134,30 +134,33 @@ impl Model {
     }
 
     /// Each non-empty choice of tokens that waiters other than `viewer` may have been given.
-    pub(super) fn set_aside_options(&self, marking: &Marking, viewer: EventId) -> Vec<SetAside> {
+    pub(super) fn set_aside_options(
+        &self,
+        marking: &Marking,
+        viewer: EventId,
+    ) -> Result<Vec<SetAside>, Fault> {
         let waiters = marking
             .calls
             .iter()
             .filter(|call| call.polled && call.id != viewer);
         let claims: Vec<&HandOver> = waiters.flat_map(|call| self.hand_overs(call)).collect();
         if claims.is_empty() {
-            return Vec::new();
+            return Ok(Vec::new());
         }
         let mut options = vec![SetAside::default()];
         for (place, tokens) in marking.places.iter_enumerated() {
             let claims = claims.iter().filter(|claim| claim.place == place);
-            let most = claims.fold(0, |most, claim| {
+            let most = claims.fold(0_i64, |most, claim| {
                 if claim.weighted {
                     tokens.count()
                 } else {
-                    most + 1
+                    most.saturating_add(1)
                 }
             });
-            let portions = portions(
-                &self.net().places[place].kind,
-                tokens,
-                most.min(tokens.count()),
-            );
+            let Place { name, kind } = &self.net().places[place];
+            let room = Fault::MAX_HAND_OVERS / options.len() - 1;
+            let portions = portions(kind, tokens, most.min(tokens.count()), room)
+                .ok_or_else(|| Fault::Crowded(name.clone()))?;
             for (earlier, portion) in
                 (0..options.len()).flat_map(|i| portions.iter().map(move |p| (i, p)))
             {
@@ -166,7 +169,7 @@ impl Model {
                 options.push(option);
             }
         }
-        options.split_off(1)
+        Ok(options.split_off(1))
     }
 
     fn hand_overs(&self, call: &Call) -> &[HandOver] {
@@ -192,9 +195,12 @@ impl Model {
     }
 }
 
-/// The ways to set aside between one and `most` of the tokens.
-fn portions(kind: &PlaceKind, tokens: &Tokens, most: i64) -> Vec<Tokens> {
-    match (kind, tokens) {
+/// The ways to set aside between one and `most` of the tokens. None if there are more than `room`.
+fn portions(kind: &PlaceKind, tokens: &Tokens, most: i64, room: usize) -> Option<Vec<Tokens>> {
+    if most > room as i64 {
+        return None;
+    }
+    Some(match (kind, tokens) {
         (_, Tokens::Count(_)) => (1..=most).map(Tokens::Count).collect(),
         (PlaceKind::Bag(..), Tokens::Colored(tokens)) => {
             let mut subsets: Vec<Vec<Value>> = vec![Vec::new()];
@@ -204,11 +210,14 @@ fn portions(kind: &PlaceKind, tokens: &Tokens, most: i64) -> Vec<Tokens> {
                     .map(|subset| [subset, std::slice::from_ref(token)].concat())
                     .collect();
                 subsets.extend(grown);
+                if subsets.len() - 1 > room {
+                    return None;
+                }
             }
             subsets.into_iter().skip(1).map(Tokens::Colored).collect()
         }
         (_, Tokens::Colored(tokens)) => (1..=most as usize)
             .map(|n| Tokens::Colored(tokens[..n].to_vec()))
             .collect(),
-    }
+    })
 }

@@ -219,6 +219,8 @@ pub(super) fn refusal<T>(result: Result<T, ReplayError>) -> Result<Result<T, Eve
     match result {
         Ok(value) => Ok(Ok(value)),
         Err(ReplayError { event, reason }) => match reason {
+            // The net is not wrong, and other events may stay within the limit.
+            Refusal::Fault(Fault::Crowded(_)) => Ok(Err(event)),
             Refusal::Fault(fault) => Err(fault),
             Refusal::Invariant(name) => Err(Fault::Invariant(name)),
             _ => Ok(Err(event)),

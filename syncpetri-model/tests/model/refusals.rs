@@ -146,3 +146,28 @@ fn a_race_with_too_many_interleavings() {
     let tasks: String = [1, 5, 9, 13].map(task).concat();
     refuses(&broadcast(1), &format!("par {{ {tasks} }}"), 1, TooLarge);
 }
+
+#[test]
+fn more_hand_overs_than_can_be_followed() {
+    let net = |place: &str, fill: &str, take: &str| {
+        let source = format!(
+            "net n {{
+                handle H = 1;
+                place {place};
+                op fill(&H) {{ {fill} }}
+                op try_get(&H) {{ Got {{ {take} }} Empty {{ otherwise; }} }}
+                async op get = try_get waits Empty;
+            }}"
+        );
+        model(&source, &[])
+    };
+    for model in [
+        net("P", "P = 4000000000;", "take P * 2;"),
+        net("P: bag<bool>", "put P(true) * 40;", "take P(_); take P(_);"),
+    ] {
+        let body = "let f = get(h); poll f; fill(h); try_get(h);";
+        refuses(&model, body, 4, Fault(firing::Fault::Crowded("P".into())));
+        let settings = syncpetri_model::synthesis::Settings::short(0);
+        assert_eq!(draw(&model, settings, 20).len(), 20);
+    }
+}

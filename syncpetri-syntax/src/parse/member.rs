@@ -29,6 +29,9 @@ const OTHER_KEYWORDS: [&str; 9] = [
     "concurrent",
 ];
 
+/// Marks an inherited scenario in the source that a net passes on. It is no part of the language.
+pub const INHERITED: &str = "__inherited";
+
 pub enum Entry {
     Member(Box<Member>),
     Use {
@@ -48,25 +51,26 @@ pub fn entry(input: ParseStream) -> Result<Entry> {
     let Some(word) = next_word(input) else {
         return Err(input.error("expected a member, such as a `place`, a `handle` or an `op`"));
     };
-    if !keywords().any(|keyword| keyword == word) {
+    if word != INHERITED && !keywords().any(|keyword| keyword == word) {
         return Ok(Entry::Use {
             doc,
             schema: Ident::parse_any(input)?,
             arguments: input.parse()?,
         });
     }
+    let inherited = eat_word(input, INHERITED);
     let default = eat_word(input, "default");
     let tokens = input.cursor().token_stream();
     let kind = match next_word(input).unwrap_or_default().as_str() {
         "op" | "async" | "blocking" => op::op(input)?,
-        "effect" if !default => effect(input)?,
-        word if !DECLARATIONS.contains(&word) => MemberKind::Scenario(input.parse()?),
         _ if default => return Err(input.error("expected `op` after `default`")),
+        "effect" => effect(input)?,
+        word if !DECLARATIONS.contains(&word) => MemberKind::Scenario(input.parse()?),
         _ => declaration(input)?,
     };
     Ok(Entry::Member(Box::new(Member {
         doc,
-        default,
+        default: default || inherited,
         kind,
         tokens,
     })))

@@ -5,8 +5,9 @@ use syn::parse::ParseStream;
 use syn::{Item, LitInt, LitStr, Token};
 use syncpetri_model::suite::GENERATE;
 
-use crate::ScenarioSyntax;
+use super::depth::is_too_deep;
 use crate::parse::{eat_word, expect_word};
+use crate::{ScenarioSyntax, limits};
 
 /// The version of the cache format that this release writes, and the newest that it reads.
 pub const FORMAT: u32 = 1;
@@ -149,6 +150,13 @@ pub fn parse_items(text: &str) -> Result<Vec<Item>, Defect> {
     if is_too_deep(tokens.clone(), 0) {
         return Err(damaged(&format!(
             "an expression in it is more than {MAX_DEPTH} tokens deep"
+        )));
+    }
+    if is_too_deep(tokens.clone()) {
+        return Err(damaged(&format!(
+            "it nests brackets more than {} deep, or has an expression of more than {} tokens",
+            limits::NESTING,
+            limits::OPEN_TOKENS
         )));
     }
     let file: syn::File = syn::parse2(tokens)

@@ -2,6 +2,7 @@
 
 mod adapter;
 mod cache;
+mod depth;
 mod file;
 mod mentions;
 

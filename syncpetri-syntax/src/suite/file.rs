@@ -1,6 +1,6 @@
 //! One cache file: a `syncpetri::cached! { … }` header, then plain Rust.
 
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use proc_macro2::TokenStream;
 use syn::parse::ParseStream;
 use syn::{Item, LitInt, LitStr, Token};
 use syncpetri_model::suite::GENERATE;
@@ -14,9 +14,6 @@ pub const FORMAT: u32 = 1;
 
 /// Far above any real file; a larger one is refused before it is parsed.
 const MAX_BYTES: usize = 1 << 20;
-
-/// Far above real code, and shallow enough for the parser's stack.
-const MAX_DEPTH: usize = 256;
 
 /// A cache file that parses.
 #[derive(Clone)]
@@ -147,11 +144,6 @@ pub fn parse_items(text: &str) -> Result<Vec<Item>, Defect> {
         .parse::<TokenStream>();
     let tokens =
         tokens.map_err(|_| damaged("it is cut off, or a bracket or quote is not closed"))?;
-    if is_too_deep(tokens.clone(), 0) {
-        return Err(damaged(&format!(
-            "an expression in it is more than {MAX_DEPTH} tokens deep"
-        )));
-    }
     if is_too_deep(tokens.clone()) {
         return Err(damaged(&format!(
             "it nests brackets more than {} deep, or has an expression of more than {} tokens",
@@ -167,22 +159,6 @@ pub fn parse_items(text: &str) -> Result<Vec<Item>, Defect> {
         ));
     }
     Ok(file.items)
-}
-
-/// The parser recurses on brackets and on operators, so both count, up to the end of a part of a list.
-fn is_too_deep(tokens: TokenStream, outer: usize) -> bool {
-    let mut depth = outer;
-    tokens.into_iter().any(|token| {
-        depth += 1;
-        match token {
-            _ if depth > MAX_DEPTH => return true,
-            TokenTree::Punct(sign) if ",;#".contains(sign.as_char()) => depth = outer,
-            TokenTree::Group(group) if is_too_deep(group.stream(), depth) => return true,
-            TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => depth = outer,
-            _ => {}
-        }
-        false
-    })
 }
 
 pub(super) fn check_merged(text: &str) -> Result<(), Defect> {

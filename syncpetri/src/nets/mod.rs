@@ -2,16 +2,20 @@
 
 mod bounded;
 mod boundless;
+mod closable;
 mod fan_out;
 mod latest;
 mod permits;
+mod shared;
 mod single;
 mod wakeups;
 
 pub use self::bounded::{mpsc, mpsc_cap1};
 pub use self::boundless::unbounded;
+pub use self::closable::queue;
 pub use self::fan_out::broadcast;
 pub use self::latest::watch;
 pub use self::permits::semaphore;
+pub use self::shared::mpmc;
 pub use self::single::oneshot;
 pub use self::wakeups::notify;

@@ -70,10 +70,12 @@ pub(crate) fn preemption_bound(library: Library) -> Option<usize> {
     })
 }
 
-/// Calls `execute` once for each schedule. Breaks if `execute` did, or if the engine was halted.
+/// Calls `execute` once for each schedule. Breaks if `execute` did, if the engine was halted, or
+/// if there are more than `limit` schedules.
 pub(crate) fn explore(
     library: Library,
     events: usize,
+    limit: usize,
     execute: impl Fn(Box<dyn Scheduler>) -> ControlFlow<()> + Send + Sync + 'static,
 ) -> Result<ControlFlow<()>, Crash> {
     let mut builder = loom::model::Builder::new();
@@ -86,7 +88,12 @@ pub(crate) fn explore(
     builder.max_branches = builder.max_branches.max(MAX_BRANCHES).max(events * 100);
     builder.preemption_bound = preemption_bound(library);
     let execute = Arc::new(execute);
+    let started = std::sync::atomic::AtomicUsize::new(0);
     let supervise = move || {
+        // loom is about to replay part of the last schedule, and would refuse any other operation.
+        if started.fetch_add(1, Ordering::Relaxed) == limit {
+            panic::resume_unwind(Box::new(Halt));
+        }
         let engine = Loom::new(library);
         let (main, execute) = (engine.clone(), Arc::clone(&execute));
         let body = move || match execute(Box::new(main.clone())) {
@@ -190,5 +197,28 @@ impl Scheduler for Loom {
         loop {
             self.park();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_limit_can_fall_between_two_values_of_one_load() {
+        let outcome = |limit| {
+            explore(Library::Instrumented, 1, limit, |_| {
+                let cell = Arc::new(AtomicUsize::new(0));
+                let shared = Arc::clone(&cell);
+                let writer = loom::thread::spawn(move || shared.store(1, Ordering::Relaxed));
+                cell.load(Ordering::Relaxed);
+                writer.join().unwrap();
+                ControlFlow::Continue(())
+            })
+        };
+        let cut_short = |limit: &usize| matches!(outcome(*limit), Ok(ControlFlow::Break(())));
+        let schedules = (1..).find(|limit| !cut_short(limit)).unwrap();
+        assert!(schedules > 2);
+        assert!(matches!(outcome(schedules), Ok(ControlFlow::Continue(()))));
     }
 }

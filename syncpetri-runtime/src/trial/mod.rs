@@ -203,9 +203,12 @@ impl Trial {
         for variant in self.variants() {
             let (body, shared, plan) = (self.body.clone(), Arc::clone(tally), self.plan(variant));
             let last = self.start_variant(tally);
-            flow = loom::explore(library, self.scenario.events.len(), move |scheduler| {
-                execute_once(&body, &shared, &plan, scheduler, None, last)
-            })?;
+            flow = loom::explore(
+                library,
+                self.scenario.events.len(),
+                self.limit,
+                move |scheduler| execute_once(&body, &shared, &plan, scheduler, None, last),
+            )?;
             if lock(tally).conclude().is_break() {
                 return Ok(ControlFlow::Break(()));
             }

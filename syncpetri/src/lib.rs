@@ -38,6 +38,9 @@ macro_rules! scenario {
 ///
 /// A finding is accepted if it has the same symptom as that scenario's, and its witness uses all
 /// the operations that this one does. The scenario gets a test, which fails once the finding has gone.
+///
+/// A fault with several symptoms takes a scenario for each, after the one reason. Attributes on the
+/// macro go to the tests: `#[cfg_attr(not(loom), ignore)]` suits a fault that only loom can reach.
 #[macro_export]
 macro_rules! accept {
     ($($finding:tt)*) => {

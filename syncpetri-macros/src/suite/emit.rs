@@ -96,7 +96,9 @@ fn tests(plan: &Plan) -> TokenStream {
     let scenarios = plan.manifest.entries.iter().map(|entry| {
         let (name, condition) = (&entry.scenario.name, condition(plan, entry));
         let test = format_ident!("{name}");
+        let attributes = plan.attributes.get(name).into_iter().flatten();
         quote! {
+            #(#attributes)*
             #[::core::prelude::v1::test]
             #[allow(clippy::non_minimal_cfg)]
             #[cfg_attr(not(#condition), ignore = "the adapter lacks a step that it needs")]

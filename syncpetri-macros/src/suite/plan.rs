@@ -1,5 +1,6 @@
 //! Decides what a suite consists of, from its net, its module, its cache and the environment.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use proc_macro2::{Ident, Span};
 use quote::quote;
 use syn::parse::{ParseStream, Parser};
 use syn::spanned::Spanned;
-use syn::{Error, Item, LitStr, Result, Token};
+use syn::{Attribute, Error, Item, LitStr, Result, Token};
 use syncpetri_model::Model;
 use syncpetri_model::replay::replay;
 use syncpetri_model::scenario::Scenario;
@@ -23,6 +24,8 @@ pub struct Plan {
     pub adapter_is_cached: bool,
     /// The cached scenarios that run without the adapter.
     pub standalone: Vec<String>,
+    /// What was written above each `scenario!` and `accept!`, by the scenario's name.
+    pub attributes: HashMap<String, Vec<Attribute>>,
 }
 
 /// Whether `item` is a `scenario!` or an `accept!`, which are for this macro and not for rustc.
@@ -69,6 +72,7 @@ impl Plan {
             standalone: standalone
                 .map(|cached| cached.scenario.name.clone())
                 .collect(),
+            attributes: HashMap::new(),
             adapter_is_cached: cache.adapter.is_some(),
             manifest: Manifest {
                 name: name.to_string(),
@@ -146,15 +150,24 @@ impl Plan {
             .segments
             .last()
             .is_some_and(|last| last.ident == "accept");
-        let (origin, syntax) = directive.mac.parse_body_with(|input: ParseStream<'_>| {
+        let (origin, scenarios) = directive.mac.parse_body_with(|input: ParseStream<'_>| {
             let origin = if accepts {
                 Origin::Accepted(reason(input)?)
             } else {
                 Origin::Written
             };
-            Ok((origin, input.parse::<ScenarioSyntax>()?))
+            let mut scenarios = vec![input.parse::<ScenarioSyntax>()?];
+            while !input.is_empty() {
+                scenarios.push(input.parse()?);
+            }
+            Ok((origin, scenarios))
         })?;
-        self.add(instances.admit(&syntax)?, origin, syntax.name().span())
+        scenarios.iter().try_for_each(|syntax| {
+            let name = syntax.name();
+            self.attributes
+                .insert(name.to_string(), directive.attrs.clone());
+            self.add(instances.admit(syntax)?, origin.clone(), name.span())
+        })
     }
 
     fn add_replays(&mut self, instances: &Instances) -> Result<()> {

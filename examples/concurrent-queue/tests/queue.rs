@@ -50,4 +50,66 @@ mod concurrent_queue {
     fn capacity(q: &Queue) -> usize {
         q.capacity().unwrap_or(0)
     }
+
+    #[cfg_attr(not(loom), ignore = "needs a switch inside a call")]
+    syncpetri::accept! {
+        "2.5.0 refuses a push to its one slot while a pop that has emptied it is still running";
+        scenario empty_and_full_at_once for queue<1> {
+            push(q, m1);
+            par { { pop(q); } { pop(q); push(q, m2); } }
+        }
+    }
+    #[cfg_attr(not(loom), ignore = "needs a switch inside a call")]
+    syncpetri::accept! {
+        "in 2.5.0 a `force_push` on a full queue overwrites the tail, and so undoes a racing `close`";
+        scenario lost_close_then_is_closed for queue<2> {
+            force_push(q, m1); force_push(q, m2);
+            par { { force_push(q, m3); } { close(q); } }
+            is_closed(q);
+        }
+        scenario lost_close_then_push for queue<2> {
+            force_push(q, m1); force_push(q, m2);
+            par { { force_push(q, m3); } { close(q); } }
+            push(q, m4);
+        }
+        scenario lost_close_then_force_push for queue<2> {
+            force_push(q, m1); force_push(q, m2);
+            par { { force_push(q, m3); } { close(q); } }
+            force_push(q, m4);
+        }
+        scenario lost_close_then_close for queue<2> {
+            force_push(q, m1); force_push(q, m2); force_push(q, m3); force_push(q, m4); force_push(q, m5);
+            par { { close(q); } { force_push(q, m6); } }
+            close(q);
+        }
+        scenario lost_close_then_pop for queue<2> {
+            force_push(q, m1); force_push(q, m2); force_push(q, m3); force_push(q, m4); force_push(q, m5);
+            par { { close(q); } { force_push(q, m6); } }
+            pop(q); pop(q); pop(q);
+        }
+    }
+    #[cfg_attr(not(loom), ignore = "needs loom's model of memory")]
+    syncpetri::accept! {
+        "in the same race loom lets `close` undo the store to the tail, which no processor does";
+        scenario lost_tail_then_len for queue<2> {
+            force_push(q, m1); force_push(q, m2);
+            par { { force_push(q, m3); } { close(q); } }
+            len(q);
+        }
+        scenario lost_tail_then_is_full for queue<2> {
+            force_push(q, m1); force_push(q, m2);
+            par { { force_push(q, m3); } { close(q); } }
+            is_full(q);
+        }
+        scenario lost_tail_then_pop for queue<2> {
+            force_push(q, m1); force_push(q, m2);
+            par { { force_push(q, m3); } { close(q); } }
+            pop(q); pop(q); pop(q);
+        }
+        scenario lost_tail_then_leak for queue<2> {
+            force_push(q, m1); force_push(q, m2);
+            par { { force_push(q, m3); } { close(q); } }
+            close(q);
+        }
+    }
 }

@@ -31,6 +31,13 @@ mod tokio_mpsc {
         tx.send(m)
             .outcome(|sent| sent.map_or_else(|error| Send::Closed(error.0), |()| Send::Sent))
     }
+    fn blocking_send(tx: &Sender, m: Msg) -> BlockingSend {
+        let sent = tx.blocking_send(m);
+        sent.map_or_else(
+            |error| BlockingSend::Closed(error.0),
+            |()| BlockingSend::Sent,
+        )
+    }
     fn closed(tx: &Sender) -> impl Future<Output = ()> {
         tx.closed()
     }
@@ -128,6 +135,20 @@ mod tokio_mpsc {
             let count = rx.poll_recv_many(cx, &mut buffer, limit);
             count.map(|count| (count, buffer.split_off(reuse.into())))
         })
+    }
+    fn blocking_recv(rx: &mut Receiver) -> BlockingRecv {
+        rx.blocking_recv()
+            .map_or(BlockingRecv::Disconnected, BlockingRecv::Got)
+    }
+    fn blocking_recv_many(
+        rx: &mut Receiver,
+        limit: usize,
+        reuse: bool,
+        old: Msg,
+    ) -> (usize, Vec<Msg>) {
+        let mut buffer = Vec::from_iter(reuse.then_some(old));
+        let count = rx.blocking_recv_many(&mut buffer, limit);
+        (count, buffer.split_off(reuse.into()))
     }
     fn close(rx: &mut Receiver) {
         rx.close()

@@ -31,6 +31,10 @@ mod tokio_oneshot {
     fn recv(rx: &mut Receiver) -> impl Future<Output = Recv> {
         rx.outcome(|m| m.map_or(Recv::Closed, Recv::Got))
     }
+    fn blocking_recv(rx: Receiver) -> BlockingRecv {
+        rx.blocking_recv()
+            .map_or(BlockingRecv::Closed, BlockingRecv::Got)
+    }
     fn close(rx: &mut Receiver) {
         rx.close()
     }

@@ -70,6 +70,20 @@ mod tokio_unbounded {
             count.map(|count| (count, buffer.split_off(reuse.into())))
         })
     }
+    fn blocking_recv(rx: &mut Receiver) -> BlockingRecv {
+        rx.blocking_recv()
+            .map_or(BlockingRecv::Disconnected, BlockingRecv::Got)
+    }
+    fn blocking_recv_many(
+        rx: &mut Receiver,
+        limit: usize,
+        reuse: bool,
+        old: Msg,
+    ) -> (usize, Vec<Msg>) {
+        let mut buffer = Vec::from_iter(reuse.then_some(old));
+        let count = rx.blocking_recv_many(&mut buffer, limit);
+        (count, buffer.split_off(reuse.into()))
+    }
     fn close(rx: &mut Receiver) {
         rx.close()
     }

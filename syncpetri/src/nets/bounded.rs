@@ -49,6 +49,7 @@ crate::petri_net! {
                 cancel { put Cap * got; }
             }
         }
+        blocking op blocking_send = send;
 
         reserve try_reserve(&Sender) -> Permit { while Open else Closed; from Cap else Full; }
         queued reserve(&Sender) for 1 {

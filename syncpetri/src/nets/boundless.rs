@@ -75,6 +75,10 @@ crate::petri_net! {
         batch recv_many until Admitted == 0 && (Open == 0 || Strong + Leaving == 0) { take Buf(added) * n; }
         /// `poll_recv_many` in a `std::future::poll_fn`, with the buffer and results of `recv_many`.
         batch poll_recv_many until Admitted == 0 && (Open == 0 || Strong + Leaving == 0) { take Buf(added) * n; }
+        /// `None` is `Disconnected`.
+        blocking op blocking_recv = recv;
+        /// With the buffer and results of `recv_many`.
+        blocking op blocking_recv_many = recv_many;
         close close(&mut Receiver) { Open }
         op drop(Receiver) { Open = 0; take Buf(_) * Buf; }
 

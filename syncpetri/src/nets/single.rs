@@ -30,6 +30,12 @@ crate::petri_net! {
             Panics { when rx.done; }
             Closed { otherwise; when Open == 0 || Sender == 0; rx.done = true; }
         }
+        /// An error is `Closed`.
+        blocking op blocking_recv(rx: Receiver) {
+            Got(m) { take Value(m); }
+            Panics { when rx.done; }
+            Closed { otherwise; when Open == 0 || Sender == 0; }
+        }
         close close(&mut Receiver) { Open }
         op drop(Receiver) { Open = 0; take Value(_) * Value; }
 

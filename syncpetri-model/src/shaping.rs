@@ -57,6 +57,10 @@ struct Shaper<'a> {
 ///
 /// An order that could leave a blocking call waiting for a task that is held back is not forced.
 pub fn shape(scenario: &Scenario, conflicts: &Conflicts, weights: ShapingWeights) -> Vec<Variant> {
+    #[cfg(feature = "ablation")]
+    let Some(weights) = crate::synthesis::ablation::of_shaping(weights) else {
+        return vec![Variant::default()];
+    };
     let pairs = conflicts.pairs(scenario);
     let order = order_graph(scenario);
     let can_force = |(first, _): &Order| conflicts.can_lead(scenario, *first);

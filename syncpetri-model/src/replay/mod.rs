@@ -113,6 +113,7 @@ impl Replay {
     }
 
     /// Like [`Self::preview`], but refuses all that [`Self::advance`] would, bar a broken invariant.
+    /// A probe changes nothing, so its outcomes are not worked out.
     pub(crate) fn attempt(
         &self,
         model: &Model,
@@ -120,7 +121,19 @@ impl Replay {
     ) -> Result<Played, ReplayError> {
         let id = self.facts.next_idx();
         self.ownership.check_inputs(model.net(), scenario, id)?;
-        let mut played = self.preview(model, scenario)?;
+        let op = &model.net().ops[scenario.op_of(id)];
+        let mut played = if op.is_probe() && op.requires.is_none() {
+            let facts = Facts {
+                reached: !self.markings.is_empty(),
+                ..Facts::default()
+            };
+            Played {
+                markings: self.markings.clone(),
+                facts: vec![facts],
+            }
+        } else {
+            self.preview(model, scenario)?
+        };
         self.complete(model, scenario, &mut played.facts[0])
             .map_err(|reason| reason.at(id))?;
         Ok(played)
@@ -144,11 +157,16 @@ impl Replay {
         scenario: &Scenario,
         played: Played,
     ) -> Result<(), ReplayError> {
+        // The initial marking has not been checked yet.
+        let checked = !self.facts.is_empty() && self.markings == played.markings;
         self.markings = played.markings;
         for mut facts in played.facts {
             self.complete(model, scenario, &mut facts)
                 .map_err(|reason| reason.at(self.facts.next_idx()))?;
             self.record(model, scenario, facts);
+        }
+        if checked {
+            return Ok(());
         }
         self.check_invariants(model)
             .map_err(|reason| reason.at(self.facts.last_idx()))

@@ -58,11 +58,22 @@ impl<'m> Draft<'m> {
         self.scenario.events.len()
     }
 
+    /// The operation that `action` calls, polls or cancels.
+    pub(super) fn op_of(&self, action: &Action) -> OpId {
+        match action {
+            Action::Call(op, _) | Action::Create(op, ..) => *op,
+            Action::Poll(var, _) | Action::Await(var) | Action::Cancel(var) => {
+                self.scenario.op_of(self.scenario.creator(*var))
+            }
+        }
+    }
+
     /// What `action` would do as the next event, unless the net refuses it.
     pub(super) fn attempt(&mut self, action: Action) -> Result<Option<Trial>, Fault> {
         let mark = self.mark();
-        let id = self.append(Task::MAIN, action.clone(), &[]);
-        let op = self.scenario.op_of(id);
+        let op = self.op_of(&action);
+        let guess = likely_classes(&self.model.net().ops[op], &action);
+        self.append(Task::MAIN, action.clone(), &guess);
         let played = self.replay.attempt(self.model, &self.scenario);
         self.cut_back(mark);
         Ok(refusal(played)?
@@ -72,9 +83,11 @@ impl<'m> Draft<'m> {
 
     /// Adds an event that was attempted since the last change.
     pub(super) fn commit(&mut self, trial: Trial) -> Result<EventId, Fault> {
-        let classes = classes_with_handles(&self.model.net().ops[trial.op], trial.facts());
+        let op = &self.model.net().ops[trial.op];
+        let classes = classes_with_handles(op, trial.facts());
+        let as_played = classes.is_empty() || classes == likely_classes(op, &trial.action);
         let id = self.append(Task::MAIN, trial.action, &classes);
-        let accepted = if classes.is_empty() {
+        let accepted = if as_played {
             self.replay.accept(self.model, &self.scenario, trial.played)
         } else {
             // The trial's markings hold the new handles without their variables.
@@ -202,6 +215,17 @@ impl<'m> Draft<'m> {
             _ => {}
         }
     }
+}
+
+/// The successful class, if `action` may end with it and it returns handles.
+pub(super) fn likely_classes(op: &Op, action: &Action) -> Classes {
+    let may_end = !matches!(action, Action::Create(..) | Action::Cancel(_));
+    let returns_handle = |class: &ClassId| may_end && op.classes[*class].handles().next().is_some();
+    op.classes
+        .indices()
+        .take(1)
+        .filter(returns_handle)
+        .collect()
 }
 
 /// The possible classes that return handles.

@@ -19,6 +19,7 @@ pub(super) enum Topic {
     Broken,
     Pair,
     Cycle,
+    Release,
     Scenario,
 }
 

@@ -16,6 +16,8 @@ const CANDIDATES: usize = 2;
 const DRAWS: usize = 16;
 /// After this many events in a row that change nothing, the state is taken for dead.
 const PATIENCE: u32 = 5;
+/// The share of traces, in percent, that end by leaving calls waiting and releasing them.
+const WAKING: u32 = 40;
 
 /// A candidate, with the keys that coverage counts for it.
 struct Step {
@@ -30,8 +32,17 @@ struct Step {
 pub(super) fn legal<'m>(cx: &mut Context<'m>) -> Result<Option<Walk<'m>>, Fault> {
     let mut walk = Walk::new(cx);
     let most = walk.max_events - walk.max_events / 4;
-    let length = cx.dice.between(most.min(3), most);
-    walk.wander(cx, length, |_, _| Ok(()))?;
+    if cx.settings.guided && !cx.menu.futures.is_empty() && cx.dice.percent(WAKING) {
+        let length = cx.dice.smallish(0, most * 2 / 3);
+        walk.wander(cx, length, |_, _| Ok(()))?;
+        for _ in 0..cx.dice.smallish(1, 3) {
+            walk.park(cx)?;
+        }
+        while walk.release(cx)? && cx.dice.percent(70) {}
+    } else {
+        let length = cx.dice.between(most.min(3), most);
+        walk.wander(cx, length, |_, _| Ok(()))?;
+    }
     walk.observe(cx, &[])?;
     // A panic ends the scenario, so it can only come last.
     let panicking = cx
@@ -77,7 +88,8 @@ impl<'m> Walk<'m> {
                     && self.draft.len() < length
                     && cx.dice.percent(cx.settings.probe_percent)
                 {
-                    self.probe(cx, 1)?;
+                    let last = self.previous.map(|(op, _)| op);
+                    self.probe(cx, 1, last.as_slice())?;
                 }
                 visit(self, cx)?;
             }
@@ -152,12 +164,12 @@ impl<'m> Walk<'m> {
     /// Spreads irreversible events over the trace. Left to chance they would all come early.
     fn postpone_turning_point(&mut self, cx: &mut Context<'m>, length: usize) {
         if cx.settings.guided {
-            self.turning_point = cx.dice.smallish(self.draft.len(), length);
+            self.turning_point = cx.dice.between(self.draft.len(), length);
         }
     }
 
     /// Whether it closes something, or ends the last handle of a kind that the constructor made.
-    fn is_irreversible(&self, cx: &Context<'m>, trial: &Trial) -> bool {
+    pub(super) fn is_irreversible(&self, cx: &Context<'m>, trial: &Trial) -> bool {
         let ends_kind = || {
             let (before, after) = (&self.draft.replay.markings[0], &trial.played.markings[0]);
             let mut kinds = cx

@@ -12,6 +12,8 @@ use crate::{HandleId, OpId, Value, Values, VarId};
 
 /// The most operations that a swarm picks by chance. It adds those that make their handles.
 const SWARM_SIZE: usize = 8;
+/// The share of swarms, in percent, that have everything. They reach states that mix many operations.
+const UNRESTRICTED: u32 = 35;
 
 /// An action whose arguments are still open.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,6 +34,8 @@ pub(super) struct Menu {
     pub(super) observers: Vec<OpId>,
     /// The calls that return a message which they were not given.
     pub(super) receives: Vec<OpId>,
+    /// The calls that return a future.
+    pub(super) futures: Vec<OpId>,
     /// The calls that wait on their thread.
     pub(super) blocking: Vec<OpId>,
     /// Everything but probes.
@@ -69,6 +73,7 @@ impl Menu {
             probes: those(Op::is_probe),
             observers: those(|op| is_call(op) && observes(op)),
             receives: those(|op| is_call(op) && receives(op)),
+            futures: those(Op::has_future),
             blocking: those(Op::is_blocking),
             gestures,
         }
@@ -86,6 +91,9 @@ impl Context<'_> {
             ]
             .concat();
         }
+        if self.dice.percent(UNRESTRICTED) {
+            return self.menu.gestures.clone();
+        }
         let ops = self.swarm_ops();
         let mut swarm = gestures_of(net, &ops);
         if swarm.len() > ops.len() {
@@ -94,7 +102,7 @@ impl Context<'_> {
             swarm.extend(others.into_iter().filter(|_| self.dice.percent(60)));
         }
         let drops = net.handles.iter().map(|handle| Gesture::Call(handle.drop));
-        swarm.extend(drops.filter(|_| self.dice.percent(60)));
+        swarm.extend(drops.filter(|_| self.dice.percent(50)));
         swarm
     }
 
@@ -111,6 +119,12 @@ impl Context<'_> {
                 self.menu.calls.iter().copied().filter(fits).collect();
             ops.extend(self.dice.pick(&choices));
         }
+        // A library has few ways to close, and each changes what all else does.
+        for &op in &self.menu.calls {
+            if self.conflicts.closes(op) && !ops.contains(&op) && self.dice.percent(40) {
+                ops.push(op);
+            }
+        }
         let mut next = 0;
         while let Some(&op) = ops.get(next) {
             next += 1;
@@ -124,6 +138,18 @@ impl Context<'_> {
             }
         }
         ops
+    }
+
+    /// The probes that read what one of `ops` writes, or else all.
+    pub(super) fn probes_of(&self, ops: &[OpId]) -> SmallVec<[OpId; 16]> {
+        let reads = |probe: &OpId| ops.iter().any(|op| self.conflicts.affects(*op, *probe));
+        let probes = self.menu.probes.iter().copied();
+        let readers: SmallVec<_> = probes.clone().filter(reads).collect();
+        if readers.is_empty() {
+            probes.collect()
+        } else {
+            readers
+        }
     }
 
     /// Fills in a gesture with random arguments that `ownership` allows and `usable` accepts.

@@ -3,8 +3,11 @@
 //! Each is built event by event on a replay of the net, so it is valid by construction. Scores
 //! choose among a few random candidates, and they favour what has seldom been drawn before.
 
+#[cfg(feature = "ablation")]
+pub(crate) mod ablation;
 mod concurrent;
 mod copy;
+mod cycle;
 mod dice;
 mod draft;
 mod fingerprint;
@@ -15,9 +18,11 @@ mod memory;
 mod menu;
 mod near_legal;
 mod observe;
+mod plan;
 mod release;
 mod select;
 mod settings;
+mod waiters;
 mod walk;
 
 pub(crate) use self::copy::{Copier, Orphans};
@@ -66,6 +71,8 @@ struct Context<'m> {
 impl<'m> Synthesizer<'m> {
     /// A synthesizer that has drawn nothing yet.
     pub fn new(model: &'m Model, settings: Settings) -> Self {
+        #[cfg(feature = "ablation")]
+        let settings = ablation::of_synthesis(settings);
         let Mix {
             legal,
             near_legal,

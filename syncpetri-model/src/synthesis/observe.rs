@@ -23,14 +23,14 @@ impl<'m> Walk<'m> {
         let probes = (self.room() / 6).clamp(1, 4);
         let unsettled = self.futures().next().is_some() || self.optional_handles().next().is_some();
         if unsettled && cx.dice.percent(cx.settings.probe_percent) {
-            self.probe(cx, probes)?;
+            self.probe(cx, probes, focus)?;
         }
         self.poll_waiters()?;
         if cx.dice.percent(75) {
             // What the winner of a race took goes back, so that all orders meet in one marking.
             self.drop_all(self.optional_handles().collect::<Vec<_>>().into_iter())?;
         }
-        self.probe(cx, probes)?;
+        self.probe(cx, probes, focus)?;
         let observed = self.draft.len();
         if let Some(receive) = cx.dice.pick(&cx.menu.receives) {
             self.exhaust(cx, receive, self.room())?;
@@ -48,14 +48,20 @@ impl<'m> Walk<'m> {
             self.exhaust(cx, observer, times)?;
         }
         if self.draft.len() > observed && cx.dice.percent(cx.settings.probe_percent) {
-            self.probe(cx, probes)?;
+            self.probe(cx, probes, focus)?;
         }
         Ok(())
     }
 
-    /// Adds up to `count` different probes.
-    pub(super) fn probe(&mut self, cx: &mut Context<'m>, mut count: usize) -> Result<(), Fault> {
-        let mut probes: SmallVec<[OpId; 16]> = cx.menu.probes[..].into();
+    /// Adds up to `count` different probes, half the time only those that read what `focus` writes.
+    pub(super) fn probe(
+        &mut self,
+        cx: &mut Context<'m>,
+        mut count: usize,
+        focus: &[OpId],
+    ) -> Result<(), Fault> {
+        let focus = if cx.dice.percent(50) { focus } else { &[] };
+        let mut probes = cx.probes_of(focus);
         while count > 0 && !probes.is_empty() {
             let probe = probes.swap_remove(cx.dice.between(0, probes.len() - 1));
             count -= usize::from(self.perform_any(cx, Gesture::Call(probe))?.is_some());
@@ -100,7 +106,12 @@ impl<'m> Walk<'m> {
     }
 
     /// Calls `op` until it changes nothing, or would wait. Then it is left pending.
-    fn exhaust(&mut self, cx: &mut Context<'m>, op: OpId, most: usize) -> Result<(), Fault> {
+    pub(super) fn exhaust(
+        &mut self,
+        cx: &mut Context<'m>,
+        op: OpId,
+        most: usize,
+    ) -> Result<(), Fault> {
         let mut changed = Some(true);
         for _ in 0..most {
             changed = self.perform_any(cx, Gesture::Call(op))?;

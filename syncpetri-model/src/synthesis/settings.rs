@@ -104,7 +104,7 @@ impl Settings {
                 near_legal: 2,
                 concurrent: 3,
             },
-            probe_percent: 60,
+            probe_percent: 45,
             probes_in_races: false,
         }
     }

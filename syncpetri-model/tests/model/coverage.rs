@@ -149,3 +149,32 @@ fn a_few_long_traces_pass_many_messages_and_gather_many_waiters() {
         );
     }
 }
+
+#[test]
+fn long_traces_read_each_affected_probe_in_every_phase_of_a_flow() {
+    let model = channel(2);
+    let net = model.net();
+    let buffer = net.places.position(|place| place.name == "Buf").unwrap();
+    let reads_drained_block = |scenario: &&Scenario| {
+        let (mut held, mut received) = (0, 0);
+        markings_before(&model, scenario).iter().any(|(id, all)| {
+            let now = all[0].places()[buffer].count();
+            received += (held - now).max(0);
+            held = now;
+            (held, received) == (0, 32) && net.ops[scenario.op_of(*id)].name == "len"
+        })
+    };
+    assert!(explore(&model).iter().filter(reads_drained_block).count() >= 3);
+}
+
+#[test]
+fn two_releases_of_one_waiter_race_with_it() {
+    let model = semaphore(0);
+    let competes = |scenario: &&Scenario| {
+        let name = |id: usize| model.net().ops[scenario.op_of(id.into())].name.as_str();
+        let racing: Vec<_> = scenario.race().map(name).collect();
+        racing == ["acquire_many", "add_permits", "close"]
+    };
+    let scenarios = draw(&model, Settings::inside_calls(3), 1000);
+    assert!(scenarios.iter().filter(competes).count() >= 5);
+}

@@ -1,0 +1,174 @@
+//! Finds a few events that can be repeated for ever.
+
+use super::Context;
+use super::dice::Best;
+use super::key::{Key, Topic};
+use super::walk::Walk;
+use crate::firing::Fault;
+use crate::marking::Tokens;
+use crate::scenario::{Action, VarKind, Waker};
+use crate::{Marking, OpId, Value, VarId};
+
+/// The most steps in a cycle.
+const STEPS: usize = 3;
+/// How many gestures are drawn for each step.
+const DRAWS: usize = 24;
+/// A cycle that lasts this many rounds after its first is taken to last.
+pub(super) const TEST_ROUNDS: usize = 4;
+
+/// Events to repeat, as they were in the first round.
+pub(super) struct Cycle {
+    pub(super) actions: Vec<Action>,
+    pub(super) ops: Vec<OpId>,
+    /// The variables from here on were made in the cycle, and are made anew in each round.
+    first_var: usize,
+    /// Whether each round leaves another future.
+    pub(super) piles_up: bool,
+    /// Whether it moves colored tokens, and what it leaves more of.
+    pub(super) effect: Key,
+    /// Which events it has.
+    pub(super) events: Key,
+}
+
+impl<'m> Walk<'m> {
+    /// Takes a step, perhaps some that undo it, and repeats them to see whether they last.
+    pub(super) fn find_cycle(&mut self, cx: &mut Context<'m>) -> Result<Option<Cycle>, Fault> {
+        let (first, first_var) = (self.draft.len(), self.draft.scenario.vars.len());
+        let start = self.draft.replay.markings[0].clone();
+        let (steps, mut carries) = (cx.dice.between(1, STEPS), false);
+        for step in 1..=steps {
+            let home = (step > 1 && step == steps).then_some(&start);
+            if !self.cycle_step(cx, home)? {
+                return Ok(None);
+            }
+            let now = &self.draft.replay.markings[0];
+            carries |= colored(now).ne(colored(&start));
+            if carries && distance(&start, now) == 0 {
+                break;
+            }
+        }
+        let (scenario, after) = (&self.draft.scenario, &self.draft.replay.markings[0]);
+        let events = scenario.events.iter_enumerated().skip(first);
+        let keys = events
+            .clone()
+            .map(|(id, event)| Key::of_event(scenario.op_of(id), &event.action));
+        let stored = |marking| colored(marking).map(Vec::len).sum::<usize>();
+        let cycle = Cycle {
+            ops: events.clone().map(|(id, _)| scenario.op_of(id)).collect(),
+            actions: events.map(|(_, event)| event.action.clone()).collect(),
+            first_var,
+            piles_up: after.calls().len() > start.calls().len(),
+            effect: Key::new(Topic::Cycle)
+                .with(pile_up(&start, after))
+                .with(carries.into())
+                .with((stored(after) > stored(&start)).into()),
+            events: keys.fold(Key::new(Topic::Cycle), Key::plus),
+        };
+        for _ in 0..TEST_ROUNDS {
+            if !self.repeat(&cycle, |_| Ok(()))? {
+                return Ok(None);
+            }
+        }
+        Ok(Some(cycle))
+    }
+
+    /// Adds an event that changes the marking: any, or the one that comes nearest to `home`.
+    fn cycle_step(&mut self, cx: &mut Context<'m>, home: Option<&Marking>) -> Result<bool, Fault> {
+        let mut best = Best::new();
+        for _ in 0..DRAWS {
+            if let Some(gesture) = cx.dice.pick(&cx.menu.gestures)
+                && let Some(action) = self.fill(cx, gesture)?
+                && let Some(trial) = self.try_action(action)?
+                && self.changes_marking(&trial)
+                && !self.is_irreversible(cx, &trial)
+            {
+                let far = home.map_or(0, |home| distance(home, &trial.played.markings[0]));
+                best.offer(-(far as f64), || trial);
+                if far == 0 {
+                    break;
+                }
+            }
+        }
+        let Some(trial) = best.take() else {
+            return Ok(false);
+        };
+        let id = self.draft.commit(trial)?;
+        if let Action::Create(_, _, future) = self.draft.scenario.events[id].action
+            && cx.dice.percent(80)
+        {
+            self.perform(Action::Poll(future, Waker::Same))?;
+        }
+        Ok(true)
+    }
+
+    /// One more round. False if an event was refused, or if none changed the marking.
+    pub(super) fn repeat(
+        &mut self,
+        cycle: &Cycle,
+        mut after_each: impl FnMut(&mut Self) -> Result<(), Fault>,
+    ) -> Result<bool, Fault> {
+        let shift = self.draft.scenario.vars.len() - cycle.first_var;
+        let mut changed = false;
+        for action in &cycle.actions {
+            let mut action = action.clone();
+            let renew = |var: &mut VarId| *var = self.successor(*var, cycle.first_var, shift);
+            match &mut action {
+                Action::Poll(var, _) | Action::Await(var) | Action::Cancel(var) => renew(var),
+                Action::Call(_, args) | Action::Create(_, args, _) => {
+                    for arg in args {
+                        if let Value::Handle(var) = arg {
+                            renew(var);
+                        }
+                    }
+                }
+            }
+            let Some(changes) = self.perform(action)? else {
+                return Ok(false);
+            };
+            changed |= changes;
+            after_each(self)?;
+        }
+        Ok(changed)
+    }
+
+    /// What plays the part of `var` in this round: its twin, itself, or else the oldest of its kind.
+    fn successor(&self, var: VarId, first_var: usize, shift: usize) -> VarId {
+        let vars = &self.draft.scenario.vars;
+        let alike = |other: &VarId| match (vars[var].kind, vars[*other].kind) {
+            (VarKind::Future(_), VarKind::Future(_)) => true,
+            (kind, other) => kind == other,
+        };
+        let twin = if var.index() < first_var {
+            var
+        } else {
+            var + shift
+        };
+        let alive = || self.draft.replay.ownership.alive().filter(alike);
+        alive()
+            .find(|other| *other == twin)
+            .or_else(|| alive().next())
+            .unwrap_or(var)
+    }
+}
+
+fn colored(marking: &Marking) -> impl Iterator<Item = &Vec<Value>> {
+    marking.places().iter().filter_map(|tokens| match tokens {
+        Tokens::Colored(tokens) => Some(tokens),
+        Tokens::Count(_) => None,
+    })
+}
+
+/// By how many tokens two markings differ, whatever their colors.
+fn distance(a: &Marking, b: &Marking) -> u64 {
+    let places = a.places().iter().zip(b.places());
+    let places: u64 = places.map(|(a, b)| a.count().abs_diff(b.count())).sum();
+    let held = |marking: &Marking| (marking.handles().len() + marking.calls().len()) as u64;
+    places + held(a).abs_diff(held(b))
+}
+
+/// 0 if no calls pile up, 1 if futures do, and 2 if they have been polled too.
+fn pile_up(before: &Marking, after: &Marking) -> usize {
+    let newest = after.calls().last();
+    let newest = newest.filter(|_| after.calls().len() > before.calls().len());
+    newest.map_or(0, |call| 1 + usize::from(call.polled))
+}

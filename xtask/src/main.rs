@@ -1,6 +1,8 @@
 //! `cargo xtask`: the project's long runs.
 
+mod cargo;
 mod corpus;
+mod eval;
 mod files;
 mod hunt;
 mod workspace;
@@ -21,12 +23,16 @@ enum Task {
     ///
     /// Exit code 0: each was found, with a short witness; 4: some were not; anything else: it could not run.
     Corpus(corpus::Options),
+    /// Measures SyncPetri, as docs/evaluation.md describes.
+    #[command(subcommand)]
+    Eval(eval::Study),
 }
 
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Hunt(options) => hunt::main(&options),
         Task::Corpus(options) => corpus::main(&options),
+        Task::Eval(study) => eval::main(&study).map(|()| ExitCode::SUCCESS),
     };
     result.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

@@ -18,6 +18,10 @@ pub fn scratch() -> PathBuf {
     root().join("target/xtask")
 }
 
-pub fn cargo() -> Command {
-    Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+/// Runs `program` within 4 GiB of address space, since a mutant may allocate without end.
+pub fn confined(program: &Path) -> Command {
+    let mut shell = Command::new("sh");
+    let script = r#"ulimit -c 0; ulimit -v 4194304; exec "$0" "$@""#;
+    shell.args(["-c", script]).arg(program);
+    shell
 }

@@ -8,10 +8,15 @@ use crate::shaping::ShapingWeights;
 static WITHOUT: LazyLock<String> =
     LazyLock::new(|| std::env::var("SYNCPETRI_WITHOUT").unwrap_or_default());
 
+/// A study wants only the first finding, and shrinking would take most of its time.
+pub(crate) fn is_study() -> bool {
+    !WITHOUT.is_empty()
+}
+
 pub(super) fn of_synthesis(mut settings: Settings) -> Settings {
     let weights = &mut settings.weights;
     match WITHOUT.as_str() {
-        "" | "shaping" | "shaping_weights" => {}
+        "" | "nothing" | "shaping" | "shaping_weights" => {}
         "guidance" => settings.guided = false,
         "novelty" => weights.novelty = 0.0,
         "conflicts" => weights.conflicts = 0.0,

@@ -3,6 +3,7 @@
 use super::Context;
 use super::dice::Best;
 use super::key::{Key, Topic};
+use super::menu::Gesture;
 use super::walk::Walk;
 use crate::firing::Fault;
 use crate::marking::Tokens;
@@ -15,6 +16,19 @@ const STEPS: usize = 3;
 const DRAWS: usize = 24;
 /// A cycle that lasts this many rounds after its first is taken to last.
 pub(super) const TEST_ROUNDS: usize = 4;
+/// The share of cycles, in percent, that try to leave a future in each round.
+const CROWDS: u32 = 30;
+
+/// What a step of a cycle is for.
+#[derive(Clone, Copy)]
+enum Aim<'a> {
+    Change,
+    /// A handle for a future to use.
+    Make,
+    Wait,
+    /// To come as near to this marking as it can.
+    Return(&'a Marking),
+}
 
 /// Events to repeat, as they were in the first round.
 pub(super) struct Cycle {
@@ -35,10 +49,17 @@ impl<'m> Walk<'m> {
     pub(super) fn find_cycle(&mut self, cx: &mut Context<'m>) -> Result<Option<Cycle>, Fault> {
         let (first, first_var) = (self.draft.len(), self.draft.scenario.vars.len());
         let start = self.draft.replay.markings[0].clone();
-        let (steps, mut carries) = (cx.dice.between(1, STEPS), false);
+        self.crowded = !cx.menu.futures.is_empty() && cx.dice.percent(CROWDS);
+        let steps = cx.dice.between(1, if self.crowded { 2 } else { STEPS });
+        let mut carries = false;
         for step in 1..=steps {
-            let home = (step > 1 && step == steps).then_some(&start);
-            if !self.cycle_step(cx, home)? {
+            let aim = match (self.crowded, step == steps) {
+                (true, true) => Aim::Wait,
+                (true, false) => Aim::Make,
+                (false, true) if step > 1 => Aim::Return(&start),
+                (false, _) => Aim::Change,
+            };
+            if !self.cycle_step(cx, aim)? {
                 return Ok(None);
             }
             let now = &self.draft.replay.markings[0];
@@ -61,6 +82,7 @@ impl<'m> Walk<'m> {
             effect: Key::new(Topic::Cycle)
                 .with(pile_up(&start, after))
                 .with(carries.into())
+                .with((after.handles().len() > start.handles().len()).into())
                 .with((stored(after) > stored(&start)).into()),
             events: keys.fold(Key::new(Topic::Cycle), Key::plus),
         };
@@ -69,22 +91,33 @@ impl<'m> Walk<'m> {
                 return Ok(None);
             }
         }
-        Ok(Some(cycle))
+        let pending = |marking: &Marking| marking.calls().len();
+        let gathers = pending(&self.draft.replay.markings[0]) > pending(&start) + TEST_ROUNDS;
+        Ok((gathers || !self.crowded).then_some(cycle))
     }
 
-    /// Adds an event that changes the marking: any, or the one that comes nearest to `home`.
-    fn cycle_step(&mut self, cx: &mut Context<'m>, home: Option<&Marking>) -> Result<bool, Fault> {
+    /// Adds an event that changes the marking.
+    fn cycle_step(&mut self, cx: &mut Context<'m>, aim: Aim<'_>) -> Result<bool, Fault> {
         let mut best = Best::new();
         for _ in 0..DRAWS {
-            if let Some(gesture) = cx.dice.pick(&cx.menu.gestures)
+            let gesture = match aim {
+                Aim::Wait => cx.dice.pick(&cx.menu.futures).map(Gesture::Create),
+                _ => cx.dice.pick(&cx.menu.gestures),
+            };
+            if let Some(gesture) = gesture
                 && let Some(action) = self.fill(cx, gesture)?
                 && let Some(trial) = self.try_action(action)?
                 && self.changes_marking(&trial)
                 && !self.is_irreversible(cx, &trial)
             {
-                let far = home.map_or(0, |home| distance(home, &trial.played.markings[0]));
-                best.offer(-(far as f64), || trial);
-                if far == 0 {
+                let (before, after) = (&self.draft.replay.markings[0], &trial.played.markings[0]);
+                let miss = match aim {
+                    Aim::Change | Aim::Wait => 0,
+                    Aim::Make => (after.handles().len() <= before.handles().len()).into(),
+                    Aim::Return(home) => distance(home, after),
+                };
+                best.offer(-(miss as f64), || trial);
+                if miss == 0 {
                     break;
                 }
             }

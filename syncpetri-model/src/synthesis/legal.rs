@@ -164,7 +164,7 @@ impl<'m> Walk<'m> {
     /// Spreads irreversible events over the trace. Left to chance they would all come early.
     fn postpone_turning_point(&mut self, cx: &mut Context<'m>, length: usize) {
         if cx.settings.guided {
-            self.turning_point = cx.dice.between(self.draft.len(), length);
+            self.turning_point = cx.dice.smallish(self.draft.len(), length);
         }
     }
 

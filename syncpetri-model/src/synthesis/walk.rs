@@ -5,6 +5,7 @@ use super::draft::{Draft, Trial};
 use super::key::Key;
 use super::menu::Gesture;
 use crate::firing::Fault;
+use crate::net::Class;
 use crate::scenario::{Action, VarKind};
 use crate::{OpId, VarId};
 
@@ -19,6 +20,8 @@ pub(super) struct Walk<'m> {
     /// The length that the scenario must not pass.
     pub(super) max_events: usize,
     pub(super) max_futures: usize,
+    /// Whether it gathers a crowd of waiters, who may need more handles than `max`.
+    pub(super) crowded: bool,
     /// Nothing irreversible happens before the scenario has this length.
     pub(super) turning_point: usize,
     /// The Depth of the events so far.
@@ -36,6 +39,7 @@ impl<'m> Walk<'m> {
             swarm: cx.swarm(),
             max_events: cx.settings.limits.events,
             max_futures: cx.settings.limits.futures,
+            crowded: false,
             turning_point: 0,
             depth: 0.0,
             visited: vec![Key::of_markings(&draft.replay.markings)],
@@ -77,9 +81,9 @@ impl<'m> Walk<'m> {
 
     /// Attempts an action, and accepts it if it is within the limits and cannot stall. It may panic.
     pub(super) fn try_even_panic(&mut self, action: Action) -> Result<Option<Trial>, Fault> {
-        let crowded =
+        let too_many =
             matches!(action, Action::Create(..)) && self.futures().count() >= self.max_futures;
-        if crowded || self.room() == 0 {
+        if too_many || self.room() == 0 {
             return Ok(None);
         }
         Ok(self.draft.attempt(action)?.filter(|trial| {
@@ -92,7 +96,9 @@ impl<'m> Walk<'m> {
                         .iter()
                         .all(|outcome| Some(outcome.class) == op.panic_class())
             };
-            !facts.may_exceed_max
+            let mut made = op.classes.iter().flat_map(Class::handles);
+            let handles = &self.draft.model.net().handles;
+            (!facts.may_exceed_max || self.crowded && made.all(|kind| handles[kind].max > 1))
                 && (!facts.may_stop || !awaits || only_panics())
                 && trial.played.markings.len() <= MAX_MARKINGS.max(self.draft.replay.markings.len())
         }))

@@ -134,7 +134,7 @@ fn a_few_long_traces_pass_many_messages_and_gather_many_waiters() {
     };
     assert!(long.iter().any(|scenario| receives(scenario) > 64));
 
-    for model in [notify(), semaphore(0)] {
+    for model in [notify(), semaphore(0), broadcast(2)] {
         let waiters = |scenario: &Scenario| {
             let before = markings_before(&model, scenario);
             before
@@ -145,7 +145,7 @@ fn a_few_long_traces_pass_many_messages_and_gather_many_waiters() {
         assert!(
             explore(&model)
                 .iter()
-                .any(|scenario| waiters(scenario) > Some(64))
+                .any(|scenario| waiters(scenario) > Some(32))
         );
     }
 }

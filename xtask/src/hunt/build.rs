@@ -1,17 +1,21 @@
 //! Builds a suite's test binary, leaving out what does not compile against this tokio.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
-use cargo_metadata::Message;
-use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
+use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
 use syncpetri_model::suite::env;
 
 use super::scratch::Scratch;
 use super::{Tokio, prune};
+use crate::cargo::{self, Attempt};
 use crate::workspace;
+
+/// Names a part of the method to switch off.
+pub const WITHOUT: &str = "SYNCPETRI_WITHOUT";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -30,17 +34,9 @@ pub struct Suite {
 
 /// A suite's test binary.
 pub struct Built {
-    pub(super) scratch: Scratch,
+    pub(super) scratch: Arc<Scratch>,
     binary: PathBuf,
     engine: Option<Engine>,
-}
-
-/// What one run of cargo gave.
-#[derive(Default)]
-struct Attempt {
-    binary: Option<PathBuf>,
-    errors: Vec<Diagnostic>,
-    stderr: String,
 }
 
 impl Suite {
@@ -69,26 +65,34 @@ impl Suite {
         self.build_with_replay(tokio, "")
     }
 
+    /// Every suite, by name.
+    pub fn build_all(tokio: &Tokio, engine: Option<Engine>) -> Result<BTreeMap<String, Built>> {
+        let scratch = Arc::new(Scratch::with_tokio(tokio)?);
+        let build = |name: String| {
+            let built = Self::new(&name, engine)?.build_in(Arc::clone(&scratch), tokio, "")?;
+            Ok((name, built))
+        };
+        Self::names()?.into_iter().map(build).collect()
+    }
+
     /// `replay` is the value for [`env::REPLAY`].
     pub(super) fn build_with_replay(&self, tokio: &Tokio, replay: &str) -> Result<Built> {
+        self.build_in(Arc::new(Scratch::with_tokio(tokio)?), tokio, replay)
+    }
+
+    fn build_in(&self, scratch: Arc<Scratch>, tokio: &Tokio, replay: &str) -> Result<Built> {
         eprintln!("building `{}` against {tokio}", self.name);
-        let scratch = Scratch::new(tokio)?;
         let mut left_out = Vec::new();
         // One error can hide others, so this takes a few rounds.
         let binary = loop {
-            let attempt = attempt(self.cargo(&scratch).env(env::REPLAY, replay))?;
+            let attempt = Attempt::of(self.cargo(&scratch).env(env::REPLAY, replay))?;
             if let Some(binary) = attempt.binary {
                 break binary;
             }
             let pruned = prune::prune(&scratch.folder, &attempt.errors)?;
             if pruned.is_empty() {
-                let errors = attempt.errors.iter();
-                let errors: String = errors.filter_map(|error| error.rendered.clone()).collect();
-                bail!(
-                    "`{}` does not build against {tokio}\n{errors}{}",
-                    self.name,
-                    attempt.stderr.trim_end()
-                );
+                let output = attempt.output();
+                bail!("`{}` does not build against {tokio}\n{output}", self.name);
             }
             left_out.extend(pruned);
         };
@@ -104,42 +108,35 @@ impl Suite {
 
     /// The command that builds the test binary.
     fn cargo(&self, scratch: &Scratch) -> Command {
-        let mut cargo = workspace::cargo();
-        cargo
-            .current_dir(&scratch.folder)
-            .args(["test", "--quiet", "--no-run", "--message-format=json"])
-            .args(["--test", &self.name, "--target-dir"])
-            .arg(workspace::scratch().join("target"))
-            .env_remove(env::CACHE);
+        let mut cargo = cargo::build_test(&scratch.folder, &["--test", &self.name]);
+        cargo.env_remove(env::CACHE);
         cargo
     }
-}
-
-fn attempt(cargo: &mut Command) -> Result<Attempt> {
-    let output = cargo.output().context("cannot run cargo")?;
-    let mut attempt = Attempt {
-        stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
-        ..Attempt::default()
-    };
-    for message in Message::parse_stream(output.stdout.as_slice()) {
-        match message? {
-            Message::CompilerArtifact(artifact) if artifact.target.is_test() => {
-                attempt.binary = artifact.executable.map(PathBuf::from);
-            }
-            Message::CompilerMessage(error) if error.message.level == DiagnosticLevel::Error => {
-                attempt.errors.push(error.message);
-            }
-            _ => {}
-        }
-    }
-    Ok(attempt)
 }
 
 impl Built {
+    /// The unit tests of an example crate.
+    pub fn of_library(example: &str) -> Result<Self> {
+        let scratch = Arc::new(Scratch::of_example(example)?);
+        let attempt = Attempt::of(&mut cargo::build_test(&scratch.folder, &["--lib"]))?;
+        let Some(binary) = attempt.binary else {
+            bail!("{example} does not build\n{}", attempt.output());
+        };
+        Ok(Self {
+            scratch,
+            binary,
+            engine: None,
+        })
+    }
+
     /// The command that runs the binary.
-    pub(super) fn command(&self) -> Command {
+    pub(super) fn command(&self, confined: bool) -> Command {
         let engine = self.engine.and_then(|engine| engine.to_possible_value());
-        let mut command = Command::new(&self.binary);
+        let mut command = if confined {
+            workspace::confined(&self.binary)
+        } else {
+            Command::new(&self.binary)
+        };
         command
             .current_dir(&self.scratch.folder)
             .env("RUST_BACKTRACE", "0")
@@ -147,6 +144,7 @@ impl Built {
                 "SYNCPETRI_ENGINE",
                 engine.as_ref().map_or("", |name| name.get_name()),
             )
+            .env_remove(WITHOUT)
             .env_remove(env::EXPORT);
         command
     }

@@ -12,9 +12,9 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-pub use self::build::{Built, Engine, Suite};
+pub use self::build::{Built, Engine, Suite, WITHOUT};
 pub use self::finding::Finding;
-pub use self::run::Run;
+pub use self::run::{Run, suite_tests};
 pub use self::tokio::Tokio;
 
 const FINDINGS: u8 = 3;

@@ -24,6 +24,10 @@ pub struct Run {
     pub seed: Option<u64>,
     /// How long one test may take.
     pub patience: Duration,
+    /// More variables for the tests.
+    pub env: Vec<(&'static str, String)>,
+    /// Whether to limit their memory.
+    pub confined: bool,
 }
 
 /// What the tests saw, together.
@@ -50,6 +54,8 @@ impl Default for Run {
         Self {
             seed: None,
             patience: PATIENCE,
+            env: Vec::new(),
+            confined: false,
         }
     }
 }
@@ -80,6 +86,13 @@ impl Run {
         Ok(outcome)
     }
 
+    /// Runs one of [`suite_tests`].
+    pub fn test(&self, built: &Built, test: &str) -> Result<Outcome> {
+        let mut outcome = Outcome::default();
+        outcome.add(test, &self.one(built, test)?, self.seed);
+        Ok(outcome)
+    }
+
     /// Whether one scenario's test passes. It is an error if it reaches no verdict.
     pub(super) fn passes(&self, built: &Built, module: &str, test: &str) -> Result<bool> {
         let name = format!("{module}::{test}");
@@ -104,10 +117,11 @@ impl Run {
         files::write(&log, "")?;
         let output = File::options().append(true).open(&log)?;
         let mut child = built
-            .command()
+            .command(self.confined)
             .args(["--exact", test])
             .env(env::RESULTS, &results)
             .envs(self.seed.map(|seed| ("SYNCPETRI_SEED", seed.to_string())))
+            .envs(self.env.iter().cloned())
             .stdin(Stdio::null())
             .stdout(output.try_clone()?)
             .stderr(output)
@@ -170,7 +184,7 @@ impl Ended {
 }
 
 /// The tests that `#[scenarios]` made, without those that need a step that was left out.
-fn suite_tests(built: &Built) -> Result<Vec<String>> {
+pub fn suite_tests(built: &Built) -> Result<Vec<String>> {
     let (mut tests, ignored) = (list(built, &[])?, list(built, &["--ignored"])?);
     let modules = tests
         .iter()
@@ -190,7 +204,7 @@ fn suite_tests(built: &Built) -> Result<Vec<String>> {
 }
 
 fn list(built: &Built, filter: &[&str]) -> Result<Vec<String>> {
-    let output = built.command().arg("--list").args(filter).output();
+    let output = built.command(false).arg("--list").args(filter).output();
     let output = output.context("cannot start the test binary")?;
     ensure!(
         output.status.success(),

@@ -1,4 +1,4 @@
-//! A copy of the suites' crate that depends on another tokio.
+//! A copy of an example crate, perhaps with another tokio, in which parts of the method can be switched off.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -16,18 +16,35 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    pub fn new(tokio: &Tokio) -> Result<Self> {
-        let folder = workspace::scratch().join("suites").join(tokio.slug());
+    pub fn with_tokio(tokio: &Tokio) -> Result<Self> {
+        let original = workspace::tokio_suites();
+        let mut manifest = manifest(&original)?;
+        let dependency = manifest["dev-dependencies"]
+            .get_mut("tokio")
+            .and_then(Value::as_table_mut)
+            .context("the suites' crate does not depend on tokio")?;
+        let (key, value) = tokio.source();
+        dependency.remove("version");
+        dependency.insert(key.into(), value.into());
+        Self::new(&original, &tokio.slug(), &manifest)
+    }
+
+    pub fn of_example(name: &str) -> Result<Self> {
+        let original = workspace::root().join("examples").join(name);
+        Self::new(&original, name, &manifest(&original)?)
+    }
+
+    fn new(original: &Path, name: &str, manifest: &Table) -> Result<Self> {
+        let folder = workspace::scratch().join("suites").join(name);
         let lock = folder.join("lock");
         files::write(&lock, "")?;
         let lock = File::open(&lock)
             .and_then(|file| file.lock().map(|()| file))
             .with_context(|| format!("cannot lock {}", lock.display()))?;
-        let original = workspace::tokio_suites();
         for part in ["src", "tests"] {
             files::mirror(&original.join(part), &folder.join(part))?;
         }
-        files::write(&folder.join("Cargo.toml"), manifest(&original, tokio)?)?;
+        files::write(&folder.join("Cargo.toml"), manifest.to_string())?;
         // Cargo rewrites the copy's lock file, so a second copy tells when the workspace's has changed.
         let pins = files::read(&workspace::root().join("Cargo.lock"))?;
         let pins_seen = folder.join("workspace.lock");
@@ -43,27 +60,27 @@ impl Scratch {
 }
 
 /// The crate's manifest as a workspace of its own, with the real workspace's profiles.
-fn manifest(original: &Path, tokio: &Tokio) -> Result<String> {
+fn manifest(original: &Path) -> Result<Table> {
     let read =
         |folder: &Path| -> Result<Table> { Ok(files::read(&folder.join("Cargo.toml"))?.parse()?) };
     let mut manifest = read(original)?;
-    manifest.insert("workspace".into(), Table::new().into());
+    // This resolver gives the macros and the tests the same features, so the model is built once.
+    manifest.insert("workspace".into(), toml::toml!(resolver = "1").into());
     manifest.extend(read(workspace::root())?.remove_entry("profile"));
     let dependencies = manifest
         .get_mut("dev-dependencies")
         .and_then(Value::as_table_mut)
-        .context("the suites' crate has no dev-dependencies")?;
+        .context("the crate has no dev-dependencies")?;
     for (_, dependency) in dependencies.iter_mut() {
         if let Some(Value::String(path)) = dependency.get_mut("path") {
             *path = original.join(&*path).display().to_string();
         }
     }
-    let dependency = dependencies
-        .get_mut("tokio")
-        .and_then(Value::as_table_mut)
-        .context("the suites' crate does not depend on tokio")?;
-    let (key, value) = tokio.source();
-    dependency.remove("version");
-    dependency.insert(key.into(), value.into());
-    Ok(manifest.to_string())
+    let model = workspace::root()
+        .join("syncpetri-model")
+        .display()
+        .to_string();
+    let model = toml::toml!(path = model features = ["ablation"]);
+    dependencies.insert("syncpetri-model".into(), model.into());
+    Ok(manifest)
 }

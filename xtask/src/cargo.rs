@@ -1,0 +1,66 @@
+//! Runs cargo on a scratch crate, and reads what it says.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use cargo_metadata::Message;
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
+
+use crate::workspace;
+
+/// What one build of a test gave.
+#[derive(Default)]
+pub struct Attempt {
+    pub binary: Option<PathBuf>,
+    pub errors: Vec<Diagnostic>,
+    stderr: String,
+}
+
+pub fn command() -> Command {
+    Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+/// The command that builds one test target of the crate in `folder`.
+pub fn build_test(folder: &Path, target: &[&str]) -> Command {
+    let mut cargo = command();
+    cargo
+        .current_dir(folder)
+        .args(["test", "--quiet", "--no-run", "--message-format=json"])
+        .args(target)
+        .arg("--target-dir")
+        .arg(workspace::scratch().join("target"));
+    cargo
+}
+
+impl Attempt {
+    /// Runs a command from [`build_test`].
+    pub fn of(cargo: &mut Command) -> Result<Self> {
+        let output = cargo.output().context("cannot run cargo")?;
+        let mut attempt = Self {
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+            ..Self::default()
+        };
+        for message in Message::parse_stream(output.stdout.as_slice()) {
+            match message? {
+                Message::CompilerArtifact(artifact) if artifact.profile.test => {
+                    attempt.binary = artifact.executable.map(PathBuf::from);
+                }
+                Message::CompilerMessage(said) if said.message.level == DiagnosticLevel::Error => {
+                    attempt.errors.push(said.message);
+                }
+                _ => {}
+            }
+        }
+        Ok(attempt)
+    }
+
+    /// The errors, as cargo would have printed them.
+    pub fn output(&self) -> String {
+        let errors = self
+            .errors
+            .iter()
+            .filter_map(|error| error.rendered.as_deref());
+        errors.chain([self.stderr.trim_end()]).collect()
+    }
+}

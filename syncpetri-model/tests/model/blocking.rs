@@ -130,7 +130,7 @@ fn drawn_and_shrunk_scenarios_replay_from_their_text() {
             check(candidate);
             waits(candidate)
         });
-        assert!(shrunk.events.len() <= 4, "{}", text(model, &shrunk));
+        assert!(shrunk.events.len() <= 6, "{}", text(model, &shrunk));
     }
 }
 

@@ -43,7 +43,7 @@ enum Again {
 
 /// What some tests made of a mutant.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-enum Verdict {
+pub enum Verdict {
     Survived,
     Failed(String),
     /// A test crashed, hung or reached no verdict.

@@ -149,7 +149,7 @@ crate::petri_net! {
         /// `Iterator::size_hint`, as its lower bound and whether the upper bound is `Some` of that.
         probe size_hint(permits: &PermitIterator) = (permits.left, true);
         /// `OwnedPermit::same_channel`: compares the first permit with the second or, if `foreign`,
-        /// with one of a new channel.
+        /// with one that it reserves on a new channel, whose receiver must still be alive.
         exact owned_same_channel(&OwnedPermit, &OwnedPermit, foreign: bool) = !foreign;
         /// Compares the permit with the sender or, if `foreign`, with one of a new channel.
         exact same_channel_as_sender(&OwnedPermit, &Sender, foreign: bool) = !foreign;

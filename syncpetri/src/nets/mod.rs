@@ -8,6 +8,7 @@ mod latest;
 mod permits;
 mod shared;
 mod single;
+mod threaded;
 mod wakeups;
 
 pub use self::bounded::{mpsc, mpsc_cap1};
@@ -18,4 +19,5 @@ pub use self::latest::watch;
 pub use self::permits::semaphore;
 pub use self::shared::mpmc;
 pub use self::single::oneshot;
+pub use self::threaded::{blocking_bounded, blocking_unbounded, rendezvous};
 pub use self::wakeups::notify;

@@ -154,9 +154,7 @@ fn edited_cache_files_are_read_or_have_a_defect() {
     let read_adapter = |text: &str| Cache::check_adapter(text, &instances.net).is_ok();
     let read_scenario =
         |text: &str| Cache::check_scenario("race.rs", text, &instances, Some(&adapter)).is_ok();
-    let readers: [(&str, &dyn Fn(&str) -> bool); 2] =
-        [(ADAPTER, &read_adapter), (&scenario, &read_scenario)];
-    for (original, read) in readers {
+    let check = |original: &str, read: &dyn Fn(&str) -> bool| {
         assert!(read(original));
         assert!(read(
             &format!("\u{feff}// note\n{original}").replace('\n', "\r\n\t")
@@ -167,7 +165,9 @@ fn edited_cache_files_are_read_or_have_a_defect() {
             .flat_map(<[String; 2]>::from);
         let refused = texts.take(2 * edits::cases()).filter(|text| !read(text));
         assert!(refused.count() > 0);
-    }
+    };
+    check(ADAPTER, &read_adapter);
+    check(&scenario, &read_scenario);
 }
 
 #[test]

@@ -2,8 +2,10 @@
 
 #[syncpetri::scenarios(model = syncpetri::nets::notify)]
 mod tokio_notify {
+    use std::future::poll_fn;
     use std::pin::Pin;
     use std::sync::Arc;
+    use std::task::Poll;
 
     type Notify = Arc<tokio::sync::Notify>;
     type Pinned<'a> = Pin<Box<tokio::sync::futures::Notified<'a>>>;
@@ -35,6 +37,12 @@ mod tokio_notify {
     }
     fn wait(pinned: &mut Pinned<'_>) -> impl Future<Output = ()> {
         pinned.as_mut()
+    }
+    fn wait_and_enable(pinned: &mut Pinned<'_>) -> impl Future<Output = ()> {
+        poll_fn(|cx| match pinned.as_mut().poll(cx) {
+            Poll::Pending if pinned.as_mut().enable() => Poll::Ready(()),
+            polled => polled,
+        })
     }
     fn pin_notified_owned(notify: &Notify) -> OwnedPinned {
         Box::pin(Arc::clone(notify).notified_owned())

@@ -34,6 +34,7 @@ crate::petri_net! {
         op subscribe(&Sender) -> Receiver(0) {}
         op resubscribe(&Receiver) -> Receiver(0) {}
 
+        /// `Sent` has the count that it returns.
         op send(&Sender, m: Msg) {
             Sent(Receiver.len()) {
                 when Receiver > 0;

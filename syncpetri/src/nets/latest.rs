@@ -63,6 +63,7 @@ crate::petri_net! {
         op borrow_and_update(rx: &mut Receiver) -> (Value[0], rx.unseen) { rx.unseen = false; }
         op mark_changed(rx: &mut Receiver) { rx.unseen = true; }
         op mark_unchanged(rx: &mut Receiver) { rx.unseen = false; }
+        /// `Ok` is `Open`, with its value.
         op has_changed(rx: &Receiver) {
             Open(rx.unseen) { when Sender > 0; }
             Closed { otherwise; }

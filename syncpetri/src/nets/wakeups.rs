@@ -36,7 +36,8 @@ crate::petri_net! {
     }
 
     /// `tokio::sync::Notify::new()`. `Notify` is that in an `Arc`, which the `*_owned` calls clone.
-    /// `Pinned` is `Pin<Box<futures::Notified>>`, and `OwnedPinned` is `Pin<Box<futures::OwnedNotified>>`.
+    /// `Pinned` is `Pin<Box<Notified>>` and `OwnedPinned` is `Pin<Box<OwnedNotified>>`, with the
+    /// futures of `tokio::sync::futures`.
     pub net notify {
         handle Notify = 1;
         handle Pinned borrows Notify, max 1;
@@ -79,6 +80,12 @@ crate::petri_net! {
         waiter notified_owned;
         /// `Box::pin` of `notified`.
         pinned pin_notified -> Pinned { enable, wait }
+        /// `wait` in a `std::future::poll_fn`. Each pending poll is followed by `enable`, and the call
+        /// ends if that returns true.
+        async op wait_and_enable(&mut Pinned) {
+            Done { when PinQueued == 0 && PinNew <= Stored; advance; }
+            step { otherwise; when PinNew > 0; advance; }
+        }
         /// `Box::pin` of `notified_owned`.
         pinned pin_notified_owned -> OwnedPinned { owned_enable, owned_wait }
 

@@ -33,6 +33,9 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    if let Some(exit) = syncpetri_instrument::wrap_rustc() {
+        return exit;
+    }
     // cargo passes the subcommand's own name first.
     let arguments = std::env::args_os().enumerate();
     let arguments = arguments.filter(|(position, word)| *position != 1 || word != "syncpetri");

@@ -12,7 +12,11 @@ use std::{env, fs, io};
 
 /// The only platform. Naming it to cargo keeps build scripts and procedural macros uninstrumented.
 const TARGET: &str = "x86_64-unknown-linux-gnu";
-const SUPPORTED: bool = cfg!(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"));
+const SUPPORTED: bool = cfg!(all(
+    target_os = "linux",
+    target_arch = "x86_64",
+    target_env = "gnu"
+));
 
 /// Set for the wrapper: the archive of fallback hooks.
 const FALLBACK: &str = "SYNCPETRI_INTERNAL_FALLBACK";
@@ -39,7 +43,7 @@ pub enum Error {
     #[error("the `preempt` engine needs {TARGET}; use the `threads` engine")]
     Unsupported,
     /// A file or a program is out of reach.
-    #[error("cannot prepare the instrumented build in {}: {1}", .0.display())]
+    #[error("cannot prepare the instrumented build in {folder}: {1}", folder = .0.display())]
     Io(PathBuf, io::Error),
     /// rustc has refused the hooks or the flags.
     #[error("this compiler cannot build for the `preempt` engine:\n{0}")]
@@ -62,7 +66,10 @@ pub fn instrument(cargo: &mut Command, target_dir: &Path) -> Result<(), Error> {
         .args(["--target", TARGET, "--target-dir"])
         .arg(target_dir)
         .env("RUSTC_WRAPPER", env::current_exe().map_err(io)?)
-        .env(INNER_WRAPPER, env::var_os("RUSTC_WRAPPER").unwrap_or_default())
+        .env(
+            INNER_WRAPPER,
+            env::var_os("RUSTC_WRAPPER").unwrap_or_default(),
+        )
         .env(FALLBACK, fallback);
     Ok(())
 }
@@ -81,13 +88,18 @@ pub fn wrap_rustc() -> Option<ExitCode> {
         } else {
             rustc.args(INSTRUMENTED_FLAGS);
         }
-        rustc.arg("-C").arg(OsString::from_iter(["link-arg=".into(), fallback]));
+        rustc
+            .arg("-C")
+            .arg(OsString::from_iter(["link-arg=".into(), fallback]));
     }
     Some(match rustc.status() {
         Ok(status) if status.success() => ExitCode::SUCCESS,
         Ok(_) => ExitCode::FAILURE,
         Err(error) => {
-            eprintln!("error: cannot run {}: {error}", rustc.get_program().display());
+            eprintln!(
+                "error: cannot run {}: {error}",
+                rustc.get_program().display()
+            );
             ExitCode::FAILURE
         }
     })
@@ -97,17 +109,28 @@ pub fn wrap_rustc() -> Option<ExitCode> {
 fn build_fallback(folder: &Path, archive: &Path) -> io::Result<Result<(), Error>> {
     fs::create_dir_all(folder)?;
     let scratch = tempfile::tempdir_in(folder)?;
-    let (source, output) = (scratch.path().join("fallback.rs"), scratch.path().join("fallback.rlib"));
+    let (source, output) = (
+        scratch.path().join("fallback.rs"),
+        scratch.path().join("fallback.rlib"),
+    );
     fs::write(&source, syncpetri_hooks::FALLBACK_SOURCE)?;
     let compiled = Command::new(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()))
-        .args(["--edition=2024", "--crate-type=rlib", "-Cpanic=abort", "--target", TARGET])
+        .args([
+            "--edition=2024",
+            "--crate-type=rlib",
+            "-Cpanic=abort",
+            "--target",
+            TARGET,
+        ])
         .args(SPARED_FLAGS)
         .arg(source)
         .arg("-o")
         .arg(&output)
         .output()?;
     if !compiled.status.success() {
-        return Ok(Err(Error::Compiler(String::from_utf8_lossy(&compiled.stderr).into_owned())));
+        return Ok(Err(Error::Compiler(
+            String::from_utf8_lossy(&compiled.stderr).into_owned(),
+        )));
     }
     fs::rename(output, archive).map(Ok)
 }

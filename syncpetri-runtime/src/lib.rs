@@ -38,6 +38,9 @@ pub mod private {
 }
 
 /// Locks through poison: a panic in the code under test must not hide the log that shows it.
+///
+/// Code that is generic over the user's types must not call this. It would be compiled in their
+/// crate, where the `preempt` engine could switch tasks while the lock is held.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     // The holder may be a thread that the `preempt` engine does not know, so the wait must be real.
     let contended = |_| engine::preempt::unhooked(|| mutex.lock());

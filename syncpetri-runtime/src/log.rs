@@ -103,6 +103,8 @@ pub(crate) enum Crash {
     Spin,
     /// The watchdog saw no progress.
     Hang,
+    /// The same on real threads, where it may only mean that the machine is slow.
+    Overdue,
     /// loom saw one of its objects leak.
     Leak(String),
     /// One of loom's primitives is used where loom is not running.

@@ -23,14 +23,29 @@ pub fn command() -> Command {
 
 /// The command that builds one test target of the crate in `folder`.
 pub fn build_test(folder: &Path, target: &[&str]) -> Command {
+    let mut cargo = test_without_running(folder, target);
+    cargo.arg("--target-dir").arg(target_dir());
+    cargo
+}
+
+/// The same for the `preempt` engine. No other build names a platform, so they can share a folder.
+pub fn build_instrumented_test(folder: &Path, target: &[&str]) -> Result<Command> {
+    let mut cargo = test_without_running(folder, target);
+    syncpetri_instrument::instrument(&mut cargo, &target_dir())?;
+    Ok(cargo)
+}
+
+fn test_without_running(folder: &Path, target: &[&str]) -> Command {
     let mut cargo = command();
     cargo
         .current_dir(folder)
         .args(["test", "--quiet", "--no-run", "--message-format=json"])
-        .args(target)
-        .arg("--target-dir")
-        .arg(workspace::scratch().join("target"));
+        .args(target);
     cargo
+}
+
+fn target_dir() -> PathBuf {
+    workspace::scratch().join("target")
 }
 
 impl Attempt {

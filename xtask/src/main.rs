@@ -29,6 +29,9 @@ enum Task {
 }
 
 fn main() -> ExitCode {
+    if let Some(exit) = syncpetri_instrument::wrap_rustc() {
+        return exit;
+    }
     let result = match Task::parse() {
         Task::Hunt(options) => hunt::main(&options),
         Task::Corpus(options) => corpus::main(&options),

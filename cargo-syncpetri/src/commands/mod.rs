@@ -3,6 +3,7 @@
 mod generate;
 mod pin;
 mod prompt;
+mod test;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -17,6 +18,8 @@ pub enum Command {
     Pin(pin::Pin),
     /// Print the prompt for an adapter or a scenario
     Prompt(prompt::Prompt),
+    /// Run the tests on one engine
+    Test(test::Test),
 }
 
 impl Command {
@@ -25,6 +28,7 @@ impl Command {
             Self::Generate(command) => command.run(),
             Self::Pin(command) => command.run(),
             Self::Prompt(command) => command.run(),
+            Self::Test(command) => command.run(),
         }
     }
 }

@@ -6,8 +6,6 @@
 //! An uninstrumented library gives loom nothing to switch at, so each call in a race starts with a
 //! `Relaxed` update of one shared atomic. A stronger ordering would hide stale reads.
 
-#![allow(unsafe_code)]
-
 use std::ops::ControlFlow;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -16,7 +14,7 @@ use std::sync::{Arc, Mutex};
 use loom::sync::atomic::AtomicUsize;
 use syncpetri_model::scenario::MAX_TASKS;
 
-use super::{Scheduler, Thread, panics};
+use super::{Scheduler, Thread, ThreadBody, panics};
 use crate::lock;
 use crate::log::Crash;
 
@@ -47,18 +45,6 @@ struct Shared {
     threads: Mutex<[Option<loom::thread::Thread>; MAX_TASKS]>,
     over: AtomicBool,
     halted: AtomicBool,
-}
-
-struct SameOsThread(Box<dyn FnOnce()>);
-
-// SAFETY: loom's threads are coroutines on the OS thread that spawns them, so the closure never
-// leaves it. `loom::thread::spawn` asks for no `Send` at all; only the builder does.
-unsafe impl Send for SameOsThread {}
-
-impl SameOsThread {
-    fn run(self) {
-        (self.0)();
-    }
 }
 
 /// The most preemptions in one schedule. Between calls there is no bound: any would skip whole orders.
@@ -155,14 +141,9 @@ impl Scheduler for Loom {
         self.if_instrumented(loom::thread::yield_now);
     }
 
-    fn spawn(&self, thread: Thread, body: Box<dyn FnOnce()>) {
-        let body = SameOsThread(body);
+    fn spawn(&self, thread: Thread, body: ThreadBody) {
         let builder = loom::thread::Builder::new().stack_size(STACK_WORDS);
-        let handle = fatal_if_fails(|| {
-            builder
-                .spawn(move || body.run())
-                .expect("loom spawns no OS thread")
-        });
+        let handle = fatal_if_fails(|| builder.spawn(body).expect("loom spawns no OS thread"));
         lock(&self.0.threads)[thread.0] = Some(handle.thread().clone());
     }
 

@@ -10,6 +10,7 @@ pub(crate) mod panics;
 )]
 pub(crate) mod preempt;
 pub(crate) mod steps;
+pub(crate) mod threads;
 mod watchdog;
 
 use syncpetri_model::scenario::Task;
@@ -17,7 +18,7 @@ use syncpetri_model::scenario::Task;
 pub(crate) use self::watchdog::{retire_worker, supervise};
 
 /// What a thread runs.
-pub(crate) type ThreadBody = Box<dyn FnOnce()>;
+pub(crate) type ThreadBody = Box<dyn FnOnce() + Send>;
 
 /// A thread of the engine. The first task of a race runs on the main task's thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,7 +54,7 @@ pub(crate) trait Scheduler: Send + Sync {
     fn acquire_wake(&self) {}
     /// Nothing in the rest of this execution is worth another schedule.
     fn stop_exploring(&self) {}
-    /// Ends the exploration. If the engine has threads, none is resumed and this never returns.
+    /// Ends the exploration. If the engine can freeze its threads, none is resumed and this never returns.
     fn halt(&self) {}
 }
 

@@ -41,8 +41,8 @@ unsafe impl Send for Erased {}
 
 impl Erased {
     /// Where the value is, if it is of this kind.
-    pub(super) fn pointer<K: Kind>(&self) -> Result<*mut (), Denied> {
-        let fits = self.kind == TypeId::of::<K>();
+    pub(super) fn pointer(&self, kind: TypeId) -> Result<*mut (), Denied> {
+        let fits = self.kind == kind;
         fits.then_some(self.pointer).ok_or(Denied::WrongKind)
     }
 }

@@ -19,6 +19,7 @@
 
 #![allow(unsafe_code)]
 
+use std::any::TypeId;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::sync::{Mutex, MutexGuard};
@@ -108,16 +109,17 @@ impl<'outer, 'keep, 'call> Args<'outer, 'keep, 'call> {
     /// `H`.
     pub fn moved<K: Kind>(&self, position: usize) -> K::Of<'keep> {
         let taken = ManuallyDrop::new(self.claim.take(self.var(position)));
-        let pointer = taken.pointer::<K>().unwrap_or_else(|why| why.raise());
+        let pointer = taken
+            .pointer(TypeId::of::<K>())
+            .unwrap_or_else(|why| why.raise());
         // SAFETY: the kind and the thread are checked, nothing borrows the value, and what it borrows
         // is now kept alive by the claim's region. `ManuallyDrop` leaves the box to us.
         *unsafe { Box::from_raw(pointer.cast()) }
     }
 
     fn borrow<K: Kind>(&self, position: usize, access: Access) -> *mut () {
-        let (claim, var) = (self.claim, self.var(position));
-        let pointer = (claim.table().borrow(claim.id, var, access)).and_then(Erased::pointer::<K>);
-        pointer.unwrap_or_else(|why| why.raise())
+        self.claim
+            .borrow(self.var(position), access, TypeId::of::<K>())
     }
 
     fn var(&self, position: usize) -> VarId {
@@ -161,6 +163,11 @@ impl Claim<'_> {
             nesting: PhantomData,
             exact: PhantomData,
         }
+    }
+
+    fn borrow(&self, var: VarId, access: Access, kind: TypeId) -> *mut () {
+        let pointer = (self.table().borrow(self.id, var, access)).and_then(|it| it.pointer(kind));
+        pointer.unwrap_or_else(|why| why.raise())
     }
 
     fn take(&self, var: VarId) -> Erased {

@@ -86,15 +86,20 @@ impl Oracle<'_> {
             Crash::Spin => (
                 Mismatch::Livelock,
                 format!("{who} never returns: it spins"),
-                (scene.racing > 1).then_some(
+                (scene.racing > 1 && self.order == Order::Causal).then_some(
                     "if it waits for another task, its loop must call `loom::thread::yield_now`",
                 ),
+            ),
+            Crash::Overdue => (
+                Mismatch::Blocked,
+                format!("{who} has not returned after 10 s"),
+                Some("real threads cannot tell a deadlock from a slow machine; `preempt` can"),
             ),
             Crash::Hang if scene.racing > 1 && !scene.stopped => (
                 Mismatch::Blocked,
                 format!("{who} blocks its thread"),
                 Some(
-                    "all tasks share one OS thread, so this engine cannot run a call that blocks until another task acts",
+                    "all tasks share one OS thread, so this engine cannot run a call that blocks until another task acts; declare a `blocking op`, or use the `preempt` engine",
                 ),
             ),
             Crash::Hang => (

@@ -13,7 +13,7 @@ use syncpetri_model::{ClassId, EventId, OpId};
 
 pub(crate) use self::verdict::Mismatch;
 pub use self::verdict::{BugFamily, Layer, Verdict};
-use crate::log::Record;
+use crate::log::{Crash, Record};
 use crate::oracle::{Failure, Fidelity, Oracle};
 
 /// The result of running one scenario in all its schedules, or up to its first finding.
@@ -92,6 +92,11 @@ impl Report {
         self.complete
     }
 
+    /// Real threads promise no coverage, so they fall short of none.
+    pub(crate) fn is_cut_short(&self) -> bool {
+        !self.complete && self.finding.is_none() && self.granularity != Granularity::Threads
+    }
+
     /// What the oracle rejected, if anything.
     pub fn finding(&self) -> Option<&Finding> {
         self.finding.as_ref()
@@ -106,7 +111,9 @@ impl Finding {
         Self {
             timeline: timeline::rows(oracle, log, &failure),
             operation: op.map_or("teardown", |op| &op.name).to_owned(),
-            hung: log.contains(&Record::Crash(None, crate::log::Crash::Hang)),
+            hung: log
+                .iter()
+                .any(|it| matches!(it, Record::Crash(_, Crash::Hang | Crash::Overdue))),
             mismatch: failure.mismatch,
             event: failure.event,
             summary: failure.summary,
@@ -188,7 +195,7 @@ impl fmt::Display for Report {
         }
         write!(f, " ({granularity})")?;
         write!(f, ", fidelity {:.0}%", (self.fidelity() * 100.0).floor())?;
-        if !self.complete && self.finding.is_none() {
+        if self.is_cut_short() {
             f.write_str("; cut short before every schedule had run")?;
         }
         Ok(())

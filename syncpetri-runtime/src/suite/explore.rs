@@ -48,6 +48,7 @@ impl Appetite {
                 Engine::Steps => (16_000, 400, Settings::between_calls),
                 Engine::Loom(Library::Plain) => (1_600, 1_000, Settings::short),
                 Engine::Loom(Library::Instrumented) => (2_400, 2_000, Settings::inside_calls),
+                Engine::Threads => (4_000, 100, Settings::at_atomics),
                 Engine::Preempt(_) => (24_000, 5_000, Settings::at_atomics),
             };
         Self {

@@ -20,6 +20,8 @@ use crate::trial::{Body, CachedBody, Depth, Engine, Trial};
 
 /// The most executions of one variant of a scenario that has a test of its own.
 const EXECUTION_LIMIT: usize = 20_000;
+/// How often real threads run a race that is not known to fail.
+const REPEATS_ON_THREADS: usize = 1_000;
 
 const ONLY_LOOM: &str =
     "the library is written on loom's primitives, so only the `loom` engine can run it";
@@ -130,7 +132,19 @@ impl Loaded {
                     (self.interpreted(&scenario), self.exploration_engine())
                 }
             };
-            self.trial(model, scenario, body, engine, EXECUTION_LIMIT)
+            let blocks = scenario.blocking_op(self.net()).is_some();
+            let engine = match engine {
+                _ if engine.can_block() || !blocks => engine,
+                Engine::Loom(Library::Instrumented) => {
+                    panic!("{ONLY_LOOM}, and it cannot run a `blocking op`")
+                }
+                _ => Engine::Threads,
+            };
+            let limit = match (engine, &entry.origin) {
+                (Engine::Threads, Origin::Cached | Origin::Written) => REPEATS_ON_THREADS,
+                _ => EXECUTION_LIMIT,
+            };
+            self.trial(model, scenario, body, engine, limit)
         };
         instances.map(trial).collect()
     }
@@ -205,6 +219,7 @@ impl Loaded {
     fn choose(&self, library: Library, default: Engine) -> Engine {
         let requested = match EngineName::from_env() {
             None | Some(EngineName::Steps | EngineName::Loom) => return default,
+            Some(EngineName::Threads) => Engine::Threads,
             Some(EngineName::Preempt) => {
                 if let Err(why) = self.preempt.get_or_init(|| preempt::check(self.canary)) {
                     panic!("the `preempt` engine cannot run: {why}");

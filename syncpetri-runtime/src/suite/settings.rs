@@ -20,6 +20,7 @@ pub(super) enum EngineName {
     Steps,
     Loom,
     Preempt,
+    Threads,
 }
 
 impl Budget {
@@ -50,7 +51,7 @@ impl Budget {
 
 impl EngineName {
     pub(super) fn from_env() -> Option<Self> {
-        let all = [Self::Steps, Self::Loom, Self::Preempt];
+        let all = [Self::Steps, Self::Loom, Self::Preempt, Self::Threads];
         read(ENGINE, "`steps`, `loom`, `preempt` or `threads`", |name| {
             all.into_iter().find(|engine| engine.as_str() == name)
         })
@@ -61,6 +62,7 @@ impl EngineName {
             Self::Steps => "steps",
             Self::Loom => "loom",
             Self::Preempt => "preempt",
+            Self::Threads => "threads",
         }
     }
 }

@@ -57,7 +57,7 @@ impl<'a> Summary<'a> {
         }
         self.result.scenarios += 1;
         self.result.executions += report.executions;
-        self.result.cut_short += usize::from(!report.complete && report.finding.is_none());
+        self.result.cut_short += usize::from(report.is_cut_short());
         self.cases.extend(&report.cases);
     }
 

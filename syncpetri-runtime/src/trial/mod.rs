@@ -4,7 +4,7 @@
 mod preempted;
 
 use std::ops::ControlFlow;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use syncpetri_model::Model;
 use syncpetri_model::conflict::Conflicts;
@@ -13,6 +13,7 @@ use syncpetri_model::shaping::{ShapingWeights, Variant, shape};
 
 use crate::engine::loom::{self, Library};
 use crate::engine::steps::Schedule;
+use crate::engine::threads::Threads;
 use crate::engine::{Inline, Scheduler, retire_worker, supervise};
 use crate::interpret::{self, Adapter};
 use crate::lock;
@@ -39,6 +40,7 @@ pub(crate) enum Engine {
     Steps,
     Loom(Library),
     Preempt(Depth),
+    Threads,
 }
 
 /// How many preemptions the `preempt` engine tries in every combination.
@@ -104,6 +106,7 @@ impl Engine {
     fn granularity(self, scenario: &Scenario) -> Granularity {
         match self {
             Self::Steps => Granularity::Steps,
+            Self::Threads => Granularity::Threads,
             Self::Preempt(depth) => Granularity::Preempt {
                 preemptions: depth.bound(scenario),
             },
@@ -150,6 +153,9 @@ impl Trial {
             Ok(flow) => {
                 tally.report.complete = tally.conclude().is_continue() && flow.is_continue()
             }
+            Err(Crash::Hang) if self.engine == Engine::Threads => {
+                tally.conclude_with(Crash::Overdue)
+            }
             Err(crash) => tally.conclude_with(crash),
         }
         if tally.report.finding.is_some() {
@@ -169,6 +175,7 @@ impl Trial {
     fn run_variants(&self, tally: &Arc<Mutex<Tally>>) -> Result<ControlFlow<()>, Crash> {
         match self.engine {
             Engine::Steps => Ok(self.run_on_steps(tally)),
+            Engine::Threads => Ok(self.run_on_threads(tally)),
             Engine::Loom(library) => self.run_on_loom(tally, library),
             #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
             Engine::Preempt(depth) => Ok(preempted::run(self, tally, depth.bound(&self.scenario))),
@@ -190,6 +197,31 @@ impl Trial {
         for variant in shaped.filter(|variant| !variant.edges.is_empty()) {
             lock(tally).conclude()?;
             let _ = self.step_through(tally, variant);
+        }
+        ControlFlow::Break(())
+    }
+
+    fn run_on_threads(&self, tally: &Mutex<Tally>) -> ControlFlow<()> {
+        let plan = self.plan(Variant::default());
+        self.start_variant(tally);
+        let repeats = if self.scenario.race().is_empty() {
+            1
+        } else {
+            self.limit
+        };
+        for seed in (0..).take(repeats) {
+            let session = Arc::new_cyclic(|session: &Weak<Session>| {
+                let session = session.clone();
+                let threads = Threads::new(seed, move |crash| {
+                    session
+                        .upgrade()
+                        .inspect(|session| session.note_crash(None, crash));
+                });
+                Session::new(Arc::clone(&plan), Box::new(threads))
+            });
+            lock(tally).begin(&session);
+            self.body.execute(&session, None);
+            lock(tally).conclude()?;
         }
         ControlFlow::Break(())
     }

@@ -85,7 +85,7 @@ impl Suite {
         let mut left_out = Vec::new();
         // One error can hide others, so this takes a few rounds.
         let binary = loop {
-            let attempt = Attempt::of(self.cargo(&scratch).env(env::REPLAY, replay))?;
+            let attempt = Attempt::of(self.cargo(&scratch)?.env(env::REPLAY, replay))?;
             if let Some(binary) = attempt.binary {
                 break binary;
             }
@@ -107,10 +107,14 @@ impl Suite {
     }
 
     /// The command that builds the test binary.
-    fn cargo(&self, scratch: &Scratch) -> Command {
-        let mut cargo = cargo::build_test(&scratch.folder, &["--test", &self.name]);
+    fn cargo(&self, scratch: &Scratch) -> Result<Command> {
+        let target = ["--test", &self.name];
+        let mut cargo = match self.engine {
+            Some(Engine::Preempt) => cargo::build_instrumented_test(&scratch.folder, &target)?,
+            _ => cargo::build_test(&scratch.folder, &target),
+        };
         cargo.env_remove(env::CACHE);
-        cargo
+        Ok(cargo)
     }
 }
 

@@ -51,7 +51,10 @@ pub(super) fn install() {
 
 /// Makes a host thread report a panic that cannot unwind.
 pub(super) fn prepare_host() {
-    panics::watch(|crash| end(Ending::Crashed(crash)));
+    // The fiber stops at its next wait, which comes after it has left the panic hook.
+    panics::watch(|crash| {
+        with_task(|task| task.machine(|it| it.ending = Some(Ending::Crashed(crash))));
+    });
 }
 
 /// Runs `body` as `thread`, in a fiber.

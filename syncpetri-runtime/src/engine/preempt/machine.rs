@@ -232,6 +232,9 @@ impl Machine {
     }
 
     fn leave(&mut self, state: State) {
+        if self.ending.is_some() {
+            return;
+        }
         self.states[self.current.0] = state;
         let next_deadline = self.waiters.iter().filter_map(|it| it.deadline).min();
         if let (true, Some(deadline)) = (self.runnable().is_empty(), next_deadline) {

@@ -1,0 +1,111 @@
+//! `cargo syncpetri test`
+
+use std::ffi::OsString;
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+use cargo_metadata::MetadataCommand;
+use clap::{Args, ValueEnum};
+
+use crate::exit::Exit;
+use crate::project::CargoFlags;
+
+/// The exit codes for failed tests. cargo gives the same for a failed build, so that comes first.
+const CARGO_FAILED: i32 = 101;
+const NEXTEST_FAILED: i32 = 100;
+
+#[derive(Args)]
+pub struct Test {
+    /// Run only the tests whose names contain this
+    filter: Option<String>,
+    /// The engine that schedules the tasks [default: as `cargo test` chooses]
+    #[arg(long, env = "SYNCPETRI_ENGINE")]
+    engine: Option<Engine>,
+    #[command(flatten)]
+    cargo: CargoFlags,
+    /// Run only this integration test
+    #[arg(long, value_name = "NAME")]
+    test: Vec<String>,
+    /// Run only the library's own tests
+    #[arg(long)]
+    lib: bool,
+    /// Build with the release profile
+    #[arg(short, long)]
+    release: bool,
+    /// Run the tests with cargo-nextest, each in a process of its own
+    #[arg(long)]
+    nextest: bool,
+    /// Arguments for the test harness, or with --nextest for `cargo nextest run`
+    #[arg(last = true)]
+    rest: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Engine {
+    /// Every order of calls and polls, on one thread
+    Steps,
+    /// loom, which switches inside calls if the library is written on it
+    Loom,
+    /// Switches at every atomic operation of an unmodified library (x86-64 Linux)
+    Preempt,
+    /// Real threads, repeated
+    Threads,
+}
+
+impl Test {
+    pub fn run(self) -> Result<Exit> {
+        let built = self.cargo()?.arg("--no-run").status();
+        if !built.context("cannot run cargo")?.success() {
+            bail!("the tests do not build");
+        }
+        let mut cargo = self.cargo()?;
+        cargo.arg("--no-fail-fast").args(&self.filter);
+        cargo.args((!self.nextest).then_some("--")).args(&self.rest);
+        let status = cargo.status().context("cannot run cargo")?;
+        let failed = if self.nextest {
+            NEXTEST_FAILED
+        } else {
+            CARGO_FAILED
+        };
+        match status.code() {
+            Some(0) => Ok(Exit::Success),
+            Some(code) if code == failed => Ok(Exit::Problems),
+            _ => bail!("cargo ended with {status}"),
+        }
+    }
+
+    fn cargo(&self) -> Result<Command> {
+        let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+        let mut metadata = MetadataCommand::new();
+        cargo.args(if self.nextest {
+            &["nextest", "run"][..]
+        } else {
+            &["test"]
+        });
+        if let Some(path) = &self.cargo.manifest_path {
+            cargo.arg("--manifest-path").arg(path);
+            metadata.manifest_path(path);
+        }
+        cargo
+            .args(
+                self.cargo
+                    .package
+                    .iter()
+                    .map(|name| format!("--package={name}")),
+            )
+            .args(self.cargo.feature_arguments())
+            .args(self.test.iter().map(|name| format!("--test={name}")))
+            .args(self.lib.then_some("--lib"))
+            // rustdoc would link doctests without the hooks.
+            .args((self.test.is_empty() && !self.lib).then_some("--tests"))
+            .args(self.release.then_some("--release"));
+        if let Some(engine) = self.engine.and_then(|engine| engine.to_possible_value()) {
+            cargo.env("SYNCPETRI_ENGINE", engine.get_name());
+        }
+        if self.engine == Some(Engine::Preempt) {
+            let target = metadata.no_deps().exec()?.target_directory;
+            syncpetri_instrument::instrument(&mut cargo, target.join("preempt").as_std_path())?;
+        }
+        Ok(cargo)
+    }
+}

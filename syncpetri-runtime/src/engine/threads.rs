@@ -1,0 +1,103 @@
+//! The `threads` engine: real threads, which start together and switch where the system likes.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+use std::{hint, thread};
+
+use syncpetri_model::scenario::MAX_TASKS;
+
+use super::{Scheduler, Thread, ThreadBody, panics};
+use crate::lock;
+use crate::log::Crash;
+
+/// Each call in a race starts after a random number of spins, up to this.
+const JITTER: u32 = 64;
+/// How long a thread spins at the starting line before it gives its core away.
+const PATIENCE: u32 = 2_000;
+const STACK_BYTES: usize = 2 << 20;
+
+pub(crate) struct Threads(Arc<Shared>);
+
+struct Shared {
+    threads: Mutex<[Option<thread::Thread>; MAX_TASKS]>,
+    /// The threads that have been spawned and have not reached the starting line.
+    late: AtomicUsize,
+    started: AtomicBool,
+    seed: AtomicU64,
+    on_fatal: Box<dyn Fn(Crash) + Send + Sync>,
+}
+
+impl Threads {
+    /// The calling thread is the main one. `on_fatal` hears of a panic that another cannot unwind from.
+    pub(crate) fn new(seed: u32, on_fatal: impl Fn(Crash) + Send + Sync + 'static) -> Self {
+        let mut threads: [_; MAX_TASKS] = Default::default();
+        threads[Thread::MAIN.0] = Some(thread::current());
+        Self(Arc::new(Shared {
+            threads: Mutex::new(threads),
+            late: AtomicUsize::new(0),
+            started: AtomicBool::new(false),
+            seed: AtomicU64::new(u64::from(seed) << 32),
+            on_fatal: Box::new(on_fatal),
+        }))
+    }
+
+    fn start_race(&self) {
+        if !self.0.started.load(Ordering::Relaxed) {
+            spin_until(|| self.0.late.load(Ordering::Relaxed) == 0);
+            self.0.started.store(true, Ordering::Relaxed);
+        }
+    }
+}
+
+fn spin_until(condition: impl Fn() -> bool) {
+    let mut spins = 0..PATIENCE;
+    while !condition() {
+        match spins.next() {
+            Some(_) => hint::spin_loop(),
+            None => thread::yield_now(),
+        }
+    }
+}
+
+impl Scheduler for Threads {
+    fn switch_point(&self) {
+        self.start_race();
+        let seed = self.0.seed.fetch_add(1, Ordering::Relaxed);
+        let jitter = fastrand::Rng::with_seed(seed).u32(..JITTER);
+        (0..jitter).for_each(|_| hint::spin_loop());
+    }
+
+    fn yield_now(&self) {
+        thread::yield_now();
+    }
+
+    fn spawn(&self, thread: Thread, body: ThreadBody) {
+        let shared = Arc::clone(&self.0);
+        shared.late.fetch_add(1, Ordering::Relaxed);
+        let builder = thread::Builder::new().name("syncpetri".into());
+        let spawned = builder.stack_size(STACK_BYTES).spawn(move || {
+            let watcher = Arc::clone(&shared);
+            panics::watch(move |crash| (watcher.on_fatal)(crash));
+            shared.late.fetch_sub(1, Ordering::Relaxed);
+            spin_until(|| shared.started.load(Ordering::Relaxed));
+            body();
+        });
+        match spawned {
+            Ok(handle) => lock(&self.0.threads)[thread.0] = Some(handle.thread().clone()),
+            Err(error) => {
+                self.0.started.store(true, Ordering::Relaxed);
+                panics::abandon(Crash::Engine(format!("cannot start a thread: {error}")))
+            }
+        }
+    }
+
+    fn park(&self) {
+        self.start_race();
+        thread::park();
+    }
+
+    fn unpark(&self, thread: Thread) {
+        let thread = lock(&self.0.threads)[thread.0].clone();
+        thread.iter().for_each(thread::Thread::unpark);
+    }
+}

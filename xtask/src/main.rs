@@ -1,5 +1,6 @@
 //! `cargo xtask`: the project's long runs.
 
+mod bench;
 mod cargo;
 mod corpus;
 mod eval;
@@ -26,6 +27,8 @@ enum Task {
     /// Measures SyncPetri, as docs/evaluation.md describes.
     #[command(subcommand)]
     Eval(eval::Study),
+    /// Times the engines against plain loom and a bare executor.
+    Bench(bench::Options),
 }
 
 fn main() -> ExitCode {
@@ -35,6 +38,7 @@ fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Hunt(options) => hunt::main(&options),
         Task::Corpus(options) => corpus::main(&options),
+        Task::Bench(options) => bench::main(&options).map(|()| ExitCode::SUCCESS),
         Task::Eval(study) => eval::main(&study).map(|()| ExitCode::SUCCESS),
     };
     result.unwrap_or_else(|error| {

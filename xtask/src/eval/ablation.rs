@@ -4,8 +4,8 @@ use anyhow::{Context, Result, bail, ensure};
 use syncpetri_model::suite::EXPLORATION_PARTS;
 
 use super::mutants::{self, Switchable};
+use super::seeded;
 use crate::hunt::{self, Built, Run, Suite, Tokio, WITHOUT};
-use crate::{files, workspace};
 
 const PARTS: [&str; 11] = [
     "nothing",
@@ -58,9 +58,9 @@ struct Search {
 
 pub fn main(options: &Options) -> Result<()> {
     let Some(count) = options.mutants else {
-        let built = Built::of_library("seeded-channel")?;
-        let fault = |name: String| Fault::new(name.clone(), &built, ("SEEDED_FAULT", name));
-        let faults: Result<Vec<_>> = seeded_faults()?.into_iter().map(fault).collect();
+        let built = Built::of_library(seeded::CRATE, "", |_| Ok(()))?;
+        let fault = |name: String| Fault::new(name.clone(), &built, (seeded::FAULT, name));
+        let faults: Result<Vec<_>> = seeded::faults()?.into_iter().map(fault).collect();
         return study(options, &faults?);
     };
     let tokio = Switchable::new()?;
@@ -76,20 +76,6 @@ pub fn main(options: &Options) -> Result<()> {
     }
     ensure!(!faults.is_empty(), "run `cargo xtask eval mutants` first");
     study(options, &faults)
-}
-
-fn seeded_faults() -> Result<Vec<String>> {
-    let file = workspace::root().join("examples/seeded-channel/src/fault.rs");
-    for item in syn::parse_file(&files::read(&file)?)?.items {
-        if let syn::Item::Enum(faults) = item {
-            return Ok(faults
-                .variants
-                .iter()
-                .map(|fault| fault.ident.to_string())
-                .collect());
-        }
-    }
-    bail!("{} lists no faults", file.display())
 }
 
 fn study(options: &Options, faults: &[Fault<'_>]) -> Result<()> {

@@ -1,7 +1,9 @@
 //! The studies behind docs/evaluation.md.
 
 mod ablation;
+mod classification;
 mod mutants;
+mod seeded;
 
 use anyhow::Result;
 
@@ -11,11 +13,14 @@ pub enum Study {
     Mutants(mutants::Options),
     /// Executions to the first finding, with each part of the method switched off in turn.
     Ablation(ablation::Options),
+    /// The verdicts for faults of a library, and for broken concretizations.
+    Classification(classification::Options),
 }
 
 pub fn main(study: &Study) -> Result<()> {
     match study {
         Study::Mutants(options) => mutants::main(options),
         Study::Ablation(options) => ablation::main(options),
+        Study::Classification(options) => classification::main(options),
     }
 }

@@ -1,11 +1,11 @@
 //! Builds a suite's test binary, leaving out what does not compile against this tokio.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
 use syncpetri_model::suite::env;
 
@@ -82,23 +82,9 @@ impl Suite {
 
     fn build_in(&self, scratch: Arc<Scratch>, tokio: &Tokio, replay: &str) -> Result<Built> {
         eprintln!("building `{}` against {tokio}", self.name);
-        let mut left_out = Vec::new();
-        // One error can hide others, so this takes a few rounds.
-        let binary = loop {
-            let attempt = Attempt::of(self.cargo(&scratch)?.env(env::REPLAY, replay))?;
-            if let Some(binary) = attempt.binary {
-                break binary;
-            }
-            let pruned = prune::prune(&scratch.folder, &attempt.errors)?;
-            if pruned.is_empty() {
-                let output = attempt.output();
-                bail!("`{}` does not build against {tokio}\n{output}", self.name);
-            }
-            left_out.extend(pruned);
-        };
-        if !left_out.is_empty() {
-            eprintln!("left out, as {tokio} lacks them: {}", left_out.join(", "));
-        }
+        let mut cargo = self.cargo(&scratch)?;
+        let binary = build_pruned(&scratch, cargo.env(env::REPLAY, replay))
+            .with_context(|| format!("`{}` does not build against {tokio}", self.name))?;
         Ok(Built {
             scratch,
             binary,
@@ -118,14 +104,36 @@ impl Suite {
     }
 }
 
+/// Builds again without what rustc refuses, until it accepts the rest. One error can hide others.
+fn build_pruned(scratch: &Scratch, cargo: &mut Command) -> Result<PathBuf> {
+    let mut left_out = Vec::new();
+    loop {
+        let attempt = Attempt::of(cargo)?;
+        if let Some(binary) = attempt.binary {
+            if !left_out.is_empty() {
+                eprintln!("left out, as they do not compile: {}", left_out.join(", "));
+            }
+            return Ok(binary);
+        }
+        let pruned = prune::prune(&scratch.folder, &attempt.errors)?;
+        if pruned.is_empty() {
+            bail!("cargo says:\n{}", attempt.output());
+        }
+        left_out.extend(pruned);
+    }
+}
+
 impl Built {
-    /// The unit tests of an example crate.
-    pub fn of_library(example: &str) -> Result<Self> {
-        let scratch = Arc::new(Scratch::of_example(example)?);
-        let attempt = Attempt::of(&mut cargo::build_test(&scratch.folder, &["--lib"]))?;
-        let Some(binary) = attempt.binary else {
-            bail!("{example} does not build\n{}", attempt.output());
-        };
+    /// The unit tests of a copy of the crate at `path` in the repository, after `edit` has been at its folder.
+    pub fn of_library(
+        path: &str,
+        replay: &str,
+        edit: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<Self> {
+        let scratch = Arc::new(Scratch::of_crate(path)?);
+        edit(&scratch.folder)?;
+        let mut cargo = cargo::build_test(&scratch.folder, &["--lib"]);
+        let binary = build_pruned(&scratch, cargo.env(env::REPLAY, replay))?;
         Ok(Self {
             scratch,
             binary,
@@ -134,7 +142,7 @@ impl Built {
     }
 
     /// The command that runs the binary.
-    pub(super) fn command(&self, confined: bool) -> Command {
+    pub fn command(&self, confined: bool) -> Command {
         let engine = self.engine.and_then(|engine| engine.to_possible_value());
         let mut command = if confined {
             workspace::confined(&self.binary)

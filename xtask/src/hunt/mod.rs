@@ -14,7 +14,7 @@ use anyhow::{Result, bail};
 
 pub use self::build::{Built, Engine, Suite, WITHOUT};
 pub use self::finding::Finding;
-pub use self::run::{Run, suite_tests};
+pub use self::run::{Outcome, Run, suite_tests};
 pub use self::tokio::Tokio;
 
 const FINDINGS: u8 = 3;

@@ -37,6 +37,8 @@ pub struct Outcome {
     pub scenarios: usize,
     pub executions: usize,
     pub findings: Vec<Finding>,
+    /// The verdict of each finding of any kind.
+    pub verdicts: Vec<String>,
     /// The tests that did not check what they should have, and why.
     pub troubles: Vec<String>,
 }
@@ -148,6 +150,8 @@ impl Outcome {
         let Some(result) = &ended.result else { return };
         self.scenarios += result.scenarios;
         self.executions += result.executions;
+        self.verdicts
+            .extend(result.findings.iter().map(|record| record.verdict.clone()));
         let failures = result
             .findings
             .iter()

@@ -29,9 +29,9 @@ impl Scratch {
         Self::new(&original, &tokio.slug(), &manifest)
     }
 
-    pub fn of_example(name: &str) -> Result<Self> {
-        let original = workspace::root().join("examples").join(name);
-        Self::new(&original, name, &manifest(&original)?)
+    pub fn of_crate(path: &str) -> Result<Self> {
+        let original = workspace::root().join(path);
+        Self::new(&original, &path.replace('/', "-"), &manifest(&original)?)
     }
 
     fn new(original: &Path, name: &str, manifest: &Table) -> Result<Self> {

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::baseline::Baseline;
 use super::list::{self, FILES, Mutant};
+use crate::cargo::{self, Attempt};
 use crate::{files, workspace};
 
 /// The variable that holds the number of the mutant to run.
@@ -54,10 +55,13 @@ impl Switchable {
         let baseline = loop {
             eprintln!("building tokio's tests with {} mutants", mutants.len());
             let placed = write(&original, &folder, &mutants)?;
-            let attempt = match Baseline::build(&folder, &root.join("baseline"))? {
-                Ok(baseline) => break baseline,
-                Err(attempt) => attempt,
-            };
+            let mut attempt = build_narrow(&folder, &root.join("narrow"))?;
+            if attempt.binary.is_some() {
+                attempt = match Baseline::build(&folder, &root.join("baseline"))? {
+                    Ok(baseline) => break baseline,
+                    Err(attempt) => attempt,
+                };
+            }
             let spans = attempt.errors.iter().flat_map(|error| &error.spans);
             let spans = spans.flat_map(|span| {
                 std::iter::successors(Some(span), |span| Some(&span.expansion.as_ref()?.span))
@@ -91,6 +95,24 @@ impl Switchable {
         sample.truncate(count);
         sample
     }
+}
+
+/// Builds `tokio` with the suites' one feature, under which some of its code differs.
+fn build_narrow(tokio: &Path, folder: &Path) -> Result<Attempt> {
+    let path = tokio.display().to_string();
+    let manifest = toml::toml! {
+        [workspace]
+        [package]
+        name = "narrow"
+        edition = "2021"
+        [dependencies]
+        tokio = { path = path, features = ["sync"] }
+        [profile.dev]
+        debug = "line-tables-only"
+    };
+    files::write(&folder.join("Cargo.toml"), manifest.to_string())?;
+    files::write(&folder.join("src/lib.rs"), "")?;
+    Attempt::of(&mut cargo::build_test(folder, &["--lib"]))
 }
 
 /// The source of the tokio that the suites depend on.

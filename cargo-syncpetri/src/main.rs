@@ -2,11 +2,13 @@
 //!
 //! `project` finds the suites and runs their tests. `generation` plans the missing files and drives
 //! the repair loop: code comes from `template`, or from a `provider` that answers a `prompt`; `vet`
-//! reads it, and a staged build compiles it; then `cache` stores it.
+//! reads it, and a staged build compiles it; then `cache` stores it. `faithfulness` is the one
+//! part that looks at what the library answers.
 
 mod cache;
 mod commands;
 mod exit;
+mod faithfulness;
 mod generation;
 mod library;
 mod project;
@@ -19,7 +21,7 @@ mod vet;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use self::commands::Command;
 use self::exit::Exit;
@@ -39,7 +41,9 @@ fn main() -> ExitCode {
     // cargo passes the subcommand's own name first.
     let arguments = std::env::args_os().enumerate();
     let arguments = arguments.filter(|(position, word)| *position != 1 || word != "syncpetri");
-    let cli = Cli::parse_from(arguments.map(|(_, word)| word));
+    let command = Cli::command().mut_subcommands(|command| command.after_help(exit::HELP));
+    let matches = command.get_matches_from(arguments.map(|(_, word)| word));
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let exit = cli.command.run().unwrap_or_else(|error| {
         ui::error(format_args!("{error:#}"));
         Exit::Error

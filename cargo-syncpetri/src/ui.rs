@@ -41,6 +41,19 @@ pub fn print_json(data: &impl Serialize) -> Result<()> {
     Ok(())
 }
 
+/// Indented rows, with their columns lined up.
+pub fn print_table<const N: usize>(rows: &[[String; N]]) {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let widths: [_; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
+    for row in rows {
+        let cells = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("  {cell:width$}"));
+        print(cells.collect::<String>().trim_end());
+    }
+}
+
 /// Text from a provider or a file must not steer the terminal.
 fn inert(text: impl Display) -> String {
     let steers = |c: char| c.is_control() && c != '\n' && c != '\t';

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::net::Net;
 use crate::scenario::Scenario;
 use crate::timeline::Row;
+use crate::{EventId, Outcome};
 
 /// The environment variables through which the command steers a build and its tests.
 pub mod env {
@@ -147,6 +148,8 @@ pub struct TestResult {
     pub unobserved: Vec<String>,
     /// The operations that the adapter has no step for.
     pub left_out: Vec<String>,
+    /// In the test of one scenario, what each event gave; empty on the `steps` engine.
+    pub outcomes: Vec<(EventId, Outcome)>,
     /// What the oracle rejected.
     pub findings: Vec<FindingRecord>,
 }

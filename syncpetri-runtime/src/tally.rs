@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
+use syncpetri_model::Outcome;
 use syncpetri_model::scenario::{MAX_TASKS, Scenario, Task};
 
 use crate::log::{Crash, Exit, Record};
@@ -41,6 +42,7 @@ impl Tally {
             markers: None,
             orders: Default::default(),
             cases: Default::default(),
+            outcomes: Default::default(),
             fidelity: Fidelity::FULL,
             finding: None,
         };
@@ -152,6 +154,12 @@ impl Tally {
                             .classes
                             .position(|class| class.name == observed.class);
                         report.cases.extend(class.map(|class| (op, class)));
+                        if let (Some(class), false) =
+                            (class, report.granularity == Granularity::Steps)
+                        {
+                            let values = observed.values.clone();
+                            report.outcomes.insert((event, Outcome { class, values }));
+                        }
                     }
                 }
                 _ => {}

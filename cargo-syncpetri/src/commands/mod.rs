@@ -1,8 +1,13 @@
 //! The subcommands: each module has its arguments and what it does with them.
 
+mod check;
 mod generate;
+mod init;
+mod list;
 mod pin;
 mod prompt;
+mod prune;
+mod status;
 mod test;
 
 use anyhow::Result;
@@ -12,6 +17,10 @@ use crate::exit::Exit;
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Write a test file with the skeleton of an adapter
+    Init(init::Init),
+    /// Show the suites and their scenarios
+    List(list::List),
     /// Write the adapters and scenarios that are missing or stale
     Generate(generate::Generate),
     /// Turn a finding's scenario into a cached regression test
@@ -20,15 +29,26 @@ pub enum Command {
     Prompt(prompt::Prompt),
     /// Run the tests on one engine
     Test(test::Test),
+    /// Compare each case's outcome with the net, and each cached scenario with the adapter
+    Check(check::Check),
+    /// List the cache's files, and fail unless all are fresh
+    Status(status::Status),
+    /// Remove the cache files that no suite uses
+    Prune(prune::Prune),
 }
 
 impl Command {
     pub fn run(self) -> Result<Exit> {
         match self {
+            Self::Init(command) => command.run(),
+            Self::List(command) => command.run(),
             Self::Generate(command) => command.run(),
             Self::Pin(command) => command.run(),
             Self::Prompt(command) => command.run(),
             Self::Test(command) => command.run(),
+            Self::Check(command) => command.run(),
+            Self::Status(command) => command.run(),
+            Self::Prune(command) => command.run(),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use syncpetri_model::net::Net;
 use syncpetri_model::suite::{ADAPTER_FILE, FindingRecord, INDEX_FILE, cache_files, env};
 use syncpetri_syntax::suite::Cache;
 
@@ -166,7 +167,9 @@ fn check_structure(tests: &Tests<'_>, works: &[Work], candidates: &mut [Candidat
         {
             Some(result) => candidate
                 .errors
-                .extend(result.findings.iter().filter_map(structural_error)),
+                .extend(result.findings.iter().filter_map(|finding| {
+                    structural_error(works[candidate.work].suite.net(), finding)
+                })),
             // A library can abort the process. That is a finding for `cargo test`, not a reason to repair.
             None => ui::warning(format_args!(
                 "the test {suite}::{name} did not finish, so its markers were only read"
@@ -176,14 +179,24 @@ fn check_structure(tests: &Tests<'_>, works: &[Work], candidates: &mut [Candidat
     Ok(())
 }
 
-/// The only way from a run to a prompt. Two kinds of summary quote the run, so they lose that part.
-fn structural_error(finding: &FindingRecord) -> Option<String> {
+/// The only way from a run to a prompt. A summary that could quote the run, by naming a class or
+/// a panic, gives way to a fixed sentence.
+fn structural_error(net: &Net, finding: &FindingRecord) -> Option<String> {
     let summary = (finding.verdict == "ConcretizationError").then_some(&finding.summary)?;
-    Some(match summary.split_once(" reports `") {
-        _ if summary.contains(" outside any call") => {
-            "the code panics or hangs outside any event".to_owned()
-        }
-        Some((event, _)) => format!("{event} gives the outcome enum of another operation"),
-        None => summary.clone(),
-    })
+    let is_class = |word: &str| {
+        net.ops
+            .iter()
+            .flat_map(|op| &op.classes)
+            .any(|class| class.name == word)
+    };
+    let mut words = summary.split(|c: char| !c.is_alphanumeric() && c != '_');
+    Some(
+        match words.any(|word| is_class(word) || word.starts_with("panic")) {
+            true => {
+                "the code panics outside an event, or gives the outcome enum of another operation"
+                    .to_owned()
+            }
+            false => summary.clone(),
+        },
+    )
 }

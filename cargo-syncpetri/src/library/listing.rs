@@ -269,3 +269,56 @@ fn paths_in(tokens: TokenStream) -> Vec<Vec<String>> {
     });
     paths
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FILES: [(&str, &str); 3] = [
+        ("lib.rs", "cfg_sync! { pub mod sync; } pub fn elsewhere() {}"),
+        ("sync.rs", "feature! { #![all(a)] mod lock; pub use self::lock::{Lock, Inner as Guard}; } pub struct Other;"),
+        ("sync/lock.rs", "pub struct Lock { state: u8 } pub struct Inner; pub struct Unexported;
+            impl Lock { pub fn lock(&self) -> Inner { body() } pub(crate) fn raw() {} #[doc(hidden)] pub fn secret() {} }"),
+    ];
+
+    fn listed(segments: &[&str]) -> Vec<Signature> {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::create_dir(folder.path().join("sync")).unwrap();
+        FILES
+            .iter()
+            .for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
+        list(
+            &mut Tree::new(&folder.path().join("lib.rs")).unwrap(),
+            "lib",
+            segments,
+        )
+        .unwrap()
+    }
+
+    #[test]
+    fn a_module_lists_its_exports_through_macros() {
+        let paths: Vec<_> = listed(&["sync"])
+            .into_iter()
+            .map(|signature| signature.path)
+            .collect();
+        assert_eq!(
+            paths,
+            ["lib::sync::Other", "lib::sync::Lock", "lib::sync::Guard"]
+        );
+    }
+
+    #[test]
+    fn an_item_brings_what_it_mentions_and_nothing_private() {
+        let [lock, guard] = listed(&["sync", "Lock", "new"]).try_into().unwrap();
+        assert_eq!(
+            lock.source,
+            [
+                "pub struct Lock(_);",
+                "impl Lock {",
+                "    pub fn lock(&self) -> Inner;",
+                "}"
+            ]
+        );
+        assert_eq!(guard.path, "lib::sync::Guard");
+    }
+}

@@ -84,6 +84,10 @@ impl Package {
         })
     }
 
+    pub fn uses_syncpetri(&self) -> bool {
+        uses_syncpetri(&self.manifest)
+    }
+
     /// A cargo subcommand for this package, with its features.
     pub fn cargo(&self, subcommand: &str) -> Command {
         let mut command = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));

@@ -7,6 +7,8 @@ mod call;
 mod markers;
 mod names;
 mod scenario;
+#[cfg(test)]
+mod tests;
 
 use anyhow::Result;
 use cargo_metadata::Edition;

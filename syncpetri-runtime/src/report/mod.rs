@@ -9,7 +9,7 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use syncpetri_model::timeline::Row;
-use syncpetri_model::{ClassId, EventId, OpId};
+use syncpetri_model::{ClassId, EventId, OpId, Outcome};
 
 pub(crate) use self::verdict::Mismatch;
 pub use self::verdict::{BugFamily, Layer, Verdict};
@@ -31,6 +31,8 @@ pub struct Report {
     pub(crate) markers: Option<(usize, usize)>,
     pub(crate) orders: BTreeSet<(usize, usize)>,
     pub(crate) cases: BTreeSet<(OpId, ClassId)>,
+    /// What each event gave. The `steps` engine spares itself this.
+    pub(crate) outcomes: BTreeSet<(EventId, Outcome)>,
     pub(crate) fidelity: Fidelity,
     pub(crate) finding: Option<Finding>,
 }

@@ -90,6 +90,7 @@ impl Suite {
         for trial in loaded.trials(entry) {
             let report = trial.run();
             summary.count(&report);
+            summary.note_outcomes(&report);
             if let Some(finding) = report.finding() {
                 still_fails = true;
                 let accepted = loaded.acceptance(&Signature::new(&trial, finding));

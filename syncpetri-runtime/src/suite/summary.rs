@@ -65,6 +65,10 @@ impl<'a> Summary<'a> {
         self.skipped.extend(ops);
     }
 
+    pub(super) fn note_outcomes(&mut self, report: &Report) {
+        self.result.outcomes.extend(report.outcomes.iter().cloned());
+    }
+
     pub(super) fn executions(&self) -> usize {
         self.result.executions
     }

@@ -13,8 +13,12 @@ pub fn is_too_deep(tokens: TokenStream) -> bool {
 /// counts those of the statement so far, on top of the `outer` ones in the statements around it.
 fn nests(tokens: TokenStream, brackets: usize, outer: usize) -> bool {
     let (mut open, mut previous) = (outer, None);
+    // Only inside `<…>` or `|…|` can a comma fail to end what came before it.
+    let mut is_plain_list = true;
     for token in tokens {
-        if starts_afresh(previous.as_ref(), &token) {
+        let is_sign = |signs: &str| matches!(&token, TokenTree::Punct(sign) if signs.contains(sign.as_char()));
+        is_plain_list &= !is_sign("<|");
+        if starts_afresh(previous.as_ref(), &token) || is_plain_list && is_sign(",") {
             open = outer;
         }
         open += 1;

@@ -102,6 +102,7 @@ impl CacheFile {
             input.parse::<Token![;]>()?;
             Ok(text.value())
         };
+        refuse_unknown(input)?;
         expect_word(input, "format")?;
         let format: LitInt = input.parse()?;
         if format.base10_parse::<u32>()? != FORMAT {
@@ -111,17 +112,20 @@ impl CacheFile {
             ));
         }
         input.parse::<Token![;]>()?;
+        refuse_unknown(input)?;
         expect_word(input, "by")?;
         let author = text_after(input)?;
         let digest = eat_word(input, "digest")
             .then(|| text_after(input))
             .transpose()?;
+        refuse_unknown(input)?;
         let content = if eat_word(input, "adapter") {
             input.parse::<Token![;]>()?;
             Content::Adapter
         } else {
             Content::Scenario(input.parse()?)
         };
+        refuse_unknown(input)?;
         Ok(Self {
             author,
             digest,
@@ -178,6 +182,26 @@ pub(super) fn check_merged(text: &str) -> Result<(), Defect> {
     }
 }
 
+/// Names the next word of a header, if no line of a header begins with it.
+fn refuse_unknown(input: ParseStream<'_>) -> syn::Result<()> {
+    const KNOWN: [&str; 8] = [
+        "format",
+        "by",
+        "digest",
+        "adapter",
+        "scenario",
+        "legal",
+        "near_legal",
+        "concurrent",
+    ];
+    match input.cursor().ident() {
+        Some((word, _)) if !KNOWN.iter().any(|known| word == known) => {
+            Err(input.error(format!("unknown setting `{word}`")))
+        }
+        _ => Ok(()),
+    }
+}
+
 fn header_of(item: &Item) -> Option<&syn::Macro> {
     match item {
         Item::Macro(item) if item.mac.path.segments.last()?.ident == "cached" => Some(&item.mac),
@@ -187,9 +211,13 @@ fn header_of(item: &Item) -> Option<&syn::Macro> {
 
 /// The number after `format`, read from the bare text, since a later format may not parse here.
 fn declared_format(text: &str) -> Option<u32> {
-    let code = text
+    let lines = text
         .lines()
         .map(|line| line.split("//").next().unwrap_or_default());
+    let text = lines.collect::<Vec<_>>().join("\n");
+    let code = text
+        .split("*/")
+        .map(|part| part.split("/*").next().unwrap_or_default());
     let mut words = code
         .flat_map(|line| line.split(|c: char| !c.is_alphanumeric()))
         .filter(|word| !word.is_empty());

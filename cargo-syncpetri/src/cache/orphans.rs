@@ -1,0 +1,60 @@
+//! The cache files of suites that no longer exist.
+
+use std::fs;
+use std::path::Path;
+
+use syncpetri_model::suite::{INDEX_FILE, cache_files};
+
+use super::{FileStatus, State};
+use crate::project::Found;
+
+/// The files in `tests/scenarios/` of no suite. `found` must have all the suites that were built.
+pub fn abandoned_files(Found { package, suites }: &Found) -> Vec<FileStatus> {
+    let parent = package
+        .manifest
+        .manifest_path
+        .as_std_path()
+        .with_file_name("tests")
+        .join("scenarios");
+    let mut folders: Vec<_> = fs::read_dir(parent)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
+    folders.sort();
+    folders.retain(|folder| {
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        let is_used = suites
+            .iter()
+            .any(|suite| suite.cache_dir().canonicalize().ok() == folder.canonicalize().ok());
+        // A suite behind a feature that is off was not built, but its cache is still wanted.
+        let may_be_off =
+            suites.iter().all(|suite| suite.name != name) && package.declares_module(&name);
+        !is_used && !may_be_off
+    });
+    folders
+        .iter()
+        .flat_map(|folder| cached_in(folder))
+        .collect()
+}
+
+/// Files without a header are not ours.
+fn cached_in(folder: &Path) -> Vec<FileStatus> {
+    let read = |name: &String| {
+        FileStatus::read(
+            &folder.join(name),
+            State::Orphaned,
+            Some("no suite uses this folder".to_owned()),
+            None,
+        )
+    };
+    let mut files: Vec<_> = cache_files(folder)
+        .unwrap_or_default()
+        .iter()
+        .map(read)
+        .collect();
+    let is_cache = files.iter().any(|file| file.author.is_some());
+    files.retain(|file| file.author.is_some() || is_cache && file.name() == INDEX_FILE);
+    files
+}

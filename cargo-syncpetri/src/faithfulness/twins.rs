@@ -1,0 +1,79 @@
+//! A cached scenario against its twin: the same scenario, interpreted through the adapter.
+
+use serde::Serialize;
+use syncpetri_model::EventId;
+use syncpetri_model::scenario::Scenario;
+use syncpetri_model::suite::TestResult;
+
+use crate::project::Suite;
+
+#[derive(Serialize)]
+pub struct Twin {
+    pub name: String,
+    /// How the file and the adapter disagree.
+    pub difference: Option<String>,
+    /// Why their outcomes were not compared.
+    pub caveat: Option<String>,
+}
+
+impl Twin {
+    pub fn compare(
+        suite: &Suite,
+        scenario: &Scenario,
+        cached: &TestResult,
+        interpreted: &TestResult,
+    ) -> Self {
+        let printer = suite.printer(scenario);
+        let outcomes = |result: &TestResult, event: EventId| {
+            let own = result.outcomes.iter().filter(|(own, _)| *own == event);
+            let texts: Vec<_> = own
+                .map(|(_, outcome)| printer.outcome(scenario.op_of(event), outcome))
+                .collect();
+            if texts.is_empty() {
+                "nothing".to_owned()
+            } else {
+                texts.join(" | ")
+            }
+        };
+        let first_difference = || {
+            scenario.events.indices().find_map(|event| {
+                let (file, adapter) = (outcomes(cached, event), outcomes(interpreted, event));
+                (file != adapter).then(|| {
+                    format!(
+                        "`{}: {}` gives {file} in the file, but {adapter} through the adapter",
+                        event.number(),
+                        printer.action(event)
+                    )
+                })
+            })
+        };
+        // A finding ends a run early, so the schedules that were seen may differ.
+        let (difference, caveat) = match (cached.findings.first(), interpreted.findings.first()) {
+            (Some(file), Some(adapter)) if file.summary == adapter.summary => {
+                (None, Some(format!("both fail: {}", file.summary)))
+            }
+            (Some(file), Some(adapter)) => (
+                Some(format!(
+                    "the file fails with: {}; the adapter with: {}",
+                    file.summary, adapter.summary
+                )),
+                None,
+            ),
+            (Some(file), None) => (Some(format!("only the file fails: {}", file.summary)), None),
+            (None, Some(adapter)) => (
+                Some(format!("only the adapter fails: {}", adapter.summary)),
+                None,
+            ),
+            (None, None) if cached.cut_short + interpreted.cut_short > 0 => (
+                None,
+                Some("both pass, but not every schedule was run".to_owned()),
+            ),
+            (None, None) => (first_difference(), None),
+        };
+        Self {
+            name: scenario.name.clone(),
+            difference,
+            caveat,
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! `init` and `list`, and the template on a large net.
+
+use crate::support::{Fixture, Run};
+
+#[test]
+fn a_skeleton_compiles_and_the_template_suits_the_borrow_checker() {
+    let fixture = Fixture::bare("first_use");
+    fixture.replace("Cargo.toml", "2024", "2021");
+    fixture
+        .syncpetri("list")
+        .run()
+        .exits(1)
+        .says("`cargo syncpetri init` writes one");
+    fixture
+        .syncpetri("init --net mspc")
+        .run()
+        .exits(1)
+        .says("cannot use the net `syncpetri::nets::mspc`");
+    assert!(!fixture.has("tests"));
+    fixture
+        .syncpetri("init --net mpsc --suite queue")
+        .run()
+        .exits(0)
+        .says("tests/queue.rs");
+    fixture
+        .syncpetri("init --net notify --suite queue")
+        .run()
+        .exits(1)
+        .says("queue.rs exists");
+    fixture
+        .cargo("test permit_survives_close")
+        .run()
+        .exits(101)
+        .says("fill in the adapter")
+        .omits("--> tests/queue.rs");
+
+    // Types with destructors make rustc check each move and loan.
+    fixture.replace("tests/queue.rs", "= ();", "= String;");
+    fixture.replace(
+        "tests/queue.rs",
+        "= &'a ();",
+        "= Box<dyn std::marker::Send + Sync + 'a>;",
+    );
+    fixture.syncpetri("generate --count 45").run().exits(0);
+    fixture
+        .syncpetri("list --suite queu")
+        .run()
+        .exits(1)
+        .says("there is no suite `queu`; found queue");
+    let suites = fixture.syncpetri("list --json").run().exits(0).json();
+    assert_eq!(
+        (&suites[0]["name"], &suites[0]["adapter"]["origin"]),
+        (&"queue".into(), &"inline".into())
+    );
+    for family in ["legal", "near_legal", "concurrent"] {
+        let scenarios = suites[0]["scenarios"].as_array().unwrap().iter();
+        assert_eq!(
+            scenarios
+                .filter(|it| it["family"] == family && it["author"] == "template")
+                .count(),
+            15
+        );
+    }
+}

@@ -198,10 +198,12 @@ fn check_closure(script: &Script<'_>, event: EventId, body: &Expr) -> Vec<String
         .extend(used.map(|name| format!("it uses `{name}`, which is not one of its arguments")));
     let wanted = format!("({})", script.arguments(event).join(", "));
     let messages = |words: &Words| {
-        words
+        let mut numbers: Vec<_> = words
             .after(&["t", ".", "message", "("])
             .map(str::to_owned)
-            .collect::<BTreeSet<_>>()
+            .collect();
+        numbers.sort();
+        numbers
     };
     let is_passed = syn::parse_str::<Expr>(&wanted)
         .is_ok_and(|wanted| messages(&Words::of(&wanted)) == messages(&words));

@@ -266,6 +266,11 @@ fn cheating_scenarios_are_refused() {
             ("rx.close();", "let _ = &rx;", "never calls the library"),
             ("t.message(1)", "t.message(2)", "its arguments are"),
             (
+                "t.message(1)",
+                "(t.message(1), t.message(1)).0",
+                "its arguments are",
+            ),
+            (
                 "adapter::new()",
                 "lib::sturdier_channel()",
                 "must begin with",

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{ADAPTER, Fixture, Run};
+use crate::support::{ADAPTER, Fixture, MAKES_M1_TWICE, Run};
 
 const GENERATE: &str = "generate --provider files --model someone --exchange exchange --count 0";
 
@@ -105,10 +105,10 @@ fn a_suite_moves_from_an_inline_adapter_to_replies_in_files() {
         (&json!([[1], [2]]), &json!([]), &json!([[1, 2]]))
     );
     assert_eq!(race["bindings"][0]["type"], "adapter::Mailbox");
-    // Only a run can tell that this makes its message twice.
+
     fixture.write(
         "exchange/letters/race.reply.rs",
-        &RACE.replace("t.message(1)", "(t.message(1), t.message(1)).0"),
+        &RACE.replace("t.message(1)", MAKES_M1_TWICE),
     );
     fixture.syncpetri(&pin).run().exits(4).says("must make m1");
     fixture.write("exchange/letters/race.reply.rs", RACE);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use crate::support::{Answer, Api, Fixture, Run, Server};
+use crate::support::{Answer, Api, Fixture, MAKES_M1_TWICE, Run, Server};
 
 const CACHE: &str = "tests/scenarios/channel";
 
@@ -40,10 +40,12 @@ fn a_faulty_channel_gets_the_same_prompts_and_a_cache_that_fails() {
         let server = Server::new(Api::OpenAi, move |_, prompt| {
             let text = &replies[&format!("{}.rs", prompt["name"].as_str().unwrap())];
             let code = &text[text.find("fn run").unwrap()..];
-            // The first reply has a mistake that only a run shows, so the library does run before a prompt.
+            // One reply has a mistake that only a run shows, so the library does run before a prompt.
             Answer::Text(match prompt.get("repair") {
-                None => code.replace("t.message(1)", "(t.message(1), t.message(1)).0"),
-                Some(_) => code.to_owned(),
+                None if prompt["name"] == "permit_survives_close" => {
+                    code.replace("t.message(1)", MAKES_M1_TWICE)
+                }
+                _ => code.to_owned(),
             })
         });
         let mut command = server.command(&fixture, "generate --force --count 1");

@@ -52,14 +52,11 @@ fn only_stale_files_are_replaced_and_edited_ones_only_on_request() {
         .syncpetri("generate --count 3")
         .run()
         .exits(3)
-        .says("it was pinned");
+        .says("it was pinned")
+        .says("Removed");
     assert!(fixture.has(&pinned));
     fixture.remove(&pinned);
-    fixture
-        .syncpetri("generate --count 3")
-        .run()
-        .exits(0)
-        .says("Removed");
+    fixture.syncpetri("generate --count 3").run().exits(0);
     fixture
         .syncpetri("status")
         .run()

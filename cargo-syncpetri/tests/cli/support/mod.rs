@@ -9,6 +9,9 @@ pub use self::server::{Answer, Api, KEY, Server};
 
 pub const ADAPTER: &str = include_str!("../../fixtures/mailbox/adapter.rs");
 
+/// A mistake that only a run shows.
+pub const MAKES_M1_TWICE: &str = "{ let make = || t.message(1); (make(), make()).0 }";
+
 /// A command that has ended.
 pub struct Ended {
     code: Option<i32>,

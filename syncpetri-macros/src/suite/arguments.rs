@@ -22,7 +22,7 @@ impl Parse for Arguments {
             let repeated = match key.to_string().as_str() {
                 "model" => model
                     .replace((
-                        value(input).and_then(|()| Path::parse_mod_style(input))?,
+                        value(input).and_then(|()| net_path(input))?,
                         choices(input)?,
                     ))
                     .is_some(),
@@ -78,6 +78,11 @@ impl Arguments {
     }
 }
 
+fn net_path(input: ParseStream<'_>) -> Result<Path> {
+    let advice = "expected the path of a net, as in `model = syncpetri::nets::mpsc<1>`";
+    Path::parse_mod_style(input).map_err(|error| Error::new(error.span(), advice))
+}
+
 fn scenario_count(input: ParseStream<'_>) -> Result<usize> {
     let count: LitInt = input.parse()?;
     match count.base10_parse()? {
@@ -90,8 +95,10 @@ fn scenario_count(input: ParseStream<'_>) -> Result<usize> {
 }
 
 fn number(input: ParseStream<'_>) -> Result<i64> {
+    let advice = "expected a number, or several as in `{1, 2}`; the macro cannot read a constant";
     input
-        .parse::<LitInt>()?
+        .parse::<LitInt>()
+        .map_err(|error| Error::new(error.span(), advice))?
         .base10_parse::<u32>()
         .map(i64::from)
 }

@@ -1,6 +1,7 @@
 //! Wraps each step of an adapter in a function of one uniform signature, for the interpreter.
 //!
-//! The wrappers are safe code. If the net is wrong about what a handle borrows, they do not compile.
+//! The wrappers are safe code. If the net is wrong about what a handle borrows, they do not compile,
+//! and rustc's error has the names of their lifetimes.
 //! They also find out which types are `Send` and `Sync`, which the store then enforces.
 
 use proc_macro2::{Ident, Span, TokenStream};
@@ -116,7 +117,7 @@ impl Glue<'_> {
             .zip(&names)
             .map(|(kind, name)| self.held(kind, name));
         quote_spanned! {span=>
-            fn constructor<'keep>(args: &Args<'_, 'keep, '_>) -> Produced<'keep> {
+            fn constructor<'what_the_net_borrows>(args: &Args<'_, 'what_the_net_borrows, '_>) -> Produced<'what_the_net_borrows> {
                 let (#(#names),*) = super::#new(#(args.value(#positions)),*);
                 Produced::constructed() #(.with(#held))*
             }
@@ -165,14 +166,17 @@ impl Glue<'_> {
         let (variant, returned) = match op.is_async() {
             true => (
                 quote!(Async),
-                quote_spanned!(span=> StepFuture<'keep, 'call>),
+                quote_spanned!(span=> StepFuture<'what_the_net_borrows, 'this_call_only>),
             ),
-            false => (quote!(Sync), quote_spanned!(span=> Produced<'keep>)),
+            false => (
+                quote!(Sync),
+                quote_spanned!(span=> Produced<'what_the_net_borrows>),
+            ),
         };
         quote_spanned! {span=>
             #[cfg(#condition)]
             {
-                fn step<'outer, 'keep, 'call>(args: &Args<'outer, 'keep, 'call>) -> #returned {
+                fn step<'outer, 'what_the_net_borrows, 'this_call_only>(args: &Args<'outer, 'what_the_net_borrows, 'this_call_only>) -> #returned {
                     #(let #names = #args;)*
                     #body
                 }
@@ -201,6 +205,7 @@ impl Glue<'_> {
             let value = variant(only, only.payload.iter().zip(&names).map(field).collect());
             quote_spanned!(span=> let (#(#names),*) = result; let result = #value;)
         });
+        let generics = naming::outcome_generics(op).into_iter().map(|_| quote!(_));
         let arms = classes.iter().map(|class| {
             let names = numbered(class.payload.len(), span);
             let held =
@@ -217,6 +222,7 @@ impl Glue<'_> {
         });
         quote_spanned! {span=>
             #wrap
+            let result: super::net::#outcome<#(#generics),*> = result;
             let produced = Produced::observed(&result);
             match result { #(#arms,)* }
         }

@@ -105,9 +105,10 @@ impl Plan {
             adapter: inline.or(cache.adapter),
         };
         plan.add_written(&instances, arguments.model.span())?;
-        directives
+        let added = directives
             .iter()
-            .try_for_each(|directive| plan.add_directive(&instances, directive))?;
+            .map(|directive| plan.add_directive(&instances, directive));
+        all_errors(added)?;
         let replays = plan.add_replays(&instances);
         replays.map_err(|error| Error::new(name.span(), format!("{}: {error}", env::REPLAY)))?;
         Ok(plan)
@@ -162,12 +163,12 @@ impl Plan {
             }
             Ok((origin, scenarios))
         })?;
-        scenarios.iter().try_for_each(|syntax| {
+        all_errors(scenarios.iter().map(|syntax| {
             let name = syntax.name();
             self.attributes
                 .insert(name.to_string(), directive.attrs.clone());
             self.add(instances.admit(syntax)?, origin.clone(), name.span())
-        })
+        }))
     }
 
     fn add_replays(&mut self, instances: &Instances) -> Result<()> {
@@ -214,6 +215,14 @@ impl Plan {
     }
 }
 
+fn all_errors(results: impl Iterator<Item = Result<()>>) -> Result<()> {
+    let combined = results.filter_map(Result::err).reduce(|mut all, error| {
+        all.combine(error);
+        all
+    });
+    combined.map_or(Ok(()), Err)
+}
+
 fn reason(input: ParseStream<'_>) -> Result<String> {
     let advice = "begin with the reason: `accept! { \"why this is no bug of ours\"; scenario … }`";
     let reason: LitStr = input
@@ -232,6 +241,10 @@ fn instances(source: &str, arguments: &Arguments) -> Result<Instances> {
     if open.len() != arguments.choices.len() {
         return Err(refuse(match open.len() {
             0 => "this net takes no const arguments".to_owned(),
+            count if count < arguments.choices.len() => format!(
+                "this net takes only `{}`; to run several values, write `<{{1, 2}}>`",
+                open.join("`, `")
+            ),
             _ => format!(
                 "give a value for `{}`, as in `<1>`, or several, as in `<{{1, 2}}>`",
                 open.join("`, `")

@@ -4,7 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use syn::{Attribute, Generics, Item, ItemFn, Result};
 use syncpetri_model::conflict::creation_matters;
-use syncpetri_model::net::Net;
+use syncpetri_model::net::{Handle, Net};
 use syncpetri_model::{HandleId, OpId};
 
 use super::mentions::mentions;
@@ -87,6 +87,7 @@ impl Adapter {
             .iter()
             .filter_map(|item| handle_type(net, item, &mut errors))
             .collect();
+        check_handle_types(net, &constructor.sig.ident, &steps, items, &mut errors);
         let functions = functions
             .iter()
             .map(|function| function.sig.ident.clone())
@@ -167,6 +168,31 @@ fn check_arity(function: &ItemFn, expected: usize, errors: &mut Errors) {
             expected,
             function.sig.inputs.len(),
         ));
+    }
+}
+
+/// Each handle that a step passes needs a type of its name. A glob or a macro may bring any.
+fn check_handle_types(net: &Net, new: &Ident, steps: &[Step], items: &[Item], errors: &mut Errors) {
+    let may_declare = |item: &Item, name: &str| match item {
+        Item::Macro(_) => true,
+        Item::Use(import) if import.to_token_stream().to_string().contains('*') => true,
+        item => mentions(item.to_token_stream(), name),
+    };
+    let constructed = net.initial_handles().map(|kind| (kind, new));
+    let passed = steps.iter().flat_map(|step| {
+        let op = &net.ops[step.op];
+        let params = op.handle_params().map(|(_, kind, _)| kind);
+        let kinds = params.chain(op.classes.iter().flat_map(|class| class.handles()));
+        kinds.map(|kind| (kind, &step.name))
+    });
+    let mut checked = std::collections::BTreeSet::new();
+    for (kind, user) in constructed.chain(passed) {
+        let Handle { name, borrows, .. } = &net.handles[kind];
+        if checked.insert(kind) && !items.iter().any(|item| may_declare(item, name)) {
+            let lifetime = if borrows.is_empty() { "" } else { "<'a>" };
+            let message = format!("the handle `{name}` needs a type: `type {name}{lifetime} = …;`");
+            errors.at(user.span(), message);
+        }
     }
 }
 

@@ -1,0 +1,37 @@
+use syncpetri::scenarios;
+use ui_tests::{awkward, pool};
+
+#[scenarios]
+mod no_model {}
+
+#[scenarios(modle = pool<1>)]
+mod misspelt {}
+
+#[scenarios(model = pool<1>, budget = 10, budget = 20)]
+mod twice {}
+
+#[scenarios(model = pool<1>, budget = 0)]
+mod no_budget {}
+
+#[scenarios(model = pool<1>, cache = folder)]
+mod unquoted {}
+
+#[scenarios(model = "pool")]
+mod quoted {}
+
+#[scenarios(model = pool)]
+mod no_arguments {}
+
+#[scenarios(model = pool<1, 2>)]
+mod two_arguments {}
+
+#[scenarios(model = pool<SIZE>)]
+mod named_argument {}
+
+#[scenarios(model = awkward<1>)]
+mod needless_argument {}
+
+#[scenarios(model = pool<1>)]
+fn no_module() {}
+
+fn main() {}

@@ -1,0 +1,4 @@
+#[syncpetri::scenarios(model = ui_tests::pol<1>)]
+mod misspelt {}
+
+fn main() {}

@@ -5,6 +5,7 @@
 
 pub mod analysis;
 pub mod conflict;
+pub mod coverage;
 pub mod firing;
 mod ids;
 pub mod marking;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::coverage::Coverage;
 use crate::net::Net;
 use crate::scenario::Scenario;
 use crate::timeline::Row;
@@ -20,6 +21,8 @@ pub mod env {
     pub const EXPORT: &str = "SYNCPETRI_EXPORT";
     /// At run time: a folder to which each test writes a [`TestResult`](super::TestResult).
     pub const RESULTS: &str = "SYNCPETRI_RESULTS";
+    /// At run time: if it is set, each result has its [`Coverage`](super::Coverage).
+    pub const COVERAGE: &str = "SYNCPETRI_COVERAGE";
 }
 
 /// The test that every suite has. It fails if the cache is incomplete or stale.
@@ -150,6 +153,12 @@ pub struct TestResult {
     pub left_out: Vec<String>,
     /// In the test of one scenario, what each event gave; empty on the `steps` engine.
     pub outcomes: Vec<(EventId, Outcome)>,
+    /// The operations that the engine cannot run.
+    pub skipped: Vec<String>,
+    /// Whether findings ended exploration before its budget did.
+    pub stopped_early: bool,
+    /// What else was exercised, if [`env::COVERAGE`] is set.
+    pub coverage: Coverage,
     /// What the oracle rejected.
     pub findings: Vec<FindingRecord>,
 }
@@ -165,6 +174,8 @@ pub struct FindingRecord {
     pub operation: String,
     /// What is wrong, in one line.
     pub summary: String,
+    /// The same for findings of one group, whichever test made them.
+    pub signature: String,
     /// What the net allowed, and why.
     pub notes: Vec<String>,
     /// The execution that shows it.

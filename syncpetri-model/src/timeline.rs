@@ -26,6 +26,17 @@ pub struct Cell {
     pub text: String,
     /// Whether the failure shows here.
     pub fails: bool,
-    /// A marking that fits after it, if no call is running then.
-    pub marking: Option<String>,
+    /// The parts of a marking that fits after it; none if a call is running then.
+    pub marking: Vec<String>,
+}
+
+impl Row {
+    /// How many tasks the race has at least, going by this row.
+    pub fn tasks(&self) -> usize {
+        match self {
+            Self::Fork(tasks) => *tasks,
+            Self::Cell(cell) => cell.task.index(),
+            Self::Join | Self::Aside(_) => 0,
+        }
+    }
 }

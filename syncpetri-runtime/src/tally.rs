@@ -43,6 +43,7 @@ impl Tally {
             orders: Default::default(),
             cases: Default::default(),
             outcomes: Default::default(),
+            coverage: Default::default(),
             fidelity: Fidelity::FULL,
             finding: None,
         };
@@ -118,6 +119,9 @@ impl Tally {
         let (fidelity, failure) = oracle.judge(log);
         if fidelity.share() < self.report.fidelity.share() {
             self.report.fidelity = fidelity;
+        }
+        if failure.is_none() {
+            oracle.cover(log, &mut self.report.coverage);
         }
         self.report.finding = failure.map(|failure| Finding::new(oracle, log, failure));
     }

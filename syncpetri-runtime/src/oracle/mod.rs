@@ -5,6 +5,7 @@
 //! concretization strayed, and most likely made it stray. So a library's fault never becomes a
 //! `ConcretizationError`, and a concretization's never becomes a `SemanticFailure`.
 
+mod coverage;
 mod crash;
 mod history;
 mod retrace;

@@ -13,7 +13,7 @@ impl Oracle<'_> {
     /// A marking that fits at each point where no call is running, after the length of the log there.
     pub(crate) fn markings_along(self, log: &[Record]) -> Vec<(usize, Marking)> {
         let mut along = Vec::new();
-        self.retrace(log, |segment, markings| {
+        self.retrace(log, |segment, _, markings| {
             let ends = segment.intervals.iter();
             let length = ends.filter_map(|interval| Some(interval.end.as_ref()?.1));
             along.extend(length.max().map(|length| (length, markings[0].clone())));
@@ -23,7 +23,7 @@ impl Oracle<'_> {
 
     /// Notes on what the net expected of `event`, which is still running where the log ends.
     pub(super) fn expected_of_running(self, log: &[Record], event: EventId) -> Vec<String> {
-        let notes = self.retrace(log, |_, _| {}).and_then(|(segment, from)| {
+        let notes = self.retrace(log, |_, _, _| {}).and_then(|(segment, from)| {
             let mut intervals = segment.intervals.iter();
             let position = intervals.rposition(|interval| interval.event == event)?;
             let allowed = self.allowed(&segment, &from, position).ok()?;
@@ -33,20 +33,22 @@ impl Oracle<'_> {
         notes.into_iter().flatten().flatten().collect()
     }
 
-    /// Visits each segment that fits and comes to rest, with the markings after it. Gives the
-    /// first that does not, with the markings before it.
-    fn retrace(
+    /// Visits each segment that fits and comes to rest, with the markings before and after it.
+    /// Gives the first that does not, with the markings before it.
+    pub(super) fn retrace(
         self,
         log: &[Record],
-        mut visit: impl FnMut(&Segment, &[Marking]),
+        mut visit: impl FnMut(&Segment, &[Marking], &[Marking]),
     ) -> Option<(Segment, Vec<Marking>)> {
         let mut markings = vec![self.model.initial().clone()];
         for segment in history::segments(self, log) {
             match self.narrow(&segment, &markings) {
-                Ok(Ok(next)) if segment.comes_to_rest() => markings = next,
+                Ok(Ok(next)) if segment.comes_to_rest() => {
+                    visit(&segment, &markings, &next);
+                    markings = next;
+                }
                 _ => return Some((segment, markings)),
             }
-            visit(&segment, &markings);
         }
         None
     }
@@ -71,7 +73,11 @@ impl Oracle<'_> {
         format!("marking before {what}: {}", self.marking_text(&from[0]))
     }
 
-    pub(crate) fn marking_text(self, marking: &Marking) -> String {
+    pub(super) fn marking_text(self, marking: &Marking) -> String {
+        self.marking_parts(marking).join(", ")
+    }
+
+    pub(crate) fn marking_parts(self, marking: &Marking) -> Vec<String> {
         let net = self.model.net();
         let places = net
             .places
@@ -97,10 +103,6 @@ impl Oracle<'_> {
                 net.states[call.state].name
             )
         });
-        places
-            .chain(handles)
-            .chain(calls)
-            .collect::<Vec<_>>()
-            .join(", ")
+        places.chain(handles).chain(calls).collect()
     }
 }

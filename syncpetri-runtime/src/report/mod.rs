@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::RangeInclusive;
 
+use syncpetri_model::coverage::Coverage;
 use syncpetri_model::timeline::Row;
 use syncpetri_model::{ClassId, EventId, OpId, Outcome};
 
@@ -33,6 +34,7 @@ pub struct Report {
     pub(crate) cases: BTreeSet<(OpId, ClassId)>,
     /// What each event gave. The `steps` engine spares itself this.
     pub(crate) outcomes: BTreeSet<(EventId, Outcome)>,
+    pub(crate) coverage: Coverage,
     pub(crate) fidelity: Fidelity,
     pub(crate) finding: Option<Finding>,
 }

@@ -32,11 +32,7 @@ pub(super) fn lines(rows: &[Row]) -> Vec<String> {
 
 /// The width of each task's column.
 fn widths(rows: &[Row]) -> Vec<usize> {
-    let tasks = rows.iter().map(|row| match row {
-        Row::Fork(tasks) => *tasks,
-        Row::Cell(cell) => cell.task.index(),
-        Row::Join | Row::Aside(_) => 0,
-    });
+    let tasks = rows.iter().map(Row::tasks);
     let width = |task: usize| {
         let texts = rows.iter().filter_map(|row| match row {
             Row::Cell(cell) if cell.task.index() == task => Some(text(cell).chars().count()),

@@ -69,7 +69,8 @@ pub(super) fn rows(oracle: Oracle<'_>, log: &[Record], failure: &Failure) -> Vec
                 continue;
             }
             let marking = markings.iter().find(|(at, _)| *at == line.length);
-            cell.marking = marking.map(|(_, marking)| oracle.marking_text(marking));
+            cell.marking =
+                marking.map_or_else(Vec::new, |(_, marking)| oracle.marking_parts(marking));
         }
         if omitted > 0 {
             rows.push(Row::Aside(counted(take(&mut omitted), "more row")));
@@ -150,7 +151,7 @@ impl Timeline<'_> {
             task,
             text,
             fails: false,
-            marking: None,
+            marking: Vec::new(),
         };
         self.push(Row::Cell(cell), self.event(task));
     }

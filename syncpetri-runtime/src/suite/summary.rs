@@ -9,6 +9,7 @@ use syncpetri_model::suite::{FindingRecord, GENERATE, Origin, TestResult, env};
 use syncpetri_model::{ClassId, OpId};
 
 use super::Compiled;
+use super::groups::Signature;
 use super::loaded::Loaded;
 use crate::report::{Granularity, Report, Verdict};
 use crate::trial::Trial;
@@ -59,6 +60,7 @@ impl<'a> Summary<'a> {
         self.result.executions += report.executions;
         self.result.cut_short += usize::from(report.is_cut_short());
         self.cases.extend(&report.cases);
+        self.result.coverage.extend(&report.coverage);
     }
 
     pub(super) fn skip(&mut self, ops: impl Iterator<Item = OpId>) {
@@ -168,6 +170,7 @@ impl<'a> Summary<'a> {
             layer: finding.layer().map(|layer| layer.to_string()),
             operation: finding.operation.clone(),
             summary: finding.summary.clone(),
+            signature: format!("{:?}", Signature::new(trial, finding)),
             notes: finding.notes.clone(),
             timeline: finding.timeline.clone(),
             events: trial.scenario.events.len(),
@@ -247,6 +250,9 @@ impl<'a> Summary<'a> {
     pub(super) fn conclude(mut self) {
         (self.result.observed, self.result.unobserved) = self.case_names();
         self.result.left_out = self.loaded.left_out();
+        let ops = &self.loaded.net().ops;
+        self.result.skipped = Vec::from_iter(self.skipped.iter().map(|op| ops[*op].name.clone()));
+        self.result.stopped_early = self.stopped_early;
         self.compiled
             .publish(env::RESULTS, &self.result.test, || &self.result);
         let TestResult {

@@ -11,6 +11,8 @@ mod exit;
 mod faithfulness;
 mod generation;
 mod library;
+mod page;
+mod picture;
 mod project;
 mod prompt;
 mod provider;

@@ -2,11 +2,13 @@
 
 mod check;
 mod generate;
+mod graph;
 mod init;
 mod list;
 mod pin;
 mod prompt;
 mod prune;
+mod report;
 mod status;
 mod test;
 
@@ -35,6 +37,10 @@ pub enum Command {
     Status(status::Status),
     /// Remove the cache files that no suite uses
     Prune(prune::Prune),
+    /// Draw the net or a scenario, as SVG, DOT or Mermaid
+    Graph(graph::Graph),
+    /// Run the suites, and write one HTML page of findings and coverage
+    Report(report::Report),
 }
 
 impl Command {
@@ -49,6 +55,8 @@ impl Command {
             Self::Check(command) => command.run(),
             Self::Status(command) => command.run(),
             Self::Prune(command) => command.run(),
+            Self::Graph(command) => command.run(),
+            Self::Report(command) => command.run(),
         }
     }
 }

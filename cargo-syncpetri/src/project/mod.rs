@@ -12,7 +12,7 @@ use clap::Args;
 pub use self::discover::{Found, discover, discover_one};
 pub use self::package::Package;
 pub use self::suite::{Suite, is_library};
-pub use self::tests::{CompileError, Tests};
+pub use self::tests::{CompileError, Ran, Tests};
 
 /// The flags that cargo has too.
 #[derive(Clone, Debug, Default, Args)]

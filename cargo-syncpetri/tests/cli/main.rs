@@ -7,6 +7,8 @@ mod first_use;
 mod hidden_bugs;
 mod http;
 mod interruptions;
+mod pictures;
+mod replay;
 mod settings;
 mod support;
 mod upkeep;

@@ -1,0 +1,183 @@
+//! The tables of broken preconditions, cancellations and conflict orders.
+
+use syncpetri_model::conflict::Conflicts;
+use syncpetri_model::coverage::Moment;
+use syncpetri_model::net::{Net, Passing, Rule, RuleKind, Stmt};
+use syncpetri_model::{ClassId, HandleId, OpId};
+
+use super::{SuiteRun, heading, table};
+use crate::picture::{Element, element, operation_name};
+
+pub(super) fn preconditions(run: &SuiteRun<'_>) -> Vec<Element> {
+    let (net, broken) = (run.suite.net(), &run.coverage.broken);
+    let (mut rows, mut seen, mut all) = (Vec::new(), 0, 0);
+    for op in run.runnable_ops() {
+        let mut conditions = conditions(net, op);
+        for (_, text) in broken.iter().filter(|(own, _)| *own == op) {
+            if !conditions.contains(&text.as_str()) {
+                conditions.push(text);
+            }
+        }
+        let chips = conditions.iter().map(|text| {
+            let was_broken = broken.contains(&(op, (*text).to_owned()));
+            (seen, all) = (seen + usize::from(was_broken), all + 1);
+            chip(was_broken, text)
+        });
+        let cells = [name(net, op), element("td").children(chips)];
+        rows.extend((!conditions.is_empty()).then(|| element("tr").children(cells)));
+    }
+    let title = format!("Broken preconditions: {seen} of {all}");
+    let explanation = "The conditions of each operation's successful case, and whether a call was refused or kept waiting while one was false.";
+    titled(
+        title,
+        explanation,
+        all,
+        table("", ["operation", "conditions"], rows),
+    )
+}
+
+/// The guards and takes of the successful case, and of the first step towards it.
+fn conditions(net: &Net, op: OpId) -> Vec<&str> {
+    let succeeds =
+        |rule: &&Rule| matches!(rule.kind, RuleKind::Case(class, _) if class == ClassId::new(0));
+    let start = &net.states[net.ops[op].start].rules;
+    let rules = match start.iter().find(succeeds) {
+        Some(case) => vec![case],
+        None => {
+            let step = start
+                .iter()
+                .find(|rule| rule.kind == RuleKind::Step && !rule.optional);
+            let states = net.states.iter().filter(|state| state.op == op);
+            step.into_iter()
+                .chain(states.flat_map(|state| &state.rules).find(succeeds))
+                .collect()
+        }
+    };
+    let can_fail = net.ops[op].is_async() || net.ops[op].classes.len() > 1;
+    let stmts = rules
+        .into_iter()
+        .filter(|_| can_fail)
+        .flat_map(|rule| &rule.body);
+    let texts = stmts.filter_map(|stmt| match stmt {
+        Stmt::When(condition) => Some(condition.text.as_str()),
+        Stmt::Take { text, .. } => Some(text.as_str()),
+        _ => None,
+    });
+    texts.collect()
+}
+
+pub(super) fn cancellations(run: &SuiteRun<'_>) -> Vec<Element> {
+    let net = run.suite.net();
+    let mut ops = run.runnable_ops();
+    ops.retain(|op| net.ops[*op].has_future());
+    let mut seen = 0;
+    let mut cell = |op: OpId, moment: Moment| {
+        let cancelled = run.coverage.cancelled.iter();
+        let states = cancelled.filter(|(state, at)| net.states[*state].op == op && *at == moment);
+        let mut chips: Vec<_> = states
+            .map(|(state, _)| chip(true, &net.states[*state].name))
+            .collect();
+        match chips.is_empty() {
+            true => chips.push(chip(false, "never")),
+            false => seen += 1,
+        }
+        element("td").children(chips)
+    };
+    let moments = [Moment::Unpolled, Moment::Waiting, Moment::Woken];
+    let rows = ops.iter().map(|op| {
+        element("tr")
+            .child(name(net, *op))
+            .children(moments.map(|moment| cell(*op, moment)))
+    });
+    let table = table(
+        "",
+        [
+            "operation",
+            "before its first poll",
+            "while waiting",
+            "once woken",
+        ],
+        rows,
+    );
+    let all = ops.len() * moments.len();
+    let explanation = "The states in which each future was dropped. One that cannot wait is only dropped before its first poll.";
+    titled(
+        format!("Cancellations: {seen} of {all}"),
+        explanation,
+        all,
+        table,
+    )
+}
+
+pub(super) fn orders(run: &SuiteRun<'_>) -> Vec<Element> {
+    let (net, conflicts) = (run.suite.net(), Conflicts::new(run.suite.net()));
+    let mut ops = run.runnable_ops();
+    ops.retain(|op| !net.ops[*op].is_probe());
+    let names: Vec<_> = ops.iter().map(|op| operation_name(net, *op)).collect();
+    let (mut seen, mut all) = (0, 0);
+    let mut cell = |first: OpId, then: OpId| {
+        let raced = run.coverage.orders.contains(&(first, then));
+        if !conflicts.between(first, then) || !raced && excludes(net, first, then) {
+            return element("td");
+        }
+        (seen, all) = (seen + usize::from(raced), all + 1);
+        let pair = format!(
+            "{}, then {}",
+            operation_name(net, first),
+            operation_name(net, then)
+        );
+        let (class, mark) = if raced {
+            ("seen", "●")
+        } else {
+            ("unseen", "○")
+        };
+        element("td").class(class).set("title", pair).text(mark)
+    };
+    let rows = ops.iter().map(|first| {
+        let cells = ops.iter().map(|then| cell(*first, *then));
+        element("tr").child(name(net, *first)).children(cells)
+    });
+    let headings = [""].into_iter().chain(names.iter().map(String::as_str));
+    let table = table("matrix", headings, rows);
+    let explanation = "● The row's operation raced the column's, and began first. ○ They conflict, but that order was not seen. Blank: they do not conflict, or cannot race.";
+    titled(
+        format!("Conflict orders: {seen} of {all}"),
+        explanation,
+        all,
+        table,
+    )
+}
+
+/// Whether both need the one handle of some kind, and the borrow checker keeps them apart.
+fn excludes(net: &Net, a: OpId, b: OpId) -> bool {
+    let is_single = |kind: HandleId| {
+        let mut returned = net
+            .ops
+            .iter()
+            .flat_map(|op| &op.classes)
+            .flat_map(|class| class.handles());
+        let handle = &net.handles[kind];
+        handle.max == 1 || handle.initial.len() == 1 && !returned.any(|other| other == kind)
+    };
+    net.ops[a].handle_params().any(|(_, kind, passing)| {
+        let clashes =
+            |(_, other, its): (_, _, Passing)| other == kind && passing.max(its) != Passing::Shared;
+        is_single(kind) && net.ops[b].handle_params().any(clashes)
+    })
+}
+
+/// A table under its heading, or nothing if the net has no `items` for it.
+fn titled(title: String, explanation: &str, items: usize, table: Element) -> Vec<Element> {
+    let parts = heading(title, explanation).into_iter().chain([table]);
+    parts.filter(|_| items > 0).collect()
+}
+
+fn name(net: &Net, op: OpId) -> Element {
+    element("th").child(element("code").text(operation_name(net, op)))
+}
+
+fn chip(seen: bool, text: &str) -> Element {
+    element("code")
+        .class(if seen { "chip seen" } else { "chip unseen" })
+        .text(text)
+}

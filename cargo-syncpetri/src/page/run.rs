@@ -1,0 +1,110 @@
+//! What all the tests of one suite saw, added up.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use syncpetri_model::OpId;
+use syncpetri_model::coverage::Coverage;
+use syncpetri_model::suite::{FindingRecord, TestResult};
+
+use crate::project::{Ran, Suite};
+use crate::ui::counted;
+
+pub struct SuiteRun<'a> {
+    pub suite: &'a Suite,
+    pub(super) tests: Vec<TestResult>,
+    pub(super) coverage: Coverage,
+    /// What the harness printed, if a test failed.
+    pub(super) failure: Option<String>,
+}
+
+/// The findings with one symptom and the same operations, and the shortest of them.
+pub(super) struct Group<'a> {
+    pub(super) shortest: &'a FindingRecord,
+    pub(super) tests: BTreeSet<&'a str>,
+}
+
+impl<'a> SuiteRun<'a> {
+    pub fn new(suite: &'a Suite, ran: Ran<TestResult>) -> Self {
+        let failure = (!ran.output.status.success()).then(|| ran.transcript());
+        let mut tests = ran.records;
+        tests.retain(|test| test.suite == suite.name);
+        let mut coverage = Coverage::default();
+        tests
+            .iter()
+            .for_each(|test| coverage.extend(&test.coverage));
+        Self {
+            suite,
+            tests,
+            coverage,
+            failure,
+        }
+    }
+
+    pub fn passed(&self) -> bool {
+        self.failure.is_none() && !self.tests.is_empty()
+    }
+
+    pub fn verdict(&self) -> String {
+        let groups = self.findings();
+        let open = groups
+            .iter()
+            .filter(|group| group.shortest.accepted.is_none())
+            .count();
+        match (open, groups.len()) {
+            (0, _) if self.failure.is_some() => "a test failed without a finding".to_owned(),
+            (0, _) if self.tests.is_empty() => "nothing ran".to_owned(),
+            (0, 0) => "no findings".to_owned(),
+            (0, accepted) => counted(accepted, "accepted finding"),
+            (open, _) => counted(open, "finding"),
+        }
+    }
+
+    pub(super) fn total(&self, count: impl Fn(&TestResult) -> usize) -> usize {
+        self.tests.iter().map(count).sum()
+    }
+
+    /// The names that any test lists.
+    pub(super) fn names(&self, list: fn(&TestResult) -> &Vec<String>) -> BTreeSet<&str> {
+        self.tests
+            .iter()
+            .flat_map(list)
+            .map(String::as_str)
+            .collect()
+    }
+
+    /// The operations that could run: they have a step, and the engine can run them.
+    pub(super) fn runnable_ops(&self) -> Vec<OpId> {
+        let absent = [
+            self.names(|test| &test.left_out),
+            self.names(|test| &test.skipped),
+        ];
+        let ops = &self.suite.net().ops;
+        let runs = |op: &OpId| {
+            !absent
+                .iter()
+                .any(|names| names.contains(ops[*op].name.as_str()))
+        };
+        ops.indices().filter(runs).collect()
+    }
+
+    /// Each part of exploration finds a bug anew, so this groups across tests. Open findings come first.
+    pub(super) fn findings(&self) -> Vec<Group<'_>> {
+        let mut groups = BTreeMap::new();
+        for test in &self.tests {
+            for finding in &test.findings {
+                let key = (&finding.accepted, &finding.signature);
+                let group = groups.entry(key).or_insert(Group {
+                    shortest: finding,
+                    tests: BTreeSet::new(),
+                });
+                group.tests.insert(&test.test);
+                if finding.events < group.shortest.events {
+                    group.shortest = finding;
+                }
+            }
+        }
+        let mut groups: Vec<_> = groups.into_values().collect();
+        groups.sort_by_key(|group| (group.shortest.accepted.is_some(), group.shortest.events));
+        groups
+    }
+}

@@ -1,0 +1,110 @@
+//! HTML and SVG as a tree. Only tags and attribute names are trusted, so all else stays text.
+
+use std::fmt::{self, Display, Write};
+
+#[derive(Clone)]
+pub struct Element {
+    tag: &'static str,
+    attributes: Vec<(&'static str, String)>,
+    children: Vec<Node>,
+}
+
+#[derive(Clone)]
+enum Node {
+    Element(Element),
+    Text(String),
+    Verbatim(&'static str),
+}
+
+pub fn element(tag: &'static str) -> Element {
+    Element {
+        tag,
+        attributes: Vec::new(),
+        children: Vec::new(),
+    }
+}
+
+impl Element {
+    pub fn set(mut self, name: &'static str, value: impl Display) -> Self {
+        self.attributes.push((name, value.to_string()));
+        self
+    }
+
+    pub fn class(self, class: impl Display) -> Self {
+        self.set("class", class)
+    }
+
+    pub fn text(mut self, text: impl Display) -> Self {
+        self.children.push(Node::Text(text.to_string()));
+        self
+    }
+
+    /// Adds text of our own that must not be escaped, such as a style sheet.
+    pub fn verbatim(mut self, text: &'static str) -> Self {
+        self.children.push(Node::Verbatim(text));
+        self
+    }
+
+    pub fn child(self, child: Self) -> Self {
+        self.children([child])
+    }
+
+    pub fn children(mut self, children: impl IntoIterator<Item = Self>) -> Self {
+        self.children
+            .extend(children.into_iter().map(Node::Element));
+        self
+    }
+}
+
+impl Display for Element {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "<{}", self.tag)?;
+        for (name, value) in &self.attributes {
+            write!(f, " {name}=\"{}\"", Escaped(value))?;
+        }
+        if self.tag == "meta" {
+            return f.write_str(">");
+        }
+        f.write_str(">")?;
+        for child in &self.children {
+            match child {
+                Node::Element(element) => element.fmt(f),
+                Node::Text(text) => Escaped(text).fmt(f),
+                Node::Verbatim(text) => f.write_str(text),
+            }?;
+        }
+        write!(f, "</{}>", self.tag)
+    }
+}
+
+struct Escaped<'a>(&'a str);
+
+impl Display for Escaped<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|c| match c {
+            '&' => f.write_str("&amp;"),
+            '<' => f.write_str("&lt;"),
+            '>' => f.write_str("&gt;"),
+            '"' => f.write_str("&quot;"),
+            '\n' | '\t' => f.write_char(c),
+            // XML has no way to write these.
+            '\0'..' ' | '\u{fffe}' | '\u{ffff}' => f.write_char(char::REPLACEMENT_CHARACTER),
+            _ => f.write_char(c),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_and_attributes_stay_text() {
+        let text = "\"><b>&amp;\u{1b}";
+        let escaped = "&quot;&gt;&lt;b&gt;&amp;amp;\u{fffd}";
+        assert_eq!(
+            element("p").set("title", text).text(text).to_string(),
+            format!("<p title=\"{escaped}\">{escaped}</p>")
+        );
+    }
+}

@@ -5,22 +5,9 @@ use std::collections::{BTreeSet, VecDeque};
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use serde::Serialize;
-use syn::{Attribute, Fields, ImplItem, Item, ItemImpl, Type, parse_quote};
 
-use super::tree::{Definition, ModuleId, Tree, declaration, is_public, text_of};
-
-/// Traits that no adapter needs to know of.
-const DULL_TRAITS: &[&str] = &[
-    "Debug",
-    "Display",
-    "Drop",
-    "Error",
-    "RefUnwindSafe",
-    "Send",
-    "Sync",
-    "Unpin",
-    "UnwindSafe",
-];
+use super::outline::{lines, outline};
+use super::tree::{Definition, ModuleId, Tree, declaration};
 
 /// One public item.
 #[derive(Clone, Debug, Serialize)]
@@ -30,10 +17,11 @@ pub struct Signature {
     pub source: Vec<String>,
 }
 
-struct Exported {
+/// An item, and where it is declared.
+pub struct Exported {
     path: String,
-    home: ModuleId,
-    position: usize,
+    pub home: ModuleId,
+    pub position: usize,
 }
 
 /// For a module, all that it exports. For an item, that and what it leads to in the same module.
@@ -123,128 +111,6 @@ fn exports(tree: &mut Tree, root: ModuleId, path: String) -> (Vec<Exported>, BTr
         }
     }
     (exported, modules)
-}
-
-/// The item and its `impl` blocks, less all that is private and all bodies.
-fn outline(tree: &mut Tree, exported: &Exported, modules: &BTreeSet<ModuleId>) -> Vec<Item> {
-    let mut item = tree.module(exported.home).items[exported.position].clone();
-    let name = declaration(&item)
-        .map(|(name, _)| name.to_string())
-        .unwrap_or_default();
-    match &mut item {
-        Item::Fn(function) => {
-            abridge(&mut function.attrs);
-            function.block.stmts.clear();
-        }
-        Item::Struct(structure) => {
-            abridge(&mut structure.attrs);
-            if structure
-                .fields
-                .iter()
-                .any(|field| !is_public(&field.vis, &field.attrs))
-            {
-                structure.fields = Fields::Unnamed(parse_quote!((_)));
-            }
-        }
-        Item::Enum(enumeration) => {
-            abridge(&mut enumeration.attrs);
-            enumeration
-                .variants
-                .iter_mut()
-                .for_each(|variant| abridge(&mut variant.attrs));
-        }
-        Item::Trait(declared) => {
-            abridge(&mut declared.attrs);
-            for member in &mut declared.items {
-                if let syn::TraitItem::Fn(method) = member {
-                    abridge(&mut method.attrs);
-                    method.default = None;
-                }
-            }
-        }
-        Item::Const(syn::ItemConst { attrs, .. }) | Item::Type(syn::ItemType { attrs, .. }) => {
-            abridge(attrs)
-        }
-        _ => {}
-    }
-    let mut items = vec![item];
-    for id in modules {
-        for item in &tree.module(*id).items {
-            let Item::Impl(block) = item else { continue };
-            let Type::Path(ty) = &*block.self_ty else {
-                continue;
-            };
-            let path: Vec<_> = ty
-                .path
-                .segments
-                .iter()
-                .map(|segment| segment.ident.to_string())
-                .collect();
-            if path.last() != Some(&name) {
-                continue;
-            }
-            // A name that does not resolve came in by a private glob.
-            if tree
-                .resolve(*id, &path)
-                .is_none_or(|it| it == Definition::Item(exported.home, exported.position))
-            {
-                items.extend(outline_impl(block.clone()).map(Item::Impl));
-            }
-        }
-    }
-    items
-}
-
-fn outline_impl(mut block: ItemImpl) -> Option<ItemImpl> {
-    let implemented = block
-        .trait_
-        .as_ref()
-        .and_then(|(path, _)| Some(path.segments.last()?.ident.to_string()));
-    block.attrs.clear();
-    block.items.retain_mut(|member| match member {
-        ImplItem::Fn(method) if implemented.is_some() || is_public(&method.vis, &method.attrs) => {
-            abridge(&mut method.attrs);
-            method.block.stmts.clear();
-            true
-        }
-        member => matches!(member, ImplItem::Type(_)),
-    });
-    let is_useful = implemented.map_or(!block.items.is_empty(), |name| {
-        !DULL_TRAITS.contains(&name.as_str())
-    });
-    is_useful.then_some(block)
-}
-
-/// Keeps the first paragraph of the docs, and the attributes that matter to a caller.
-fn abridge(attrs: &mut Vec<Attribute>) {
-    let doc = text_of(attrs, "doc").collect::<Vec<_>>().join("\n");
-    let summary = doc
-        .trim()
-        .lines()
-        .map(str::trim)
-        .take_while(|line| !line.is_empty());
-    let summary = format!(" {}", summary.collect::<Vec<_>>().join(" "));
-    attrs.retain(|attr| {
-        ["cfg", "derive", "non_exhaustive", "deprecated"]
-            .iter()
-            .any(|name| attr.path().is_ident(name))
-    });
-    attrs.splice(
-        0..0,
-        (summary != " ").then(|| parse_quote!(#[doc = #summary])),
-    );
-}
-
-fn lines(items: Vec<Item>) -> Vec<String> {
-    let mut file: syn::File = parse_quote!();
-    file.items = items;
-    let text = prettyplease::unparse(&file);
-    text.lines()
-        .map(|line| {
-            line.strip_suffix(" {}")
-                .map_or(line.to_owned(), |line| format!("{line};"))
-        })
-        .collect()
 }
 
 /// The paths in `tokens` that may name a type.

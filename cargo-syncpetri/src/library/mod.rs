@@ -1,6 +1,7 @@
 //! The public signatures of the library under test, read from its source for the prompts.
 
 mod listing;
+mod outline;
 mod tree;
 
 use std::collections::BTreeMap;

@@ -5,7 +5,7 @@ use super::dice::Best;
 use super::draft::{Draft, likely_classes};
 use super::key::{Key, Topic};
 use super::menu::Gesture;
-use super::release;
+use super::release::{self, Opening};
 use super::walk::Walk;
 use crate::firing::Fault;
 use crate::net::{Passing, Source};
@@ -60,8 +60,21 @@ impl<'m> Plan<'m> {
         walk: &Walk<'m>,
         sizes: &[usize],
     ) -> Result<Self, Fault> {
-        let mut plan = Self::new(walk);
-        let mut openings = release::openings(cx, walk)?.into_iter().flatten();
+        let openings = match release::opening(cx, walk, sizes.iter().sum())? {
+            Some(Opening {
+                waiter,
+                meddler: Some(meddler),
+                release,
+            }) => {
+                return Ok(Self::scripted(
+                    cx,
+                    walk,
+                    vec![vec![waiter], vec![meddler, release]],
+                ));
+            }
+            opening => opening.map(|it| [it.waiter, it.release]),
+        };
+        let (mut plan, mut openings) = (Self::new(walk), openings.into_iter().flatten());
         for (task, size) in (1..).map(Task).zip(sizes) {
             let mut next = openings.next();
             for _ in 0..*size {

@@ -4,22 +4,32 @@
 //! mostly those remain in which it need not wait at all.
 
 use super::Context;
-use super::draft::refusal;
+use super::draft::{Draft, refusal};
 use super::menu::Gesture;
 use super::walk::Walk;
 use crate::firing::Fault;
 use crate::scenario::{Action, Task};
 
-/// The share of races, in percent, that look for such a pair.
+/// The share of races, in percent, that look for a waiter and its release.
 const SHARE: u32 = 60;
 /// How many gestures are drawn to find a release for each waiter.
 const DRAWS: usize = 12;
 
-/// The first events of two tasks: a blocking call that would wait after `walk`, and its release.
-pub(super) fn openings<'m>(
+/// How two tasks of a race begin.
+pub(super) struct Opening {
+    /// A blocking call that would wait after the prefix.
+    pub(super) waiter: Action,
+    /// What the other task does first: it may meet the waiter, but is not sure to release it.
+    pub(super) meddler: Option<Action>,
+    pub(super) release: Action,
+}
+
+/// An opening of at most `events` events for the race after `walk`, if this race is to have one.
+pub(super) fn opening<'m>(
     cx: &mut Context<'m>,
     walk: &Walk<'m>,
-) -> Result<Option<[Action; 2]>, Fault> {
+    events: usize,
+) -> Result<Option<Opening>, Fault> {
     if cx.menu.blocking.is_empty() || !cx.settings.guided || !cx.dice.percent(SHARE) {
         return Ok(None);
     }
@@ -40,6 +50,7 @@ pub(super) fn openings<'m>(
         };
         let gestures = cx.menu.gestures.iter().copied();
         let gestures: Vec<_> = gestures.filter(may_release).collect();
+        let mut meddlers = Vec::new();
         for _ in 0..DRAWS {
             let Some(gesture) = cx.dice.pick(&gestures) else {
                 break;
@@ -47,15 +58,35 @@ pub(super) fn openings<'m>(
             let Some(release) = walk.fill(cx, gesture)? else {
                 continue;
             };
-            let fork = draft.mark();
-            draft.append(Task(1), waiter.clone(), &[]);
-            draft.append(Task(2), release.clone(), &[]);
-            let played = draft.replay.clone().advance(cx.model, &draft.scenario);
-            draft.cut_back(fork);
-            if refusal(played)?.is_ok() {
-                return Ok(Some([waiter, release]));
+            if !releases(&mut draft, &waiter, &[&release])? {
+                meddlers.push(release);
+                continue;
             }
+            let mut meddler = None;
+            for first in meddlers.into_iter().filter(|_| events > 2) {
+                if releases(&mut draft, &waiter, &[&first, &release])? {
+                    meddler = Some(first);
+                    break;
+                }
+            }
+            return Ok(Some(Opening {
+                waiter,
+                meddler,
+                release,
+            }));
         }
     }
     Ok(None)
+}
+
+/// Whether the net accepts a race between `waiter` and a task that does `others`.
+fn releases(draft: &mut Draft<'_>, waiter: &Action, others: &[&Action]) -> Result<bool, Fault> {
+    let fork = draft.mark();
+    draft.append(Task(1), waiter.clone(), &[]);
+    for action in others {
+        draft.append(Task(2), (*action).clone(), &[]);
+    }
+    let played = draft.replay.clone().advance(draft.model, &draft.scenario);
+    draft.cut_back(fork);
+    Ok(refusal(played)?.is_ok())
 }

@@ -114,6 +114,26 @@ fn many_races_release_a_call_that_waits() {
 }
 
 #[test]
+fn a_call_that_may_miss_a_waiter_races_with_it_too() {
+    let source = "net meeting {
+        handle Host = 1;
+        handle Guest = 1;
+        blocking op wait(&Host) {
+            step { goto Waiting; }
+            state Waiting { Alone { when Guest == 0; } }
+            state Met { Greeted {} }
+        }
+        op knock(&Guest) {
+            Answered { when Waiting > 0; for w in Waiting { w.goto Met; } }
+            Ignored { otherwise; }
+        }
+    }";
+    let model = &model(source, &[]);
+    let drawn = draw(model, Settings::at_atomics(0), 20);
+    assert_eq!(missed_cases(model, &drawn), [""; 0]);
+}
+
+#[test]
 fn drawn_and_shrunk_scenarios_replay_from_their_text() {
     let model = &queue(1);
     let check = |scenario: &Scenario| {

@@ -39,6 +39,13 @@ crate::petri_net! {
         probe rx_len(&Receiver) = Buf;
         /// `Receiver::is_empty`.
         probe rx_is_empty(&Receiver) = Buf == 0;
+
+        scenario last_message_comes_before_disconnection {
+            par {
+                { recv(rx) => Got(m1); recv(rx) => Disconnected; }
+                { send(tx, m1) => Sent; drop tx; }
+            }
+        }
     }
 
     /// A channel between threads that holds `CAP` messages, at least one, such as
@@ -87,6 +94,13 @@ crate::petri_net! {
             step { otherwise; goto Listening; }
             state Listening: fifo { Disconnected { when Sender == 0; } }
             state Served(m: Msg) { Got(m) {} }
+        }
+
+        scenario try_recv_meets_only_a_sender_that_waits {
+            par {
+                { send(tx, m1) => Sent | Disconnected(m1); }
+                { try_recv(rx) => Got(m1) | Empty; drop rx; }
+            }
         }
     }
 }

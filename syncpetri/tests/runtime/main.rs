@@ -7,6 +7,7 @@ mod accepting;
 mod borrows;
 mod child;
 mod concretizations;
+mod crossing;
 mod faults;
 mod findings;
 mod mailbox;

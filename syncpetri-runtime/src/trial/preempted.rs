@@ -6,7 +6,9 @@ use std::sync::{Arc, Mutex};
 use syncpetri_model::shaping::Variant;
 
 use super::Trial;
-use crate::engine::preempt::{self, Care, Ending, Executed, Picker, Preempt, Schedule, Search};
+use crate::engine::preempt::{
+    self, Bound, Care, Ending, Executed, Picker, Preempt, Schedule, Search,
+};
 use crate::lock;
 use crate::log::Crash;
 use crate::report::Finding;
@@ -32,12 +34,18 @@ struct Failing {
 }
 
 /// Continues if every schedule within the bound has passed.
-pub(super) fn run(trial: &Trial, tally: &Mutex<Tally>, bound: usize) -> ControlFlow<()> {
+pub(super) fn run(trial: &Trial, tally: &Mutex<Tally>, preemptions: usize) -> ControlFlow<()> {
+    // Between two tasks, it costs little more to interrupt the same one again.
+    let one_thread = preemptions == 1 && trial.scenario.tasks().len() == 2;
+    let bound = Bound {
+        preemptions: preemptions + usize::from(one_thread),
+        one_thread,
+    };
     let plan = trial.plan(Variant::default());
     let hunt = Hunt { trial, tally, plan };
     trial.start_variant(tally);
     let verdict = hunt.explore(bound, Care::Quick).or_else(|suspect| {
-        let schedule = hunt.shortened(suspect.executed.trace.schedule(), bound);
+        let schedule = hunt.shortened(suspect.executed.trace.schedule(), preemptions);
         hunt.execute(Picker::Follow(schedule), Care::Exact)?;
         // New thread-locals can take other steps to the same failure.
         hunt.explore(bound, Care::Exact)
@@ -57,7 +65,7 @@ pub(super) fn run(trial: &Trial, tally: &Mutex<Tally>, bound: usize) -> ControlF
 }
 
 impl Hunt<'_> {
-    fn explore(&self, bound: usize, care: Care) -> Result<ControlFlow<()>, Box<Failing>> {
+    fn explore(&self, bound: Bound, care: Care) -> Result<ControlFlow<()>, Box<Failing>> {
         let (flow, decisions) = self.search(bound, care)?;
         for seed in (0..RANDOM_SCHEDULES).filter(|_| decisions > 0) {
             let changes = 2 + seed % (RANDOM_PREEMPTIONS - 1);
@@ -67,7 +75,7 @@ impl Hunt<'_> {
     }
 
     /// Gives whether it was complete, and how many decisions the default schedule has.
-    fn search(&self, bound: usize, care: Care) -> Result<(ControlFlow<()>, usize), Box<Failing>> {
+    fn search(&self, bound: Bound, care: Care) -> Result<(ControlFlow<()>, usize), Box<Failing>> {
         let (mut search, mut warm_ups) = (Search::new(bound), 0);
         let (mut flow, mut decisions) = (ControlFlow::Continue(()), None);
         for _ in 0..self.trial.limit {
@@ -90,11 +98,15 @@ impl Hunt<'_> {
     }
 
     /// A failing schedule with as few preemptions as the limit lets the search find.
-    fn shortened(&self, schedule: Schedule, bound: usize) -> Schedule {
-        if schedule.preemptions <= bound + 1 {
+    fn shortened(&self, schedule: Schedule, searched: usize) -> Schedule {
+        if schedule.preemptions <= searched + 1 {
             return schedule;
         }
-        let shorter = self.search(schedule.preemptions - 1, Care::Quick).err();
+        let fewer = Bound {
+            preemptions: schedule.preemptions - 1,
+            one_thread: false,
+        };
+        let shorter = self.search(fewer, Care::Quick).err();
         shorter.map_or(schedule, |failing| failing.executed.trace.schedule())
     }
 

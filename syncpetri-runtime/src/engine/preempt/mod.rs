@@ -19,7 +19,7 @@ use syncpetri_model::scenario::MAX_TASKS;
 use self::fiber::{Fiber, Host};
 pub(crate) use self::hooks::{Preempt, unhooked};
 use self::machine::Machine;
-pub(crate) use self::schedule::{Picker, Schedule, Search, Trace};
+pub(crate) use self::schedule::{Bound, Picker, Schedule, Search, Trace};
 use self::switches::Switch;
 use super::{Thread, ThreadBody};
 use crate::log::Crash;

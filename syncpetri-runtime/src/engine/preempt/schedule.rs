@@ -18,6 +18,16 @@ pub(crate) struct Schedule {
     /// The digest that the last of these decisions had when the schedule was made.
     digest: u64,
     pub(crate) preemptions: usize,
+    /// The thread that was preempted last.
+    preempted: Option<Thread>,
+}
+
+/// Which schedules a search visits.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Bound {
+    pub(crate) preemptions: usize,
+    /// Whether they must all be of one thread, so that the others' calls run whole.
+    pub(crate) one_thread: bool,
 }
 
 /// One point of an execution at which several threads could run.
@@ -48,6 +58,7 @@ pub(crate) enum Picker {
 /// Visits each schedule within a bound once: fewest preemptions first, then depth first.
 pub(crate) struct Search {
     by_preemptions: Vec<Vec<Schedule>>,
+    one_thread: bool,
 }
 
 impl Picker {
@@ -88,6 +99,13 @@ impl Picker {
     }
 }
 
+impl Decision {
+    /// The thread that any choice but the default preempts.
+    fn preempts(&self) -> Option<Thread> {
+        self.inside_call.then_some(self.options[0])
+    }
+}
+
 impl Trace {
     pub(crate) fn decisions(&self) -> usize {
         self.0.len()
@@ -125,15 +143,19 @@ impl Schedule {
             deviations,
             digest: decision.digest,
             preemptions: self.preemptions + usize::from(decision.inside_call),
+            preempted: decision.preempts().or(self.preempted),
         }
     }
 }
 
 impl Search {
-    pub(crate) fn new(bound: usize) -> Self {
-        let mut by_preemptions = vec![Vec::new(); bound + 1];
+    pub(crate) fn new(bound: Bound) -> Self {
+        let mut by_preemptions = vec![Vec::new(); bound.preemptions + 1];
         by_preemptions[0].push(Schedule::default());
-        Self { by_preemptions }
+        Self {
+            by_preemptions,
+            one_thread: bound.one_thread,
+        }
     }
 
     pub(crate) fn next(&mut self) -> Option<Schedule> {
@@ -144,6 +166,10 @@ impl Search {
     pub(crate) fn branch(&mut self, schedule: &Schedule, trace: &Trace) {
         let fixed = schedule.deviations.last().map_or(0, |(at, _)| at + 1);
         for (number, decision) in trace.0.iter().enumerate().skip(fixed) {
+            let victims = schedule.preempted.zip(decision.preempts());
+            if self.one_thread && victims.is_some_and(|(last, next)| last != next) {
+                continue;
+            }
             let preemptions = schedule.preemptions + usize::from(decision.inside_call);
             if let Some(queue) = self.by_preemptions.get_mut(preemptions) {
                 let others = decision.options[1..].iter();
@@ -185,7 +211,11 @@ mod tests {
         (order, trace)
     }
 
-    fn orders(bound: usize) -> Vec<Vec<usize>> {
+    fn orders(preemptions: usize, one_thread: bool) -> Vec<Vec<usize>> {
+        let bound = Bound {
+            preemptions,
+            one_thread,
+        };
         let (mut search, mut orders) = (Search::new(bound), Vec::new());
         while let Some(schedule) = search.next() {
             let (order, trace) = execute(Picker::Follow(schedule.clone()));
@@ -198,10 +228,21 @@ mod tests {
     #[test]
     fn each_interleaving_within_the_bound_runs_once() {
         for (bound, count) in [(0, 2), (1, 6), (2, 14), (4, 20)] {
-            let orders = orders(bound);
+            let orders = orders(bound, false);
             assert_eq!(orders.len(), count);
             assert_eq!(BTreeSet::from_iter(orders).len(), count);
         }
+    }
+
+    #[test]
+    fn a_search_of_one_thread_leaves_the_others_call_whole() {
+        let is_whole = |order: &[usize], thread| order.windows(3).any(|run| run == [thread; 3]);
+        let mut expected = orders(2, false);
+        expected.retain(|order| is_whole(order, 0) || is_whole(order, 1));
+        assert_eq!(
+            BTreeSet::from_iter(orders(2, true)),
+            BTreeSet::from_iter(expected)
+        );
     }
 
     #[test]

@@ -14,7 +14,7 @@ use syncpetri_model::{Marking, Model, OpId, StateId};
 
 use crate::errors::Errors;
 use crate::invocation::{Definition, Entry, Invocation, Status};
-use crate::load::Instance;
+use crate::load::{Instance, definition};
 use crate::lower::ScenarioSpans;
 
 /// A net with a value for each parameter.
@@ -40,10 +40,26 @@ pub fn check(invocation: &Invocation, errors: &mut Errors) {
             checker.report_dead(definition, analysis::never_enabled(&definition.lowered.net));
         }
     }
-    let mut budget = analysis::BUDGET;
-    for (position, subject) in subjects.iter().enumerate() {
-        budget -= checker.check(subject, budget / (subjects.len() - position));
-    }
+    checker.check_all(&subjects);
+}
+
+/// Explores the last net in `source` with each list of arguments, as `petri_net!` does for the
+/// instances that it knows. Text has no spans, so neither have the errors.
+pub fn check_instances(source: &str, instances: &[Vec<i64>]) -> syn::Result<()> {
+    let definition = &definition(source.parse()?, None)?;
+    let span = Span::call_site();
+    let subjects = instances.iter().map(|args| Subject {
+        definition,
+        args,
+        span,
+    });
+    let (mut errors, reported) = (Errors::default(), HashSet::new());
+    let mut checker = Checker {
+        errors: &mut errors,
+        reported,
+    };
+    checker.check_all(&subjects.collect::<Vec<_>>());
+    errors.finish().map_or(Ok(()), Err)
 }
 
 fn has_body(entry: &Entry) -> bool {
@@ -79,6 +95,13 @@ fn subjects(invocation: &Invocation) -> Vec<Subject<'_>> {
 }
 
 impl Checker<'_> {
+    fn check_all(&mut self, subjects: &[Subject]) {
+        let mut budget = analysis::BUDGET;
+        for (position, subject) in subjects.iter().enumerate() {
+            budget -= self.check(subject, budget / (subjects.len() - position));
+        }
+    }
+
     /// Gives how much of `budget` it used.
     fn check(&mut self, subject: &Subject, budget: usize) -> usize {
         let net = &subject.definition.lowered.net;

@@ -23,6 +23,7 @@ mod scenario;
 pub mod suite;
 mod tokens;
 
+pub use self::check::check_instances;
 pub use self::compile::{Compiled, Deferred, Module, compile};
 pub use self::load::{Instance, load, load_named};
 pub use self::scenario::{ScenarioSyntax, SpannedScenario};

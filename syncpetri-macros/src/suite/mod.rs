@@ -6,14 +6,16 @@
 mod arguments;
 mod emit;
 mod glue;
+mod module;
 mod plan;
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::parse::{ParseStream, Parser};
-use syn::{ItemMod, LitStr, Result};
+use syn::{LitStr, Result};
 
 use self::arguments::Arguments;
+use self::module::Module;
 use self::plan::Plan;
 
 pub fn request_net(arguments: TokenStream, module: TokenStream) -> TokenStream {
@@ -26,15 +28,9 @@ pub fn request_net(arguments: TokenStream, module: TokenStream) -> TokenStream {
 }
 
 pub fn expand(input: TokenStream) -> TokenStream {
-    let parse = |input: ParseStream<'_>| -> Result<(LitStr, Arguments, ItemMod)> {
+    let parse = |input: ParseStream<'_>| -> Result<(LitStr, Arguments, Module)> {
         let (source, arguments) = (input.parse()?, input.parse::<proc_macro2::Group>()?);
-        let module = input.parse().map_err(|error| {
-            syn::Error::new(
-                error.span(),
-                format!("{error}; `#[scenarios]` belongs on `mod name {{ … }}`"),
-            )
-        })?;
-        Ok((source, syn::parse2(arguments.stream())?, module))
+        Ok((source, syn::parse2(arguments.stream())?, input.parse()?))
     };
     match parse.parse2(input) {
         Ok((source, arguments, module)) => suite(&source.value(), &arguments, module),
@@ -42,32 +38,27 @@ pub fn expand(input: TokenStream) -> TokenStream {
     }
 }
 
-fn suite(source: &str, arguments: &Arguments, module: ItemMod) -> TokenStream {
-    let ItemMod {
-        attrs,
+fn suite(source: &str, arguments: &Arguments, module: Module) -> TokenStream {
+    let Module {
+        outer,
         vis,
-        ident,
-        content,
-        ..
+        name: ident,
+        inner,
+        items,
+        unfinished,
     } = module;
-    let Some((_, items)) = content else {
-        return syn::Error::new(
-            ident.span(),
-            format!("write `mod {ident} {{}}`, with braces"),
-        )
-        .into_compile_error();
-    };
     let (directives, items): (Vec<_>, Vec<_>) = items.into_iter().partition(plan::is_directive);
-    let (inner, outer): (Vec<_>, Vec<_>) = attrs
-        .iter()
-        .partition(|attr| matches!(attr.style, syn::AttrStyle::Inner(_)));
     // The module's own items stay even after an error, so that the editor still understands them.
-    let (allow, generated) = match Plan::new(&ident, source, arguments, &items, &directives) {
-        Ok(plan) => (
-            plan.adapter_is_cached.then(emit::allow_foreign_style),
-            emit::items(&plan),
-        ),
-        Err(error) => (Some(quote!(#[allow(unused)])), error.into_compile_error()),
+    let (allow, generated) = match unfinished {
+        // rust-analyzer completes only if all before the cursor expands as it will once finished.
+        Some(error) => (None, error.into_compile_error()),
+        None => match Plan::new(&ident, source, arguments, &items, &directives) {
+            Ok(plan) => (
+                plan.adapter_is_cached.then(emit::allow_foreign_style),
+                emit::items(&plan),
+            ),
+            Err(error) => (Some(quote!(#[allow(unused)])), error.into_compile_error()),
+        },
     };
     let (model, alias) = (
         &arguments.model,

@@ -261,5 +261,15 @@ fn instances(source: &str, arguments: &Arguments) -> Result<Instances> {
         .into_iter()
         .map(model)
         .collect::<Result<_>>()?;
+    // `petri_net!` cannot know the arguments that are given here.
+    if !arguments.choices.is_empty()
+        && let Err(errors) = syncpetri_syntax::check_instances(source, &arguments.instances())
+    {
+        all_errors(
+            errors
+                .into_iter()
+                .map(|error| Err(refuse(error.to_string()))),
+        )?;
+    }
     Ok(Instances { net, models })
 }

@@ -2,11 +2,13 @@
 
 mod caches;
 mod check;
+mod engines;
 mod files;
 mod first_use;
 mod hidden_bugs;
 mod http;
 mod interruptions;
+mod manual;
 mod pictures;
 mod replay;
 mod settings;

@@ -149,6 +149,7 @@ impl Trial {
             || lock(&shared).progress(),
         );
         let mut tally = lock(&shared);
+        let hung = matches!(explored, Err(Crash::Hang));
         match explored.and_then(|explored| explored) {
             Ok(flow) => {
                 tally.report.complete = tally.conclude().is_continue() && flow.is_continue()
@@ -158,7 +159,8 @@ impl Trial {
             }
             Err(crash) => tally.conclude_with(crash),
         }
-        if tally.report.finding.is_some() {
+        if let Some(finding) = &mut tally.report.finding {
+            finding.hung |= hung;
             retire_worker();
         }
         if tally.misjudged_library {

@@ -43,6 +43,10 @@ impl From<Output> for Ended {
 }
 
 impl Ended {
+    pub fn has_succeeded(&self) -> bool {
+        self.code == Some(0)
+    }
+
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
         assert_eq!(self.code, Some(code), "{}", self.text);

@@ -27,8 +27,9 @@ const REREADS: u32 = 3;
 const IDLE_LIMIT: u32 = 200_000;
 /// or when an execution has this many.
 const OPERATION_LIMIT: u32 = 5_000_000;
-/// The time that passes when a thread yields and no other can run.
-const TICK: Duration = Duration::from_micros(100);
+/// The time that passes when a thread yields and no other can run, or all have long been idle.
+const TICK: Duration = Duration::from_millis(1);
+const LONG_IDLE: u32 = 1_000;
 
 /// Nanoseconds. It outlives executions, since a library's statics may remember an `Instant`.
 static CLOCK: AtomicU64 = AtomicU64::new(2_000_000_000 * 1_000_000_000);
@@ -176,7 +177,7 @@ impl Machine {
     /// Takes turns, so that a spinning thread cannot starve the one that it waits for.
     fn pass_on(&mut self) {
         self.picker.demote(self.current);
-        if self.runnable().len() == 1 {
+        if self.runnable().len() == 1 || self.idle > LONG_IDLE {
             self.advance_clock(now() + TICK);
         }
         self.current = self.runnable().get(1).copied().unwrap_or(self.current);
@@ -238,7 +239,8 @@ impl Machine {
         self.states[self.current.0] = state;
         let next_deadline = self.waiters.iter().filter_map(|it| it.deadline).min();
         if let (true, Some(deadline)) = (self.runnable().is_empty(), next_deadline) {
-            self.advance_clock(deadline);
+            // A real wait overshoots, and loops that wait for the time that is left rely on it.
+            self.advance_clock(deadline.max(now()) + Duration::from_nanos(1));
         }
         if self.idle > IDLE_LIMIT {
             self.ending = Some(Ending::Spinning);

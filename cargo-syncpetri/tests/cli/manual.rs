@@ -1,0 +1,148 @@
+//! Follows the README and the tutorial, block by block, in a new crate.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::support::{Ended, Fixture, Run};
+
+const README: &str = include_str!("../../../README.md");
+const TUTORIAL: &str = include_str!("../../../docs/tutorial.md");
+
+/// A page's fenced blocks from its first file on, as (language, text).
+fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
+    let fenced = page.split("```").skip(1).step_by(2);
+    fenced
+        .map(|block| block.split_once('\n').unwrap())
+        .skip_while(|(language, _)| *language != "rust")
+}
+
+/// Writes each file, applies each diff, runs each command, and finds each output in what that printed.
+fn follow(page: &str, fixture: &Fixture, command: impl Fn(&str) -> Command) {
+    let mut ended: Option<Ended> = None;
+    for (language, text) in blocks(page) {
+        let side = |sign| {
+            let lines = text.split_inclusive('\n');
+            String::from_iter(lines.filter_map(|line| line.strip_prefix(sign)))
+        };
+        match language {
+            "rust" => fixture.write(text.lines().next().unwrap().trim_start_matches("// "), text),
+            "diff" => fixture.replace("src/lib.rs", &side('-'), &side('+')),
+            "sh" => ended = Some(command(text.trim()).run()),
+            "text" => {
+                let printed = text
+                    .lines()
+                    .map(str::trim)
+                    .fold(ended.take().unwrap(), Ended::says);
+                assert_eq!(printed.has_succeeded(), text.starts_with("test result: ok"));
+            }
+            _ => panic!("a block in `{language}` would go unchecked"),
+        }
+    }
+    assert!(ended.is_none() && fixture.has("tests"));
+}
+
+fn new_crate(name: &str, library: &str) -> Fixture {
+    let fixture = Fixture::bare(name);
+    fixture.replace("Cargo.toml", "'mailbox'", &format!("'{library}'"));
+    fixture
+}
+
+fn follow_by_path(page: &str, name: &str) {
+    let fixture = new_crate(name, name);
+    follow(page, &fixture, |line| {
+        match line.strip_prefix("cargo syncpetri") {
+            Some(arguments) => fixture.syncpetri(arguments),
+            None => fixture.cargo(line.trim_start_matches("cargo")),
+        }
+    });
+}
+
+#[test]
+fn the_quick_start_finds_its_bug_in_under_50_lines() {
+    follow_by_path(README, "pool");
+    let (_, suite) = blocks(README).nth(1).unwrap();
+    assert!(suite.contains("petri_net!") && suite.lines().count() < 50);
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+fn the_tutorial_finds_and_mends_both_bugs() {
+    follow_by_path(TUTORIAL, "latch");
+}
+
+/// Runs a line of words in `folder`, with the programs in `bin` at hand.
+fn shell(line: &str, folder: &Path, bin: &Path) -> Command {
+    let mut words = line.split_whitespace();
+    let mut command = Command::new(words.next().unwrap());
+    let path = std::env::var_os("PATH").unwrap();
+    let path = std::iter::once(bin.to_owned()).chain(std::env::split_paths(&path));
+    command.args(words).current_dir(folder);
+    command.env("PATH", std::env::join_paths(path).unwrap());
+    command
+}
+
+fn outside_the_checkout(home: &Path) -> Fixture {
+    shell("cargo new --lib pool", home, home).run().exits(0);
+    Fixture {
+        root: home.join("pool"),
+    }
+}
+
+#[test]
+#[ignore = "builds everything afresh, from the last commit"]
+fn the_quick_start_works_from_a_git_url() {
+    let home = tempfile::tempdir().unwrap();
+    let fixture = outside_the_checkout(home.path());
+    let command = |line: &str| shell(line, &fixture.root, &home.path().join("bin"));
+    let url = format!("file://{}", Fixture::workspace().display());
+    command("cargo add --dev syncpetri --git")
+        .arg(&url)
+        .run()
+        .exits(0);
+    let mut install = command("cargo install --debug cargo-syncpetri --git");
+    install
+        .arg(&url)
+        .arg("--root")
+        .arg(home.path())
+        .run()
+        .exits(0);
+    follow(README, &fixture, command);
+    command("cargo syncpetri list")
+        .run()
+        .exits(0)
+        .says("pool_suite");
+    let tree = command("cargo tree --prefix none").run().exits(0);
+    tree.says("syncpetri-runtime").omits("clap").omits("ureq");
+}
+
+#[test]
+#[ignore = "builds everything afresh"]
+fn the_quick_start_works_from_the_packages() {
+    let home = tempfile::tempdir().unwrap();
+    let (home, fixture) = (home.path(), outside_the_checkout(home.path()));
+    let mut package = shell(
+        "cargo package --workspace --no-verify --allow-dirty",
+        Fixture::workspace(),
+        home,
+    );
+    package.arg("--target-dir").arg(home).run().exits(0);
+    let version = env!("CARGO_PKG_VERSION");
+    fixture.append(
+        "Cargo.toml",
+        &format!("[dev-dependencies]\nsyncpetri = '{version}'\n[patch.crates-io]\n"),
+    );
+    for archive in home.join("package").read_dir().unwrap().flatten() {
+        let file = archive.file_name().into_string().unwrap();
+        if let Some(name) = file.strip_suffix(&format!("-{version}.crate")) {
+            shell("tar xzf", home, home)
+                .arg(archive.path())
+                .run()
+                .exits(0);
+            fixture.append(
+                "Cargo.toml",
+                &format!("{name}.path = '../{name}-{version}'\n"),
+            );
+        }
+    }
+    follow(README, &fixture, |line| shell(line, &fixture.root, home));
+}

@@ -2,6 +2,7 @@
 
 use super::Context;
 use super::copy::{Copier, Orphans};
+use super::overlaps::Tasks;
 use super::plan::Plan;
 use super::walk::Walk;
 use crate::firing::Fault;
@@ -9,8 +10,32 @@ use crate::scenario::MAX_TASKS;
 
 /// How many races are planned on one prefix before it is given up.
 const PLANS: usize = 3;
-/// The share of races, in percent, between a waiter and what releases it.
-const AROUND_WAITER: u32 = 30;
+
+/// What a race is about.
+#[derive(Clone, Copy, PartialEq)]
+enum Shape {
+    /// A waiter, and what releases it.
+    Waking,
+    /// A call, and probes.
+    Watched,
+    /// A call, and another that is repeated.
+    Lapping,
+    /// Any conflicts.
+    Free,
+}
+
+impl Shape {
+    fn draw(cx: &mut Context<'_>) -> Self {
+        let watches = cx.settings.probes_in_races && !cx.menu.probes.is_empty();
+        match cx.dice.between(0, 99) {
+            _ if !cx.settings.guided => Self::Free,
+            0..25 => Self::Waking,
+            25..45 if watches => Self::Watched,
+            45..60 => Self::Lapping,
+            _ => Self::Free,
+        }
+    }
+}
 
 pub(super) fn concurrent<'m>(cx: &mut Context<'m>) -> Result<Option<Walk<'m>>, Fault> {
     let mut walk = Walk::new(cx);
@@ -20,13 +45,18 @@ pub(super) fn concurrent<'m>(cx: &mut Context<'m>) -> Result<Option<Walk<'m>>, F
         return Ok(None);
     }
     let length = cx.dice.between(0, (limits.events - most) / 2);
-    let around_waiter = cx.settings.guided && cx.dice.percent(AROUND_WAITER);
-    let length = if around_waiter { length / 2 } else { length };
-    walk.wander(cx, length, |_, _| Ok(()))?;
-    let scripted = if around_waiter {
-        walk.wake_race(cx, most)?
+    let shape = Shape::draw(cx);
+    let length = if shape == Shape::Waking {
+        length / 2
     } else {
-        Vec::new()
+        length
+    };
+    walk.wander(cx, length, |_, _| Ok(()))?;
+    let scripted = match shape {
+        Shape::Waking => walk.wake_race(cx, most)?,
+        Shape::Watched => walk.watched_race(cx, most)?,
+        Shape::Lapping => walk.lapping_race(cx, most)?,
+        Shape::Free => Tasks::new(),
     };
     let fork = walk.draft.len();
     let most = most.min(walk.room());

@@ -20,6 +20,8 @@ pub(super) enum Topic {
     Pair,
     Cycle,
     Release,
+    Watched,
+    Lap,
     Scenario,
 }
 

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::dice::Dice;
 use super::{Context, Settings};
+use crate::conflict::creation_matters;
 use crate::firing::Fault;
 use crate::net::{Class, Net, Op, ParamKind, Passing, Payload, Type};
 use crate::replay::Ownership;
@@ -36,6 +37,8 @@ pub(super) struct Menu {
     pub(super) receives: Vec<OpId>,
     /// The calls that return a future.
     pub(super) futures: Vec<OpId>,
+    /// Those of them whose future counts for something before its first poll.
+    eager: Vec<OpId>,
     /// The calls that wait on their thread.
     pub(super) blocking: Vec<OpId>,
     /// Everything but probes.
@@ -68,8 +71,11 @@ impl Menu {
             ]);
         }
         gestures.extend(net.handles.iter().map(|handle| Gesture::Call(handle.drop)));
+        let mut eager = those(Op::has_future);
+        eager.retain(|op| creation_matters(net, *op));
         Self {
             calls,
+            eager,
             probes: those(Op::is_probe),
             observers: those(|op| is_call(op) && observes(op)),
             receives: those(|op| is_call(op) && receives(op)),
@@ -138,6 +144,11 @@ impl Context<'_> {
             }
         }
         ops
+    }
+
+    /// Whether the gesture does anything in the net if no poll follows it.
+    pub(super) fn acts_alone(&self, gesture: Gesture) -> bool {
+        !matches!(gesture, Gesture::Create(op) if !self.menu.eager.contains(&op))
     }
 
     /// The probes that read what one of `ops` writes, or else all.

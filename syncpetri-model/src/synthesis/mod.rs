@@ -18,6 +18,7 @@ mod memory;
 mod menu;
 mod near_legal;
 mod observe;
+mod overlaps;
 mod plan;
 mod release;
 mod select;

@@ -5,6 +5,7 @@ use super::dice::Best;
 use super::draft::{Draft, likely_classes};
 use super::key::{Key, Topic};
 use super::menu::Gesture;
+use super::overlaps::Tasks;
 use super::release::{self, Opening};
 use super::walk::Walk;
 use crate::firing::Fault;
@@ -13,7 +14,7 @@ use crate::scenario::{Action, Task, VarKind, Waker};
 use crate::{OpId, VarId};
 
 /// How many candidates compete for each racing event.
-const CANDIDATES: usize = 3;
+const CANDIDATES: usize = 4;
 /// How many gestures are drawn to find them.
 const DRAWS: usize = 24;
 
@@ -44,7 +45,7 @@ impl<'m> Plan<'m> {
     }
 
     /// These actions, a list for each task.
-    pub(super) fn scripted(cx: &mut Context<'m>, walk: &Walk<'m>, tasks: Vec<Vec<Action>>) -> Self {
+    pub(super) fn scripted(cx: &mut Context<'m>, walk: &Walk<'m>, tasks: Tasks) -> Self {
         let mut plan = Self::new(walk);
         for (task, actions) in (1..).map(Task).zip(tasks) {
             for action in actions {
@@ -77,22 +78,16 @@ impl<'m> Plan<'m> {
         let (mut plan, mut openings) = (Self::new(walk), openings.into_iter().flatten());
         for (task, size) in (1..).map(Task).zip(sizes) {
             let mut next = openings.next();
-            for _ in 0..*size {
+            for left in (0..*size).rev() {
                 let action = match next.take() {
                     Some(action) => Some(action),
-                    None => plan.choose(cx, walk, task)?,
+                    None => plan.choose(cx, walk, task, left == 0)?,
                 };
                 let Some(action) = action else { break };
-                let again = matches!(action, Action::Call(..)).then(|| action.clone());
-                next = match plan.add(cx, task, action) {
-                    _ if !cx.settings.guided => None,
-                    Some(future) => cx
-                        .dice
-                        .percent(70)
-                        .then_some(Action::Poll(future, Waker::Same)),
-                    // One task laps the other.
-                    None => again.filter(|again| cx.dice.percent(25) && plan.can_repeat(again)),
-                };
+                next = plan
+                    .add(cx, task, action)
+                    .filter(|_| cx.settings.guided && cx.dice.percent(70))
+                    .map(|future| Action::Poll(future, Waker::Same));
             }
         }
         Ok(plan)
@@ -102,16 +97,12 @@ impl<'m> Plan<'m> {
         self.racers.iter().map(|racer| racer.op).collect()
     }
 
-    fn can_repeat(&self, action: &Action) -> bool {
-        let op = &self.draft.model.net().ops[self.draft.op_of(action)];
-        !op.is_probe() && op.handle_params().all(|(_, _, how)| how != Passing::Moved)
-    }
-
     fn choose(
         &self,
         cx: &mut Context<'m>,
         walk: &Walk<'m>,
         task: Task,
+        is_last: bool,
     ) -> Result<Option<Action>, Fault> {
         let (at_fork, now) = (&walk.draft, &self.draft);
         let usable = |var: VarId, passing: Passing| {
@@ -128,6 +119,9 @@ impl<'m> Plan<'m> {
             let Some(gesture) = self.gesture(cx, walk) else {
                 continue;
             };
+            if is_last && cx.settings.guided && !cx.acts_alone(gesture) && cx.dice.percent(80) {
+                continue;
+            }
             let Some(action) = cx.action(gesture, &now.scenario, &now.replay.ownership, usable)?
             else {
                 continue;
@@ -152,7 +146,7 @@ impl<'m> Plan<'m> {
     /// From the swarm that shaped the prefix, or from all, unless it is sure to pass a limit.
     fn gesture(&self, cx: &mut Context<'m>, walk: &Walk<'m>) -> Option<Gesture> {
         let net = cx.model.net();
-        let gesture = if cx.settings.probes_in_races && cx.dice.percent(20) {
+        let gesture = if cx.settings.probes_in_races && cx.dice.percent(8) {
             Gesture::Call(cx.dice.pick(&cx.menu.probes)?)
         } else if cx.dice.percent(60) {
             cx.dice.pick(&walk.swarm)?

@@ -133,14 +133,19 @@ impl Settings {
     /// For exploration of unmodified code at its atomic operations. Other engines cover calls in
     /// sequence, and a probe is as likely as any call to read a torn state.
     pub fn at_atomics(seed: u64) -> Self {
+        let inside_calls = Self::inside_calls(seed);
         Self {
+            limits: Limits {
+                race_events: 4,
+                ..inside_calls.limits
+            },
             mix: Mix {
                 legal: 1,
                 near_legal: 0,
                 concurrent: 19,
             },
             probes_in_races: true,
-            ..Self::inside_calls(seed)
+            ..inside_calls
         }
     }
 

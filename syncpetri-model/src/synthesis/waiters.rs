@@ -7,6 +7,7 @@ use super::dice::Best;
 use super::draft::Trial;
 use super::key::{Key, Topic};
 use super::menu::Gesture;
+use super::overlaps::Tasks;
 use super::walk::Walk;
 use crate::firing::Fault;
 use crate::scenario::{Action, Waker};
@@ -81,11 +82,7 @@ impl<'m> Walk<'m> {
     }
 
     /// The tasks of a race of up to `most` events between a waiter and what releases it, if there is one.
-    pub(super) fn wake_race(
-        &mut self,
-        cx: &mut Context<'m>,
-        most: usize,
-    ) -> Result<Vec<Vec<Action>>, Fault> {
+    pub(super) fn wake_race(&mut self, cx: &mut Context<'m>, most: usize) -> Result<Tasks, Fault> {
         if self.waiter()?.is_none() || cx.dice.percent(25) {
             self.park(cx)?;
         }

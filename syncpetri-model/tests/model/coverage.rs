@@ -178,3 +178,22 @@ fn two_releases_of_one_waiter_race_with_it() {
     let scenarios = draw(&model, Settings::inside_calls(3), 1000);
     assert!(scenarios.iter().filter(competes).count() >= 5);
 }
+
+/// How many of 1,000 races have a task of `one` event, and another with `many` at least `times` times.
+fn overlaps(model: &Model, one: &str, many: &str, times: usize) -> usize {
+    let fits = |scenario: &&Scenario| {
+        let name = |id| model.net().ops[scenario.op_of(id)].name.as_str();
+        let names = |task| scenario.events_of(task).map(name).collect::<Vec<_>>();
+        let tasks: Vec<_> = scenario.tasks().map(names).collect();
+        let count = |task: &Vec<&str>| task.iter().filter(|name| **name == many).count();
+        tasks.contains(&vec![one]) && tasks.iter().any(|task| count(task) >= times)
+    };
+    let scenarios = draw(model, Settings::at_atomics(3), 1000);
+    scenarios.iter().filter(fits).count()
+}
+
+#[test]
+fn a_call_is_watched_by_probes_and_lapped_by_other_calls() {
+    assert!(overlaps(&channel(2), "drop", "len", 1) >= 15);
+    assert!(overlaps(&broadcast(2), "drop", "send", 2) >= 10);
+}

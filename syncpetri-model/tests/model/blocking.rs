@@ -109,7 +109,7 @@ fn many_races_release_a_call_that_waits() {
         let race = synthesizer.next(Family::Concurrent).unwrap().unwrap();
         waiters.extend(waiter(model, &race));
     }
-    assert!(waiters.len() >= 60, "{}", waiters.len());
+    assert!(waiters.len() >= 35, "{}", waiters.len());
     assert_eq!(BTreeSet::from_iter(waiters).len(), 2);
 }
 

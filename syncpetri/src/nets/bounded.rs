@@ -143,9 +143,8 @@ crate::petri_net! {
         exact rx_capacity(&Receiver) = Cap;
         /// `Receiver::max_capacity`.
         exact rx_max_capacity(&Receiver) = CAP;
-        // A message that is being written need not be counted.
-        probe len(&Receiver) = Buf in Buf - min(Buf, Writing)..=Buf;
-        probe is_empty(&Receiver) = Buf == 0 in (Buf == 0)..=(Buf <= Writing);
+        exact len(&Receiver) = Buf;
+        exact is_empty(&Receiver) = Buf == 0;
         /// `Iterator::size_hint`, as its lower bound and whether the upper bound is `Some` of that.
         probe size_hint(permits: &PermitIterator) = (permits.left, true);
         /// `OwnedPermit::same_channel`: compares the first permit with the second or, if `foreign`,

@@ -8,6 +8,7 @@ use crate::cache::{self, Goal};
 use crate::project::Package;
 use crate::prompt::Rejection;
 use crate::provider::{Flaw, Reply, Request, extract_code};
+use crate::settings::ProviderName;
 use crate::template::{Calls, Script};
 use crate::ui::{self, Progress};
 use crate::vet::vet;
@@ -106,6 +107,14 @@ impl Work {
                     return Ok(Draft::Awaited);
                 };
                 summary.count_reply(round, reply.tokens);
+                // For a person who wonders why it was refused.
+                let copy = self
+                    .exchange
+                    .join("answered")
+                    .join(format!("{}.{round}.reply.txt", goal.name()));
+                if self.settings.provider != Some(ProviderName::Files) {
+                    cache::write_atomically(&copy, &self.settings.redact(&reply.text))?;
+                }
                 let code = self.code_of(&reply, goal);
                 let entry = self.journal.entry(&self.suite, goal, &self.writer.author);
                 (entry.rounds, entry.unchecked) = (round, code.clone().ok());

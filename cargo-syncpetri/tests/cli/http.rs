@@ -177,6 +177,11 @@ fn openai_gets_through_retries_and_repairs() {
         .says("300 tokens in, 30 out")
         .omits(KEY);
 
+    assert!(
+        fixture
+            .read("exchange/letters/answered/adapter.2.reply.txt")
+            .contains("fetsch")
+    );
     let prompts = server.prompts();
     assert!(!prompts[2].contains("\"repair\""));
     assert!(prompts[3].contains("`fetch`: it never uses `mailbox`"));

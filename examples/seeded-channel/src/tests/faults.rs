@@ -9,12 +9,12 @@ use crate::Fault;
 const VARIABLE: &str = "SEEDED_FAULT";
 
 macro_rules! faults {
-    ($($test:ident: $fault:ident => $layer:literal, $family:literal;)*) => {
+    ($($test:ident: $fault:ident => $($layer:literal, $family:literal)|+;)*) => {
         const ALL: &[Fault] = &[$(Fault::$fault),*];
         $(
             #[test]
             fn $test() {
-                assert_reported(Fault::$fault, $layer, $family);
+                assert_reported(Fault::$fault, &[$(($layer, $family)),+]);
             }
         )*
     };
@@ -34,7 +34,8 @@ faults! {
     disconnect_does_not_wake: DisconnectDoesNotWake => "liveness", "liveness";
     keeps_old_waker: KeepsOldWaker => "liveness", "liveness";
     registers_late: RegistersLate => "liveness", "liveness";
-    torn_sender_count: TornSenderCount => "liveness", "liveness";
+    // The receiver misses the end: `recv` waits for ever, and `try_recv` says `Empty`.
+    torn_sender_count: TornSenderCount => "liveness", "liveness" | "outcome", "race";
     close_deadlocks: CloseDeadlocks => "liveness", "liveness";
     spins_on_permit: SpinsOnPermit => "liveness", "liveness";
 }
@@ -54,16 +55,17 @@ fn a_written_scenario_sees_the_discarded_message() {
     assert!(report.contains(expected), "{report}");
 }
 
-fn assert_reported(fault: Fault, layer: &str, family: &str) {
-    let expected = format!("SemanticFailure ({layer} layer, {family} bug)");
+fn assert_reported(fault: Fault, symptoms: &[(&str, &str)]) {
+    let headline = |(layer, family): &_| format!("SemanticFailure ({layer} layer, {family} bug)");
+    let expected: Vec<_> = symptoms.iter().map(headline).collect();
     let mut reports = String::new();
     for part in 1..=8 {
         reports += &run(&format!("explore_{part}"), fault);
-        if reports.contains(&expected) {
+        if expected.iter().any(|text| reports.contains(text)) {
             return;
         }
     }
-    panic!("{fault:?} was not reported as {expected}:\n{reports}");
+    panic!("{fault:?} was not reported as {expected:?}:\n{reports}");
 }
 
 /// What one test of the suite prints. It must blame nothing but the channel.

@@ -88,4 +88,17 @@ mod flume_mpmc {
             drain(rx);
         }
     }
+    syncpetri::accept! {
+        "flume 0.12.0 can list a receiver twice, then overfills, and `is_full` compares with `==`";
+        scenario an_overfull_channel_is_not_full for mpmc<1> {
+            let f = recv(rx);
+            poll f;
+            try_send(tx, m1);
+            drain(rx);
+            poll f with new_waker;
+            try_send(tx, m2);
+            try_send(tx, m3);
+            is_full(tx);
+        }
+    }
 }

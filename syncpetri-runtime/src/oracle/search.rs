@@ -122,7 +122,11 @@ impl Search<'_> {
             });
         }
         for (position, interval) in (0..).zip(self.intervals) {
-            if is_done(interval, node) {
+            // Behind one that is still running, it has not begun, and might drop what that borrows.
+            let earlier = &self.intervals[..usize::from(position)];
+            let is_running = |other: &Interval| other.task == interval.task && other.end.is_none();
+            if is_done(interval, node) || (interval.end.is_none() && earlier.iter().any(is_running))
+            {
                 continue;
             }
             let in_turn = node

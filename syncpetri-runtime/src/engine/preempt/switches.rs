@@ -79,7 +79,7 @@ fn library_frames(backtrace: &str) -> impl Iterator<Item = PathBuf> {
         ours.iter().chain(&std).any(|part| place.contains(part))
     };
     places
-        .filter(move |place| !is_foreign(place))
+        .filter(move |place| place.contains(".rs:") && !is_foreign(place))
         .map(|place| within_registry(Path::new(place)))
 }
 
@@ -107,7 +107,9 @@ mod tests {
    2: queue::len
              at /home/a/.cargo/registry/src/index/queue-1.0.0/src/lib.rs:12:9
    3: suite::len
-             at ./tests/suite.rs:3:4";
+             at ./tests/suite.rs:3:4
+   4: start_thread
+             at ./nptl/pthread_create.c:442:8";
         let frames: Vec<_> = library_frames(backtrace).collect();
         assert_eq!(
             frames,

@@ -1,0 +1,1 @@
+//! Empty: `cargo package --workspace` needs a target within each package.

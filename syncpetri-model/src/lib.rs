@@ -3,9 +3,11 @@
 //!
 //! It is internal to [SyncPetri](https://docs.rs/syncpetri) and has no stable interface.
 
+pub mod ablation;
 pub mod analysis;
 pub mod conflict;
 pub mod coverage;
+mod engine;
 pub mod firing;
 mod ids;
 pub mod marking;
@@ -23,6 +25,7 @@ mod visited;
 
 pub use index_vec::IndexVec;
 
+pub use self::engine::EngineName;
 pub use self::ids::{
     ClassId, ColorId, ConstId, EventId, HandleId, LocalId, OpId, PlaceId, StateId, VarId,
 };

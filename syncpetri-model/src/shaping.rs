@@ -10,6 +10,7 @@ use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use crate::EventId;
+use crate::ablation::Part;
 use crate::conflict::Conflicts;
 use crate::scenario::Scenario;
 
@@ -37,9 +38,9 @@ pub struct ShapingWeights {
 impl Default for ShapingWeights {
     fn default() -> Self {
         Self {
-            uncovered: 1.0,
-            lifecycle: 1.0,
-            rarity: 1.0,
+            uncovered: Part::ShapingUncovered.weigh(1.0),
+            lifecycle: Part::ShapingLifecycle.weigh(1.0),
+            rarity: Part::ShapingRarity.weigh(1.0),
         }
     }
 }
@@ -57,11 +58,10 @@ struct Shaper<'a> {
 ///
 /// An order that could leave a blocking call waiting for a task that is held back is not forced.
 pub fn shape(scenario: &Scenario, conflicts: &Conflicts, weights: ShapingWeights) -> Vec<Variant> {
-    #[cfg(feature = "ablation")]
-    let Some(weights) = crate::synthesis::ablation::of_shaping(weights) else {
-        return vec![Variant::default()];
-    };
     let pairs = conflicts.pairs(scenario);
+    if pairs.is_empty() || Part::Shaping.is_off() {
+        return vec![Variant::default()];
+    }
     let order = order_graph(scenario);
     let can_force = |(first, _): &Order| conflicts.can_lead(scenario, *first);
     let orders = pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]);
@@ -73,9 +73,7 @@ pub fn shape(scenario: &Scenario, conflicts: &Conflicts, weights: ShapingWeights
         times_chosen: vec![0; order.node_count()],
         order,
     };
-    let mut variants = Vec::new();
-    while let Some(&goal) = shaper.uncovered.first() {
-        let walk = shaper.walk(goal);
+    let forcing = |walk: &[EventId]| {
         let position = |event| walk.iter().position(|other| *other == event);
         let edges = pairs.iter().map(|&(a, b)| {
             if position(a) < position(b) {
@@ -84,16 +82,35 @@ pub fn shape(scenario: &Scenario, conflicts: &Conflicts, weights: ShapingWeights
                 (b, a)
             }
         });
-        let variant = Variant {
+        Variant {
             edges: edges.filter(can_force).collect(),
-        };
+        }
+    };
+    let mut variants = Vec::new();
+    let mut dice = fastrand::Rng::with_seed(scenario.events.len() as u64);
+    while let Some(&goal) = shaper.uncovered.first() {
+        let variant = forcing(&shaper.walk(goal));
         shaper
             .uncovered
             .retain(|order| !variant.edges.contains(order));
-        variants.push(variant);
+        variants.push(match Part::ShapingOrder.is_off() {
+            true => forcing(&random_walk(scenario, &mut dice)),
+            false => variant,
+        });
     }
     variants.push(Variant::default());
     variants
+}
+
+/// A linear order of the race, each as likely as any other.
+fn random_walk(scenario: &Scenario, dice: &mut fastrand::Rng) -> Vec<EventId> {
+    let mut turns = Vec::from_iter(scenario.race().map(|event| scenario.events[event].task));
+    dice.shuffle(&mut turns);
+    let mut walk = Vec::new();
+    for task in turns {
+        walk.extend(scenario.events_of(task).find(|event| !walk.contains(event)));
+    }
+    walk
 }
 
 /// The race's events, with an edge from each to the next in its task.

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,12 @@ use crate::{EventId, Outcome};
 
 /// The environment variables through which the command steers a build and its tests.
 pub mod env {
+    /// At run time: the [`EngineName`](crate::EngineName) to use.
+    pub const ENGINE: &str = "SYNCPETRI_ENGINE";
+    /// At run time: how much to explore.
+    pub const BUDGET: &str = "SYNCPETRI_BUDGET";
+    /// At run time: decides which scenarios are explored.
+    pub const SEED: &str = "SYNCPETRI_SEED";
     /// At build time: a folder that stands in for each suite's cache, as `<folder>/<suite>/`.
     pub const CACHE: &str = "SYNCPETRI_CACHE";
     /// At build time: `SUITE: scenario …`, more scenarios for that suite to run as tests.
@@ -80,6 +87,9 @@ pub struct Manifest {
     pub problems: Vec<String>,
     /// The scenarios that have a test each.
     pub entries: Vec<Entry>,
+    /// The cached ones that call the library without the adapter.
+    #[serde(default)]
+    pub standalone: Vec<String>,
     /// Its own default for the number of scenarios to explore.
     pub budget: Option<usize>,
 }
@@ -145,6 +155,9 @@ pub struct TestResult {
     pub cut_short: usize,
     /// How many schedules ran.
     pub executions: usize,
+    /// How long they took, with synthesis and shrinking.
+    #[serde(default)]
+    pub time: Duration,
     /// The cases that were observed, as `operation::Class`.
     pub observed: Vec<String>,
     /// The cases of the adapter's operations that were not.
@@ -163,11 +176,23 @@ pub struct TestResult {
     pub findings: Vec<FindingRecord>,
 }
 
+/// Whose fault a finding is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// The library did something that the net does not allow.
+    SemanticFailure,
+    /// The test code did not run its scenario. This says nothing about the library.
+    ConcretizationError,
+    /// The engine or the net could not judge the run.
+    Inconclusive,
+}
+
 /// One finding, as data.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FindingRecord {
-    /// `SemanticFailure`, `ConcretizationError` or `Inconclusive`.
-    pub verdict: String,
+    /// Whose fault it is.
+    pub verdict: Verdict,
     /// The layer that objects, in lower case.
     pub layer: Option<String>,
     /// The operation at fault.
@@ -186,6 +211,9 @@ pub struct FindingRecord {
     pub events: usize,
     /// How many executions the test had run when it first saw this.
     pub found_after: usize,
+    /// How long it had run by then.
+    #[serde(default)]
+    pub found_in: Duration,
     /// The reason, if an `accept!` covers it.
     pub accepted: Option<String>,
 }

@@ -9,7 +9,7 @@ use syncpetri_model::Outcome;
 use syncpetri_model::scenario::{MAX_TASKS, Scenario, Task};
 
 use crate::log::{Crash, Exit, Record};
-use crate::oracle::{Fidelity, Oracle, Order};
+use crate::oracle::{Accepted, Fidelity, Memory, Oracle, Order};
 use crate::report::{Finding, Granularity, Report};
 use crate::session::Session;
 
@@ -23,6 +23,7 @@ pub(crate) struct Tally {
     running: bool,
     /// Digests of the logs that were judged; loom runs many schedules that record the same.
     judged: FxHashSet<u64>,
+    memory: Memory,
 }
 
 impl Tally {
@@ -54,6 +55,7 @@ impl Tally {
             latest: None,
             running: false,
             judged: FxHashSet::default(),
+            memory: Memory::default(),
         }
     }
 
@@ -115,8 +117,19 @@ impl Tally {
             order,
             survivors: self.survivors,
         };
-        self.count(oracle, log);
-        let (fidelity, failure) = oracle.judge(log);
+        // The interpreter is the same in each execution, so its structure is checked in the first.
+        let is_faithful = self.survivors.is_none() && self.report.executions > 1;
+        let accepted = is_faithful
+            .then(|| self.memory.accepts(oracle, log))
+            .flatten();
+        // On `steps`, a report keeps nothing about an execution that its segments do not show.
+        if accepted != Some(Accepted::Familiar) || granularity != Granularity::Steps {
+            self.count(oracle, log);
+        }
+        let (fidelity, failure) = match accepted {
+            Some(_) => (Fidelity::FULL, None),
+            None => oracle.judge(log),
+        };
         if fidelity.share() < self.report.fidelity.share() {
             self.report.fidelity = fidelity;
         }

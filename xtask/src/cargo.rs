@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use cargo_metadata::Message;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 
@@ -44,6 +44,20 @@ fn test_without_running(folder: &Path, target: &[&str]) -> Command {
     cargo
 }
 
+/// The names of the tests in a test binary.
+pub fn list_tests(binary: &mut Command) -> Result<Vec<String>> {
+    let output = binary.arg("--list").output();
+    let output = output.context("cannot start the test binary")?;
+    ensure!(
+        output.status.success(),
+        "the test binary cannot list its tests ({})",
+        output.status
+    );
+    let lines = String::from_utf8(output.stdout)?;
+    let tests = lines.lines().filter_map(|line| line.strip_suffix(": test"));
+    Ok(tests.map(str::to_owned).collect())
+}
+
 fn target_dir() -> PathBuf {
     workspace::scratch().join("target")
 }
@@ -68,6 +82,12 @@ impl Attempt {
             }
         }
         Ok(attempt)
+    }
+
+    pub fn into_binary(self) -> Result<PathBuf> {
+        let output = self.output();
+        self.binary
+            .with_context(|| format!("cargo says:\n{output}"))
     }
 
     /// The errors, as cargo would have printed them.

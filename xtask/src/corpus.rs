@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
+use syncpetri_model::EngineName;
 use syncpetri_model::suite::EXPLORATION_PARTS;
 
-use crate::hunt::{self, Engine, Finding, Run, Suite, Tokio};
+use crate::hunt::{self, Finding, Run, Suite, Tokio};
 use crate::{files, workspace};
 
 const MISSED: u8 = 4;
@@ -22,10 +23,13 @@ pub struct Options {
     prs: Vec<u32>,
     /// Only the bugs that need this engine.
     #[arg(long, value_name = "NAME")]
-    engine: Option<Engine>,
+    engine: Option<EngineName>,
     /// Each bug must be found with each of this many seeds, from 0.
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
     seeds: u64,
+    /// Also require a second run to find the same, and each witness to fail when it is replayed.
+    #[arg(long)]
+    confirm: bool,
 }
 
 #[derive(Deserialize)]
@@ -36,13 +40,13 @@ struct Corpus {
 /// An entry of corpus.toml, which explains the fields.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Bug {
-    pr: u32,
+pub struct Bug {
+    pub pr: u32,
     what: String,
-    suite: String,
-    buggy: Tokio,
+    pub suite: String,
+    pub buggy: Tokio,
     fixed: Tokio,
-    engine: Engine,
+    pub engine: EngineName,
     calls: usize,
     layers: Vec<String>,
     needs: Vec<Vec<String>>,
@@ -57,7 +61,7 @@ pub fn main(options: &Options) -> Result<ExitCode> {
     }
     let (mut found, mut broken) = (0, 0);
     for bugs in hunts.values() {
-        match hunt(bugs, options.seeds) {
+        match hunt(bugs, options) {
             Ok((findings, time)) => {
                 let reports = bugs
                     .iter()
@@ -77,9 +81,13 @@ pub fn main(options: &Options) -> Result<ExitCode> {
     Ok(ExitCode::from(if found == bugs.len() { 0 } else { MISSED }))
 }
 
-fn selected(options: &Options) -> Result<Vec<Bug>> {
+pub fn bugs() -> Result<Vec<Bug>> {
     let text = files::read(&workspace::root().join("xtask/corpus.toml"))?;
-    let Corpus { bug: mut bugs } = toml::from_str(&text)?;
+    Ok(toml::from_str::<Corpus>(&text)?.bug)
+}
+
+fn selected(options: &Options) -> Result<Vec<Bug>> {
+    let mut bugs = bugs()?;
     if let Some(pr) = (options.prs.iter()).find(|pr| bugs.iter().all(|bug| bug.pr != **pr)) {
         bail!("the corpus has no bug {pr}");
     }
@@ -92,11 +100,11 @@ fn selected(options: &Options) -> Result<Vec<Bug>> {
 }
 
 /// The findings that show one of `bugs`, which share their suite and versions, and the time of the slowest run.
-fn hunt(bugs: &[&Bug], seeds: u64) -> Result<(Vec<Finding>, Duration)> {
+fn hunt(bugs: &[&Bug], options: &Options) -> Result<(Vec<Finding>, Duration)> {
     let suite = Suite::new(&bugs[0].suite, Some(bugs[0].engine))?;
     let built = suite.build(&bugs[0].buggy)?;
     let (mut findings, mut slowest) = (Vec::new(), Duration::ZERO);
-    for seed in 0..seeds {
+    for seed in 0..options.seeds {
         let run = Run {
             seed: Some(seed),
             ..Run::default()
@@ -107,15 +115,30 @@ fn hunt(bugs: &[&Bug], seeds: u64) -> Result<(Vec<Finding>, Duration)> {
         for trouble in &outcome.troubles {
             eprintln!("warning: {trouble}");
         }
+        if options.confirm {
+            let trace = |it: &Finding| (it.to_string(), it.found_after);
+            let again = run.all(&built)?.findings;
+            let same = again
+                .iter()
+                .map(trace)
+                .eq(outcome.findings.iter().map(trace));
+            ensure!(same, "a second run with seed {seed} found something else");
+        }
         findings.extend(outcome.findings);
     }
     drop(built);
     findings.retain(|finding| bugs.iter().any(|bug| bug.fits(finding)));
-    Ok((hunt::passing_on(&bugs[0].fixed, &suite, findings)?, slowest))
+    let findings = hunt::passing_on(&bugs[0].fixed, &suite, findings)?;
+    if options.confirm
+        && let Some(lost) = hunt::passing_on(&bugs[0].buggy, &suite, findings.clone())?.first()
+    {
+        bail!("this does not fail when it is replayed: {lost}");
+    }
+    Ok((findings, slowest))
 }
 
 impl Bug {
-    fn fits(&self, finding: &Finding) -> bool {
+    pub fn fits(&self, finding: &Finding) -> bool {
         let words = finding.words();
         let has = |choice: &String| words.iter().any(|word| word.ends_with(choice));
         finding.is_explored()

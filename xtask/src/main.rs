@@ -6,6 +6,8 @@ mod corpus;
 mod eval;
 mod files;
 mod hunt;
+mod parallel;
+mod spread;
 mod workspace;
 
 use std::process::ExitCode;
@@ -24,10 +26,9 @@ enum Task {
     ///
     /// Exit code 0: each was found, with a short witness; 4: some were not; anything else: it could not run.
     Corpus(corpus::Options),
-    /// Measures SyncPetri, as docs/evaluation.md describes.
-    #[command(subcommand)]
-    Eval(eval::Study),
-    /// Times the engines against plain loom and a bare executor.
+    /// Measures SyncPetri, as docs/evaluation.md describes. It runs every study unless one is named.
+    Eval(eval::Options),
+    /// Times the engines, the macros and a cold build.
     Bench(bench::Options),
 }
 
@@ -39,7 +40,7 @@ fn main() -> ExitCode {
         Task::Hunt(options) => hunt::main(&options),
         Task::Corpus(options) => corpus::main(&options),
         Task::Bench(options) => bench::main(&options).map(|()| ExitCode::SUCCESS),
-        Task::Eval(study) => eval::main(&study).map(|()| ExitCode::SUCCESS),
+        Task::Eval(options) => eval::main(&options).map(|()| ExitCode::SUCCESS),
     };
     result.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use anyhow::{Context, Result};
+
 pub fn root() -> &'static Path {
     let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
     xtask.parent().expect("xtask is in the workspace")
@@ -11,6 +13,19 @@ pub fn root() -> &'static Path {
 /// The crate with the suites for tokio.
 pub fn tokio_suites() -> PathBuf {
     root().join("examples/tokio-sync")
+}
+
+/// The source of the tokio that the suites depend on.
+pub fn tokio_source() -> Result<PathBuf> {
+    let mut command = cargo_metadata::MetadataCommand::new();
+    let host = ["--filter-platform", "host-tuple"].map(String::from);
+    let metadata = command.current_dir(root()).other_options(host).exec()?;
+    let tokio = metadata
+        .packages
+        .iter()
+        .find(|package| package.name == "tokio");
+    let folder = tokio.and_then(|tokio| tokio.manifest_path.parent());
+    Ok(folder.context("the workspace has no tokio")?.into())
 }
 
 /// Holds the scratch copies, and the one target folder that they share.

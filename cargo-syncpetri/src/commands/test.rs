@@ -5,10 +5,12 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 use cargo_metadata::MetadataCommand;
-use clap::{Args, ValueEnum};
+use clap::Args;
+use syncpetri_model::EngineName;
+use syncpetri_model::suite::env;
 
 use crate::exit::Exit;
-use crate::project::CargoFlags;
+use crate::project::{CargoFlags, cargo_command};
 
 /// The exit codes for failed tests. cargo gives the same for a failed build, so that comes first.
 const CARGO_FAILED: i32 = 101;
@@ -19,8 +21,13 @@ pub struct Test {
     /// Run only the tests whose names contain this
     filter: Option<String>,
     /// The engine that schedules the tasks [default: as `cargo test` chooses]
-    #[arg(long, env = "SYNCPETRI_ENGINE")]
-    engine: Option<Engine>,
+    ///
+    /// steps: every order of calls and polls, on one thread
+    /// loom: switches inside calls too, if the library is written on loom
+    /// preempt: switches at every atomic operation of an unmodified library (x86-64 Linux)
+    /// threads: real threads, repeated
+    #[arg(long, env = env::ENGINE, verbatim_doc_comment)]
+    engine: Option<EngineName>,
     #[command(flatten)]
     cargo: CargoFlags,
     /// Run only this integration test
@@ -40,25 +47,13 @@ pub struct Test {
     rest: Vec<OsString>,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Engine {
-    /// Every order of calls and polls, on one thread
-    Steps,
-    /// loom, which switches inside calls if the library is written on it
-    Loom,
-    /// Switches at every atomic operation of an unmodified library (x86-64 Linux)
-    Preempt,
-    /// Real threads, repeated
-    Threads,
-}
-
 impl Test {
     pub fn run(self) -> Result<Exit> {
-        let built = self.cargo()?.arg("--no-run").status();
+        let mut cargo = self.cargo()?;
+        let built = copy_of(&cargo).arg("--no-run").status();
         if !built.context("cannot run cargo")?.success() {
             bail!("the tests do not build");
         }
-        let mut cargo = self.cargo()?;
         cargo.arg("--no-fail-fast").args(&self.filter);
         cargo.args((!self.nextest).then_some("--")).args(&self.rest);
         let status = cargo.status().context("cannot run cargo")?;
@@ -75,7 +70,7 @@ impl Test {
     }
 
     fn cargo(&self) -> Result<Command> {
-        let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+        let mut cargo = cargo_command();
         let mut metadata = MetadataCommand::new();
         cargo.args(if self.nextest {
             &["nextest", "run"][..]
@@ -99,13 +94,19 @@ impl Test {
             // rustdoc would link doctests without the hooks.
             .args((self.test.is_empty() && !self.lib).then_some("--tests"))
             .args(self.release.then_some("--release"));
-        if let Some(engine) = self.engine.and_then(|engine| engine.to_possible_value()) {
-            cargo.env("SYNCPETRI_ENGINE", engine.get_name());
-        }
-        if self.engine == Some(Engine::Preempt) {
+        cargo.envs(self.engine.map(|engine| (env::ENGINE, engine.as_str())));
+        if self.engine == Some(EngineName::Preempt) {
             let target = metadata.no_deps().exec()?.target_directory;
             syncpetri_instrument::instrument(&mut cargo, target.join("preempt").as_std_path())?;
         }
         Ok(cargo)
     }
+}
+
+fn copy_of(command: &Command) -> Command {
+    let mut copy = Command::new(command.get_program());
+    let variables = command.get_envs();
+    copy.args(command.get_args())
+        .envs(variables.filter_map(|(name, value)| Some((name, value?))));
+    copy
 }

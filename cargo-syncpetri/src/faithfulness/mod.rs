@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
+use syncpetri_model::EngineName;
 use syncpetri_model::scenario::Scenario;
 use syncpetri_model::suite::{GENERATE, TestResult, env};
 
@@ -127,7 +128,7 @@ fn run(
     for batch in batches {
         let tests =
             Tests::of(package, [suite]).with(env::REPLAY, format!("{}: {batch}", suite.name));
-        let tests = tests.with("SYNCPETRI_ENGINE", "loom");
+        let tests = tests.with(env::ENGINE, EngineName::Loom.as_str());
         tests.build_cleanly("with a trace to each case")?;
         filters.push(suite.test_name("replay_check_"));
         let ran = Progress::new("Running", 1)

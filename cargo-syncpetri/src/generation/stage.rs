@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use syncpetri_model::net::Net;
-use syncpetri_model::suite::{ADAPTER_FILE, FindingRecord, INDEX_FILE, cache_files, env};
+use syncpetri_model::suite::{ADAPTER_FILE, FindingRecord, INDEX_FILE, Verdict, cache_files, env};
 use syncpetri_syntax::suite::Cache;
 
 use super::Work;
@@ -182,7 +182,7 @@ fn check_structure(tests: &Tests<'_>, works: &[Work], candidates: &mut [Candidat
 /// The only way from a run to a prompt. A summary that could quote the run, by naming a class or
 /// a panic, gives way to a fixed sentence.
 fn structural_error(net: &Net, finding: &FindingRecord) -> Option<String> {
-    let summary = (finding.verdict == "ConcretizationError").then_some(&finding.summary)?;
+    let summary = (finding.verdict == Verdict::ConcretizationError).then_some(&finding.summary)?;
     let is_class = |word: &str| {
         net.ops
             .iter()

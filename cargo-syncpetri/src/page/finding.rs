@@ -10,7 +10,7 @@ use crate::picture::{Element, element};
 pub(super) fn render(group: &Group<'_>, open: bool) -> Element {
     let finding = group.shortest;
     let layer = finding.layer.iter().map(|layer| format!(", {layer} layer"));
-    let kind = format!("{}{}", finding.verdict, layer.collect::<String>());
+    let kind = format!("{:?}{}", finding.verdict, layer.collect::<String>());
     let badge = element("span").class("badge").text(kind);
     let summary = element("summary")
         .child(badge)

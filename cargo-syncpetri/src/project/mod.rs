@@ -6,6 +6,7 @@ mod suite;
 mod tests;
 
 use std::path::PathBuf;
+use std::process::Command;
 
 use clap::Args;
 
@@ -50,6 +51,11 @@ pub struct Selection {
     /// Build only the library's own tests
     #[arg(long)]
     pub lib: bool,
+}
+
+/// The cargo that has started this command, or else the one on the path.
+pub fn cargo_command() -> Command {
+    Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
 }
 
 impl CargoFlags {

@@ -9,13 +9,12 @@ use cargo_metadata::{Metadata, MetadataCommand};
 use fs4::fs_std::FileExt;
 use tempfile::TempDir;
 
-use super::CargoFlags;
+use super::{CargoFlags, cargo_command};
 use crate::settings::Configured;
 use crate::ui;
 
 pub struct Package {
     pub name: String,
-
     pub workspace_root: PathBuf,
     pub manifest: cargo_metadata::Package,
     pub flags: CargoFlags,
@@ -74,7 +73,6 @@ impl Package {
         let _ = fs::remove_dir_all(scratch.join("tmp"));
         Ok(Self {
             configured: Configured::read(&manifest.metadata, root.as_std_path())?,
-
             workspace_root: metadata.workspace_root.clone().into(),
             manifest: manifest.clone(),
             flags: flags.clone(),
@@ -90,7 +88,7 @@ impl Package {
 
     /// A cargo subcommand for this package, with its features.
     pub fn cargo(&self, subcommand: &str) -> Command {
-        let mut command = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+        let mut command = cargo_command();
         command
             .arg(subcommand)
             .arg("--manifest-path")

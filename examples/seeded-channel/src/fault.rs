@@ -3,12 +3,22 @@
 /// One mistake in the channel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
-    /// A closed channel still gives out slots.
+    /// A closed channel still takes messages from `try_send`.
     IgnoresClose,
     /// A channel that is closed and full says that it is full.
     FullHidesClosed,
     /// The receiver reports the end while a permit is still out.
     EndsBeforePermits,
+    /// A closed channel still gives out permits, though it refuses `try_send`.
+    ReserveIgnoresClose,
+    /// A channel that is open and full says that it is closed.
+    FullSaysClosed,
+    /// Dropping the receiver leaves the channel open.
+    DropDoesNotClose,
+    /// Once the last sender has gone, buffered messages are not received.
+    EndsBeforeDrained,
+    /// A closed channel does not end while it has a sender.
+    OutlivesClose,
 
     /// A permit's message is discarded after `close`.
     DiscardsAfterClose,
@@ -18,11 +28,31 @@ pub enum Fault {
     LeaksUnreceived,
     /// The position in the ring does not wrap around, so indexing panics.
     NeverWraps,
+    /// After `close`, a received message keeps its slot.
+    KeepsSlotAfterClose,
+    /// The third sender is not counted.
+    CloneNotCounted,
+    /// Sending through a permit frees its slot at once.
+    CommitFreesSlot,
+    /// A message takes the place of one that has not been received.
+    OverwritesOldest,
 
     /// A message is published with `Relaxed`, not `Release`.
     RelaxedPublish,
     /// The lock is released between finding a free slot and taking it.
     CheckThenTake,
+    /// The receiver looks for a message with `Relaxed`, not `Acquire`.
+    RelaxedReceive,
+    /// A message is published before it is written.
+    PublishesEarly,
+    /// The lock is released between reading the number of free slots and raising it.
+    TornFreeCount,
+    /// The lock is released between finding the channel open and taking a slot.
+    CheckOpenThenTake,
+    /// The receiver reports the end without looking for a message again under the lock.
+    NoSecondLook,
+    /// The lock is released between ending a permit and delivering its message.
+    PermitEndsEarly,
 
     /// A message does not wake the receiver.
     SendDoesNotWake,
@@ -38,4 +68,12 @@ pub enum Fault {
     CloseDeadlocks,
     /// `try_recv` spins until a permit that is out delivers.
     SpinsOnPermit,
+    /// A free slot wakes one sender, and nobody else if that one is cancelled.
+    WakesOneSender,
+    /// `close` does not wake the senders that wait.
+    CloseDoesNotWake,
+    /// Dropping the last permit of a closed channel does not wake the receiver.
+    LastPermitDoesNotWake,
+    /// The lock is released between finding no slot and storing the sender's waker.
+    SenderRegistersLate,
 }

@@ -51,7 +51,9 @@ impl<T> Receiver<T> {
             drop(self.shared.lock());
         }
         state.closed = true;
-        state.wake_senders();
+        if !self.shared.has(Fault::CloseDoesNotWake) {
+            state.wake_senders();
+        }
     }
 
     fn receive_or_wait(&mut self, waker: Option<&Waker>) -> Result<T, TryRecvError> {
@@ -59,14 +61,24 @@ impl<T> Receiver<T> {
         // SAFETY: this is the one receiver, and it is borrowed mutably.
         let pop = || unsafe { shared.ring.pop() };
         let early = pop();
-        let mut state = shared.lock();
+        let state = shared.lock();
+        if state.senders == 0
+            && (shared.has(Fault::EndsBeforeDrained)
+                || shared.has(Fault::NoSecondLook) && early.is_none())
+        {
+            return Err(TryRecvError::Disconnected);
+        }
         if let Some(message) = early.or_else(pop) {
-            state.free += 1;
-            state.wake_senders();
+            let keeps_slot = state.closed && shared.has(Fault::KeepsSlotAfterClose);
+            let free = state.free + usize::from(!keeps_slot);
+            let mut state = shared.gap(Fault::TornFreeCount, state);
+            state.free = free;
+            shared.offer_slot(&mut state);
             return Ok(message);
         }
+        let closed = state.closed && !shared.has(Fault::OutlivesClose);
         if state.senders == 0
-            || state.closed && (state.permits == 0 || shared.has(Fault::EndsBeforePermits))
+            || closed && (state.permits == 0 || shared.has(Fault::EndsBeforePermits))
         {
             return Err(TryRecvError::Disconnected);
         }
@@ -80,6 +92,8 @@ impl<T> Receiver<T> {
 
 impl<T> Drop for Receiver<T> {
     fn drop(&mut self) {
-        self.close();
+        if !self.shared.has(Fault::DropDoesNotClose) {
+            self.close();
+        }
     }
 }

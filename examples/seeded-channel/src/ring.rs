@@ -31,21 +31,21 @@ impl<T> Ring<T> {
     /// The caller holds the channel's lock, and has taken a free slot.
     pub(crate) unsafe fn push(&self, message: T) {
         let position = self.written.load(Ordering::Relaxed);
+        if self.fault == Some(Fault::PublishesEarly) {
+            self.written.store(position + 1, Ordering::Release);
+        }
         // SAFETY: the slot's last message was read before the slot came free, under the lock.
         self.slot(position)
             .with_mut(|slot| unsafe { *slot = Some(message) });
-        let ordering = if self.fault == Some(Fault::RelaxedPublish) {
-            Ordering::Relaxed
-        } else {
-            Ordering::Release
-        };
+        let ordering = self.weakened(Fault::RelaxedPublish, Ordering::Release);
         self.written.store(position + 1, ordering);
     }
 
     /// # Safety
     /// Only the one receiver calls this.
     pub(crate) unsafe fn pop(&self) -> Option<T> {
-        let written = self.written.load(Ordering::Acquire);
+        let ordering = self.weakened(Fault::RelaxedReceive, Ordering::Acquire);
+        let written = self.written.load(ordering);
         // SAFETY: `read` is the receiver's alone.
         let position = self
             .read
@@ -55,12 +55,19 @@ impl<T> Ring<T> {
             .with_mut(|slot| unsafe { (*slot).take() })
     }
 
-    fn slot(&self, position: usize) -> &UnsafeCell<Option<T>> {
-        let wraps = self.fault != Some(Fault::NeverWraps);
-        &self.slots[if wraps {
-            position % self.slots.len()
+    fn weakened(&self, fault: Fault, ordering: Ordering) -> Ordering {
+        if self.fault == Some(fault) {
+            Ordering::Relaxed
         } else {
-            position
+            ordering
+        }
+    }
+
+    fn slot(&self, position: usize) -> &UnsafeCell<Option<T>> {
+        &self.slots[match self.fault {
+            Some(Fault::NeverWraps) => position,
+            Some(Fault::OverwritesOldest) => 0,
+            _ => position % self.slots.len(),
         }]
     }
 }

@@ -30,7 +30,7 @@ pub enum TrySendError<T> {
 impl<T> Sender<T> {
     /// Sends if a slot is free.
     pub fn try_send(&self, message: T) -> Result<(), TrySendError<T>> {
-        let (mut state, message) = self.take_slot(message, None)?;
+        let (mut state, message) = self.take_slot(message, None, Fault::IgnoresClose)?;
         deliver(&self.shared, &mut state, message);
         Ok(())
     }
@@ -54,25 +54,30 @@ impl<T> Sender<T> {
     }
 
     fn reserve_or_wait(&self, waker: Option<&Waker>) -> Result<Permit<'_, T>, TrySendError<()>> {
-        self.take_slot((), waker)?.0.permits += 1;
+        let (mut state, ()) = self.take_slot((), waker, Fault::ReserveIgnoresClose)?;
+        state.permits += 1;
         Ok(Permit {
             shared: &self.shared,
         })
     }
 
+    /// `ignores_close` is the fault with which this caller does not see that the channel is closed.
     fn take_slot<M>(
         &self,
         message: M,
         waker: Option<&Waker>,
+        ignores_close: Fault,
     ) -> Result<(MutexGuard<'_, State>, M), TrySendError<M>> {
         let shared = &*self.shared;
-        let mut state = shared.lock();
-        let hidden = shared.has(Fault::IgnoresClose)
-            || shared.has(Fault::FullHidesClosed) && state.free == 0;
-        if state.closed && !hidden {
+        let state = shared.lock();
+        let hidden =
+            shared.has(ignores_close) || shared.has(Fault::FullHidesClosed) && state.free == 0;
+        if state.closed && !hidden || shared.has(Fault::FullSaysClosed) && state.free == 0 {
             return Err(TrySendError::Closed(message));
         }
+        let state = shared.gap(Fault::CheckOpenThenTake, state);
         if state.free == 0 {
+            let mut state = shared.gap(Fault::SenderRegistersLate, state);
             state.waiting_senders.extend(waker.cloned());
             return Err(TrySendError::Full(message));
         }
@@ -84,7 +89,9 @@ impl<T> Sender<T> {
 
 impl<T> Clone for Sender<T> {
     fn clone(&self) -> Self {
-        self.shared.lock().senders += 1;
+        let mut state = self.shared.lock();
+        state.senders += usize::from(state.senders < 2 || !self.shared.has(Fault::CloneNotCounted));
+        drop(state);
         Self {
             shared: Arc::clone(&self.shared),
         }
@@ -111,7 +118,10 @@ impl<T> Permit<'_, T> {
             return;
         }
         state.permits -= 1;
-        deliver(ManuallyDrop::new(self).shared, &mut state, message);
+        let shared = ManuallyDrop::new(self).shared;
+        state.free += usize::from(shared.has(Fault::CommitFreesSlot));
+        let mut state = shared.gap(Fault::PermitEndsEarly, state);
+        deliver(shared, &mut state, message);
     }
 }
 
@@ -120,8 +130,8 @@ impl<T> Drop for Permit<'_, T> {
         let mut state = self.shared.lock();
         state.permits -= 1;
         state.free += usize::from(!self.shared.has(Fault::PermitKeepsSlot));
-        state.wake_senders();
-        if state.closed {
+        self.shared.offer_slot(&mut state);
+        if state.closed && !self.shared.has(Fault::LastPermitDoesNotWake) {
             state.wake_receiver();
         }
     }

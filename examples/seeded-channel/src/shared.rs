@@ -44,6 +44,15 @@ impl<T> Shared<T> {
         self.state.lock().unwrap()
     }
 
+    /// Tells the senders that wait of a slot that has come free.
+    pub(crate) fn offer_slot(&self, state: &mut State) {
+        if self.has(Fault::WakesOneSender) && !state.waiting_senders.is_empty() {
+            state.waiting_senders.remove(0).wake();
+        } else {
+            state.wake_senders();
+        }
+    }
+
     /// With `fault` switched on, lets other threads in.
     pub(crate) fn gap<'a>(
         &'a self,

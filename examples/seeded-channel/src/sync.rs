@@ -1,12 +1,12 @@
-//! std's primitives in production, and loom's in tests.
+//! std's primitives in production, and loom's in tests and with the feature `loom`.
 
-#[cfg(not(test))]
+#[cfg(not(any(test, feature = "loom")))]
 pub(crate) use std::{
     sync::{Arc, Mutex, MutexGuard, atomic::AtomicUsize},
     thread::yield_now,
 };
 
-#[cfg(test)]
+#[cfg(any(test, feature = "loom"))]
 pub(crate) use loom::{
     cell::UnsafeCell,
     sync::{Arc, Mutex, MutexGuard, atomic::AtomicUsize},
@@ -14,10 +14,10 @@ pub(crate) use loom::{
 };
 
 /// std's cell, with the interface of loom's.
-#[cfg(not(test))]
+#[cfg(not(any(test, feature = "loom")))]
 pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
 
-#[cfg(not(test))]
+#[cfg(not(any(test, feature = "loom")))]
 impl<T> UnsafeCell<T> {
     pub(crate) fn new(value: T) -> Self {
         Self(value.into())

@@ -133,7 +133,7 @@ fn tests(plan: &Plan) -> TokenStream {
 fn condition(plan: &Plan, entry: &Entry) -> TokenStream {
     let scenario = &entry.scenario;
     match &plan.adapter {
-        Some(adapter) if !plan.standalone.contains(&scenario.name) => adapter.condition(
+        Some(adapter) if !plan.manifest.standalone.contains(&scenario.name) => adapter.condition(
             &plan.manifest.net,
             scenario.events.indices().map(|event| scenario.op_of(event)),
         ),

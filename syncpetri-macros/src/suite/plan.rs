@@ -22,8 +22,6 @@ pub struct Plan {
     pub manifest: Manifest,
     pub adapter: Option<Adapter>,
     pub adapter_is_cached: bool,
-    /// The cached scenarios that run without the adapter.
-    pub standalone: Vec<String>,
     /// What was written above each `scenario!` and `accept!`, by the scenario's name.
     pub attributes: HashMap<String, Vec<Attribute>>,
 }
@@ -69,9 +67,6 @@ impl Plan {
         })?;
         let standalone = cache.scenarios.iter().filter(|cached| !cached.uses_adapter);
         let mut plan = Self {
-            standalone: standalone
-                .map(|cached| cached.scenario.name.clone())
-                .collect(),
             attributes: HashMap::new(),
             adapter_is_cached: cache.adapter.is_some(),
             manifest: Manifest {
@@ -88,6 +83,9 @@ impl Plan {
                     .defects
                     .iter()
                     .map(|(file, defect)| defect.explain(read_dir.join(file).display()))
+                    .collect(),
+                standalone: standalone
+                    .map(|cached| cached.scenario.name.clone())
                     .collect(),
                 entries: cache
                     .scenarios

@@ -43,10 +43,6 @@ pub fn shrink(
     scenario: &Scenario,
     mut still_fails: impl FnMut(&Scenario) -> bool,
 ) -> Scenario {
-    #[cfg(feature = "ablation")]
-    if crate::synthesis::ablation::is_study() {
-        return scenario.clone();
-    }
     let mut shrinker = Shrinker {
         model,
         best: scenario.clone(),

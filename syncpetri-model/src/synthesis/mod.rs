@@ -3,8 +3,6 @@
 //! Each is built event by event on a replay of the net, so it is valid by construction. Scores
 //! choose among a few random candidates, and they favour what has seldom been drawn before.
 
-#[cfg(feature = "ablation")]
-pub(crate) mod ablation;
 mod concurrent;
 mod copy;
 mod cycle;
@@ -72,8 +70,6 @@ struct Context<'m> {
 impl<'m> Synthesizer<'m> {
     /// A synthesizer that has drawn nothing yet.
     pub fn new(model: &'m Model, settings: Settings) -> Self {
-        #[cfg(feature = "ablation")]
-        let settings = ablation::of_synthesis(settings);
         let Mix {
             legal,
             near_legal,

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::OpId;
+use crate::ablation::Part;
 
 /// Everything that decides which scenarios are drawn. Start from a preset.
 #[derive(Clone, Debug, PartialEq)]
@@ -73,13 +74,13 @@ pub struct Mix {
 impl Default for Weights {
     fn default() -> Self {
         Self {
-            novelty: 1.0,
-            conflicts: 1.0,
-            lifecycle: 1.0,
-            prefix_depth: 1.0,
-            broken_novelty: 1.0,
-            nearness: 1.0,
-            uncovered_pairs: 1.0,
+            novelty: Part::Novelty.weigh(1.0),
+            conflicts: Part::Conflicts.weigh(1.0),
+            lifecycle: Part::Lifecycle.weigh(1.0),
+            prefix_depth: Part::PrefixDepth.weigh(1.0),
+            broken_novelty: Part::BrokenNovelty.weigh(1.0),
+            nearness: Part::Nearness.weigh(1.0),
+            uncovered_pairs: Part::UncoveredPairs.weigh(1.0),
         }
     }
 }
@@ -90,7 +91,7 @@ impl Settings {
         Self {
             seed,
             available: None,
-            guided: true,
+            guided: !Part::Guidance.is_off(),
             weights: Weights::default(),
             limits: Limits {
                 events: 40,

@@ -41,6 +41,13 @@ pub(super) struct Segment {
     pub(super) restless: Option<EventId>,
 }
 
+impl Interval {
+    fn essence(&self) -> (EventId, Phase, Clock, Option<&Ending>) {
+        let ending = self.end.as_ref().map(|(ending, _)| ending);
+        (self.event, self.phase, self.after, ending)
+    }
+}
+
 impl Segment {
     /// Whether no call is running at its end.
     pub(super) fn comes_to_rest(&self) -> bool {
@@ -50,6 +57,14 @@ impl Segment {
                 .as_ref()
                 .is_some_and(|(ending, _)| !matches!(ending, Ending::Panicked(_)))
         })
+    }
+
+    /// Whether they differ only in where they stand in their logs.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        let (ours, theirs) = (self.intervals.iter(), other.intervals.iter());
+        ours.map(Interval::essence)
+            .eq(theirs.map(Interval::essence))
+            && (&self.woken, self.restless) == (&other.woken, other.restless)
     }
 
     /// The segment as it stood when the log had this length.
@@ -64,7 +79,6 @@ impl Segment {
 
 #[derive(Default)]
 struct Builder {
-    segments: Vec<Segment>,
     open: Segment,
     running: usize,
     /// Whether nothing separates calls here, even if none is running.
@@ -75,6 +89,12 @@ struct Builder {
 }
 
 pub(super) fn segments(oracle: Oracle<'_>, log: &[Record]) -> Vec<Segment> {
+    let mut segments = Vec::new();
+    each_segment(oracle, log, |segment| segments.push(segment.clone()));
+    segments
+}
+
+pub(super) fn each_segment(oracle: Oracle<'_>, log: &[Record], mut visit: impl FnMut(&Segment)) {
     let scenario = oracle.scenario;
     let mut builder = Builder::default();
     let mut current = [None; MAX_TASKS + 1];
@@ -85,6 +105,9 @@ pub(super) fn segments(oracle: Oracle<'_>, log: &[Record]) -> Vec<Segment> {
                 let Some(event) = current[task.index()] else {
                     continue;
                 };
+                if builder.running == 0 && !builder.unordered {
+                    builder.cut(&mut visit);
+                }
                 builder.enter(oracle.order, event, *task, *phase);
                 builder
                     .woken
@@ -105,15 +128,14 @@ pub(super) fn segments(oracle: Oracle<'_>, log: &[Record]) -> Vec<Segment> {
                 builder.known[task.index()][with.index()] = *exits
             }
             Record::Fork(_) => {
-                builder.cut();
+                builder.cut(&mut visit);
                 builder.unordered = oracle.order == Order::Causal;
             }
             Record::Join => builder.unordered = false,
             _ => {}
         }
     }
-    builder.cut();
-    builder.segments
+    builder.cut(&mut visit);
 }
 
 fn ending(oracle: Oracle<'_>, event: EventId, exit: &Exit) -> Ending {
@@ -134,9 +156,6 @@ fn ending(oracle: Oracle<'_>, event: EventId, exit: &Exit) -> Ending {
 
 impl Builder {
     fn enter(&mut self, order: Order, event: EventId, task: Task, phase: Phase) {
-        if self.running == 0 && !self.unordered {
-            self.cut();
-        }
         self.running += 1;
         let mut after = match order {
             Order::RealTime => self.exits,
@@ -164,18 +183,17 @@ impl Builder {
         }
     }
 
-    fn cut(&mut self) {
+    fn cut(&mut self, visit: &mut impl FnMut(&Segment)) {
         if self.open.intervals.is_empty() {
             return;
         }
-        let mut segment = std::mem::take(&mut self.open);
-        segment.woken = self
-            .woken
-            .iter()
-            .copied()
-            .filter(|call| Some(*call) != segment.restless)
-            .collect();
-        self.segments.push(segment);
+        let segment = &mut self.open;
+        let due = self.woken.iter().copied();
+        (segment.woken).extend(due.filter(|call| Some(*call) != segment.restless));
+        visit(segment);
+        segment.intervals.clear();
+        segment.woken.clear();
+        segment.restless = None;
         (self.exits, self.known) = Default::default();
     }
 }

@@ -8,6 +8,7 @@
 mod coverage;
 mod crash;
 mod history;
+mod memory;
 mod retrace;
 mod search;
 mod semantic;
@@ -20,6 +21,7 @@ use syncpetri_model::firing::Fault;
 use syncpetri_model::scenario::{Printer, Scenario};
 use syncpetri_model::{EventId, Model};
 
+pub(crate) use self::memory::{Accepted, Memory};
 pub(crate) use self::structural::Fidelity;
 use crate::log::Record;
 use crate::report::Mismatch;

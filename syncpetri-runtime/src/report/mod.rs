@@ -9,12 +9,13 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use syncpetri_model::coverage::Coverage;
+pub use syncpetri_model::suite::Verdict;
 use syncpetri_model::timeline::Row;
 use syncpetri_model::{ClassId, EventId, OpId, Outcome};
 
 pub(crate) use self::verdict::Mismatch;
-pub use self::verdict::{BugFamily, Layer, Verdict};
-use crate::log::{Crash, Record};
+pub use self::verdict::{BugFamily, Layer};
+use crate::log::Record;
 use crate::oracle::{Failure, Fidelity, Oracle};
 
 /// The result of running one scenario in all its schedules, or up to its first finding.
@@ -115,15 +116,20 @@ impl Finding {
         Self {
             timeline: timeline::rows(oracle, log, &failure),
             operation: op.map_or("teardown", |op| &op.name).to_owned(),
-            hung: log
-                .iter()
-                .any(|it| matches!(it, Record::Crash(_, Crash::Hang | Crash::Overdue))),
+            hung: false,
             mismatch: failure.mismatch,
             event: failure.event,
             summary: failure.summary,
             raced: failure.raced,
             notes: failure.notes,
         }
+    }
+
+    /// Blames a cached scenario that passes when it is interpreted through the adapter.
+    pub(crate) fn blame_cached_code(&mut self) {
+        self.summary += " in this file, but not through the adapter";
+        self.notes.insert(0, "the same scenario passes in every schedule when the adapter makes its calls, so the file must be making others".to_owned());
+        self.mismatch = Mismatch::WrongCall;
     }
 
     pub(crate) fn headline(&self) -> String {

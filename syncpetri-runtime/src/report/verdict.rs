@@ -4,18 +4,6 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// Whose fault a finding is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Verdict {
-    /// The library did something that the net does not allow.
-    SemanticFailure,
-    /// The test code did not run its scenario. This says nothing about the library.
-    ConcretizationError,
-    /// The engine or the net could not judge the run.
-    Inconclusive,
-}
-
 /// The layer of the oracle that objects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]

@@ -4,19 +4,19 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Instant;
 
-use syncpetri_model::OpId;
 use syncpetri_model::scenario::{Family, Scenario};
 use syncpetri_model::shrink::shrink;
 use syncpetri_model::suite::EXPLORATION_PARTS;
 use syncpetri_model::synthesis::{Settings, Synthesizer};
+use syncpetri_model::{OpId, ablation};
 
 use super::groups::Signature;
 use super::loaded::Loaded;
 use super::settings::{self, Budget};
-use super::summary::Summary;
+use super::summary::{Effort, Summary};
 use crate::engine::loom::Library;
 use crate::report::Report;
-use crate::trial::{Depth, Engine, Trial};
+use crate::trial::{Engine, Trial};
 
 /// After this many different findings a part stops; each more would take a shrinking.
 const MAX_GROUPS: usize = 64;
@@ -36,7 +36,7 @@ struct Group {
     signature: Signature,
     trial: Trial,
     report: Report,
-    found_after: usize,
+    found_after: Effort,
     /// How many failing scenarios it may explain.
     suspects: usize,
 }
@@ -61,10 +61,7 @@ impl Appetite {
 
 /// Runs one of the suite's parts. Each has a seed of its own, and visits the instances in turn.
 pub(super) fn explore(loaded: &Loaded, part: usize, summary: &mut Summary<'_>) {
-    let engine = match loaded.exploration_engine() {
-        Engine::Preempt(_) => Engine::Preempt(Depth::BySize),
-        engine => engine,
-    };
+    let engine = loaded.exploration_engine();
     let appetite = Appetite::of(engine);
     let share = |scenarios: usize| (scenarios.div_ceil(EXPLORATION_PARTS), None);
     let (scenarios, deadline) = match Budget::from_env() {
@@ -119,7 +116,7 @@ pub(super) fn explore(loaded: &Loaded, part: usize, summary: &mut Summary<'_>) {
         summary.count(&report);
         preemptible |= report.preemptible;
         spent += report.executions.div_ceil(EXECUTIONS_PER_UNIT);
-        if file(&mut groups, trial, report, summary.executions()).is_break() {
+        if file(&mut groups, trial, report, summary.effort()).is_break() {
             summary.stopped_early();
             break;
         }
@@ -146,12 +143,13 @@ fn file(
     groups: &mut Vec<Group>,
     trial: Trial,
     report: Report,
-    found_after: usize,
+    found_after: Effort,
 ) -> ControlFlow<()> {
     let Some(finding) = report.finding() else {
         return ControlFlow::Continue(());
     };
-    let (signature, hung) = (Signature::new(&trial, finding), finding.hung);
+    let signature = Signature::new(&trial, finding);
+    let is_last = finding.hung || ablation::study().is_some();
     // Only shrinking can tell a known bug from a new one with the same symptom, so it goes on, ever less often.
     if let Some(group) = groups
         .iter_mut()
@@ -162,7 +160,7 @@ fn file(
             return ControlFlow::Continue(());
         }
     }
-    let (trial, report) = if hung {
+    let (trial, report) = if is_last {
         (trial, report)
     } else {
         witness(trial, report, &signature)
@@ -181,7 +179,7 @@ fn file(
             suspects: 1,
         }),
     }
-    if hung || groups.len() >= MAX_GROUPS {
+    if is_last || groups.len() >= MAX_GROUPS {
         ControlFlow::Break(())
     } else {
         ControlFlow::Continue(())

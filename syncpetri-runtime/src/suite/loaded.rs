@@ -8,14 +8,15 @@ use syncpetri_model::net::Net;
 use syncpetri_model::replay::replay;
 use syncpetri_model::scenario::{Family, Scenario};
 use syncpetri_model::suite::{Entry, GENERATE, Manifest, Origin};
-use syncpetri_model::{Model, OpId};
+use syncpetri_model::{EngineName, Model, OpId};
 
 use super::Compiled;
 use super::groups::Signature;
-use super::settings::EngineName;
+use super::settings;
 use crate::engine::loom::Library;
 use crate::engine::preempt;
 use crate::interpret::Adapter;
+use crate::report::{Report, Verdict};
 use crate::trial::{Body, CachedBody, Depth, Engine, Trial};
 
 /// The most executions of one variant of a scenario that has a test of its own.
@@ -117,29 +118,19 @@ impl Loaded {
                 args: model.args().to_vec(),
                 ..entry.scenario.clone()
             });
-            let (body, engine) = match entry.origin {
+            let (body, library) = match entry.origin {
                 Origin::Cached => {
                     let body = self.cached_body(model, &scenario);
-                    let library = body.detect_library(model, &scenario);
-                    (body, self.choose(library, Engine::Loom(library)))
+                    (body.clone(), body.detect_library(model, &scenario))
                 }
-                Origin::Written => {
-                    let body = self.interpreted(&scenario);
-                    let library = self.library();
-                    (body, self.choose(library, Engine::Loom(library)))
-                }
-                Origin::Replayed | Origin::Accepted(_) => {
-                    (self.interpreted(&scenario), self.exploration_engine())
-                }
+                _ => (self.interpreted(&scenario), self.library()),
             };
-            let blocks = scenario.blocking_op(self.net()).is_some();
-            let engine = match engine {
-                _ if engine.can_block() || !blocks => engine,
-                Engine::Loom(Library::Instrumented) => {
-                    panic!("{ONLY_LOOM}, and it cannot run a `blocking op`")
-                }
-                _ => Engine::Threads,
+            let default = match entry.origin {
+                _ if scenario.blocking_op(self.net()).is_some() => EngineName::Threads,
+                Origin::Cached | Origin::Written => EngineName::Loom,
+                Origin::Replayed | Origin::Accepted(_) => EngineName::Steps,
             };
+            let engine = self.engine(default, library, Depth::Full);
             let limit = match (engine, &entry.origin) {
                 (Engine::Threads, Origin::Cached | Origin::Written) => REPEATS_ON_THREADS,
                 _ => EXECUTION_LIMIT,
@@ -206,29 +197,69 @@ impl Loaded {
     }
 
     pub(super) fn exploration_engine(&self) -> Engine {
-        let library = self.library();
-        let default = match (EngineName::from_env(), library) {
-            (None | Some(EngineName::Steps), Library::Plain) => Engine::Steps,
-            (Some(EngineName::Steps), Library::Instrumented) => panic!("{ONLY_LOOM}"),
-            _ => Engine::Loom(library),
-        };
-        self.choose(library, default)
+        self.engine(EngineName::Steps, self.library(), Depth::BySize)
     }
 
-    /// The engines that run on request replace `default` for every test, or fail it.
-    fn choose(&self, library: Library, default: Engine) -> Engine {
-        let requested = match EngineName::from_env() {
-            None | Some(EngineName::Steps | EngineName::Loom) => return default,
-            Some(EngineName::Threads) => Engine::Threads,
-            Some(EngineName::Preempt) => {
-                if let Err(why) = self.preempt.get_or_init(|| preempt::check(self.canary)) {
-                    panic!("the `preempt` engine cannot run: {why}");
-                }
-                Engine::Preempt(Depth::Full)
-            }
+    /// The engine that the environment asks for, if that can do all that `default` can. It fails
+    /// the test if the engine cannot run.
+    fn engine(&self, default: EngineName, library: Library, depth: Depth) -> Engine {
+        use EngineName::{Loom, Preempt, Steps, Threads};
+        let requested = settings::engine();
+        let name = match (requested, default) {
+            (Some(name @ (Preempt | Threads)), _) | (Some(name), Steps) => name,
+            (None, Steps) if library == Library::Instrumented => Loom,
+            _ => default,
         };
-        assert!(library == Library::Plain, "{ONLY_LOOM}");
-        requested
+        if name == Preempt
+            && let Err(why) = self.preempt.get_or_init(|| preempt::check(self.canary))
+        {
+            panic!("the `preempt` engine cannot run: {why}");
+        }
+        match (name, library) {
+            (Loom, _) => Engine::Loom(library),
+            (_, Library::Instrumented) if default == Threads => {
+                panic!("{ONLY_LOOM}, and it cannot run a `blocking op`")
+            }
+            (_, Library::Instrumented) => panic!("{ONLY_LOOM}"),
+            (Steps, _) => Engine::Steps,
+            (Preempt, _) => Engine::Preempt(depth),
+            (Threads, _) => Engine::Threads,
+        }
+    }
+
+    /// Runs one of [`Self::trials`].
+    ///
+    /// Markers cannot show a wrong argument, or a call that is reported but never made. A cached
+    /// scenario with such a slip fails every time, yet passes in every schedule when it is interpreted.
+    pub(super) fn judge(&self, trial: &Trial) -> Report {
+        let mut report = trial.run();
+        // The order of teardown is left open, so two faithful bodies may differ there.
+        if let Some(finding) = &mut report.finding
+            && finding.verdict() == Verdict::SemanticFailure
+            && finding.event.is_some()
+            && self
+                .twin(trial)
+                .is_some_and(|twin| twin.run().is_complete())
+            && (finding.hung || trial.run().finding().is_some())
+        {
+            finding.blame_cached_code();
+        }
+        report
+    }
+
+    /// The interpreted form of a cached scenario that builds on the adapter.
+    ///
+    /// A candidate for the cache has none, since nothing that the library answers may steer its repair.
+    fn twin(&self, trial: &Trial) -> Option<Trial> {
+        let adapter = self.adapter.as_ref()?;
+        let is_comparable = matches!(trial.body, Body::Cached(..))
+            && self.manifest.read_dir == self.manifest.cache_dir
+            && !self.manifest.standalone.contains(&trial.scenario.name)
+            && adapter.gap(self.net(), &trial.scenario).is_none();
+        is_comparable.then(|| Trial {
+            body: Body::Interpreted(Arc::clone(adapter)),
+            ..trial.clone()
+        })
     }
 
     /// The reason of an `accept!` whose own scenario fails in the same way.

@@ -54,7 +54,7 @@ impl Suite {
         let mut reports = loaded
             .trials(loaded.entry(scenario))
             .into_iter()
-            .map(|trial| trial.run());
+            .map(|trial| loaded.judge(&trial));
         let first = reports
             .next()
             .expect("an entry belongs to one of the suite's instances");
@@ -88,7 +88,7 @@ impl Suite {
         let mut summary = Summary::new(&self.compiled, loaded, name);
         let mut still_fails = false;
         for trial in loaded.trials(entry) {
-            let report = trial.run();
+            let report = loaded.judge(&trial);
             summary.count(&report);
             summary.note_outcomes(&report);
             if let Some(finding) = report.finding() {

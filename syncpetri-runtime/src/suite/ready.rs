@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use serde::Serialize;
+use syncpetri_model::EngineName;
 use syncpetri_model::suite::{Export, Manifest, cache_files, env};
 
 use super::Compiled;
 use super::loaded::Loaded;
-use super::settings::{ENGINE, EngineName};
+use super::settings;
 
 #[track_caller]
 pub(super) fn check(compiled: &Compiled, loaded: &Loaded) {
@@ -75,10 +76,10 @@ impl Compiled {
 
     /// The command that runs the tests of the suite's crate.
     pub(super) fn cargo_test(&self) -> String {
-        let command = match EngineName::from_env() {
+        let command = match settings::engine() {
             None => "cargo test".to_owned(),
             Some(EngineName::Preempt) => "cargo syncpetri test --engine preempt".to_owned(),
-            Some(engine) => format!("{ENGINE}={} cargo test", engine.as_str()),
+            Some(engine) => format!("{}={engine} cargo test", env::ENGINE),
         };
         let words = ["-p", self.package].map(str::to_owned).into_iter();
         let words = words.chain(self.target());

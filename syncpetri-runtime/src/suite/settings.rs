@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-const BUDGET: &str = "SYNCPETRI_BUDGET";
-pub(super) const ENGINE: &str = "SYNCPETRI_ENGINE";
-const SEED: &str = "SYNCPETRI_SEED";
+use syncpetri_model::EngineName;
+use syncpetri_model::suite::env;
 
 /// How much a suite explores, in all its parts together.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,18 +14,10 @@ pub(super) enum Budget {
     Time(Duration),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum EngineName {
-    Steps,
-    Loom,
-    Preempt,
-    Threads,
-}
-
 impl Budget {
     pub(super) fn from_env() -> Self {
         let forms = "a number of scenarios (5000), a multiple of the default (10x) or a time (90s, 20m, 2h)";
-        read(BUDGET, forms, Self::parse).unwrap_or(Self::Times(1.0))
+        read(env::BUDGET, forms, Self::parse).unwrap_or(Self::Times(1.0))
     }
 
     fn parse(text: &str) -> Option<Self> {
@@ -49,26 +40,12 @@ impl Budget {
     }
 }
 
-impl EngineName {
-    pub(super) fn from_env() -> Option<Self> {
-        let all = [Self::Steps, Self::Loom, Self::Preempt, Self::Threads];
-        read(ENGINE, "`steps`, `loom`, `preempt` or `threads`", |name| {
-            all.into_iter().find(|engine| engine.as_str() == name)
-        })
-    }
-
-    pub(super) fn as_str(self) -> &'static str {
-        match self {
-            Self::Steps => "steps",
-            Self::Loom => "loom",
-            Self::Preempt => "preempt",
-            Self::Threads => "threads",
-        }
-    }
+pub(super) fn engine() -> Option<EngineName> {
+    read(env::ENGINE, EngineName::CHOICES, |name| name.parse().ok())
 }
 
 pub(super) fn seed() -> u64 {
-    read(SEED, "a whole number", |text| text.parse().ok()).unwrap_or(0)
+    read(env::SEED, "a whole number", |text| text.parse().ok()).unwrap_or(0)
 }
 
 /// An unset or empty variable gives none. A wrong one fails the test, so it cannot pass unnoticed.

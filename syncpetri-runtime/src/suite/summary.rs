@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write as _;
 use std::io::Write as _;
+use std::time::{Duration, Instant};
 
 use syncpetri_model::scenario::Printer;
 use syncpetri_model::suite::{FindingRecord, GENERATE, Origin, TestResult, env};
@@ -17,10 +18,18 @@ use crate::trial::Trial;
 /// Further findings get one line each.
 const FULL_REPORTS: usize = 3;
 
+/// What a test has spent up to some point.
+#[derive(Clone, Copy)]
+pub(super) struct Effort {
+    executions: usize,
+    time: Duration,
+}
+
 pub(super) struct Summary<'a> {
     compiled: &'a Compiled,
     loaded: &'a Loaded,
     result: TestResult,
+    started: Instant,
     cases: BTreeSet<(OpId, ClassId)>,
     coarsest: Option<Granularity>,
     /// The blocking operations, if the engine cannot run them.
@@ -40,6 +49,7 @@ impl<'a> Summary<'a> {
             compiled,
             loaded,
             result,
+            started: Instant::now(),
             cases: BTreeSet::new(),
             coarsest: None,
             skipped: Vec::new(),
@@ -71,8 +81,11 @@ impl<'a> Summary<'a> {
         self.result.outcomes.extend(report.outcomes.iter().cloned());
     }
 
-    pub(super) fn executions(&self) -> usize {
-        self.result.executions
+    pub(super) fn effort(&self) -> Effort {
+        Effort {
+            executions: self.result.executions,
+            time: self.started.elapsed(),
+        }
     }
 
     pub(super) fn stopped_early(&mut self) {
@@ -118,7 +131,7 @@ impl<'a> Summary<'a> {
             trial,
             report,
             accepted,
-            report.executions,
+            self.effort(),
             &format!("{text}\n\n{advice}replay: {replay}"),
         );
     }
@@ -129,7 +142,7 @@ impl<'a> Summary<'a> {
         trial: &Trial,
         report: &Report,
         accepted: Option<&str>,
-        found_after: usize,
+        found_after: Effort,
     ) {
         let text = printer(trial).text();
         self.add(
@@ -146,7 +159,7 @@ impl<'a> Summary<'a> {
         trial: &Trial,
         report: &Report,
         accepted: Option<&str>,
-        found_after: usize,
+        found_after: Effort,
         details: &str,
     ) {
         let Some(finding) = report.finding() else {
@@ -166,7 +179,7 @@ impl<'a> Summary<'a> {
             )),
         }
         self.result.findings.push(FindingRecord {
-            verdict: format!("{:?}", finding.verdict()),
+            verdict: finding.verdict(),
             layer: finding.layer().map(|layer| layer.to_string()),
             operation: finding.operation.clone(),
             summary: finding.summary.clone(),
@@ -176,7 +189,8 @@ impl<'a> Summary<'a> {
             events: trial.scenario.events.len(),
             accepted: accepted.map(str::to_owned),
             witness,
-            found_after,
+            found_after: found_after.executions,
+            found_in: found_after.time,
         });
     }
 
@@ -252,6 +266,7 @@ impl<'a> Summary<'a> {
         self.result.left_out = self.loaded.left_out();
         let ops = &self.loaded.net().ops;
         self.result.skipped = Vec::from_iter(self.skipped.iter().map(|op| ops[*op].name.clone()));
+        self.result.time = self.started.elapsed();
         self.result.stopped_early = self.stopped_early;
         self.compiled
             .publish(env::RESULTS, &self.result.test, || &self.result);

@@ -108,7 +108,7 @@ impl Engine {
             Self::Steps => Granularity::Steps,
             Self::Threads => Granularity::Threads,
             Self::Preempt(depth) => Granularity::Preempt {
-                preemptions: depth.bound(scenario),
+                preemptions: depth.preemptions(scenario),
             },
             Self::Loom(library) => {
                 let bound = loom::preemption_bound(library);
@@ -121,7 +121,7 @@ impl Engine {
 }
 
 impl Depth {
-    fn bound(self, scenario: &Scenario) -> usize {
+    fn preemptions(self, scenario: &Scenario) -> usize {
         match self {
             Self::BySize if scenario.race().len() > 2 => 1,
             Self::BySize | Self::Full => 2,
@@ -180,7 +180,7 @@ impl Trial {
             Engine::Threads => Ok(self.run_on_threads(tally)),
             Engine::Loom(library) => self.run_on_loom(tally, library),
             #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
-            Engine::Preempt(depth) => Ok(preempted::run(self, tally, depth.bound(&self.scenario))),
+            Engine::Preempt(depth) => Ok(preempted::run(self, tally, depth)),
             #[cfg(not(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu")))]
             Engine::Preempt(_) => unreachable!("the engine has refused this platform"),
         }

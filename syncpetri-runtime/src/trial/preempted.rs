@@ -3,9 +3,10 @@
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
+use syncpetri_model::scenario::Scenario;
 use syncpetri_model::shaping::Variant;
 
-use super::Trial;
+use super::{Depth, Trial};
 use crate::engine::preempt::{
     self, Bound, Care, Ending, Executed, Picker, Preempt, Schedule, Search,
 };
@@ -33,14 +34,24 @@ struct Failing {
     executed: Executed,
 }
 
+impl Depth {
+    fn bound(self, scenario: &Scenario) -> Bound {
+        let preemptions = self.preemptions(scenario);
+        // Between two tasks, it costs little more to interrupt the same one again.
+        let one_thread = preemptions == 1 && scenario.tasks().len() == 2;
+        Bound {
+            preemptions: preemptions + usize::from(one_thread),
+            one_thread,
+        }
+    }
+}
+
 /// Continues if every schedule within the bound has passed.
-pub(super) fn run(trial: &Trial, tally: &Mutex<Tally>, preemptions: usize) -> ControlFlow<()> {
-    // Between two tasks, it costs little more to interrupt the same one again.
-    let one_thread = preemptions == 1 && trial.scenario.tasks().len() == 2;
-    let bound = Bound {
-        preemptions: preemptions + usize::from(one_thread),
-        one_thread,
-    };
+pub(super) fn run(trial: &Trial, tally: &Mutex<Tally>, depth: Depth) -> ControlFlow<()> {
+    let (bound, preemptions) = (
+        depth.bound(&trial.scenario),
+        depth.preemptions(&trial.scenario),
+    );
     let plan = trial.plan(Variant::default());
     let hunt = Hunt { trial, tally, plan };
     trial.start_variant(tally);

@@ -1,161 +1,138 @@
 //! How soon exploration finds a fault, with each part of the method switched off in turn.
 
-use anyhow::{Context, Result, bail, ensure};
-use syncpetri_model::suite::EXPLORATION_PARTS;
+use std::time::Duration;
 
-use super::mutants::{self, Switchable};
+use anyhow::{Result, bail};
+use syncpetri_model::ablation::Part;
+
+use super::mutants::Switchable;
 use super::seeded;
-use crate::hunt::{self, Built, Run, Suite, Tokio, WITHOUT};
+use super::target::Target;
+use crate::hunt::{Built, Suite, Tokio};
+use crate::parallel;
+use crate::spread::{Spread, mean};
 
-const PARTS: [&str; 11] = [
-    "nothing",
-    "guidance",
-    "novelty",
-    "conflicts",
-    "lifecycle",
-    "prefix_depth",
-    "broken_novelty",
-    "nearness",
-    "uncovered_pairs",
-    "shaping",
-    "shaping_weights",
+/// The `steps` engine runs every order of a race at once, so these matter only on loom.
+const SHAPING: [Part; 5] = [
+    Part::Shaping,
+    Part::ShapingOrder,
+    Part::ShapingUncovered,
+    Part::ShapingLifecycle,
+    Part::ShapingRarity,
 ];
 
-/// A run cannot stop at its first finding, so it starts with a small budget. A larger one begins alike.
-const GROWTH: usize = 5;
+/// A finding that takes this long is the watchdog's, and too slow to repeat.
+const HUNG: Duration = Duration::from_secs(8);
+
+/// Standard errors on each side of a 95% interval.
+const Z: f64 = 1.96;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The parts to switch off; by default each in turn.
-    #[arg(value_parser = PARTS)]
-    parts: Vec<String>,
+    /// The parts to switch off, such as `guidance`; by default each in turn.
+    #[arg(value_parser = |name: &str| Part::named(name).ok_or(format!("the parts are {:?}", Part::ALL)))]
+    parts: Vec<Part>,
     /// How many seeds to run each fault with.
-    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u64).range(2..))]
     seeds: u64,
-    /// The most scenarios of one run.
-    #[arg(long, value_name = "N", default_value_t = 300)]
-    scenarios: usize,
-    /// Use this many mutants of tokio in place of the seeded channel's faults.
+    /// A run that has found nothing after this many executions counts as this many.
+    #[arg(long, value_name = "N", default_value_t = 5_000)]
+    executions: usize,
+    /// Use the first N mutants of tokio in place of the seeded channel's faults.
     #[arg(long, value_name = "N")]
     mutants: Option<usize>,
-}
-
-/// A suite's test, and the variable that switches a fault on.
-struct Fault<'a> {
-    name: String,
-    built: &'a Built,
-    test: String,
-    switch: (&'static str, String),
 }
 
 /// How one run went.
 #[derive(Clone, Copy)]
 struct Search {
     found: bool,
-    /// Up to the first finding, or else all.
-    executions: usize,
+    /// The logarithm of the executions up to the first finding.
+    cost: f64,
 }
 
 pub fn main(options: &Options) -> Result<()> {
     let Some(count) = options.mutants else {
-        let built = Built::of_library(seeded::CRATE, "", |_| Ok(()))?;
-        let fault = |name: String| Fault::new(name.clone(), &built, (seeded::FAULT, name));
-        let faults: Result<Vec<_>> = seeded::faults()?.into_iter().map(fault).collect();
-        return study(options, &faults?);
+        let built = Built::of_library(seeded::CRATE, |_| Ok(()))?;
+        let target = |fault: &String| seeded::target(&built, fault);
+        return study(
+            options,
+            &Vec::from_iter(seeded::faults()?.iter().map(target)),
+        );
     };
     let tokio = Switchable::new()?;
     let suites = Suite::build_all(&Tokio::Folder(tokio.folder.clone()), None)?;
-    let mut faults = Vec::new();
-    for mutant in mutants::killed(&tokio)?.into_iter().take(count) {
-        let switch = (mutants::CHOSEN, mutant.number.to_string());
-        faults.push(Fault::new(
-            mutant.label.clone(),
-            &suites[mutant.suites()[0]],
-            switch,
-        )?);
-    }
-    ensure!(!faults.is_empty(), "run `cargo xtask eval mutants` first");
-    study(options, &faults)
+    // A seed that the study does not use picks the mutants that can be found at all.
+    let targets = parallel::map(tokio.sample(0).into_iter().take(count), |mutant| {
+        for target in mutant.targets(&suites) {
+            let outcome = target.explore(0, Part::Nothing, u64::MAX, None)?;
+            if !outcome.is_clean() {
+                let is_quick = !outcome.findings.is_empty() && outcome.time < HUNG;
+                return Ok(is_quick.then_some(target));
+            }
+        }
+        Ok(None)
+    })?;
+    study(options, &Vec::from_iter(targets.into_iter().flatten()))
 }
 
-fn study(options: &Options, faults: &[Fault<'_>]) -> Result<()> {
-    println!("{} faults, {} seeds", faults.len(), options.seeds);
+fn study(options: &Options, targets: &[Target<'_>]) -> Result<()> {
+    println!("{} faults, {} seeds\n", targets.len(), options.seeds);
     println!(
-        "| without | runs that found it | executions: median | least | most |\n|---|---|---|---|---|"
+        "| without | runs that found it | executions | against all parts |\n|---|---|---|---|"
     );
-    let is_wanted =
-        |part: &&str| options.parts.is_empty() || options.parts.iter().any(|own| own == part);
-    for part in PARTS.into_iter().filter(is_wanted) {
-        let mut logarithms = vec![0.0; options.seeds as usize];
-        let mut found = 0;
-        for fault in faults {
-            let search = |seed| fault.search(part, seed, options.scenarios);
-            let searches = (0..options.seeds).map(search).collect::<Result<Vec<_>>>()?;
-            for (sum, search) in logarithms.iter_mut().zip(&searches) {
-                *sum += (search.executions.max(1) as f64).ln();
-                found += usize::from(search.found);
-            }
-            let each = searches.iter().map(|search| search.executions);
-            eprintln!("without {part}, {}: {:?}", fault.name, Vec::from_iter(each));
-        }
-        // For each seed, the geometric mean over the faults.
-        let mut means = Vec::from_iter(
-            logarithms
-                .iter()
-                .map(|sum| (sum / faults.len() as f64).exp()),
+    let is_wanted = |part: &Part| match options.parts.is_empty() {
+        true => options.mutants.is_none() || !SHAPING.contains(part),
+        false => *part == Part::Nothing || options.parts.contains(part),
+    };
+    let mut whole = None;
+    for part in Part::ALL.iter().copied().filter(is_wanted) {
+        // Each run has a seed of its own, so that the faults do not share their luck.
+        let runs = (0..options.seeds).flat_map(|_| targets).zip(0..);
+        let searches = parallel::map(runs, |(target, seed)| {
+            search(target, part, seed, options.executions)
+        })?;
+        let by_seed = searches.chunks(targets.len());
+        let executions = Spread::of(by_seed.map(|runs| mean(runs.iter().map(|it| it.cost)).exp()));
+        let found = searches.iter().filter(|search| search.found).count();
+        let (ratio, low, high) = compare(&searches, whole.get_or_insert(searches.clone()));
+        println!(
+            "| {part:?} | {found} of {} | {executions:.1} | {ratio:.2} ({low:.2} to {high:.2}) |",
+            searches.len()
         );
-        means.sort_by(f64::total_cmp);
-        let median = (means[means.len() / 2] + means[(means.len() - 1) / 2]) / 2.0;
-        let (least, most) = (means[0], means[means.len() - 1]);
-        let runs = faults.len() * means.len();
-        println!("| {part} | {found} of {runs} | {median:.0} | {least:.0} | {most:.0} |");
     }
     Ok(())
 }
 
-impl<'a> Fault<'a> {
-    fn new(name: String, built: &'a Built, switch: (&'static str, String)) -> Result<Self> {
-        let mut tests = hunt::suite_tests(built)?.into_iter();
-        let test = tests.find(|test| test.ends_with("::explore_1"));
-        let test = test.context("the suite does not explore")?;
-        Ok(Self {
-            name,
-            built,
-            test,
-            switch,
-        })
-    }
+/// The geometric mean of the ratios between runs with the same fault and seed, and its 95% interval.
+fn compare(ours: &[Search], theirs: &[Search]) -> (f64, f64, f64) {
+    let differences = ours.iter().zip(theirs).map(|(a, b)| a.cost - b.cost);
+    let middle = mean(differences.clone());
+    let variance = mean(differences.map(|difference| (difference - middle).powi(2)));
+    let margin = Z * (variance / (ours.len() - 1) as f64).sqrt();
+    (
+        middle.exp(),
+        (middle - margin).exp(),
+        (middle + margin).exp(),
+    )
+}
 
-    fn search(&self, without: &str, seed: u64, most: usize) -> Result<Search> {
-        let mut scenarios = most.div_ceil(GROWTH * GROWTH);
-        loop {
-            let budget = scenarios.min(most) * EXPLORATION_PARTS;
-            let run = Run {
-                seed: Some(seed),
-                env: vec![
-                    self.switch.clone(),
-                    (WITHOUT, without.to_owned()),
-                    ("SYNCPETRI_BUDGET", budget.to_string()),
-                ],
-                confined: true,
-                ..Run::default()
-            };
-            let outcome = run.test(self.built, &self.test)?;
-            let first = outcome
-                .findings
-                .iter()
-                .map(|finding| finding.found_after)
-                .min();
-            if let (None, Some(trouble)) = (first, outcome.troubles.first()) {
-                bail!("{}: {trouble}", self.name);
-            }
-            if first.is_some() || scenarios >= most {
-                return Ok(Search {
-                    found: first.is_some(),
-                    executions: first.unwrap_or(outcome.executions),
-                });
-            }
-            scenarios *= GROWTH;
+fn search(target: &Target<'_>, without: Part, seed: u64, most: usize) -> Result<Search> {
+    // A budget counts scenarios, so it grows until it has bought that many executions.
+    let mut scenarios = most.div_ceil(25);
+    loop {
+        let outcome = target.explore(0, without, seed, Some(scenarios))?;
+        let first = outcome.findings.first().map(|finding| finding.found_after);
+        if let (None, Some(trouble)) = (first, outcome.troubles.first()) {
+            bail!("{}={}: {trouble}", target.switch.0, target.switch.1);
         }
+        if first.is_some() || outcome.executions >= most || scenarios >= most {
+            let first = first.filter(|executions| *executions <= most);
+            return Ok(Search {
+                found: first.is_some(),
+                cost: (first.unwrap_or(most) as f64).ln(),
+            });
+        }
+        scenarios = (scenarios * most * 5 / 4).div_ceil(outcome.executions.max(1));
     }
 }

@@ -2,25 +2,63 @@
 
 mod ablation;
 mod classification;
+mod faults;
 mod mutants;
+mod plain_tests;
+mod prompt_only;
 mod seeded;
+mod target;
 
 use anyhow::Result;
+use clap::Parser;
 
-#[derive(clap::Subcommand)]
-pub enum Study {
-    /// Which mutants of tokio's sync primitives the suites kill, and which tokio's own tests do. Needs cargo-mutants.
+/// What `cargo xtask eval` runs if no study is named.
+const EVERYTHING: [&[&str]; 5] = [
+    &["faults"],
+    &["mutants"],
+    &["classification"],
+    &["ablation"],
+    &["ablation", "--mutants", "150"],
+];
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(subcommand)]
+    study: Option<Study>,
+}
+
+#[derive(Parser)]
+enum Study {
+    /// Which faults of the seeded channel exploration finds, and which the prompt-only tests do.
+    Faults(faults::Options),
+    /// The same for mutants of tokio's sync primitives, beside tokio's own tests. Needs cargo-mutants.
     Mutants(mutants::Options),
     /// Executions to the first finding, with each part of the method switched off in turn.
     Ablation(ablation::Options),
     /// The verdicts for faults of a library, and for broken concretizations.
     Classification(classification::Options),
+    /// Writes the prompts whose replies are the tests in xtask/prompt-only.
+    Prompts(prompt_only::prompts::Options),
 }
 
-pub fn main(study: &Study) -> Result<()> {
-    match study {
-        Study::Mutants(options) => mutants::main(options),
-        Study::Ablation(options) => ablation::main(options),
-        Study::Classification(options) => classification::main(options),
+pub fn main(options: &Options) -> Result<()> {
+    if let Some(study) = &options.study {
+        return study.run();
+    }
+    EVERYTHING.iter().try_for_each(|words| {
+        println!("\n## {}\n", words.join(" "));
+        Study::parse_from([&["eval"], *words].concat()).run()
+    })
+}
+
+impl Study {
+    fn run(&self) -> Result<()> {
+        match self {
+            Self::Faults(options) => faults::main(options),
+            Self::Mutants(options) => mutants::main(options),
+            Self::Ablation(options) => ablation::main(options),
+            Self::Classification(options) => classification::main(options),
+            Self::Prompts(options) => prompt_only::prompts::main(options),
+        }
     }
 }

@@ -2,12 +2,19 @@
 
 use anyhow::{Result, bail};
 
+use super::target::Target;
+use crate::hunt::Built;
 use crate::{files, workspace};
 
 pub const CRATE: &str = "examples/seeded-channel";
 
 /// The variable that names the fault to switch on.
 pub const FAULT: &str = "SEEDED_FAULT";
+
+pub fn target<'a>(built: &'a Built, fault: &str) -> Target<'a> {
+    let switch = (FAULT, fault.to_owned());
+    Target { built, switch }
+}
 
 pub fn faults() -> Result<Vec<String>> {
     let file = workspace::root().join(CRATE).join("src/fault.rs");

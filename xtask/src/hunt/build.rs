@@ -6,41 +6,31 @@ use std::process::Command;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::ValueEnum;
-use syncpetri_model::suite::env;
+use syncpetri_model::suite::{READY_TEST, env};
+use syncpetri_model::{EngineName, ablation};
 
 use super::scratch::Scratch;
 use super::{Tokio, prune};
 use crate::cargo::{self, Attempt};
 use crate::workspace;
 
-/// Names a part of the method to switch off.
-pub const WITHOUT: &str = "SYNCPETRI_WITHOUT";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Engine {
-    Steps,
-    Loom,
-    Preempt,
-    Threads,
-}
-
 /// A test target of the suites' crate, and the engine to build it for.
 pub struct Suite {
     name: String,
-    engine: Option<Engine>,
+    engine: Option<EngineName>,
 }
 
 /// A suite's test binary.
 pub struct Built {
     pub(super) scratch: Arc<Scratch>,
     binary: PathBuf,
-    engine: Option<Engine>,
+    engine: Option<EngineName>,
+    /// The tests that `#[scenarios]` made, without those that need a step that was left out.
+    tests: Vec<String>,
 }
 
 impl Suite {
-    pub fn new(name: &str, engine: Option<Engine>) -> Result<Self> {
+    pub fn new(name: &str, engine: Option<EngineName>) -> Result<Self> {
         let names = Self::names()?;
         ensure!(
             names.iter().any(|known| known == name),
@@ -66,7 +56,7 @@ impl Suite {
     }
 
     /// Every suite, by name.
-    pub fn build_all(tokio: &Tokio, engine: Option<Engine>) -> Result<BTreeMap<String, Built>> {
+    pub fn build_all(tokio: &Tokio, engine: Option<EngineName>) -> Result<BTreeMap<String, Built>> {
         let scratch = Arc::new(Scratch::with_tokio(tokio)?);
         let build = |name: String| {
             let built = Self::new(&name, engine)?.build_in(Arc::clone(&scratch), tokio, "")?;
@@ -76,27 +66,23 @@ impl Suite {
     }
 
     /// `replay` is the value for [`env::REPLAY`].
-    pub(super) fn build_with_replay(&self, tokio: &Tokio, replay: &str) -> Result<Built> {
+    pub fn build_with_replay(&self, tokio: &Tokio, replay: &str) -> Result<Built> {
         self.build_in(Arc::new(Scratch::with_tokio(tokio)?), tokio, replay)
     }
 
     fn build_in(&self, scratch: Arc<Scratch>, tokio: &Tokio, replay: &str) -> Result<Built> {
         eprintln!("building `{}` against {tokio}", self.name);
         let mut cargo = self.cargo(&scratch)?;
-        let binary = build_pruned(&scratch, cargo.env(env::REPLAY, replay))
+        let binary = build_pruned(&scratch.folder, cargo.env(env::REPLAY, replay))
             .with_context(|| format!("`{}` does not build against {tokio}", self.name))?;
-        Ok(Built {
-            scratch,
-            binary,
-            engine: self.engine,
-        })
+        Built::new(scratch, binary, self.engine)
     }
 
     /// The command that builds the test binary.
     fn cargo(&self, scratch: &Scratch) -> Result<Command> {
         let target = ["--test", &self.name];
         let mut cargo = match self.engine {
-            Some(Engine::Preempt) => cargo::build_instrumented_test(&scratch.folder, &target)?,
+            Some(EngineName::Preempt) => cargo::build_instrumented_test(&scratch.folder, &target)?,
             _ => cargo::build_test(&scratch.folder, &target),
         };
         cargo.env_remove(env::CACHE);
@@ -105,7 +91,7 @@ impl Suite {
 }
 
 /// Builds again without what rustc refuses, until it accepts the rest. One error can hide others.
-fn build_pruned(scratch: &Scratch, cargo: &mut Command) -> Result<PathBuf> {
+pub fn build_pruned(folder: &Path, cargo: &mut Command) -> Result<PathBuf> {
     let mut left_out = Vec::new();
     loop {
         let attempt = Attempt::of(cargo)?;
@@ -115,7 +101,7 @@ fn build_pruned(scratch: &Scratch, cargo: &mut Command) -> Result<PathBuf> {
             }
             return Ok(binary);
         }
-        let pruned = prune::prune(&scratch.folder, &attempt.errors)?;
+        let pruned = prune::prune(folder, &attempt.errors)?;
         if pruned.is_empty() {
             bail!("cargo says:\n{}", attempt.output());
         }
@@ -125,25 +111,49 @@ fn build_pruned(scratch: &Scratch, cargo: &mut Command) -> Result<PathBuf> {
 
 impl Built {
     /// The unit tests of a copy of the crate at `path` in the repository, after `edit` has been at its folder.
-    pub fn of_library(
-        path: &str,
-        replay: &str,
-        edit: impl FnOnce(&Path) -> Result<()>,
-    ) -> Result<Self> {
+    pub fn of_library(path: &str, edit: impl FnOnce(&Path) -> Result<()>) -> Result<Self> {
         let scratch = Arc::new(Scratch::of_crate(path)?);
         edit(&scratch.folder)?;
         let mut cargo = cargo::build_test(&scratch.folder, &["--lib"]);
-        let binary = build_pruned(&scratch, cargo.env(env::REPLAY, replay))?;
-        Ok(Self {
+        let binary = build_pruned(&scratch.folder, cargo.env(env::REPLAY, ""))?;
+        Self::new(scratch, binary, None)
+    }
+
+    fn new(scratch: Arc<Scratch>, binary: PathBuf, engine: Option<EngineName>) -> Result<Self> {
+        let mut tests = cargo::list_tests(&mut Command::new(&binary))?;
+        let ignored = cargo::list_tests(Command::new(&binary).arg("--ignored"))?;
+        let modules = tests.iter().filter_map(|it| it.strip_suffix(READY_TEST));
+        let modules = Vec::from_iter(modules.map(str::to_owned));
+        tests.retain(|test| {
+            modules.iter().any(|module| test.starts_with(module)) && !ignored.contains(test)
+        });
+        if !ignored.is_empty() {
+            eprintln!("not run, for want of a step: {}", ignored.join(", "));
+        }
+        let built = Self {
             scratch,
             binary,
-            engine: None,
-        })
+            engine,
+            tests,
+        };
+        ensure!(
+            !built.exploration_tests().is_empty(),
+            "the suite has no adapter, so it would explore nothing"
+        );
+        Ok(built)
+    }
+
+    pub fn suite_tests(&self) -> &[String] {
+        &self.tests
+    }
+
+    pub fn exploration_tests(&self) -> Vec<&str> {
+        let tests = self.tests.iter().map(String::as_str);
+        tests.filter(|test| test.contains("::explore_")).collect()
     }
 
     /// The command that runs the binary.
     pub fn command(&self, confined: bool) -> Command {
-        let engine = self.engine.and_then(|engine| engine.to_possible_value());
         let mut command = if confined {
             workspace::confined(&self.binary)
         } else {
@@ -152,11 +162,8 @@ impl Built {
         command
             .current_dir(&self.scratch.folder)
             .env("RUST_BACKTRACE", "0")
-            .env(
-                "SYNCPETRI_ENGINE",
-                engine.as_ref().map_or("", |name| name.get_name()),
-            )
-            .env_remove(WITHOUT)
+            .env(env::ENGINE, self.engine.map_or("", EngineName::as_str))
+            .env_remove(ablation::VARIABLE)
             .env_remove(env::EXPORT);
         command
     }

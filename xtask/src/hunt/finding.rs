@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::time::Duration;
 
 use syncpetri_model::suite::{FindingRecord, TestResult};
 
@@ -20,6 +21,7 @@ pub struct Finding {
     pub events: usize,
     /// How many executions the test had run by then.
     pub found_after: usize,
+    pub found_in: Duration,
 }
 
 impl Finding {
@@ -33,6 +35,7 @@ impl Finding {
             witness: Vec::from_iter(record.witness.split_whitespace()).join(" "),
             events: record.events,
             found_after: record.found_after,
+            found_in: record.found_in,
         }
     }
 

@@ -10,11 +10,12 @@ mod tokio;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
+use syncpetri_model::EngineName;
 
-pub use self::build::{Built, Engine, Suite, WITHOUT};
+pub use self::build::{Built, Suite, build_pruned};
 pub use self::finding::Finding;
-pub use self::run::{Outcome, Run, suite_tests};
+pub use self::run::{Outcome, Run};
 pub use self::tokio::Tokio;
 
 const FINDINGS: u8 = 3;
@@ -34,7 +35,10 @@ pub struct Options {
     fixed: Option<Tokio>,
     /// The engine that explores.
     #[arg(long, value_name = "NAME")]
-    engine: Option<Engine>,
+    engine: Option<EngineName>,
+    /// Run only this scenario, and print its report.
+    #[arg(long, value_name = "MODULE: SCENARIO", conflicts_with = "fixed")]
+    replay: Option<String>,
     /// Give up on a test that has run for this long.
     #[arg(long, value_name = "SECONDS", default_value_t = run::PATIENCE.as_secs())]
     timeout: u64,
@@ -42,6 +46,9 @@ pub struct Options {
 
 pub fn main(options: &Options) -> Result<ExitCode> {
     let suite = Suite::new(&options.suite, options.engine)?;
+    if let Some(replay) = &options.replay {
+        return show(&suite.build_with_replay(&options.tokio, replay)?);
+    }
     let run = Run {
         patience: Duration::from_secs(options.timeout),
         ..Run::default()
@@ -60,11 +67,37 @@ pub fn main(options: &Options) -> Result<ExitCode> {
     let findings = finding::distinct(outcome.findings);
     for finding in &findings {
         println!("finding: {finding}");
+        eprintln!("replay: {}", options.replay_command(finding)?);
     }
     match (findings.is_empty(), outcome.troubles.len()) {
         (false, _) => Ok(ExitCode::from(FINDINGS)),
         (true, 0) => Ok(ExitCode::SUCCESS),
         (true, count) => bail!("{count} test(s) reached no verdict"),
+    }
+}
+
+impl Options {
+    fn replay_command(&self, finding: &Finding) -> Result<String> {
+        let scenario = format!("{}: {}", finding.module, finding.witness);
+        let tokio = self.tokio.source().1;
+        let mut words = vec!["cargo", "xtask", "hunt", &self.suite];
+        words.extend(["--tokio", tokio.trim_start_matches('=')]);
+        words.extend(self.engine.iter().flat_map(|it| ["--engine", it.as_str()]));
+        words.extend(["--replay", &scenario]);
+        Ok(shlex::try_join(words)?)
+    }
+}
+
+/// Runs the replayed scenarios in the open.
+fn show(built: &Built) -> Result<ExitCode> {
+    let mut tests = built.suite_tests().to_vec();
+    tests.retain(|test| test.contains("::replay_"));
+    ensure!(!tests.is_empty(), "the suite has no module of that name");
+    let status = built.command(false).arg("--exact").args(tests).status()?;
+    match status.code() {
+        Some(0) => Ok(ExitCode::SUCCESS),
+        Some(run::TEST_FAILED) => Ok(ExitCode::from(FINDINGS)),
+        _ => bail!("the test crashed ({status})"),
     }
 }
 

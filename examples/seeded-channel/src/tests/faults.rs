@@ -24,12 +24,27 @@ faults! {
     ignores_close: IgnoresClose => "outcome", "precondition";
     full_hides_closed: FullHidesClosed => "outcome", "precondition";
     ends_before_permits: EndsBeforePermits => "outcome", "precondition";
+    reserve_ignores_close: ReserveIgnoresClose => "outcome", "precondition";
+    full_says_closed: FullSaysClosed => "outcome", "precondition";
+    drop_does_not_close: DropDoesNotClose => "outcome", "precondition";
+    ends_before_drained: EndsBeforeDrained => "outcome", "state";
+    outlives_close: OutlivesClose => "outcome", "precondition";
     discards_after_close: DiscardsAfterClose => "outcome", "state";
     permit_keeps_slot: PermitKeepsSlot => "invariant", "state";
     leaks_unreceived: LeaksUnreceived => "invariant", "state";
     never_wraps: NeverWraps => "outcome", "state";
+    keeps_slot_after_close: KeepsSlotAfterClose => "invariant", "state";
+    clone_not_counted: CloneNotCounted => "outcome", "precondition";
+    commit_frees_slot: CommitFreesSlot => "invariant", "state";
+    overwrites_oldest: OverwritesOldest => "outcome", "state";
     relaxed_publish: RelaxedPublish => "outcome", "race";
     check_then_take: CheckThenTake => "outcome", "race";
+    relaxed_receive: RelaxedReceive => "outcome", "race";
+    publishes_early: PublishesEarly => "outcome", "race";
+    torn_free_count: TornFreeCount => "invariant", "race" | "outcome", "race";
+    check_open_then_take: CheckOpenThenTake => "outcome", "race";
+    no_second_look: NoSecondLook => "outcome", "race";
+    permit_ends_early: PermitEndsEarly => "outcome", "race";
     send_does_not_wake: SendDoesNotWake => "liveness", "liveness";
     disconnect_does_not_wake: DisconnectDoesNotWake => "liveness", "liveness";
     keeps_old_waker: KeepsOldWaker => "liveness", "liveness";
@@ -38,6 +53,10 @@ faults! {
     torn_sender_count: TornSenderCount => "liveness", "liveness" | "outcome", "race";
     close_deadlocks: CloseDeadlocks => "liveness", "liveness";
     spins_on_permit: SpinsOnPermit => "liveness", "liveness";
+    wakes_one_sender: WakesOneSender => "liveness", "liveness";
+    close_does_not_wake: CloseDoesNotWake => "liveness", "liveness";
+    last_permit_does_not_wake: LastPermitDoesNotWake => "liveness", "liveness";
+    sender_registers_late: SenderRegistersLate => "liveness", "liveness";
 }
 
 /// The fault that the environment switches on.

@@ -11,8 +11,8 @@ use fastrand::Rng;
 use syncpetri_model::Model;
 
 use self::simulation::{History, Honesty};
-use super::{Failure, Oracle, Order};
-use crate::log::Record;
+use super::{Accepted, Failure, Memory, Oracle, Order};
+use crate::log::{Record, Stop};
 use crate::report::{Layer, Mismatch};
 
 const ORDERS: [Order; 2] = [Order::RealTime, Order::Causal];
@@ -37,6 +37,33 @@ fn judge(model: &Model, history: &History, order: Order, log: &[Record]) -> Opti
         survivors: None,
     };
     oracle.judge(log).1
+}
+
+#[test]
+fn memory_accepts_just_what_the_oracle_does() {
+    let (mut rejected, mut familiar) = (0, 0);
+    for_histories(3_000, Honesty::Corrupt, |model, history| {
+        let mut log = history.log.clone();
+        log.retain(|record| !matches!(record, Record::Stop(_)));
+        log.push(Record::Stop(Stop::Finished(0)));
+        let mut unwoken = log.clone();
+        unwoken.retain(|record| !matches!(record, Record::Woken(_)));
+        let oracle = Oracle {
+            model,
+            scenario: &history.scenario,
+            order: Order::RealTime,
+            survivors: None,
+        };
+        let mut memory = Memory::default();
+        for log in [&log, &unwoken, &log] {
+            let accepted = memory.accepts(oracle, log);
+            let failure = oracle.semantic_failure(log).unwrap();
+            assert_eq!(accepted.is_some(), failure.is_none(), "{history:?}");
+            rejected += usize::from(accepted.is_none());
+            familiar += usize::from(accepted == Some(Accepted::Familiar));
+        }
+    });
+    assert!(rejected > 300 && familiar > 300, "{rejected} {familiar}");
 }
 
 #[test]

@@ -59,10 +59,10 @@ impl Breakage {
     ];
 
     /// `source`, broken at a random place where it can be.
-    pub fn apply(self, source: &str, dice: &mut fastrand::Rng) -> Result<Option<String>> {
+    pub fn apply(self, source: &str, seed: u64) -> Result<Option<String>> {
         let mut sites = Sites::default();
         sites.visit_file(&syn::parse_str(source)?);
-        Ok(dice.choice(self.variants(source, &sites)))
+        Ok(fastrand::Rng::with_seed(seed).choice(self.variants(source, &sites)))
     }
 
     fn variants(self, source: &str, sites: &Sites) -> Vec<String> {

@@ -2,25 +2,29 @@
 
 mod breakage;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
-use syncpetri_model::suite::INDEX_FILE;
+use syncpetri_model::suite::{INDEX_FILE, Verdict};
 
 use self::breakage::Breakage;
 use super::seeded;
-use crate::files;
 use crate::hunt::{self, Built, Run};
+use crate::{files, parallel};
 
 const CACHE: &str = "tests/scenarios/channel";
-const VERDICTS: [&str; 3] = ["SemanticFailure", "ConcretizationError", "Inconclusive"];
+const VERDICTS: [Verdict; 3] = [
+    Verdict::SemanticFailure,
+    Verdict::ConcretizationError,
+    Verdict::Inconclusive,
+];
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Decides where each scenario is broken.
-    #[arg(long, default_value_t = 0)]
-    seed: u64,
+    /// How many seeds decide where each scenario is broken, in each way.
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    seeds: u64,
 }
 
 /// How many tests gave each of [`VERDICTS`], passed, and gave nothing.
@@ -29,56 +33,61 @@ struct Row([usize; VERDICTS.len() + 2]);
 
 pub fn main(options: &Options) -> Result<()> {
     let (mut whole, mut broken) = (Vec::new(), BTreeMap::new());
-    let built = Built::of_library(seeded::CRATE, "", |folder| {
-        (whole, broken) = add_broken(&folder.join(CACHE), options.seed)?;
+    let built = Built::of_library(seeded::CRATE, |folder| {
+        (whole, broken) = add_broken(&folder.join(CACHE), options.seeds)?;
         Ok(())
     })?;
-    let (mut faults, mut breakages) = (Row::default(), BTreeMap::<_, Row>::new());
-    let names = seeded::faults()?;
-    for test in hunt::suite_tests(&built)? {
+    let (faults, mut cases) = (seeded::faults()?, Vec::new());
+    for test in built.suite_tests() {
         let name = test.rsplit("::").next().unwrap_or_default();
         if let Some(breakage) = broken.get(name) {
-            breakages
-                .entry(breakage)
-                .or_default()
-                .add(&Run::default().test(&built, &test)?);
+            cases.push((Some(*breakage), test, Vec::new()));
         } else if whole.iter().any(|cached| cached == name) {
-            for fault in &names {
-                let run = Run {
-                    env: vec![(seeded::FAULT, fault.clone())],
-                    ..Run::default()
-                };
-                faults.add(&run.test(&built, &test)?);
-            }
+            let switches = faults.iter().map(|it| vec![(seeded::FAULT, it.clone())]);
+            cases.extend(switches.map(|env| (None, test, env)));
         }
     }
-    println!(
-        "| what is wrong | {} | passes | no result |",
-        VERDICTS.join(" | ")
-    );
-    println!("|---|---|---|---|---|---|");
-    faults.print(&format!(
+    let outcomes = parallel::map(cases, |(breakage, test, env)| {
+        let run = Run {
+            env,
+            ..Run::default()
+        };
+        let outcome = run.test(&built, test)?;
+        let right = breakage.map_or(VERDICTS[0], |_| VERDICTS[1]);
+        if let Some(wrong) = outcome.verdicts.first().filter(|it| **it != right) {
+            eprintln!("{test} with {:?}: {wrong:?}", run.env);
+        }
+        Ok((breakage, outcome))
+    })?;
+    let mut rows = BTreeMap::<_, Row>::new();
+    for (breakage, outcome) in &outcomes {
+        rows.entry(breakage).or_default().add(outcome);
+    }
+    let verdicts = VERDICTS.map(|verdict| format!("{verdict:?}")).join(" | ");
+    println!("| what is wrong | {verdicts} | passes | no result |\n|---|---|---|---|---|---|");
+    let library = format!(
         "the library: {} faults, {} scenarios",
-        names.len(),
+        faults.len(),
         whole.len()
-    ));
-    for (breakage, row) in breakages {
-        row.print(&format!("{breakage:?}"));
+    );
+    for (breakage, row) in rows {
+        row.print(&breakage.map_or(library.clone(), |breakage| format!("{breakage:?}")));
     }
     Ok(())
 }
 
 /// Adds broken copies of each scenario to the cache. Returns the names of the originals and of the copies.
-fn add_broken(cache: &Path, seed: u64) -> Result<(Vec<String>, BTreeMap<String, Breakage>)> {
-    let mut dice = fastrand::Rng::with_seed(seed);
+fn add_broken(cache: &Path, seeds: u64) -> Result<(Vec<String>, BTreeMap<String, Breakage>)> {
     let mut index = files::read(&cache.join(INDEX_FILE))?;
     let whole = index.lines().filter_map(|line| line.strip_suffix(".rs"));
     let (whole, mut broken) = (Vec::from_iter(whole.map(str::to_owned)), BTreeMap::new());
     for name in &whole {
         let source = files::read(&cache.join(format!("{name}.rs")))?;
-        for (number, breakage) in Breakage::ALL.into_iter().enumerate() {
-            if let Some(text) = breakage.apply(&source, &mut dice)? {
-                let copy = format!("{name}_broken_{number}");
+        for breakage in Breakage::ALL {
+            let texts = (0..seeds).map(|seed| breakage.apply(&source, seed));
+            let texts = texts.collect::<Result<BTreeSet<_>>>()?;
+            for text in texts.into_iter().flatten() {
+                let copy = format!("{name}_broken_{}", broken.len());
                 files::write(
                     &cache.join(format!("{copy}.rs")),
                     text.replacen(name, &copy, 1),

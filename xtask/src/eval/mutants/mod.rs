@@ -1,38 +1,55 @@
-//! Mutation score on tokio's sync primitives: the suites beside tokio's own tests.
+//! Mutation score on tokio's sync primitives: the suites beside tokio's own tests and the prompt-only ones.
 
-mod baseline;
+mod ledger;
 mod list;
+mod own_tests;
 mod switch;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
+use syncpetri_model::EngineName;
+use syncpetri_model::ablation::Part;
 
+use self::ledger::{Judge, Ledger};
 pub use self::list::Mutant;
-pub use self::switch::{CHOSEN, Switchable};
-use crate::files;
-use crate::hunt::{self, Built, Engine, Run, Suite, Tokio};
+use self::switch::CHOSEN;
+pub use self::switch::Switchable;
+use super::plain_tests::Verdict;
+use super::prompt_only;
+use super::target::{Switch, Target, first_objection};
+use crate::hunt::{Built, Suite, Tokio};
+use crate::parallel;
+use crate::spread::Spread;
 
-/// A budget whose scenarios are the first of the default one. Most mutants need no more.
-const GLANCE: &str = "400";
+/// How many scenarios show that a suite passes with no mutant switched on.
+const GLANCE: usize = 200;
+
+type Suites = BTreeMap<String, Built>;
 
 #[derive(clap::Args)]
 pub struct Options {
     /// How many mutants to draw.
     #[arg(long, value_name = "N", default_value_t = 100)]
     sample: usize,
-    /// Decides which are drawn.
+    /// Decides the order in which they are drawn.
     #[arg(long, default_value_t = 0)]
     seed: u64,
+    /// Pass over this many first, for a sample that shares none with them.
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    skip: usize,
+    /// How many seeds `steps` explores with. What survives the first counts as surviving all.
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = clap::value_parser!(u64).range(1..))]
+    seeds: u64,
     /// Run the suites again on the mutants that they have judged.
     #[arg(long, value_name = "WHICH")]
     again: Option<Again>,
     /// Give the mutants that survive to this engine too.
     #[arg(long, value_name = "NAME")]
-    then: Option<Engine>,
+    then: Option<EngineName>,
+    /// Leave the prompt-only tests out.
+    #[arg(long)]
+    no_prompt_only: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -41,165 +58,155 @@ enum Again {
     All,
 }
 
-/// What some tests made of a mutant.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Verdict {
-    Survived,
-    Failed(String),
-    /// A test crashed, hung or reached no verdict.
-    Broke(String),
-}
-
-/// The verdicts so far, by judge and mutant. They are saved as they come, so a run can be resumed.
-struct Ledger {
-    file: PathBuf,
-    verdicts: BTreeMap<String, Verdict>,
+struct Study<'a> {
+    tokio: &'a Switchable,
+    sample: Vec<&'a Mutant>,
+    ledger: Ledger,
 }
 
 pub fn main(options: &Options) -> Result<()> {
     let tokio = Switchable::new()?;
-    let sample = tokio.sample(options.seed, options.sample);
-    let mut ledger = Ledger::open(&tokio)?;
-    let clean = tokio.baseline.judge(0)?;
-    ensure!(
-        clean == Verdict::Survived,
-        "tokio fails its own tests: {clean:?}"
-    );
-    let again = |verdict: &Verdict| match options.again {
-        Some(Again::Survivors) => *verdict == Verdict::Survived,
-        again => again.is_some(),
+    let clean = tokio.own_tests.judge(None, &[])?;
+    ensure!(!clean.kills(), "tokio fails its own tests: {clean:?}");
+    let sample = tokio.sample(options.seed).into_iter().skip(options.skip);
+    let mut study = Study {
+        tokio: &tokio,
+        sample: sample.take(options.sample).collect(),
+        ledger: Ledger::open(tokio.folder.with_file_name("verdicts.json"))?,
     };
-    let mut ours = vec![Verdict::Survived; sample.len()];
-    for engine in [Engine::Steps].into_iter().chain(options.then) {
-        let suites = Suite::build_all(&Tokio::Folder(tokio.folder.clone()), Some(engine))?;
-        for (name, suite) in &suites {
-            let outcome = run(0, GLANCE).all(suite)?;
-            let is_clean = outcome.findings.is_empty() && outcome.troubles.is_empty();
-            ensure!(is_clean, "`{name}` is not clean without a mutant");
-        }
-        let open = sample.iter().zip(&mut ours);
-        for (mutant, verdict) in open.filter(|(_, verdict)| **verdict == Verdict::Survived) {
-            let judge = format!("{engine:?}");
-            *verdict = ledger.verdict(&judge, mutant, again, || hunt(&suites, mutant))?;
-        }
-    }
-    let mut counts = [[0; 2]; 2];
-    for (mutant, ours) in sample.iter().zip(&ours) {
-        let theirs = ledger.verdict(
-            "tokio",
-            mutant,
-            |_| false,
-            || tokio.baseline.judge(mutant.number),
+    study.ledger.forget(|verdict| match options.again {
+        Some(Again::Survivors) => !verdict.kills(),
+        again => again.is_some(),
+    });
+    let (drawn, all) = (study.sample.len(), tokio.mutants.len());
+    println!("{drawn} of {all} mutants that compile\n");
+
+    let mut ours = study.on_steps(options.seeds)?;
+    if let Some(engine) = options.then {
+        let suites = study.suites(engine)?;
+        ours = parallel::map(
+            study.sample.iter().zip(ours),
+            |(mutant, before)| match before.kills() {
+                true => Ok(before),
+                false => study.explore(&suites, (engine, 0), mutant),
+            },
         )?;
-        let kills = |verdict: &Verdict| usize::from(*verdict != Verdict::Survived);
-        counts[kills(ours)][kills(&theirs)] += 1;
-        if *ours == Verdict::Survived {
+        println!("killed with `{engine}` as well: {}", kills(&ours));
+    }
+    let broke = ours.iter().filter(|it| matches!(it, Verdict::Broke(_)));
+    println!("of those, by a crash or a hang: {}", broke.count());
+
+    let own = study.each(Judge::OwnTests, |mutant| {
+        tokio.own_tests.judge(Some(&mutant.switch()), &[])
+    })?;
+    compare("tokio's tests", &ours, &own);
+    for ((mutant, ours), own) in study.sample.iter().zip(&ours).zip(&own) {
+        if !ours.kills() {
             println!(
-                "survived: {} {} | tokio's tests: {theirs:?}",
+                "survived: {} {} | tokio's tests: {own:?}",
                 mutant.number, mutant.label
             );
         }
     }
-    let [[neither, only_theirs], [only_ours, both]] = counts;
-    let broke = ours
-        .iter()
-        .filter(|verdict| matches!(verdict, Verdict::Broke(_)));
-    println!(
-        "{} of {} mutants that compile",
-        sample.len(),
-        tokio.mutants.len()
-    );
-    println!(
-        "killed by the suites: {} ({} by a crash or a hang)",
-        both + only_ours,
-        broke.count()
-    );
-    println!("killed by tokio's tests: {}", both + only_theirs);
-    println!(
-        "both {both}, only the suites {only_ours}, only tokio's tests {only_theirs}, neither {neither}"
-    );
+    if !options.no_prompt_only {
+        let tests = prompt_only::on_tokio(&tokio.test_crate)?;
+        let prompted = study.each(Judge::PromptOnly, |mutant| {
+            tests.judge(Some(&mutant.switch()), &mutant.primitives())
+        })?;
+        compare("the prompt-only tests", &ours, &prompted);
+    }
     Ok(())
 }
 
-/// The mutants for which exploration on `steps` has reported a finding, in the order of seed 0.
-pub fn killed(tokio: &Switchable) -> Result<Vec<&Mutant>> {
-    let ledger = Ledger::open(tokio)?;
-    let mut mutants = tokio.sample(0, usize::MAX);
-    mutants.retain(|mutant| {
-        let verdict = ledger
-            .verdicts
-            .get(&format!("{:?}: {}", Engine::Steps, mutant.label));
-        matches!(verdict, Some(Verdict::Failed(_)))
-    });
-    Ok(mutants)
+fn kills(verdicts: &[Verdict]) -> usize {
+    verdicts.iter().filter(|verdict| verdict.kills()).count()
+}
+
+fn compare(name: &str, ours: &[Verdict], theirs: &[Verdict]) {
+    let pairs = ours.iter().zip(theirs);
+    let only_theirs = pairs.filter(|(ours, theirs)| theirs.kills() && !ours.kills());
+    let (all, only) = (kills(theirs), only_theirs.count());
+    println!("killed by {name}: {all}, of which the suites miss {only}");
+}
+
+impl Study<'_> {
+    /// Prints the score over all seeds, and gives the verdicts with the first.
+    fn on_steps(&self, seeds: u64) -> Result<Vec<Verdict>> {
+        let (engine, suites) = (EngineName::Steps, self.suites(EngineName::Steps)?);
+        let first = parallel::map(&self.sample, |it| self.explore(&suites, (engine, 0), it))?;
+        let mut scores = vec![kills(&first) as f64];
+        for seed in 1..seeds {
+            let killed = self.sample.iter().zip(&first).filter(|(_, it)| it.kills());
+            let again = parallel::map(killed, |(it, _)| self.explore(&suites, (engine, seed), it))?;
+            scores.push(kills(&again) as f64);
+        }
+        println!("killed on `{engine}`: {}", Spread::of(scores));
+        Ok(first)
+    }
+
+    fn suites(&self, engine: EngineName) -> Result<Suites> {
+        let suites = Suite::build_all(&Tokio::Folder(self.tokio.folder.clone()), Some(engine))?;
+        for (name, built) in &suites {
+            let switch = (CHOSEN, 0.to_string());
+            let outcome = Target { built, switch }.explore(0, Part::Nothing, 0, Some(GLANCE))?;
+            ensure!(outcome.is_clean(), "`{name}` is not clean without a mutant");
+        }
+        Ok(suites)
+    }
+
+    fn explore(
+        &self,
+        suites: &Suites,
+        (engine, seed): (EngineName, u64),
+        mutant: &Mutant,
+    ) -> Result<Verdict> {
+        self.ledger
+            .verdict(Judge::Suites(engine, seed), mutant, || {
+                let outcome = first_objection(&mutant.targets(suites), seed)?;
+                Ok(match (outcome.findings.first(), outcome.troubles.first()) {
+                    (Some(finding), _) => Verdict::Failed(finding.to_string()),
+                    (None, Some(trouble)) => Verdict::Broke(trouble.clone()),
+                    (None, None) => Verdict::Survived,
+                })
+            })
+    }
+
+    fn each(
+        &self,
+        judge: Judge,
+        run: impl Fn(&Mutant) -> Result<Verdict> + Sync,
+    ) -> Result<Vec<Verdict>> {
+        parallel::map(&self.sample, |it| {
+            self.ledger.verdict(judge, it, || run(it))
+        })
+    }
 }
 
 impl Mutant {
+    fn switch(&self) -> Switch {
+        (CHOSEN, self.number.to_string())
+    }
+
     /// The suites that run the mutated code.
-    pub fn suites(&self) -> &'static [&'static str] {
+    fn suites(&self) -> &'static [&'static str] {
         let entry = list::FILES.iter().find(|(file, _)| *file == self.file);
         entry.map_or(&[], |(_, suites)| suites)
     }
-}
 
-/// How to run a suite on a mutant. An empty budget is the default one.
-fn run(mutant: usize, budget: &str) -> Run {
-    Run {
-        seed: Some(0),
-        patience: Duration::from_secs(180),
-        env: vec![
-            (CHOSEN, mutant.to_string()),
-            ("SYNCPETRI_BUDGET", budget.into()),
-        ],
-        confined: true,
-    }
-}
-
-/// Runs the exploration tests in turn until one objects.
-fn hunt(suites: &BTreeMap<String, Built>, mutant: &Mutant) -> Result<Verdict> {
-    for budget in [GLANCE, ""] {
-        for suite in mutant.suites().iter().map(|name| &suites[*name]) {
-            let tests = hunt::suite_tests(suite)?;
-            for test in tests.iter().filter(|test| test.contains("::explore_")) {
-                let outcome = run(mutant.number, budget).test(suite, test)?;
-                if let Some(finding) = outcome.findings.first() {
-                    return Ok(Verdict::Failed(finding.to_string()));
-                } else if let Some(trouble) = outcome.troubles.first() {
-                    return Ok(Verdict::Broke(trouble.clone()));
-                }
-            }
-        }
-    }
-    Ok(Verdict::Survived)
-}
-
-impl Ledger {
-    fn open(tokio: &Switchable) -> Result<Self> {
-        let file = tokio.folder.with_file_name("verdicts.json");
-        let json = if file.exists() {
-            files::read(&file)?
-        } else {
-            "{}".into()
+    /// tokio documents both forms of mpsc as one primitive.
+    fn primitives(&self) -> Vec<&'static str> {
+        let primitive = |suite: &&'static str| match *suite {
+            "unbounded" => "mpsc",
+            other => other,
         };
-        let verdicts = serde_json::from_str(&json)?;
-        Ok(Self { file, verdicts })
+        self.suites().iter().map(primitive).collect()
     }
 
-    fn verdict(
-        &mut self,
-        judge: &str,
-        mutant: &Mutant,
-        again: impl Fn(&Verdict) -> bool,
-        run: impl FnOnce() -> Result<Verdict>,
-    ) -> Result<Verdict> {
-        let key = format!("{judge}: {}", mutant.label);
-        if let Some(known) = self.verdicts.get(&key).filter(|known| !again(known)) {
-            return Ok(known.clone());
-        }
-        let verdict = run()?;
-        eprintln!("{key}: {:.100}", format!("{verdict:?}"));
-        self.verdicts.insert(key, verdict.clone());
-        files::write(&self.file, serde_json::to_vec_pretty(&self.verdicts)?)?;
-        Ok(verdict)
+    pub fn targets<'a>(&self, suites: &'a Suites) -> Vec<Target<'a>> {
+        let target = |name: &&str| Target {
+            built: &suites[*name],
+            switch: self.switch(),
+        };
+        self.suites().iter().map(target).collect()
     }
 }

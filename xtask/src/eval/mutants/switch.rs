@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::baseline::Baseline;
 use super::list::{self, FILES, Mutant};
+use super::own_tests;
 use crate::cargo::{self, Attempt};
+use crate::eval::plain_tests::PlainTests;
 use crate::{files, workspace};
 
 /// The variable that holds the number of the mutant to run.
@@ -28,7 +29,9 @@ pub struct Switchable {
     pub folder: PathBuf,
     /// The mutants that compile.
     pub mutants: Vec<Mutant>,
-    pub baseline: Baseline,
+    /// A crate in which tests can use all of it.
+    pub test_crate: PathBuf,
+    pub own_tests: PlainTests,
 }
 
 /// Where a mutant's copy of its function stands.
@@ -40,7 +43,7 @@ struct Placed {
 
 impl Switchable {
     pub fn new() -> Result<Self> {
-        let original = workspace_tokio()?;
+        let original = workspace::tokio_source()?;
         let name = original.file_name().context("tokio has no folder")?;
         let root = workspace::scratch().join("mutants").join(name);
         let (folder, record) = (root.join("switchable"), root.join("viable.json"));
@@ -52,15 +55,16 @@ impl Switchable {
             }
         };
         // One error can hide others, so this takes a few rounds.
-        let baseline = loop {
+        let test_crate = root.join("baseline");
+        let own_tests = loop {
             eprintln!("building tokio's tests with {} mutants", mutants.len());
             let placed = write(&original, &folder, &mutants)?;
             let mut attempt = build_narrow(&folder, &root.join("narrow"))?;
             if attempt.binary.is_some() {
-                attempt = match Baseline::build(&folder, &root.join("baseline"))? {
-                    Ok(baseline) => break baseline,
-                    Err(attempt) => attempt,
-                };
+                attempt = own_tests::build(&folder, &test_crate)?;
+            }
+            if let Some(binary) = attempt.binary {
+                break PlainTests::new(binary);
             }
             let spans = attempt.errors.iter().flat_map(|error| &error.spans);
             let spans = spans.flat_map(|span| {
@@ -84,15 +88,15 @@ impl Switchable {
         Ok(Self {
             folder,
             mutants,
-            baseline,
+            test_crate,
+            own_tests,
         })
     }
 
-    /// The first `count` mutants in an order that `seed` decides.
-    pub fn sample(&self, seed: u64, count: usize) -> Vec<&Mutant> {
+    /// The mutants in an order that `seed` decides.
+    pub fn sample(&self, seed: u64) -> Vec<&Mutant> {
         let mut sample: Vec<_> = self.mutants.iter().collect();
         fastrand::Rng::with_seed(seed).shuffle(&mut sample);
-        sample.truncate(count);
         sample
     }
 }
@@ -113,22 +117,6 @@ fn build_narrow(tokio: &Path, folder: &Path) -> Result<Attempt> {
     files::write(&folder.join("Cargo.toml"), manifest.to_string())?;
     files::write(&folder.join("src/lib.rs"), "")?;
     Attempt::of(&mut cargo::build_test(folder, &["--lib"]))
-}
-
-/// The source of the tokio that the suites depend on.
-fn workspace_tokio() -> Result<PathBuf> {
-    let mut command = cargo_metadata::MetadataCommand::new();
-    let host = ["--filter-platform", "host-tuple"].map(String::from);
-    let metadata = command
-        .current_dir(workspace::root())
-        .other_options(host)
-        .exec()?;
-    let tokio = metadata
-        .packages
-        .iter()
-        .find(|package| package.name == "tokio");
-    let folder = tokio.and_then(|tokio| tokio.manifest_path.parent());
-    Ok(folder.context("the workspace has no tokio")?.into())
 }
 
 fn write(original: &Path, copy: &Path, mutants: &[Mutant]) -> Result<Vec<Placed>> {

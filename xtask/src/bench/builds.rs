@@ -1,0 +1,133 @@
+//! What SyncPetri adds to the build of a crate that sets no profile, so that nothing is optimised.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use syncpetri_model::suite::env;
+use tempfile::TempDir;
+
+use super::usage::Usage;
+use super::{Figures, ROUNDS};
+use crate::cargo::{self, Attempt};
+use crate::spread::Spread;
+use crate::{files, workspace};
+
+/// The counters in the smaller of the made-up nets. Each has a place, an invariant and three operations.
+const COUNTERS: usize = 5;
+
+/// A new crate, with a target folder of its own.
+struct UserCrate(TempDir);
+
+pub fn measure() -> Result<Figures> {
+    let user = UserCrate::new()?;
+    let mut figures = Figures::new();
+    user.write(&counters(COUNTERS))?;
+    let cold = Usage::of(&mut user.cargo(&["test", "--no-run"]))?;
+    figures.insert("cold_build_s".to_owned(), cold.seconds);
+    figures.extend(cold.figures("cold_build"));
+
+    let mut largest: f64 = 0.0;
+    let nets = workspace::root().join("syncpetri/src/nets");
+    for file in files::read_tree(&nets)?
+        .keys()
+        .filter(|it| !it.ends_with("mod.rs"))
+    {
+        let path = nets.join(file);
+        let source = format!("use syncpetri::{{nets::*, petri_net}}; #[path = {path:?}] mod net;");
+        largest = largest.max(user.expansion(&source)?.0);
+    }
+    figures.insert("expand_ms_largest_net".to_owned(), largest);
+
+    for factor in [1, 10] {
+        let (milliseconds, check) = user.expansion(&counters(factor * COUNTERS))?;
+        figures.insert(format!("net_{factor}x_expand_ms"), milliseconds);
+        figures.extend(check.figures(&format!("net_{factor}x_check")));
+        let mut test = Command::new(user.test_binary()?);
+        test.arg("explore_1").env(env::BUDGET, "1x");
+        figures.extend(Usage::of(&mut test)?.figures(&format!("net_{factor}x_test")));
+    }
+    Ok(figures)
+}
+
+/// A net of independent counters, with a suite that holds its own library.
+fn counters(count: usize) -> String {
+    let each =
+        |text: &str| String::from_iter((0..count).map(|n| text.replace('#', &n.to_string())));
+    let members = each(
+        "place Held#; invariant bounded#: Held# <= 2; exact held#(&Bank) = Held#;
+         op raise#(&Bank) { Raised { when Held# < 2; put Held#; } Full { otherwise; } }
+         op lower#(&Bank) { Lowered { take Held#; } Empty { otherwise; } }",
+    );
+    let steps = each(
+        "fn held#(bank: &Bank) -> usize { bank[#].load(SeqCst) }
+         fn raise#(bank: &Bank) -> Raise# { let old = bank[#].fetch_update(SeqCst, SeqCst, |n| (n < 2).then_some(n + 1));
+             if old.is_ok() { Raise#::Raised } else { Raise#::Full } }
+         fn lower#(bank: &Bank) -> Lower# { let old = bank[#].fetch_update(SeqCst, SeqCst, |n| n.checked_sub(1));
+             if old.is_ok() { Lower#::Lowered } else { Lower#::Empty } }",
+    );
+    format!(
+        "syncpetri::petri_net! {{ net counters {{ handle Bank = 1; {members} }} }}
+         #[syncpetri::scenarios(model = counters)]
+         mod suite {{
+             use std::sync::atomic::{{AtomicUsize, Ordering::SeqCst}};
+             type Bank = [AtomicUsize; {count}];
+             fn new() -> Bank {{ std::array::from_fn(|_| AtomicUsize::new(0)) }}
+             {steps}
+         }}"
+    )
+}
+
+impl UserCrate {
+    fn new() -> Result<Self> {
+        let user = Self(TempDir::new()?);
+        let path = |name: &str| workspace::root().join(name).display().to_string();
+        let (syncpetri, clock) = (path("syncpetri"), path("xtask/clock"));
+        let manifest = toml::toml! {
+            [workspace]
+            [package]
+            name = "user"
+            edition = "2024"
+            [dependencies]
+            clock = { path = clock }
+            syncpetri = { path = syncpetri }
+        };
+        files::write(&user.0.path().join("Cargo.toml"), manifest.to_string())?;
+        let pins = files::read(&workspace::root().join("Cargo.lock"))?;
+        files::write(&user.0.path().join("Cargo.lock"), pins)?;
+        Ok(user)
+    }
+
+    fn write(&self, source: &str) -> Result<()> {
+        let file = self.0.path().join("src/lib.rs");
+        // cargo must see a change even if the text is the same.
+        files::remove(&file)?;
+        files::write(&file, source)
+    }
+
+    fn cargo(&self, arguments: &[&str]) -> Command {
+        let mut cargo = cargo::command();
+        cargo.current_dir(&self.0).args(arguments);
+        cargo.env_remove("CARGO_TARGET_DIR");
+        cargo
+    }
+
+    fn test_binary(&self) -> Result<PathBuf> {
+        let mut cargo = self.cargo(&["test", "--no-run", "--message-format=json"]);
+        Attempt::of(&mut cargo)?.into_binary()
+    }
+
+    /// The milliseconds that rustc takes to expand `source`, and what the last `cargo check` of it cost.
+    fn expansion(&self, source: &str) -> Result<(f64, Usage)> {
+        let check = || -> Result<(f64, Usage)> {
+            self.write(&format!("clock::mark!(start); {source} clock::mark!(end);"))?;
+            let usage = Usage::of(self.cargo(&["check"]).env("CARGO_INCREMENTAL", "0"))?;
+            let mut lines = usage.output.lines();
+            let end = lines.find_map(|line| line.strip_prefix("mark: end "));
+            Ok((end.with_context(|| usage.output.clone())?.parse()?, usage))
+        };
+        let mut checks = (0..ROUNDS).map(|_| check()).collect::<Result<Vec<_>>>()?;
+        let median = Spread::of(checks.iter().map(|(milliseconds, _)| *milliseconds)).median;
+        Ok((median, checks.swap_remove(ROUNDS - 1).1))
+    }
+}

@@ -1,0 +1,59 @@
+//! Timings. Each ratio is taken within one run.
+
+mod bugs;
+mod builds;
+mod engines;
+mod suites;
+mod usage;
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+/// Each repeated timing is the median of this many.
+const ROUNDS: usize = 5;
+
+/// The results, by key.
+type Figures = BTreeMap<String, f64>;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// What to time.
+    #[arg(default_values = ["engines", "suites", "builds"])]
+    parts: Vec<Part>,
+    /// Print one JSON object.
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Part {
+    /// One scenario on each engine, beside plain loom, shuttle and a bare executor.
+    Engines,
+    /// A whole suite, and how it grows with the budget.
+    Suites,
+    /// A cold build, the expansion of nets, and how both a build and a run grow with the net.
+    Builds,
+    /// The time to each published race, on `preempt` and on `threads`.
+    Bugs,
+}
+
+pub fn main(options: &Options) -> Result<()> {
+    let mut figures = Figures::new();
+    for part in &options.parts {
+        figures.extend(match part {
+            Part::Engines => engines::measure()?,
+            Part::Suites => suites::measure()?,
+            Part::Builds => builds::measure()?,
+            Part::Bugs => bugs::measure()?,
+        });
+    }
+    if options.json {
+        println!("{}", serde_json::to_string_pretty(&figures)?);
+    } else {
+        for (key, figure) in figures {
+            println!("{key:40}{figure:12.2}");
+        }
+    }
+    Ok(())
+}

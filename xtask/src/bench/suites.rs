@@ -1,0 +1,43 @@
+//! tokio's mpsc suite as `cargo test` runs it, and one of its tests at ten times the budget.
+
+use anyhow::Result;
+use syncpetri_model::EngineName;
+use syncpetri_model::suite::env;
+
+use super::Figures;
+use super::usage::Usage;
+use crate::hunt::{Run, Suite, Tokio};
+use crate::workspace;
+
+pub fn measure() -> Result<Figures> {
+    let tokio = Tokio::Folder(workspace::tokio_source()?);
+    let mut figures = Figures::new();
+    for engine in [EngineName::Steps, EngineName::Loom] {
+        let built = Suite::new("mpsc", Some(engine))?.build(&tokio)?;
+        let usage = Usage::of(built.command(false).env(env::BUDGET, "1x"))?;
+        figures.extend(usage.figures(&format!("suite_{engine}")));
+        figures.insert(format!("suite_{engine}_s"), usage.seconds);
+        let run = Run {
+            env: vec![(env::BUDGET, "1x".to_owned())],
+            ..Run::default()
+        };
+        let outcome = run.all(&built)?;
+        figures.insert(
+            format!("suite_{engine}_scenarios"),
+            outcome.scenarios as f64,
+        );
+        figures.insert(
+            format!("suite_{engine}_executions"),
+            outcome.executions as f64,
+        );
+        for budget in ["1x", "10x"]
+            .into_iter()
+            .filter(|_| engine == EngineName::Steps)
+        {
+            let mut test = built.command(false);
+            test.arg("explore_1").env(env::BUDGET, budget);
+            figures.extend(Usage::of(&mut test)?.figures(&format!("scenarios_{budget}")));
+        }
+    }
+    Ok(figures)
+}

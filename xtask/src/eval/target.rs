@@ -1,0 +1,58 @@
+//! A fault that a variable switches on, and the search for it.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use syncpetri_model::ablation::{self, Part};
+use syncpetri_model::suite::{EXPLORATION_PARTS, env};
+
+use crate::hunt::{Built, Outcome, Run};
+
+const PATIENCE: Duration = Duration::from_secs(180);
+
+/// A variable, and its value.
+pub type Switch = (&'static str, String);
+
+#[derive(Clone)]
+pub struct Target<'a> {
+    pub built: &'a Built,
+    pub switch: Switch,
+}
+
+impl Target<'_> {
+    /// Runs one exploration test up to its first finding. Without `scenarios`, it has the default budget.
+    pub fn explore(
+        &self,
+        test: usize,
+        without: Part,
+        seed: u64,
+        scenarios: Option<usize>,
+    ) -> Result<Outcome> {
+        let budget = scenarios.map(|scenarios| (scenarios * EXPLORATION_PARTS).to_string());
+        let run = Run {
+            seed: Some(seed),
+            patience: PATIENCE,
+            env: vec![
+                self.switch.clone(),
+                (ablation::VARIABLE, format!("{without:?}")),
+                (env::BUDGET, budget.unwrap_or_default()),
+            ],
+            confined: true,
+        };
+        run.test(self.built, self.built.exploration_tests()[test])
+    }
+}
+
+/// Explores each target in turn, as `cargo test` would, until a test objects. Gives what all those tests saw.
+pub fn first_objection(targets: &[Target<'_>], seed: u64) -> Result<Outcome> {
+    let mut so_far = Outcome::default();
+    for test in 0..EXPLORATION_PARTS {
+        for target in targets {
+            so_far.absorb(target.explore(test, Part::Nothing, seed, None)?);
+            if !so_far.is_clean() {
+                return Ok(so_far);
+            }
+        }
+    }
+    Ok(so_far)
+}

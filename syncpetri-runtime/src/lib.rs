@@ -17,7 +17,7 @@ mod suite;
 mod tally;
 mod trial;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
 pub use self::map_outcome::{MapOutcome, OutcomeExt};
 pub use self::message::Message;
@@ -41,9 +41,16 @@ pub mod private {
 ///
 /// Code that is generic over the user's types must not call this. It would be compiled in their
 /// crate, where the `preempt` engine could switch tasks while the lock is held.
+#[inline]
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    // The holder may be a thread that the `preempt` engine does not know, so the wait must be real.
-    let contended = |_| engine::preempt::unhooked(|| mutex.lock());
-    let locked = mutex.try_lock().map_err(drop).or_else(contended);
-    locked.unwrap_or_else(PoisonError::into_inner)
+    #[cold]
+    fn wait_for<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+        // The holder may be a thread that the `preempt` engine does not know, so the wait must be real.
+        engine::preempt::unhooked(|| mutex.lock()).unwrap_or_else(PoisonError::into_inner)
+    }
+    match mutex.try_lock() {
+        Ok(guard) => guard,
+        Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+        Err(TryLockError::WouldBlock) => wait_for(mutex),
+    }
 }

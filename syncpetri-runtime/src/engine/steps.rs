@@ -84,23 +84,23 @@ pub(crate) fn race(
 ) -> Option<()> {
     let scenario = &session.plan.scenario;
     session.fork(scenario.tasks().len())?;
-    let lane_from = |task: Task, from: usize| {
-        let event = scenario
-            .events_of(task)
-            .find(|event| event.index() >= from && !tasks.is_skipped(*event));
+    let race = scenario.race();
+    let next_event = |task: Task, from: usize| {
+        let mut later = (from..race.end).map(EventId::new);
+        let event = later.find(|id| scenario.events[*id].task == task && !tasks.is_skipped(*id));
         if event.is_none() {
             session.end_task(task);
         }
+        event
+    };
+    let lane = |task| {
         Some(Lane {
+            event: next_event(task, race.start)?,
             run: Run::new(Arc::clone(session), task),
-            event: event?,
             waits: None,
         })
     };
-    let mut lanes: SmallVec<[Lane; MAX_TASKS]> = scenario
-        .tasks()
-        .filter_map(|task| lane_from(task, 0))
-        .collect();
+    let mut lanes: SmallVec<[Lane; MAX_TASKS]> = scenario.tasks().filter_map(lane).collect();
     while !lanes.is_empty() {
         let Some(position) = choose(session, schedule, &lanes) else {
             session.stop(Stop::Stalled);
@@ -114,8 +114,8 @@ pub(crate) fn race(
         };
         match turn? {
             Turn::Waits(wait) => *waits = Some(wait),
-            Turn::Ended => match lane_from(run.task, event.index() + 1) {
-                Some(lane) => lanes[position] = lane,
+            Turn::Ended => match next_event(run.task, event.index() + 1) {
+                Some(next) => (*event, *waits) = (next, None),
                 None => drop(lanes.remove(position)),
             },
         }
@@ -125,6 +125,9 @@ pub(crate) fn race(
 
 /// The lane that goes next. The variant's edges hold a lane back only while another can run.
 fn choose(session: &Session, schedule: &mut Schedule, lanes: &[Lane]) -> Option<usize> {
+    if schedule.variant.edges.is_empty() && lanes.iter().all(|lane| lane.waits.is_none()) {
+        return Some(schedule.pick(lanes.len()));
+    }
     let can_run = |position: &usize| {
         lanes[*position]
             .waits

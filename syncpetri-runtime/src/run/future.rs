@@ -110,7 +110,7 @@ impl Run {
 
     pub(crate) fn create_any<F>(&self, mark: Mark, create: impl FnOnce() -> F) -> Option<Call<F>> {
         let call = self.begin_call(mark, Via::Create, create)?;
-        self.session.end(self.task, mark)?;
+        self.session.end(self.task, mark, None)?;
         Some(call)
     }
 
@@ -122,13 +122,12 @@ impl Run {
     /// Begins awaiting a future, up to its first poll.
     pub(crate) fn begin_resume<F>(&self, mark: Mark, call: &Call<F>) -> Option<()> {
         self.session
-            .begin(self.task, mark, Via::Resume(call.started_by))
+            .begin(self.task, mark, Via::Resume(call.started_by), None)
     }
 
     fn begin_call<F>(&self, mark: Mark, via: Via, create: impl FnOnce() -> F) -> Option<Call<F>> {
-        self.session.begin(self.task, mark, via)?;
         self.session
-            .record(Record::Enter(self.task, Phase::Create))?;
+            .begin(self.task, mark, via, Some(Phase::Create))?;
         let future = self.inside(|| Box::pin(create()), |_| Exit::Done)?;
         Some(Call {
             future: Some(future),
@@ -147,12 +146,12 @@ impl Run {
             return Some(None);
         }
         self.session
-            .begin(self.task, mark, Via::Poll(call.started_by, waker))?;
+            .begin(self.task, mark, Via::Poll(call.started_by, waker), None)?;
         if waker == Waker::New {
             call.waker = self.session.new_waker(call.started_by);
         }
         let polled = self.poll_until_quiet(call)?;
-        self.session.end(self.task, mark)?;
+        self.session.end(self.task, mark, None)?;
         Some(match polled {
             Polled::Ready(output) => Some(output),
             Polled::Pending(_) => None,
@@ -177,7 +176,7 @@ impl Run {
     ) -> Option<Polled<F::Output>> {
         let polled = self.poll_until_quiet(call)?;
         match polled {
-            Polled::Ready(_) => self.session.end(self.task, mark)?,
+            Polled::Ready(_) => self.session.end(self.task, mark, None)?,
             Polled::Pending(_) => self.session.signal(self.task, mark.0),
         }
         Some(polled)

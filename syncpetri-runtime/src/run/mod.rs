@@ -109,10 +109,9 @@ impl Run {
         call: impl FnOnce() -> T,
         exit: impl FnOnce(&T) -> Exit,
     ) -> Option<T> {
-        self.session.begin(self.task, mark, via)?;
-        self.session.record(Record::Enter(self.task, phase))?;
-        let result = self.inside(call, exit)?;
-        self.session.end(self.task, mark)?;
+        self.session.begin(self.task, mark, via, Some(phase))?;
+        let result = self.guard(call)?;
+        self.session.end(self.task, mark, Some(exit(&result)))?;
         Some(result)
     }
 

@@ -115,6 +115,11 @@ impl Session {
 
     /// Unparks the threads whose wait is over; `current` needs no unparking.
     pub(super) fn reschedule(&self, mut state: MutexGuard<'_, State>, current: Thread) {
+        let is_parked = |status: &Status| matches!(status, Status::Parked(_));
+        if state.threads[Thread::MAIN.0] == Status::Running && !state.threads.iter().any(is_parked)
+        {
+            return;
+        }
         let mut released = state.release();
         let stalled =
             !state.threads.contains(&Status::Running) && !state.waive_handshake(&mut released);

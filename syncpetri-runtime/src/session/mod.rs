@@ -9,6 +9,7 @@ mod waker;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use syncpetri_model::Model;
+use syncpetri_model::firing::Phase;
 use syncpetri_model::scenario::{MAX_TASKS, Scenario, Task};
 use syncpetri_model::shaping::Variant;
 
@@ -17,7 +18,7 @@ pub(crate) use self::blocking::Wait;
 use self::waker::WakeFlag;
 use crate::engine::{Inline, Scheduler, Thread};
 use crate::lock;
-use crate::log::{Crash, Mark, Record, Stop, Via};
+use crate::log::{Crash, Exit, Mark, Record, Stop, Via};
 use crate::message::Mint;
 
 /// What is being run.
@@ -101,34 +102,54 @@ impl Session {
         self.state().record(record)
     }
 
-    /// Waits for the event's turn, and records its begin marker.
-    pub(crate) fn begin(&self, task: Task, mark: Mark, via: Via) -> Option<()> {
+    /// Waits for the event's turn, and records its begin marker. With a `phase`, it enters the library too.
+    pub(crate) fn begin(
+        &self,
+        task: Task,
+        mark: Mark,
+        via: Via,
+        phase: Option<Phase>,
+    ) -> Option<()> {
         if task != Task::MAIN {
-            self.state().tasks[task.index()].arrived = Some((mark, via));
-            self.signal(task, mark.0.saturating_sub(1));
-            for (first, _) in self
-                .plan
-                .variant
-                .edges
-                .iter()
-                .filter(|(_, then)| Mark::of(*then) == mark)
-            {
-                let with = self.plan.scenario.events[*first].task;
-                self.wait(task, Wait::Passed(with, Mark::of(*first)))?;
-                self.scheduler.fence();
-                let mut state = self.state();
-                let exits = state.tasks[with.index()].signalled_exits;
-                state.record(Record::Handshake { task, with, exits })?;
-            }
-            self.switch_point(task)?;
+            self.arrive(task, mark, via)?;
         }
-        self.record(Record::Begin(task, mark, via))
+        let mut state = self.state();
+        state.record(Record::Begin(task, mark, via))?;
+        phase.map_or(Some(()), |phase| state.record(Record::Enter(task, phase)))
     }
 
-    /// Records the end marker.
-    pub(crate) fn end(&self, task: Task, mark: Mark) -> Option<()> {
-        self.record(Record::End(task))?;
-        self.signal(task, mark.0);
+    /// Keeps to the variant's edges, and lets the engine run another task first.
+    fn arrive(&self, task: Task, mark: Mark, via: Via) -> Option<()> {
+        self.publish();
+        let mut state = self.state();
+        state.tasks[task.index()].arrived = Some((mark, via));
+        let stopped = state.stopped;
+        self.pass(state, task, mark.0.saturating_sub(1));
+        let edges = self.plan.variant.edges.iter();
+        for (first, _) in edges.filter(|(_, then)| Mark::of(*then) == mark) {
+            let with = self.plan.scenario.events[*first].task;
+            self.wait(task, Wait::Passed(with, Mark::of(*first)))?;
+            self.scheduler.fence();
+            let mut state = self.state();
+            let exits = state.tasks[with.index()].signalled_exits;
+            state.record(Record::Handshake { task, with, exits })?;
+        }
+        (!stopped).then(|| self.scheduler.switch_point())
+    }
+
+    /// Records the end marker. With an `exit`, it leaves the library first.
+    pub(crate) fn end(&self, task: Task, mark: Mark, exit: Option<Exit>) -> Option<()> {
+        if task != Task::MAIN {
+            self.publish();
+        }
+        let mut state = self.state();
+        if let Some(exit) = exit {
+            state.record(Record::Exit(task, exit))?;
+        }
+        state.record(Record::End(task))?;
+        if task != Task::MAIN {
+            self.pass(state, task, mark.0);
+        }
         Some(())
     }
 
@@ -142,13 +163,20 @@ impl Session {
 
     /// Releases the tasks that wait for this one's events, up to the number `passed`.
     pub(crate) fn signal(&self, task: Task, passed: usize) {
-        if task == Task::MAIN {
-            return;
+        if task != Task::MAIN {
+            self.publish();
+            self.pass(self.state(), task, passed);
         }
+    }
+
+    /// Makes what this task has done visible to any that an edge holds back for it.
+    fn publish(&self) {
         if !self.plan.variant.edges.is_empty() {
             self.scheduler.fence();
         }
-        let mut state = self.state();
+    }
+
+    fn pass(&self, mut state: MutexGuard<'_, State>, task: Task, passed: usize) {
         let progress = &mut state.tasks[task.index()];
         progress.passed = progress.passed.max(passed);
         progress.signalled_exits = progress.exits;
@@ -211,6 +239,7 @@ impl Session {
 }
 
 impl State {
+    #[inline]
     fn record(&mut self, record: Record) -> Option<()> {
         if self.stopped {
             return None;

@@ -2,26 +2,27 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
 use bench::{CALLS, measure, tasks};
 use tokio::sync::mpsc::channel;
 
 bench::suite!(tokio::sync::mpsc, tokio::sync::mpsc::error);
 
-/// An atomic before each call is the least that makes a checker try every order.
+/// A switch point before each call is the least that makes a checker try every order.
 macro_rules! plain {
-    ($checker:ident, $check:expr) => {
+    ($check:expr, $spawn:path, $new_switch_point:expr) => {
         measure(|| {
             let executions = Arc::new(AtomicUsize::new(0));
             let count = Arc::clone(&executions);
             $check(move || {
                 count.fetch_add(1, Relaxed);
-                let marker = Arc::new($checker::sync::atomic::AtomicUsize::new(0));
+                let switch_point = Arc::new($new_switch_point);
                 for (mut task, calls) in tasks!(channel(2)).into_iter().zip(CALLS) {
-                    let marker = Arc::clone(&marker);
-                    $checker::thread::spawn(move || {
+                    let switch_point = Arc::clone(&switch_point);
+                    $spawn(move || {
                         for call in 0..calls {
-                            marker.fetch_add(1, Relaxed);
+                            switch_point();
                             task(call);
                         }
                     });
@@ -34,12 +35,19 @@ macro_rules! plain {
 
 #[test]
 fn plain_loom() {
-    plain!(loom, |test| loom::model::Builder::new().check(test));
+    let check = |test| loom::model::Builder::new().check(test);
+    plain!(check, loom::thread::spawn, {
+        let marker = loom::sync::atomic::AtomicUsize::new(0);
+        move || marker.fetch_add(1, Relaxed)
+    });
 }
 
 #[test]
 fn plain_shuttle() {
-    plain!(shuttle, |test| shuttle::check_dfs(test, None));
+    let check = |test| shuttle::check_dfs(test, None);
+    plain!(check, shuttle::thread::spawn, || shuttle::thread::sleep(
+        Duration::ZERO
+    ));
 }
 
 /// One thread makes the calls in each order, and checks nothing.

@@ -86,7 +86,11 @@ macro_rules! suite {
             $crate::measure(|| {
                 let report = suite::SUITE.run(&scenario);
                 assert!(report.finding().is_none(), "{report}");
-                assert!(report.is_complete(), "{report}");
+                // Only the rate counts on `preempt`, where the limit on executions comes first.
+                assert!(
+                    report.is_complete() || report.executions() > 10_000,
+                    "{report}"
+                );
                 report.executions()
             });
         }

@@ -30,6 +30,7 @@ const OPERATION_LIMIT: u32 = 5_000_000;
 /// The time that passes when a thread yields and no other can run, or all have long been idle.
 const TICK: Duration = Duration::from_millis(1);
 const LONG_IDLE: u32 = 1_000;
+const USUAL_DECISIONS: usize = 128;
 
 /// Nanoseconds. It outlives executions, since a library's statics may remember an `Instant`.
 static CLOCK: AtomicU64 = AtomicU64::new(2_000_000_000 * 1_000_000_000);
@@ -85,7 +86,7 @@ impl Machine {
     pub(super) fn new(picker: Picker) -> Self {
         Self {
             picker,
-            trace: Trace::default(),
+            trace: Trace(Vec::with_capacity(USUAL_DECISIONS)),
             ending: None,
             current: Thread::MAIN,
             states: Default::default(),
@@ -265,10 +266,13 @@ impl Machine {
 
     /// In turn, from the current thread on.
     fn runnable(&self) -> Threads {
-        let in_turn = (0..MAX_TASKS).map(|offset| Thread((self.current.0 + offset) % MAX_TASKS));
-        in_turn
-            .filter(|thread| self.states[thread.0] == State::Runnable)
-            .collect()
+        // It runs at each atomic operation, and `collect` is slow.
+        let (mut threads, mut count) = ([self.current; MAX_TASKS], 0);
+        for thread in (0..MAX_TASKS).map(|offset| (self.current.0 + offset) % MAX_TASKS) {
+            threads[count] = Thread(thread);
+            count += usize::from(self.states[thread] == State::Runnable);
+        }
+        Threads::from_buf_and_len(threads, count)
     }
 
     fn decide(&mut self, point: Point) {

@@ -14,12 +14,19 @@ pub(super) type Threads = SmallVec<[Thread; MAX_TASKS]>;
 /// The decisions, by number, that do not take the default.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Schedule {
-    deviations: SmallVec<[(usize, Thread); 4]>,
+    deviations: SmallVec<[Deviation; 6]>,
     /// The digest that the last of these decisions had when the schedule was made.
     digest: u64,
     pub(crate) preemptions: usize,
     /// The thread that was preempted last.
     preempted: Option<Thread>,
+}
+
+/// A search queues schedules by the hundred thousand, so this is small.
+#[derive(Clone, Copy, Debug)]
+struct Deviation {
+    decision: u32,
+    thread: u8,
 }
 
 /// Which schedules a search visits.
@@ -74,8 +81,9 @@ impl Picker {
     pub(super) fn pick(&mut self, number: usize, options: &[Thread]) -> Thread {
         let wanted = match self {
             Self::Follow(schedule) => {
-                let deviation = schedule.deviations.iter().find(|(at, _)| *at == number);
-                deviation.map(|(_, thread)| *thread)
+                let mut deviations = schedule.deviations.iter();
+                let deviation = deviations.find(|it| it.decision as usize == number);
+                deviation.map(|it| Thread(it.thread.into()))
             }
             Self::Priorities(_, changes) if changes.contains(&number) => {
                 changes.retain(|at| *at != number);
@@ -128,8 +136,8 @@ impl Trace {
 
     /// Whether the library did what it did when `schedule` was made.
     pub(crate) fn follows(&self, schedule: &Schedule) -> bool {
-        schedule.deviations.last().is_none_or(|(number, _)| {
-            let decision = self.0.get(*number);
+        schedule.deviations.last().is_none_or(|last| {
+            let decision = self.0.get(last.decision as usize);
             decision.is_some_and(|decision| decision.digest == schedule.digest)
         })
     }
@@ -137,8 +145,11 @@ impl Trace {
 
 impl Schedule {
     fn with(&self, number: usize, decision: &Decision, thread: Thread) -> Self {
-        let mut deviations = self.deviations.clone();
-        deviations.push((number, thread));
+        let mut deviations = SmallVec::from_slice(&self.deviations);
+        deviations.push(Deviation {
+            decision: number as u32,
+            thread: thread.0 as u8,
+        });
         Self {
             deviations,
             digest: decision.digest,
@@ -164,7 +175,8 @@ impl Search {
 
     /// Queues the schedules that deviate once more, later than `schedule` last did.
     pub(crate) fn branch(&mut self, schedule: &Schedule, trace: &Trace) {
-        let fixed = schedule.deviations.last().map_or(0, |(at, _)| at + 1);
+        let last = schedule.deviations.last();
+        let fixed = last.map_or(0, |last| last.decision as usize + 1);
         for (number, decision) in trace.0.iter().enumerate().skip(fixed) {
             let victims = schedule.preempted.zip(decision.preempts());
             if self.one_thread && victims.is_some_and(|(last, next)| last != next) {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
@@ -34,6 +34,16 @@ fn labelled(color: AnsiColor, label: &str, message: impl Display) {
 /// A line of the result. A reader that has gone, such as `head`, is no error.
 pub fn print(line: impl Display) {
     let _ = writeln!(std::io::stdout(), "{}", inert(line));
+}
+
+/// Writes a picture or a page, and says where.
+pub fn save(file: &Path, text: &str) -> Result<()> {
+    let folder = file.parent().unwrap_or(Path::new(""));
+    std::fs::create_dir_all(folder)
+        .and_then(|()| std::fs::write(file, format!("{text}\n")))
+        .with_context(|| format!("cannot write {}", file.display()))?;
+    status("Wrote", short(file));
+    Ok(())
 }
 
 pub fn print_json(data: &impl Serialize) -> Result<()> {

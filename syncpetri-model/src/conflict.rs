@@ -204,14 +204,6 @@ impl Footprint {
     }
 
     fn read<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) {
-        for expr in exprs {
-            expr.walk(&mut |part| {
-                self.reads.extend(match part {
-                    Expr::Count(source) | Expr::Fold(_, source, ..) => Some(*source),
-                    Expr::Token(place, _) => Some(Source::Place(*place)),
-                    _ => None,
-                });
-            });
-        }
+        self.reads.extend(exprs.into_iter().flat_map(Expr::sources));
     }
 }

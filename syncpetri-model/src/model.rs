@@ -47,6 +47,11 @@ impl Model {
         &self.net
     }
 
+    /// The net's name with its arguments, as in `mpsc<1>`.
+    pub fn name(&self) -> String {
+        self.net.instance_name(&self.args)
+    }
+
     /// The values of its parameters.
     pub fn args(&self) -> &[i64] {
         &self.args

@@ -41,6 +41,9 @@ pub const EXPLORATION_PARTS: usize = 8;
 /// The command that fills and mends a cache.
 pub const GENERATE: &str = "cargo syncpetri generate";
 
+/// How the error for a net's missing const arguments begins. Their names follow.
+pub const MISSING_ARGUMENTS: &str = "give a value for";
+
 /// The file that holds a cached adapter.
 pub const ADAPTER_FILE: &str = "adapter.rs";
 

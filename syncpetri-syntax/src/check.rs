@@ -108,7 +108,7 @@ impl Checker<'_> {
         let model = match Model::new(Arc::new(net.clone()), subject.args) {
             Ok(model) => model,
             Err(fault) => {
-                let name = instance_name(net, subject.args);
+                let name = net.instance_name(subject.args);
                 self.errors.at(
                     subject.span,
                     format!("`{name}` has no initial marking: {fault}"),
@@ -156,7 +156,7 @@ impl Checker<'_> {
             if let Err(error) = replay(model, scenario) {
                 let instance = match scenario.args == subject.args {
                     true => String::new(),
-                    false => format!(" (in `{}`)", instance_name(model.net(), subject.args)),
+                    false => format!(" (in `{}`)", model.net().instance_name(subject.args)),
                 };
                 self.report(
                     spans.lines.span_of(&error),
@@ -217,7 +217,7 @@ fn witness(model: &Model, Finding { trace, marking, .. }: &Finding) -> String {
     } else {
         "by the shortest way:"
     };
-    let mut text = format!("\nin `{}`, {when}", instance_name(net, model.args()));
+    let mut text = format!("\nin `{}`, {when}", model.name());
     for event in trace.events.indices() {
         let _ = write!(
             text,
@@ -249,14 +249,6 @@ fn op_name(net: &Net, op: OpId) -> String {
     match net.handles.iter().find(|handle| handle.drop == op) {
         Some(handle) => format!("drop({})", handle.name),
         None => net.ops[op].name.clone(),
-    }
-}
-
-fn instance_name(net: &Net, args: &[i64]) -> String {
-    let args: Vec<_> = args.iter().map(i64::to_string).collect();
-    match args.is_empty() {
-        true => net.name.clone(),
-        false => format!("{}<{}>", net.name, args.join(", ")),
     }
 }
 

@@ -1,12 +1,12 @@
 //! A suite's cache folder: what state its files are in, and how they are written.
 
 mod digest;
-mod orphans;
+mod inventory;
 mod render;
 mod store;
 mod survey;
 
-pub use self::orphans::abandoned_files;
+pub use self::inventory::all_files;
 pub use self::render::{Goal, render};
 pub use self::store::{remove, write, write_atomically, write_index};
 pub use self::survey::{FileStatus, State, Survey};

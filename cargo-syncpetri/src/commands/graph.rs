@@ -53,7 +53,7 @@ impl Graph {
             (Some(wanted), Format::Mermaid) => scenario(&suite, wanted)?.graph().mermaid(),
         };
         match &self.output {
-            Some(file) => super::report::write(file, &text)?,
+            Some(file) => ui::save(file, &text)?,
             None => ui::print(text),
         }
         Ok(Exit::Success)

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::Edition;
 use clap::Args;
 use syncpetri_model::net::Net;
-use syncpetri_model::suite::GENERATE;
+use syncpetri_model::suite::{GENERATE, MISSING_ARGUMENTS};
 
 use crate::cache::write_atomically;
 use crate::exit::Exit;
@@ -43,10 +43,8 @@ impl Init {
             "a net's arguments are numbers, as in `<1>` or `<{{1, 2}}>`"
         );
         let suite = self.suite.clone().unwrap_or_else(|| last.ident.to_string());
-        let is_name = suite.is_ascii()
-            && syn::parse_str::<syn::Ident>(&suite).is_ok_and(|name| name == suite);
         ensure!(
-            is_name,
+            signature::is_plain_name(&suite),
             "`{suite}` cannot be the name of a module; choose another with `--suite`"
         );
         let package = self.package()?;
@@ -104,12 +102,10 @@ impl Init {
             tests.build("to read the net")
         };
         let mut errors = build(&model)?;
+        // The macro's error is the only place that tells how many parameters the net has.
         let open = errors.iter().find_map(|error| {
-            error
-                .rendered
-                .split_once("give a value for ")?
-                .1
-                .split_once(", as in")
+            let (_, rest) = error.rendered.split_once(MISSING_ARGUMENTS)?;
+            rest.split_once(", as in")
         });
         if let (Some((names, _)), false) = (open, model.contains('<')) {
             model += &format!("<{}>", vec!["1"; names.split(',').count()].join(", "));

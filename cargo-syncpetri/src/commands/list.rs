@@ -29,6 +29,8 @@ struct ListedSuite {
     source: PathBuf,
     net: String,
     instances: Vec<Vec<i64>>,
+    #[serde(skip)]
+    instance_names: Vec<String>,
     /// None if it has no usable adapter.
     adapter: Option<Provenance>,
     scenarios: Vec<ListedScenario>,
@@ -114,6 +116,7 @@ impl ListedSuite {
             source: suite.source.clone(),
             net: suite.net().name.clone(),
             instances: manifest.instances.clone(),
+            instance_names: Vec::from_iter(suite.instances.models.iter().map(|it| it.name())),
             adapter: inline.or(files
                 .iter()
                 .find(|file| file.name() == ADAPTER_FILE)
@@ -123,18 +126,6 @@ impl ListedSuite {
     }
 
     fn print(&self) {
-        let instance = |args: &Vec<i64>| match args.is_empty() {
-            true => self.net.clone(),
-            false => format!(
-                "{}<{}>",
-                self.net,
-                args.iter()
-                    .map(i64::to_string)
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            ),
-        };
-        let instances: Vec<_> = self.instances.iter().map(instance).collect();
         let adapter = self
             .adapter
             .as_ref()
@@ -143,7 +134,7 @@ impl ListedSuite {
             "{} ({}): {}; adapter: {adapter}",
             self.name,
             ui::short(&self.source),
-            instances.join(", ")
+            self.instance_names.join(", ")
         ));
         let rows = self.scenarios.iter().map(|scenario| {
             [

@@ -13,6 +13,7 @@ use crate::exit::Exit;
 use crate::generation::{Summary, Work, pin};
 use crate::project::{Selection, Suite, discover_one};
 use crate::settings::Settings;
+use crate::template::signature;
 
 #[derive(Args)]
 pub struct Pin {
@@ -71,9 +72,7 @@ impl Pin {
         };
         let name = self.name.clone().unwrap_or(found.name.clone());
         ensure!(
-            name.is_ascii()
-                && syn::parse_str::<syn::Ident>(&name)
-                    .is_ok_and(|it| it == name && !name.contains('#')),
+            signature::is_plain_name(&name),
             "`{name}` cannot be the name of a test"
         );
         let scenario = Scenario {

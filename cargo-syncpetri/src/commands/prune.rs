@@ -6,8 +6,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use syncpetri_model::suite::{INDEX_FILE, cache_files};
 
-use super::status::all_files;
-use crate::cache::{self, State};
+use crate::cache::{self, State, all_files};
 use crate::exit::Exit;
 use crate::project::{Selection, discover};
 use crate::ui;

@@ -1,8 +1,8 @@
 //! `cargo syncpetri report`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 use syncpetri_model::suite::env;
 
@@ -38,20 +38,10 @@ impl Report {
         }
         drop(progress);
         let default = || found[0].package.scratch.with_file_name("report.html");
-        write(&self.output.unwrap_or_else(default), &page::render(&runs))?;
+        ui::save(&self.output.unwrap_or_else(default), &page::render(&runs))?;
         for run in runs.iter().filter(|run| !run.passed()) {
             ui::warning(format_args!("{}: {}", run.suite.name, run.verdict()));
         }
         Ok(Exit::problems_if(!runs.iter().all(SuiteRun::passed)))
     }
-}
-
-/// Writes a picture or a page, and says where.
-pub(super) fn write(file: &Path, text: &str) -> Result<()> {
-    let folder = file.parent().unwrap_or(Path::new(""));
-    std::fs::create_dir_all(folder)
-        .and_then(|()| std::fs::write(file, format!("{text}\n")))
-        .with_context(|| format!("cannot write {}", file.display()))?;
-    ui::status("Wrote", ui::short(file));
-    Ok(())
 }

@@ -4,9 +4,9 @@ use anyhow::Result;
 use clap::Args;
 use syncpetri_model::suite::GENERATE;
 
-use crate::cache::{FileStatus, State, Survey, abandoned_files};
+use crate::cache::{FileStatus, State, all_files};
 use crate::exit::Exit;
-use crate::project::{Found, Selection, discover};
+use crate::project::{Selection, discover};
 use crate::ui;
 
 #[derive(Args)]
@@ -41,20 +41,6 @@ impl Status {
         }
         Ok(Exit::problems_if(count(State::Fresh) < files.len()))
     }
-}
-
-/// The files of the suites and, unless the selection leaves suites out, those of no suite.
-pub fn all_files(found: &[Found], selection: &Selection) -> Result<Vec<FileStatus>> {
-    let mut files = Vec::new();
-    for found in found {
-        for suite in &found.suites {
-            files.extend(Survey::of(suite)?.files);
-        }
-        if selection.is_whole() {
-            files.extend(abandoned_files(found));
-        }
-    }
-    Ok(files)
 }
 
 fn line(file: &FileStatus) -> String {

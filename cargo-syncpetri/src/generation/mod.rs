@@ -6,6 +6,7 @@ mod rounds;
 mod stage;
 mod summary;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
@@ -36,6 +37,13 @@ pub struct Work {
 
 /// A file to write, for the suite at this position.
 type Job = (usize, Goal);
+
+/// What a plan rests on. When it changes, the suite needs a new plan.
+#[derive(PartialEq)]
+struct Basis {
+    has_new_adapter: bool,
+    compile_errors: BTreeMap<String, String>,
+}
 
 impl Work {
     pub fn new(package: &Package, suite: Suite, flags: &Settings, force: bool) -> Result<Self> {
@@ -140,18 +148,19 @@ pub fn generate(
         .map(|suite| Work::new(&package, suite, flags, force));
     let mut works = works.collect::<Result<Vec<_>>>()?;
     let mut tried: Vec<(usize, String)> = Vec::new();
-    let mut planned_for = vec![None; works.len()];
+    let mut last_basis: Vec<Option<Basis>> = works.iter().map(|_| None).collect();
     loop {
         let mut jobs = Vec::new();
         for (position, work) in works.iter_mut().enumerate() {
-            // A new adapter, or a file that turns out not to compile, calls for a new plan.
-            let state = Some((
-                summary.has_written(&work.suite.cache_dir().join(Goal::Adapter.file_name())),
-                work.suite.broken.clone(),
-            ));
-            if std::mem::replace(&mut planned_for[position], state.clone()) == state {
+            let adapter = work.suite.cache_dir().join(Goal::Adapter.file_name());
+            let basis = Some(Basis {
+                has_new_adapter: summary.has_written(&adapter),
+                compile_errors: work.suite.broken.clone(),
+            });
+            if last_basis[position] == basis {
                 continue;
             }
+            last_basis[position] = basis;
             let goals = Plan::of(work)?.goals;
             work.journal
                 .retain(|name| goals.iter().any(|goal| goal.name() == name));

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use syncpetri_model::scenario::{Family, Scenario};
-use syncpetri_model::suite::{ADAPTER_FILE, INDEX_FILE};
+use syncpetri_model::suite::{ADAPTER_FILE, INDEX_FILE, Origin};
 use syncpetri_model::synthesis::{Settings, select_beside};
 
 use super::Work;
@@ -86,27 +86,26 @@ impl Plan {
             .iter()
             .filter(|file| matches!(file.state, State::Stale | State::Orphaned));
         for file in unusable.filter(|file| file.name() != INDEX_FILE) {
-            let is_named = |scenario: &Scenario| file.name() == format!("{}.rs", scenario.name);
-            let own = file
-                .scenario
-                .clone()
-                .filter(|_| !work.suite.net().scenarios.iter().any(is_named));
-            let scenario = written(work).find(is_named).or(own);
-            match scenario
-                .filter(|scenario| survey.can_run(scenario) && is_for_one_instance(work, scenario))
-            {
-                _ if file.edited && !work.force => plan.protected.push(file.clone()),
-                Some(scenario) => plan.goals.push(Goal::Scenario(scenario)),
-                None if file.chosen
-                    && !work.force
-                    && !work.suite.net().scenarios.iter().any(is_named) =>
-                {
-                    plan.protected.push(file.clone());
-                }
-                None => plan.superseded.push(file.clone()),
-            }
+            plan.place(work, survey, file);
         }
         plan
+    }
+
+    /// Decides whether a stale or orphaned file is rewritten, kept or removed.
+    fn place(&mut self, work: &Work, survey: &Survey, file: &FileStatus) {
+        let is_named = |scenario: &Scenario| file.name() == format!("{}.rs", scenario.name);
+        let is_from_net = work.suite.net().scenarios.iter().any(is_named);
+        let scenario = match is_from_net {
+            true => written(work).find(is_named),
+            false => file.scenario.clone(),
+        };
+        let is_usable = |it: &Scenario| survey.can_run(it) && is_for_one_instance(work, it);
+        match scenario.filter(is_usable) {
+            _ if file.edited && !work.force => self.protected.push(file.clone()),
+            Some(scenario) => self.goals.push(Goal::Scenario(scenario)),
+            None if file.chosen && !work.force && !is_from_net => self.protected.push(file.clone()),
+            None => self.superseded.push(file.clone()),
+        }
     }
 
     /// The scenarios that the cache will have.
@@ -153,7 +152,7 @@ impl Plan {
                 .manifest
                 .entries
                 .iter()
-                .filter(|entry| entry.origin != syncpetri_model::suite::Origin::Cached);
+                .filter(|entry| entry.origin != Origin::Cached);
             let tests = tests
                 .map(|entry| entry.scenario.name.clone())
                 .chain(suite.net().scenarios.iter().map(|it| it.name.clone()));

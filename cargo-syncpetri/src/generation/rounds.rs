@@ -88,47 +88,13 @@ impl Work {
             ));
         }
         let entry = self.journal.entry(&self.suite, goal, &self.writer.author);
-        let (round, unchecked) = (entry.rounds + 1, entry.unchecked.clone());
-        let code = match unchecked {
+        // A reply that an interrupted run never checked is not asked for again.
+        let code = match entry.unchecked.clone() {
             Some(code) => code,
-            None => {
-                let prompt = self.prompt(package, goal)?;
-                let llm = self
-                    .writer
-                    .llm
-                    .as_mut()
-                    .context("the template writes no adapter")?;
-                let Some(reply) = llm.ask(&Request {
-                    name: goal.name(),
-                    round,
-                    prompt: &prompt,
-                })?
-                else {
-                    return Ok(Draft::Awaited);
-                };
-                summary.count_reply(round, reply.tokens);
-                // For a person who wonders why it was refused.
-                let copy = self
-                    .exchange
-                    .join("answered")
-                    .join(format!("{}.{round}.reply.txt", goal.name()));
-                if self.settings.provider != Some(ProviderName::Files) {
-                    cache::write_atomically(&copy, &self.settings.redact(&reply.text))?;
-                }
-                let code = self.code_of(&reply, goal);
-                let entry = self.journal.entry(&self.suite, goal, &self.writer.author);
-                (entry.rounds, entry.unchecked) = (round, code.clone().ok());
-                self.journal.save()?;
-                match code {
-                    Ok(code) => code,
-                    Err(error) => {
-                        return Ok(Draft::Refused(Rejection {
-                            code: String::new(),
-                            errors: vec![error],
-                        }));
-                    }
-                }
-            }
+            None => match self.ask(package, goal, summary)? {
+                Draft::Code(code) => code,
+                other => return Ok(other),
+            },
         };
         let errors = vet(
             &self.suite.instances,
@@ -142,6 +108,42 @@ impl Work {
         } else {
             Draft::Refused(Rejection { code, errors })
         })
+    }
+
+    /// Asks the LLM for one more round, and notes its reply in the journal.
+    fn ask(&mut self, package: &Package, goal: &Goal, summary: &mut Summary) -> Result<Draft> {
+        let entry = self.journal.entry(&self.suite, goal, &self.writer.author);
+        let (name, round) = (goal.name(), entry.rounds + 1);
+        let prompt = &self.prompt(package, goal)?;
+        let llm = self.writer.llm.as_mut();
+        let llm = llm.context("the template writes no adapter")?;
+        let Some(reply) = llm.ask(&Request {
+            name,
+            round,
+            prompt,
+        })?
+        else {
+            return Ok(Draft::Awaited);
+        };
+        summary.count_reply(round, reply.tokens);
+        // For a person who wonders why it was refused.
+        if self.settings.provider != Some(ProviderName::Files) {
+            let copy = self
+                .exchange
+                .join(format!("answered/{name}.{round}.reply.txt"));
+            cache::write_atomically(&copy, &self.settings.redact(&reply.text))?;
+        }
+        let code = self.code_of(&reply, goal);
+        let entry = self.journal.entry(&self.suite, goal, &self.writer.author);
+        (entry.rounds, entry.unchecked) = (round, code.clone().ok());
+        self.journal.save()?;
+        let refused = |error| Rejection {
+            code: String::new(),
+            errors: vec![error],
+        };
+        Ok(code
+            .map_err(refused)
+            .map_or_else(Draft::Refused, Draft::Code))
     }
 
     fn code_of(&self, reply: &Reply, goal: &Goal) -> Result<String, String> {

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use syncpetri_model::suite::TestResult;
 
 pub use self::run::SuiteRun;
-use crate::picture::{self, Element, NetPicture, Operation, Tint, element, instance_name};
+use crate::picture::{self, Element, NetPicture, Operation, Tint, element};
 use crate::ui::counted;
 
 /// Further findings start folded.
@@ -113,7 +113,7 @@ fn cases<'a>(run: &'a SuiteRun<'_>) -> (BTreeSet<&'a str>, BTreeSet<&'a str>) {
 
 fn section(run: &SuiteRun<'_>) -> Element {
     let (suite, findings) = (run.suite, run.findings());
-    let instances: Vec<_> = suite.instances.models.iter().map(instance_name).collect();
+    let instances: Vec<_> = suite.instances.models.iter().map(|it| it.name()).collect();
     let origin = format!("{} in {}", instances.join(", "), suite.export.file);
     let transcript = run.failure.iter().map(|transcript| {
         let unexplained = findings

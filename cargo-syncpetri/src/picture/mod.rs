@@ -13,7 +13,7 @@ mod svg;
 mod transition;
 
 pub use self::markup::{Element, element};
-pub use self::net::{NetPicture, Operation, instance_name, operation_name};
+pub use self::net::{NetPicture, Operation, operation_name};
 pub use self::panels::Tint;
 pub use self::scenario::ScenarioPicture;
 pub use self::svg::STYLE;

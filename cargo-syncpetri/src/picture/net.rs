@@ -31,7 +31,7 @@ impl NetPicture {
         let sources = net.handles.indices().map(Source::Handle).chain(places);
         let marked = |source| (Place::of(net, source), initial_tokens(model, source));
         Self {
-            title: instance_name(model),
+            title: model.name(),
             marking: sources.map(marked).collect(),
             operations: net
                 .ops
@@ -82,15 +82,6 @@ impl NetPicture {
             }
         }
         graph
-    }
-}
-
-/// `mpsc<1>`
-pub fn instance_name(model: &Model) -> String {
-    let args: Vec<_> = model.args().iter().map(i64::to_string).collect();
-    match args.is_empty() {
-        true => model.net().name.clone(),
-        false => format!("{}<{}>", model.net().name, args.join(", ")),
     }
 }
 

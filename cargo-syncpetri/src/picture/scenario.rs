@@ -8,7 +8,6 @@ use syncpetri_model::scenario::{Printer, Scenario, Task};
 use syncpetri_model::{EventId, Model};
 
 use super::graph::{Edge, Graph, Node, Stroke};
-use super::net::instance_name;
 
 /// More outcomes than this are only counted.
 const MAX_OUTCOMES: usize = 6;
@@ -50,12 +49,11 @@ impl ScenarioPicture {
         };
         let conflicts = Conflicts::new(net).pairs(scenario).into_iter();
         let conflicts = conflicts.map(|(a, b)| (a.index(), b.index(), Stroke::Dashed));
-        let order = order(scenario)
-            .into_iter()
-            .map(|(a, b)| (a, b, Stroke::Arrow));
+        let order = scenario.successions().into_iter();
+        let order = order.map(|(a, b)| (a.index(), b.index(), Stroke::Arrow));
         let edges = order.chain(conflicts);
         Ok(Self {
-            title: format!("{} for {}", scenario.name, instance_name(model)),
+            title: format!("{} for {}", scenario.name, model.name()),
             events: scenario.events.indices().map(event).collect(),
             edges: edges
                 .map(|(from, to, stroke)| Edge { from, to, stroke })
@@ -75,25 +73,4 @@ impl ScenarioPicture {
             edges: self.edges,
         }
     }
-}
-
-/// The pairs of events of which the first comes directly before the second.
-fn order(scenario: &Scenario) -> Vec<(usize, usize)> {
-    let race = scenario.race();
-    let (prefix, suffix) = (0..race.start, race.end..scenario.events.len());
-    let path = |task: Option<Task>| -> Vec<usize> {
-        let own = task.into_iter().flat_map(|task| scenario.events_of(task));
-        prefix
-            .clone()
-            .chain(own.map(EventId::index))
-            .chain(suffix.clone())
-            .collect()
-    };
-    let mut paths: Vec<_> = scenario.tasks().map(Some).map(path).collect();
-    paths.extend(race.is_empty().then(|| path(None)));
-    let pairs = paths.iter().flat_map(|path| path.windows(2));
-    let mut pairs: Vec<_> = pairs.map(|pair| (pair[0], pair[1])).collect();
-    pairs.sort_unstable();
-    pairs.dedup();
-    pairs
 }

@@ -163,16 +163,7 @@ impl Transition {
     }
 
     fn read<'a>(&mut self, net: &Net, exprs: impl IntoIterator<Item = &'a Expr>) {
-        for expr in exprs {
-            expr.walk(&mut |part| {
-                let source = match part {
-                    Expr::Count(source) | Expr::Fold(_, source, ..) => Some(*source),
-                    Expr::Token(place, _) => Some(Source::Place(*place)),
-                    _ => None,
-                };
-                self.reads
-                    .extend(source.map(|source| Place::of(net, source)));
-            });
-        }
+        let sources = exprs.into_iter().flat_map(Expr::sources);
+        self.reads.extend(sources.map(|it| Place::of(net, it)));
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use syncpetri_model::conflict::Conflicts;
-use syncpetri_model::scenario::{Scenario, Task as TaskId, VarKind};
+use syncpetri_model::scenario::VarKind;
 use syncpetri_model::{EventId, VarId};
 
 use super::lines;
@@ -134,7 +134,9 @@ pub fn task<'a>(script: &Script<'a>, adapter: Vec<String>) -> Task<'a> {
             .tasks()
             .map(|task| scenario.events_of(task).map(EventId::number).collect())
             .collect(),
-        order: order(scenario),
+        order: (scenario.successions().into_iter())
+            .map(|(first, then)| [first.number(), then.number()])
+            .collect(),
         conflicts: conflicts
             .map(|(first, second)| [first.number(), second.number()])
             .collect(),
@@ -147,25 +149,6 @@ pub fn task<'a>(script: &Script<'a>, adapter: Vec<String>) -> Task<'a> {
         example: lines(EXAMPLE),
         adapter,
     }
-}
-
-/// Each path through the scenario is the prefix, one task and the suffix.
-fn order(scenario: &Scenario) -> BTreeSet<[usize; 2]> {
-    let lanes = scenario
-        .tasks()
-        .chain(scenario.race().is_empty().then_some(TaskId::MAIN));
-    let edges = lanes.flat_map(|lane| {
-        let path = scenario
-            .events
-            .iter_enumerated()
-            .filter(|(_, event)| [TaskId::MAIN, lane].contains(&event.task));
-        let numbers: Vec<_> = path.map(|(id, _)| id.number()).collect();
-        numbers
-            .windows(2)
-            .map(|pair| [pair[0], pair[1]])
-            .collect::<Vec<_>>()
-    });
-    edges.collect()
 }
 
 fn binding<'a>(script: &Script<'a>, var: VarId) -> Binding<'a> {

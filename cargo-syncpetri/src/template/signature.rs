@@ -163,3 +163,9 @@ fn enclosed(open: &str, parts: &[String], close: &str) -> String {
         false => format!("{open}{}{close}", parts.join(", ")),
     }
 }
+
+/// Whether `name` can name a module or a test, and its file.
+pub fn is_plain_name(name: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    name.chars().all(is_plain) && syn::parse_str::<syn::Ident>(name).is_ok()
+}

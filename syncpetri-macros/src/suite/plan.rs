@@ -12,7 +12,7 @@ use syn::{Attribute, Error, Item, LitStr, Result, Token};
 use syncpetri_model::Model;
 use syncpetri_model::replay::replay;
 use syncpetri_model::scenario::Scenario;
-use syncpetri_model::suite::{Entry, Manifest, Origin, env};
+use syncpetri_model::suite::{Entry, MISSING_ARGUMENTS, Manifest, Origin, env};
 use syncpetri_syntax::ScenarioSyntax;
 use syncpetri_syntax::suite::{Adapter, Cache, Instances};
 
@@ -244,7 +244,7 @@ fn instances(source: &str, arguments: &Arguments) -> Result<Instances> {
                 open.join("`, `")
             ),
             _ => format!(
-                "give a value for `{}`, as in `<1>`, or several, as in `<{{1, 2}}>`",
+                "{MISSING_ARGUMENTS} `{}`, as in `<1>`, or several, as in `<{{1, 2}}>`",
                 open.join("`, `")
             ),
         }));

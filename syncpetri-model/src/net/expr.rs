@@ -94,6 +94,17 @@ pub struct Condition {
 }
 
 impl Expr {
+    /// The places, handles and states whose tokens it reads.
+    pub fn sources(&self) -> Vec<Source> {
+        let mut sources = Vec::new();
+        self.walk(&mut |part| match part {
+            Self::Count(source) | Self::Fold(_, source, ..) => sources.push(*source),
+            Self::Token(place, _) => sources.push(Source::Place(*place)),
+            _ => {}
+        });
+        sources
+    }
+
     /// Calls `visit` on this expression and every one inside it.
     pub fn walk(&self, visit: &mut impl FnMut(&Expr)) {
         visit(self);

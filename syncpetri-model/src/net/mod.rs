@@ -147,6 +147,15 @@ impl Net {
         open.map(|item| item.name.as_str())
     }
 
+    /// Its name with const arguments, as in `mpsc<1>`.
+    pub fn instance_name(&self, args: &[i64]) -> String {
+        let args: Vec<_> = args.iter().map(i64::to_string).collect();
+        match args.is_empty() {
+            true => self.name.clone(),
+            false => format!("{}<{}>", self.name, args.join(", ")),
+        }
+    }
+
     /// The call or probe of this name. Drops are found through their handle.
     pub fn op_named(&self, name: &str) -> Option<OpId> {
         self.ops.position(|op| op.name == name && !op.is_drop())

@@ -2,6 +2,7 @@
 
 mod print;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use index_vec::IndexVec;
@@ -286,6 +287,18 @@ impl Scenario {
     pub fn tasks(&self) -> impl ExactSizeIterator<Item = Task> + use<> {
         let last = self.events.iter().map(|event| event.task.0).max();
         (1..last.unwrap_or(0) + 1).map(Task)
+    }
+
+    /// The pairs of events of which the first comes directly before the second.
+    pub fn successions(&self) -> BTreeSet<(EventId, EventId)> {
+        let alone = self.race().is_empty().then_some(Task::MAIN);
+        let mut pairs = BTreeSet::new();
+        for task in self.tasks().chain(alone) {
+            let is_on_path = |id: &EventId| [Task::MAIN, task].contains(&self.events[*id].task);
+            let path = Vec::from_iter(self.events.indices().filter(is_on_path));
+            pairs.extend(path.windows(2).map(|pair| (pair[0], pair[1])));
+        }
+        pairs
     }
 
     /// The events of one task, in order.

@@ -20,6 +20,8 @@ enum Shape {
     Watched,
     /// A call, and another that is repeated.
     Lapping,
+    /// The ends of the last two handles of a kind.
+    LastTwo,
     /// Any conflicts.
     Free,
 }
@@ -32,6 +34,7 @@ impl Shape {
             0..25 => Self::Waking,
             25..45 if watches => Self::Watched,
             45..60 => Self::Lapping,
+            60..68 => Self::LastTwo,
             _ => Self::Free,
         }
     }
@@ -56,6 +59,7 @@ pub(super) fn concurrent<'m>(cx: &mut Context<'m>) -> Result<Option<Walk<'m>>, F
         Shape::Waking => walk.wake_race(cx, most)?,
         Shape::Watched => walk.watched_race(cx, most)?,
         Shape::Lapping => walk.lapping_race(cx, most)?,
+        Shape::LastTwo => walk.last_two_race(cx)?,
         Shape::Free => Tasks::new(),
     };
     let fork = walk.draft.len();

@@ -10,6 +10,7 @@ mod dice;
 mod draft;
 mod fingerprint;
 mod key;
+mod last_two;
 mod legal;
 mod long;
 mod memory;

@@ -113,7 +113,7 @@ impl<'m> Walk<'m> {
     }
 
     /// The gesture with random arguments that another task can use while `rival` runs.
-    fn beside(
+    pub(super) fn beside(
         &self,
         cx: &mut Context<'m>,
         gesture: Gesture,

@@ -31,7 +31,7 @@ pub struct Cache {
 pub struct CachedScenario {
     /// The scenario, with the const arguments of its instance.
     pub scenario: Scenario,
-    /// Whether its code calls the adapter's steps.
+    /// Whether its code names anything of the adapter's.
     pub uses_adapter: bool,
 }
 

@@ -48,12 +48,8 @@ impl Instances {
             .filter(|model| scenario.belongs_to(model.args()))
             .peekable();
         if models.peek().is_none() {
-            let args: Vec<_> = scenario.args.iter().map(i64::to_string).collect();
-            return refuse(format!(
-                "the suite does not run `{}<{}>`",
-                self.net.name,
-                args.join(", ")
-            ));
+            let instance = self.net.instance_name(&scenario.args);
+            return refuse(format!("the suite does not run `{instance}`"));
         }
         for model in models {
             replay(model, &scenario).map_err(|error| Error::new(events[error.event], error))?;

@@ -33,6 +33,7 @@ slips! {
     other_message: SendsOtherMessage => "`4: fill(slot, m1)` must make m1 in its closure, but makes m2";
     other_operation: ReportsOtherOperation => "`5: close(mb)` reports `Done` of `ring`";
     other_runtime_call: CancelsInsteadOfAwaiting => "`6: f.await` is recorded by `cancel`";
+    call_that_is_never_made: OnlyClaimsToClose => "`7: try_reserve(mb)` gave `Reserved";
     assertion: Asserts => "the concretization panics outside any call: a body of its own mind";
     early_return: StopsEarly => "`8: free(mb)` is never recorded";
     lost_survivor: LosesSurvivor => "`finish` is given 0 variables, but 1 must still be alive";

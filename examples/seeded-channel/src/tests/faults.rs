@@ -92,10 +92,6 @@ fn run(test: &str, fault: Fault) -> String {
     let mut child = Command::new(std::env::current_exe().unwrap());
     child.args(["--exact", &format!("tests::channel::{test}")]);
     child.env(VARIABLE, format!("{fault:?}"));
-    if fault == Fault::TornSenderCount {
-        // The default budget can miss it: the last two senders seldom race to be dropped.
-        child.env("SYNCPETRI_BUDGET", "4x");
-    }
     let output = child.env("RUST_BACKTRACE", "0").output().unwrap();
     assert!(
         matches!(output.status.code(), Some(0 | 101)),

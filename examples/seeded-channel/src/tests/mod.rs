@@ -6,7 +6,7 @@ syncpetri::petri_net! {
     net bounded<const CAP: usize> {
         color Msg: fresh;
 
-        handle Sender as tx = 1;
+        handle Sender as tx = 1, max 3;
         handle Receiver as rx = 1;
         handle Permit borrows Sender;
         place Open = 1;

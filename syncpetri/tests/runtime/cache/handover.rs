@@ -48,6 +48,7 @@ fn run(t: &Run) -> Option<()> {
     };
     let close = |t: &Run| match ReportsOtherOperation.is_made() {
         true => t.call(5, || (mb.close(), Ring::Done).1).map(drop),
+        false if OnlyClaimsToClose.is_made() => t.call(5, || Close::Done).map(drop),
         false => t.call(5, || (mb.close(), Close::Done).1).map(drop),
     };
     let second = |t: &Run| {

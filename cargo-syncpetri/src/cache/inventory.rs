@@ -1,15 +1,30 @@
-//! The cache files of suites that no longer exist.
+//! All of a package's cache files, with those of suites that no longer exist.
 
 use std::fs;
 use std::path::Path;
 
+use anyhow::Result;
 use syncpetri_model::suite::{INDEX_FILE, cache_files};
 
-use super::{FileStatus, State};
-use crate::project::Found;
+use super::{FileStatus, State, Survey};
+use crate::project::{Found, Selection};
+
+/// The files of the suites and, unless the selection leaves suites out, those of no suite.
+pub fn all_files(found: &[Found], selection: &Selection) -> Result<Vec<FileStatus>> {
+    let mut files = Vec::new();
+    for found in found {
+        for suite in &found.suites {
+            files.extend(Survey::of(suite)?.files);
+        }
+        if selection.is_whole() {
+            files.extend(abandoned_files(found));
+        }
+    }
+    Ok(files)
+}
 
 /// The files in `tests/scenarios/` of no suite. `found` must have all the suites that were built.
-pub fn abandoned_files(Found { package, suites }: &Found) -> Vec<FileStatus> {
+fn abandoned_files(Found { package, suites }: &Found) -> Vec<FileStatus> {
     let parent = package
         .manifest
         .manifest_path

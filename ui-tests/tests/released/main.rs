@@ -1,0 +1,5 @@
+//! What users wrote against a release. These files only grow: a change that needs an edit here is a break.
+
+mod language;
+mod stock_nets;
+mod suite;

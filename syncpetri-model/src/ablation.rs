@@ -36,19 +36,11 @@ parts! {
     /// The weight of this name.
     BrokenNovelty,
     /// The weight of this name.
-    Nearness,
-    /// The weight of this name.
     UncoveredPairs,
     /// Only the unshaped variant runs.
     Shaping,
     /// As many variants run, each in a random order.
     ShapingOrder,
-    /// Shaping's weight.
-    ShapingUncovered,
-    /// Shaping's weight.
-    ShapingLifecycle,
-    /// Shaping's weight.
-    ShapingRarity,
 }
 
 impl Part {

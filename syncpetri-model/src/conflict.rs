@@ -51,7 +51,7 @@ impl Conflicts {
         Self {
             lifecycle: lifecycle.collect(),
             closes: footprints.iter().map(closes).collect(),
-            awaits: net.ops.iter().map(Op::is_async).collect(),
+            awaits: net.ops.iter().map(Op::can_wait).collect(),
             blocks: net.ops.iter().map(Op::is_blocking).collect(),
             affects: footprints.iter().map(affected).collect(),
         }
@@ -134,7 +134,7 @@ impl Footprint {
             .iter_enumerated()
             .filter(|(_, state)| state.op == op)
         {
-            if net.ops[op].is_async() {
+            if net.ops[op].can_wait() {
                 footprint.writes.insert(Source::State(id));
             }
             if net.ops[op].is_blocking() && id != net.ops[op].start {

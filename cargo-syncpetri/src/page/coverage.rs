@@ -53,7 +53,7 @@ fn conditions(net: &Net, op: OpId) -> Vec<&str> {
                 .collect()
         }
     };
-    let can_fail = net.ops[op].is_async() || net.ops[op].classes.len() > 1;
+    let can_fail = net.ops[op].can_wait() || net.ops[op].classes.len() > 1;
     let stmts = rules
         .into_iter()
         .filter(|_| can_fail)

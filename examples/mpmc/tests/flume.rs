@@ -101,4 +101,17 @@ mod flume_mpmc {
             is_full(tx);
         }
     }
+    syncpetri::accept! {
+        "flume 0.12.0 keeps what it took for a receiver that is cancelled, and `is_full` compares with `==`";
+        scenario a_cancelled_receiver_leaves_it_overfull for mpmc<1> {
+            let f = recv(rx);
+            poll f;
+            let f2 = recv(rx);
+            poll f2;
+            try_send(tx, m1);
+            try_send(tx, m2);
+            drop f2;
+            is_full(tx);
+        }
+    }
 }

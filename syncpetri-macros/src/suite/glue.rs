@@ -163,7 +163,7 @@ impl Glue<'_> {
             },
             _ => quote_spanned!(span=> let result = #call; #produce),
         };
-        let (variant, returned) = match op.is_async() {
+        let (variant, returned) = match op.can_wait() {
             true => (
                 quote!(Async),
                 quote_spanned!(span=> StepFuture<'what_the_net_borrows, 'this_call_only>),

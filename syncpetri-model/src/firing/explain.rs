@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::{Activity, Execution, Fault};
 use crate::marking::Call;
-use crate::net::{BinaryOp, Expr, Pattern, Rule, RuleKind, Stmt};
+use crate::net::{Pattern, Rule, RuleKind, Stmt};
 use crate::{ClassId, Marking, Model};
 
 /// A condition of a case that does not hold.
@@ -14,8 +14,6 @@ pub struct Unmet<'a> {
     pub position: usize,
     /// Its source text.
     pub text: &'a str,
-    /// By how many tokens it fails; 1 if that cannot be measured.
-    pub distance: u64,
 }
 
 impl Model {
@@ -75,29 +73,11 @@ impl Model {
             match (execution.run(stmt), stmt) {
                 (Ok(true), _) => {}
                 (Ok(false), Stmt::When(condition)) => {
-                    let distance = execution.gap(&condition.expr).unwrap_or(1);
-                    unmet.push(Unmet {
-                        position,
-                        text: &condition.text,
-                        distance,
-                    });
+                    let text = &condition.text;
+                    unmet.push(Unmet { position, text });
                 }
-                (
-                    Ok(false),
-                    Stmt::Take {
-                        place,
-                        weight,
-                        pattern,
-                        text,
-                    },
-                ) => {
-                    let missing =
-                        execution.weight(weight).unwrap_or(1) - marking.places[*place].count();
-                    unmet.push(Unmet {
-                        position,
-                        text,
-                        distance: missing.max(1).unsigned_abs(),
-                    });
+                (Ok(false), Stmt::Take { pattern, text, .. }) => {
+                    unmet.push(Unmet { position, text });
                     if *pattern != Pattern::Any {
                         break;
                     }
@@ -106,20 +86,5 @@ impl Model {
             }
         }
         unmet
-    }
-}
-
-impl Execution<'_> {
-    /// How far one side of a false comparison must move to make it true.
-    fn gap(&mut self, expr: &Expr) -> Option<u64> {
-        let Expr::Binary(op, left, right) = expr else {
-            return None;
-        };
-        let apart = self.env.int(left).ok()?.abs_diff(self.env.int(right).ok()?);
-        match op {
-            BinaryOp::Eq | BinaryOp::Le | BinaryOp::Ge => Some(apart),
-            BinaryOp::Lt | BinaryOp::Gt => Some(apart.saturating_add(1)),
-            _ => None,
-        }
     }
 }

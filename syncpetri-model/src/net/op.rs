@@ -130,7 +130,7 @@ pub struct State {
 
 impl Op {
     /// Whether a call of it can wait: it returns a future, or it blocks.
-    pub fn is_async(&self) -> bool {
+    pub fn can_wait(&self) -> bool {
         matches!(self.kind, OpKind::Async | OpKind::Blocking)
     }
 

@@ -273,7 +273,7 @@ impl Search<'_> {
         let mut rules = net.states[op.start].rules.iter();
         let has_stale_case =
             rules.any(|rule| rule.stale && matches!(rule.kind, RuleKind::Case(..)));
-        if !has_stale_case || op.is_async() || node.early.contains(&event) {
+        if !has_stale_case || op.can_wait() || node.early.contains(&event) {
             return Ok(());
         }
         let activity = self.scenario.activity(net, event, &node.marking);

@@ -249,7 +249,7 @@ impl Scenario {
     /// What an event does next in `marking`. An awaited call is first created, then polled.
     pub fn activity(&self, net: &Net, event: EventId, marking: &Marking) -> Activity<'_> {
         let phase = match &self.events[event].action {
-            Action::Call(op, _) if !net.ops[*op].is_async() => Phase::Invoke,
+            Action::Call(op, _) if !net.ops[*op].can_wait() => Phase::Invoke,
             Action::Call(..) if marking.call(event).is_some() => Phase::Poll,
             Action::Call(..) | Action::Create(..) => Phase::Create,
             Action::Poll(..) | Action::Await(_) => Phase::Poll,

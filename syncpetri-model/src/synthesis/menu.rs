@@ -250,7 +250,7 @@ fn returned_types(op: &Op) -> impl Iterator<Item = &Type> {
 }
 
 fn observes(op: &Op) -> bool {
-    op.is_async() || op.classes.len() > 1 || returned_types(op).next().is_some()
+    op.can_wait() || op.classes.len() > 1 || returned_types(op).next().is_some()
 }
 
 fn receives(op: &Op) -> bool {

@@ -49,7 +49,7 @@ pub(super) fn near_legal<'m>(cx: &mut Context<'m>) -> Result<Option<Walk<'m>>, F
                 broken,
                 broken.and(Key::of_markings(&walk.draft.replay.markings)),
             ];
-            let score = mut_score(cx, walk.depth, keys, unmet.distance);
+            let score = mut_score(cx, walk.depth, keys);
             best.offer(score + cx.dice.jitter(), || (walk.clone(), trial, keys));
         }
         Ok(())
@@ -67,14 +67,13 @@ pub(super) fn near_legal<'m>(cx: &mut Context<'m>) -> Result<Option<Walk<'m>>, F
     Ok(Some(walk))
 }
 
-fn mut_score(cx: &Context<'_>, depth: f64, keys: [Key; 2], distance: u64) -> f64 {
+fn mut_score(cx: &Context<'_>, depth: f64, keys: [Key; 2]) -> f64 {
     if !cx.settings.guided {
         return 0.0;
     }
     let weights = &cx.settings.weights;
     weights.prefix_depth * depth / (depth + 2.0)
         + weights.broken_novelty * (cx.coverage.novelty(keys[0]) + cx.coverage.novelty(keys[1]))
-        + weights.nearness / (1.0 + distance as f64)
 }
 
 /// Whether the event surely runs, and surely ends with a class other than the successful one.

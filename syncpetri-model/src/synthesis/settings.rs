@@ -39,8 +39,6 @@ pub struct Weights {
     pub prefix_depth: f64,
     /// MutScore: how seldom the condition has been broken.
     pub broken_novelty: f64,
-    /// MutScore: how narrowly the condition fails.
-    pub nearness: f64,
     /// Races: conflict pairs that are not yet covered.
     pub uncovered_pairs: f64,
 }
@@ -79,7 +77,6 @@ impl Default for Weights {
             lifecycle: Part::Lifecycle.weigh(1.0),
             prefix_depth: Part::PrefixDepth.weigh(1.0),
             broken_novelty: Part::BrokenNovelty.weigh(1.0),
-            nearness: Part::Nearness.weigh(1.0),
             uncovered_pairs: Part::UncoveredPairs.weigh(1.0),
         }
     }

@@ -88,7 +88,7 @@ impl<'m> Walk<'m> {
         }
         Ok(self.draft.attempt(action)?.filter(|trial| {
             let (facts, op) = (trial.facts(), &self.draft.model.net().ops[trial.op]);
-            let awaits = op.is_async() && !matches!(trial.action, Action::Poll(..));
+            let awaits = op.can_wait() && !matches!(trial.action, Action::Poll(..));
             let only_panics = || {
                 !facts.outcomes.is_empty()
                     && facts

@@ -7,7 +7,7 @@ use syncpetri_model::conflict::Conflicts;
 use syncpetri_model::firing::{Phase, Progress};
 use syncpetri_model::replay::{Refusal, replay};
 use syncpetri_model::scenario::{Family, Scenario, Task};
-use syncpetri_model::shaping::{ShapingWeights, shape};
+use syncpetri_model::shaping::shape;
 use syncpetri_model::shrink::shrink;
 use syncpetri_model::synthesis::{Settings, Synthesizer, select};
 
@@ -168,11 +168,7 @@ fn no_task_is_held_back_for_a_call_that_may_block() {
     let model = &queue(1);
     let conflicts = Conflicts::new(model.net());
     let edges = |body| {
-        let variants = shape(
-            &scenario(model, body),
-            &conflicts,
-            ShapingWeights::default(),
-        );
+        let variants = shape(&scenario(model, body), &conflicts);
         let edges = variants.into_iter().flat_map(|variant| variant.edges);
         BTreeSet::from_iter(edges.map(|(first, then)| (first.number(), then.number())))
     };

@@ -233,19 +233,19 @@ fn broken_preconditions_are_found_behind_steps() {
         let (event, markings) = markings_before(&model, &scenario).pop().unwrap();
         let activity = scenario.activity(model.net(), event, &markings[0]);
         let unmet = model.broken_preconditions(&markings[0], activity).unwrap();
-        unmet.iter().map(|unmet| unmet.distance).collect::<Vec<_>>()
+        Vec::from_iter(unmet.iter().map(|unmet| unmet.text.to_owned()))
     };
-    assert_eq!(broken(channel(1), "try_send(tx, m1);"), [0; 0]);
+    assert_eq!(broken(channel(1), "try_send(tx, m1);"), [""; 0]);
     assert_eq!(
         broken(channel(1), "try_send(tx, m1); try_send(tx, m2);"),
-        [1]
+        ["take Cap"]
     );
     assert_eq!(
         broken(channel(1), "try_send(tx, m1); close(rx); try_send(tx, m2);"),
-        [1, 1]
+        ["when Open", "take Cap"]
     );
-    assert_eq!(broken(semaphore(1), "try_acquire_many(sem, 3);"), [2]);
-    assert_eq!(broken(semaphore(1), "acquire_many(sem, 3).await;"), [2]);
+    assert_eq!(broken(semaphore(1), "try_acquire_many(sem, 3);"), ["x"]);
+    assert_eq!(broken(semaphore(1), "acquire_many(sem, 3).await;"), ["x"]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use petgraph::algo::is_cyclic_directed;
 use petgraph::graph::DiGraph;
 use syncpetri_model::conflict::Conflicts;
-use syncpetri_model::shaping::{ShapingWeights, Variant, shape};
+use syncpetri_model::shaping::shape;
 use syncpetri_model::synthesis::Settings;
 
 use crate::support::*;
@@ -24,21 +24,12 @@ fn writers_conflict_and_readers_do_not() {
 
 #[test]
 fn variants_force_each_conflict_both_ways_without_a_cycle() {
-    let no_weights = ShapingWeights {
-        uncovered: 0.0,
-        lifecycle: 0.0,
-        rarity: 0.0,
-    };
     let mut pairs = 0;
     for model in all_models() {
         let conflicts = Conflicts::new(model.net());
         let scenarios = draw(&model, Settings::between_calls(1), 300);
-        for (scenario, weights) in scenarios
-            .iter()
-            .flat_map(|s| [(s, ShapingWeights::default()), (s, no_weights)])
-        {
-            let variants = shape(scenario, &conflicts, weights);
-            assert_eq!(variants.last(), Some(&Variant::default()));
+        for scenario in &scenarios {
+            let variants = shape(scenario, &conflicts);
             for order in conflicts
                 .pairs(scenario)
                 .into_iter()
@@ -69,5 +60,5 @@ fn variants_force_each_conflict_both_ways_without_a_cycle() {
             }
         }
     }
-    assert!(pairs > 1000);
+    assert!(pairs > 500);
 }

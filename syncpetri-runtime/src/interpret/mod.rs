@@ -225,7 +225,7 @@ impl Tasks for Interpreter<'_> {
                 (op, Some(Value::Handle(var))) if op.is_drop() => {
                     run.drop_with(mark, || self.store.drop_handle(*var))?
                 }
-                (op, _) if op.is_async() => {
+                (op, _) if op.can_wait() => {
                     let call = run.begin_wait(mark, || self.create(event))?;
                     self.put_future(event, call);
                     return self.next_turn(run, event);

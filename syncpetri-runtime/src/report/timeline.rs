@@ -121,7 +121,7 @@ impl Timeline<'_> {
             model, scenario, ..
         } = self.oracle;
         let action = self.event(task).map(|event| &scenario.events[event].action);
-        matches!(action, Some(Action::Call(op, _)) if model.net().ops[*op].is_async())
+        matches!(action, Some(Action::Call(op, _)) if model.net().ops[*op].can_wait())
     }
 
     /// Whether nothing has come after the start of the task's call.
@@ -187,7 +187,7 @@ impl Timeline<'_> {
         };
         let results = self.results(event, class, observed);
         match (observed.class, results.len()) {
-            (Class::DONE, 0) if op.classes.len() == 1 && !op.is_async() => None,
+            (Class::DONE, 0) if op.classes.len() == 1 && !op.can_wait() => None,
             (class, 0) => Some(class.to_owned()),
             (Class::DONE, 1) => Some(results.concat()),
             (class, _) => Some(format!("{class}({})", results.join(", "))),

@@ -1,4 +1,4 @@
-//! Runs one scenario on one engine, in every harness variant.
+//! Runs one scenario on one engine.
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod preempted;
@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, Weak};
 use syncpetri_model::Model;
 use syncpetri_model::conflict::Conflicts;
 use syncpetri_model::scenario::{Scenario, Task};
-use syncpetri_model::shaping::{ShapingWeights, Variant, shape};
+use syncpetri_model::shaping::{Variant, shape};
 
 use crate::engine::loom::{self, Library};
 use crate::engine::steps::Schedule;
@@ -176,9 +176,13 @@ impl Trial {
     /// Continues if the unshaped variant ran to its end.
     fn run_variants(&self, tally: &Arc<Mutex<Tally>>) -> Result<ControlFlow<()>, Crash> {
         match self.engine {
-            Engine::Steps => Ok(self.run_on_steps(tally)),
+            Engine::Steps => {
+                self.run_shaped(tally, |variant| Ok(self.run_on_steps(tally, variant)))
+            }
             Engine::Threads => Ok(self.run_on_threads(tally)),
-            Engine::Loom(library) => self.run_on_loom(tally, library),
+            Engine::Loom(library) => {
+                self.run_shaped(tally, |variant| self.run_on_loom(tally, library, variant))
+            }
             #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
             Engine::Preempt(depth) => Ok(preempted::run(self, tally, depth)),
             #[cfg(not(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu")))]
@@ -186,21 +190,22 @@ impl Trial {
         }
     }
 
-    fn variants(&self) -> Vec<Variant> {
-        shape(&self.scenario, &self.conflicts, ShapingWeights::default())
-    }
-
-    fn run_on_steps(&self, tally: &Mutex<Tally>) -> ControlFlow<()> {
-        // The unshaped variant has every order, so the others matter only if it is cut short.
-        if self.step_through(tally, Variant::default()).is_continue() {
-            return ControlFlow::Continue(());
+    /// The unshaped variant has every order, so the others run only if it is cut short.
+    fn run_shaped(
+        &self,
+        tally: &Mutex<Tally>,
+        run: impl Fn(Variant) -> Result<ControlFlow<()>, Crash>,
+    ) -> Result<ControlFlow<()>, Crash> {
+        if run(Variant::default())?.is_continue() {
+            return Ok(ControlFlow::Continue(()));
         }
-        let shaped = self.variants().into_iter();
-        for variant in shaped.filter(|variant| !variant.edges.is_empty()) {
-            lock(tally).conclude()?;
-            let _ = self.step_through(tally, variant);
+        for variant in shape(&self.scenario, &self.conflicts) {
+            if lock(tally).conclude().is_break() {
+                break;
+            }
+            let _ = run(variant)?;
         }
-        ControlFlow::Break(())
+        Ok(ControlFlow::Break(()))
     }
 
     fn run_on_threads(&self, tally: &Mutex<Tally>) -> ControlFlow<()> {
@@ -232,25 +237,19 @@ impl Trial {
         &self,
         tally: &Arc<Mutex<Tally>>,
         library: Library,
+        variant: Variant,
     ) -> Result<ControlFlow<()>, Crash> {
-        let mut flow = ControlFlow::Continue(());
-        for variant in self.variants() {
-            let (body, shared, plan) = (self.body.clone(), Arc::clone(tally), self.plan(variant));
-            let last = self.start_variant(tally);
-            flow = loom::explore(
-                library,
-                self.scenario.events.len(),
-                self.limit,
-                move |scheduler| execute_once(&body, &shared, &plan, scheduler, None, last),
-            )?;
-            if lock(tally).conclude().is_break() {
-                return Ok(ControlFlow::Break(()));
-            }
-        }
-        Ok(flow)
+        let (body, shared, plan) = (self.body.clone(), Arc::clone(tally), self.plan(variant));
+        let last = self.start_variant(tally);
+        loom::explore(
+            library,
+            self.scenario.events.len(),
+            self.limit,
+            move |scheduler| execute_once(&body, &shared, &plan, scheduler, None, last),
+        )
     }
 
-    fn step_through(&self, tally: &Mutex<Tally>, variant: Variant) -> ControlFlow<()> {
+    fn run_on_steps(&self, tally: &Mutex<Tally>, variant: Variant) -> ControlFlow<()> {
         let (plan, mut schedule) = (self.plan(Variant::default()), Schedule::first(variant));
         let last = self.start_variant(tally);
         loop {

@@ -133,7 +133,7 @@ impl<'a> Lowerer<'a> {
             rules: Vec::new(),
         });
         let is_start = state.name == ast::START;
-        if is_start && !self.net.ops[op].is_async() {
+        if is_start && !self.net.ops[op].can_wait() {
             return;
         }
         match self.globals.get_mut(&state.name.to_string()) {

@@ -143,7 +143,7 @@ fn check_step(net: &Net, op: OpId, function: &ItemFn, errors: &mut Errors) {
     check_arity(function, net.ops[op].params.len(), errors);
     let advice = "return the library's own future, mapped with `.outcome(|result| …)`";
     if let Some(keyword) = function.sig.asyncness {
-        let message = match net.ops[op].is_async() {
+        let message = match net.ops[op].can_wait() {
             true if net.ops[op].is_blocking() => format!(
                 "`{}` is a `blocking op`: its step is a plain `fn` that returns the outcome",
                 net.ops[op].name

@@ -13,13 +13,7 @@ use crate::parallel;
 use crate::spread::{Spread, mean};
 
 /// The `steps` engine runs every order of a race at once, so these matter only on loom.
-const SHAPING: [Part; 5] = [
-    Part::Shaping,
-    Part::ShapingOrder,
-    Part::ShapingUncovered,
-    Part::ShapingLifecycle,
-    Part::ShapingRarity,
-];
+const SHAPING: [Part; 2] = [Part::Shaping, Part::ShapingOrder];
 
 /// A finding that takes this long is the watchdog's, and too slow to repeat.
 const HUNG: Duration = Duration::from_secs(8);

@@ -23,7 +23,7 @@ impl Checker<'_> {
             }
             // The polls of an awaited call come after its arguments were made.
             (Action::Call(op, args), _)
-                if *exit == Exit::Done || !self.oracle.model.net().ops[*op].is_async() =>
+                if *exit == Exit::Done || !self.oracle.model.net().ops[*op].can_wait() =>
             {
                 collect_messages(args, &mut messages);
             }

@@ -67,7 +67,7 @@ impl Checker<'_> {
         match self.oracle.scenario.events[event].action {
             Action::Call(op, _) => match &self.oracle.model.net().ops[op] {
                 op if op.is_drop() => Via::Drop,
-                op if op.is_async() => Via::Wait,
+                op if op.can_wait() => Via::Wait,
                 _ => Via::Call,
             },
             Action::Create(..) => Via::Create,

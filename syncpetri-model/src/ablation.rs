@@ -34,8 +34,6 @@ parts! {
     /// The weight of this name.
     PrefixDepth,
     /// The weight of this name.
-    BrokenNovelty,
-    /// The weight of this name.
     UncoveredPairs,
     /// Only the unshaped variant runs.
     Shaping,

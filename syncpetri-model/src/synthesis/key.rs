@@ -16,7 +16,6 @@ pub(super) enum Topic {
     Event,
     Case,
     Succession,
-    Broken,
     Pair,
     Cycle,
     Release,
@@ -44,10 +43,6 @@ impl Key {
     /// Combines two keys whatever their order.
     pub(super) fn plus(self, other: Self) -> Self {
         Self(self.0.wrapping_add(other.0))
-    }
-
-    pub(super) fn with_text(self, text: &str) -> Self {
-        text.bytes().fold(self, |key, byte| key.with(byte.into()))
     }
 
     /// Adds values, with all messages alike and all large numbers alike.

@@ -2,7 +2,6 @@
 
 use super::Context;
 use super::dice::Best;
-use super::key::{Key, Topic};
 use super::menu::Gesture;
 use super::walk::Walk;
 use crate::firing::{Fault, Unmet};
@@ -33,32 +32,24 @@ pub(super) fn near_legal<'m>(cx: &mut Context<'m>) -> Result<Option<Walk<'m>>, F
             let Some(action) = walk.fill(cx, gesture)? else {
                 continue;
             };
-            let Some(unmet) = walk.would_break(&action)? else {
+            if walk.would_break(&action)?.is_none() {
                 continue;
-            };
+            }
             let Some(trial) = walk
                 .try_even_panic(action)?
                 .filter(|trial| is_refused(trial.facts()))
             else {
                 continue;
             };
-            let broken = Key::new(Topic::Broken)
-                .with(trial.op.index())
-                .with_text(unmet.text);
-            let keys = [
-                broken,
-                broken.and(Key::of_markings(&walk.draft.replay.markings)),
-            ];
-            let score = mut_score(cx, walk.depth, keys);
-            best.offer(score + cx.dice.jitter(), || (walk.clone(), trial, keys));
+            let score = mut_score(cx, walk.depth);
+            best.offer(score + cx.dice.jitter(), || (walk.clone(), trial));
         }
         Ok(())
     })?;
 
-    let Some((mut walk, trial, keys)) = best.take() else {
+    let Some((mut walk, trial)) = best.take() else {
         return Ok(None);
     };
-    keys.into_iter().for_each(|key| cx.coverage.note(key));
     let (op, panics) = (trial.op, trial.facts().may_stop);
     walk.draft.commit(trial)?;
     if !panics {
@@ -67,13 +58,11 @@ pub(super) fn near_legal<'m>(cx: &mut Context<'m>) -> Result<Option<Walk<'m>>, F
     Ok(Some(walk))
 }
 
-fn mut_score(cx: &Context<'_>, depth: f64, keys: [Key; 2]) -> f64 {
+fn mut_score(cx: &Context<'_>, depth: f64) -> f64 {
     if !cx.settings.guided {
         return 0.0;
     }
-    let weights = &cx.settings.weights;
-    weights.prefix_depth * depth / (depth + 2.0)
-        + weights.broken_novelty * (cx.coverage.novelty(keys[0]) + cx.coverage.novelty(keys[1]))
+    cx.settings.weights.prefix_depth * depth / (depth + 2.0)
 }
 
 /// Whether the event surely runs, and surely ends with a class other than the successful one.

@@ -37,8 +37,6 @@ pub struct Weights {
     pub lifecycle: f64,
     /// MutScore: the Depth of the prefix.
     pub prefix_depth: f64,
-    /// MutScore: how seldom the condition has been broken.
-    pub broken_novelty: f64,
     /// Races: conflict pairs that are not yet covered.
     pub uncovered_pairs: f64,
 }
@@ -76,7 +74,6 @@ impl Default for Weights {
             conflicts: Part::Conflicts.weigh(1.0),
             lifecycle: Part::Lifecycle.weigh(1.0),
             prefix_depth: Part::PrefixDepth.weigh(1.0),
-            broken_novelty: Part::BrokenNovelty.weigh(1.0),
             uncovered_pairs: Part::UncoveredPairs.weigh(1.0),
         }
     }

@@ -242,10 +242,16 @@ fn broken_preconditions_are_found_behind_steps() {
     );
     assert_eq!(
         broken(channel(1), "try_send(tx, m1); close(rx); try_send(tx, m2);"),
-        ["when Open", "take Cap"]
+        ["Open > 0", "take Cap"]
     );
-    assert_eq!(broken(semaphore(1), "try_acquire_many(sem, 3);"), ["x"]);
-    assert_eq!(broken(semaphore(1), "acquire_many(sem, 3).await;"), ["x"]);
+    assert_eq!(
+        broken(semaphore(1), "try_acquire_many(sem, 3);"),
+        ["take Free * n"]
+    );
+    assert_eq!(
+        broken(semaphore(1), "acquire_many(sem, 3).await;"),
+        ["got >= n"]
+    );
 }
 
 #[test]

@@ -183,10 +183,6 @@ fn each_weight_matters_unless_guidance_is_off() {
             ..all
         },
         Weights {
-            broken_novelty: 0.0,
-            ..all
-        },
-        Weights {
             uncovered_pairs: 0.0,
             ..all
         },

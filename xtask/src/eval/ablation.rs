@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use syncpetri_model::ablation::Part;
 
 use super::mutants::Switchable;
@@ -117,10 +117,13 @@ fn search(target: &Target<'_>, without: Part, seed: u64, most: usize) -> Result<
     loop {
         let outcome = target.explore(0, without, seed, Some(scenarios))?;
         let first = outcome.findings.first().map(|finding| finding.found_after);
-        if let (None, Some(trouble)) = (first, outcome.troubles.first()) {
-            bail!("{}={}: {trouble}", target.switch.0, target.switch.1);
+        // A fault that corrupts memory may crash the test, which then tells no count.
+        let crash = outcome.troubles.first().filter(|_| first.is_none());
+        if let Some(crash) = crash {
+            let (variable, value) = &target.switch;
+            eprintln!("counted as not found: {variable}={value}: {crash}");
         }
-        if first.is_some() || outcome.executions >= most || scenarios >= most {
+        if first.is_some() || crash.is_some() || outcome.executions >= most || scenarios >= most {
             let first = first.filter(|executions| *executions <= most);
             return Ok(Search {
                 found: first.is_some(),

@@ -22,6 +22,8 @@ pub fn petri_net(input: TokenStream) -> TokenStream {
 /// | `model = net`, `net<1>`, `net<{1, 2}>` | the net, and the values of its const parameters |
 /// | `cache = "folder"` | where its cache is, if not in `tests/scenarios/<module>` |
 /// | `budget = 5000` | how many scenarios to explore, if not the engine's default |
+/// | `frees_wakers = [Receiver]` | dropping such a handle must drop the wakers of its calls |
+/// | `unwind_safe = [Receiver]` | dropping such a handle must have its whole effect even if a message's destructor panics |
 ///
 /// The module may hold an adapter: `fn new`, a type for each handle, and a function for each
 /// operation. It gets a test for each cached or written scenario, tests that explore if it has an

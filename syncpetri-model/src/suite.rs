@@ -10,7 +10,7 @@ use crate::coverage::Coverage;
 use crate::net::Net;
 use crate::scenario::Scenario;
 use crate::timeline::Row;
-use crate::{EventId, Outcome};
+use crate::{EventId, HandleId, Outcome};
 
 /// The environment variables through which the command steers a build and its tests.
 pub mod env {
@@ -95,6 +95,18 @@ pub struct Manifest {
     pub standalone: Vec<String>,
     /// Its own default for the number of scenarios to explore.
     pub budget: Option<usize>,
+    /// What its library promises beyond the net.
+    #[serde(default)]
+    pub promises: Promises,
+}
+
+/// The kinds of handle whose drop must do more than the net can say.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Promises {
+    /// It drops the wakers of the calls that were made through it.
+    pub frees_wakers: Vec<HandleId>,
+    /// It has its whole effect even if the destructor of a message panics.
+    pub unwind_safe: Vec<HandleId>,
 }
 
 /// A scenario that has a test.

@@ -10,6 +10,7 @@ mod map_outcome;
 mod message;
 mod observe;
 mod oracle;
+mod promises;
 mod report;
 mod run;
 mod session;

@@ -37,6 +37,8 @@ pub(crate) enum Record {
     Woken(Mark),
     /// That call woke itself again and again, and stayed pending.
     Restless(Mark),
+    /// In this event, the destructor of the message with this number was made to panic.
+    DestructorPanicked(Mark, u32),
     /// The race starts, with this many tasks.
     Fork(usize),
     /// A task has synchronised with another, which had left the library this many times.
@@ -53,6 +55,8 @@ pub(crate) enum Record {
     Crash(Option<Task>, Crash),
     /// After teardown, this message has not been dropped exactly once.
     Unbalanced(Entry),
+    /// When the event `drop` had ended, the library still had a waker of the call that `call` started.
+    KeptWaker { drop: Mark, call: Mark },
 }
 
 /// The runtime call that recorded an event.

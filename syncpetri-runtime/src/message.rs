@@ -4,6 +4,7 @@
 //! That is why ledgers are pooled and never freed.
 
 use std::fmt;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Mutex;
 
 use crate::lock;
@@ -23,6 +24,17 @@ struct Ledger {
     /// Counts executions, so that a message left over from one cannot disturb the next.
     epoch: u64,
     entries: Vec<Entry>,
+    trap: Trap,
+}
+
+/// Makes the destructor of one message panic.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Trap {
+    #[default]
+    Off,
+    Set,
+    /// By the message with this number.
+    Sprung(u32),
 }
 
 /// One message or clone.
@@ -52,6 +64,18 @@ impl Mint {
             entry: ledger.entries.len() - 1,
             epoch: ledger.epoch,
             ledger: self.0,
+        }
+    }
+
+    /// Runs `code`, in which the first message to be dropped panics. Catches that, and gives its number.
+    pub(crate) fn with_one_panic(&self, code: impl FnOnce()) -> Option<u32> {
+        lock(self.0).trap = Trap::Set;
+        let result = panic::catch_unwind(AssertUnwindSafe(code));
+        let trap = std::mem::take(&mut lock(self.0).trap);
+        match (result, trap) {
+            (Err(payload), _) if !payload.is::<Trap>() => panic::resume_unwind(payload),
+            (_, Trap::Sprung(number)) => Some(number),
+            _ => None,
         }
     }
 
@@ -98,8 +122,16 @@ impl Clone for Message {
 impl Drop for Message {
     fn drop(&mut self) {
         let mut ledger = lock(self.ledger);
-        if ledger.epoch == self.epoch {
-            ledger.entries[self.entry].drops += 1;
+        if ledger.epoch != self.epoch {
+            return;
+        }
+        ledger.entries[self.entry].drops += 1;
+        // A second panic would abort the process.
+        if ledger.trap == Trap::Set && !std::thread::panicking() {
+            let sprung = Trap::Sprung(self.number);
+            ledger.trap = sprung;
+            drop(ledger);
+            panic::resume_unwind(Box::new(sprung));
         }
     }
 }

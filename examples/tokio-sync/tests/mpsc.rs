@@ -1,6 +1,10 @@
 //! tokio's bounded channel.
 
-#[syncpetri::scenarios(model = syncpetri::nets::mpsc<{1, 2, 3}>)]
+#[syncpetri::scenarios(
+    model = syncpetri::nets::mpsc<{1, 2, 3}>,
+    frees_wakers = [Receiver],
+    unwind_safe = [Receiver]
+)]
 mod tokio_mpsc {}
 
 #[test]

@@ -3,7 +3,8 @@
 use proc_macro2::Span;
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
-use syn::{Error, Ident, LitInt, LitStr, Path, Result, Token, braced, token};
+use syn::{Error, Ident, LitInt, LitStr, Path, Result, Token, braced, bracketed, token};
+use syncpetri_syntax::suite::PromiseSyntax;
 
 pub struct Arguments {
     pub model: Path,
@@ -11,11 +12,13 @@ pub struct Arguments {
     pub choices: Vec<Vec<i64>>,
     pub cache: Option<LitStr>,
     pub budget: Option<usize>,
+    pub promises: PromiseSyntax,
 }
 
 impl Parse for Arguments {
     fn parse(input: ParseStream<'_>) -> Result<Self> {
         let (mut model, mut cache, mut budget) = (None, None, None);
+        let (mut frees_wakers, mut unwind_safe) = (None, None);
         while !input.is_empty() {
             let key: Ident = input.parse()?;
             let value = |input: ParseStream<'_>| input.parse::<Token![=]>().map(drop);
@@ -32,10 +35,17 @@ impl Parse for Arguments {
                 "budget" => budget
                     .replace(value(input).and_then(|()| scenario_count(input))?)
                     .is_some(),
+                "frees_wakers" => frees_wakers
+                    .replace(value(input).and_then(|()| handles(input))?)
+                    .is_some(),
+                "unwind_safe" => unwind_safe
+                    .replace(value(input).and_then(|()| handles(input))?)
+                    .is_some(),
                 _ => {
+                    let known = "`model`, `cache`, `budget`, `frees_wakers` or `unwind_safe`";
                     return Err(Error::new(
                         key.span(),
-                        format!("unknown argument `{key}`; expected `model`, `cache` or `budget`"),
+                        format!("unknown argument `{key}`; expected {known}"),
                     ));
                 }
             };
@@ -57,6 +67,10 @@ impl Parse for Arguments {
             choices,
             cache,
             budget,
+            promises: PromiseSyntax {
+                frees_wakers: frees_wakers.unwrap_or_default(),
+                unwind_safe: unwind_safe.unwrap_or_default(),
+            },
         })
     }
 }
@@ -92,6 +106,17 @@ fn scenario_count(input: ParseStream<'_>) -> Result<usize> {
         )),
         count => Ok(count),
     }
+}
+
+fn handles(input: ParseStream<'_>) -> Result<Vec<Ident>> {
+    if !input.peek(token::Bracket) {
+        return Err(input.error("expected a list of the net's handles, as in `[Receiver]`"));
+    }
+    let list;
+    bracketed!(list in input);
+    Ok(Vec::from_iter(
+        list.parse_terminated(Ident::parse, Token![,])?,
+    ))
 }
 
 fn number(input: ParseStream<'_>) -> Result<i64> {

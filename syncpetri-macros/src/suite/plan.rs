@@ -97,6 +97,7 @@ impl Plan {
                     .collect(),
                 files: cache.files,
                 budget: arguments.budget,
+                promises: arguments.promises.resolve(&instances.net)?,
                 cache_dir,
                 read_dir,
             },

@@ -39,7 +39,7 @@ pub(crate) enum Accepted {
 impl Memory {
     /// None unless the log, which must be faithful to the scenario, is sure to pass.
     pub(crate) fn accepts(&mut self, oracle: Oracle<'_>, log: &[Record]) -> Option<Accepted> {
-        // A crash or an unbalanced message would end it otherwise.
+        // A crash, an unbalanced message or a kept waker would end it otherwise.
         let Record::Stop(Stop::Finished(_)) = log.last()? else {
             return None;
         };

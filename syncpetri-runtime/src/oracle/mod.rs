@@ -9,6 +9,7 @@ mod coverage;
 mod crash;
 mod history;
 mod memory;
+mod promises;
 mod retrace;
 mod search;
 mod semantic;
@@ -80,9 +81,15 @@ impl<'a> Oracle<'a> {
         let semantic = self
             .semantic_failure(faithful)
             .unwrap_or_else(|fault| Some(net_fault(&fault, log)));
-        let failure = semantic
+        let mut failure = semantic
             .or(structure.failure)
-            .or_else(|| self.crash_failure(log));
+            .or_else(|| self.crash_failure(log))
+            .or_else(|| self.kept_waker(log));
+        if let Some(failure) = &mut failure {
+            failure
+                .notes
+                .extend(self.planted_panics(&log[..failure.shown_by]));
+        }
         (structure.fidelity, failure)
     }
 

@@ -215,12 +215,13 @@ impl Run {
 }
 
 impl<F: Future> Call<F> {
-    /// A future that ends is dropped at once, as `.await` would.
+    /// A future that ends is dropped at once, as `.await` would. So is our waker, which would pass for the library's.
     fn poll_once(&mut self) -> Poll<F::Output> {
         let future = self.future.as_mut().expect("an ended call is skipped");
         let polled = future.as_mut().poll(&mut Context::from_waker(&self.waker));
         if polled.is_ready() {
             self.future = None;
+            self.waker = std::task::Waker::noop().clone();
         }
         polled
     }

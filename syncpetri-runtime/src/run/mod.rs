@@ -1,5 +1,6 @@
 //! The calls with which a concretization records its events.
 
+mod drop;
 mod fork;
 mod future;
 
@@ -80,11 +81,6 @@ impl Run {
         self.invoke(Mark(event), call)
     }
 
-    /// Drops a handle.
-    pub fn drop<H>(&self, event: usize, handle: H) -> Option<()> {
-        self.drop_with(Mark(event), || drop(handle))
-    }
-
     /// Ends the scenario. `alive` refers to each variable that still holds a handle or a future,
     /// unless another of them borrows it mutably. So rustc proves that none was dropped unrecorded.
     pub fn finish(&self, alive: &[&dyn Alive]) -> Option<()> {
@@ -94,10 +90,6 @@ impl Run {
 
     pub(crate) fn invoke<T: Reply>(&self, mark: Mark, call: impl FnOnce() -> T) -> Option<T> {
         self.single(mark, Via::Call, Phase::Invoke, call, T::exit)
-    }
-
-    pub(crate) fn drop_with(&self, mark: Mark, drop: impl FnOnce()) -> Option<()> {
-        self.single(mark, Via::Drop, Phase::Invoke, drop, |()| Exit::Done)
     }
 
     /// An event that enters the library once.

@@ -6,7 +6,7 @@
 mod blocking;
 mod waker;
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use syncpetri_model::Model;
 use syncpetri_model::firing::Phase;
@@ -15,11 +15,12 @@ use syncpetri_model::shaping::Variant;
 
 use self::blocking::Status;
 pub(crate) use self::blocking::Wait;
-use self::waker::WakeFlag;
+use self::waker::{CallWaker, WakeFlag};
 use crate::engine::{Inline, Scheduler, Thread};
 use crate::lock;
 use crate::log::{Crash, Exit, Mark, Record, Stop, Via};
 use crate::message::Mint;
+use crate::promises::Scrutiny;
 
 /// What is being run.
 #[derive(Clone)]
@@ -27,6 +28,7 @@ pub(crate) struct Plan {
     pub(crate) model: Arc<Model>,
     pub(crate) scenario: Arc<Scenario>,
     pub(crate) variant: Variant,
+    pub(crate) scrutiny: Scrutiny,
 }
 
 /// One execution.
@@ -50,6 +52,10 @@ struct State {
     tasks: [Progress; MAX_TASKS + 1],
     threads: [Status; MAX_TASKS],
     wake_flags: Vec<WakeFlag>,
+    /// Each waker so far with its call, if the suite promises to free any.
+    wakers: Vec<(Mark, Weak<CallWaker>)>,
+    /// The first breach of that promise. It is logged last, so that it hides no other failure.
+    kept_waker: Option<Record>,
 }
 
 /// How far a task has got.
@@ -231,9 +237,9 @@ impl Session {
         let mut state = self.state();
         state.stop(Stop::Returned);
         if !state.crashed {
-            state
-                .log
-                .extend(self.mint.first_unbalanced().map(Record::Unbalanced));
+            let unbalanced = self.mint.first_unbalanced().map(Record::Unbalanced);
+            let kept_waker = state.kept_waker.take();
+            state.log.extend(unbalanced.or(kept_waker));
         }
     }
 }

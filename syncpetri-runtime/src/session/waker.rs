@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::task::{Wake, Waker};
 
+use syncpetri_model::VarId;
 use syncpetri_model::firing::Phase;
 use syncpetri_model::scenario::Task;
 
@@ -17,7 +18,7 @@ pub(super) struct WakeFlag {
     woken: bool,
 }
 
-struct CallWaker {
+pub(super) struct CallWaker {
     session: Arc<Session>,
     flag: usize,
     generation: u32,
@@ -41,12 +42,34 @@ impl Session {
             });
         flags[flag].generation += 1;
         let generation = flags[flag].generation;
-        Arc::new(CallWaker {
+        let waker = Arc::new(CallWaker {
             session: Arc::clone(self),
             flag,
             generation,
-        })
-        .into()
+        });
+        if !self.plan.scrutiny.promises.frees_wakers.is_empty() {
+            state.wakers.push((call, Arc::downgrade(&waker)));
+        }
+        waker.into()
+    }
+
+    /// Notes any waker that outlives the `handle` of its call, which the event `drop` has dropped.
+    pub(crate) fn note_kept_waker(&self, drop: Mark, handle: VarId) {
+        let (net, scenario) = (self.plan.model.net(), &self.plan.scenario);
+        let uses_handle = |call: &Mark| {
+            let event = call.event(scenario).map(|event| &scenario.events[event]);
+            event.is_some_and(|event| event.inputs(net).any(|(var, _)| var == handle))
+        };
+        let mut state = self.state();
+        let alive = state
+            .wakers
+            .iter()
+            .filter(|(_, waker)| waker.strong_count() > 0);
+        if let Some(call) = alive.map(|(call, _)| *call).find(uses_handle) {
+            state
+                .kept_waker
+                .get_or_insert(Record::KeptWaker { drop, call });
+        }
     }
 
     /// Takes any wake-up of `call`, and records the start of a poll.

@@ -16,6 +16,7 @@ use super::settings;
 use crate::engine::loom::Library;
 use crate::engine::preempt;
 use crate::interpret::Adapter;
+use crate::promises::Scrutiny;
 use crate::report::{Report, Verdict};
 use crate::trial::{Body, CachedBody, Depth, Engine, Trial};
 
@@ -32,6 +33,7 @@ pub(super) struct Loaded {
     pub(super) models: Vec<Arc<Model>>,
     pub(super) adapter: Option<Arc<Adapter>>,
     conflicts: Arc<Conflicts>,
+    scrutiny: Scrutiny,
     bodies: &'static [(&'static str, CachedBody)],
     /// What the adapter's library is written on.
     library: OnceCell<Library>,
@@ -57,6 +59,10 @@ impl Loaded {
                 .steps
                 .map(|steps| Arc::new(Adapter::new(&net, &steps()))),
             conflicts: Arc::new(Conflicts::new(&net)),
+            scrutiny: Scrutiny {
+                promises: Arc::new(manifest.promises.clone()),
+                ..Scrutiny::default()
+            },
             bodies: compiled.bodies,
             library: OnceCell::new(),
             canary: compiled.canary,
@@ -155,6 +161,7 @@ impl Loaded {
             body,
             engine,
             limit,
+            scrutiny: self.scrutiny.clone(),
         }
     }
 

@@ -18,6 +18,7 @@ use crate::engine::{Inline, Scheduler, retire_worker, supervise};
 use crate::interpret::{self, Adapter};
 use crate::lock;
 use crate::log::{Crash, Record};
+use crate::promises::{Destructors, Scrutiny};
 use crate::report::{Granularity, Report};
 use crate::run::Run;
 use crate::session::{Plan, Session};
@@ -62,6 +63,7 @@ pub(crate) struct Trial {
     pub(crate) engine: Engine,
     /// The most executions of one variant.
     pub(crate) limit: usize,
+    pub(crate) scrutiny: Scrutiny,
 }
 
 impl Body {
@@ -80,6 +82,7 @@ impl Body {
             model: Arc::clone(model),
             scenario: Arc::clone(scenario),
             variant: Variant::default(),
+            scrutiny: Scrutiny::default(),
         };
         let session = Arc::new(Session::rehearsal(Arc::new(plan)));
         let (body, rehearsal) = (self.clone(), Arc::clone(&session));
@@ -131,6 +134,31 @@ impl Depth {
 
 impl Trial {
     pub(crate) fn run(&self) -> Report {
+        let report = self.run_schedules();
+        let unwinding = self.unwinding().filter(|_| report.finding.is_none());
+        let failed = unwinding.map(|trial| trial.run_schedules());
+        failed.filter(|it| it.finding.is_some()).unwrap_or(report)
+    }
+
+    /// The same scenario with destructors that panic, if it drops an `unwind_safe` handle.
+    ///
+    /// Such a drop is outside the race, so few schedules do, and engines that are for races pass it over.
+    fn unwinding(&self) -> Option<Self> {
+        let (net, scenario) = (self.model.net(), &self.scenario);
+        let is_promised = |event| self.scrutiny.must_survive_unwinding(net, scenario, event);
+        let applies = matches!(self.engine, Engine::Steps | Engine::Loom(_))
+            && scenario.events.indices().any(is_promised);
+        applies.then(|| Self {
+            limit: 1,
+            scrutiny: Scrutiny {
+                destructors: Destructors::Panic,
+                ..self.scrutiny.clone()
+            },
+            ..self.clone()
+        })
+    }
+
+    fn run_schedules(&self) -> Report {
         let survivors = match self.body {
             Body::Cached(_, survivors) => Some(survivors),
             Body::Interpreted(_) => None,
@@ -168,7 +196,7 @@ impl Trial {
                 engine: Engine::Loom(Library::Instrumented),
                 ..self.clone()
             }
-            .run();
+            .run_schedules();
         }
         tally.report.clone()
     }
@@ -279,6 +307,7 @@ impl Trial {
             model: Arc::clone(&self.model),
             scenario: Arc::clone(&self.scenario),
             variant,
+            scrutiny: self.scrutiny.clone(),
         })
     }
 }

@@ -5,6 +5,7 @@ mod cache;
 mod depth;
 mod file;
 mod mentions;
+mod promises;
 
 use std::sync::Arc;
 
@@ -18,6 +19,7 @@ use syncpetri_model::suite::READY_TEST;
 pub use self::adapter::{Adapter, HandleType, Step};
 pub use self::cache::{Cache, CachedScenario, read_index};
 pub use self::file::{CacheFile, Content, Defect, FORMAT, parse_items};
+pub use self::promises::PromiseSyntax;
 use crate::{ScenarioSyntax, SpannedScenario};
 
 /// The instances of a net that a suite runs.

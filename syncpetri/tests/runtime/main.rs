@@ -12,5 +12,6 @@ mod faults;
 mod findings;
 mod mailbox;
 mod manual;
+mod promises;
 mod settings;
 mod suites;

@@ -34,4 +34,10 @@ mod needless_argument {}
 #[scenarios(model = pool<1>)]
 fn no_module() {}
 
+#[scenarios(model = pool<1>, frees_wakers = Pool)]
+mod unlisted {}
+
+#[scenarios(model = pool<1>, frees_wakers = [Pol, Permit], unwind_safe = [Pool])]
+mod empty_promises {}
+
 fn main() {}

@@ -142,6 +142,8 @@ impl Checker<'_> {
             Record::Woken(_)
             | Record::Restless(_)
             | Record::Handshake { .. }
+            | Record::DestructorPanicked(..)
+            | Record::KeptWaker { .. }
             | Record::Unbalanced(_) => {}
         }
     }

@@ -1,0 +1,58 @@
+//! What a suite says that its library's drops do, beyond the net.
+//!
+//! Only drops outside the race are held to it. In a race, another task may rightly be using the
+//! waker, or be the one that drops a message.
+
+use std::sync::Arc;
+
+use syncpetri_model::net::Net;
+use syncpetri_model::scenario::{Scenario, Task, VarKind};
+use syncpetri_model::suite::Promises;
+use syncpetri_model::{EventId, HandleId, VarId};
+
+/// How the destructors of messages behave.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Destructors {
+    #[default]
+    Return,
+    /// In each drop of an `unwind_safe` handle, the first one panics.
+    Panic,
+}
+
+/// The promises, and how one run of a scenario tests them.
+#[derive(Clone, Default)]
+pub(crate) struct Scrutiny {
+    pub(crate) promises: Arc<Promises>,
+    pub(crate) destructors: Destructors,
+}
+
+impl Scrutiny {
+    /// The handle that `event` drops, if it must take its wakers with it.
+    pub(crate) fn must_free_wakers(
+        &self,
+        net: &Net,
+        scenario: &Scenario,
+        event: EventId,
+    ) -> Option<VarId> {
+        dropped(net, scenario, event, &self.promises.frees_wakers)
+    }
+
+    pub(crate) fn must_survive_unwinding(
+        &self,
+        net: &Net,
+        scenario: &Scenario,
+        event: EventId,
+    ) -> bool {
+        dropped(net, scenario, event, &self.promises.unwind_safe).is_some()
+    }
+}
+
+/// The handle that `event` drops outside the race, if it is of one of these kinds.
+fn dropped(net: &Net, scenario: &Scenario, event: EventId, kinds: &[HandleId]) -> Option<VarId> {
+    let is_drop = || net.ops[scenario.op_of(event)].is_drop();
+    if kinds.is_empty() || scenario.events[event].task != Task::MAIN || !is_drop() {
+        return None;
+    }
+    let (var, _) = scenario.events[event].inputs(net).next()?;
+    matches!(scenario.vars[var].kind, VarKind::Handle(kind) if kinds.contains(&kind)).then_some(var)
+}

@@ -1,0 +1,45 @@
+//! The drop of a handle, and the checks of what the suite promises for it.
+
+use syncpetri_model::firing::Phase;
+
+use super::Run;
+use crate::log::{Exit, Mark, Record, Via};
+use crate::promises::Destructors;
+use crate::session::Plan;
+
+impl Run {
+    /// Drops a handle.
+    pub fn drop<H>(&self, event: usize, handle: H) -> Option<()> {
+        self.drop_with(Mark(event), || drop(handle))
+    }
+
+    pub(crate) fn drop_with(&self, mark: Mark, drop: impl FnOnce()) -> Option<()> {
+        let Plan {
+            model,
+            scenario,
+            scrutiny,
+            ..
+        } = &*self.session.plan;
+        let (net, event) = (model.net(), mark.event(scenario));
+        let unwinds = scrutiny.destructors == Destructors::Panic
+            && event.is_some_and(|event| scrutiny.must_survive_unwinding(net, scenario, event));
+        let call = || match unwinds {
+            true => self.drop_unwinding(mark, drop),
+            false => drop(),
+        };
+        self.single(mark, Via::Drop, Phase::Invoke, call, |()| Exit::Done)?;
+        if let Some(handle) =
+            event.and_then(|event| scrutiny.must_free_wakers(net, scenario, event))
+        {
+            self.session.note_kept_waker(mark, handle);
+        }
+        Some(())
+    }
+
+    fn drop_unwinding(&self, mark: Mark, drop: impl FnOnce()) {
+        if let Some(message) = self.session.mint.with_one_panic(drop) {
+            self.session
+                .record(Record::DestructorPanicked(mark, message));
+        }
+    }
+}

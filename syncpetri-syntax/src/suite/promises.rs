@@ -1,0 +1,62 @@
+//! The handles that `frees_wakers = […]` and `unwind_safe = […]` name.
+
+use syn::{Error, Ident, Result};
+use syncpetri_model::HandleId;
+use syncpetri_model::net::{Domain, Net, Op, ParamKind, Passing};
+use syncpetri_model::suite::Promises;
+
+use crate::errors::{self, Errors};
+
+/// A suite's promises, as written.
+#[derive(Default)]
+pub struct PromiseSyntax {
+    /// See [`Promises::frees_wakers`].
+    pub frees_wakers: Vec<Ident>,
+    /// See [`Promises::unwind_safe`].
+    pub unwind_safe: Vec<Ident>,
+}
+
+impl PromiseSyntax {
+    /// Refuses a promise that no scenario could break.
+    pub fn resolve(&self, net: &Net) -> Result<Promises> {
+        let mut errors = Errors::default();
+        let mut handles = |names: &[Ident], objection: fn(&Net, HandleId) -> Option<&str>| {
+            let resolved = names.iter().map(|name| {
+                let kind = handle_named(net, name)?;
+                objection(net, kind).map_or(Ok(kind), |why| {
+                    let message = format!("this would check nothing, as {why}; remove `{name}`");
+                    Err(Error::new(name.span(), message))
+                })
+            });
+            Vec::from_iter(resolved.filter_map(|kind| errors.check(kind).ok()))
+        };
+        let promises = Promises {
+            frees_wakers: handles(&self.frees_wakers, |net, kind| {
+                (!is_awaited(net, kind)).then_some("no `async op` borrows this handle")
+            }),
+            unwind_safe: handles(&self.unwind_safe, |net, _| {
+                (!has_messages(net)).then_some("the net passes no `fresh` message")
+            }),
+        };
+        errors.finish().map_or(Ok(promises), Err)
+    }
+}
+
+fn handle_named(net: &Net, name: &Ident) -> Result<HandleId> {
+    let known = net.handles.iter().map(|handle| &handle.name);
+    net.handles
+        .position(|handle| *name == handle.name)
+        .ok_or_else(|| errors::unknown("handle", name, known))
+}
+
+fn is_awaited(net: &Net, kind: HandleId) -> bool {
+    let ops = net.ops.iter().filter(|op| op.has_future());
+    ops.flat_map(Op::handle_params)
+        .any(|(_, own, passing)| own == kind && passing != Passing::Moved)
+}
+
+fn has_messages(net: &Net) -> bool {
+    let mut params = net.ops.iter().flat_map(|op| &op.params);
+    net.initial_message.is_some()
+        || params.any(|param| matches!(param.kind, ParamKind::Value(Domain::Fresh(_))))
+}

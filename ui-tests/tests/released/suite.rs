@@ -66,3 +66,21 @@ fn a_finding_tells_its_kind() {
     assert_eq!(finding.layer(), Some(Layer::Outcome));
     assert_eq!(finding.family(), Some(BugFamily::State));
 }
+
+syncpetri::petri_net! {
+    net sink {
+        color Msg: fresh;
+        handle Sink = 1;
+        async op swallow(&Sink, _m: Msg) { Done {} }
+    }
+}
+
+#[syncpetri::scenarios(model = sink, budget = 8, frees_wakers = [Sink], unwind_safe = [Sink])]
+mod promising {
+    pub struct Sink;
+
+    fn new() -> Sink {
+        Sink
+    }
+    async fn swallow(_: &Sink, _: Msg) {}
+}

@@ -55,7 +55,7 @@ fn counters(count: usize) -> String {
     let each =
         |text: &str| String::from_iter((0..count).map(|n| text.replace('#', &n.to_string())));
     let members = each(
-        "place Held#; invariant bounded#: Held# <= 2; exact held#(&Bank) = Held#;
+        "place Held#; invariant bounded#: Held# <= 2; probe held#(&Bank) = Held#;
          op raise#(&Bank) { Raised { when Held# < 2; put Held#; } Full { otherwise; } }
          op lower#(&Bank) { Lowered { take Held#; } Empty { otherwise; } }",
     );

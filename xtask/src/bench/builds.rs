@@ -29,18 +29,18 @@ pub fn measure() -> Result<Figures> {
 
     let mut largest: f64 = 0.0;
     let nets = workspace::root().join("syncpetri/src/nets");
-    for file in files::read_tree(&nets)?
-        .keys()
-        .filter(|it| !it.ends_with("mod.rs"))
-    {
+    for file in files::read_tree(&nets)?.keys() {
         let path = nets.join(file);
+        let Some(net) = first_net(&files::read(&path)?) else {
+            continue;
+        };
         let source = format!("use syncpetri::{{nets::*, petri_net}}; #[path = {path:?}] mod net;");
-        largest = largest.max(user.expansion(&source)?.0);
+        largest = largest.max(user.expansion(&source, &format!("net::{net}"))?.0);
     }
     figures.insert("expand_ms_largest_net".to_owned(), largest);
 
     for factor in [1, 10] {
-        let (milliseconds, check) = user.expansion(&counters(factor * COUNTERS))?;
+        let (milliseconds, check) = user.expansion(&counters(factor * COUNTERS), "counters")?;
         figures.insert(format!("net_{factor}x_expand_ms"), milliseconds);
         figures.extend(check.figures(&format!("net_{factor}x_check")));
         let mut test = Command::new(user.test_binary()?);
@@ -48,6 +48,13 @@ pub fn measure() -> Result<Figures> {
         figures.extend(Usage::of(&mut test)?.figures(&format!("net_{factor}x_test")));
     }
     Ok(figures)
+}
+
+/// The name of the first public net that a file defines.
+fn first_net(source: &str) -> Option<String> {
+    let mut lines = source.lines();
+    let rest = lines.find_map(|line| line.trim_start().strip_prefix("pub net "))?;
+    rest.split([' ', '<']).next().map(str::to_owned)
 }
 
 /// A net of independent counters, with a suite that holds its own library.
@@ -117,10 +124,16 @@ impl UserCrate {
         Attempt::of(&mut cargo)?.into_binary()
     }
 
-    /// The milliseconds that rustc takes to expand `source`, and what the last `cargo check` of it cost.
-    fn expansion(&self, source: &str) -> Result<(f64, Usage)> {
+    /// The milliseconds that rustc takes to expand `source` up to its `net`, and what the last `cargo check` of it cost.
+    fn expansion(&self, source: &str, net: &str) -> Result<(f64, Usage)> {
+        // rustc puts off a net that extends another, so the last mark goes through that net's own macro.
+        let end = "macro_rules! end { ($source:literal) => { clock::mark!(end); }; }";
+        let timed = format!(
+            "mod first {{ clock::mark!(start); }} {source}
+             mod last {{ {end} crate::{net}::__net! {{ [end] }} }}"
+        );
         let check = || -> Result<(f64, Usage)> {
-            self.write(&format!("clock::mark!(start); {source} clock::mark!(end);"))?;
+            self.write(&timed)?;
             let usage = Usage::of(self.cargo(&["check"]).env("CARGO_INCREMENTAL", "0"))?;
             let mut lines = usage.output.lines();
             let end = lines.find_map(|line| line.strip_prefix("mark: end "));

@@ -82,5 +82,7 @@ mod promising {
     fn new() -> Sink {
         Sink
     }
-    async fn swallow(_: &Sink, _: Msg) {}
+    fn swallow(_: &Sink, _: Msg) -> impl Future<Output = ()> {
+        std::future::ready(())
+    }
 }

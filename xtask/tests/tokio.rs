@@ -63,22 +63,25 @@ fn a_permit_that_does_not_survive_close_fails_the_papers_scenario() {
 fn a_crash_is_not_a_clean_run() {
     let tokio = patched_tokio(
         "aborting-tokio",
-        "src/sync/mpsc/bounded.rs",
-        "assert!(buffer > 0,",
-        "if buffer > 0 { std::process::abort(); } assert!(buffer > 0,",
+        "src/sync/oneshot.rs",
+        "let tx = Sender {",
+        "if std::hint::black_box(true) { std::process::abort(); } let tx = Sender {",
     );
-    let (code, text) = xtask(&["hunt", "mpsc", "--tokio", tokio.to_str().unwrap()], "8");
+    let (code, text) = xtask(
+        &["hunt", "oneshot", "--tokio", tokio.to_str().unwrap()],
+        "8",
+    );
     assert!(code == Some(1) && text.contains("crashed"), "{text}");
 }
 
 #[test]
 fn leaves_out_what_an_old_tokio_lacks() {
-    let (code, text) = xtask(&["hunt", "mpsc", "--tokio", "1.0.1"], "80");
+    let (code, text) = xtask(&["hunt", "oneshot", "--tokio", "1.0.1"], "80");
     let left_out = text.lines().find(|line| line.starts_with("left out"));
     let left_out: Vec<_> = left_out.unwrap_or_default().split(", ").collect();
     assert!(matches!(code, Some(0 | 3)), "{text}");
     assert!(
-        left_out.contains(&"downgrade") && !left_out.contains(&"recv"),
+        left_out.contains(&"is_terminated") && !left_out.contains(&"recv"),
         "{text}"
     );
 }

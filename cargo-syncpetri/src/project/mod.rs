@@ -3,7 +3,7 @@
 mod discover;
 mod package;
 mod suite;
-mod tests;
+mod test_targets;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -13,7 +13,7 @@ use clap::Args;
 pub use self::discover::{Found, discover, discover_one};
 pub use self::package::Package;
 pub use self::suite::{Suite, is_library};
-pub use self::tests::{CompileError, Ran, Tests};
+pub use self::test_targets::{CompileError, Ran, Tests};
 
 /// The flags that cargo has too.
 #[derive(Clone, Debug, Default, Args)]

@@ -6,8 +6,6 @@
 pub mod ablation;
 pub mod analysis;
 pub mod conflict;
-pub mod coverage;
-mod engine;
 pub mod firing;
 mod ids;
 pub mod marking;
@@ -17,15 +15,12 @@ pub mod replay;
 pub mod scenario;
 pub mod shaping;
 pub mod shrink;
-pub mod suite;
 pub mod synthesis;
-pub mod timeline;
 mod value;
 mod visited;
 
 pub use index_vec::IndexVec;
 
-pub use self::engine::EngineName;
 pub use self::ids::{
     ClassId, ColorId, ConstId, EventId, HandleId, LocalId, OpId, PlaceId, StateId, VarId,
 };

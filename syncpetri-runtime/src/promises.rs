@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use syncpetri_model::net::Net;
 use syncpetri_model::scenario::{Scenario, Task, VarKind};
-use syncpetri_model::suite::Promises;
 use syncpetri_model::{EventId, HandleId, VarId};
+use syncpetri_suite::Promises;
 
 /// How the destructors of messages behave.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

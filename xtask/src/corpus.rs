@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
-use syncpetri_model::EngineName;
-use syncpetri_model::suite::EXPLORATION_PARTS;
+use syncpetri_suite::EXPLORATION_PARTS;
+use syncpetri_suite::EngineName;
 
 use crate::hunt::{self, Finding, Run, Suite, Tokio};
 use crate::{files, workspace};

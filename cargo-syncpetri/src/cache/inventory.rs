@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use syncpetri_model::suite::{INDEX_FILE, cache_files};
+use syncpetri_suite::{INDEX_FILE, cache_files};
 
 use super::{FileStatus, State, Survey};
 use crate::project::{Found, Selection};

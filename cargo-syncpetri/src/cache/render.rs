@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use syncpetri_model::net::Net;
 use syncpetri_model::scenario::{Printer, Scenario};
-use syncpetri_model::suite::ADAPTER_FILE;
+use syncpetri_suite::ADAPTER_FILE;
 use syncpetri_syntax::suite::FORMAT;
 
 use super::digest::digest;

@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use syncpetri_model::suite::{INDEX_FILE, cache_files};
+use syncpetri_suite::{INDEX_FILE, cache_files};
 use syncpetri_syntax::suite::read_index;
 
 const INDEX_HEADER: &str = "# The files of this cache. `cargo syncpetri` keeps the list.\n";

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use syncpetri_model::OpId;
 use syncpetri_model::scenario::Scenario;
-use syncpetri_model::suite::{ADAPTER_FILE, INDEX_FILE};
+use syncpetri_suite::{ADAPTER_FILE, INDEX_FILE};
 use syncpetri_syntax::suite::{Cache, CacheFile, Content, Defect};
 
 use super::digest::digest;

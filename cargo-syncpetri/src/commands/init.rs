@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::Edition;
 use clap::Args;
 use syncpetri_model::net::Net;
-use syncpetri_model::suite::{GENERATE, MISSING_ARGUMENTS};
+use syncpetri_suite::{GENERATE, MISSING_ARGUMENTS};
 
 use crate::cache::write_atomically;
 use crate::exit::Exit;

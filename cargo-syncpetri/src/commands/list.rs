@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::Args;
 use serde::Serialize;
 use syncpetri_model::scenario::Scenario;
-use syncpetri_model::suite::{ADAPTER_FILE, Origin};
+use syncpetri_suite::{ADAPTER_FILE, Origin};
 
 use crate::cache::{FileStatus, State, Survey};
 use crate::exit::Exit;

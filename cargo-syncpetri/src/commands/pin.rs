@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use syncpetri_model::scenario::{Family, Scenario};
-use syncpetri_model::suite::Origin;
+use syncpetri_suite::Origin;
 
 use crate::cache::Goal;
 use crate::exit::Exit;

@@ -4,7 +4,7 @@ use std::fs;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use syncpetri_model::suite::{INDEX_FILE, cache_files};
+use syncpetri_suite::{INDEX_FILE, cache_files};
 
 use crate::cache::{self, State, all_files};
 use crate::exit::Exit;

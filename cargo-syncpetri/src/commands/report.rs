@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use syncpetri_model::suite::env;
+use syncpetri_suite::env;
 
 use crate::exit::Exit;
 use crate::page::{self, SuiteRun};

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
-use syncpetri_model::suite::GENERATE;
+use syncpetri_suite::GENERATE;
 
 use crate::cache::{FileStatus, State, all_files};
 use crate::exit::Exit;

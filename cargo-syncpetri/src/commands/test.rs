@@ -6,8 +6,8 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 use cargo_metadata::MetadataCommand;
 use clap::Args;
-use syncpetri_model::EngineName;
-use syncpetri_model::suite::env;
+use syncpetri_suite::EngineName;
+use syncpetri_suite::env;
 
 use crate::exit::Exit;
 use crate::project::{CargoFlags, cargo_command};

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use syncpetri_model::suite::TestResult;
 use syncpetri_model::{ClassId, Outcome};
+use syncpetri_suite::TestResult;
 
 use super::traces::{Case, Trace};
 use crate::cache::Survey;

@@ -9,9 +9,9 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
-use syncpetri_model::EngineName;
 use syncpetri_model::scenario::Scenario;
-use syncpetri_model::suite::{GENERATE, TestResult, env};
+use syncpetri_suite::EngineName;
+use syncpetri_suite::{GENERATE, TestResult, env};
 
 pub use self::cases::{Row, Standing};
 pub use self::twins::Twin;

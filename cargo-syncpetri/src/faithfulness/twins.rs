@@ -3,7 +3,7 @@
 use serde::Serialize;
 use syncpetri_model::EventId;
 use syncpetri_model::scenario::Scenario;
-use syncpetri_model::suite::TestResult;
+use syncpetri_suite::TestResult;
 
 use crate::project::Suite;
 

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use syncpetri_model::scenario::Scenario;
-use syncpetri_model::suite::GENERATE;
+use syncpetri_suite::GENERATE;
 
 use self::journal::Journal;
 pub use self::plan::Plan;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use syncpetri_model::net::Net;
-use syncpetri_model::suite::{ADAPTER_FILE, FindingRecord, INDEX_FILE, Verdict, cache_files, env};
+use syncpetri_suite::{ADAPTER_FILE, FindingRecord, INDEX_FILE, Verdict, cache_files, env};
 use syncpetri_syntax::suite::Cache;
 
 use super::Work;

@@ -1,7 +1,7 @@
 //! A finding as a timeline: a lane for each task, beside the marking.
 
 use syncpetri_model::scenario::Task;
-use syncpetri_model::timeline::{Cell, Row};
+use syncpetri_suite::timeline::{Cell, Row};
 
 use super::run::Group;
 use super::{folded, table};

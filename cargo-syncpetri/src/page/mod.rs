@@ -6,7 +6,7 @@ mod run;
 
 use std::collections::BTreeSet;
 
-use syncpetri_model::suite::TestResult;
+use syncpetri_suite::TestResult;
 
 pub use self::run::SuiteRun;
 use crate::picture::{self, Element, NetPicture, Operation, Tint, element};

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use syncpetri_model::OpId;
-use syncpetri_model::coverage::Coverage;
-use syncpetri_model::suite::{FindingRecord, TestResult};
+use syncpetri_suite::coverage::Coverage;
+use syncpetri_suite::{FindingRecord, TestResult};
 
 use crate::project::{Ran, Suite};
 use crate::ui::counted;

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
-use syncpetri_model::suite::{ADAPTER_FILE, Export, READY_TEST, env};
+use syncpetri_suite::{ADAPTER_FILE, Export, READY_TEST, env};
 
 use super::package::declares_module;
 use super::{CompileError, Package, Selection, Suite, Tests};

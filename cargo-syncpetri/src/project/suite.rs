@@ -9,7 +9,7 @@ use cargo_metadata::Target;
 use syncpetri_model::Model;
 use syncpetri_model::net::Net;
 use syncpetri_model::scenario::{Printer, Scenario};
-use syncpetri_model::suite::Export;
+use syncpetri_suite::Export;
 use syncpetri_syntax::suite::{Adapter, Instances};
 
 use super::Package;

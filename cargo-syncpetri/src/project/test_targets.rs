@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use cargo_metadata::Message;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
 use serde::de::DeserializeOwned;
-use syncpetri_model::suite::{TestResult, env};
+use syncpetri_suite::{TestResult, env};
 
 use super::{Package, Suite};
 use crate::ui::Progress;

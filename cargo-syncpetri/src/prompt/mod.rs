@@ -10,7 +10,7 @@ mod scenario;
 use anyhow::Result;
 use cargo_metadata::Edition;
 use serde::{Deserialize, Serialize};
-use syncpetri_model::suite::ADAPTER_FILE;
+use syncpetri_suite::ADAPTER_FILE;
 
 use crate::cache::Goal;
 use crate::library::{self, Signature};

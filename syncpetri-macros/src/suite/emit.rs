@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syncpetri_model::suite::{ADAPTER_FILE, EXPLORATION_PARTS, Entry, Origin, READY_TEST, env};
+use syncpetri_suite::{ADAPTER_FILE, EXPLORATION_PARTS, Entry, Origin, READY_TEST, env};
 
 use super::glue;
 use super::plan::Plan;

@@ -12,7 +12,7 @@ use syn::{Attribute, Error, Item, LitStr, Result, Token};
 use syncpetri_model::Model;
 use syncpetri_model::replay::replay;
 use syncpetri_model::scenario::Scenario;
-use syncpetri_model::suite::{Entry, MISSING_ARGUMENTS, Manifest, Origin, env};
+use syncpetri_suite::{Entry, MISSING_ARGUMENTS, Manifest, Origin, env};
 use syncpetri_syntax::ScenarioSyntax;
 use syncpetri_syntax::suite::{Adapter, Cache, Instances};
 

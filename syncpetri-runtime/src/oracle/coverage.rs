@@ -2,11 +2,11 @@
 
 use std::sync::LazyLock;
 
-use syncpetri_model::coverage::{Coverage, Moment};
 use syncpetri_model::firing::Phase;
 use syncpetri_model::scenario::Task;
-use syncpetri_model::suite::env;
 use syncpetri_model::{ClassId, EventId, Marking};
+use syncpetri_suite::coverage::{Coverage, Moment};
+use syncpetri_suite::env;
 
 use super::Oracle;
 use super::history::{Ending, Interval};

@@ -8,10 +8,10 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use syncpetri_model::coverage::Coverage;
-pub use syncpetri_model::suite::Verdict;
-use syncpetri_model::timeline::Row;
 use syncpetri_model::{ClassId, EventId, OpId, Outcome};
+pub use syncpetri_suite::Verdict;
+use syncpetri_suite::coverage::Coverage;
+use syncpetri_suite::timeline::Row;
 
 pub(crate) use self::verdict::Mismatch;
 pub use self::verdict::{BugFamily, Layer};

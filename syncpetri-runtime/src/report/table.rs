@@ -1,7 +1,7 @@
 //! Prints a timeline as a table, with a column for each task of the race.
 
 use syncpetri_model::scenario::Task;
-use syncpetri_model::timeline::{Cell, Row};
+use syncpetri_suite::timeline::{Cell, Row};
 
 const SHORTEST_RULE: usize = 24;
 

@@ -4,8 +4,8 @@ use std::mem::take;
 
 use syncpetri_model::net::{Class, Payload};
 use syncpetri_model::scenario::{Action, MAX_TASKS, Task};
-use syncpetri_model::timeline::{Cell, Row};
 use syncpetri_model::{ClassId, EventId};
+use syncpetri_suite::timeline::{Cell, Row};
 
 use super::{Layer, counted};
 use crate::log::{Crash, Exit, Mark, Record};

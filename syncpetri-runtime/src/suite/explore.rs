@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use syncpetri_model::scenario::{Family, Scenario};
 use syncpetri_model::shrink::shrink;
-use syncpetri_model::suite::EXPLORATION_PARTS;
 use syncpetri_model::synthesis::{Settings, Synthesizer};
 use syncpetri_model::{OpId, ablation};
+use syncpetri_suite::EXPLORATION_PARTS;
 
 use super::groups::Signature;
 use super::loaded::Loaded;

@@ -7,8 +7,9 @@ use syncpetri_model::conflict::Conflicts;
 use syncpetri_model::net::Net;
 use syncpetri_model::replay::replay;
 use syncpetri_model::scenario::{Family, Scenario};
-use syncpetri_model::suite::{Entry, GENERATE, Manifest, Origin};
-use syncpetri_model::{EngineName, Model, OpId};
+use syncpetri_model::{Model, OpId};
+use syncpetri_suite::EngineName;
+use syncpetri_suite::{Entry, GENERATE, Manifest, Origin};
 
 use super::Compiled;
 use super::groups::Signature;

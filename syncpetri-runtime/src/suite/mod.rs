@@ -8,7 +8,7 @@ mod settings;
 mod summary;
 
 use once_cell::sync::OnceCell;
-use syncpetri_model::suite::Origin;
+use syncpetri_suite::Origin;
 
 use self::groups::Signature;
 use self::loaded::Loaded;
@@ -25,7 +25,7 @@ pub struct Suite {
 
 /// What `#[scenarios]` hands over.
 pub struct Compiled {
-    /// A [`Manifest`](syncpetri_model::suite::Manifest), as JSON.
+    /// A [`Manifest`](syncpetri_suite::Manifest), as JSON.
     pub manifest: &'static str,
     /// The body of each cached scenario, by name.
     pub bodies: &'static [(&'static str, CachedBody)],

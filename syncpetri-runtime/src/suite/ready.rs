@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use serde::Serialize;
-use syncpetri_model::EngineName;
-use syncpetri_model::suite::{Export, Manifest, cache_files, env};
+use syncpetri_suite::EngineName;
+use syncpetri_suite::{Export, Manifest, cache_files, env};
 
 use super::Compiled;
 use super::loaded::Loaded;

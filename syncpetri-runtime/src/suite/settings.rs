@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use syncpetri_model::EngineName;
-use syncpetri_model::suite::env;
+use syncpetri_suite::EngineName;
+use syncpetri_suite::env;
 
 /// How much a suite explores, in all its parts together.
 #[derive(Clone, Copy, Debug, PartialEq)]

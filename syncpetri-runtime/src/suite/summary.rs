@@ -6,8 +6,8 @@ use std::io::Write as _;
 use std::time::{Duration, Instant};
 
 use syncpetri_model::scenario::Printer;
-use syncpetri_model::suite::{FindingRecord, GENERATE, Origin, TestResult, env};
 use syncpetri_model::{ClassId, OpId};
+use syncpetri_suite::{FindingRecord, GENERATE, Origin, TestResult, env};
 
 use super::Compiled;
 use super::groups::Signature;

@@ -7,7 +7,7 @@ use quote::{ToTokens, quote};
 use syn::Item;
 use syncpetri_model::net::Net;
 use syncpetri_model::scenario::{Event, Scenario};
-use syncpetri_model::suite::{ADAPTER_FILE, INDEX_FILE, cache_files};
+use syncpetri_suite::{ADAPTER_FILE, INDEX_FILE, cache_files};
 
 use super::file::check_merged;
 use super::mentions::{mentions, path_heads};

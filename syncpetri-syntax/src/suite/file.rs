@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use syn::parse::ParseStream;
 use syn::{Item, LitInt, LitStr, Token};
-use syncpetri_model::suite::GENERATE;
+use syncpetri_suite::GENERATE;
 
 use super::depth::is_too_deep;
 use crate::parse::{eat_word, expect_word};

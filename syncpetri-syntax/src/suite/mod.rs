@@ -14,7 +14,7 @@ use syncpetri_model::Model;
 use syncpetri_model::net::Net;
 use syncpetri_model::replay::replay;
 use syncpetri_model::scenario::Scenario;
-use syncpetri_model::suite::READY_TEST;
+use syncpetri_suite::READY_TEST;
 
 pub use self::adapter::{Adapter, HandleType, Step};
 pub use self::cache::{Cache, CachedScenario, read_index};

@@ -3,7 +3,7 @@
 use syn::{Error, Ident, Result};
 use syncpetri_model::HandleId;
 use syncpetri_model::net::{Domain, Net, Op, ParamKind, Passing};
-use syncpetri_model::suite::Promises;
+use syncpetri_suite::Promises;
 
 use crate::errors::{self, Errors};
 

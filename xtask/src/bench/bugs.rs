@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use syncpetri_model::EngineName::{Preempt, Threads};
-use syncpetri_model::suite::env;
+use syncpetri_suite::EngineName::{Preempt, Threads};
+use syncpetri_suite::env;
 
 use super::Figures;
 use crate::corpus::{self, Bug};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use syncpetri_model::suite::env;
+use syncpetri_suite::env;
 use tempfile::TempDir;
 
 use super::usage::Usage;

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use syncpetri_model::EngineName::{self, Loom, Preempt, Steps};
-use syncpetri_model::suite::env;
+use syncpetri_suite::EngineName::{self, Loom, Preempt, Steps};
+use syncpetri_suite::env;
 
 use super::usage::Usage;
 use super::{Figures, ROUNDS};

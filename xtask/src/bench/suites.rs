@@ -1,8 +1,8 @@
 //! tokio's mpsc suite as `cargo test` runs it, and one of its tests at ten times the budget.
 
 use anyhow::Result;
-use syncpetri_model::EngineName;
-use syncpetri_model::suite::env;
+use syncpetri_suite::EngineName;
+use syncpetri_suite::env;
 
 use super::Figures;
 use super::usage::Usage;

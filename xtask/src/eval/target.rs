@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use syncpetri_model::ablation::{self, Part};
-use syncpetri_model::suite::{EXPLORATION_PARTS, env};
+use syncpetri_suite::{EXPLORATION_PARTS, env};
 
 use crate::hunt::{Built, Outcome, Run};
 

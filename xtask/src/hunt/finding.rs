@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
-use syncpetri_model::suite::{FindingRecord, TestResult};
+use syncpetri_suite::{FindingRecord, TestResult};
 
 #[derive(Clone, Debug)]
 pub struct Finding {

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use syncpetri_model::EngineName;
+use syncpetri_suite::EngineName;
 
 pub use self::build::{Built, Suite, build_pruned};
 pub use self::finding::Finding;

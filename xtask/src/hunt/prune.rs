@@ -10,7 +10,7 @@ use anyhow::Result;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 use syn::spanned::Spanned;
 use syn::{Item, UseTree};
-use syncpetri_model::suite::{ADAPTER_FILE, INDEX_FILE};
+use syncpetri_suite::{ADAPTER_FILE, INDEX_FILE};
 
 use crate::files;
 

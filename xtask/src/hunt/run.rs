@@ -5,7 +5,7 @@ use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use syncpetri_model::suite::{READY_TEST, TestResult, Verdict, env};
+use syncpetri_suite::{READY_TEST, TestResult, Verdict, env};
 use wait_timeout::ChildExt;
 
 use super::{Built, Finding};

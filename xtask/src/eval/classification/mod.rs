@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
-use syncpetri_model::suite::{INDEX_FILE, Verdict};
+use syncpetri_suite::{INDEX_FILE, Verdict};
 
 use self::breakage::Breakage;
 use super::seeded;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use anyhow::Result;
-use syncpetri_model::EngineName;
+use syncpetri_suite::EngineName;
 
 use super::Mutant;
 use crate::eval::plain_tests::Verdict;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::scenario::Task;
+use syncpetri_model::scenario::Task;
 
 /// One moment of an execution.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,0 +1,18 @@
+//! What SyncPetri's macros, runtime and command tell each other about a suite.
+//!
+//! It is internal to [SyncPetri](https://docs.rs/syncpetri) and has no stable interface.
+
+pub mod coverage;
+mod engine;
+pub mod env;
+mod folder;
+mod manifest;
+mod result;
+pub mod timeline;
+
+pub use self::engine::EngineName;
+pub use self::folder::{ADAPTER_FILE, GENERATE, INDEX_FILE, cache_files};
+pub use self::manifest::{
+    EXPLORATION_PARTS, Entry, Export, MISSING_ARGUMENTS, Manifest, Origin, Promises, READY_TEST,
+};
+pub use self::result::{FindingRecord, TestResult, Verdict};

@@ -1,0 +1,105 @@
+//! What `#[scenarios]` knows about a suite. The macro writes it, and the runtime and the command read it.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use syncpetri_model::HandleId;
+use syncpetri_model::net::Net;
+use syncpetri_model::scenario::Scenario;
+
+/// The test that every suite has. It fails if the cache is incomplete or stale.
+pub const READY_TEST: &str = "suite_is_ready";
+
+/// The number of tests over which a suite's exploration is spread.
+pub const EXPLORATION_PARTS: usize = 8;
+
+/// How the error for a net's missing const arguments begins. Their names follow.
+pub const MISSING_ARGUMENTS: &str = "give a value for";
+
+/// One suite, as it was built.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    /// The name of its module.
+    pub name: String,
+    /// Its net.
+    pub net: Net,
+    /// The net as self-contained source text.
+    pub net_source: String,
+    /// The const arguments of each instance that it runs.
+    pub instances: Vec<Vec<i64>>,
+    /// The items of its module, if they are an adapter.
+    pub inline_adapter: Option<String>,
+    /// Where its cache belongs, whatever stood in for it in this build.
+    pub cache_dir: PathBuf,
+    /// The folder that this build read.
+    pub read_dir: PathBuf,
+    /// The names of the cache's files that were there.
+    pub files: Vec<String>,
+    /// What is wrong with the cache, each naming a file.
+    pub problems: Vec<String>,
+    /// The scenarios that have a test each.
+    pub entries: Vec<Entry>,
+    /// The cached ones that call the library without the adapter.
+    #[serde(default)]
+    pub standalone: Vec<String>,
+    /// Its own default for the number of scenarios to explore.
+    pub budget: Option<usize>,
+    /// What its library promises beyond the net.
+    #[serde(default)]
+    pub promises: Promises,
+}
+
+/// The kinds of handle whose drop must do more than the net can say.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Promises {
+    /// It drops the wakers of the calls that were made through it.
+    pub frees_wakers: Vec<HandleId>,
+    /// It has its whole effect even if the destructor of a message panics.
+    pub unwind_safe: Vec<HandleId>,
+}
+
+/// A scenario that has a test.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    /// The scenario, whose name is the test's.
+    pub scenario: Scenario,
+    /// Where it comes from.
+    pub origin: Origin,
+}
+
+/// Where a suite's scenario comes from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Origin {
+    /// A cache file.
+    Cached,
+    /// The net or the module. The adapter interprets it.
+    Written,
+    /// [`REPLAY`](crate::env::REPLAY). It runs as exploration would run it.
+    Replayed,
+    /// An `accept!`, with its reason. It is expected to fail.
+    Accepted(String),
+}
+
+/// A suite, as its test binary describes it to the command.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Export {
+    /// [`Export::VERSION`] of the runtime that wrote it.
+    pub version: u32,
+    /// What the macro knew.
+    pub manifest: Manifest,
+    /// The path of its module, starting with the crate's name.
+    pub module_path: String,
+    /// The source file, as `file!()` gives it.
+    pub file: String,
+    /// The package's name.
+    pub package: String,
+    /// The arguments that make `cargo test` pick its target, if they are known.
+    pub target: Vec<String>,
+    /// The operations that the adapter of this build covers; none without an adapter.
+    pub steps: Option<Vec<String>>,
+}
+
+impl Export {
+    /// Changes whenever a command could misread an export.
+    pub const VERSION: u32 = 1;
+}

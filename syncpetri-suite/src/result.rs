@@ -1,0 +1,87 @@
+//! What a test saw, as the command reads it.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use syncpetri_model::{EventId, Outcome};
+
+use crate::coverage::Coverage;
+use crate::timeline::Row;
+
+/// What one test saw.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct TestResult {
+    /// The suite's name.
+    pub suite: String,
+    /// The test's name within the suite.
+    pub test: String,
+    /// Where the engine switched tasks.
+    pub granularity: String,
+    /// How many scenarios ran.
+    pub scenarios: usize,
+    /// How many of them were cut short before every schedule had run.
+    pub cut_short: usize,
+    /// How many schedules ran.
+    pub executions: usize,
+    /// How long they took, with synthesis and shrinking.
+    #[serde(default)]
+    pub time: Duration,
+    /// The cases that were observed, as `operation::Class`.
+    pub observed: Vec<String>,
+    /// The cases of the adapter's operations that were not.
+    pub unobserved: Vec<String>,
+    /// The operations that the adapter has no step for.
+    pub left_out: Vec<String>,
+    /// In the test of one scenario, what each event gave; empty on the `steps` engine.
+    pub outcomes: Vec<(EventId, Outcome)>,
+    /// The operations that the engine cannot run.
+    pub skipped: Vec<String>,
+    /// Whether findings ended exploration before its budget did.
+    pub stopped_early: bool,
+    /// What else was exercised, if [`COVERAGE`](crate::env::COVERAGE) is set.
+    pub coverage: Coverage,
+    /// What the oracle rejected.
+    pub findings: Vec<FindingRecord>,
+}
+
+/// Whose fault a finding is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// The library did something that the net does not allow.
+    SemanticFailure,
+    /// The test code did not run its scenario. This says nothing about the library.
+    ConcretizationError,
+    /// The engine or the net could not judge the run.
+    Inconclusive,
+}
+
+/// One finding, as data.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FindingRecord {
+    /// Whose fault it is.
+    pub verdict: Verdict,
+    /// The layer that objects, in lower case.
+    pub layer: Option<String>,
+    /// The operation at fault.
+    pub operation: String,
+    /// What is wrong, in one line.
+    pub summary: String,
+    /// The same for findings of one group, whichever test made them.
+    pub signature: String,
+    /// What the net allowed, and why.
+    pub notes: Vec<String>,
+    /// The execution that shows it.
+    pub timeline: Vec<Row>,
+    /// The scenario that shows it, as text.
+    pub witness: String,
+    /// How many events the witness has.
+    pub events: usize,
+    /// How many executions the test had run when it first saw this.
+    pub found_after: usize,
+    /// How long it had run by then.
+    #[serde(default)]
+    pub found_in: Duration,
+    /// The reason, if an `accept!` covers it.
+    pub accepted: Option<String>,
+}

@@ -49,7 +49,7 @@ fn enumeration(color: &Color, id: ColorId, doc: &str) -> TokenStream {
         }
 
         impl #private::FromValue for #name {
-            fn from_value(value: &#private::Value, _: &#private::Mint) -> Self {
+            fn from_value(value: &#private::Value, _: &#private::Messages) -> Self {
                 let position = #private::variant_position(value);
                 [#(Self::#variants),*][position as ::core::primitive::usize]
             }

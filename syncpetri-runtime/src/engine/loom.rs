@@ -14,9 +14,9 @@ use std::sync::{Arc, Mutex};
 use loom::sync::atomic::AtomicUsize;
 use syncpetri_model::scenario::MAX_TASKS;
 
-use super::{Scheduler, Thread, ThreadBody, panics};
-use crate::lock;
-use crate::log::Crash;
+use crate::record::lock;
+use crate::record::log::Crash;
+use crate::record::{Barrier, Scheduler, Thread, ThreadBody, panics};
 
 /// loom counts a stack in words.
 const STACK_WORDS: usize = 1 << 17;
@@ -156,16 +156,12 @@ impl Scheduler for Loom {
         fatal_if_fails(|| thread.iter().for_each(loom::thread::Thread::unpark));
     }
 
-    fn fence(&self) {
-        self.if_instrumented(|| loom::sync::atomic::fence(Ordering::SeqCst));
-    }
-
-    fn release_wake(&self) {
-        self.if_instrumented(|| self.0.wake_ups.fetch_add(1, Ordering::Release));
-    }
-
-    fn acquire_wake(&self) {
-        self.if_instrumented(|| self.0.wake_ups.fetch_add(0, Ordering::Acquire));
+    fn synchronize(&self, barrier: Barrier) {
+        self.if_instrumented(|| match barrier {
+            Barrier::Fence => loom::sync::atomic::fence(Ordering::SeqCst),
+            Barrier::Wake => _ = self.0.wake_ups.fetch_add(1, Ordering::Release),
+            Barrier::Woken => _ = self.0.wake_ups.fetch_add(0, Ordering::Acquire),
+        });
     }
 
     fn stop_exploring(&self) {

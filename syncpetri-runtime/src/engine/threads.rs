@@ -6,9 +6,9 @@ use std::{hint, thread};
 
 use syncpetri_model::scenario::MAX_TASKS;
 
-use super::{Scheduler, Thread, ThreadBody, panics};
-use crate::lock;
-use crate::log::Crash;
+use crate::record::lock;
+use crate::record::log::Crash;
+use crate::record::{Barrier, Scheduler, Thread, ThreadBody, panics};
 
 /// Each call in a race starts after a random number of spins, up to this.
 const JITTER: u32 = 64;
@@ -100,4 +100,12 @@ impl Scheduler for Threads {
         let thread = lock(&self.0.threads)[thread.0].clone();
         thread.iter().for_each(thread::Thread::unpark);
     }
+
+    // The session's own lock orders all that these would.
+    fn synchronize(&self, _: Barrier) {}
+
+    fn stop_exploring(&self) {}
+
+    // Real threads cannot be frozen, so they run to their end.
+    fn halt(&self) {}
 }

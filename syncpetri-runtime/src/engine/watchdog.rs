@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-use super::panics;
-use crate::log::Crash;
+use crate::record::log::Crash;
+use crate::record::panics;
 
 const TICK: Duration = Duration::from_millis(100);
 /// Counting ticks, not seconds, keeps a suspended process from looking like a hang.

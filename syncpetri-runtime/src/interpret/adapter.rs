@@ -5,9 +5,9 @@ use syncpetri_model::scenario::Scenario;
 use syncpetri_model::{IndexVec, OpId};
 
 use super::store::{Produced, Step};
-use crate::log::Exit;
-use crate::observe::Observe;
-use crate::run::Reply;
+use crate::record::log::Exit;
+use crate::record::observe::Observe;
+use crate::record::run::Reply;
 
 /// The constructor and the steps that were compiled in, by name.
 pub struct Steps {

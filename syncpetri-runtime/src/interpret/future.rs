@@ -7,8 +7,8 @@ use std::task::{Context, Poll, ready};
 
 use super::mobility::{Denied, Mobility, Probed};
 use super::store::{Claim, Produced, Vars};
-use crate::OutcomeExt;
-use crate::log::Exit;
+use crate::record::log::Exit;
+use crate::record::map_outcome::OutcomeExt;
 
 type Boxed<'keep, 'call> = Pin<Box<dyn Future<Output = Produced<'keep>> + 'call>>;
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::thread::{self, ThreadId};
 
-use crate::engine::panics::refuse;
+use crate::record::panics::refuse;
 
 /// A value, and which of `Send` and `Sync` its type is known to have.
 ///

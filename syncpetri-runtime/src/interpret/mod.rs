@@ -6,6 +6,7 @@ mod erased;
 mod future;
 mod loans;
 mod mobility;
+mod stepwise;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -28,14 +29,15 @@ pub use self::future::StepFuture;
 use self::future::StoredFuture;
 use self::mobility::this_thread;
 pub use self::mobility::{Probed, Unproven};
+pub(crate) use self::stepwise::Schedule;
+use self::stepwise::{Tasks, Turn};
 pub use self::store::{Args, Produced, Step};
 use self::store::{Store, Vars};
-use crate::engine::panics::refuse;
-use crate::engine::steps::{self, Schedule, Tasks, Turn};
-use crate::lock;
-use crate::log::{Exit, Mark, Stop};
-use crate::run::{Call, Job, Polled, Run};
-use crate::session::{Plan, Session};
+use crate::record::lock;
+use crate::record::log::{Exit, Mark, Stop};
+use crate::record::panics::refuse;
+use crate::record::run::{Call, Job, Polled, Run};
+use crate::record::session::{Plan, Session};
 
 /// One execution of a scenario.
 struct Interpreter<'a> {
@@ -84,7 +86,7 @@ impl<'a> Interpreter<'a> {
         self.run_range(run, 0..race.start)?;
         match schedule {
             _ if race.is_empty() => {}
-            Some(schedule) => steps::race(self.session, schedule, self)?,
+            Some(schedule) => stepwise::race(self.session, schedule, self)?,
             None => {
                 let main = this_thread();
                 let job = |_| -> Job<'_> { Box::new(move |run| self.run_task(run, main)) };
@@ -115,10 +117,12 @@ impl<'a> Interpreter<'a> {
                 .collect()
         };
         run.start(|| {
-            drop(
-                self.store
-                    .call(self.adapter.constructor, &args, &self.session.mint, initial),
-            )
+            drop(self.store.call(
+                self.adapter.constructor,
+                &args,
+                &self.session.messages,
+                initial,
+            ))
         })
     }
 
@@ -165,7 +169,7 @@ impl<'a> Interpreter<'a> {
         let (_, _, args) = self.scenario.call_of(event);
         let future = self
             .store
-            .create(self.step(event), args, &self.session.mint);
+            .create(self.step(event), args, &self.session.messages);
         Bound {
             future,
             plan: &self.session.plan,
@@ -234,7 +238,7 @@ impl Tasks for Interpreter<'_> {
                     let bind = |exit: &Exit| receivers(plan, event, exit);
                     run.invoke(mark, || {
                         self.store
-                            .call(self.step(event), args, &self.session.mint, bind)
+                            .call(self.step(event), args, &self.session.messages, bind)
                     })?;
                 }
             },

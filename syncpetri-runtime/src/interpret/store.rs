@@ -31,11 +31,11 @@ use super::erased::{Erased, Held, Invariant, Kind};
 use super::future::{StepFuture, StoredFuture};
 use super::loans::{Access, ClaimId, Table};
 use super::mobility::{Denied, Mobility};
-use crate::engine::panics::refuse;
-use crate::lock;
-use crate::log::Exit;
-use crate::message::Mint;
-use crate::observe::FromValue;
+use crate::record::lock;
+use crate::record::log::Exit;
+use crate::record::message::Messages;
+use crate::record::observe::FromValue;
+use crate::record::panics::refuse;
 
 /// A step of the adapter, with its signature made uniform.
 #[derive(Clone, Copy)]
@@ -50,7 +50,7 @@ pub enum Step {
 pub struct Args<'outer, 'keep, 'call> {
     claim: &'call Claim<'call>,
     values: &'call [Value],
-    mint: &'call Mint,
+    messages: &'call Messages,
     nesting: PhantomData<&'call &'keep &'outer ()>,
     exact: Invariant<(&'outer (), &'keep (), &'call ())>,
 }
@@ -79,7 +79,7 @@ impl<'keep> Produced<'keep> {
 impl<'outer, 'keep, 'call> Args<'outer, 'keep, 'call> {
     /// The value argument at `position`.
     pub fn value<T: FromValue>(&self, position: usize) -> T {
-        T::from_value(&self.values[position], self.mint)
+        T::from_value(&self.values[position], self.messages)
     }
 
     /// `&H`, for the length of the call.
@@ -155,11 +155,11 @@ impl Claim<'_> {
         lock(&self.store.table)
     }
 
-    fn args<'a>(&'a self, values: &'a [Value], mint: &'a Mint) -> Args<'a, 'a, 'a> {
+    fn args<'a>(&'a self, values: &'a [Value], messages: &'a Messages) -> Args<'a, 'a, 'a> {
         Args {
             claim: self,
             values,
-            mint,
+            messages,
             nesting: PhantomData,
             exact: PhantomData,
         }
@@ -201,23 +201,28 @@ impl Store {
         &self,
         step: Step,
         values: &[Value],
-        mint: &Mint,
+        messages: &Messages,
         bind: impl FnOnce(&Exit) -> Vars,
     ) -> Exit {
         let Step::Sync(step) = step else {
             refuse("an async step stands for a call that is not")
         };
         let claim = self.claim();
-        let produced = step(&claim.args(values, mint));
+        let produced = step(&claim.args(values, messages));
         claim.keep(produced, bind)
     }
 
-    pub(super) fn create(&self, step: Step, values: &[Value], mint: &Mint) -> StoredFuture<'_> {
+    pub(super) fn create(
+        &self,
+        step: Step,
+        values: &[Value],
+        messages: &Messages,
+    ) -> StoredFuture<'_> {
         let Step::Async(step) = step else {
             refuse("a step that is not async stands for a call that is")
         };
         let claim = self.claim();
-        let future = step(&claim.args(values, mint));
+        let future = step(&claim.args(values, messages));
         // SAFETY: only lifetimes change. The step saw `Args` through a reference shorter than
         // `'call`, and `Args` hands out no reference but to stored values, so the future borrows
         // only what the claim has loans on. It is dropped before the claim, and its output goes

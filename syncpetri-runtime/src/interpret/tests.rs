@@ -13,9 +13,9 @@ use syncpetri_model::{Value, VarId};
 use super::future::StoredFuture;
 use super::store::{Store, Vars};
 use super::{Held, Kind, Plain, Probed, Produced, Step, StepFuture};
-use crate::engine::panics::catch;
-use crate::log::{Crash, Exit};
-use crate::message::Mint;
+use crate::record::log::{Crash, Exit};
+use crate::record::message::Messages;
+use crate::record::panics::catch;
 
 const BORROWED: &str = "a handle is used while it is borrowed";
 
@@ -116,7 +116,7 @@ const LEND_LATER: Step = Step::Async(|args| {
 /// A store whose variables are numbered in the order that calls are made.
 struct Bench {
     store: Store,
-    mint: Mint,
+    messages: Messages,
     calls: Cell<usize>,
 }
 
@@ -124,18 +124,18 @@ impl Bench {
     fn new() -> Self {
         Self {
             store: Store::default(),
-            mint: Mint::new(),
+            messages: Messages::new(),
             calls: Cell::new(0),
         }
     }
 
     fn call(&self, step: Step, args: &[VarId]) -> Result<VarId, String> {
         let (var, bind) = self.next_var();
-        refusal(|| self.store.call(step, &handles(args), &self.mint, bind)).map(|_| var)
+        refusal(|| self.store.call(step, &handles(args), &self.messages, bind)).map(|_| var)
     }
 
     fn create(&self, step: Step, args: &[VarId]) -> Result<StoredFuture<'_>, String> {
-        refusal(|| self.store.create(step, &handles(args), &self.mint))
+        refusal(|| self.store.create(step, &handles(args), &self.messages))
     }
 
     /// Polls a future once and drops it.

@@ -12,9 +12,9 @@ use super::future::StoredFuture;
 use super::store::{Store, Vars};
 use super::{Args, Held, Plain, Probed, Produced, Step, StepFuture, Unproven};
 use crate::Message;
-use crate::engine::panics::catch;
-use crate::log::{Crash, Exit};
-use crate::message::Mint;
+use crate::record::log::{Crash, Exit};
+use crate::record::message::Messages;
+use crate::record::panics::catch;
 
 /// A handle that is `Send` and `Sync` as far as `T` is. Its message counts its drops.
 struct Handle<T>(#[expect(dead_code)] Message, PhantomData<T>);
@@ -28,7 +28,7 @@ const VAR: VarId = VarId::from_raw_unchecked(0);
 
 struct Bench {
     store: Store,
-    mint: Mint,
+    messages: Messages,
 }
 
 /// A bench whose one variable holds a handle of this type, made on this thread.
@@ -36,7 +36,7 @@ macro_rules! bench {
     ($handle:ty) => {{
         let bench = Bench {
             store: Store::default(),
-            mint: Mint::new(),
+            messages: Messages::new(),
         };
         let make = Step::Sync(|args| {
             let handle: $handle = Handle(args.value(0), PhantomData);
@@ -44,7 +44,7 @@ macro_rules! bench {
             Produced::constructed().with(Held::plain(probed))
         });
         let bind = |_: &Exit| Vars::from_slice(&[VAR]);
-        (bench.store).call(make, &[Value::Fresh(1)], &bench.mint, bind);
+        (bench.store).call(make, &[Value::Fresh(1)], &bench.messages, bind);
         bench
     }};
 }
@@ -77,15 +77,16 @@ fn consume<'keep, H: 'static>(args: &Args<'_, 'keep, '_>) -> Produced<'keep> {
 
 impl Bench {
     fn call(&self, step: Step) {
-        (self.store).call(step, &[Value::Handle(VAR)], &self.mint, |_| Vars::new());
+        (self.store).call(step, &[Value::Handle(VAR)], &self.messages, |_| Vars::new());
     }
 
     fn create(&self, step: Step) -> StoredFuture<'_> {
-        self.store.create(step, &[Value::Handle(VAR)], &self.mint)
+        self.store
+            .create(step, &[Value::Handle(VAR)], &self.messages)
     }
 
     fn is_dropped(&self) -> bool {
-        self.mint.first_unbalanced().is_none()
+        self.messages.first_unbalanced().is_none()
     }
 }
 

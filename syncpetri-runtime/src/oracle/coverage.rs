@@ -10,7 +10,7 @@ use syncpetri_suite::env;
 
 use super::Oracle;
 use super::history::{Ending, Interval};
-use crate::log::Record;
+use crate::record::log::Record;
 
 static IS_WANTED: LazyLock<bool> = LazyLock::new(|| std::env::var_os(env::COVERAGE).is_some());
 

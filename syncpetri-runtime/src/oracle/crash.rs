@@ -4,8 +4,8 @@ use syncpetri_model::EventId;
 use syncpetri_model::scenario::{MAX_TASKS, Task};
 
 use super::{Failure, Oracle, Order};
-use crate::log::{Crash, Record};
-use crate::report::Mismatch;
+use crate::oracle::Mismatch;
+use crate::record::log::{Crash, Record};
 
 /// Where the tasks were at some point of the log.
 #[derive(Default)]

@@ -6,7 +6,7 @@ use syncpetri_model::scenario::{MAX_TASKS, Task};
 use syncpetri_model::{EventId, Outcome};
 
 use super::{Oracle, Order};
-use crate::log::{Crash, Exit, Record};
+use crate::record::log::{Crash, Exit, Record};
 
 /// A number of intervals for each task.
 pub(super) type Clock = [u16; MAX_TASKS + 1];

@@ -9,7 +9,7 @@ use syncpetri_model::Marking;
 
 use super::Oracle;
 use super::history::{self, Segment};
-use crate::log::{Record, Stop};
+use crate::record::log::{Record, Stop};
 
 index_vec::define_index_type! {
     struct StateId = u32;

@@ -14,6 +14,7 @@ mod retrace;
 mod search;
 mod semantic;
 mod structural;
+mod verdict;
 
 #[cfg(test)]
 mod tests;
@@ -24,8 +25,9 @@ use syncpetri_model::{EventId, Model};
 
 pub(crate) use self::memory::{Accepted, Memory};
 pub(crate) use self::structural::Fidelity;
-use crate::log::Record;
-use crate::report::Mismatch;
+pub(crate) use self::verdict::Mismatch;
+pub use self::verdict::{BugFamily, Layer};
+use crate::record::log::Record;
 
 /// Which order between calls the library must respect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,6 +106,11 @@ impl<'a> Oracle<'a> {
     fn label(self, event: EventId) -> String {
         format!("`{}: {}`", event.number(), self.printer().action(event))
     }
+}
+
+/// `1 event`, `2 events`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn net_fault(fault: &Fault, log: &[Record]) -> Failure {

@@ -1,8 +1,8 @@
 //! What a log shows about `frees_wakers` and `unwind_safe`.
 
 use super::{Failure, Oracle};
-use crate::log::Record;
-use crate::report::Mismatch;
+use crate::oracle::Mismatch;
+use crate::record::log::Record;
 
 impl Oracle<'_> {
     pub(super) fn kept_waker(self, log: &[Record]) -> Option<Failure> {

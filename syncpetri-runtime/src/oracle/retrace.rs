@@ -7,7 +7,7 @@ use syncpetri_model::{EventId, Marking, Outcome};
 
 use super::Oracle;
 use super::history::{self, Interval, Segment};
-use crate::log::Record;
+use crate::record::log::Record;
 
 impl Oracle<'_> {
     /// A marking that fits at each point where no call is running, after the length of the log there.

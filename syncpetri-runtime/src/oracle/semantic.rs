@@ -11,8 +11,8 @@ use syncpetri_model::{ClassId, Marking, Outcome};
 
 use super::history::{self, Ending, Interval, Segment};
 use super::{Failure, Oracle};
-use crate::log::Record;
-use crate::report::Mismatch;
+use crate::oracle::Mismatch;
+use crate::record::log::Record;
 
 impl Oracle<'_> {
     pub(super) fn semantic_failure(self, log: &[Record]) -> Result<Option<Failure>, Fault> {

@@ -2,7 +2,6 @@
 
 mod table;
 mod timeline;
-mod verdict;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -13,10 +12,8 @@ pub use syncpetri_suite::Verdict;
 use syncpetri_suite::coverage::Coverage;
 use syncpetri_suite::timeline::Row;
 
-pub(crate) use self::verdict::Mismatch;
-pub use self::verdict::{BugFamily, Layer};
-use crate::log::Record;
-use crate::oracle::{Failure, Fidelity, Oracle};
+use crate::oracle::{BugFamily, Failure, Fidelity, Layer, Mismatch, Oracle, counted};
+use crate::record::log::Record;
 
 /// The result of running one scenario in all its schedules, or up to its first finding.
 #[derive(Clone, Debug)]
@@ -159,11 +156,6 @@ impl Finding {
     pub fn family(&self) -> Option<BugFamily> {
         self.mismatch.family(self.raced)
     }
-}
-
-/// `1 event`, `2 events`.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 impl fmt::Display for Granularity {

@@ -7,10 +7,9 @@ use syncpetri_model::scenario::{Action, MAX_TASKS, Task};
 use syncpetri_model::{ClassId, EventId};
 use syncpetri_suite::timeline::{Cell, Row};
 
-use super::{Layer, counted};
-use crate::log::{Crash, Exit, Mark, Record};
-use crate::observe::Observed;
-use crate::oracle::{Failure, Oracle};
+use crate::oracle::{Failure, Layer, Oracle, counted};
+use crate::record::log::{Crash, Exit, Mark, Record};
+use crate::record::observe::Observed;
 
 /// The middle of a longer timeline is left out.
 const MAX_ROWS: usize = 40;

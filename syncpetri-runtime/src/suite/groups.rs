@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use syncpetri_model::OpId;
 use syncpetri_model::scenario::{Action, Task, Waker};
 
-use crate::report::{Finding, Mismatch};
+use crate::oracle::Mismatch;
+use crate::report::Finding;
 use crate::trial::Trial;
 
 /// How a scenario fails, and what it takes.

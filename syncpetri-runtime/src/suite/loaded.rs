@@ -17,7 +17,7 @@ use super::settings;
 use crate::engine::loom::Library;
 use crate::engine::preempt;
 use crate::interpret::Adapter;
-use crate::promises::Scrutiny;
+use crate::record::promises::PromiseChecks;
 use crate::report::{Report, Verdict};
 use crate::trial::{Body, CachedBody, Depth, Engine, Trial};
 
@@ -34,7 +34,7 @@ pub(super) struct Loaded {
     pub(super) models: Vec<Arc<Model>>,
     pub(super) adapter: Option<Arc<Adapter>>,
     conflicts: Arc<Conflicts>,
-    scrutiny: Scrutiny,
+    checks: PromiseChecks,
     bodies: &'static [(&'static str, CachedBody)],
     /// What the adapter's library is written on.
     library: OnceCell<Library>,
@@ -60,9 +60,9 @@ impl Loaded {
                 .steps
                 .map(|steps| Arc::new(Adapter::new(&net, &steps()))),
             conflicts: Arc::new(Conflicts::new(&net)),
-            scrutiny: Scrutiny {
+            checks: PromiseChecks {
                 promises: Arc::new(manifest.promises.clone()),
-                ..Scrutiny::default()
+                ..PromiseChecks::default()
             },
             bodies: compiled.bodies,
             library: OnceCell::new(),
@@ -162,7 +162,7 @@ impl Loaded {
             body,
             engine,
             limit,
-            scrutiny: self.scrutiny.clone(),
+            checks: self.checks.clone(),
         }
     }
 

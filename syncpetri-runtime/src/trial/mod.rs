@@ -1,7 +1,6 @@
 //! Runs one scenario on one engine.
 
-#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
-mod preempted;
+mod tally;
 
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex, Weak};
@@ -11,18 +10,19 @@ use syncpetri_model::conflict::Conflicts;
 use syncpetri_model::scenario::{Scenario, Task};
 use syncpetri_model::shaping::{Variant, shape};
 
+pub(crate) use self::tally::Tally;
 use crate::engine::loom::{self, Library};
-use crate::engine::steps::Schedule;
 use crate::engine::threads::Threads;
-use crate::engine::{Inline, Scheduler, retire_worker, supervise};
+use crate::engine::{retire_worker, supervise};
+use crate::interpret::Schedule;
 use crate::interpret::{self, Adapter};
-use crate::lock;
-use crate::log::{Crash, Record};
-use crate::promises::{Destructors, Scrutiny};
+use crate::record::lock;
+use crate::record::log::{Crash, Record};
+use crate::record::promises::{Destructors, PromiseChecks};
+use crate::record::run::Run;
+use crate::record::session::{Plan, Session};
+use crate::record::{Inline, Scheduler};
 use crate::report::{Granularity, Report};
-use crate::run::Run;
-use crate::session::{Plan, Session};
-use crate::tally::Tally;
 
 /// The body of a cached scenario.
 pub type CachedBody = fn(&Run) -> Option<()>;
@@ -63,11 +63,11 @@ pub(crate) struct Trial {
     pub(crate) engine: Engine,
     /// The most executions of one variant.
     pub(crate) limit: usize,
-    pub(crate) scrutiny: Scrutiny,
+    pub(crate) checks: PromiseChecks,
 }
 
 impl Body {
-    fn execute(&self, session: &Arc<Session>, schedule: Option<&mut Schedule>) {
+    pub(crate) fn execute(&self, session: &Arc<Session>, schedule: Option<&mut Schedule>) {
         let run = Run::new(Arc::clone(session), Task::MAIN);
         run.guard(|| match self {
             Self::Cached(body, _) => _ = body(&run),
@@ -82,7 +82,7 @@ impl Body {
             model: Arc::clone(model),
             scenario: Arc::clone(scenario),
             variant: Variant::default(),
-            scrutiny: Scrutiny::default(),
+            checks: PromiseChecks::default(),
         };
         let session = Arc::new(Session::rehearsal(Arc::new(plan)));
         let (body, rehearsal) = (self.clone(), Arc::clone(&session));
@@ -124,7 +124,7 @@ impl Engine {
 }
 
 impl Depth {
-    fn preemptions(self, scenario: &Scenario) -> usize {
+    pub(crate) fn preemptions(self, scenario: &Scenario) -> usize {
         match self {
             Self::BySize if scenario.race().len() > 2 => 1,
             Self::BySize | Self::Full => 2,
@@ -145,14 +145,14 @@ impl Trial {
     /// Such a drop is outside the race, so few schedules do, and engines that are for races pass it over.
     fn unwinding(&self) -> Option<Self> {
         let (net, scenario) = (self.model.net(), &self.scenario);
-        let is_promised = |event| self.scrutiny.must_survive_unwinding(net, scenario, event);
+        let is_promised = |event| self.checks.must_survive_unwinding(net, scenario, event);
         let applies = matches!(self.engine, Engine::Steps | Engine::Loom(_))
             && scenario.events.indices().any(is_promised);
         applies.then(|| Self {
             limit: 1,
-            scrutiny: Scrutiny {
+            checks: PromiseChecks {
                 destructors: Destructors::Panic,
-                ..self.scrutiny.clone()
+                ..self.checks.clone()
             },
             ..self.clone()
         })
@@ -212,7 +212,7 @@ impl Trial {
                 self.run_shaped(tally, |variant| self.run_on_loom(tally, library, variant))
             }
             #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
-            Engine::Preempt(depth) => Ok(preempted::run(self, tally, depth)),
+            Engine::Preempt(depth) => Ok(crate::engine::preempt::search::run(self, tally, depth)),
             #[cfg(not(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu")))]
             Engine::Preempt(_) => unreachable!("the engine has refused this platform"),
         }
@@ -296,18 +296,18 @@ impl Trial {
     }
 
     /// Counts a variant, and gives the number of its last permitted execution.
-    fn start_variant(&self, tally: &Mutex<Tally>) -> usize {
+    pub(crate) fn start_variant(&self, tally: &Mutex<Tally>) -> usize {
         let report = &mut lock(tally).report;
         report.variants += 1;
         report.executions + self.limit
     }
 
-    fn plan(&self, variant: Variant) -> Arc<Plan> {
+    pub(crate) fn plan(&self, variant: Variant) -> Arc<Plan> {
         Arc::new(Plan {
             model: Arc::clone(&self.model),
             scenario: Arc::clone(&self.scenario),
             variant,
-            scrutiny: self.scrutiny.clone(),
+            checks: self.checks.clone(),
         })
     }
 }

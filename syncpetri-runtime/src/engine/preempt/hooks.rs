@@ -15,7 +15,7 @@ use syncpetri_hooks::system::{self, Kernel, Timeout, Waited};
 use super::machine::{self, Machine};
 use super::switches::{MAX_SWITCHES, Point, Switch};
 use super::{Ending, Execution};
-use crate::engine::{Scheduler, Thread, ThreadBody, panics};
+use crate::record::{Barrier, Scheduler, Thread, ThreadBody, panics};
 
 thread_local! {
     /// Null outside fibers, and while the engine itself is running.
@@ -154,6 +154,8 @@ impl Scheduler for Preempt {
     fn unpark(&self, thread: Thread) {
         outside_library(|machine| machine.unpark(thread));
     }
+
+    fn synchronize(&self, _: Barrier) {}
 
     fn stop_exploring(&self) {
         outside_library(Machine::stop_exploring);

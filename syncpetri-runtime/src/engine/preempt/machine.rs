@@ -15,7 +15,7 @@ use syncpetri_model::scenario::MAX_TASKS;
 use super::Ending;
 use super::schedule::{Decision, Picker, Threads, Trace};
 use super::switches::Point;
-use crate::engine::Thread;
+use crate::record::Thread;
 
 /// `spin_loop` is invisible, so a thread yields after this many operations that change nothing,
 const SPIN: u32 = 24;

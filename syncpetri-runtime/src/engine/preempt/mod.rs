@@ -8,6 +8,7 @@ mod fiber;
 mod hooks;
 mod machine;
 mod schedule;
+pub(crate) mod search;
 mod switches;
 
 use std::cell::RefCell;
@@ -21,8 +22,8 @@ pub(crate) use self::hooks::{Preempt, unhooked};
 use self::machine::Machine;
 pub(crate) use self::schedule::{Bound, Picker, Schedule, Search, Trace};
 use self::switches::Switch;
-use super::{Thread, ThreadBody};
-use crate::log::Crash;
+use crate::record::log::Crash;
+use crate::record::{Thread, ThreadBody};
 
 /// Each abandoned fiber keeps a few memory mappings, of which a process may have about 65,000.
 const MAX_ABANDONED: usize = 4_000;

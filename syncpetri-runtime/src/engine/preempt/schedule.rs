@@ -7,7 +7,7 @@
 use smallvec::SmallVec;
 use syncpetri_model::scenario::MAX_TASKS;
 
-use crate::engine::Thread;
+use crate::record::Thread;
 
 pub(super) type Threads = SmallVec<[Thread; MAX_TASKS]>;
 

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use syncpetri_hooks::atomics::Operation;
 
-use crate::engine::Thread;
+use crate::record::Thread;
 
 /// A report shows this many switches, and this many frames of each.
 pub(super) const MAX_SWITCHES: usize = 8;

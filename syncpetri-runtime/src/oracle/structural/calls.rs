@@ -5,9 +5,9 @@ use syncpetri_model::scenario::{Action, Task};
 use syncpetri_model::{EventId, Value};
 
 use super::Checker;
-use crate::log::Exit;
-use crate::observe::Observed;
-use crate::report::Mismatch;
+use crate::oracle::Mismatch;
+use crate::record::log::Exit;
+use crate::record::observe::Observed;
 
 impl Checker<'_> {
     pub(super) fn exit(&mut self, task: Task, exit: &Exit) {

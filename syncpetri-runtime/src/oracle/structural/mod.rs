@@ -12,8 +12,8 @@ use syncpetri_model::scenario::{MAX_TASKS, Task};
 use syncpetri_model::{EventId, IndexVec, VarId};
 
 use super::{Failure, Oracle};
-use crate::log::{Crash, Mark, Record};
-use crate::report::Mismatch;
+use crate::oracle::Mismatch;
+use crate::record::log::{Crash, Mark, Record};
 
 /// How many events pass the structural layer. An invented event counts as one that fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,8 +4,8 @@ use syncpetri_model::EventId;
 use syncpetri_model::scenario::{Action, Task};
 
 use super::Checker;
-use crate::log::{Mark, Record, Stop, Via};
-use crate::report::{Mismatch, counted};
+use crate::oracle::{Mismatch, counted};
+use crate::record::log::{Mark, Record, Stop, Via};
 
 impl Checker<'_> {
     pub(super) fn begin(&mut self, task: Task, mark: Mark, via: Via) {

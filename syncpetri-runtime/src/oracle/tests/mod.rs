@@ -12,8 +12,8 @@ use syncpetri_model::Model;
 
 use self::simulation::{History, Honesty};
 use super::{Accepted, Failure, Memory, Oracle, Order};
-use crate::log::{Record, Stop};
-use crate::report::{Layer, Mismatch};
+use crate::oracle::{Layer, Mismatch};
+use crate::record::log::{Record, Stop};
 
 const ORDERS: [Order; 2] = [Order::RealTime, Order::Causal];
 

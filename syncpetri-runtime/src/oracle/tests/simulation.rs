@@ -7,8 +7,8 @@ use syncpetri_model::{Model, Value};
 use syncpetri_syntax::ScenarioSyntax;
 
 use super::channel::{Act, Answer, Channel, Stage};
-use crate::log::{Exit, Mark, Record, Stop, Via};
-use crate::observe::Observed;
+use crate::record::log::{Exit, Mark, Record, Stop, Via};
+use crate::record::observe::Observed;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Honesty {

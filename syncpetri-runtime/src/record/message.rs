@@ -7,7 +7,7 @@ use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Mutex;
 
-use crate::lock;
+use crate::record::lock;
 
 static SPARE_LEDGERS: Mutex<Vec<&'static Mutex<Ledger>>> = Mutex::new(Vec::new());
 
@@ -45,9 +45,9 @@ pub(crate) struct Entry {
 }
 
 /// Makes the messages of one execution.
-pub struct Mint(&'static Mutex<Ledger>);
+pub struct Messages(&'static Mutex<Ledger>);
 
-impl Mint {
+impl Messages {
     pub(crate) fn new() -> Self {
         Self(
             lock(&SPARE_LEDGERS)
@@ -89,7 +89,7 @@ impl Mint {
     }
 }
 
-impl Drop for Mint {
+impl Drop for Messages {
     fn drop(&mut self) {
         let mut ledger = lock(self.0);
         ledger.epoch += 1;
@@ -156,13 +156,13 @@ mod tests {
 
     #[test]
     fn a_leaked_clone_is_unbalanced() {
-        let mint = Mint::new();
-        let message = mint.message(7);
+        let messages = Messages::new();
+        let message = messages.message(7);
         drop(message.clone());
         std::mem::forget(message.clone());
         drop(message);
         assert_eq!(
-            mint.first_unbalanced(),
+            messages.first_unbalanced(),
             Some(Entry {
                 number: 7,
                 drops: 0
@@ -172,12 +172,12 @@ mod tests {
 
     #[test]
     fn a_second_drop_is_counted() {
-        let mint = Mint::new();
-        let message = mint.message(1);
+        let messages = Messages::new();
+        let message = messages.message(1);
         drop(Message { ..message });
         drop(message);
         assert_eq!(
-            mint.first_unbalanced(),
+            messages.first_unbalanced(),
             Some(Entry {
                 number: 1,
                 drops: 2
@@ -187,10 +187,10 @@ mod tests {
 
     #[test]
     fn a_message_that_outlives_its_execution_disturbs_no_other() {
-        let late = Mint::new().message(1);
-        let mint = Mint::new();
-        drop(mint.message(2));
+        let late = Messages::new().message(1);
+        let messages = Messages::new();
+        drop(messages.message(2));
         drop((late.clone(), late));
-        assert_eq!(mint.first_unbalanced(), None);
+        assert_eq!(messages.first_unbalanced(), None);
     }
 }

@@ -8,10 +8,10 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use syncpetri_model::Outcome;
 use syncpetri_model::scenario::{MAX_TASKS, Scenario, Task};
 
-use crate::log::{Crash, Exit, Record};
 use crate::oracle::{Accepted, Fidelity, Memory, Oracle, Order};
+use crate::record::log::{Crash, Exit, Record};
+use crate::record::session::Session;
 use crate::report::{Finding, Granularity, Report};
-use crate::session::Session;
 
 /// The executions of one scenario so far.
 pub(crate) struct Tally {

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
 use std::sync::Once;
 
-use crate::log::Crash;
+use crate::record::log::Crash;
 
 thread_local! {
     static WATCH: RefCell<Option<Watch>> = const { RefCell::new(None) };
@@ -27,7 +27,7 @@ struct Panic {
 }
 
 /// Silences and remembers this thread's panics from now on.
-pub(super) fn watch(on_fatal: impl FnOnce(Crash) + 'static) {
+pub(crate) fn watch(on_fatal: impl FnOnce(Crash) + 'static) {
     static INSTALL: Once = Once::new();
     INSTALL.call_once(|| {
         // loom's coroutines replace the hook on first use, which must not race with ours.
@@ -56,7 +56,7 @@ pub(crate) fn refuse(why: impl Into<String>) -> ! {
 }
 
 /// Reports `crash` and sleeps for ever. This leaks the thread, where unwinding would abort the process.
-pub(super) fn abandon(crash: Crash) -> ! {
+pub(crate) fn abandon(crash: Crash) -> ! {
     report_fatal(crash);
     loop {
         std::thread::park();
@@ -69,7 +69,7 @@ fn report_fatal(crash: Crash) {
     }
 }
 
-pub(super) fn describe(payload: &(dyn Any + Send)) -> Crash {
+pub(crate) fn describe(payload: &(dyn Any + Send)) -> Crash {
     if let Some(crash) = payload.downcast_ref::<Crash>() {
         return crash.clone();
     }
@@ -119,11 +119,6 @@ fn remember(info: &PanicHookInfo<'_>) -> bool {
     let Some(crash) = fatal else {
         return watched.unwrap_or(false);
     };
-    #[cfg(all(unix, target_pointer_width = "64"))]
-    {
-        report_fatal(crash.clone());
-        super::hook_exit::sleep_outside(info);
-    }
     eprintln!("the library panicked again while it unwound from: {crash:?}");
     false
 }

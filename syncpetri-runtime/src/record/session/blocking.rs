@@ -9,8 +9,8 @@ use smallvec::SmallVec;
 use syncpetri_model::scenario::{MAX_TASKS, Task};
 
 use super::{Session, State};
-use crate::engine::Thread;
-use crate::log::{Crash, Exit, Mark, Record, Stop};
+use crate::record::log::{Crash, Exit, Mark, Record, Stop};
+use crate::record::{Barrier, Thread};
 
 /// What a thread is doing.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -73,7 +73,7 @@ impl Session {
         self.record(Record::TaskEnd(task));
         self.signal(task, usize::MAX);
         if thread != Thread::MAIN {
-            self.scheduler.fence();
+            self.scheduler.synchronize(Barrier::Fence);
             let mut state = self.state();
             state.threads[thread.0] = Status::Idle;
             self.reschedule(state, thread);
@@ -83,7 +83,7 @@ impl Session {
     /// Blocks until every other task has ended, even if recording has stopped.
     pub(crate) fn join(&self) -> Option<()> {
         self.wait(Task::MAIN, Wait::Join);
-        self.scheduler.fence();
+        self.scheduler.synchronize(Barrier::Fence);
         self.record(Record::Join)
     }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use syncpetri_model::scenario::Task;
 
 use super::Run;
-use crate::engine::Thread;
+use crate::record::Thread;
 
 /// The body of one task.
 pub(crate) type Job<'a> = Box<dyn FnOnce(&Run) + Send + 'a>;

@@ -6,15 +6,15 @@ use std::sync::{Arc, Mutex};
 use syncpetri_model::scenario::Scenario;
 use syncpetri_model::shaping::Variant;
 
-use super::{Depth, Trial};
 use crate::engine::preempt::{
     self, Bound, Care, Ending, Executed, Picker, Preempt, Schedule, Search,
 };
-use crate::lock;
-use crate::log::Crash;
+use crate::record::lock;
+use crate::record::log::Crash;
+use crate::record::session::{Plan, Session};
 use crate::report::Finding;
-use crate::session::{Plan, Session};
-use crate::tally::Tally;
+use crate::trial::Tally;
+use crate::trial::{Depth, Trial};
 
 /// Beyond the bound, each race gets this many random schedules, with up to this many preemptions.
 const RANDOM_SCHEDULES: u64 = 12;
@@ -47,7 +47,7 @@ impl Depth {
 }
 
 /// Continues if every schedule within the bound has passed.
-pub(super) fn run(trial: &Trial, tally: &Mutex<Tally>, depth: Depth) -> ControlFlow<()> {
+pub(crate) fn run(trial: &Trial, tally: &Mutex<Tally>, depth: Depth) -> ControlFlow<()> {
     let (bound, preemptions) = (
         depth.bound(&trial.scenario),
         depth.preemptions(&trial.scenario),

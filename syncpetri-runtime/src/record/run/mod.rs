@@ -13,11 +13,11 @@ use syncpetri_model::scenario::Task;
 pub(crate) use self::fork::Job;
 pub use self::future::Call;
 pub(crate) use self::future::Polled;
-use crate::engine::panics;
-use crate::log::{Exit, Mark, Record, Stop, Via};
-use crate::message::Message;
-use crate::observe::Observe;
-use crate::session::Session;
+use crate::record::log::{Exit, Mark, Record, Stop, Via};
+use crate::record::message::Message;
+use crate::record::observe::Observe;
+use crate::record::panics;
+use crate::record::session::Session;
 
 /// One task's view of a running scenario.
 ///
@@ -73,7 +73,7 @@ impl Run {
     /// The message `m<number>`. Make it inside the closure of the event that passes it.
     pub fn message(&self, number: u32) -> Message {
         self.session.record(Record::Minted(self.task, number));
-        self.session.mint.message(number)
+        self.session.messages.message(number)
     }
 
     /// Makes a call that does not wait, or reads a probe.

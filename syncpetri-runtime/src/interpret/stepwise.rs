@@ -1,4 +1,4 @@
-//! The `steps` engine: every order of a race's calls and polls, on one thread.
+//! Runs a race on one thread, a call or a poll at a time.
 //!
 //! It needs no stacks, since an interpreted task is only a position in its list of events. Each
 //! order starts again from the constructor, and the orders are visited depth first.
@@ -10,9 +10,9 @@ use syncpetri_model::EventId;
 use syncpetri_model::scenario::{MAX_TASKS, Task};
 use syncpetri_model::shaping::Variant;
 
-use crate::log::{Mark, Stop};
-use crate::run::Run;
-use crate::session::{Session, Wait};
+use crate::record::log::{Mark, Stop};
+use crate::record::run::Run;
+use crate::record::session::{Session, Wait};
 
 /// How far an event got in one turn.
 pub(crate) enum Turn {

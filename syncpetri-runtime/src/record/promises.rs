@@ -21,12 +21,12 @@ pub(crate) enum Destructors {
 
 /// The promises, and how one run of a scenario tests them.
 #[derive(Clone, Default)]
-pub(crate) struct Scrutiny {
+pub(crate) struct PromiseChecks {
     pub(crate) promises: Arc<Promises>,
     pub(crate) destructors: Destructors,
 }
 
-impl Scrutiny {
+impl PromiseChecks {
     /// The handle that `event` drops, if it must take its wakers with it.
     pub(crate) fn must_free_wakers(
         &self,

@@ -16,11 +16,11 @@ use syncpetri_model::shaping::Variant;
 use self::blocking::Status;
 pub(crate) use self::blocking::Wait;
 use self::waker::{CallWaker, WakeFlag};
-use crate::engine::{Inline, Scheduler, Thread};
-use crate::lock;
-use crate::log::{Crash, Exit, Mark, Record, Stop, Via};
-use crate::message::Mint;
-use crate::promises::Scrutiny;
+use crate::record::lock;
+use crate::record::log::{Crash, Exit, Mark, Record, Stop, Via};
+use crate::record::message::Messages;
+use crate::record::promises::PromiseChecks;
+use crate::record::{Barrier, Inline, Scheduler, Thread};
 
 /// What is being run.
 #[derive(Clone)]
@@ -28,14 +28,14 @@ pub(crate) struct Plan {
     pub(crate) model: Arc<Model>,
     pub(crate) scenario: Arc<Scenario>,
     pub(crate) variant: Variant,
-    pub(crate) scrutiny: Scrutiny,
+    pub(crate) checks: PromiseChecks,
 }
 
 /// One execution.
 pub(crate) struct Session {
     pub(crate) plan: Arc<Plan>,
     pub(crate) scheduler: Box<dyn Scheduler>,
-    pub(crate) mint: Mint,
+    pub(crate) messages: Messages,
     state: Mutex<State>,
 }
 
@@ -82,7 +82,7 @@ impl Session {
         Self {
             plan,
             scheduler,
-            mint: Mint::new(),
+            messages: Messages::new(),
             state: Mutex::new(state),
         }
     }
@@ -135,7 +135,7 @@ impl Session {
         for (first, _) in edges.filter(|(_, then)| Mark::of(*then) == mark) {
             let with = self.plan.scenario.events[*first].task;
             self.wait(task, Wait::Passed(with, Mark::of(*first)))?;
-            self.scheduler.fence();
+            self.scheduler.synchronize(Barrier::Fence);
             let mut state = self.state();
             let exits = state.tasks[with.index()].signalled_exits;
             state.record(Record::Handshake { task, with, exits })?;
@@ -178,7 +178,7 @@ impl Session {
     /// Makes what this task has done visible to any that an edge holds back for it.
     fn publish(&self) {
         if !self.plan.variant.edges.is_empty() {
-            self.scheduler.fence();
+            self.scheduler.synchronize(Barrier::Fence);
         }
     }
 
@@ -237,7 +237,7 @@ impl Session {
         let mut state = self.state();
         state.stop(Stop::Returned);
         if !state.crashed {
-            let unbalanced = self.mint.first_unbalanced().map(Record::Unbalanced);
+            let unbalanced = self.messages.first_unbalanced().map(Record::Unbalanced);
             let kept_waker = state.kept_waker.take();
             state.log.extend(unbalanced.or(kept_waker));
         }

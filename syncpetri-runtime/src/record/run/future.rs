@@ -7,9 +7,9 @@ use syncpetri_model::firing::Phase;
 use syncpetri_model::scenario::{Task, Waker};
 
 use super::{Reply, Run};
-use crate::log::{Exit, Mark, Record, Via};
-use crate::observe::Observe;
-use crate::session::Wait;
+use crate::record::log::{Exit, Mark, Record, Via};
+use crate::record::observe::Observe;
+use crate::record::session::Wait;
 
 /// How often in a row a future may wake itself before it counts as waiting.
 const SELF_WAKE_LIMIT: usize = 100;

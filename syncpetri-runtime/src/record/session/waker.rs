@@ -8,8 +8,8 @@ use syncpetri_model::firing::Phase;
 use syncpetri_model::scenario::Task;
 
 use super::{Session, State};
-use crate::engine::Thread;
-use crate::log::{Mark, Record};
+use crate::record::log::{Mark, Record};
+use crate::record::{Barrier, Thread};
 
 /// Whether a call has been woken since its last poll began.
 pub(super) struct WakeFlag {
@@ -47,7 +47,7 @@ impl Session {
             flag,
             generation,
         });
-        if !self.plan.scrutiny.promises.frees_wakers.is_empty() {
+        if !self.plan.checks.promises.frees_wakers.is_empty() {
             state.wakers.push((call, Arc::downgrade(&waker)));
         }
         waker.into()
@@ -75,7 +75,7 @@ impl Session {
     /// Takes any wake-up of `call`, and records the start of a poll.
     pub(crate) fn enter_poll(&self, task: Task, call: Mark) -> Option<()> {
         if task != Task::MAIN && self.state().is_woken(call) {
-            self.scheduler.acquire_wake();
+            self.scheduler.synchronize(Barrier::Woken);
         }
         let mut state = self.state();
         if let Some(flag) = state.wake_flags.iter_mut().rfind(|flag| flag.call == call) {
@@ -113,7 +113,7 @@ impl Wake for CallWaker {
         let mut state = session.state();
         if counts(&state) && state.is_racing() {
             drop(state);
-            session.scheduler.release_wake();
+            session.scheduler.synchronize(Barrier::Wake);
             state = session.state();
         }
         if !counts(&state) {

@@ -9,8 +9,8 @@ use syncpetri_model::EventId;
 use syncpetri_model::firing::Phase;
 use syncpetri_model::scenario::{Scenario, Task, Waker};
 
-use crate::message::Entry;
-use crate::observe::Observed;
+use crate::record::message::Entry;
+use crate::record::observe::Observed;
 
 /// An event's number, as a concretization gave it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

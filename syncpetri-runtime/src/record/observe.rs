@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use syncpetri_model::{Value, Values};
 
-use crate::engine::panics::refuse;
-use crate::message::{Message, Mint};
+use crate::record::message::{Message, Messages};
+use crate::record::panics::refuse;
 
 /// An outcome enum that `petri_net!` generated.
 #[diagnostic::on_unimplemented(
@@ -46,7 +46,7 @@ pub trait ToValue {
 /// A Rust type that a call can take.
 pub trait FromValue {
     /// The Rust value for one of the net's.
-    fn from_value(value: &Value, mint: &Mint) -> Self;
+    fn from_value(value: &Value, messages: &Messages) -> Self;
 }
 
 /// The position of an enum color's variant.
@@ -73,7 +73,7 @@ macro_rules! integers {
         }
 
         impl FromValue for $int {
-            fn from_value(value: &Value, _: &Mint) -> Self {
+            fn from_value(value: &Value, _: &Messages) -> Self {
                 let fitting = match value {
                     Value::Int(number) => Self::try_from(i128::from(*number)).ok(),
                     _ => None,
@@ -95,9 +95,9 @@ macro_rules! tuples {
         }
 
         impl<$($part: FromValue),*> FromValue for ($($part,)*) {
-            fn from_value(value: &Value, mint: &Mint) -> Self {
+            fn from_value(value: &Value, messages: &Messages) -> Self {
                 match value {
-                    Value::Tuple(parts) => ($($part::from_value(&parts[$position], mint),)*),
+                    Value::Tuple(parts) => ($($part::from_value(&parts[$position], messages),)*),
                     other => mistyped(other, "a tuple"),
                 }
             }
@@ -120,7 +120,7 @@ impl ToValue for bool {
 }
 
 impl FromValue for bool {
-    fn from_value(value: &Value, _: &Mint) -> Self {
+    fn from_value(value: &Value, _: &Messages) -> Self {
         match value {
             Value::Bool(truth) => *truth,
             other => mistyped(other, "bool"),
@@ -135,9 +135,9 @@ impl ToValue for Message {
 }
 
 impl FromValue for Message {
-    fn from_value(value: &Value, mint: &Mint) -> Self {
+    fn from_value(value: &Value, messages: &Messages) -> Self {
         match value {
-            Value::Fresh(number) => mint.message(*number),
+            Value::Fresh(number) => messages.message(*number),
             other => mistyped(other, "a message"),
         }
     }

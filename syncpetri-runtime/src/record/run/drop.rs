@@ -3,9 +3,9 @@
 use syncpetri_model::firing::Phase;
 
 use super::Run;
-use crate::log::{Exit, Mark, Record, Via};
-use crate::promises::Destructors;
-use crate::session::Plan;
+use crate::record::log::{Exit, Mark, Record, Via};
+use crate::record::promises::Destructors;
+use crate::record::session::Plan;
 
 impl Run {
     /// Drops a handle.
@@ -17,19 +17,18 @@ impl Run {
         let Plan {
             model,
             scenario,
-            scrutiny,
+            checks,
             ..
         } = &*self.session.plan;
         let (net, event) = (model.net(), mark.event(scenario));
-        let unwinds = scrutiny.destructors == Destructors::Panic
-            && event.is_some_and(|event| scrutiny.must_survive_unwinding(net, scenario, event));
+        let unwinds = checks.destructors == Destructors::Panic
+            && event.is_some_and(|event| checks.must_survive_unwinding(net, scenario, event));
         let call = || match unwinds {
             true => self.drop_unwinding(mark, drop),
             false => drop(),
         };
         self.single(mark, Via::Drop, Phase::Invoke, call, |()| Exit::Done)?;
-        if let Some(handle) =
-            event.and_then(|event| scrutiny.must_free_wakers(net, scenario, event))
+        if let Some(handle) = event.and_then(|event| checks.must_free_wakers(net, scenario, event))
         {
             self.session.note_kept_waker(mark, handle);
         }
@@ -37,7 +36,7 @@ impl Run {
     }
 
     fn drop_unwinding(&self, mark: Mark, drop: impl FnOnce()) {
-        if let Some(message) = self.session.mint.with_one_panic(drop) {
+        if let Some(message) = self.session.messages.with_one_panic(drop) {
             self.session
                 .record(Record::DestructorPanicked(mark, message));
         }

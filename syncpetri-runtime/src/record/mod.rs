@@ -1,0 +1,17 @@
+//! What an execution leaves behind: its markers, its log, its wakers and its messages.
+//!
+//! Engines plug in through [`Scheduler`], so nothing here knows one.
+
+mod lock;
+pub(crate) mod log;
+pub(crate) mod map_outcome;
+pub(crate) mod message;
+pub(crate) mod observe;
+pub(crate) mod panics;
+pub(crate) mod promises;
+pub(crate) mod run;
+mod scheduler;
+pub(crate) mod session;
+
+pub(crate) use self::lock::lock;
+pub(crate) use self::scheduler::{Barrier, Inline, Scheduler, Thread, ThreadBody};

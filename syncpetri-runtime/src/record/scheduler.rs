@@ -1,0 +1,63 @@
+//! What one execution needs from the engine that runs it.
+
+use syncpetri_model::scenario::Task;
+
+/// What a thread runs.
+pub(crate) type ThreadBody = Box<dyn FnOnce() + Send>;
+
+/// A thread of the engine. The first task of a race runs on the main task's thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Thread(pub(crate) usize);
+
+/// Synchronisation that a real executor would give, for an engine that models memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Barrier {
+    /// Makes all that came before earlier fences visible.
+    Fence,
+    /// The release half of a wake-up.
+    Wake,
+    /// The acquire half of a wake-up.
+    Woken,
+}
+
+/// Runs the threads of one execution. No method may unwind.
+pub(crate) trait Scheduler: Send + Sync {
+    /// Lets another task run here, and synchronises nothing.
+    fn switch_point(&self);
+    /// Lets other tasks make the progress that this one is spinning for.
+    fn yield_now(&self);
+    /// Starts a thread.
+    fn spawn(&self, thread: Thread, body: ThreadBody);
+    /// Blocks until `unpark`, or spuriously.
+    fn park(&self);
+    /// Resumes a thread that is in `park`.
+    fn unpark(&self, thread: Thread);
+    /// Orders memory. It is no switch point.
+    fn synchronize(&self, barrier: Barrier);
+    /// Nothing in the rest of this execution is worth another schedule.
+    fn stop_exploring(&self);
+    /// Ends the exploration. If the engine can freeze its threads, none is resumed and this never returns.
+    fn halt(&self);
+}
+
+/// The scheduler of an execution that has one thread, whose caller steps through it.
+pub(crate) struct Inline;
+
+impl Thread {
+    pub(crate) const MAIN: Self = Self(0);
+
+    pub(crate) fn of(task: Task) -> Self {
+        Self(task.index().saturating_sub(1))
+    }
+}
+
+impl Scheduler for Inline {
+    fn switch_point(&self) {}
+    fn yield_now(&self) {}
+    fn spawn(&self, _: Thread, _: ThreadBody) {}
+    fn park(&self) {}
+    fn unpark(&self, _: Thread) {}
+    fn synchronize(&self, _: Barrier) {}
+    fn stop_exploring(&self) {}
+    fn halt(&self) {}
+}

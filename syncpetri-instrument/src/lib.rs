@@ -24,7 +24,12 @@ const FALLBACK: &str = "SYNCPETRI_INTERNAL_FALLBACK";
 const INNER_WRAPPER: &str = "SYNCPETRI_INTERNAL_WRAPPER";
 
 /// The packages that run between the library's operations.
-const SPARED: [&str; 3] = ["syncpetri-hooks", "syncpetri-model", "syncpetri-runtime"];
+const SPARED: [&str; 4] = [
+    "syncpetri-hooks",
+    "syncpetri-model",
+    "syncpetri-runtime",
+    "syncpetri-synthesis",
+];
 
 /// Unoptimised crates share generic code, so the library could end up with our uninstrumented atomics.
 const SPARED_FLAGS: [&str; 2] = ["--cfg=syncpetri_preempt", "-Copt-level=2"];

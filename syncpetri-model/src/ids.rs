@@ -41,5 +41,5 @@ impl EventId {
 
 impl VarId {
     /// Stands for a handle that no variable receives.
-    pub(crate) const UNBOUND: Self = Self::from_raw_unchecked(u16::MAX);
+    pub const UNBOUND: Self = Self::from_raw_unchecked(u16::MAX);
 }

@@ -3,9 +3,7 @@
 //!
 //! It is internal to [SyncPetri](https://docs.rs/syncpetri) and has no stable interface.
 
-pub mod ablation;
 pub mod analysis;
-pub mod conflict;
 pub mod firing;
 mod ids;
 pub mod marking;
@@ -13,9 +11,6 @@ mod model;
 pub mod net;
 pub mod replay;
 pub mod scenario;
-pub mod shaping;
-pub mod shrink;
-pub mod synthesis;
 mod value;
 mod visited;
 

@@ -10,9 +10,9 @@ use syncpetri_model::analysis::never_enabled;
 use syncpetri_model::net::RuleKind;
 use syncpetri_model::replay::replay;
 use syncpetri_model::scenario::Printer;
-use syncpetri_model::synthesis::{Settings, Synthesizer};
 use syncpetri_syntax::suite::{Cache, CacheFile, Defect, Instances};
 use syncpetri_syntax::{ScenarioSyntax, compile, load};
+use syncpetri_synthesis::{Settings, Synthesizer};
 
 const MAILBOX: &str = "net mailbox<const CAP: u32> {
     color Msg: fresh;

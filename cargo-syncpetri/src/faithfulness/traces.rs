@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use syncpetri_model::replay::{Facts, replay};
 use syncpetri_model::scenario::{Family, Scenario};
-use syncpetri_model::shrink::shrink;
-use syncpetri_model::synthesis::{Settings, Synthesizer};
 use syncpetri_model::{ClassId, EventId, Model, OpId, Outcome};
+use syncpetri_synthesis::shrink::shrink;
+use syncpetri_synthesis::{Settings, Synthesizer};
 
 /// How many scenarios of each sequential family are searched, for each instance.
 const DRAWS: usize = 300;

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use syncpetri_model::scenario::{Family, Scenario};
-use syncpetri_model::synthesis::{Settings, select_beside};
 use syncpetri_suite::{ADAPTER_FILE, INDEX_FILE, Origin};
+use syncpetri_synthesis::{Settings, select_beside};
 
 use super::Work;
 use crate::cache::{FileStatus, Goal, State, Survey};

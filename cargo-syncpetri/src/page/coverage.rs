@@ -1,9 +1,9 @@
 //! The tables of broken preconditions, cancellations and conflict orders.
 
-use syncpetri_model::conflict::Conflicts;
 use syncpetri_model::net::{Net, Passing, Rule, RuleKind, Stmt};
 use syncpetri_model::{ClassId, HandleId, OpId};
 use syncpetri_suite::coverage::Moment;
+use syncpetri_synthesis::conflict::Conflicts;
 
 use super::{SuiteRun, heading, table};
 use crate::picture::{Element, element, operation_name};

@@ -1,11 +1,11 @@
 //! What a picture of a scenario shows: its events, what each may give, their order and their conflicts.
 
 use anyhow::Result;
-use syncpetri_model::conflict::Conflicts;
 use syncpetri_model::net::Class;
 use syncpetri_model::replay::replay;
 use syncpetri_model::scenario::{Printer, Scenario, Task};
 use syncpetri_model::{EventId, Model};
+use syncpetri_synthesis::conflict::Conflicts;
 
 use super::graph::{Edge, Graph, Node, Stroke};
 

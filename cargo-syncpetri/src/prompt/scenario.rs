@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use syncpetri_model::conflict::Conflicts;
 use syncpetri_model::scenario::VarKind;
 use syncpetri_model::{EventId, VarId};
+use syncpetri_synthesis::conflict::Conflicts;
 
 use super::lines;
 use crate::template::{Calls, Script, signature};

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use syn::{Expr, Item, Lit};
 use syncpetri_model::EventId;
-use syncpetri_model::conflict::creation_matters;
+use syncpetri_model::net::creation_matters;
 use syncpetri_model::scenario::Task;
 use syncpetri_syntax::naming;
 

@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use cargo_metadata::Edition;
 use syncpetri_model::Model;
-use syncpetri_model::synthesis::{Settings as Synthesis, Synthesizer};
 use syncpetri_syntax::suite::Instances;
+use syncpetri_synthesis::{Settings as Synthesis, Synthesizer};
 
 use super::vet;
 use crate::cache::Goal;

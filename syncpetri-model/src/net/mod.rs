@@ -1,6 +1,7 @@
 //! A net as data: checked, with names resolved and schemas expanded.
 
 mod expr;
+mod footprint;
 mod op;
 mod rule;
 
@@ -8,6 +9,7 @@ use index_vec::IndexVec;
 use serde::{Deserialize, Serialize};
 
 pub use self::expr::{BinaryOp, Condition, Expr, Fold, Source};
+pub use self::footprint::{Footprint, creation_matters};
 pub use self::op::{
     Class, Domain, HandOver, Op, OpKind, Param, ParamKind, Passing, Payload, State,
 };

@@ -114,11 +114,7 @@ impl Replay {
 
     /// Like [`Self::preview`], but refuses all that [`Self::advance`] would, bar a broken invariant.
     /// A probe changes nothing, so its outcomes are not worked out.
-    pub(crate) fn attempt(
-        &self,
-        model: &Model,
-        scenario: &Scenario,
-    ) -> Result<Played, ReplayError> {
+    pub fn attempt(&self, model: &Model, scenario: &Scenario) -> Result<Played, ReplayError> {
         let id = self.facts.next_idx();
         self.ownership.check_inputs(model.net(), scenario, id)?;
         let op = &model.net().ops[scenario.op_of(id)];
@@ -140,7 +136,7 @@ impl Replay {
     }
 
     /// Advances over the next event with what [`Self::attempt`] found for it.
-    pub(crate) fn accept(
+    pub fn accept(
         &mut self,
         model: &Model,
         scenario: &Scenario,

@@ -167,7 +167,5 @@ fn more_hand_overs_than_can_be_followed() {
     ] {
         let body = "let f = get(h); poll f; fill(h); try_get(h);";
         refuses(&model, body, 4, Fault(firing::Fault::Crowded("P".into())));
-        let settings = syncpetri_model::synthesis::Settings::short(0);
-        assert_eq!(draw(&model, settings, 20).len(), 20);
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use syncpetri_model::EventId;
 use syncpetri_model::scenario::{MAX_TASKS, Task};
-use syncpetri_model::shaping::Variant;
+use syncpetri_synthesis::shaping::Variant;
 
 use crate::log::{Mark, Stop};
 use crate::run::Run;

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use syncpetri_model::Model;
 use syncpetri_model::firing::Phase;
 use syncpetri_model::scenario::{MAX_TASKS, Scenario, Task};
-use syncpetri_model::shaping::Variant;
+use syncpetri_synthesis::shaping::Variant;
 
 use self::blocking::Status;
 pub(crate) use self::blocking::Wait;

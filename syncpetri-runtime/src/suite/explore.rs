@@ -4,11 +4,12 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Instant;
 
+use syncpetri_model::OpId;
 use syncpetri_model::scenario::{Family, Scenario};
-use syncpetri_model::shrink::shrink;
-use syncpetri_model::synthesis::{Settings, Synthesizer};
-use syncpetri_model::{OpId, ablation};
 use syncpetri_suite::EXPLORATION_PARTS;
+use syncpetri_synthesis::ablation;
+use syncpetri_synthesis::shrink::shrink;
+use syncpetri_synthesis::{Settings, Synthesizer};
 
 use super::groups::Signature;
 use super::loaded::Loaded;

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
-use syncpetri_model::conflict::Conflicts;
 use syncpetri_model::net::Net;
 use syncpetri_model::replay::replay;
 use syncpetri_model::scenario::{Family, Scenario};
 use syncpetri_model::{Model, OpId};
 use syncpetri_suite::EngineName;
 use syncpetri_suite::{Entry, GENERATE, Manifest, Origin};
+use syncpetri_synthesis::conflict::Conflicts;
 
 use super::Compiled;
 use super::groups::Signature;

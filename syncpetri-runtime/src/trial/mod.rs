@@ -7,9 +7,9 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex, Weak};
 
 use syncpetri_model::Model;
-use syncpetri_model::conflict::Conflicts;
 use syncpetri_model::scenario::{Scenario, Task};
-use syncpetri_model::shaping::{Variant, shape};
+use syncpetri_synthesis::conflict::Conflicts;
+use syncpetri_synthesis::shaping::{Variant, shape};
 
 use crate::engine::loom::{self, Library};
 use crate::engine::steps::Schedule;

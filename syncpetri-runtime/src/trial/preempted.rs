@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
 use syncpetri_model::scenario::Scenario;
-use syncpetri_model::shaping::Variant;
+use syncpetri_synthesis::shaping::Variant;
 
 use super::{Depth, Trial};
 use crate::engine::preempt::{

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use syn::{Attribute, Generics, Item, ItemFn, Result};
-use syncpetri_model::conflict::creation_matters;
+use syncpetri_model::net::creation_matters;
 use syncpetri_model::net::{Handle, Net};
 use syncpetri_model::{HandleId, OpId};
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use syncpetri_model::ablation::Part;
+use syncpetri_synthesis::ablation::Part;
 
 use super::mutants::Switchable;
 use super::seeded;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use syncpetri_model::ablation::{self, Part};
 use syncpetri_suite::{EXPLORATION_PARTS, env};
+use syncpetri_synthesis::ablation::{self, Part};
 
 use crate::hunt::{Built, Outcome, Run};
 

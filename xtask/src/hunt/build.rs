@@ -6,9 +6,9 @@ use std::process::Command;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use syncpetri_model::ablation;
 use syncpetri_suite::EngineName;
 use syncpetri_suite::{READY_TEST, env};
+use syncpetri_synthesis::ablation;
 
 use super::scratch::Scratch;
 use super::{Tokio, prune};

@@ -76,11 +76,11 @@ fn manifest(original: &Path) -> Result<Table> {
             *path = original.join(&*path).display().to_string();
         }
     }
-    let model = workspace::root()
-        .join("syncpetri-model")
+    let synthesis = workspace::root()
+        .join("syncpetri-synthesis")
         .display()
         .to_string();
-    let model = toml::toml!(path = model features = ["ablation"]);
-    dependencies.insert("syncpetri-model".into(), model.into());
+    let synthesis = toml::toml!(path = synthesis features = ["ablation"]);
+    dependencies.insert("syncpetri-synthesis".into(), synthesis.into());
     Ok(manifest)
 }

@@ -8,8 +8,8 @@ mod switch;
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use syncpetri_model::ablation::Part;
 use syncpetri_suite::EngineName;
+use syncpetri_synthesis::ablation::Part;
 
 use self::ledger::{Judge, Ledger};
 pub use self::list::Mutant;

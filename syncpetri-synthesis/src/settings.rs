@@ -1,0 +1,161 @@
+//! What to synthesise, and how much of it.
+
+use std::collections::BTreeSet;
+
+use crate::ablation::Part;
+use syncpetri_model::OpId;
+
+/// Everything that decides which scenarios are drawn. Start from a preset.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settings {
+    /// The same seed gives the same scenarios on every platform.
+    pub seed: u64,
+    /// The calls and probes to use, if not all. Drops are always available.
+    pub available: Option<BTreeSet<OpId>>,
+    /// If false, each event is a uniformly random valid call: no scores, swarms or long traces.
+    pub guided: bool,
+    /// The weights of the scores.
+    pub weights: Weights,
+    /// How large scenarios get.
+    pub limits: Limits,
+    /// The share of each family in [`next_mixed`](super::Synthesizer::next_mixed).
+    pub mix: Mix,
+    /// The chance, in percent, that a probe follows an event outside the race.
+    pub probe_percent: u32,
+    /// Whether probes race too. They add synchronisation, which can hide a bug.
+    pub probes_in_races: bool,
+}
+
+/// The weight of each term of each score. Zero turns a term off.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Weights {
+    /// Depth: markings and cases that are new.
+    pub novelty: f64,
+    /// Depth: conflicts set up with the previous event and with pending calls.
+    pub conflicts: f64,
+    /// Depth: closing and consuming.
+    pub lifecycle: f64,
+    /// MutScore: the Depth of the prefix.
+    pub prefix_depth: f64,
+    /// Races: conflict pairs that are not yet covered.
+    pub uncovered_pairs: f64,
+}
+
+/// Upper bounds on the size of a scenario.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// Its events, probes included.
+    pub events: usize,
+    /// The events of a long repetitive trace. There are none unless this exceeds `events`.
+    pub long_events: usize,
+    /// The futures alive at once, except in a long trace.
+    pub futures: usize,
+    /// The tasks of a race. It has at least two, and at most [`MAX_TASKS`](syncpetri_model::scenario::MAX_TASKS).
+    pub tasks: usize,
+    /// The events of a race, in all tasks together. It has at least two.
+    pub race_events: usize,
+}
+
+/// Relative shares of the families.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mix {
+    /// Traces that reach deep.
+    pub legal: u8,
+    /// Traces that break one precondition.
+    pub near_legal: u8,
+    /// Races.
+    pub concurrent: u8,
+}
+
+impl Default for Weights {
+    fn default() -> Self {
+        Self {
+            novelty: Part::Novelty.weigh(1.0),
+            conflicts: Part::Conflicts.weigh(1.0),
+            lifecycle: Part::Lifecycle.weigh(1.0),
+            prefix_depth: Part::PrefixDepth.weigh(1.0),
+            uncovered_pairs: Part::UncoveredPairs.weigh(1.0),
+        }
+    }
+}
+
+impl Settings {
+    /// For exploration on an engine that switches tasks between calls.
+    pub fn between_calls(seed: u64) -> Self {
+        Self {
+            seed,
+            available: None,
+            guided: !Part::Guidance.is_off(),
+            weights: Weights::default(),
+            limits: Limits {
+                events: 40,
+                long_events: 600,
+                futures: 4,
+                tasks: 4,
+                race_events: 6,
+            },
+            mix: Mix {
+                legal: 5,
+                near_legal: 2,
+                concurrent: 3,
+            },
+            probe_percent: 45,
+            probes_in_races: false,
+        }
+    }
+
+    /// For exploration on an engine that switches inside calls: races of only two or three calls.
+    pub fn inside_calls(seed: u64) -> Self {
+        Self {
+            limits: Limits {
+                events: 20,
+                long_events: 0,
+                futures: 3,
+                tasks: 3,
+                race_events: 3,
+            },
+            mix: Mix {
+                legal: 3,
+                near_legal: 1,
+                concurrent: 4,
+            },
+            // Every schedule runs the prefix again.
+            probe_percent: 15,
+            ..Self::between_calls(seed)
+        }
+    }
+
+    /// For exploration of unmodified code at its atomic operations. Other engines cover calls in
+    /// sequence, and a probe is as likely as any call to read a torn state.
+    pub fn at_atomics(seed: u64) -> Self {
+        let inside_calls = Self::inside_calls(seed);
+        Self {
+            limits: Limits {
+                race_events: 4,
+                ..inside_calls.limits
+            },
+            mix: Mix {
+                legal: 1,
+                near_legal: 0,
+                concurrent: 19,
+            },
+            probes_in_races: true,
+            ..inside_calls
+        }
+    }
+
+    /// For scenarios that people read.
+    pub fn short(seed: u64) -> Self {
+        Self {
+            limits: Limits {
+                events: 12,
+                long_events: 0,
+                futures: 2,
+                tasks: 3,
+                race_events: 4,
+            },
+            probe_percent: 0,
+            ..Self::between_calls(seed)
+        }
+    }
+}

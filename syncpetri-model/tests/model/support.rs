@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use syncpetri_model::Model;
 use syncpetri_model::net::Net;
 use syncpetri_model::replay::{Replay, replay};
 use syncpetri_model::scenario::{Printer, Scenario};
+use syncpetri_model::{EventId, Marking, Model};
 use syncpetri_syntax::ScenarioSyntax;
 
 pub fn model(source: &str, args: &[i64]) -> Model {
@@ -55,4 +55,20 @@ pub fn text(model: &Model, scenario: &Scenario) -> String {
 #[track_caller]
 pub fn replayed(model: &Model, scenario: &Scenario) -> Replay {
     replay(model, scenario).unwrap_or_else(|error| panic!("{error}\n{}", text(model, scenario)))
+}
+
+/// The markings before each event outside the race, and before the race.
+pub fn markings_before(model: &Model, scenario: &Scenario) -> Vec<(EventId, Vec<Marking>)> {
+    let (mut replay, mut part) = (Replay::new(model), scenario.clone());
+    part.events.clear();
+    let race = scenario.race();
+    let mut found = Vec::new();
+    for (id, event) in scenario.events.iter_enumerated() {
+        if !(race.start + 1..race.end).contains(&id.index()) {
+            replay.advance(model, &part).unwrap();
+            found.push((id, replay.markings.clone()));
+        }
+        part.events.push(event.clone());
+    }
+    found
 }

@@ -5,9 +5,8 @@ mod models;
 
 use std::collections::BTreeSet;
 
-use syncpetri_model::replay::Replay;
 use syncpetri_model::scenario::{Printer, Scenario, Task};
-use syncpetri_model::{EventId, Marking, Model};
+use syncpetri_model::{EventId, Model};
 use syncpetri_synthesis::{Settings, Synthesizer};
 
 pub use self::models::*;
@@ -36,22 +35,6 @@ pub fn outline(model: &Model, scenario: &Scenario) -> String {
         .map(line)
         .collect::<Vec<_>>()
         .join(" ")
-}
-
-/// The markings before each event outside the race, and before the race.
-pub fn markings_before(model: &Model, scenario: &Scenario) -> Vec<(EventId, Vec<Marking>)> {
-    let (mut replay, mut part) = (Replay::new(model), scenario.clone());
-    part.events.clear();
-    let race = scenario.race();
-    let mut found = Vec::new();
-    for (id, event) in scenario.events.iter_enumerated() {
-        if !(race.start + 1..race.end).contains(&id.index()) {
-            replay.advance(model, &part).unwrap();
-            found.push((id, replay.markings.clone()));
-        }
-        part.events.push(event.clone());
-    }
-    found
 }
 
 pub fn draw(model: &Model, settings: Settings, count: usize) -> Vec<Scenario> {

@@ -4,6 +4,7 @@
 //! It is internal to [SyncPetri](https://docs.rs/syncpetri) and has no stable interface.
 
 pub mod analysis;
+mod drift;
 pub mod firing;
 mod ids;
 pub mod marking;
@@ -16,6 +17,7 @@ mod visited;
 
 pub use index_vec::IndexVec;
 
+pub use self::drift::Drift;
 pub use self::ids::{
     ClassId, ColorId, ConstId, EventId, HandleId, LocalId, OpId, PlaceId, StateId, VarId,
 };

@@ -3,23 +3,26 @@
 //!
 //! It is internal to [SyncPetri](https://docs.rs/syncpetri), which re-exports what is stable.
 
+mod driver;
 mod engine;
 mod interpret;
 mod oracle;
+mod platform;
 mod record;
 mod report;
-mod suite;
 mod trial;
+mod worker;
 
 pub use self::oracle::{BugFamily, Layer};
 pub use self::record::map_outcome::{MapOutcome, OutcomeExt};
 pub use self::record::message::Message;
 pub use self::record::run::{Alive, Call, Run};
 pub use self::report::{Finding, Report, Verdict};
-pub use self::suite::Suite;
+pub use self::driver::Suite;
 
 /// What generated code needs.
 pub mod private {
+    pub use syncpetri_instrument::Package;
     pub use syncpetri_model::{ColorId, Value};
 
     pub use crate::interpret::{
@@ -27,5 +30,5 @@ pub mod private {
     };
     pub use crate::record::message::Messages;
     pub use crate::record::observe::{FromValue, Observe, Observed, ToValue, variant_position};
-    pub use crate::suite::Compiled;
+    pub use crate::worker::Compiled;
 }

@@ -6,6 +6,14 @@ pub const ENGINE: &str = "SYNCPETRI_ENGINE";
 pub const BUDGET: &str = "SYNCPETRI_BUDGET";
 /// At run time: decides which scenarios are explored.
 pub const SEED: &str = "SYNCPETRI_SEED";
+/// At run time: how long a call may take.
+pub const TIMEOUT: &str = "SYNCPETRI_TIMEOUT";
+/// At run time: how much memory an execution may take.
+pub const MEMORY: &str = "SYNCPETRI_MEMORY";
+/// At run time: `off`, or the folder in which the instrumented twin is built.
+pub const TWIN: &str = "SYNCPETRI_TWIN";
+/// At run time: whether each test stops at its first finding.
+pub const FAIL_FAST: &str = "SYNCPETRI_FAIL_FAST";
 /// At build time: a folder that stands in for each suite's cache, as `<folder>/<suite>/`.
 pub const CACHE: &str = "SYNCPETRI_CACHE";
 /// At build time: `SUITE: scenario …`, more scenarios for that suite to run as tests.
@@ -16,3 +24,9 @@ pub const EXPORT: &str = "SYNCPETRI_EXPORT";
 pub const RESULTS: &str = "SYNCPETRI_RESULTS";
 /// At run time: if it is set, each result has its [`Coverage`](crate::coverage::Coverage).
 pub const COVERAGE: &str = "SYNCPETRI_COVERAGE";
+
+/// Every variable, with those that only the command or the project's own evaluation reads.
+pub const ALL: &[&str] = &[
+    ENGINE, BUDGET, SEED, TIMEOUT, MEMORY, TWIN, FAIL_FAST, CACHE, REPLAY, EXPORT, RESULTS, COVERAGE,
+    "SYNCPETRI_PROVIDER", "SYNCPETRI_MODEL", "SYNCPETRI_URL", "SYNCPETRI_COMMAND", "SYNCPETRI_API_KEY", "SYNCPETRI_WITHOUT",
+];

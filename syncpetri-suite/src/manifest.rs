@@ -7,6 +7,8 @@ use syncpetri_model::HandleId;
 use syncpetri_model::net::Net;
 use syncpetri_model::scenario::Scenario;
 
+use crate::EngineName;
+
 /// The test that every suite has. It fails if the cache is incomplete or stale.
 pub const READY_TEST: &str = "suite_is_ready";
 
@@ -40,13 +42,20 @@ pub struct Manifest {
     /// The scenarios that have a test each.
     pub entries: Vec<Entry>,
     /// The cached ones that call the library without the adapter.
-    #[serde(default)]
     pub standalone: Vec<String>,
     /// Its own default for the number of scenarios to explore.
     pub budget: Option<usize>,
+    /// Its own choice of engines.
+    pub engines: Option<Vec<EngineName>>,
     /// What its library promises beyond the net.
-    #[serde(default)]
     pub promises: Promises,
+}
+
+impl Manifest {
+    /// Reads what the macro wrote. It is here so that the twin need not optimise the decoding of a net.
+    pub fn from_json(json: &str) -> Self {
+        serde_json::from_str(json).expect("the macro and the runtime have one version")
+    }
 }
 
 /// The kinds of handle whose drop must do more than the net can say.
@@ -101,5 +110,5 @@ pub struct Export {
 
 impl Export {
     /// Changes whenever a command could misread an export.
-    pub const VERSION: u32 = 1;
+    pub const VERSION: u32 = 2;
 }

@@ -15,8 +15,8 @@ pub struct TestResult {
     pub suite: String,
     /// The test's name within the suite.
     pub test: String,
-    /// Where the engine switched tasks.
-    pub granularity: String,
+    /// Where each engine switched tasks.
+    pub granularities: Vec<String>,
     /// How many scenarios ran.
     pub scenarios: usize,
     /// How many of them were cut short before every schedule had run.
@@ -24,7 +24,6 @@ pub struct TestResult {
     /// How many schedules ran.
     pub executions: usize,
     /// How long they took, with synthesis and shrinking.
-    #[serde(default)]
     pub time: Duration,
     /// The cases that were observed, as `operation::Class`.
     pub observed: Vec<String>,
@@ -67,8 +66,8 @@ pub struct FindingRecord {
     pub operation: String,
     /// What is wrong, in one line.
     pub summary: String,
-    /// The same for findings of one group, whichever test made them.
-    pub signature: String,
+    /// The same for those of one bug that the exploration tests of one process have found.
+    pub bug: Option<usize>,
     /// What the net allowed, and why.
     pub notes: Vec<String>,
     /// The execution that shows it.
@@ -80,7 +79,6 @@ pub struct FindingRecord {
     /// How many executions the test had run when it first saw this.
     pub found_after: usize,
     /// How long it had run by then.
-    #[serde(default)]
     pub found_in: Duration,
     /// The reason, if an `accept!` covers it.
     pub accepted: Option<String>,

@@ -41,7 +41,7 @@ pub struct Activity<'a> {
 }
 
 /// A part of a call's life.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Phase {
     /// All of a synchronous call.
     Invoke,

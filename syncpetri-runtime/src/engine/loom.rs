@@ -9,26 +9,30 @@
 use std::ops::ControlFlow;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use loom::sync::atomic::AtomicUsize;
+use serde::{Deserialize, Serialize};
 use syncpetri_model::scenario::MAX_TASKS;
+use syncpetri_synthesis::Settings;
+use syncpetri_synthesis::shaping::Variant;
 
+use super::{Abilities, Engine, Explored};
+use crate::platform;
+use crate::report::Granularity;
+use crate::trial::{Tally, Trial};
 use crate::record::lock;
-use crate::record::log::Crash;
 use crate::record::{Barrier, Scheduler, Thread, ThreadBody, panics};
 
-/// loom counts a stack in words.
-const STACK_WORDS: usize = 1 << 17;
 const MAX_BRANCHES: usize = 10_000;
 /// The bound inside calls, unless `LOOM_MAX_PREEMPTIONS` sets another.
 const PREEMPTIONS: usize = 3;
 
 /// Whether the library is written on loom's primitives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Library {
     Plain,
-    Instrumented,
+    OnLoom,
 }
 
 /// Unwinds out of loom, which has no other way to stop early.
@@ -47,9 +51,71 @@ struct Shared {
     halted: AtomicBool,
 }
 
+impl Engine for Library {
+    fn abilities(&self) -> Abilities {
+        let plain = Abilities {
+            can_block: false,
+            tests_unwinding: true,
+            is_systematic: true,
+            scenarios: 1_600,
+            drawn_limit: 1_000,
+            named_limit: 20_000,
+            synthesis: Settings::short,
+        };
+        match self {
+            Self::Plain => plain,
+            Self::OnLoom => Abilities {
+                scenarios: 2_400,
+                drawn_limit: 2_000,
+                synthesis: Settings::inside_calls,
+                ..plain
+            },
+        }
+    }
+
+    fn granularity(&self, _: &Trial) -> Granularity {
+        match preemption_bound(*self) {
+            Some(preemptions) => Granularity::LoomOperations { preemptions },
+            None => Granularity::LoomCalls,
+        }
+    }
+
+    fn explore(&self, trial: &Trial, tally: &Arc<Mutex<Tally>>) -> Explored {
+        trial.in_variants(tally, |variant| run_variant(*self, trial, tally, variant))
+    }
+}
+
+/// loom's coroutines replace the panic hook on first use, so that must come before ours.
+pub(crate) fn prepare() {
+    builder().check(|| {});
+}
+
+fn builder() -> loom::model::Builder {
+    let mut builder = loom::model::Builder::new();
+    // loom reads these from its variables. They would end an exploration without telling us.
+    builder.max_duration = None;
+    builder.max_permutations = None;
+    builder.checkpoint_file = None;
+    builder
+}
+
+fn run_variant(
+    library: Library,
+    trial: &Trial,
+    tally: &Arc<Mutex<Tally>>,
+    variant: Variant,
+) -> Explored {
+    lock(tally).report.variants += 1;
+    let plan = trial.plan(variant);
+    let own = trial.clone();
+    let tally = Arc::clone(tally);
+    let execute = move |scheduler| own.execute(&tally, &plan, scheduler, None);
+    explore(library, trial.scenario.events.len(), trial.limit, execute)
+}
+
 /// The most preemptions in one schedule. Between calls there is no bound: any would skip whole orders.
-pub(crate) fn preemption_bound(library: Library) -> Option<usize> {
-    (library == Library::Instrumented).then(|| {
+fn preemption_bound(library: Library) -> Option<usize> {
+    (library == Library::OnLoom).then(|| {
         loom::model::Builder::new()
             .preemption_bound
             .unwrap_or(PREEMPTIONS)
@@ -58,19 +124,13 @@ pub(crate) fn preemption_bound(library: Library) -> Option<usize> {
 
 /// Calls `execute` once for each schedule. Breaks if `execute` did, if the engine was halted, or
 /// if there are more than `limit` schedules.
-pub(crate) fn explore(
+fn explore(
     library: Library,
     events: usize,
     limit: usize,
     execute: impl Fn(Box<dyn Scheduler>) -> ControlFlow<()> + Send + Sync + 'static,
-) -> Result<ControlFlow<()>, Crash> {
-    let mut builder = loom::model::Builder::new();
-    // These would end the exploration without telling us.
-    (
-        builder.max_duration,
-        builder.max_permutations,
-        builder.checkpoint_file,
-    ) = (None, None, None);
+) -> Explored {
+    let mut builder = builder();
     builder.max_branches = builder.max_branches.max(MAX_BRANCHES).max(events * 100);
     builder.preemption_bound = preemption_bound(library);
     let execute = Arc::new(execute);
@@ -97,7 +157,7 @@ pub(crate) fn explore(
     match panic::catch_unwind(AssertUnwindSafe(|| builder.check(supervise))) {
         Ok(()) => Ok(ControlFlow::Continue(())),
         Err(payload) if payload.is::<Halt>() => Ok(ControlFlow::Break(())),
-        Err(payload) => Err(panics::describe(&*payload)),
+        Err(payload) => Err(panics::describe(payload)),
     }
 }
 
@@ -125,8 +185,8 @@ impl Loom {
     }
 
     /// Orders memory. A plain library has none that loom can see, and the operation would only add schedules.
-    fn if_instrumented<T>(&self, operation: impl FnOnce() -> T) {
-        if self.0.library == Library::Instrumented {
+    fn if_on_loom<T>(&self, operation: impl FnOnce() -> T) {
+        if self.0.library == Library::OnLoom {
             fatal_if_fails(operation);
         }
     }
@@ -138,11 +198,13 @@ impl Scheduler for Loom {
     }
 
     fn yield_now(&self) {
-        self.if_instrumented(loom::thread::yield_now);
+        self.if_on_loom(loom::thread::yield_now);
     }
 
     fn spawn(&self, thread: Thread, body: ThreadBody) {
-        let builder = loom::thread::Builder::new().stack_size(STACK_WORDS);
+        // loom counts a stack in words.
+        static WORDS: LazyLock<usize> = LazyLock::new(|| platform::stack_bytes() / size_of::<usize>());
+        let builder = loom::thread::Builder::new().stack_size(*WORDS);
         let handle = fatal_if_fails(|| builder.spawn(body).expect("loom spawns no OS thread"));
         lock(&self.0.threads)[thread.0] = Some(handle.thread().clone());
     }
@@ -157,7 +219,7 @@ impl Scheduler for Loom {
     }
 
     fn synchronize(&self, barrier: Barrier) {
-        self.if_instrumented(|| match barrier {
+        self.if_on_loom(|| match barrier {
             Barrier::Fence => loom::sync::atomic::fence(Ordering::SeqCst),
             Barrier::Wake => _ = self.0.wake_ups.fetch_add(1, Ordering::Release),
             Barrier::Woken => _ = self.0.wake_ups.fetch_add(0, Ordering::Acquire),
@@ -184,7 +246,7 @@ mod tests {
     #[test]
     fn the_limit_can_fall_between_two_values_of_one_load() {
         let outcome = |limit| {
-            explore(Library::Instrumented, 1, limit, |_| {
+            explore(Library::OnLoom, 1, limit, |_| {
                 let cell = Arc::new(AtomicUsize::new(0));
                 let shared = Arc::clone(&cell);
                 let writer = loom::thread::spawn(move || shared.store(1, Ordering::Relaxed));

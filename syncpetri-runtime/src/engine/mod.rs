@@ -6,7 +6,73 @@ pub(crate) mod loom;
     path = "preempt/unsupported.rs"
 )]
 pub(crate) mod preempt;
-pub(crate) mod threads;
-mod watchdog;
+mod steps;
+mod threads;
 
-pub(crate) use self::watchdog::{retire_worker, supervise};
+use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex};
+
+use serde::{Deserialize, Serialize};
+use syncpetri_suite::EngineName;
+use syncpetri_synthesis::Settings;
+
+use self::loom::Library;
+use crate::record::log::Crash;
+use crate::report::Granularity;
+use crate::trial::{Tally, Trial};
+
+/// A way to schedule the tasks of a scenario.
+pub(crate) trait Engine: Sync {
+    fn abilities(&self) -> Abilities;
+
+    /// Where it switches tasks in this trial.
+    fn granularity(&self, trial: &Trial) -> Granularity;
+
+    /// Runs the trial's schedules, and has the tally judge each.
+    ///
+    /// It continues if all have run and passed, and gives a crash that it sees only from outside an execution.
+    fn explore(&self, trial: &Trial, tally: &Arc<Mutex<Tally>>) -> Explored;
+}
+
+pub(crate) type Explored = Result<ControlFlow<()>, Crash>;
+
+/// What an engine can do, and can afford.
+pub(crate) struct Abilities {
+    /// Whether other tasks go on while one blocks its thread.
+    pub(crate) can_block: bool,
+    /// Whether it also runs a scenario with destructors that panic. Engines for races leave that to the others.
+    pub(crate) tests_unwinding: bool,
+    /// Whether a scenario that passes has been shown to pass in all the schedules within a bound.
+    pub(crate) is_systematic: bool,
+    /// The default budget of a suite.
+    pub(crate) scenarios: usize,
+    /// The most executions of one variant of a scenario that exploration has drawn,
+    pub(crate) drawn_limit: usize,
+    /// and of one that has a test of its own.
+    pub(crate) named_limit: usize,
+    /// The scenarios that suit it, for a seed.
+    pub(crate) synthesis: fn(u64) -> Settings,
+}
+
+/// An engine, as the driver names it to a worker.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct EngineChoice {
+    pub(crate) name: EngineName,
+    pub(crate) library: Library,
+}
+
+impl EngineChoice {
+    pub(crate) fn engine(self) -> &'static dyn Engine {
+        match (self.name, self.library) {
+            (EngineName::Steps, _) => &steps::Steps,
+            (EngineName::Loom, Library::Plain) => &Library::Plain,
+            (EngineName::Loom, Library::OnLoom) => &Library::OnLoom,
+            (EngineName::Preempt, _) => &preempt::Preempt,
+            (EngineName::Threads, _) => &threads::RealThreads,
+        }
+    }
+
+    pub(crate) fn abilities(self) -> Abilities {
+        self.engine().abilities()
+    }
+}

@@ -1,11 +1,18 @@
 //! The `threads` engine: real threads, which start together and switch where the system likes.
 
+use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::{hint, thread};
 
 use syncpetri_model::scenario::MAX_TASKS;
+use syncpetri_synthesis::Settings;
+use syncpetri_synthesis::shaping::Variant;
 
+use super::{Abilities, Engine, Explored};
+use crate::platform;
+use crate::report::Granularity;
+use crate::trial::{Tally, Trial};
 use crate::record::lock;
 use crate::record::log::Crash;
 use crate::record::{Barrier, Scheduler, Thread, ThreadBody, panics};
@@ -14,9 +21,10 @@ use crate::record::{Barrier, Scheduler, Thread, ThreadBody, panics};
 const JITTER: u32 = 64;
 /// How long a thread spins at the starting line before it gives its core away.
 const PATIENCE: u32 = 2_000;
-const STACK_BYTES: usize = 2 << 20;
 
-pub(crate) struct Threads(Arc<Shared>);
+pub(super) struct RealThreads;
+
+struct Threads(Arc<Shared>);
 
 struct Shared {
     threads: Mutex<[Option<thread::Thread>; MAX_TASKS]>,
@@ -24,12 +32,43 @@ struct Shared {
     late: AtomicUsize,
     started: AtomicBool,
     seed: AtomicU64,
-    on_fatal: Box<dyn Fn(Crash) + Send + Sync>,
+}
+
+impl Engine for RealThreads {
+    fn abilities(&self) -> Abilities {
+        Abilities {
+            can_block: true,
+            tests_unwinding: false,
+            is_systematic: false,
+            scenarios: 4_000,
+            drawn_limit: 100,
+            named_limit: 1_000,
+            synthesis: Settings::at_atomics,
+        }
+    }
+
+    fn granularity(&self, _: &Trial) -> Granularity {
+        Granularity::Threads
+    }
+
+    fn explore(&self, trial: &Trial, tally: &Arc<Mutex<Tally>>) -> Explored {
+        let plan = trial.plan(Variant::default());
+        lock(tally).report.variants += 1;
+        let has_race = !trial.scenario.race().is_empty();
+        let repeats = if has_race { trial.limit } else { 1 };
+        for seed in (0..).take(repeats) {
+            let scheduler = Box::new(Threads::new(seed));
+            if trial.execute(tally, &plan, scheduler, None).is_break() {
+                break;
+            }
+        }
+        Ok(ControlFlow::Break(()))
+    }
 }
 
 impl Threads {
-    /// The calling thread is the main one. `on_fatal` hears of a panic that another cannot unwind from.
-    pub(crate) fn new(seed: u32, on_fatal: impl Fn(Crash) + Send + Sync + 'static) -> Self {
+    /// The calling thread is the main one.
+    fn new(seed: u32) -> Self {
         let mut threads: [_; MAX_TASKS] = Default::default();
         threads[Thread::MAIN.0] = Some(thread::current());
         Self(Arc::new(Shared {
@@ -37,7 +76,6 @@ impl Threads {
             late: AtomicUsize::new(0),
             started: AtomicBool::new(false),
             seed: AtomicU64::new(u64::from(seed) << 32),
-            on_fatal: Box::new(on_fatal),
         }))
     }
 
@@ -75,9 +113,7 @@ impl Scheduler for Threads {
         let shared = Arc::clone(&self.0);
         shared.late.fetch_add(1, Ordering::Relaxed);
         let builder = thread::Builder::new().name("syncpetri".into());
-        let spawned = builder.stack_size(STACK_BYTES).spawn(move || {
-            let watcher = Arc::clone(&shared);
-            panics::watch(move |crash| (watcher.on_fatal)(crash));
+        let spawned = builder.stack_size(platform::stack_bytes()).spawn(move || {
             shared.late.fetch_sub(1, Ordering::Relaxed);
             spin_until(|| shared.started.load(Ordering::Relaxed));
             body();

@@ -4,13 +4,16 @@ use std::sync::LazyLock;
 
 use syncpetri_model::firing::Phase;
 use syncpetri_model::scenario::Task;
-use syncpetri_model::{ClassId, EventId, Marking};
+use syncpetri_model::{ClassId, EventId, Marking, OpId};
 use syncpetri_suite::coverage::{Coverage, Moment};
 use syncpetri_suite::env;
 
 use super::Oracle;
 use super::history::{Ending, Interval};
 use crate::record::log::Record;
+
+/// An operation's first class is its successful one.
+pub(crate) const SUCCESS: ClassId = ClassId::from_raw_unchecked(0);
 
 static IS_WANTED: LazyLock<bool> = LazyLock::new(|| std::env::var_os(env::COVERAGE).is_some());
 
@@ -29,6 +32,24 @@ impl Oracle<'_> {
             }
             woken = segment.woken.to_vec();
         });
+    }
+
+    /// Which of `ops` did not succeed in this log, at a call where the net would have let it.
+    pub(crate) fn missed_successes(self, log: &[Record], ops: &[OpId]) -> Vec<OpId> {
+        let mut missed = Vec::new();
+        self.retrace(log, |segment, before, _| {
+            if let [interval] = segment.intervals.as_slice()
+                && let Some((Ending::Returned(outcome), _)) = &interval.end
+                && let op = self.scenario.op_of(interval.event)
+                && outcome.class != SUCCESS
+                && ops.contains(&op)
+                && let Ok(allowed) = self.allowed(segment, before, 0)
+                && allowed.iter().any(|outcome| outcome.class == SUCCESS)
+            {
+                missed.push(op);
+            }
+        });
+        missed
     }
 
     fn cover_orders(self, log: &[Record], coverage: &mut Coverage) {
@@ -64,7 +85,7 @@ impl Oracle<'_> {
             coverage.cancelled.insert((call.state, moment));
         }
         let is_refused = match &interval.end {
-            Some((Ending::Returned(outcome), _)) => outcome.class != ClassId::new(0),
+            Some((Ending::Returned(outcome), _)) => outcome.class != SUCCESS,
             Some((ending, _)) => *ending == Ending::Pending,
             None => false,
         };

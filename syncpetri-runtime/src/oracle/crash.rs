@@ -5,7 +5,7 @@ use syncpetri_model::scenario::{MAX_TASKS, Task};
 
 use super::{Failure, Oracle, Order};
 use crate::oracle::Mismatch;
-use crate::record::log::{Crash, Record};
+use crate::record::log::{Crash, Death, Record};
 
 /// Where the tasks were at some point of the log.
 #[derive(Default)]
@@ -14,6 +14,7 @@ struct Scene {
     inside: [Option<EventId>; MAX_TASKS + 1],
     /// The tasks of the race that have not ended.
     racing: usize,
+    constructed: bool,
     forked: bool,
     stopped: bool,
 }
@@ -29,6 +30,7 @@ impl Oracle<'_> {
                 Record::Exit(task, _) => scene.inside[task.index()] = None,
                 Record::Fork(tasks) => (scene.racing, scene.forked) = (*tasks, true),
                 Record::TaskEnd(_) => scene.racing -= 1,
+                Record::Constructed => scene.constructed = true,
                 Record::Stop(_) => scene.stopped = true,
                 Record::Crash(task, crash) => {
                     return self.describe(&scene, *task, crash, log);
@@ -57,19 +59,23 @@ impl Oracle<'_> {
     ) -> Option<Failure> {
         let own_event = task.and_then(|task| scene.inside[task.index()]);
         let event = own_event.or(scene.inside.into_iter().flatten().next());
+        // If the task is unknown, any of the calls that were running may be at fault.
+        let suspects = match own_event {
+            Some(event) => vec![event],
+            None => Vec::from_iter(scene.inside.into_iter().flatten()),
+        };
         let who = match event {
+            Some(_) if matches!(crash, Crash::Died(_) | Crash::OutOfMemory(_)) => {
+                Vec::from_iter(suspects.iter().map(|event| self.label(*event))).join(" or ")
+            }
             Some(event) => self.label(event),
             None if scene.stopped => "dropping what was left".to_owned(),
+            None if scene.constructed => "code that runs between the calls".to_owned(),
             None => "the constructor".to_owned(),
         };
         let (mismatch, summary, note) = match crash {
             // The outcome layer has accepted this one.
             Crash::Panic(_) if own_event.is_some() => return None,
-            Crash::Panic(message) if task.is_none() => (
-                Mismatch::Panic,
-                format!("{who} panicked: {message}"),
-                Some("it panicked again while unwinding, which would abort the process"),
-            ),
             Crash::Panic(message) => (Mismatch::Panic, format!("{who} panicked: {message}"), None),
             Crash::DataRace(message) => (
                 Mismatch::DataRace,
@@ -90,23 +96,40 @@ impl Oracle<'_> {
                     "if it waits for another task, its loop must call `loom::thread::yield_now`",
                 ),
             ),
-            Crash::Overdue => (
-                Mismatch::Blocked,
-                format!("{who} has not returned after 10 s"),
-                Some("real threads cannot tell a deadlock from a slow machine; `preempt` can"),
-            ),
-            Crash::Hang if scene.racing > 1 && !scene.stopped => (
-                Mismatch::Blocked,
-                format!("{who} blocks its thread"),
+            Crash::Overdue(limit) if scene.racing > 1 && !scene.stopped => (
+                Mismatch::Overdue,
+                format!("{who} has not returned after {limit:?}"),
                 Some(
-                    "all tasks share one OS thread, so this engine cannot run a call that blocks until another task acts; declare a `blocking op`, or use the `preempt` engine",
+                    "if it waits for another task, declare it a `blocking op`; if it is only slow, raise `SYNCPETRI_TIMEOUT`",
                 ),
             ),
-            Crash::Hang => (
-                Mismatch::Deadlock,
-                format!("{who} has not returned, and no other task is left to unblock it"),
-                Some("the watchdog gave up after 10 s without progress"),
+            Crash::Overdue(limit) => (
+                Mismatch::Overdue,
+                format!("{who} has not returned after {limit:?}"),
+                Some("it may never return; if it is only slow, raise `SYNCPETRI_TIMEOUT`"),
             ),
+            Crash::OutOfMemory(limit) => (
+                Mismatch::OutOfMemory,
+                format!("{who} has taken more than {} MiB of memory", limit >> 20),
+                Some("if it needs that much, raise `SYNCPETRI_MEMORY`"),
+            ),
+            Crash::Died(Death { status, panics }) => match panics.as_slice() {
+                [] => (
+                    Mismatch::Death,
+                    format!("{who} ended the process ({status})"),
+                    (status.contains("SIGSEGV"))
+                        .then_some("that is a bad memory access, or a stack overflow"),
+                ),
+                [first, later @ ..] => (
+                    Mismatch::Death,
+                    format!("{who} panicked: {first}"),
+                    Some(if later.is_empty() {
+                        "that panic cannot unwind, so it aborted the process"
+                    } else {
+                        "it panicked again while unwinding, which aborted the process"
+                    }),
+                ),
+            },
             Crash::Leak(message) => (
                 Mismatch::Leak,
                 format!("after teardown, loom reports: {message}"),

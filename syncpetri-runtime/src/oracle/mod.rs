@@ -5,6 +5,7 @@
 //! concretization strayed, and most likely made it stray. So a library's fault never becomes a
 //! `ConcretizationError`, and a concretization's never becomes a `SemanticFailure`.
 
+mod cause;
 mod coverage;
 mod crash;
 mod history;
@@ -23,6 +24,8 @@ use syncpetri_model::firing::Fault;
 use syncpetri_model::scenario::{Printer, Scenario};
 use syncpetri_model::{EventId, Model};
 
+pub(crate) use self::cause::{Signature, Suspicion, Symptom};
+pub(crate) use self::coverage::SUCCESS;
 pub(crate) use self::memory::{Accepted, Memory};
 pub(crate) use self::structural::Fidelity;
 pub(crate) use self::verdict::Mismatch;

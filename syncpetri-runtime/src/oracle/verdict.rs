@@ -47,6 +47,9 @@ pub(crate) enum Mismatch {
     WronglyRefused,
     WrongValue,
     Panic,
+    /// The process has ended.
+    Death,
+    OutOfMemory,
     DataRace,
     Probe,
     Invariant,
@@ -55,6 +58,11 @@ pub(crate) enum Mismatch {
     NotWoken,
     Livelock,
     Deadlock,
+    /// A call has run out of time.
+    Overdue,
+    /// It has failed, but does not fail again in a new process.
+    Unrepeatable,
+    /// On an engine with one thread, a call waits for another task.
     Blocked,
     Engine,
     NetFault,
@@ -67,12 +75,12 @@ impl Mismatch {
             Missing | Repeated | Invented | Reordered | WrongTask | WrongCall => {
                 Some(Layer::Structural)
             }
-            WronglyAnswered | WronglyRefused | WrongValue | Panic | DataRace => {
+            WronglyAnswered | WronglyRefused | WrongValue | Panic | Death | OutOfMemory | DataRace => {
                 Some(Layer::Outcome)
             }
             Probe | Invariant | Leak | DoubleDrop => Some(Layer::Invariant),
             NotWoken | Livelock | Deadlock => Some(Layer::Liveness),
-            Blocked | Engine | NetFault => None,
+            Overdue | Unrepeatable | Blocked | Engine | NetFault => None,
         }
     }
 

@@ -4,20 +4,22 @@
 //! been checked: a concretization can record any event in any task.
 
 use std::fmt;
+use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use syncpetri_model::EventId;
 use syncpetri_model::firing::Phase;
 use syncpetri_model::scenario::{Scenario, Task, Waker};
 
 use crate::record::message::Entry;
-use crate::record::observe::Observed;
+use crate::record::observe::{Name, Observed, read_name};
 
 /// An event's number, as a concretization gave it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Mark(pub(crate) usize);
 
 /// One entry of the log.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Record {
     /// The constructor is called.
     Constructing,
@@ -52,15 +54,17 @@ pub(crate) enum Record {
     /// Recording stops. Only what teardown shows can follow.
     Stop(Stop),
     /// Code under test fails; the task is unknown if it failed to return.
+    #[serde(skip)]
     Crash(Option<Task>, Crash),
     /// After teardown, this message has not been dropped exactly once.
+    #[serde(skip)]
     Unbalanced(Entry),
     /// When the event `drop` had ended, the library still had a waker of the call that `call` started.
     KeptWaker { drop: Mark, call: Mark },
 }
 
 /// The runtime call that recorded an event.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Via {
     Call,
     Drop,
@@ -72,17 +76,17 @@ pub(crate) enum Via {
 }
 
 /// How the library returned.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Exit {
     /// From creating or dropping something.
     Done,
     Pending,
     /// With an outcome of the operation of this name.
-    Returned(&'static str, Observed),
+    Returned(#[serde(deserialize_with = "read_name")] Name, Observed),
 }
 
 /// Why recording stopped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Stop {
     /// The concretization called `finish` with this many variables.
     Finished(usize),
@@ -105,10 +109,12 @@ pub(crate) enum Crash {
     Deadlock,
     /// An execution outran the engine's limit on steps.
     Spin,
-    /// The watchdog saw no progress.
-    Hang,
-    /// The same on real threads, where it may only mean that the machine is slow.
-    Overdue,
+    /// Nothing was recorded for this long, which may only mean that a call is slow.
+    Overdue(Duration),
+    /// One execution has taken more than this many bytes.
+    OutOfMemory(usize),
+    /// The process has ended.
+    Died(Death),
     /// loom saw one of its objects leak.
     Leak(String),
     /// One of loom's primitives is used where loom is not running.
@@ -117,6 +123,15 @@ pub(crate) enum Crash {
     Engine(String),
     /// The interpreter cannot pass these arguments to the adapter.
     Refused(String),
+}
+
+/// What the driver knows of a worker that has ended in the middle of an execution.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Death {
+    /// Its exit status or its signal.
+    pub(crate) status: String,
+    /// The panics that had begun in the last call, oldest first.
+    pub(crate) panics: Vec<String>,
 }
 
 impl Mark {

@@ -12,6 +12,7 @@ pub(crate) mod promises;
 pub(crate) mod run;
 mod scheduler;
 pub(crate) mod session;
+pub(crate) mod trace;
 
 pub(crate) use self::lock::lock;
 pub(crate) use self::scheduler::{Barrier, Inline, Scheduler, Thread, ThreadBody};

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Deserializer, Serialize};
 use syncpetri_model::{Value, Values};
 
 use crate::record::message::{Message, Messages};
@@ -21,10 +22,19 @@ pub trait Observe {
 }
 
 /// What a call returned.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Observed {
-    pub(crate) class: &'static str,
+    #[serde(deserialize_with = "read_name")]
+    pub(crate) class: Name,
     pub(crate) values: Values,
+}
+
+/// The name of an operation or a class, as the macro wrote it.
+pub(crate) type Name = &'static str;
+
+/// Leaks the name. Only the last log of a worker that has died is ever read back.
+pub(crate) fn read_name<'de, D: Deserializer<'de>>(input: D) -> Result<Name, D::Error> {
+    Ok(String::deserialize(input)?.leak())
 }
 
 impl Observed {

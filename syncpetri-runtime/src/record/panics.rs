@@ -1,23 +1,23 @@
 //! Catches and classifies the panics of code under test.
-//!
-//! The panic hook is process-wide, so ours acts only on threads that have asked for it.
 
 use std::any::Any;
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
-use std::sync::Once;
+use std::sync::OnceLock;
 
-use crate::record::log::Crash;
+use super::log::Crash;
+use super::trace::{self, Traced};
+
+/// A library may catch its own panics, so only the latest few are kept.
+const REMEMBERED: usize = 16;
+const NO_MESSAGE: &str = "a panic without a message";
+
+static ON_FATAL: OnceLock<fn(Crash) -> !> = OnceLock::new();
 
 thread_local! {
-    static WATCH: RefCell<Option<Watch>> = const { RefCell::new(None) };
-}
-
-struct Watch {
     /// The panics that have not been caught yet, oldest first.
-    unwinding: Vec<Panic>,
-    /// Reports a crash after which this thread cannot go on.
-    on_fatal: Box<dyn FnOnce(Crash)>,
+    static UNWINDING: RefCell<VecDeque<Panic>> = const { RefCell::new(VecDeque::new()) };
 }
 
 struct Panic {
@@ -26,28 +26,15 @@ struct Panic {
     line: u32,
 }
 
-/// Silences and remembers this thread's panics from now on.
-pub(crate) fn watch(on_fatal: impl FnOnce(Crash) + 'static) {
-    static INSTALL: Once = Once::new();
-    INSTALL.call_once(|| {
-        // loom's coroutines replace the hook on first use, which must not race with ours.
-        loom::model::Builder::new().check(|| {});
-        let previous = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            if !remember(info) {
-                previous(info);
-            }
-        }));
-    });
-    WATCH.set(Some(Watch {
-        unwinding: Vec::new(),
-        on_fatal: Box::new(on_fatal),
-    }));
+/// Silences and remembers this process's panics from now on. `on_fatal` serves [`abandon`].
+pub(crate) fn watch(on_fatal: fn(Crash) -> !) {
+    ON_FATAL.get_or_init(|| on_fatal);
+    panic::set_hook(Box::new(remember));
 }
 
 /// Runs `code`, and says how it failed.
 pub(crate) fn catch<T>(code: impl FnOnce() -> T) -> Result<T, Crash> {
-    panic::catch_unwind(AssertUnwindSafe(code)).map_err(|payload| describe(&*payload))
+    panic::catch_unwind(AssertUnwindSafe(code)).map_err(describe)
 }
 
 /// Unwinds because the runtime cannot go on. It is not taken for a panic of the library.
@@ -55,31 +42,26 @@ pub(crate) fn refuse(why: impl Into<String>) -> ! {
     panic::resume_unwind(Box::new(Crash::Refused(why.into())))
 }
 
-/// Reports `crash` and sleeps for ever. This leaks the thread, where unwinding would abort the process.
+/// Reports `crash` and ends the worker, where to unwind would abort it.
 pub(crate) fn abandon(crash: Crash) -> ! {
-    report_fatal(crash);
-    loop {
-        std::thread::park();
+    match ON_FATAL.get() {
+        Some(on_fatal) => on_fatal(crash),
+        None => panic!("{crash:?}"),
     }
 }
 
-fn report_fatal(crash: Crash) {
-    if let Some(watch) = WATCH.take() {
-        (watch.on_fatal)(crash);
-    }
-}
-
-pub(crate) fn describe(payload: &(dyn Any + Send)) -> Crash {
+pub(crate) fn describe(payload: Box<dyn Any + Send>) -> Crash {
     if let Some(crash) = payload.downcast_ref::<Crash>() {
         return crash.clone();
     }
-    let message = text(payload).unwrap_or("a panic without a message");
-    let remembered = WATCH.with_borrow_mut(|watch| {
-        let unwinding = &mut watch.as_mut()?.unwinding;
-        let position = unwinding
-            .iter()
-            .rposition(|panic| panic.message == message)?;
-        Some(unwinding.remove(position))
+    let Some(message) = text(&*payload) else {
+        // Its destructor may panic too.
+        std::mem::forget(payload);
+        return Crash::Panic(NO_MESSAGE.to_owned());
+    };
+    let remembered = UNWINDING.with_borrow_mut(|unwinding| {
+        let position = unwinding.iter().rposition(|it| it.message == message)?;
+        unwinding.remove(position)
     });
     remembered.map_or_else(
         || Crash::Panic(message.to_owned()),
@@ -92,47 +74,43 @@ fn text(payload: &(dyn Any + Send)) -> Option<&str> {
     payload.downcast_ref::<&str>().copied().or_else(owned)
 }
 
-/// Notes a panic, and tells whether this thread is watched.
-fn remember(info: &PanicHookInfo<'_>) -> bool {
-    let mut fatal = None;
-    let watched = WATCH.try_with(|watch| {
-        let mut watch = watch.borrow_mut();
-        // Each of loom's threads ends with a panic that has no text.
-        if let (Some(watch), Some(message), Some(place)) =
-            (watch.as_mut(), text(info.payload()), info.location())
-        {
-            watch.unwinding.push(Panic {
-                message: message.to_owned(),
-                file: place.file().to_owned(),
-                line: place.line(),
-            });
-            // std raises these just before it aborts.
-            if matches!(
-                message,
-                "panic in a destructor during cleanup" | "panic in a function that cannot unwind"
-            ) {
-                fatal = Some(watch.unwinding[0].classify());
-            }
-        }
-        watch.is_some()
-    });
-    let Some(crash) = fatal else {
-        return watched.unwrap_or(false);
+fn remember(info: &PanicHookInfo<'_>) {
+    let Some(place) = info.location() else {
+        return;
     };
-    eprintln!("the library panicked again while it unwound from: {crash:?}");
-    false
+    let message = text(info.payload());
+    let panic = Panic {
+        message: message.unwrap_or(NO_MESSAGE).to_owned(),
+        file: place.file().to_owned(),
+        line: place.line(),
+    };
+    // Each of loom's threads ends with a panic that has no text.
+    if message.is_none() && panic.is_from("generator") {
+        return;
+    }
+    trace::send(|| Traced::Panic(panic.with_place()));
+    let _ = UNWINDING.try_with(|unwinding| {
+        let mut unwinding = unwinding.borrow_mut();
+        unwinding.push_back(panic);
+        if unwinding.len() > REMEMBERED {
+            unwinding.pop_front();
+        }
+    });
 }
 
 impl Panic {
+    fn is_from(&self, package: &str) -> bool {
+        let mut folders = self.file.split(['/', '\\']);
+        folders.any(|folder| folder.split('-').next() == Some(package))
+    }
+
+    fn with_place(&self) -> String {
+        format!("{} (at {}:{})", self.message, self.file, self.line)
+    }
+
     fn classify(&self) -> Crash {
-        let Self {
-            message,
-            file,
-            line,
-        } = self;
-        let from_loom = file
-            .split(['/', '\\'])
-            .any(|folder| folder == "loom" || folder.starts_with("loom-"));
+        let message = &self.message;
+        let from_loom = self.is_from("loom");
         let headline = || {
             message
                 .lines()
@@ -157,7 +135,7 @@ impl Panic {
         } else if says("fully deterministic") || says("self.threads.len() <") {
             Crash::Engine(headline())
         } else {
-            Crash::Panic(format!("{message} (at {file}:{line})"))
+            Crash::Panic(self.with_place())
         }
     }
 }

@@ -6,17 +6,19 @@ mod timeline;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use syncpetri_model::{ClassId, EventId, OpId, Outcome};
 pub use syncpetri_suite::Verdict;
 use syncpetri_suite::coverage::Coverage;
 use syncpetri_suite::timeline::Row;
 
-use crate::oracle::{BugFamily, Failure, Fidelity, Layer, Mismatch, Oracle, counted};
+use crate::oracle::{BugFamily, Failure, Fidelity, Layer, Mismatch, Oracle, Signature, Suspicion, Symptom, counted};
 use crate::record::log::Record;
 
 /// The result of running one scenario in all its schedules, or up to its first finding.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Report {
     pub(crate) scenario: String,
     pub(crate) events: usize,
@@ -27,6 +29,15 @@ pub struct Report {
     pub(crate) complete: bool,
     /// Whether the `preempt` engine had a chance to switch inside a call.
     pub(crate) preemptible: bool,
+    /// Whether the library took other steps when a schedule was repeated.
+    pub(crate) diverged: bool,
+    /// Whether the library was left in the middle of a call, so that the process is not fit for more.
+    pub(crate) abandoned: bool,
+    pub(crate) time: Duration,
+    /// The operations that began.
+    pub(crate) ops: BTreeSet<OpId>,
+    /// Those of [`Trial::unsuccessful`](crate::trial::Trial) that could have succeeded, once for each call.
+    pub(crate) missed: Vec<OpId>,
     pub(crate) markers: Option<(usize, usize)>,
     pub(crate) orders: BTreeSet<(usize, usize)>,
     pub(crate) cases: BTreeSet<(OpId, ClassId)>,
@@ -38,7 +49,7 @@ pub struct Report {
 }
 
 /// Where an engine switched tasks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Granularity {
     Steps,
     LoomCalls,
@@ -48,15 +59,17 @@ pub(crate) enum Granularity {
 }
 
 /// One execution that the oracle rejects.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Finding {
-    pub(crate) mismatch: Mismatch,
+    pub(crate) signature: Signature,
+    #[serde(skip)]
+    pub(crate) suspicion: Option<Suspicion>,
     pub(crate) event: Option<EventId>,
     /// The operation at fault, or `teardown`.
     pub(crate) operation: String,
     pub(crate) summary: String,
-    /// Whether only the watchdog ended it, so that each repeat would be slow.
-    pub(crate) hung: bool,
+    /// Whether the engine took short cuts, and could not try again without them in that process.
+    pub(crate) unconfirmed: bool,
     pub(crate) notes: Vec<String>,
     pub(crate) timeline: Vec<Row>,
     raced: bool,
@@ -94,6 +107,16 @@ impl Report {
         self.complete
     }
 
+    /// How long its executions took, without the start of their process.
+    #[doc(hidden)]
+    pub fn time(&self) -> Duration {
+        self.time
+    }
+
+    pub(crate) fn shows(&self, symptom: &Symptom) -> bool {
+        self.finding().is_some_and(|it| it.signature.symptom == *symptom)
+    }
+
     /// Real threads promise no coverage, so they fall short of none.
     pub(crate) fn is_cut_short(&self) -> bool {
         !self.complete && self.finding.is_none() && self.granularity != Granularity::Threads
@@ -110,13 +133,15 @@ impl Finding {
         let op = failure
             .event
             .map(|event| &oracle.model.net().ops[oracle.scenario.op_of(event)]);
+        let (signature, suspicion) = oracle.cause(log, &failure);
         Self {
             timeline: timeline::rows(oracle, log, &failure),
             operation: op.map_or("teardown", |op| &op.name).to_owned(),
-            hung: false,
-            mismatch: failure.mismatch,
+            unconfirmed: false,
+            signature,
+            suspicion,
             event: failure.event,
-            summary: failure.summary,
+            summary: inert(&failure.summary),
             raced: failure.raced,
             notes: failure.notes,
         }
@@ -126,7 +151,18 @@ impl Finding {
     pub(crate) fn blame_cached_code(&mut self) {
         self.summary += " in this file, but not through the adapter";
         self.notes.insert(0, "the same scenario passes in every schedule when the adapter makes its calls, so the file must be making others".to_owned());
-        self.mismatch = Mismatch::WrongCall;
+        self.signature.symptom.mismatch = Mismatch::WrongCall;
+    }
+
+    /// Withdraws the blame for a failure that a new process does not show.
+    pub(crate) fn mark_unrepeatable(&mut self) {
+        self.summary += ", but not when the scenario ran again in a new process";
+        self.notes.insert(0, "the library keeps state from one object to the next, or is not deterministic".to_owned());
+        self.signature.symptom.mismatch = Mismatch::Unrepeatable;
+    }
+
+    pub(crate) fn mismatch(&self) -> Mismatch {
+        self.signature.symptom.mismatch
     }
 
     pub(crate) fn headline(&self) -> String {
@@ -149,13 +185,26 @@ impl Finding {
 
     /// The layer that objects; none if the verdict is [`Verdict::Inconclusive`].
     pub fn layer(&self) -> Option<Layer> {
-        self.mismatch.layer()
+        self.mismatch().layer()
     }
 
     /// The sort of bug, if the verdict is [`Verdict::SemanticFailure`].
     pub fn family(&self) -> Option<BugFamily> {
-        self.mismatch.family(self.raced)
+        self.mismatch().family(self.raced)
     }
+}
+
+/// The library's text, so that it cannot steer a terminal or pass for a line of the report.
+pub(crate) fn inert(text: &str) -> String {
+    let mut safe = String::new();
+    for character in text.chars() {
+        match character {
+            '\n' => safe.push_str("\n    | "),
+            _ if character.is_control() => safe.extend(character.escape_default()),
+            _ => safe.push(character),
+        }
+    }
+    safe
 }
 
 impl fmt::Display for Granularity {

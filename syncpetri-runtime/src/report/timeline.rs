@@ -214,7 +214,10 @@ fn fate(crash: &Crash) -> &'static str {
     match crash {
         Crash::Panic(_) => "panics",
         Crash::DataRace(_) => "data race",
-        Crash::Deadlock | Crash::Hang => "never returns",
+        Crash::Deadlock => "never returns",
+        Crash::Overdue(_) => "has not returned",
+        Crash::OutOfMemory(_) => "takes too much memory",
+        Crash::Died(_) => "the process ends",
         Crash::Spin => "spins",
         _ => "cannot run",
     }

@@ -5,12 +5,14 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
-use syncpetri_model::Outcome;
-use syncpetri_model::scenario::{MAX_TASKS, Scenario, Task};
+use syncpetri_model::{OpId, Outcome};
+use syncpetri_model::scenario::{MAX_TASKS, Task};
 
-use crate::oracle::{Accepted, Fidelity, Memory, Oracle, Order};
+use crate::oracle::{Accepted, Fidelity, Memory, Oracle, Order, SUCCESS};
 use crate::record::log::{Crash, Exit, Record};
-use crate::record::session::Session;
+use crate::record::session::{Plan, Session};
+use crate::record::trace::{self, Traced};
+use super::{Body, Trial};
 use crate::report::{Finding, Granularity, Report};
 
 /// The executions of one scenario so far.
@@ -19,6 +21,7 @@ pub(crate) struct Tally {
     /// Whether calls overlapped although the library seemed to have no switch points.
     pub(crate) misjudged_library: bool,
     survivors: Option<usize>,
+    unsuccessful: Vec<OpId>,
     latest: Option<Arc<Session>>,
     running: bool,
     /// Digests of the logs that were judged; loom runs many schedules that record the same.
@@ -27,11 +30,12 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
-    pub(crate) fn new(
-        scenario: &Scenario,
-        granularity: Granularity,
-        survivors: Option<usize>,
-    ) -> Self {
+    pub(crate) fn new(trial: &Trial, granularity: Granularity) -> Self {
+        let scenario = &trial.scenario;
+        let survivors = match trial.body {
+            Body::Cached(_, survivors) => Some(survivors),
+            Body::Interpreted(_) => None,
+        };
         let report = Report {
             scenario: scenario.name.clone(),
             events: scenario.events.len(),
@@ -40,6 +44,11 @@ impl Tally {
             variants: 0,
             complete: false,
             preemptible: false,
+            diverged: false,
+            abandoned: false,
+            time: Default::default(),
+            ops: Default::default(),
+            missed: Vec::new(),
             markers: None,
             orders: Default::default(),
             cases: Default::default(),
@@ -52,6 +61,7 @@ impl Tally {
             report,
             misjudged_library: false,
             survivors,
+            unsuccessful: trial.unsuccessful.clone(),
             latest: None,
             running: false,
             judged: FxHashSet::default(),
@@ -60,6 +70,7 @@ impl Tally {
     }
 
     pub(crate) fn begin(&mut self, session: &Arc<Session>) {
+        trace::send(|| Traced::Execution);
         self.report.executions += 1;
         self.latest = Some(Arc::clone(session));
         self.running = true;
@@ -74,7 +85,7 @@ impl Tally {
     /// Judges the running execution, if there is one. Breaks if there is no point in another.
     pub(crate) fn conclude(&mut self) -> ControlFlow<()> {
         if let (true, Some(session)) = (std::mem::take(&mut self.running), self.latest.clone()) {
-            session.with_log(|log| self.judge(&session, log));
+            session.with_log(|log| self.judge(&session.plan, log));
         }
         if self.report.finding.is_some() || self.misjudged_library {
             ControlFlow::Break(())
@@ -102,7 +113,8 @@ impl Tally {
         self.report.finding.take()
     }
 
-    fn judge(&mut self, session: &Session, log: &[Record]) {
+    /// Judges the log of the latest execution.
+    pub(crate) fn judge(&mut self, plan: &Plan, log: &[Record]) {
         let granularity = self.report.granularity;
         if granularity != Granularity::Steps && !self.judged.insert(FxBuildHasher.hash_one(log)) {
             return;
@@ -112,8 +124,8 @@ impl Tally {
             _ => Order::RealTime,
         };
         let oracle = Oracle {
-            model: &session.plan.model,
-            scenario: &session.plan.scenario,
+            model: &plan.model,
+            scenario: &plan.scenario,
             order,
             survivors: self.survivors,
         };
@@ -135,6 +147,15 @@ impl Tally {
         }
         if failure.is_none() {
             oracle.cover(log, &mut self.report.coverage);
+            let mut cases = self.report.cases.iter();
+            if self.report.executions == 1
+                && cases.any(|(op, class)| *class != SUCCESS && self.unsuccessful.contains(op))
+            {
+                self.report.missed = oracle.missed_successes(log, &self.unsuccessful);
+            }
+        } else {
+            let is_cut_off = |record: &Record| matches!(record, Record::Crash(..));
+            self.report.abandoned |= log.iter().any(is_cut_off);
         }
         self.report.finding = failure.map(|failure| Finding::new(oracle, log, failure));
     }
@@ -148,6 +169,8 @@ impl Tally {
                 Record::Begin(task, mark, _) => {
                     markers += 1;
                     current[task.index()] = mark.event(oracle.scenario);
+                    let op = current[task.index()].map(|event| oracle.scenario.op_of(event));
+                    report.ops.extend(op);
                     if *task != Task::MAIN && report.granularity != Granularity::Steps {
                         report
                             .orders

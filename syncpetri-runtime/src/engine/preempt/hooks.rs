@@ -49,14 +49,6 @@ pub(super) fn install() {
     system::substitute(&Preempt);
 }
 
-/// Makes a host thread report a panic that cannot unwind.
-pub(super) fn prepare_host() {
-    // The fiber stops at its next wait, which comes after it has left the panic hook.
-    panics::watch(|crash| {
-        with_task(|task| task.machine(|it| it.ending = Some(Ending::Crashed(crash))));
-    });
-}
-
 /// Runs `body` as `thread`, in a fiber.
 pub(super) fn enter(
     thread: Thread,

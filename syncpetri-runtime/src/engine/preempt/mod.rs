@@ -8,7 +8,7 @@ mod fiber;
 mod hooks;
 mod machine;
 mod schedule;
-pub(crate) mod search;
+mod search;
 mod switches;
 
 use std::cell::RefCell;
@@ -81,7 +81,7 @@ impl Execution {
 pub(crate) fn check(canary: fn()) -> Result<(), String> {
     if !syncpetri_hooks::EXPORTED {
         return Err(
-            "this build is not instrumented; run `cargo syncpetri test --engine preempt`".into(),
+            "this build is not instrumented".into(),
         );
     }
     let seen = |code: fn()| {
@@ -162,7 +162,7 @@ fn start(
         Care::Quick => SPARE_HOSTS.with_borrow_mut(|hosts| hosts[thread.0].take()),
         Care::Exact => None,
     };
-    let host = spare.map_or_else(|| Host::start(hooks::prepare_host), Ok)?;
+    let host = spare.map_or_else(|| Host::start(|| {}), Ok)?;
     let execution = Rc::clone(execution);
     Fiber::new(host, move |yielder| {
         hooks::enter(thread, &execution, yielder, body)

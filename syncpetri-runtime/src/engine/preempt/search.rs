@@ -12,7 +12,9 @@ use crate::engine::preempt::{
 use crate::record::lock;
 use crate::record::log::Crash;
 use crate::record::session::{Plan, Session};
-use crate::report::Finding;
+use crate::engine::{Abilities, Engine, Explored};
+use crate::report::{Finding, Granularity};
+use syncpetri_synthesis::Settings;
 use crate::trial::Tally;
 use crate::trial::{Depth, Trial};
 
@@ -46,36 +48,57 @@ impl Depth {
     }
 }
 
-/// Continues if every schedule within the bound has passed.
-pub(crate) fn run(trial: &Trial, tally: &Mutex<Tally>, depth: Depth) -> ControlFlow<()> {
-    let (bound, preemptions) = (
-        depth.bound(&trial.scenario),
-        depth.preemptions(&trial.scenario),
-    );
-    let plan = trial.plan(Variant::default());
-    let hunt = Hunt { trial, tally, plan };
-    trial.start_variant(tally);
-    let verdict = hunt.explore(bound, Care::Quick).or_else(|suspect| {
-        let schedule = hunt.shortened(suspect.executed.trace.schedule(), preemptions);
-        hunt.execute(Picker::Follow(schedule), Care::Exact)?;
-        // New thread-locals can take other steps to the same failure.
-        hunt.explore(bound, Care::Exact)
-    });
-    verdict.unwrap_or_else(|failing| {
-        let Failing {
-            mut finding,
-            executed,
-        } = *failing;
-        finding
-            .notes
-            .extend(executed.switches.iter().map(ToString::to_string));
-        finding.hung |= preempt::is_worn_out();
-        lock(tally).report.finding = Some(finding);
-        ControlFlow::Break(())
-    })
+impl Engine for Preempt {
+    fn abilities(&self) -> Abilities {
+        Abilities {
+            can_block: true,
+            tests_unwinding: false,
+            is_systematic: true,
+            scenarios: 24_000,
+            drawn_limit: 5_000,
+            named_limit: 20_000,
+            synthesis: Settings::at_atomics,
+        }
+    }
+
+    fn granularity(&self, trial: &Trial) -> Granularity {
+        let preemptions = trial.depth.preemptions(&trial.scenario);
+        Granularity::Preempt { preemptions }
+    }
+
+    fn explore(&self, trial: &Trial, tally: &Arc<Mutex<Tally>>) -> Explored {
+        lock(tally).report.variants += 1;
+        let plan = trial.plan(Variant::default());
+        let hunt = Hunt { trial, tally, plan };
+        let bound = trial.depth.bound(&trial.scenario);
+        let verdict = hunt.explore(bound, Care::Quick);
+        let verdict = verdict.or_else(|suspect| hunt.confirm(suspect, bound));
+        let report = &mut lock(tally).report;
+        report.abandoned |= preempt::is_worn_out();
+        Ok(verdict.unwrap_or_else(|failing| {
+            let mut finding = failing.finding;
+            let switches = failing.executed.switches.iter();
+            finding.notes.extend(switches.map(ToString::to_string));
+            report.finding = Some(finding);
+            ControlFlow::Break(())
+        }))
+    }
 }
 
 impl Hunt<'_> {
+    /// Runs a failing schedule again without short cuts. If it has left the library in the middle of
+    /// a call, that is for another process, which the driver starts with [`Trial::exact_from`].
+    fn confirm(&self, suspect: Box<Failing>, bound: Bound) -> Result<ControlFlow<()>, Box<Failing>> {
+        if !suspect.finding.unconfirmed || lock(self.tally).report.abandoned {
+            return Err(suspect);
+        }
+        let searched = self.trial.depth.preemptions(&self.trial.scenario);
+        let schedule = self.shortened(suspect.executed.trace.schedule(), searched);
+        self.execute(Picker::Follow(schedule), Care::Exact)?;
+        // New thread-locals can take other steps to the same failure.
+        self.explore(bound, Care::Exact)
+    }
+
     fn explore(&self, bound: Bound, care: Care) -> Result<ControlFlow<()>, Box<Failing>> {
         let (flow, decisions) = self.search(bound, care)?;
         for seed in (0..RANDOM_SCHEDULES).filter(|_| decisions > 0) {
@@ -102,6 +125,7 @@ impl Hunt<'_> {
             } else {
                 // The library is not deterministic, so some schedules will be missed.
                 search.branch(&schedule, &trace);
+                lock(self.tally).report.diverged = true;
                 flow = ControlFlow::Break(());
             }
         }
@@ -124,6 +148,9 @@ impl Hunt<'_> {
     fn execute(&self, picker: Picker, care: Care) -> Result<Executed, Box<Failing>> {
         let session = Arc::new(Session::new(Arc::clone(&self.plan), Box::new(Preempt)));
         lock(self.tally).begin(&session);
+        let executions = lock(self.tally).report.executions;
+        let is_exact = self.trial.exact_from.is_some_and(|from| executions >= from);
+        let care = if is_exact { Care::Exact } else { care };
         let (body, main) = (self.trial.body.clone(), Arc::clone(&session));
         let executed = preempt::execute(picker, care, Box::new(move || body.execute(&main, None)));
         match &executed.ending {
@@ -139,7 +166,11 @@ impl Hunt<'_> {
             .break_value()
             .and_then(|()| tally.retract())
         {
-            Some(finding) => Err(Box::new(Failing { finding, executed })),
+            Some(mut finding) => {
+                tally.report.abandoned |= !matches!(executed.ending, Ending::Finished);
+                finding.unconfirmed = care == Care::Quick;
+                Err(Box::new(Failing { finding, executed }))
+            }
             None => Ok(executed),
         }
     }

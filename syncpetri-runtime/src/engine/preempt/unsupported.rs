@@ -7,3 +7,6 @@ pub(crate) fn check(_canary: fn()) -> Result<(), String> {
 pub(crate) fn unhooked<T>(code: impl FnOnce() -> T) -> T {
     code()
 }
+
+/// With no twin, the driver never chooses it.
+pub(super) use super::threads::RealThreads as Preempt;

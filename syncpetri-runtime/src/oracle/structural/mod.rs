@@ -7,6 +7,7 @@
 mod calls;
 mod order;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use syncpetri_model::scenario::{MAX_TASKS, Task};
 use syncpetri_model::{EventId, IndexVec, VarId};
@@ -16,7 +17,7 @@ use crate::oracle::Mismatch;
 use crate::record::log::{Crash, Mark, Record};
 
 /// How many events pass the structural layer. An invented event counts as one that fails.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Fidelity {
     pub(crate) passed: usize,
     pub(crate) total: usize,
@@ -155,7 +156,7 @@ impl Checker<'_> {
         };
         let what = match crash {
             Crash::Panic(message) if outside => format!("panics outside any call: {message}"),
-            Crash::Hang | Crash::Deadlock | Crash::Spin if outside => {
+            Crash::Deadlock | Crash::Spin if outside => {
                 "hangs outside any call".to_owned()
             }
             _ => return,

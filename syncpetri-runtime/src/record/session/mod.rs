@@ -17,6 +17,7 @@ use self::blocking::Status;
 pub(crate) use self::blocking::Wait;
 use self::waker::{CallWaker, WakeFlag};
 use crate::record::lock;
+use crate::record::trace::{self, Traced};
 use crate::record::log::{Crash, Exit, Mark, Record, Stop, Via};
 use crate::record::message::Messages;
 use crate::record::promises::PromiseChecks;
@@ -266,6 +267,7 @@ impl State {
             Record::Constructed => self.stopped = self.rehearsal,
             _ => {}
         }
+        trace::send(|| Traced::Record(record.clone()));
         self.log.push(record);
         Some(())
     }
@@ -281,6 +283,7 @@ impl State {
                     .map(|(mark, via)| Record::Arrived(task, mark, via)),
             );
         }
+        trace::send(|| Traced::Record(Record::Stop(why)));
         self.log.push(Record::Stop(why));
     }
 }

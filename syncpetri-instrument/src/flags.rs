@@ -1,0 +1,34 @@
+//! What rustc is told for each crate of the twin.
+
+/// The only platform. Naming it to cargo keeps build scripts and procedural macros uninstrumented.
+pub(crate) const TARGET: &str = "x86_64-unknown-linux-gnu";
+
+/// The packages that run between the library's operations.
+pub(crate) const SPARED: &[&str] = &[
+    "generator",
+    "loom",
+    "syncpetri-hooks",
+    "syncpetri-model",
+    "syncpetri-runtime",
+    "syncpetri-synthesis",
+];
+
+pub(crate) const SPARED_FLAGS: &[&str] = &[
+    "--cfg=syncpetri_preempt",
+    // Below this level crates share generic code, so the library could get our uninstrumented atomics.
+    "-Copt-level=2",
+    // These would make the first build much longer.
+    "-Cdebuginfo=0",
+    "-Cdebug-assertions=off",
+    "-Coverflow-checks=off",
+    "-Ccodegen-units=1",
+];
+
+/// For every other package, on top of the user's profile.
+pub(crate) const INSTRUMENTED_FLAGS: &[&str] = &[
+    "-Cpasses=tsan",
+    "-Cllvm-args=-tsan-instrument-func-entry-exit=0",
+    // Reports name the line of each switch.
+    "-Cdebuginfo=line-tables-only",
+    "-Cstrip=none",
+];

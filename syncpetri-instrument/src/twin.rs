@@ -1,0 +1,231 @@
+//! The nested run of cargo.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use serde::Deserialize;
+
+use crate::Build;
+use crate::flags::{INSTRUMENTED_FLAGS, SPARED, SPARED_FLAGS, TARGET};
+use crate::lock::lock;
+
+const WRAPPER: &str = include_str!("wrapper.rs");
+
+/// What cargo told the compiler about a test's package.
+#[derive(Clone, Copy, Debug)]
+pub struct Package {
+    /// `CARGO_PKG_NAME`
+    pub name: &'static str,
+    /// `CARGO_MANIFEST_DIR`
+    pub folder: &'static str,
+    /// `CARGO`
+    pub cargo: &'static str,
+    /// The variables that the macros read, as they were then.
+    pub variables: &'static [(&'static str, Option<&'static str>)],
+}
+
+/// Why there is no twin.
+#[derive(Debug)]
+pub enum TwinError {
+    /// There can be none here, for this reason.
+    Impossible(String),
+    /// The build failed, and printed this.
+    Failed(String),
+}
+
+#[derive(Deserialize)]
+struct Artifact {
+    executable: PathBuf,
+    profile: ArtifactProfile,
+}
+
+#[derive(Deserialize)]
+struct ArtifactProfile {
+    test: bool,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    packages: Vec<Member>,
+}
+
+#[derive(Deserialize)]
+struct Member {
+    name: String,
+    dependencies: Vec<Dependency>,
+}
+
+#[derive(Deserialize)]
+struct Dependency {
+    name: String,
+    rename: Option<String>,
+    optional: bool,
+}
+
+impl From<io::Error> for TwinError {
+    fn from(error: io::Error) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+/// Builds the twin in `folder`, or beside the test's own build, and gives its path.
+///
+/// `on_compile` is called with the folder if anything has to be compiled.
+pub fn build_twin(
+    package: Package,
+    build: Option<&Build>,
+    folder: Option<PathBuf>,
+    on_compile: &dyn Fn(&Path),
+) -> Result<PathBuf, TwinError> {
+    let impossible = |why: &str| TwinError::Impossible(why.to_owned());
+    let is_supported = cfg!(all(
+        target_os = "linux",
+        target_arch = "x86_64",
+        target_env = "gnu"
+    ));
+    if !is_supported {
+        return Err(impossible("the twin needs x86-64 Linux with glibc"));
+    }
+    let build = build.ok_or_else(|| impossible("this test is not where cargo built it"))?;
+    let manifest = Path::new(package.folder).join("Cargo.toml");
+    if !manifest.is_file() || !Path::new(package.cargo).is_file() {
+        return Err(impossible("cargo or this test's source is not at hand"));
+    }
+    let folder = folder.unwrap_or_else(|| build.profile_dir.with_file_name("syncpetri-twin"));
+    let folder = std::path::absolute(folder)?;
+    let _lock = lock(&folder)
+        .map_err(|error| impossible(&format!("{} is not writable: {error}", folder.display())))?;
+    let (wrapper, stamp) = prepare_wrapper(package, &folder)?;
+    // cargo cannot see the wrapper's flags change, but it sees these.
+    let mut rustflags = build.fingerprint.rustflags.clone();
+    rustflags.push(format!("--cfg=syncpetri_twin_{stamp:x}"));
+    let mut cargo = cargo(package, "test");
+    cargo
+        .args(["--no-run", "--frozen", "--target", TARGET])
+        .args(["--message-format=json-render-diagnostics", "--config"])
+        .arg(format!("profile.{}.lto=false", build.profile()))
+        .args(build.arguments())
+        .args(dependency_features(package, build)?)
+        .env("RUSTC", wrapper)
+        .env("CARGO_ENCODED_RUSTFLAGS", rustflags.join("\x1f"))
+        .env("CARGO_TARGET_DIR", &folder)
+        .env("CARGO_BUILD_BUILD_DIR", &folder);
+    run_build(cargo, || on_compile(&folder))
+}
+
+fn cargo(package: Package, subcommand: &str) -> Command {
+    let mut cargo = Command::new(package.cargo);
+    cargo.current_dir(package.folder).arg(subcommand);
+    cargo.args(["--offline", "--color=never"]);
+    // These are the test's own, and would make build scripts that watch them run again.
+    for (name, _) in env::vars_os() {
+        let own = ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"];
+        if own.iter().any(|it| name.to_string_lossy().starts_with(it)) {
+            cargo.env_remove(name);
+        }
+    }
+    for (name, value) in package.variables {
+        match value {
+            Some(value) => cargo.env(name, value),
+            None => cargo.env_remove(name),
+        };
+    }
+    cargo.env("CARGO_TERM_QUIET", "false").stdin(Stdio::null());
+    cargo
+}
+
+/// Gives the wrapper, and a hash of all that it does.
+fn prepare_wrapper(package: Package, folder: &Path) -> Result<(PathBuf, u64), TwinError> {
+    let beside_cargo = Path::new(package.cargo).with_file_name("rustc");
+    let rustc = match env::var_os("RUSTC") {
+        Some(rustc) => PathBuf::from(rustc),
+        None if beside_cargo.is_file() => beside_cargo,
+        None => PathBuf::from("rustc"),
+    };
+    let settings = [
+        ("TWIN_RUSTC", rustc.display().to_string()),
+        ("TWIN_SPARED", SPARED.join("\n")),
+        ("TWIN_SPARED_FLAGS", SPARED_FLAGS.join("\n")),
+        ("TWIN_INSTRUMENTED_FLAGS", INSTRUMENTED_FLAGS.join("\n")),
+    ];
+    let mut hasher = DefaultHasher::new();
+    (WRAPPER, &settings).hash(&mut hasher);
+    let stamp = hasher.finish();
+    let wrapper = folder.join(format!("rustc-{stamp:x}"));
+    if !wrapper.is_file() {
+        let source = folder.join("wrapper.rs");
+        let unfinished = folder.join("wrapper");
+        fs::write(&source, WRAPPER)?;
+        let mut compile = Command::new(rustc);
+        compile.arg("--edition=2024").arg(source).envs(settings);
+        output_of(compile.arg("-o").arg(&unfinished))?;
+        fs::rename(unfinished, &wrapper)?;
+    }
+    Ok((wrapper, stamp))
+}
+
+/// The features that its direct dependencies had, since the command line or another package may have added some.
+fn dependency_features(package: Package, build: &Build) -> Result<Vec<String>, TwinError> {
+    let json = output_of(cargo(package, "metadata").args(["--no-deps", "--format-version=1"]))?;
+    let metadata: Metadata = serde_json::from_slice(&json).map_err(io::Error::from)?;
+    let members = metadata.packages.iter();
+    let own = members.filter(|member| member.name == package.name);
+    let dependencies = Vec::from_iter(own.flat_map(|member| &member.dependencies));
+    let is_used = |hash: u64| build.fingerprint.deps.iter().any(|dep| dep.3 == hash);
+    let mut arguments = Vec::new();
+    for dependency in &dependencies {
+        let key = dependency.rename.as_ref().unwrap_or(&dependency.name);
+        // To name an optional one would turn it on for the library too.
+        let mut namesakes = dependencies.iter().filter(|it| it.name == dependency.name);
+        let is_ambiguous = namesakes.any(|it| it.rename != dependency.rename || it.optional);
+        if is_ambiguous && !build.fingerprint.features().contains(key) {
+            continue;
+        }
+        for (_, unit) in (build.units_of(&dependency.name).iter()).filter(|it| is_used(it.0)) {
+            let features = unit.features().into_iter();
+            arguments.extend(features.map(|feature| format!("--features={key}/{feature}")));
+        }
+    }
+    Ok(arguments)
+}
+
+fn output_of(command: &mut Command) -> Result<Vec<u8>, TwinError> {
+    let output = command.output()?;
+    if !output.status.success() {
+        let errors = String::from_utf8_lossy(&output.stderr);
+        return Err(TwinError::Failed(errors.into_owned()));
+    }
+    Ok(output.stdout)
+}
+
+fn run_build(mut cargo: Command, on_compile: impl FnOnce()) -> Result<PathBuf, TwinError> {
+    let (reader, writer) = io::pipe()?;
+    let mut child = cargo.stdout(writer.try_clone()?).stderr(writer).spawn()?;
+    // It holds the pipe open.
+    drop(cargo);
+    let mut on_compile = Some(on_compile);
+    let mut binary = None;
+    let mut printed = String::new();
+    for line in BufReader::new(reader).split(b'\n') {
+        let line = String::from_utf8_lossy(&line?).into_owned();
+        if line.starts_with("{\"reason\":") {
+            if line.contains("\"executable\":\"")
+                && let Ok(artifact) = serde_json::from_str::<Artifact>(&line)
+                && artifact.profile.test
+            {
+                binary = Some(artifact.executable);
+            }
+        } else if !line.trim_start().starts_with("Compiling ") {
+            printed.extend([&line, "\n"]);
+        } else if let Some(announce) = on_compile.take() {
+            announce();
+        }
+    }
+    let is_built = child.wait()?.success();
+    binary
+        .filter(|_| is_built)
+        .ok_or(TwinError::Failed(printed))
+}

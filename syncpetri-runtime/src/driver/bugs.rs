@@ -1,0 +1,135 @@
+//! Bugs: failures that have been seen in a new process, grouped by cause and held against each `accept!`.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+use syncpetri_suite::{EngineName, Origin, Verdict};
+use syncpetri_synthesis::shrink::without_ops;
+
+use super::runner::Runner;
+use super::{Driver, settings};
+use crate::oracle::Signature;
+use crate::record::lock;
+use crate::report::{Finding, Report};
+use crate::worker::protocol::{Case, RunOptions};
+
+/// A case that fails.
+#[derive(Clone)]
+pub(super) struct Bug {
+    pub(super) case: Case,
+    pub(super) report: Report,
+    pub(super) identity: Identity,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Identity {
+    pub(super) signature: Signature,
+    /// The instances on which its scenario fails alike. Those of one suite may be different code.
+    instances: BTreeSet<usize>,
+}
+
+/// A case on an engine, and what it has shown. Several tests often shrink to the same one.
+pub(super) type Examined = (EngineName, Case, Arc<OnceLock<Option<Bug>>>);
+
+impl Identity {
+    pub(super) fn explains(&self, other: &Self) -> bool {
+        self.signature.explains(&other.signature) && !self.instances.is_disjoint(&other.instances)
+    }
+
+    pub(super) fn may_explain(&self, signature: &Signature, instance: usize) -> bool {
+        self.signature.may_explain(signature) && self.instances.contains(&instance)
+    }
+}
+
+impl Bug {
+    /// None if the report has no finding.
+    pub(super) fn new(case: Case, report: Report) -> Option<Self> {
+        let identity = Identity {
+            signature: report.finding()?.signature.clone(),
+            instances: BTreeSet::from([case.instance]),
+        };
+        Some(Self {
+            case,
+            report,
+            identity,
+        })
+    }
+
+    pub(super) fn finding(&self) -> &Finding {
+        self.report.finding().expect("a bug has a finding")
+    }
+
+    pub(super) fn events(&self) -> usize {
+        self.case.scenario.events.len()
+    }
+}
+
+impl Driver {
+    /// Runs a case in a new process. If it fails, this finds out what tells its bug from others.
+    pub(super) fn examine(&self, runner: Runner<'_>, case: &Case) -> Option<Bug> {
+        let name = runner.engine.name;
+        let cell = {
+            let mut examined = lock(&self.examined);
+            let known = examined.iter().position(|it| it.0 == name && it.1 == *case);
+            let position = known.unwrap_or_else(|| {
+                examined.push((name, case.clone(), Arc::default()));
+                examined.len() - 1
+            });
+            Arc::clone(&examined[position].2)
+        };
+        cell.get_or_init(|| examine(runner, case)).clone()
+    }
+
+    /// The reason of an `accept!` whose own scenario shows this bug.
+    pub(super) fn acceptance(&self, bug: &Bug) -> Option<String> {
+        if bug.finding().verdict() != Verdict::SemanticFailure {
+            return None;
+        }
+        for entry in &self.loaded.manifest.entries {
+            let Origin::Accepted(reason) = &entry.origin else {
+                continue;
+            };
+            if self.missing_step(&entry.scenario).is_some() {
+                continue;
+            }
+            for case in self.cases(entry) {
+                // Engines may meet different symptoms of one bug first.
+                let mut engines = self.entry_engines(entry).into_iter();
+                let explains = |known: Bug| known.identity.explains(&bug.identity);
+                if engines.any(|runner| self.examine(runner, &case).is_some_and(explains)) {
+                    return Some(reason.clone());
+                }
+            }
+        }
+        None
+    }
+}
+
+fn examine(runner: Runner<'_>, case: &Case) -> Option<Bug> {
+    let options = RunOptions {
+        confirm_drifts: true,
+        ..RunOptions::default()
+    };
+    let mut bug = Bug::new(case.clone(), runner.run(case, options))?;
+    if runner.loaded.adapter.is_none() {
+        return Some(bug);
+    }
+    let symptom = &bug.identity.signature.symptom;
+    let runner = runner.with(settings::limits_to_repeat(symptom, runner.limits));
+    for (instance, model) in runner.loaded.models.iter().enumerate() {
+        let mut other = case.clone();
+        other.instance = instance;
+        other.is_cached = false;
+        other.scenario.args = model.args().to_vec();
+        if instance != case.instance
+            && let Ok(repaired) = without_ops(model, &other.scenario, |_| false)
+        {
+            other.scenario = repaired;
+            if runner.run(&other, RunOptions::default()).shows(symptom) {
+                bug.identity.instances.insert(instance);
+            }
+        }
+    }
+    Some(bug)
+}

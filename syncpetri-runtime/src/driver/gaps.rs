@@ -1,0 +1,143 @@
+//! What a suite has left unchecked: the gaps that fail it, and those that it only mentions.
+
+use syncpetri_model::net::RuleKind;
+use syncpetri_model::{ClassId, OpId};
+
+use super::Driver;
+use crate::oracle::{SUCCESS, counted};
+use crate::report::Granularity;
+use crate::worker::protocol::Totals;
+
+/// An operation that has let so many chances to succeed go by, and taken none, never will.
+const CHANCES: usize = 20;
+
+impl Driver {
+    /// Why a suite that has covered no more than this has not checked its library.
+    pub(super) fn gaps(&self, totals: &Totals) -> Vec<String> {
+        let net = self.loaded.net();
+        let mut gaps = Vec::new();
+        let steps = self.steps().filter(|op| !totals.ops.contains(op));
+        let skipped = self.skipped();
+        let unrun = Vec::from_iter(steps.filter(|op| !skipped.contains(op)));
+        // An operation that the engines cannot run may be the only way to the others.
+        if !unrun.is_empty() && skipped.is_empty() {
+            gaps.push(format!(
+                "these have a step, but never ran: {}; raise the budget, or see whether the net and the adapter give a way to call them",
+                self.op_names(unrun).join(", ")
+            ));
+        }
+        let models = self.loaded.models.iter().enumerate();
+        let unrun = models.filter(|(instance, _)| !totals.instances.contains(instance));
+        let unrun = Vec::from_iter(unrun.map(|(_, model)| model.name()));
+        if !unrun.is_empty() {
+            let unrun = unrun.join(", ");
+            gaps.push(format!("these instances never ran: {unrun}; raise the budget"));
+        }
+        for (op, missed) in &totals.missed {
+            if *missed >= CHANCES && !totals.cases.contains(&(*op, SUCCESS)) && self.is_due(*op) {
+                let op = &net.ops[*op];
+                gaps.push(format!(
+                    "`{}` never gave `{}`, although the net allowed it {missed} times",
+                    op.name, op.classes[SUCCESS].name
+                ));
+            }
+        }
+        gaps
+    }
+
+    /// Why a test has checked nothing at all, if so.
+    pub(super) fn emptiness(&self, totals: &Totals) -> Option<String> {
+        if self.steps().any(|op| totals.ops.contains(&op)) {
+            return None;
+        }
+        let steps = self.op_names(self.steps()).join(", ");
+        Some(if steps.is_empty() {
+            let wanted = self.left_out().join(", ");
+            format!("no operation ran: the adapter has no step for any of {wanted}")
+        } else if self.skipped().is_empty() {
+            format!("no operation ran: the net and the adapter give no way to call {steps}")
+        } else {
+            format!("no operation ran: {steps} need the `preempt` or the `threads` engine")
+        })
+    }
+
+    /// What a suite that passes has left out, in one line. `totals` are those of single engines.
+    pub(super) fn omissions(&self, totals: &[&Totals]) -> Option<String> {
+        let mut parts = Vec::new();
+        for (names, why) in [
+            (self.left_out(), "no step for"),
+            (self.op_names(self.skipped()), "no engine that can block for"),
+        ] {
+            parts.extend((!names.is_empty()).then(|| format!("{why} {}", names.join(", "))));
+        }
+        parts.extend(cut_short(totals));
+        let is_preempt = |it: &&&Totals| matches!(it.coarsest, Some(Granularity::Preempt { .. }));
+        let preempt = || totals.iter().filter(is_preempt);
+        if preempt().any(|it| it.raced) && !preempt().any(|it| it.preemptible) {
+            parts.push("no race had an atomic operation for `preempt` to switch at".to_owned());
+        }
+        let suite = &self.loaded.manifest.name;
+        (!parts.is_empty()).then(|| format!("{suite} left out: {}", parts.join("; ")))
+    }
+
+    /// The cases that were observed, and those that were not.
+    pub(super) fn case_names(&self, totals: &Totals, skipped: &[OpId]) -> [Vec<String>; 2] {
+        let ops = &self.loaded.net().ops;
+        let mut names = [Vec::new(), Vec::new()];
+        for op in self.steps().filter(|op| !skipped.contains(op)) {
+            for (id, class) in ops[op].returned_classes() {
+                let is_unseen = !totals.cases.contains(&(op, id));
+                names[usize::from(is_unseen)].push(format!("{}::{}", ops[op].name, class.name));
+            }
+        }
+        names
+    }
+
+    /// The names of the operations that the adapter has no step for.
+    pub(super) fn left_out(&self) -> Vec<String> {
+        let covered = Vec::from_iter(self.loaded.covered_ops());
+        let ops = self.loaded.net().ops.indices();
+        self.op_names(ops.filter(|op| !covered.contains(op)))
+    }
+
+    /// The operations that have a step, and that none of the exploring engines can run.
+    pub(super) fn skipped(&self) -> Vec<OpId> {
+        let runners = self.exploration_engines();
+        let runnable = runners.iter().flat_map(|it| self.loaded.runnable_ops(it.engine));
+        let runnable = Vec::from_iter(runnable);
+        self.steps().filter(|op| !runnable.contains(op)).collect()
+    }
+
+    pub(super) fn op_names(&self, ops: impl IntoIterator<Item = OpId>) -> Vec<String> {
+        let name = |op: OpId| self.loaded.net().ops[op].name.clone();
+        ops.into_iter().map(name).collect()
+    }
+
+    pub(super) fn steps(&self) -> impl Iterator<Item = OpId> {
+        let ops = &self.loaded.net().ops;
+        self.loaded.covered_ops().filter(|op| !ops[*op].is_drop())
+    }
+
+    /// Whether the operation's first class is more than something that it `may` give.
+    fn is_due(&self, op: OpId) -> bool {
+        let states = self.loaded.net().states.iter().filter(|it| it.op == op);
+        let is_first = |class: ClassId| class == SUCCESS;
+        states.flat_map(|state| &state.rules).any(|rule| {
+            matches!(rule.kind, RuleKind::Case(class, _) if is_first(class)) && !rule.optional
+        })
+    }
+}
+
+/// The scenarios that were not run in full, and why.
+pub(super) fn cut_short(totals: &[&Totals]) -> Vec<String> {
+    let mut sum = Totals::default();
+    totals.iter().for_each(|totals| sum.add(totals));
+    let causes = [
+        (sum.too_large, "cut short, for having too many schedules"),
+        (sum.diverged, "cut short, as the library is not deterministic"),
+        (sum.avoided, "skipped, as an accepted finding would end their worker"),
+    ];
+    let all = counted(sum.scenarios + sum.avoided, "scenario");
+    let causes = causes.into_iter().filter(|(count, _)| *count > 0);
+    causes.map(|(count, why)| format!("{count} of {all} {why}")).collect()
+}

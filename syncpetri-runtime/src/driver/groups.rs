@@ -1,0 +1,38 @@
+//! Keeps one witness for each bug.
+
+use std::time::Duration;
+
+use super::bugs::Bug;
+
+/// The failures that one bug explains.
+#[derive(Clone)]
+pub(super) struct Group {
+    /// The one that explains the others, or else the shortest.
+    pub(super) bug: Bug,
+    /// The reason, if an `accept!` covers it.
+    pub(super) accepted: Option<String>,
+    /// How many executions its test had run when it first saw one, and for how long.
+    pub(super) found_after: (usize, Duration),
+}
+
+impl Group {
+    /// An accepted bug never stands for one that is not, which would hide it.
+    pub(super) fn explains(&self, other: &Self) -> bool {
+        self.accepted == other.accepted && self.bug.identity.explains(&other.bug.identity)
+    }
+}
+
+/// Adds `new` to its group, and tells whether it has needed another.
+pub(super) fn file(groups: &mut Vec<Group>, mut new: Group) -> bool {
+    let is_better = |known: &Group| new.explains(known) && new.bug.events() < known.bug.events();
+    if groups.iter().any(|it| it.explains(&new) && !is_better(it)) {
+        return false;
+    }
+    let explained = Vec::from_iter(groups.extract_if(.., |known| new.explains(known)));
+    for known in &explained {
+        new.found_after = new.found_after.min(known.found_after);
+    }
+    groups.push(new);
+    groups.sort_by_key(|group| group.bug.events());
+    explained.is_empty()
+}

@@ -1,0 +1,62 @@
+//! The commands that a finding prints.
+
+use std::env;
+
+use syncpetri_instrument::Build;
+use syncpetri_suite::env::{ENGINE, MEMORY, REPLAY, TIMEOUT, TWIN};
+
+use super::{Driver, twin};
+
+/// The variables that change how a scenario runs.
+const STEERING: [&str; 7] = [
+    "RUSTFLAGS",
+    "RUST_MIN_STACK",
+    "LOOM_MAX_PREEMPTIONS",
+    ENGINE,
+    TIMEOUT,
+    MEMORY,
+    TWIN,
+];
+
+impl Driver {
+    /// The command that runs `scenario`, which is on one line.
+    pub(super) fn replay_command(&self, scenario: &str) -> String {
+        let suite = &self.loaded.manifest.name;
+        let filter = self.loaded.compiled.test_name("replay_");
+        let request = quoted(&format!("{suite}: {scenario}"));
+        format!("{REPLAY}={request} {} {}", self.cargo_test(), quoted(&filter))
+    }
+
+    /// The command that runs one of the suite's tests.
+    pub(super) fn test_command(&self, test: &str) -> String {
+        let test = quoted(&self.loaded.compiled.test_name(test));
+        format!("{} {test} -- --exact", self.cargo_test())
+    }
+
+    fn cargo_test(&self) -> String {
+        let package = self.loaded.compiled.package;
+        let build = twin::build(package);
+        let mut words = Vec::new();
+        for name in STEERING {
+            let value = env::var(name).unwrap_or_default();
+            words.extend((!value.is_empty()).then(|| format!("{name}={}", quoted(&value))));
+        }
+        let mut arguments = Vec::from(["cargo", "test", "-p", package.name].map(str::to_owned));
+        arguments.extend(build.iter().flat_map(|build| build.arguments()));
+        if let Some(platform) = build.and_then(Build::platform) {
+            arguments.extend(["--target", platform].map(str::to_owned));
+        }
+        words.extend(arguments.iter().map(|word| quoted(word)));
+        words.join(" ")
+    }
+}
+
+/// `text` as one word of a shell command.
+pub(super) fn quoted(text: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "_-./:,".contains(c);
+    if text.chars().all(is_plain) {
+        text.to_owned()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}

@@ -1,0 +1,190 @@
+//! The test of one cached, written, accepted or replayed scenario.
+
+use std::time::Instant;
+
+use syncpetri_model::OpId;
+use syncpetri_model::scenario::Scenario;
+use syncpetri_suite::{Entry, GENERATE, Origin, Verdict, env};
+
+use super::bugs::Bug;
+use super::groups::Group;
+use super::runner::Runner;
+use super::{Driver, fail, gaps, settings, terminal};
+use crate::report::Report;
+use crate::worker::protocol::{Case, Effort, RunOptions, Totals};
+
+impl Driver {
+    pub(super) fn entry(&self, name: &str) -> &Entry {
+        let manifest = &self.loaded.manifest;
+        let mut entries = manifest.entries.iter();
+        let Some(entry) = entries.find(|entry| entry.scenario.name == name) else {
+            let (suite, problems) = (&manifest.name, manifest.problems.join("\n"));
+            fail(format!("the suite `{suite}` has no scenario `{name}`\n{problems}"));
+        };
+        if entry.origin != Origin::Cached {
+            if self.loaded.adapter.is_none() {
+                fail(format!("`{name}` needs an adapter; run `{GENERATE}`"));
+            }
+            if let Some(op) = self.missing_step(&entry.scenario) {
+                let op = &self.loaded.net().ops[op].name;
+                fail(format!("`{name}` cannot run: the adapter has no step for `{op}`"));
+            }
+        }
+        entry
+    }
+
+    /// An operation of the scenario that the interpreter cannot run.
+    pub(super) fn missing_step(&self, scenario: &Scenario) -> Option<OpId> {
+        match &self.loaded.adapter {
+            Some(adapter) => adapter.gap(self.loaded.net(), scenario),
+            None => scenario.events.indices().map(|it| scenario.op_of(it)).next(),
+        }
+    }
+
+    /// The entry's scenario on each instance that it belongs to.
+    pub(super) fn cases(&self, entry: &Entry) -> Vec<Case> {
+        let mut cases = Vec::new();
+        for (instance, model) in self.loaded.models.iter().enumerate() {
+            if entry.scenario.belongs_to(model.args()) {
+                cases.push(Case {
+                    instance,
+                    scenario: Scenario {
+                        args: model.args().to_vec(),
+                        ..entry.scenario.clone()
+                    },
+                    is_cached: entry.origin == Origin::Cached,
+                    effort: match entry.origin {
+                        Origin::Cached | Origin::Written => Effort::Named,
+                        Origin::Replayed | Origin::Accepted(_) => Effort::KnownToFail,
+                    },
+                });
+            }
+        }
+        cases
+    }
+
+    /// Runs a case on each engine, until one has a finding.
+    pub(super) fn reports(&self, entry: &Entry, case: &Case) -> Vec<(Runner<'_>, Report)> {
+        let mut reports = Vec::new();
+        for runner in self.entry_engines(entry) {
+            let report = self.judge(runner, case);
+            let has_failed = report.finding().is_some();
+            reports.push((runner, report));
+            if has_failed {
+                break;
+            }
+        }
+        reports
+    }
+
+    /// Markers cannot show a wrong argument, or a call that is reported but never made. A cached
+    /// scenario with such a slip fails every time, yet passes in every schedule when it is interpreted.
+    fn judge(&self, runner: Runner<'_>, case: &Case) -> Report {
+        let run = |case: &Case| runner.run(case, RunOptions::default());
+        let mut report = run(case);
+        let manifest = &self.loaded.manifest;
+        // A candidate for the cache is not compared, since nothing that the library answers may steer its repair.
+        let is_comparable = case.is_cached
+            && manifest.read_dir == manifest.cache_dir
+            && !manifest.standalone.contains(&case.scenario.name)
+            && self.missing_step(&case.scenario).is_none();
+        let interpreted = || Case {
+            is_cached: false,
+            ..case.clone()
+        };
+        // The order of teardown is left open, so two faithful bodies may differ there.
+        if let Some(finding) = &mut report.finding
+            && finding.verdict() == Verdict::SemanticFailure
+            && finding.event.is_some()
+            && is_comparable
+            && run(&interpreted()).is_complete()
+            && (settings::is_limit(finding.mismatch()) || run(case).finding().is_some())
+        {
+            finding.blame_cached_code();
+        }
+        report
+    }
+
+    pub(super) fn test_scenario(&self, name: &str) {
+        let entry = self.entry(name);
+        let started = Instant::now();
+        let mut totals = vec![Totals::default(); self.entry_engines(entry).len()];
+        let mut outcomes = Vec::new();
+        let mut groups = Vec::new();
+        for case in self.cases(entry) {
+            for ((runner, report), totals) in self.reports(entry, &case).into_iter().zip(&mut totals) {
+                totals.count(&case, &report);
+                outcomes.extend(report.outcomes.iter().cloned());
+                if report.finding().is_none() {
+                    println!("{report}");
+                }
+                groups.extend(Bug::new(case.clone(), report).map(|bug| Group {
+                    accepted: self.acceptance_of(entry, runner, &bug),
+                    found_after: (totals.executions, started.elapsed()),
+                    bug,
+                }));
+            }
+        }
+        self.publish(env::RESULTS, name, || {
+            let mut result = self.result(name, &totals, &[], started.elapsed());
+            outcomes.sort_unstable();
+            outcomes.dedup();
+            result.outcomes = outcomes;
+            result.findings = groups.iter().map(|it| self.record(it, None)).collect();
+            result
+        });
+        self.conclude_scenario(entry, &groups, &totals);
+    }
+
+    fn acceptance_of(&self, entry: &Entry, runner: Runner<'_>, bug: &Bug) -> Option<String> {
+        if bug.finding().verdict() != Verdict::SemanticFailure {
+            return None;
+        }
+        if let Origin::Accepted(reason) = &entry.origin {
+            return Some(reason.clone());
+        }
+        let mut entries = self.loaded.manifest.entries.iter();
+        entries.find(|entry| matches!(entry.origin, Origin::Accepted(_)))?;
+        self.acceptance(&self.examine(runner, &bug.case)?)
+    }
+
+    fn conclude_scenario(&self, entry: &Entry, groups: &[Group], totals: &[Totals]) {
+        let name = &entry.scenario.name;
+        let mut open = Vec::new();
+        for group in groups {
+            match &group.accepted {
+                Some(reason) => println!("accepted: {} ({reason})", group.bug.finding().summary),
+                None => open.push(&group.bug),
+            }
+        }
+        if !open.is_empty() {
+            fail(self.describe(&open, |bug, text| self.way_on(entry, bug, text)).join("\n"));
+        }
+        let test = format!("{}::{name}", self.loaded.manifest.name);
+        if let (Origin::Accepted(reason), []) = (&entry.origin, groups) {
+            let mut engines = self.entry_engines(entry).into_iter();
+            if entry.scenario.race().is_empty() || engines.all(|it| it.engine.abilities().is_systematic) {
+                fail(format!("`{name}` no longer fails, so remove its `accept!`. The reason given was: {reason}"));
+            }
+            terminal::note(&format!("{test} did not fail, but real threads may miss its race"));
+        }
+        for cut in gaps::cut_short(&Vec::from_iter(totals)) {
+            terminal::note(&format!("{test}: {cut}"));
+        }
+    }
+
+    /// The last lines of a finding.
+    fn way_on(&self, entry: &Entry, bug: &Bug, scenario: &str) -> String {
+        let name = &entry.scenario.name;
+        let replay = match entry.origin {
+            Origin::Replayed => self.replay_command(scenario),
+            _ => self.test_command(name),
+        };
+        if entry.origin == Origin::Cached && bug.finding().verdict() == Verdict::ConcretizationError {
+            let file = self.loaded.manifest.cache_dir.join(format!("{name}.rs"));
+            let file = file.display();
+            return format!("mend {file}, or delete it and run `{GENERATE}`\nreplay: {replay}");
+        }
+        format!("replay: {replay}")
+    }
+}

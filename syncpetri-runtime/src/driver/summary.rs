@@ -1,0 +1,105 @@
+//! A test's findings and coverage as text for people, and as data for the command.
+
+use std::fmt::Write as _;
+use std::time::Duration;
+
+use syncpetri_model::OpId;
+use syncpetri_model::scenario::Printer;
+use syncpetri_suite::{FindingRecord, TestResult};
+
+use super::Driver;
+use super::bugs::Bug;
+use super::groups::Group;
+use crate::worker::protocol::Totals;
+
+/// Further findings get one line each.
+const FULL_REPORTS: usize = 3;
+
+impl Driver {
+    pub(super) fn witness(&self, bug: &Bug) -> String {
+        let printer = Printer {
+            net: self.loaded.net(),
+            scenario: &bug.case.scenario,
+        };
+        printer.text()
+    }
+
+    /// The text of the bugs. `last_lines` says how to go on from one, given its scenario on one line.
+    pub(super) fn describe(&self, bugs: &[&Bug], last_lines: impl Fn(&Bug, &str) -> String) -> Vec<String> {
+        let text = |(position, bug): (usize, &&Bug)| {
+            let witness = self.witness(bug);
+            let one_line = Vec::from_iter(witness.split_whitespace()).join(" ");
+            if position < FULL_REPORTS {
+                format!("{}\n\n{witness}\n\n{}\n", bug.report, last_lines(bug, &one_line))
+            } else {
+                format!("also: {}\n    in {one_line}", bug.finding().headline())
+            }
+        };
+        bugs.iter().enumerate().map(text).collect()
+    }
+
+    /// `totals` are those of each engine.
+    pub(super) fn coverage(&self, totals: &[Totals], result: &TestResult) -> String {
+        let mut text = String::new();
+        for totals in totals {
+            if let Some(granularity) = totals.coarsest {
+                let (scenarios, executions) = (totals.scenarios, totals.executions);
+                let _ = writeln!(text, "{scenarios} scenarios, {executions} executions ({granularity})");
+            }
+        }
+        let observed = result.observed.len();
+        let cases = observed + result.unobserved.len();
+        let _ = write!(text, "observed {observed} of {cases} cases");
+        for (title, names) in [
+            ("not observed", &result.unobserved),
+            ("left out, for want of a step", &result.left_out),
+            ("left to the `preempt` and `threads` engines", &result.skipped),
+        ] {
+            if !names.is_empty() {
+                let _ = write!(text, "\n{title}: {}", names.join(", "));
+            }
+        }
+        text
+    }
+
+    pub(super) fn result(&self, test: &str, totals: &[Totals], skipped: &[OpId], time: Duration) -> TestResult {
+        let mut sum = Totals::default();
+        totals.iter().for_each(|totals| sum.add(totals));
+        let [observed, unobserved] = self.case_names(&sum, skipped);
+        let granularities = totals.iter().filter_map(|totals| totals.coarsest);
+        TestResult {
+            suite: self.loaded.manifest.name.clone(),
+            test: test.to_owned(),
+            granularities: granularities.map(|it| it.to_string()).collect(),
+            scenarios: sum.scenarios,
+            cut_short: sum.too_large + sum.diverged,
+            executions: sum.executions,
+            time,
+            observed,
+            unobserved,
+            left_out: self.left_out(),
+            skipped: self.op_names(skipped.iter().copied()),
+            coverage: sum.coverage,
+            ..TestResult::default()
+        }
+    }
+
+    /// `bug` is its number among the bugs of the exploration, if that has found it.
+    pub(super) fn record(&self, group: &Group, bug: Option<usize>) -> FindingRecord {
+        let finding = group.bug.finding();
+        FindingRecord {
+            verdict: finding.verdict(),
+            layer: finding.layer().map(|layer| layer.to_string()),
+            operation: finding.operation.clone(),
+            summary: finding.summary.clone(),
+            bug,
+            notes: finding.notes.clone(),
+            timeline: finding.timeline.clone(),
+            events: group.bug.events(),
+            accepted: group.accepted.clone(),
+            witness: self.witness(&group.bug),
+            found_after: group.found_after.0,
+            found_in: group.found_after.1,
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! The `steps` engine: every order of a race's calls and polls, on one thread.
+//!
+//! It can run only an interpreted scenario, whose tasks need no stacks.
+
+use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex};
+
+use syncpetri_synthesis::Settings;
+use syncpetri_synthesis::shaping::Variant;
+
+use super::{Abilities, Engine, Explored};
+use crate::interpret::Schedule;
+use crate::record::{Inline, lock};
+use crate::report::Granularity;
+use crate::trial::{Tally, Trial};
+
+pub(super) struct Steps;
+
+impl Engine for Steps {
+    fn abilities(&self) -> Abilities {
+        Abilities {
+            can_block: false,
+            tests_unwinding: true,
+            is_systematic: true,
+            scenarios: 16_000,
+            drawn_limit: 400,
+            named_limit: 20_000,
+            synthesis: Settings::between_calls,
+        }
+    }
+
+    fn granularity(&self, _: &Trial) -> Granularity {
+        Granularity::Steps
+    }
+
+    fn explore(&self, trial: &Trial, tally: &Arc<Mutex<Tally>>) -> Explored {
+        trial.in_variants(tally, |variant| Ok(run_variant(trial, tally, variant)))
+    }
+}
+
+fn run_variant(trial: &Trial, tally: &Mutex<Tally>, variant: Variant) -> ControlFlow<()> {
+    let plan = trial.plan(Variant::default());
+    let mut schedule = Schedule::first(variant);
+    lock(tally).report.variants += 1;
+    for _ in 0..trial.limit {
+        trial.execute(tally, &plan, Box::new(Inline), Some(&mut schedule))?;
+        if !schedule.advance() {
+            return ControlFlow::Continue(());
+        }
+    }
+    ControlFlow::Break(())
+}

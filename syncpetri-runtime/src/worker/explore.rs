@@ -1,0 +1,96 @@
+//! Exploration: synthesises scenarios, interprets them, and tells the driver of those that fail.
+
+use std::time::Instant;
+
+use syncpetri_model::OpId;
+use syncpetri_model::scenario::Scenario;
+use syncpetri_synthesis::{Settings, Synthesizer};
+
+use super::protocol::{Case, Effort, Leg, Reply, Totals};
+use super::{Worker, channel, watchdog};
+use crate::oracle::SUCCESS;
+
+/// So many scenarios may be avoided for each one of the budget.
+const AVOIDED_PER_UNIT: usize = 4;
+
+impl Worker {
+    /// Visits the instances in turn.
+    pub(super) fn explore(&self, leg: Leg) {
+        let started = Instant::now();
+        let settings = Settings {
+            available: Some(self.loaded.runnable_ops(self.engine).collect()),
+            ..(self.engine.abilities().synthesis)(leg.seed)
+        };
+        let synthesizer = |model| Synthesizer::new(model, settings.clone());
+        let models = self.loaded.models.iter();
+        let mut sources = Vec::from_iter(models.map(|it| synthesizer(it)).enumerate());
+        let mut totals = leg.totals;
+        let mut turn = leg.turn;
+        while totals.spent < leg.budget
+            && totals.avoided / AVOIDED_PER_UNIT < leg.budget
+            && !sources.is_empty()
+            && (totals.scenarios == 0 || leg.time.is_none_or(|time| started.elapsed() < time))
+        {
+            let position = turn % sources.len();
+            let (instance, synthesizer) = &mut sources[position];
+            let scenario = match synthesizer.next_mixed() {
+                Ok(Some(scenario)) => scenario,
+                Ok(None) => {
+                    sources.remove(position);
+                    continue;
+                }
+                Err(fault) => {
+                    let why = format!("the net cannot be evaluated: {fault}");
+                    channel::finish(&Reply::Error(why));
+                }
+            };
+            turn += 1;
+            if leg.avoided.iter().any(|ops| has_all(&scenario, ops)) {
+                totals.avoided += 1;
+                continue;
+            }
+            let case = Case {
+                instance: *instance,
+                scenario,
+                is_cached: false,
+                effort: Effort::Drawn,
+            };
+            totals = self.run_drawn(case, totals);
+        }
+        channel::send(&Reply::Explored(totals));
+    }
+
+    fn run_drawn(&self, case: Case, totals: Totals) -> Totals {
+        let announcement = Reply::Running(Box::new((case, totals)));
+        channel::send(&announcement);
+        let Reply::Running(announced) = announcement else {
+            unreachable!("it has just been made")
+        };
+        let (case, mut totals) = *announced;
+        let mut trial = self.loaded.trial(self.engine, &case);
+        let ops = self.loaded.net().ops.indices();
+        trial.unsuccessful = Vec::from_iter(ops.filter(|op| !totals.cases.contains(&(*op, SUCCESS))));
+        let report = watchdog::run(self.engine, &trial);
+        if report.abandoned {
+            channel::finish(&Reply::Report(Box::new(report)));
+        }
+        totals.count(&case, &report);
+        if let Some(signature) = report.finding().map(|it| it.signature.clone()) {
+            channel::send(&Reply::Report(Box::new(report)));
+            channel::send(&Reply::Failed(signature));
+            let _ = self.lines.recv();
+        }
+        totals
+    }
+}
+
+/// Whether the scenario has each of `ops`, as often as that is listed.
+fn has_all(scenario: &Scenario, ops: &[OpId]) -> bool {
+    let mut wanted = ops.to_vec();
+    for op in scenario.events.indices().map(|event| scenario.op_of(event)) {
+        if let Some(position) = wanted.iter().position(|it| *it == op) {
+            wanted.swap_remove(position);
+        }
+    }
+    wanted.is_empty()
+}

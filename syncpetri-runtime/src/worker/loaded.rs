@@ -1,0 +1,134 @@
+//! A suite's net, adapter and scenarios, decoded once in each process.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use rustc_hash::FxBuildHasher;
+use syncpetri_instrument::Package;
+use syncpetri_model::net::Net;
+use syncpetri_model::replay::replay;
+use syncpetri_model::{Model, OpId};
+use syncpetri_suite::Manifest;
+use syncpetri_synthesis::conflict::Conflicts;
+
+use super::protocol::{Case, Effort};
+use crate::engine::EngineChoice;
+use crate::interpret::{Adapter, Steps};
+use crate::record::promises::PromiseChecks;
+use crate::trial::{Body, CachedBody, Depth, Trial};
+
+/// The most executions of a scenario that is known to fail. Real threads may need them all.
+const KNOWN_TO_FAIL_LIMIT: usize = 20_000;
+
+/// What `#[scenarios]` hands over.
+pub struct Compiled {
+    /// A [`Manifest`], as JSON.
+    pub manifest: &'static str,
+    /// The body of each cached scenario, by name.
+    pub bodies: &'static [(&'static str, CachedBody)],
+    /// Builds the adapter, if there is one.
+    pub steps: Option<fn() -> Steps>,
+    /// Does one atomic operation, to show whether the crate is instrumented.
+    pub canary: fn(),
+    /// `module_path!()`
+    pub module_path: &'static str,
+    /// `file!()`
+    pub file: &'static str,
+    /// Its package.
+    pub package: Package,
+}
+
+pub(crate) struct Loaded {
+    pub(crate) compiled: &'static Compiled,
+    pub(crate) manifest: Manifest,
+    pub(crate) digest: u64,
+    pub(crate) models: Vec<Arc<Model>>,
+    pub(crate) adapter: Option<Arc<Adapter>>,
+    conflicts: Arc<Conflicts>,
+    checks: PromiseChecks,
+}
+
+impl Compiled {
+    /// The name by which the test harness knows one of the suite's tests.
+    pub(crate) fn test_name(&self, test: &str) -> String {
+        let (_, path) = self.module_path.split_once("::").unwrap_or_default();
+        format!("{path}::{test}")
+    }
+}
+
+impl Loaded {
+    pub(crate) fn new(compiled: &'static Compiled) -> Self {
+        let manifest = Manifest::from_json(compiled.manifest);
+        let net = Arc::new(manifest.net.clone());
+        let instance = |args: &Vec<i64>| {
+            let model = Model::new(Arc::clone(&net), args);
+            Arc::new(model.expect("the macro has checked the instance"))
+        };
+        let adapter = compiled.steps.map(|steps| Adapter::new(&net, &steps()));
+        Self {
+            compiled,
+            digest: FxBuildHasher.hash_one(compiled.manifest),
+            models: manifest.instances.iter().map(instance).collect(),
+            adapter: adapter.map(Arc::new),
+            conflicts: Arc::new(Conflicts::new(&net)),
+            checks: PromiseChecks {
+                promises: Arc::new(manifest.promises.clone()),
+                ..PromiseChecks::default()
+            },
+            manifest,
+        }
+    }
+
+    pub(crate) fn net(&self) -> &Net {
+        &self.manifest.net
+    }
+
+    /// The operations that can be run. Without an adapter, that is up to the cached scenarios.
+    pub(crate) fn covered_ops(&self) -> impl Iterator<Item = OpId> {
+        let is_covered = |op: &OpId| {
+            let adapter = self.adapter.as_ref();
+            adapter.is_none_or(|adapter| adapter.covers(self.net(), *op))
+        };
+        self.net().ops.indices().filter(is_covered)
+    }
+
+    /// Those of them that this engine can run.
+    pub(crate) fn runnable_ops(&self, engine: EngineChoice) -> impl Iterator<Item = OpId> {
+        let can_block = engine.abilities().can_block;
+        self.covered_ops()
+            .filter(move |op| can_block || !self.net().ops[*op].is_blocking())
+    }
+
+    pub(crate) fn trial(&self, engine: EngineChoice, case: &Case) -> Trial {
+        let abilities = engine.abilities();
+        let (depth, limit) = match case.effort {
+            Effort::Drawn => (Depth::BySize, abilities.drawn_limit),
+            Effort::Named => (Depth::Full, abilities.named_limit),
+            Effort::KnownToFail => (Depth::Full, KNOWN_TO_FAIL_LIMIT),
+        };
+        Trial {
+            model: Arc::clone(&self.models[case.instance]),
+            conflicts: Arc::clone(&self.conflicts),
+            scenario: Arc::new(case.scenario.clone()),
+            body: self.body(case),
+            depth,
+            limit,
+            checks: self.checks.clone(),
+            exact_from: None,
+            unsuccessful: Vec::new(),
+        }
+    }
+
+    fn body(&self, case: &Case) -> Body {
+        if !case.is_cached {
+            let adapter = self.adapter.clone();
+            return Body::Interpreted(adapter.expect("the driver has checked for an adapter"));
+        }
+        let mut bodies = self.compiled.bodies.iter();
+        let body = bodies.find(|(name, _)| *name == case.scenario.name);
+        let (_, body) = body.expect("the macro lists each body");
+        let replayed = replay(&self.models[case.instance], &case.scenario);
+        let replayed = replayed.expect("the macro has replayed the scenario");
+        Body::Cached(*body, replayed.survivors().count())
+    }
+}

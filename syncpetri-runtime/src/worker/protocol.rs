@@ -1,0 +1,209 @@
+//! What the driver and a worker say to each other.
+//!
+//! A worker is a process that does one [`Job`], which it reads from standard input. It answers on
+//! standard output, with one [`Reply`] to a line, in between whatever the library prints.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use syncpetri_model::scenario::Scenario;
+use syncpetri_model::{ClassId, Drift, OpId};
+use syncpetri_suite::coverage::Coverage;
+
+use crate::engine::EngineChoice;
+use crate::engine::loom::Library;
+use crate::oracle::{Signature, Symptom};
+use crate::record::trace::Traced;
+use crate::report::{Granularity, Report};
+
+/// The argument that makes a test binary a worker. To the test harness it is a filter that matches nothing.
+pub(crate) const WORKER_ARGUMENT: &str = "__syncpetri_worker";
+
+/// What comes before each reply. JSON never has this byte.
+pub(crate) const REPLY_MARK: u8 = 0x1e;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Job {
+    /// A hash of the suite, by which a twin that has other source is noticed.
+    pub(crate) digest: u64,
+    pub(crate) engine: EngineChoice,
+    pub(crate) limits: Limits,
+    pub(crate) work: Work,
+}
+
+/// When a worker gives up on an execution.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Limits {
+    /// The longest time in which nothing is recorded.
+    pub(crate) timeout: Duration,
+    /// In bytes.
+    pub(crate) memory: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Work {
+    /// Finds out what the library is written on, from the constructor of this case.
+    Detect(Case),
+    Explore(Leg),
+    Run(Case, RunOptions),
+    /// `answers` are those that earlier workers gave for the first candidates.
+    Shrink {
+        case: Case,
+        symptom: Symptom,
+        answers: Vec<bool>,
+    },
+}
+
+/// A scenario on one instance of the net.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Case {
+    /// A position among the suite's instances.
+    pub(crate) instance: usize,
+    pub(crate) scenario: Scenario,
+    /// Whether its cached code runs, and not the adapter.
+    pub(crate) is_cached: bool,
+    pub(crate) effort: Effort,
+}
+
+/// How many schedules a case is worth.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Effort {
+    /// It is one of thousands.
+    Drawn,
+    /// It has a test of its own.
+    Named,
+    /// It is known to fail, perhaps seldom.
+    KnownToFail,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct RunOptions {
+    /// Whether to send each record as it is made.
+    pub(crate) trace: bool,
+    /// Whether to try the drifts of a finding against other calls.
+    pub(crate) confirm_drifts: bool,
+    pub(crate) exact_from: Option<usize>,
+}
+
+/// As much of an exploration as one worker lives to do.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Leg {
+    pub(crate) seed: u64,
+    /// The instance to begin with, modulo their number.
+    pub(crate) turn: usize,
+    /// It ends when [`Totals::spent`] reaches this,
+    pub(crate) budget: usize,
+    /// or after this long.
+    pub(crate) time: Option<Duration>,
+    /// Those of the earlier legs.
+    pub(crate) totals: Totals,
+    /// The operations of the witnesses that cost too much to meet again.
+    pub(crate) avoided: Vec<Vec<OpId>>,
+}
+
+/// What some scenarios have covered.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Totals {
+    pub(crate) scenarios: usize,
+    pub(crate) executions: usize,
+    /// Against the budget.
+    pub(crate) spent: usize,
+    /// The scenarios that had more schedules than the engine's limit,
+    pub(crate) too_large: usize,
+    /// those whose schedules could not be repeated,
+    pub(crate) diverged: usize,
+    /// and those that were not run, since they have all the operations of an avoided witness.
+    pub(crate) avoided: usize,
+    pub(crate) coarsest: Option<Granularity>,
+    /// Whether any race gave a chance to switch inside a call.
+    pub(crate) preemptible: bool,
+    pub(crate) raced: bool,
+    pub(crate) instances: BTreeSet<usize>,
+    pub(crate) ops: BTreeSet<OpId>,
+    pub(crate) cases: BTreeSet<(OpId, ClassId)>,
+    /// How often each operation did not succeed although it could have, before it first did.
+    pub(crate) missed: BTreeMap<OpId, usize>,
+    pub(crate) coverage: Coverage,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Reply {
+    /// What is printed from here on is the library's.
+    Started,
+    /// Exploration is about to run this, so that its death has a witness.
+    Running(Box<(Case, Totals)>),
+    /// How the running scenario came out. Exploration and shrinking send it only for a failure.
+    Report(Box<Report>),
+    /// Exploration has met this, and goes on when the driver sends a line.
+    Failed(Signature),
+    /// Exploration is at the end of its budget, or of what the net allows.
+    Explored(Totals),
+    Library(Library),
+    /// Whether the next candidate of the shrinking fails alike.
+    Answer(bool),
+    Shrunk(Scenario),
+    Drifts(BTreeSet<Drift>),
+    Traced(Traced),
+    /// The job cannot be done, for this reason.
+    Error(String),
+    /// The worker ends by its own will.
+    End,
+}
+
+/// A scenario counts against the budget once for each so many executions, or part of them.
+const EXECUTIONS_PER_UNIT: usize = 50;
+
+impl Limits {
+    /// These limits, each divided by its number.
+    pub(crate) fn divided(self, time: u32, memory: usize) -> Self {
+        Self {
+            timeout: self.timeout / time,
+            memory: self.memory / memory,
+        }
+    }
+}
+
+impl Totals {
+    pub(crate) fn count(&mut self, case: &Case, report: &Report) {
+        self.count_unfinished(case, report.executions);
+        if report.is_cut_short() && report.diverged {
+            self.diverged += 1;
+        } else if report.is_cut_short() {
+            self.too_large += 1;
+        }
+        let granularity = report.granularity;
+        self.coarsest = Some(self.coarsest.map_or(granularity, |it| it.min(granularity)));
+        self.preemptible |= report.preemptible;
+        self.raced |= !case.scenario.race().is_empty();
+        self.ops.extend(&report.ops);
+        self.cases.extend(&report.cases);
+        for op in &report.missed {
+            *self.missed.entry(*op).or_default() += 1;
+        }
+        self.coverage.extend(&report.coverage);
+    }
+
+    /// Counts a scenario that has left no report.
+    pub(crate) fn count_unfinished(&mut self, case: &Case, executions: usize) {
+        self.scenarios += 1;
+        self.executions += executions;
+        self.spent += executions.div_ceil(EXECUTIONS_PER_UNIT).max(1);
+        self.instances.insert(case.instance);
+    }
+
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.scenarios += other.scenarios;
+        self.executions += other.executions;
+        self.too_large += other.too_large;
+        self.diverged += other.diverged;
+        self.avoided += other.avoided;
+        self.instances.extend(&other.instances);
+        self.ops.extend(&other.ops);
+        self.cases.extend(&other.cases);
+        for (op, count) in &other.missed {
+            *self.missed.entry(*op).or_default() += count;
+        }
+        self.coverage.extend(&other.coverage);
+    }
+}

@@ -1,5 +1,6 @@
 //! The macros of [SyncPetri](https://docs.rs/syncpetri). Use them through that crate.
 
+mod crate_name;
 mod net;
 mod suite;
 
@@ -12,7 +13,7 @@ use proc_macro::TokenStream;
 /// language has the whole grammar.
 #[proc_macro]
 pub fn petri_net(input: TokenStream) -> TokenStream {
-    net::expand(input.into()).into()
+    crate_name::apply(net::expand(input.into())).into()
 }
 
 /// Turns a module into a suite of tests for one net.
@@ -30,11 +31,11 @@ pub fn petri_net(input: TokenStream) -> TokenStream {
 /// adapter, and a static `SUITE`.
 #[proc_macro_attribute]
 pub fn scenarios(arguments: TokenStream, module: TokenStream) -> TokenStream {
-    suite::request_net(arguments.into(), module.into()).into()
+    crate_name::apply(suite::request_net(arguments.into(), module.into())).into()
 }
 
 #[doc(hidden)]
 #[proc_macro]
 pub fn suite(input: TokenStream) -> TokenStream {
-    suite::expand(input.into()).into()
+    crate_name::apply(suite::expand(input.into())).into()
 }

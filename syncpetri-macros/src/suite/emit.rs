@@ -28,6 +28,7 @@ pub fn items(plan: &Plan) -> TokenStream {
             .iter()
             .filter(|entry| entry.origin == Origin::Cached)
     };
+    let import = crate::crate_name::import();
     let modules = cached().map(|entry| {
         let (name, condition) = (&entry.scenario.name, condition(plan, entry));
         let (module, file) = (format_ident!("cached_{name}"), path(&format!("{name}.rs")));
@@ -36,6 +37,7 @@ pub fn items(plan: &Plan) -> TokenStream {
             mod #module {
                 use {super::super as adapter, super::super::net, super::super::net::*};
                 use ::syncpetri::{OutcomeExt as _, Run};
+                #import
                 ::core::include!(#file);
                 pub(super) const BODY: fn(&::syncpetri::Run) -> ::core::option::Option<()> = run;
             }
@@ -57,6 +59,7 @@ pub fn items(plan: &Plan) -> TokenStream {
     };
     let (allow, tests) = (allow_foreign_style(), tests(plan));
     quote! {
+        #import
         #(::core::include!(#cached_adapter);)*
 
         /// This module's scenarios.

@@ -20,6 +20,7 @@ mod settings;
 mod template;
 mod ui;
 mod vet;
+mod witness;
 
 use std::process::ExitCode;
 

@@ -7,7 +7,10 @@ mod engine;
 pub mod env;
 mod folder;
 mod manifest;
+mod owners;
 mod result;
+mod scan;
+mod sources;
 pub mod timeline;
 
 pub use self::engine::EngineName;
@@ -15,4 +18,6 @@ pub use self::folder::{ADAPTER_FILE, GENERATE, INDEX_FILE, cache_files};
 pub use self::manifest::{
     EXPLORATION_PARTS, Entry, Export, MISSING_ARGUMENTS, Manifest, Origin, Promises, READY_TEST,
 };
+pub use self::owners::{has_cache_header, unowned_cache_problems, unowned_caches};
 pub use self::result::{FindingRecord, TestResult, Verdict};
+pub use self::sources::may_declare_suite;

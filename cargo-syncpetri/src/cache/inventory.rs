@@ -1,10 +1,7 @@
 //! All of a package's cache files, with those of suites that no longer exist.
 
-use std::fs;
-use std::path::Path;
-
 use anyhow::Result;
-use syncpetri_suite::{INDEX_FILE, cache_files};
+use syncpetri_suite::{INDEX_FILE, cache_files, has_cache_header, unowned_caches};
 
 use super::{FileStatus, State, Survey};
 use crate::project::{Found, Selection};
@@ -23,53 +20,18 @@ pub fn all_files(found: &[Found], selection: &Selection) -> Result<Vec<FileStatu
     Ok(files)
 }
 
-/// The files in `tests/scenarios/` of no suite. `found` must have all the suites that were built.
+/// The files in `tests/scenarios/` of no suite. Those without a header are not ours.
 fn abandoned_files(Found { package, suites }: &Found) -> Vec<FileStatus> {
-    let parent = package
-        .manifest
-        .manifest_path
-        .as_std_path()
-        .with_file_name("tests")
-        .join("scenarios");
-    let mut folders: Vec<_> = fs::read_dir(parent)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .collect();
-    folders.sort();
-    folders.retain(|folder| {
-        let name = folder.file_name().unwrap_or_default().to_string_lossy();
-        let is_used = suites
-            .iter()
-            .any(|suite| suite.cache_dir().canonicalize().ok() == folder.canonicalize().ok());
-        // A suite behind a feature that is off was not built, but its cache is still wanted.
-        let may_be_off =
-            suites.iter().all(|suite| suite.name != name) && package.declares_module(&name);
-        !is_used && !may_be_off
-    });
-    folders
-        .iter()
-        .flat_map(|folder| cached_in(folder))
-        .collect()
-}
-
-/// Files without a header are not ours.
-fn cached_in(folder: &Path) -> Vec<FileStatus> {
-    let read = |name: &String| {
-        FileStatus::read(
-            &folder.join(name),
-            State::Orphaned,
-            Some("no suite uses this folder".to_owned()),
-            None,
-        )
-    };
-    let mut files: Vec<_> = cache_files(folder)
-        .unwrap_or_default()
-        .iter()
-        .map(read)
-        .collect();
-    let is_cache = files.iter().any(|file| file.author.is_some());
-    files.retain(|file| file.author.is_some() || is_cache && file.name() == INDEX_FILE);
+    let built: Vec<_> = suites.iter().map(|suite| &suite.export.manifest).collect();
+    let mut files = Vec::new();
+    for folder in unowned_caches(package.root(), &built) {
+        for name in cache_files(&folder).unwrap_or_default() {
+            let file = folder.join(&name);
+            if name == INDEX_FILE || has_cache_header(&file) {
+                let reason = Some("no suite uses this folder".to_owned());
+                files.push(FileStatus::read(&file, State::Orphaned, reason, None));
+            }
+        }
+    }
     files
 }

@@ -1,60 +1,59 @@
 //! Changes a cache one whole file at a time, so that it works wherever the command is stopped.
 //!
-//! The index never lists a file that is not there: a file is written before it is listed, and
-//! struck off before it is removed.
+//! A file is written before it is listed, and struck off before it is removed. So a listed file
+//! that is not there was lost, and only [`remove`] strikes it off.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use syncpetri_suite::{INDEX_FILE, cache_files};
-use syncpetri_syntax::suite::read_index;
+use syncpetri_suite::cache_files;
 
-const INDEX_HEADER: &str = "# The files of this cache. `cargo syncpetri` keeps the list.\n";
+use super::Index;
+
 const UNFINISHED: &str = ".unfinished";
 
 /// Adds or replaces a file.
-pub fn write(folder: &Path, name: &str, text: &str) -> Result<()> {
+pub fn write(folder: &Path, name: &str, text: &str, pinned: bool) -> Result<()> {
     write_atomically(&folder.join(name), text)?;
-    write_index(folder)
+    let mut index = complete_index(folder)?;
+    if pinned {
+        index.mark_pinned(name);
+    }
+    index.save()
 }
 
+/// Strikes a file off the index, and removes it if it is there.
 pub fn remove(folder: &Path, name: &str) -> Result<()> {
-    list(folder, |other| other != name)?;
+    let mut index = complete_index(folder)?;
+    index.strike(name);
+    index.save()?;
     let file = folder.join(name);
-    fs::remove_file(&file).with_context(|| format!("cannot remove {}", file.display()))
+    match fs::remove_file(&file) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed.with_context(|| format!("cannot remove {}", file.display())),
+    }
 }
 
-/// Makes the index list the files that are there, and clears away what a killed run left.
+/// Adds the files that are there to the index.
 pub fn write_index(folder: &Path) -> Result<()> {
+    complete_index(folder)?.save()
+}
+
+/// The index, with every file that is there. It clears away what a killed run left.
+fn complete_index(folder: &Path) -> Result<Index> {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
         if name.starts_with('.') && name.ends_with(UNFINISHED) {
             let _ = fs::remove_file(entry.path());
         }
     }
-    list(folder, |_| true)
-}
-
-fn list(folder: &Path, keep: impl Fn(&str) -> bool) -> Result<()> {
-    let mut names =
-        cache_files(folder).with_context(|| format!("cannot read {}", folder.display()))?;
-    if names.is_empty() {
-        return Ok(());
+    let mut index = Index::open(folder)?;
+    for name in cache_files(folder).with_context(|| format!("cannot read {}", folder.display()))? {
+        index.add(&name);
     }
-    names.retain(|name| {
-        keep(name) && read_index(name).is_ok_and(|listed| listed == [name.as_str()])
-    });
-    let index = folder.join(INDEX_FILE);
-    let listed = fs::read_to_string(&index)
-        .ok()
-        .and_then(|text| read_index(&text).ok());
-    if listed.is_some_and(|listed| listed == names) {
-        return Ok(());
-    }
-    let lines: String = names.iter().map(|name| format!("{name}\n")).collect();
-    write_atomically(&index, &format!("{INDEX_HEADER}{lines}"))
+    Ok(index)
 }
 
 /// Writes a file so that any reader sees the old text or the new, never a part.

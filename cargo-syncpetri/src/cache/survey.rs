@@ -136,6 +136,15 @@ impl FileStatus {
         }
     }
 
+    /// Why only `--force` may remove it.
+    pub fn protection(&self) -> Option<&'static str> {
+        if self.edited {
+            Some("someone has changed it")
+        } else {
+            self.chosen.then_some("it was pinned")
+        }
+    }
+
     pub fn name(&self) -> String {
         self.path
             .file_name()

@@ -18,7 +18,7 @@ pub struct Generate {
     /// Say what would be written and how large the prompts are; ask nothing and write nothing
     #[arg(long)]
     dry_run: bool,
-    /// Replace stale files even if someone has edited or pinned them
+    /// Replace stale files even if someone has edited or pinned them, and give up on missing ones
     #[arg(long)]
     force: bool,
     /// Print the summary as JSON

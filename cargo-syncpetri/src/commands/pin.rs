@@ -14,6 +14,7 @@ use crate::generation::{Summary, Work, pin};
 use crate::project::{Selection, Suite, discover_one};
 use crate::settings::Settings;
 use crate::template::signature;
+use crate::witness;
 
 #[derive(Args)]
 pub struct Pin {
@@ -37,7 +38,7 @@ pub struct Pin {
 impl Pin {
     pub fn run(self) -> Result<Exit> {
         let input = self.read_input()?;
-        let text = first_scenario(&input)
+        let text = witness::find(&input)
             .context("the input has no `scenario NAME { … }`; give it a failure report")?;
         let (package, suite) = discover_one(&self.selection)?;
         let scenario = self.scenario(&suite, text)?;
@@ -109,21 +110,4 @@ impl Pin {
         );
         Ok(scenario)
     }
-}
-
-/// The first stretch of `text` that has a scenario's outward form.
-fn first_scenario(text: &str) -> Option<&str> {
-    text.match_indices("scenario").find_map(|(start, _)| {
-        let (rest, mut depth) = (&text[start..], 0_usize);
-        let end = rest.find(|c| {
-            depth += usize::from(c == '{');
-            c == '}' && {
-                depth = depth.saturating_sub(1);
-                depth == 0
-            }
-        })?;
-        syn::parse_str::<syncpetri_syntax::ScenarioSyntax>(&rest[..=end])
-            .is_ok()
-            .then(|| &rest[..=end])
-    })
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use syncpetri_suite::{INDEX_FILE, cache_files};
 
-use crate::cache::{self, State, all_files};
+use crate::cache::{self, Index, State, all_files};
 use crate::exit::Exit;
 use crate::project::{Selection, discover};
 use crate::ui;
@@ -16,7 +16,7 @@ pub struct Prune {
     /// Say what would be removed, and remove nothing
     #[arg(long)]
     dry_run: bool,
-    /// Remove orphans even if someone has edited them
+    /// Remove orphans even if someone has edited or pinned them
     #[arg(long)]
     force: bool,
     #[command(flatten)]
@@ -30,7 +30,7 @@ impl Prune {
         orphans.retain(|file| file.state == State::Orphaned && file.name() != INDEX_FILE);
         let (kept, removed): (Vec<_>, Vec<_>) = orphans
             .into_iter()
-            .partition(|file| file.edited && !self.force);
+            .partition(|file| file.protection().is_some() && !self.force);
         for file in &removed {
             if self.dry_run {
                 ui::print(format_args!("would remove {}", ui::short(&file.path)));
@@ -38,7 +38,9 @@ impl Prune {
             }
             let folder = file.path.parent().context("a file is in a folder")?;
             cache::remove(folder, &file.name())?;
-            if cache_files(folder)? == [INDEX_FILE] {
+            if cache_files(folder)? == [INDEX_FILE]
+                && (self.force || Index::open(folder)?.is_blank())
+            {
                 fs::remove_file(folder.join(INDEX_FILE))?;
                 // It stays if it holds anything else.
                 let _ = fs::remove_dir(folder);
@@ -47,8 +49,9 @@ impl Prune {
         }
         for file in &kept {
             ui::warning(format_args!(
-                "kept {}, which someone has changed; `--force` removes it",
-                ui::short(&file.path)
+                "kept {}, since {}; move it to its suite's folder, or remove it with `--force`",
+                ui::short(&file.path),
+                file.protection().unwrap_or_default()
             ));
         }
         ui::status(

@@ -11,9 +11,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use syncpetri_model::scenario::Scenario;
-use syncpetri_suite::GENERATE;
+use syncpetri_suite::{GENERATE, INDEX_FILE};
 
 use self::journal::Journal;
+use self::plan::Missing;
 pub use self::plan::Plan;
 pub use self::summary::Summary;
 use crate::cache::{self, Goal};
@@ -109,19 +110,18 @@ impl Work {
             summary.removed.push(file.path.clone());
         }
         for file in &plan.protected {
-            let why = if file.edited {
-                "someone has changed it"
-            } else {
-                "it was pinned"
-            };
+            let why = file.protection().unwrap_or_default();
             let reason = file.reason.as_deref().unwrap_or_default();
             summary.fail(
                 &self.suite,
                 &file.path,
                 vec![format!(
-                    "{reason}; {why}, so mend it, delete it, or run `{GENERATE} --force`"
+                    "{reason}; {why}, so mend it, or run `{GENERATE} --force`"
                 )],
             );
+        }
+        for missing in &plan.missing {
+            self.settle(missing, is_complete, summary)?;
         }
         if plan.lacks_adapter && !self.uses_llm() {
             let advice = "the provider `template` needs an adapter; write one in the suite's module (see `cargo syncpetri init`), or choose an LLM with `--provider`";
@@ -133,6 +133,25 @@ impl Work {
         }
         Files::new(&self.exchange).retain_prompts(|name| self.journal.has(name));
         cache::write_index(self.suite.cache_dir())
+    }
+
+    /// Strikes a missing file off the index if another has replaced it, or if the user insists.
+    fn settle(&self, missing: &Missing, is_complete: bool, summary: &mut Summary) -> Result<()> {
+        let folder = self.suite.cache_dir();
+        let file = &missing.file;
+        let is_replaced = missing.is_replaceable && summary.has_written_scenario(folder);
+        if is_complete && (is_replaced || self.force) {
+            cache::remove(folder, &file.name())?;
+            ui::status("Unlisted", ui::short(&file.path));
+            summary.removed.push(file.path.clone());
+        } else if is_complete {
+            let advice = format!(
+                "it is missing, and this run has nothing to put in its place; restore it, or give it \
+                 up: delete its line in {INDEX_FILE}, or run `{GENERATE} --force`"
+            );
+            summary.fail(&self.suite, &file.path, vec![advice]);
+        }
+        Ok(())
     }
 }
 

@@ -6,7 +6,7 @@ use syncpetri_suite::{ADAPTER_FILE, INDEX_FILE, Origin};
 use syncpetri_synthesis::{Settings, select_beside};
 
 use super::Work;
-use crate::cache::{FileStatus, Goal, State, Survey};
+use crate::cache::{FileStatus, Goal, Index, State, Survey};
 
 #[derive(Default)]
 pub struct Plan {
@@ -16,13 +16,21 @@ pub struct Plan {
     pub superseded: Vec<FileStatus>,
     /// The files that cannot be used, and that must not be touched.
     pub protected: Vec<FileStatus>,
+    /// The scenarios that the index lists, and that are not there.
+    pub missing: Vec<Missing>,
     pub lacks_adapter: bool,
+}
+
+pub struct Missing {
+    pub file: FileStatus,
+    /// Whether synthesis chose it, so that another scenario can take its place.
+    pub is_replaceable: bool,
 }
 
 impl Plan {
     pub fn of(work: &Work) -> Result<Self> {
         let survey = Survey::of(&work.suite)?;
-        let mut plan = Self::sort(work, &survey);
+        let mut plan = Self::sort(work, &survey)?;
         let wants_adapter = matches!(plan.goals.first(), Some(Goal::Adapter));
         if plan.lacks_adapter || wants_adapter {
             return Ok(plan);
@@ -52,10 +60,10 @@ impl Plan {
 
     /// The plan for the files that are there, without new scenarios.
     pub fn of_existing(work: &Work) -> Result<Self> {
-        Ok(Self::sort(work, &Survey::of(&work.suite)?))
+        Self::sort(work, &Survey::of(&work.suite)?)
     }
 
-    fn sort(work: &Work, survey: &Survey) -> Self {
+    fn sort(work: &Work, survey: &Survey) -> Result<Self> {
         let mut plan = Self {
             lacks_adapter: survey.available.is_none(),
             ..Self::default()
@@ -74,30 +82,37 @@ impl Plan {
             .is_some_and(|available| wanted.all(|op| available.contains(&op)));
         if work.suite.inline.is_none() && work.uses_llm() && !is_whole && !is_locked {
             plan.goals.push(Goal::Adapter);
-            return plan;
+            return Ok(plan);
         }
         if plan.lacks_adapter {
             plan.protected
                 .extend(adapter.filter(|_| is_locked).cloned());
-            return plan;
+            return Ok(plan);
         }
-        let unusable = survey
-            .files
-            .iter()
-            .filter(|file| matches!(file.state, State::Stale | State::Orphaned));
-        for file in unusable.filter(|file| file.name() != INDEX_FILE) {
-            plan.place(work, survey, file);
+        let index = Index::open(work.suite.cache_dir())?;
+        for file in survey.files.iter().filter(|file| file.name() != INDEX_FILE) {
+            match file.state {
+                State::Fresh => {}
+                State::Stale | State::Orphaned => plan.place(work, survey, &index, file),
+                State::Missing => plan.missing.push(Missing {
+                    is_replaceable: index.comment_on(&file.name()).is_none()
+                        && has_synthesised_name(work, &file.name()),
+                    file: file.clone(),
+                }),
+            }
         }
-        plan
+        Ok(plan)
     }
 
     /// Decides whether a stale or orphaned file is rewritten, kept or removed.
-    fn place(&mut self, work: &Work, survey: &Survey, file: &FileStatus) {
+    fn place(&mut self, work: &Work, survey: &Survey, index: &Index, file: &FileStatus) {
         let is_named = |scenario: &Scenario| file.name() == format!("{}.rs", scenario.name);
-        let is_from_net = work.suite.net().scenarios.iter().any(is_named);
-        let scenario = match is_from_net {
-            true => written(work).find(is_named),
-            false => file.scenario.clone(),
+        let is_from_net =
+            !index.is_pinned(&file.name()) && work.suite.net().scenarios.iter().any(is_named);
+        let scenario = if is_from_net {
+            written(work).find(is_named)
+        } else {
+            file.scenario.clone()
         };
         let is_usable = |it: &Scenario| survey.can_run(it) && is_for_one_instance(work, it);
         match scenario.filter(is_usable) {
@@ -156,9 +171,11 @@ impl Plan {
             let tests = tests
                 .map(|entry| entry.scenario.name.clone())
                 .chain(suite.net().scenarios.iter().map(|it| it.name.clone()));
+            let lost = self.missing.iter().filter(|it| !it.is_replaceable);
             let files = self
                 .protected
                 .iter()
+                .chain(lost.map(|it| &it.file))
                 .map(|file| file.name().trim_end_matches(".rs").to_owned());
             let taken = tests
                 .chain(files)
@@ -191,6 +208,15 @@ fn written(work: &Work) -> impl Iterator<Item = Scenario> {
                 ..scenario.clone()
             })
         })
+}
+
+/// Synthesis names a scenario after its family and an operation.
+fn has_synthesised_name(work: &Work, file: &str) -> bool {
+    let ops = &work.suite.net().ops;
+    ["legal_", "near_", "race_"]
+        .iter()
+        .filter_map(|family| file.strip_prefix(family))
+        .any(|rest| rest.starts_with("drop_") || ops.iter().any(|op| rest.starts_with(&op.name)))
 }
 
 fn is_for_one_instance(work: &Work, scenario: &Scenario) -> bool {

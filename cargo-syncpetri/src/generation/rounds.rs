@@ -1,6 +1,7 @@
 //! The repair loop. Each round asks for every open file, and checks all the replies in one build.
 
 use anyhow::{Context, Result};
+use syncpetri_model::scenario::Family;
 
 use super::stage::{self, Candidate};
 use super::{Job, Summary, Work};
@@ -176,7 +177,9 @@ impl Work {
             );
             return Ok(());
         }
-        cache::write(&folder, &name, text)?;
+        let is_from_net = |name: &str| self.suite.net().scenarios.iter().any(|it| it.name == name);
+        let pinned = matches!(goal, Goal::Scenario(it) if it.family == Family::Written && !is_from_net(&it.name));
+        cache::write(&folder, &name, text, pinned)?;
         self.suite.broken.remove(&name);
         let rounds = self
             .journal

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use syncpetri_suite::ADAPTER_FILE;
 
 use crate::exit::Exit;
 use crate::project::Suite;
@@ -68,6 +69,11 @@ impl Summary {
         self.written.iter().any(|written| written.path == path)
     }
 
+    pub(super) fn has_written_scenario(&self, folder: &Path) -> bool {
+        let mut paths = self.written.iter().map(|written| &written.path);
+        paths.any(|path| path.parent() == Some(folder) && !path.ends_with(ADAPTER_FILE))
+    }
+
     /// Whether none of a suite's files has failed or is waiting.
     pub(super) fn is_complete(&self, suite: &Suite) -> bool {
         !self.incomplete.contains(suite.cache_dir())
@@ -101,12 +107,11 @@ impl Summary {
         if json {
             ui::print_json(self)?;
         }
-        ran.map(
-            |()| match self.failed.is_empty() && !self.waiting.is_empty() {
-                true => Exit::Waiting,
-                false => Exit::problems_if(!self.failed.is_empty()),
-            },
-        )
+        ran?;
+        if self.failed.is_empty() && !self.waiting.is_empty() {
+            return Ok(Exit::Waiting);
+        }
+        Ok(Exit::problems_if(!self.failed.is_empty()))
     }
 
     fn line(&self) -> String {

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
-use syncpetri_suite::{ADAPTER_FILE, Export, READY_TEST, env};
+use syncpetri_suite::{ADAPTER_FILE, Export, READY_TEST, env, may_declare_suite};
 
 use super::package::declares_module;
 use super::{CompileError, Package, Selection, Suite, Tests};
@@ -125,7 +125,7 @@ fn check_names(package: &Package, suites: &[Suite], selection: &Selection) -> Re
     }
     for name in package.configured.suites.keys() {
         let is_known = suites.iter().any(|suite| suite.name == *name);
-        if selection.is_whole() && !is_known && !package.declares_module(name) {
+        if selection.is_whole() && !is_known && !may_declare_suite(package.root(), name) {
             ui::warning(format_args!(
                 "[package.metadata.syncpetri.suites.{name}] names no suite"
             ));

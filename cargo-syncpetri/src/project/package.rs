@@ -104,27 +104,15 @@ impl Package {
         made.with_context(|| format!("cannot make a folder in {}", parent.display()))
     }
 
-    /// Whether any of its source files seems to declare this module, whatever `#[cfg]` says.
-    pub fn declares_module(&self, name: &str) -> bool {
-        let roots = self
-            .manifest
-            .targets
-            .iter()
-            .filter(|target| !target.is_custom_build());
-        let mut folders = roots.filter_map(|target| target.src_path.parent());
-        folders.any(|folder| declares_module(folder.as_std_path(), name))
+    /// The folder of its manifest.
+    pub fn root(&self) -> &Path {
+        let manifest = self.manifest.manifest_path.as_std_path();
+        manifest.parent().unwrap_or(manifest)
     }
 }
 
-/// Whether the source file at `path`, or any below it, has the words `mod NAME`.
+/// Whether the source file at `path` has the words `mod NAME`.
 pub(super) fn declares_module(path: &Path, name: &str) -> bool {
-    if let Ok(entries) = fs::read_dir(path) {
-        let mut entries = entries.flatten().filter(|entry| !entry.path().is_symlink());
-        return entries.any(|entry| declares_module(&entry.path(), name));
-    }
-    if path.extension().is_none_or(|extension| extension != "rs") {
-        return false;
-    }
     let text = fs::read_to_string(path).unwrap_or_default();
     let words = text
         .split(|c: char| c.is_whitespace() || c == '{')

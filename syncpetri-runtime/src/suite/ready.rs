@@ -22,6 +22,7 @@ pub(super) fn check(compiled: &Compiled, loaded: &Loaded) {
     }
     let problems: Vec<_> = unseen_files(compiled, manifest)
         .chain(manifest.problems.iter().cloned())
+        .chain(syncpetri_suite::unowned_cache_problems(manifest))
         .collect();
     assert!(problems.is_empty(), "\n{}\n", problems.join("\n"));
 }

@@ -65,7 +65,7 @@ impl Defect {
     /// A sentence about `file` that ends with the command to run.
     pub fn explain(&self, file: impl std::fmt::Display) -> String {
         match self {
-            Self::Missing => format!("{file} is missing; run `{GENERATE}`"),
+            Self::Missing => format!("{file} is missing; restore it, or run `{GENERATE}`"),
             Self::Damaged(why) => {
                 format!("{file} is damaged: {why}; restore it, or delete it and run `{GENERATE}`")
             }
@@ -165,15 +165,15 @@ pub fn parse_items(text: &str) -> Result<Vec<Item>, Defect> {
     Ok(file.items)
 }
 
+/// Whether `line` is one that git puts around a merge conflict.
+pub fn is_conflict_marker(line: &str) -> bool {
+    ["<<<<<<<", "|||||||", "=======", ">>>>>>>"]
+        .iter()
+        .any(|marker| line.split_whitespace().next() == Some(marker) && line.starts_with(marker))
+}
+
 pub(super) fn check_merged(text: &str) -> Result<(), Defect> {
-    let is_marker = |line: &str| {
-        ["<<<<<<<", "|||||||", "=======", ">>>>>>>"]
-            .iter()
-            .any(|marker| {
-                line.split_whitespace().next() == Some(marker) && line.starts_with(marker)
-            })
-    };
-    match text.lines().position(is_marker) {
+    match text.lines().position(is_conflict_marker) {
         Some(line) => Err(Defect::Damaged(format!(
             "line {} is a merge-conflict marker",
             line + 1

@@ -18,7 +18,7 @@ use syncpetri_suite::READY_TEST;
 
 pub use self::adapter::{Adapter, HandleType, Step};
 pub use self::cache::{Cache, CachedScenario, read_index};
-pub use self::file::{CacheFile, Content, Defect, FORMAT, parse_items};
+pub use self::file::{CacheFile, Content, Defect, FORMAT, is_conflict_marker, parse_items};
 pub use self::promises::PromiseSyntax;
 use crate::{ScenarioSyntax, SpannedScenario};
 

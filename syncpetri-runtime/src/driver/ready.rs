@@ -20,6 +20,7 @@ impl Driver {
         }
         let mut problems = self.unseen_files();
         problems.extend(self.loaded.manifest.problems.iter().cloned());
+        problems.extend(syncpetri_suite::unowned_cache_problems(&self.loaded.manifest));
         if !problems.is_empty() {
             fail(problems.join("\n"));
         }

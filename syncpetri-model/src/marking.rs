@@ -109,6 +109,11 @@ impl Marking {
         &self.calls
     }
 
+    /// The calls in `fifo` states, oldest first.
+    pub fn queue(&self) -> &[EventId] {
+        &self.queue
+    }
+
     /// The handle in `var`, if there is one.
     pub fn handle(&self, var: VarId) -> Option<&LiveHandle> {
         self.handles.iter().find(|handle| handle.var == var)

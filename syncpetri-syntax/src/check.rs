@@ -6,12 +6,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use proc_macro2::Span;
-use syncpetri_model::analysis::{self, Finding, Problem};
 use syncpetri_model::net::{Net, RuleKind, Source};
 use syncpetri_model::replay::replay;
 use syncpetri_model::scenario::{Printer, Scenario};
 use syncpetri_model::{Marking, Model, OpId, StateId};
 
+use crate::analysis::{self, Finding, Problem};
 use crate::errors::Errors;
 use crate::invocation::{Definition, Entry, Invocation, Status};
 use crate::load::{Instance, definition};

@@ -6,6 +6,7 @@
 //!
 //! This crate is internal to [SyncPetri](https://docs.rs/syncpetri) and has no stable interface.
 
+pub mod analysis;
 mod ast;
 mod check;
 mod compile;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use syncpetri_model::Model;
-use syncpetri_model::analysis::{Analysis, BUDGET, Problem, analyse, never_enabled};
 use syncpetri_model::net::RuleKind;
 use syncpetri_model::replay::{Refusal, replay};
+use syncpetri_syntax::analysis::{Analysis, BUDGET, Problem, analyse, never_enabled};
 
 fn model(source: &str) -> Model {
     let instance = syncpetri_syntax::load(source).unwrap();

@@ -6,10 +6,10 @@ mod nets;
 use std::sync::Arc;
 
 use syncpetri_model::Model;
-use syncpetri_model::analysis::never_enabled;
 use syncpetri_model::net::RuleKind;
 use syncpetri_model::replay::replay;
 use syncpetri_model::scenario::Printer;
+use syncpetri_syntax::analysis::never_enabled;
 use syncpetri_syntax::suite::{Cache, CacheFile, Defect, Instances};
 use syncpetri_syntax::{ScenarioSyntax, compile, load};
 use syncpetri_synthesis::{Settings, Synthesizer};

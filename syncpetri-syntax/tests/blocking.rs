@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use syncpetri_model::Model;
-use syncpetri_model::analysis::{BUDGET, analyse};
 use syncpetri_model::replay::{Refusal, replay};
+use syncpetri_syntax::analysis::{BUDGET, analyse};
 use syncpetri_syntax::suite::{Cache, Defect, Instances};
 use syncpetri_syntax::{compile, load};
 

@@ -11,7 +11,7 @@ use crate::net::{BinaryOp, Expr, Fold, Source};
 use crate::{LocalId, Marking, Model, PlaceId, Value};
 
 /// What an expression can see. The marking and the call are copied when a statement first writes.
-pub(crate) struct Env<'a> {
+pub(super) struct Env<'a> {
     pub(super) model: &'a Model,
     pub(super) marking: Cow<'a, Marking>,
     pub(super) call: Option<Cow<'a, Call>>,
@@ -19,7 +19,7 @@ pub(crate) struct Env<'a> {
 }
 
 impl<'a> Env<'a> {
-    pub(crate) fn new(model: &'a Model, marking: &'a Marking, call: Option<&'a Call>) -> Self {
+    pub(super) fn new(model: &'a Model, marking: &'a Marking, call: Option<&'a Call>) -> Self {
         Self {
             model,
             marking: Cow::Borrowed(marking),
@@ -28,7 +28,7 @@ impl<'a> Env<'a> {
         }
     }
 
-    pub(crate) fn truth(&mut self, expr: &Expr) -> Result<bool, Fault> {
+    pub(super) fn truth(&mut self, expr: &Expr) -> Result<bool, Fault> {
         match self.eval(expr)? {
             Value::Bool(truth) => Ok(truth),
             _ => Err(Fault::Type),
@@ -50,7 +50,7 @@ impl<'a> Env<'a> {
         exprs.iter().map(|expr| self.eval(expr)).collect()
     }
 
-    pub(crate) fn eval(&mut self, expr: &Expr) -> Result<Value, Fault> {
+    pub(super) fn eval(&mut self, expr: &Expr) -> Result<Value, Fault> {
         Ok(match expr {
             Expr::Lit(value) => value.clone(),
             Expr::Const(id) => self.model.consts.get(*id).ok_or(Fault::Type)?.clone(),

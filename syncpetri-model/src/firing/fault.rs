@@ -1,12 +1,13 @@
 //! Mistakes in a net that show only when it fires.
 
+use std::fmt;
+
 use crate::Value;
 
 /// Why a rule could not be evaluated. It is always the net's mistake, never the library's.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fault {
     /// The wrong number of const arguments.
-    #[error("the net takes {expected} const argument(s), not {given}")]
     Arity {
         /// How many parameters the net has.
         expected: usize,
@@ -14,16 +15,12 @@ pub enum Fault {
         given: usize,
     },
     /// Overflow, or division by zero.
-    #[error("an arithmetic operation overflows or divides by zero")]
     Arithmetic,
     /// A count or a weight below zero.
-    #[error("a number of tokens would be {0}")]
     Negative(i64),
     /// A weight too large to hold.
-    #[error("a place would hold more than {} colored tokens", Self::MAX_TOKENS)]
     Overfull,
     /// An index past the end of a place.
-    #[error("token {index} of `{place}` is read, but it holds {len}")]
     OutOfRange {
         /// The place's name.
         place: String,
@@ -33,21 +30,49 @@ pub enum Fault {
         len: i64,
     },
     /// A field of a handle or call that is gone, or that has left the state with that field.
-    #[error("a field is used after its handle or its state has gone")]
     MissingField,
     /// `auto` rules that fire for ever.
-    #[error("the `auto` rules never come to rest")]
     Restless,
     /// More ways to set tokens aside for `waits` calls than can be followed.
-    #[error("pending `waits` calls could be handed the tokens of `{0}` in more than {max} ways; keep fewer there, or model the queue with states", max = Self::MAX_HAND_OVERS)]
     Crowded(String),
     /// An invariant that synthesis managed to break.
-    #[error("the net's own rules break its invariant `{0}`")]
     Invariant(String),
     /// A value of the wrong type, which a checked net never has.
-    #[error("a value has the wrong type")]
     Type,
 }
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Arity { expected, given } => {
+                write!(f, "the net takes {expected} const argument(s), not {given}")
+            }
+            Self::Arithmetic => write!(f, "an arithmetic operation overflows or divides by zero"),
+            Self::Negative(count) => write!(f, "a number of tokens would be {count}"),
+            Self::Overfull => write!(
+                f,
+                "a place would hold more than {} colored tokens",
+                Self::MAX_TOKENS
+            ),
+            Self::OutOfRange { place, index, len } => {
+                write!(f, "token {index} of `{place}` is read, but it holds {len}")
+            }
+            Self::MissingField => {
+                write!(f, "a field is used after its handle or its state has gone")
+            }
+            Self::Restless => write!(f, "the `auto` rules never come to rest"),
+            Self::Crowded(place) => write!(
+                f,
+                "pending `waits` calls could be handed the tokens of `{place}` in more than {max} ways; keep fewer there, or model the queue with states",
+                max = Self::MAX_HAND_OVERS
+            ),
+            Self::Invariant(name) => write!(f, "the net's own rules break its invariant `{name}`"),
+            Self::Type => write!(f, "a value has the wrong type"),
+        }
+    }
+}
+
+impl std::error::Error for Fault {}
 
 impl Fault {
     pub(crate) const MAX_TOKENS: i64 = 1 << 16;

@@ -10,20 +10,22 @@ mod eval;
 mod execute;
 mod explain;
 mod fault;
+mod model;
 mod waiting;
 
 use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
-pub(crate) use self::eval::Env;
+use self::eval::Env;
 use self::execute::Execution;
 pub use self::explain::Unmet;
 pub use self::fault::Fault;
+pub use self::model::Model;
+use crate::events::Binding;
 use crate::marking::{Call, LiveHandle};
 use crate::net::{OpKind, Passing, Rule, RuleKind, Yield};
-use crate::scenario::Binding;
-use crate::{ClassId, EventId, Marking, Model, OpId, Outcome, Value, Values, VarId};
+use crate::{ClassId, EventId, Marking, OpId, Outcome, Value, Values, VarId};
 
 /// A stretch of time in which one call may fire its rules.
 #[derive(Clone, Copy, Debug)]

@@ -14,7 +14,7 @@ pub use self::op::{
     Class, Domain, HandOver, Op, OpKind, Param, ParamKind, Passing, Payload, State,
 };
 pub use self::rule::{Pattern, Pick, Rule, RuleKind, Stmt, Target, Yield};
-use crate::scenario::Scenario;
+use crate::events::Scenario;
 use crate::{ColorId, ConstId, HandleId, OpId, PlaceId, StateId};
 
 /// A colored Petri net, with its const parameters still open.

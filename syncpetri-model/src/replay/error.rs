@@ -1,11 +1,12 @@
 //! Why a net refuses a scenario.
 
+use std::fmt;
+
 use crate::EventId;
 use crate::firing::Fault;
 
 /// A reason to refuse a scenario, and where.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("event {}: {reason}", event.number())]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ReplayError {
     /// The event at fault.
     pub event: EventId,
@@ -13,52 +14,113 @@ pub struct ReplayError {
     pub reason: Refusal,
 }
 
+impl fmt::Display for ReplayError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "event {}: {}", self.event.number(), self.reason)
+    }
+}
+
+impl std::error::Error for ReplayError {}
+
 /// What is wrong with an event. The strings are names and source text.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "the messages say it")]
 pub enum Refusal {
-    #[error("`{0}` has been moved or dropped, or has ended")]
     Gone(String),
-    #[error("`{0}` is still borrowed by `{1}`")]
     Borrowed(String, String),
-    #[error("`{0}` is passed twice, once by value or by `&mut`")]
     Aliased(String),
-    #[error("`{0}` is used by two tasks, and one of them makes it, moves it or takes it by `&mut`")]
     Contended(String),
-    #[error("`{0}` is `!Send`, so it cannot enter or leave a task")]
     NotSend(String),
-    #[error("`{0}` is `!Sync`, so a task cannot share it")]
     NotSync(String),
-    #[error("`{0}` borrows `{1}`, which its own task made, so it must be dropped in that task")]
     Escapes(String, String),
-    #[error("`{0}` may be absent here; write `{0}?` to skip the event in that case")]
     MayBeAbsent(String),
-    #[error("this event may be skipped, which would lose `{0}`")]
     SkipLoses(String),
-    #[error("the outcome may be `{0}`, and nothing names its handle; write `let {0}(name) = …`")]
     Unbound(String),
-    #[error("the call requires `{0}`, which may be false here")]
     Requires(String),
-    #[error("no case of `{0}` is enabled here, and it cannot wait")]
     NoOutcome(String),
-    #[error(
-        "`{0}` may wait for ever here, and a blocked thread cannot be cleaned up; release it from another task of a `par`, in every order"
-    )]
     BlocksForEver(String),
-    #[error("this call may panic, which could leave `{0}` blocked in another task")]
     Strands(String),
-    #[error("this event never runs: an earlier call waits for ever, or panics")]
     Unreachable,
-    #[error("the net allows {0} here")]
     Mismatch(String),
-    #[error("the net does not require that `{0}` has been woken here")]
     NotWoken(String),
-    #[error("the invariant `{0}` is broken after this event")]
     Invariant(String),
-    #[error("the race has too many interleavings to check; make it shorter")]
     TooLarge,
-    #[error(transparent)]
-    Fault(#[from] Fault),
+    Fault(Fault),
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Gone(name) => write!(f, "`{name}` has been moved or dropped, or has ended"),
+            Self::Borrowed(lender, borrower) => {
+                write!(f, "`{lender}` is still borrowed by `{borrower}`")
+            }
+            Self::Aliased(name) => {
+                write!(f, "`{name}` is passed twice, once by value or by `&mut`")
+            }
+            Self::Contended(name) => write!(
+                f,
+                "`{name}` is used by two tasks, and one of them makes it, moves it or takes it by `&mut`"
+            ),
+            Self::NotSend(name) => {
+                write!(f, "`{name}` is `!Send`, so it cannot enter or leave a task")
+            }
+            Self::NotSync(name) => write!(f, "`{name}` is `!Sync`, so a task cannot share it"),
+            Self::Escapes(borrower, lender) => write!(
+                f,
+                "`{borrower}` borrows `{lender}`, which its own task made, so it must be dropped in that task"
+            ),
+            Self::MayBeAbsent(name) => write!(
+                f,
+                "`{name}` may be absent here; write `{name}?` to skip the event in that case"
+            ),
+            Self::SkipLoses(name) => {
+                write!(f, "this event may be skipped, which would lose `{name}`")
+            }
+            Self::Unbound(name) => write!(
+                f,
+                "the outcome may be `{name}`, and nothing names its handle; write `let {name}(name) = …`"
+            ),
+            Self::Requires(condition) => write!(
+                f,
+                "the call requires `{condition}`, which may be false here"
+            ),
+            Self::NoOutcome(name) => {
+                write!(f, "no case of `{name}` is enabled here, and it cannot wait")
+            }
+            Self::BlocksForEver(name) => write!(
+                f,
+                "`{name}` may wait for ever here, and a blocked thread cannot be cleaned up; release it from another task of a `par`, in every order"
+            ),
+            Self::Strands(name) => write!(
+                f,
+                "this call may panic, which could leave `{name}` blocked in another task"
+            ),
+            Self::Unreachable => write!(
+                f,
+                "this event never runs: an earlier call waits for ever, or panics"
+            ),
+            Self::Mismatch(allowed) => write!(f, "the net allows {allowed} here"),
+            Self::NotWoken(name) => write!(
+                f,
+                "the net does not require that `{name}` has been woken here"
+            ),
+            Self::Invariant(name) => write!(f, "the invariant `{name}` is broken after this event"),
+            Self::TooLarge => write!(
+                f,
+                "the race has too many interleavings to check; make it shorter"
+            ),
+            Self::Fault(fault) => fault.fmt(f),
+        }
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+impl From<Fault> for Refusal {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault)
+    }
 }
 
 impl Refusal {

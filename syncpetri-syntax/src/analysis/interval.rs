@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::Value;
-use crate::net::{BinaryOp, Expr, Source};
+use syncpetri_model::Value;
+use syncpetri_model::net::{BinaryOp, Expr, Source};
 
 /// The integers from `low` to `high`. A truth value is 0 or 1.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,10 +1,10 @@
 //! The argument lists with which an operation can be called next.
 
 use super::path::Path;
-use crate::firing::Fault;
-use crate::marking::LiveHandle;
-use crate::net::{Op, ParamKind, Passing};
-use crate::{HandleId, Marking, Model, Value, Values};
+use syncpetri_model::firing::Fault;
+use syncpetri_model::marking::LiveHandle;
+use syncpetri_model::net::{Op, ParamKind, Passing};
+use syncpetri_model::{HandleId, Marking, Model, Value, Values};
 
 /// How many values of one parameter are tried: the first few, and the last.
 const WIDTH: u64 = 5;
@@ -85,7 +85,7 @@ fn usable_handles<'m>(
 ) -> Vec<&'m LiveHandle> {
     let is_idle = |handle: &LiveHandle| {
         let reference = Value::Handle(handle.var);
-        !(marking.calls.iter()).any(|call| call.slots.contains(&reference))
+        !(marking.calls().iter()).any(|call| call.slots.contains(&reference))
     };
     let mut usable: Vec<&LiveHandle> = Vec::new();
     for handle in marking.handles() {

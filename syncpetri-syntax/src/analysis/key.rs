@@ -1,7 +1,7 @@
 //! Markings up to the names of their handles, calls and messages.
 
-use crate::marking::{Call, LiveHandle, Tokens};
-use crate::{Marking, Value, VarId};
+use syncpetri_model::marking::{Call, LiveHandle, Tokens};
+use syncpetri_model::{Marking, Value, VarId};
 
 /// Equal keys mean markings that differ only in names. The converse usually holds.
 pub(super) type Key = Vec<i64>;
@@ -25,8 +25,8 @@ pub(super) fn key(marking: &Marking) -> Key {
             writer.values(tokens);
         }
     }
-    let mut calls: Vec<&Call> = marking.calls.iter().collect();
-    let arrival = |call: &Call| marking.queue.iter().position(|id| *id == call.id);
+    let mut calls: Vec<&Call> = marking.calls().iter().collect();
+    let arrival = |call: &Call| marking.queue().iter().position(|id| *id == call.id);
     calls.sort_by_key(|call| (arrival(call), call.state, call.polled));
     writer.key.push(calls.len() as i64);
     for call in calls {
@@ -34,7 +34,7 @@ pub(super) fn key(marking: &Marking) -> Key {
         writer.key.push(call.polled.into());
         writer.values(&call.slots);
     }
-    let mut handles: Vec<&LiveHandle> = marking.handles.iter().collect();
+    let mut handles: Vec<&LiveHandle> = marking.handles().iter().collect();
     let held = |handle: &LiveHandle| writer.handles.iter().position(|var| *var == handle.var);
     handles.sort_by_key(|handle| (held(handle), handle.kind, &handle.fields));
     for handle in handles {

@@ -8,9 +8,9 @@ use rustc_hash::FxHashSet;
 use super::key::{Key, key};
 use super::path::{Edge, Path};
 use super::{Finding, Problem};
-use crate::firing::Fault;
-use crate::net::Source;
-use crate::{Marking, Model, StateId};
+use syncpetri_model::firing::Fault;
+use syncpetri_model::net::Source;
+use syncpetri_model::{Marking, Model, StateId};
 
 /// The longest trace. It keeps ids small, and each event cheap.
 const MAX_EVENTS: usize = 64;
@@ -147,5 +147,5 @@ fn hands_over_many(model: &Model, marking: &Marking) -> bool {
     let net = model.net();
     let ops = (marking.calls().iter()).map(|call| &net.ops[net.states[call.state].op]);
     let mut claims = ops.flat_map(|op| &op.hand_overs);
-    claims.any(|claim| claim.weighted && marking.places[claim.place].count() > MAX_HANDED_OVER)
+    claims.any(|claim| claim.weighted && marking.places()[claim.place].count() > MAX_HANDED_OVER)
 }

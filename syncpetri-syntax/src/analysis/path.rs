@@ -1,8 +1,8 @@
 //! The events by which the search came to a marking.
 
-use crate::replay::{Ownership, Replay};
-use crate::scenario::{Action, Binding, Event, Family, Scenario, Task, VarKind};
-use crate::{ClassId, HandleId, Model, VarId};
+use syncpetri_model::replay::{Ownership, Replay};
+use syncpetri_model::scenario::{Action, Binding, Event, Family, Scenario, Task, VarKind};
+use syncpetri_model::{ClassId, HandleId, Model, VarId};
 
 #[derive(Clone)]
 pub(super) struct Path {

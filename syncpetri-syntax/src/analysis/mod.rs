@@ -13,10 +13,10 @@ mod path;
 mod search;
 
 pub use self::dead::never_enabled;
-use crate::firing::Fault;
-use crate::net::{Domain, Net, ParamKind, RuleKind, Stmt};
-use crate::scenario::Scenario;
-use crate::{Marking, Model, OpId, StateId};
+use syncpetri_model::firing::Fault;
+use syncpetri_model::net::{Domain, Net, ParamKind, RuleKind, Stmt};
+use syncpetri_model::scenario::Scenario;
+use syncpetri_model::{Marking, Model, OpId, StateId};
 
 /// A budget for one `petri_net!`. It costs about a tenth of a second without optimisation.
 pub const BUDGET: usize = 4_000;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use index_vec::IndexVec;
 
-use crate::firing::{Env, Fault};
+use super::{Env, Fault};
 use crate::marking::{LiveHandle, Tokens};
 use crate::net::{Domain, Expr, Invariant, Net, PlaceKind};
 use crate::{ConstId, Marking, Value, VarId};
@@ -14,7 +14,7 @@ use crate::{ConstId, Marking, Value, VarId};
 pub struct Model {
     net: Arc<Net>,
     args: Vec<i64>,
-    pub(crate) consts: IndexVec<ConstId, Value>,
+    pub(super) consts: IndexVec<ConstId, Value>,
     initial: Marking,
 }
 

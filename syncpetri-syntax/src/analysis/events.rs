@@ -8,10 +8,10 @@ use super::Problem;
 use super::choices::Choices;
 use super::path::{Edge, Path};
 use super::search::Search;
-use crate::firing::{Activity, Fault, Phase, Progress};
-use crate::net::OpKind;
-use crate::scenario::{Action, Binding, Waker};
-use crate::{ClassId, Marking, OpId};
+use syncpetri_model::firing::{Activity, Fault, Phase, Progress};
+use syncpetri_model::net::OpKind;
+use syncpetri_model::scenario::{Action, Binding, Waker};
+use syncpetri_model::{ClassId, Marking, OpId};
 
 /// The most futures alive at once.
 const MAX_FUTURES: usize = 2;

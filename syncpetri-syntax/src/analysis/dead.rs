@@ -4,8 +4,10 @@
 //! conditions are evaluated on each combination of cells. What is not understood may be anything.
 
 use super::interval::{Counts, Interval};
-use crate::net::{Expr, Net, Pattern, PlaceKind, Rule, RuleKind, Source, State, Stmt, Target};
-use crate::{PlaceId, StateId};
+use syncpetri_model::net::{
+    Expr, Net, Pattern, PlaceKind, Rule, RuleKind, Source, State, Stmt, Target,
+};
+use syncpetri_model::{PlaceId, StateId};
 
 /// The most combinations of cells for one case. Further counts keep their whole range.
 const MAX_COMBINATIONS: usize = 256;

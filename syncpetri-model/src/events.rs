@@ -125,6 +125,9 @@ impl Task {
     /// The task of the prefix and the suffix.
     pub const MAIN: Self = Self(0);
 
+    /// The first task of a race, which runs on the same thread as [`Self::MAIN`].
+    pub const FIRST: Self = Self(1);
+
     /// Its position in tables that have a row for each task.
     pub fn index(self) -> usize {
         self.0.into()

@@ -13,7 +13,6 @@ pub mod net;
 pub mod replay;
 pub mod scenario;
 mod value;
-mod visited;
 
 pub use index_vec::IndexVec;
 

@@ -12,7 +12,7 @@ use crate::{EventId, HandleId, PlaceId, StateId, Value, Values, VarId};
 /// The tokens of every place, the live handles, and the calls in progress.
 ///
 /// Each part has one canonical order, so equal states compare equal.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct Marking {
     pub(crate) places: Shared<IndexVec<PlaceId, Tokens>>,
     /// Sorted by variable.
@@ -21,6 +21,18 @@ pub struct Marking {
     pub(crate) calls: Shared<Vec<Call>>,
     /// The calls in `fifo` states, oldest first.
     pub(crate) queue: SmallVec<[EventId; 8]>,
+}
+
+// The derived one copies the queue item by item, and every move clones a marking.
+impl Clone for Marking {
+    fn clone(&self) -> Self {
+        Self {
+            places: self.places.clone(),
+            handles: self.handles.clone(),
+            calls: self.calls.clone(),
+            queue: SmallVec::from_slice(&self.queue),
+        }
+    }
 }
 
 /// A part of a marking, copied when it is first written. Most moves change only one part.
@@ -135,11 +147,11 @@ impl Marking {
     }
 
     /// The tokens of `source`, with handles and calls as references. Plain tokens have no value.
-    pub(crate) fn members(&self, source: Source) -> SmallVec<[Value; 4]> {
+    pub(crate) fn members(&self, source: Source) -> Vec<Value> {
         match source {
             Source::Place(place) => match &self.places[place] {
-                Tokens::Count(_) => SmallVec::new(),
-                Tokens::Colored(tokens) => tokens.iter().cloned().collect(),
+                Tokens::Count(_) => Vec::new(),
+                Tokens::Colored(tokens) => tokens.clone(),
             },
             Source::Handle(kind) => {
                 let handles = self.handles.iter().filter(|handle| handle.kind == kind);
@@ -169,7 +181,7 @@ impl Marking {
 
     /// Stores a call that has just entered its state.
     pub(crate) fn enter_state(&mut self, net: &Net, call: Call) {
-        self.queue.retain(|id| *id != call.id);
+        self.leave_queue(call.id);
         if net.states[call.state].fifo {
             self.queue.push(call.id);
         }
@@ -179,7 +191,13 @@ impl Marking {
     pub(crate) fn remove_call(&mut self, id: EventId) {
         if let Ok(position) = self.calls.binary_search_by_key(&id, |call| call.id) {
             self.calls.remove(position);
-            self.queue.retain(|queued| *queued != id);
+            self.leave_queue(id);
+        }
+    }
+
+    fn leave_queue(&mut self, id: EventId) {
+        if let Some(position) = self.queue.iter().position(|queued| *queued == id) {
+            self.queue.remove(position);
         }
     }
 }

@@ -146,6 +146,7 @@ pub struct Rule {
     pub state: Option<Ident>,
     pub may: bool,
     pub stale: bool,
+    pub contended: bool,
     pub otherwise: bool,
     pub body: Vec<Stmt>,
 }

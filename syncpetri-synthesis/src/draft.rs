@@ -49,7 +49,7 @@ impl<'m> Draft<'m> {
         Self {
             model,
             scenario: Scenario::empty(model.net(), String::new(), Family::Written, Vec::new()),
-            replay: Replay::new(model),
+            replay: Replay::skipping_probes(model),
             messages: 0,
         }
     }

@@ -11,7 +11,7 @@ use crate::near_legal::{is_refused, sole_broken};
 use crate::{FAMILIES, Settings, Synthesizer, fingerprint};
 use syncpetri_model::firing::Fault;
 use syncpetri_model::net::{Class, Net};
-use syncpetri_model::replay::Replay;
+use syncpetri_model::replay::{Replay, needs_only_send};
 use syncpetri_model::scenario::{Action, Family, Scenario};
 use syncpetri_model::{ClassId, EventId, Model, OpId, StateId};
 
@@ -86,11 +86,13 @@ pub fn select_beside(
     let mut pools = Vec::new();
     for family in FAMILIES {
         let mut pool = Vec::new();
-        while pool.len() < POOL.max(count) {
+        for _ in 0..POOL.max(count) {
             let Some(scenario) = synthesizer.next(family)? else {
                 break;
             };
-            pool.extend(Candidate::new(model, &conflicts, &scenario)?);
+            if needs_only_send(model.net(), &scenario) {
+                pool.extend(Candidate::new(model, &conflicts, &scenario)?);
+            }
         }
         pools.push((
             existing

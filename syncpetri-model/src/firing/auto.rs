@@ -2,10 +2,10 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::Fault;
+use super::visited::Visited;
+use super::{Execution, Fault};
 use crate::marking::Call;
-use crate::net::RuleKind;
-use crate::visited::Visited;
+use crate::net::{Rule, RuleKind, State};
 use crate::{Marking, Model};
 
 /// How many markings `auto` rules may pass through before they count as endless.
@@ -17,6 +17,16 @@ enum Urgency {
     Required,
     /// `may auto`
     Optional,
+}
+
+/// For each [`Urgency`], whether the state has such an `auto` rule.
+pub(super) fn autos_of(state: &State) -> [bool; 2] {
+    let is_auto = |rule: &&Rule| matches!(rule.kind, RuleKind::Auto);
+    let autos = || state.rules.iter().filter(is_auto);
+    [
+        autos().any(|rule| !rule.optional),
+        autos().any(|rule| rule.optional),
+    ]
 }
 
 impl Model {
@@ -84,6 +94,7 @@ impl Model {
             .calls
             .iter()
             .filter(|call| !self.net().states[call.state].fifo)
+            .filter(|call| self.has_auto(call, Urgency::Required))
         {
             self.fire_auto(marking, call, Urgency::Required, &mut successors)?;
         }
@@ -91,10 +102,7 @@ impl Model {
     }
 
     fn has_auto(&self, call: &Call, urgency: Urgency) -> bool {
-        let mut rules = self.net().states[call.state].rules.iter();
-        rules.any(|rule| {
-            matches!(rule.kind, RuleKind::Auto) && rule.optional == (urgency == Urgency::Optional)
-        })
+        self.autos[call.state][urgency as usize]
     }
 
     fn fire_auto(
@@ -104,8 +112,9 @@ impl Model {
         urgency: Urgency,
         into: &mut Vec<Marking>,
     ) -> Result<(), Fault> {
-        let is_auto = |kind: &RuleKind| matches!(kind, RuleKind::Auto);
-        self.each_enabled(marking, call, is_auto, |_, rule, execution| {
+        let is_auto = |rule: &Rule| matches!(rule.kind, RuleKind::Auto);
+        let mut execution = Execution::new(self, marking, call);
+        self.each_enabled(&mut execution, &is_auto, &mut |_, rule, execution| {
             if rule.optional == (urgency == Urgency::Optional) {
                 into.push(execution.keep_call());
             }

@@ -1,14 +1,16 @@
 //! Evaluates expressions on a marking.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::Fault;
+use super::set_aside::Margins;
 use crate::marking::{Call, Tokens};
 use crate::net::{BinaryOp, Expr, Fold, Source};
-use crate::{LocalId, Marking, Model, PlaceId, Value};
+use crate::{LocalId, Marking, Model, PlaceId, Value, Values};
 
 /// What an expression can see. The marking and the call are copied when a statement first writes.
 pub(super) struct Env<'a> {
@@ -16,6 +18,8 @@ pub(super) struct Env<'a> {
     pub(super) marking: Cow<'a, Marking>,
     pub(super) call: Option<Cow<'a, Call>>,
     pub(super) locals: SmallVec<[Value; 4]>,
+    /// Where to note how far the counts that it reads could fall without changing its results.
+    pub(super) margins: Option<&'a Margins>,
 }
 
 impl<'a> Env<'a> {
@@ -25,18 +29,48 @@ impl<'a> Env<'a> {
             marking: Cow::Borrowed(marking),
             call: call.map(Cow::Borrowed),
             locals: SmallVec::new(),
+            margins: None,
         }
     }
 
     pub(super) fn truth(&mut self, expr: &Expr) -> Result<bool, Fault> {
-        match self.eval(expr)? {
-            Value::Bool(truth) => Ok(truth),
-            _ => Err(Fault::Type),
-        }
+        let (op, a, b) = match expr {
+            Expr::Binary(op, a, b) => (*op, a, b),
+            Expr::Not(inner) => return Ok(!self.truth(inner)?),
+            _ => return self.eval(expr)?.truth(),
+        };
+        Ok(match op {
+            BinaryOp::And => self.truth(a)? && self.truth(b)?,
+            BinaryOp::Or => self.truth(a)? || self.truth(b)?,
+            BinaryOp::Eq => self.equal(a, b)?,
+            BinaryOp::Ne => !self.equal(a, b)?,
+            BinaryOp::Lt => self.compare(a, b)?.is_lt(),
+            BinaryOp::Le => self.compare(a, b)?.is_le(),
+            BinaryOp::Gt => self.compare(a, b)?.is_gt(),
+            BinaryOp::Ge => self.compare(a, b)?.is_ge(),
+            _ => return Err(Fault::Type),
+        })
     }
 
     pub(super) fn int(&mut self, expr: &Expr) -> Result<i64, Fault> {
-        self.eval(expr)?.int()
+        match expr {
+            Expr::Lit(value) => value.int(),
+            Expr::Count(source) => {
+                if let Source::Place(place) = source {
+                    self.note_margin(*place, 0);
+                }
+                Ok(self.marking.count(*source))
+            }
+            Expr::Binary(op, a, b) => self.arithmetic(*op, a, b),
+            _ => self.eval(expr)?.int(),
+        }
+    }
+
+    /// Notes that what was just decided would stand if `place` held up to `margin` tokens fewer.
+    pub(super) fn note_margin(&self, place: PlaceId, margin: i64) {
+        if let Some(margins) = self.margins {
+            margins.narrow(place, margin);
+        }
     }
 
     pub(super) fn bind(&mut self, local: LocalId, value: Value) {
@@ -46,8 +80,12 @@ impl<'a> Env<'a> {
         self.locals[local.index()] = value;
     }
 
-    pub(super) fn eval_all<C: FromIterator<Value>>(&mut self, exprs: &[Expr]) -> Result<C, Fault> {
-        exprs.iter().map(|expr| self.eval(expr)).collect()
+    pub(super) fn eval_all(&mut self, exprs: &[Expr]) -> Result<Values, Fault> {
+        let mut values = Values::new();
+        for expr in exprs {
+            values.push(self.eval(expr)?);
+        }
+        Ok(values)
     }
 
     pub(super) fn eval(&mut self, expr: &Expr) -> Result<Value, Fault> {
@@ -56,7 +94,7 @@ impl<'a> Env<'a> {
             Expr::Const(id) => self.model.consts.get(*id).ok_or(Fault::Type)?.clone(),
             Expr::Slot(slot) => field(self.call.as_ref().map(|call| &call.slots[..]), *slot)?,
             Expr::Local(local) => field(Some(&self.locals), local.index())?,
-            Expr::Count(source) => Value::Int(self.marking.count(*source)),
+            Expr::Count(_) => Value::Int(self.int(expr)?),
             Expr::Field(owner, position) => {
                 let owner = self.eval(owner)?;
                 field(self.fields_of(&owner), *position)?
@@ -69,7 +107,8 @@ impl<'a> Env<'a> {
                 Value::List(items) => Value::Int(items.len() as i64),
                 _ => return Err(Fault::Type),
             },
-            Expr::Not(inner) => Value::Bool(!self.truth(inner)?),
+            Expr::Binary(..) if is_int(expr) => Value::Int(self.int(expr)?),
+            Expr::Not(_) | Expr::Binary(..) => Value::Bool(self.truth(expr)?),
             Expr::NextPowerOfTwo(inner) => {
                 let power = self
                     .eval(inner)?
@@ -78,7 +117,6 @@ impl<'a> Env<'a> {
                     .next_power_of_two();
                 Value::Int(i64::try_from(power).map_err(|_| Fault::Arithmetic)?)
             }
-            Expr::Binary(op, left, right) => self.binary(*op, left, right)?,
             Expr::If(condition, then, otherwise) => {
                 let chosen = if self.truth(condition)? {
                     then
@@ -87,7 +125,7 @@ impl<'a> Env<'a> {
                 };
                 self.eval(chosen)?
             }
-            Expr::Tuple(parts) => Value::Tuple(Arc::new(self.eval_all(parts)?)),
+            Expr::Tuple(parts) => Value::Tuple(Arc::new(self.eval_all(parts)?.into_vec())),
             Expr::Fold(fold, source, local, body) => self.fold(*fold, *source, *local, body)?,
         })
     }
@@ -119,26 +157,67 @@ impl<'a> Env<'a> {
         })
     }
 
-    fn binary(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Result<Value, Fault> {
-        let arithmetic: fn(i64, i64) -> Option<i64> = match op {
-            BinaryOp::And => return Ok(Value::Bool(self.truth(left)? && self.truth(right)?)),
-            BinaryOp::Or => return Ok(Value::Bool(self.truth(left)? || self.truth(right)?)),
-            BinaryOp::Eq => return Ok(Value::Bool(self.eval(left)? == self.eval(right)?)),
-            BinaryOp::Ne => return Ok(Value::Bool(self.eval(left)? != self.eval(right)?)),
-            BinaryOp::Lt => return Ok(Value::Bool(self.int(left)? < self.int(right)?)),
-            BinaryOp::Le => return Ok(Value::Bool(self.int(left)? <= self.int(right)?)),
-            BinaryOp::Gt => return Ok(Value::Bool(self.int(left)? > self.int(right)?)),
-            BinaryOp::Ge => return Ok(Value::Bool(self.int(left)? >= self.int(right)?)),
-            BinaryOp::Add => i64::checked_add,
-            BinaryOp::Sub => i64::checked_sub,
-            BinaryOp::Mul => i64::checked_mul,
-            BinaryOp::Div => i64::checked_div,
-            BinaryOp::Rem => i64::checked_rem,
-            BinaryOp::Min => |a, b| Some(a.min(b)),
-            BinaryOp::Max => |a, b| Some(a.max(b)),
+    fn equal(&mut self, a: &Expr, b: &Expr) -> Result<bool, Fault> {
+        if is_int(a) || is_int(b) {
+            Ok(self.compare(a, b)?.is_eq())
+        } else {
+            Ok(self.eval(a)? == self.eval(b)?)
+        }
+    }
+
+    fn compare(&mut self, a: &Expr, b: &Expr) -> Result<Ordering, Fault> {
+        let (a, b) = self.weigh(a, b)?;
+        Ok(a.cmp(&b))
+    }
+
+    /// Two integers, of which it matters first of all which is the larger.
+    fn weigh(&mut self, a: &Expr, b: &Expr) -> Result<(i64, i64), Fault> {
+        match (a, b) {
+            (Expr::Count(Source::Place(place)), _) => {
+                let bound = self.int(b)?;
+                Ok((self.count_against(*place, bound), bound))
+            }
+            (_, Expr::Count(Source::Place(place))) => {
+                let bound = self.int(a)?;
+                Ok((bound, self.count_against(*place, bound)))
+            }
+            _ => Ok((self.int(a)?, self.int(b)?)),
+        }
+    }
+
+    fn count_against(&self, place: PlaceId, bound: i64) -> i64 {
+        let count = self.marking.places[place].count();
+        if count >= bound {
+            self.note_margin(place, (count.saturating_sub(bound) - 1).max(0));
+        }
+        count
+    }
+
+    fn arithmetic(&mut self, op: BinaryOp, a: &Expr, b: &Expr) -> Result<i64, Fault> {
+        if op == BinaryOp::Min {
+            let (first, second) = self.weigh(a, b)?;
+            let (least, source) = if first <= second {
+                (first, a)
+            } else {
+                (second, b)
+            };
+            if let Expr::Count(Source::Place(place)) = source {
+                self.note_margin(*place, 0);
+            }
+            return Ok(least);
+        }
+        let a = self.int(a)?;
+        let b = self.int(b)?;
+        let result = match op {
+            BinaryOp::Add => a.checked_add(b),
+            BinaryOp::Sub => a.checked_sub(b),
+            BinaryOp::Mul => a.checked_mul(b),
+            BinaryOp::Div => a.checked_div(b),
+            BinaryOp::Rem => a.checked_rem(b),
+            BinaryOp::Max => Some(a.max(b)),
+            _ => return Err(Fault::Type),
         };
-        let result = arithmetic(self.int(left)?, self.int(right)?);
-        result.map(Value::Int).ok_or(Fault::Arithmetic)
+        result.ok_or(Fault::Arithmetic)
     }
 
     fn fold(
@@ -168,6 +247,17 @@ impl<'a> Env<'a> {
             Fold::Count | Fold::Sum | Fold::Max => Value::Int(total),
         })
     }
+}
+
+/// Whether its form alone shows that it is an integer.
+fn is_int(expr: &Expr) -> bool {
+    use BinaryOp::{Add, Div, Max, Min, Mul, Rem, Sub};
+    matches!(
+        expr,
+        Expr::Count(_)
+            | Expr::Lit(Value::Int(_))
+            | Expr::Binary(Add | Sub | Mul | Div | Rem | Min | Max, ..)
+    )
 }
 
 fn field(fields: Option<&[Value]>, position: usize) -> Result<Value, Fault> {

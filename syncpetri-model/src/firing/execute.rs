@@ -1,5 +1,6 @@
 //! Runs the statements of one rule.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -15,6 +16,8 @@ pub(super) struct Execution<'a> {
     /// Where the current call goes. It moves last, so its fields stay readable.
     pub(super) next_state: Option<(StateId, Values)>,
     choices: Choices,
+    /// The marking and the call from which each run starts.
+    start: (&'a Marking, &'a Call),
 }
 
 /// Which token each `take` from a bag picks, as (picked, alternatives): an odometer.
@@ -33,15 +36,16 @@ impl Choices {
         self.digits[self.used - 1].0
     }
 
-    fn next(&self) -> Option<Self> {
-        let last = self
-            .digits
-            .iter()
-            .rposition(|(picked, all)| picked + 1 < *all)?;
-        let mut digits = self.digits.clone();
-        digits.truncate(last + 1);
-        digits[last].0 += 1;
-        Some(Self { digits, used: 0 })
+    /// Turns to the next combination. After the last, it returns false and is as new.
+    fn advance(&mut self) -> bool {
+        self.used = 0;
+        while let Some((picked, all)) = self.digits.pop() {
+            if picked + 1 < all {
+                self.digits.push((picked + 1, all));
+                return true;
+            }
+        }
+        false
     }
 }
 
@@ -51,32 +55,51 @@ impl<'a> Execution<'a> {
             env: Env::new(model, marking, Some(call)),
             next_state: None,
             choices: Choices::default(),
+            start: (marking, call),
         }
+    }
+
+    /// The state whose rules it runs.
+    pub(super) fn state(&self) -> StateId {
+        self.start.1.state
     }
 
     /// Passes each way in which `body` runs to its end to `done`, and tells whether there was one.
     pub(super) fn each(
-        model: &'a Model,
-        marking: &'a Marking,
-        call: &'a Call,
+        &mut self,
         body: &[Stmt],
-        mut done: impl FnMut(Self) -> Result<(), Fault>,
+        done: &mut dyn FnMut(&mut Self) -> Result<(), Fault>,
     ) -> Result<bool, Fault> {
         let mut enabled = false;
-        let mut remaining = Some(Choices::default());
-        while let Some(choices) = remaining {
-            let mut execution = Self {
-                choices,
-                ..Self::new(model, marking, call)
-            };
-            let completed = execution.run_all(body)?;
-            remaining = execution.choices.next();
-            if completed {
+        loop {
+            if self.run_all(body)? {
                 enabled = true;
-                done(execution)?;
+                done(self)?;
+            }
+            self.rewind();
+            if !self.choices.advance() {
+                return Ok(enabled);
             }
         }
-        Ok(enabled)
+    }
+
+    /// Undoes the statements. The names that they bound stay, for the results of a case.
+    fn rewind(&mut self) {
+        let (marking, call) = self.start;
+        if matches!(self.env.marking, Cow::Owned(_)) {
+            self.env.marking = Cow::Borrowed(marking);
+        }
+        if !matches!(self.env.call, Some(Cow::Borrowed(_))) {
+            self.env.call = Some(Cow::Borrowed(call));
+        }
+        self.next_state = None;
+    }
+
+    /// The marking as the statements left it, without regard to the current call. It rewinds.
+    pub(super) fn take_marking(&mut self) -> Marking {
+        let marking = std::mem::replace(&mut self.env.marking, Cow::Borrowed(self.start.0));
+        self.rewind();
+        marking.into_owned()
     }
 
     fn run_all(&mut self, body: &[Stmt]) -> Result<bool, Fault> {
@@ -142,9 +165,11 @@ impl<'a> Execution<'a> {
         pattern: &Pattern,
     ) -> Result<bool, Fault> {
         let amount = self.weight(weight)?;
-        if self.env.marking.places[place].count() < amount {
+        let spare = self.env.marking.places[place].count() - amount;
+        if spare < 0 {
             return Ok(false);
         }
+        self.env.note_margin(place, spare);
         let from_bag = self.is_bag(place);
         let tokens = match &mut self.env.marking.to_mut().places[place] {
             Tokens::Count(count) => {
@@ -215,6 +240,7 @@ impl<'a> Execution<'a> {
     fn assign(&mut self, target: &Target, value: Value) -> Result<(), Fault> {
         let (owner, position) = match target {
             Target::Count(place) => {
+                self.env.note_margin(*place, 0);
                 self.env.marking.to_mut().places[*place] = Tokens::Count(value.amount()?);
                 return Ok(());
             }
@@ -303,11 +329,13 @@ impl<'a> Execution<'a> {
     }
 
     /// The marking with the current call in it, as the statements left it.
-    pub(super) fn keep_call(self) -> Marking {
+    pub(super) fn keep_call(&mut self) -> Marking {
         let net = self.env.model.net();
-        let mut marking = self.env.marking.into_owned();
-        if let Some(call) = self.env.call.map(std::borrow::Cow::into_owned) {
-            match self.next_state {
+        let call = self.env.call.take().map(Cow::into_owned);
+        let next_state = self.next_state.take();
+        let mut marking = self.take_marking();
+        if let Some(call) = call {
+            match next_state {
                 Some((state, fields)) => {
                     marking.enter_state(net, call.moved_to(net, state, fields))
                 }

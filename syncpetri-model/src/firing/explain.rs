@@ -53,7 +53,7 @@ impl Model {
                 break;
             };
             let mut after = None;
-            Execution::each(self, &marking, &call, &step.body, |execution| {
+            Execution::new(self, &marking, &call).each(&step.body, &mut |execution| {
                 after = Some(execution.keep_call());
                 Ok(())
             })?;

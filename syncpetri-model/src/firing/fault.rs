@@ -87,6 +87,13 @@ impl Value {
         }
     }
 
+    pub(crate) fn truth(&self) -> Result<bool, Fault> {
+        match self {
+            Self::Bool(truth) => Ok(*truth),
+            _ => Err(Fault::Type),
+        }
+    }
+
     /// The integer, as a number of tokens.
     pub(crate) fn amount(&self) -> Result<i64, Fault> {
         match self.int()? {

@@ -11,6 +11,8 @@ mod execute;
 mod explain;
 mod fault;
 mod model;
+mod set_aside;
+mod visited;
 mod waiting;
 
 use std::borrow::Cow;
@@ -22,6 +24,8 @@ use self::execute::Execution;
 pub use self::explain::Unmet;
 pub use self::fault::Fault;
 pub use self::model::Model;
+use self::set_aside::Margins;
+use self::waiting::Due;
 use crate::events::Binding;
 use crate::marking::{Call, LiveHandle};
 use crate::net::{OpKind, Passing, Rule, RuleKind, Yield};
@@ -40,6 +44,8 @@ pub struct Activity<'a> {
     pub phase: Phase,
     /// Where the handles that it returns go.
     pub bindings: &'a [Binding],
+    /// Whether a call of another task runs at the same time, which enables `contended` cases.
+    pub overlapped: bool,
 }
 
 /// A part of a call's life.
@@ -98,41 +104,68 @@ impl Phase {
 impl Model {
     /// The moves that `activity` can make in `marking`. There are none if one of its inputs is absent.
     pub fn moves(&self, marking: &Marking, activity: Activity<'_>) -> Result<Moves, Fault> {
+        let mut moves = Moves::new();
+        self.moves_or_wait(marking, activity, &mut moves)?;
+        Ok(moves)
+    }
+
+    /// Puts the activity's moves in `moves`, which is empty. For a poll, it also tells whether the
+    /// call [may wait](Self::may_wait), which the same rules decide.
+    pub(crate) fn moves_or_wait(
+        &self,
+        marking: &Marking,
+        activity: Activity<'_>,
+        moves: &mut Moves,
+    ) -> Result<bool, Fault> {
         let Some(call) = self.token_of(marking, activity) else {
-            return Ok(Moves::new());
+            return Ok(false);
         };
-        let mut moves = self.own_moves(marking, &call, activity)?;
-        for hidden in self.set_aside_options(marking, call.id)? {
-            let view = hidden.remove_from(marking);
-            for mut found in self.own_moves(&view, &call, activity)? {
-                hidden.restore_to(self.net(), &mut found.marking);
-                moves.push(found);
-            }
+        let claims = self.claims(marking, call.id);
+        let mut due = None;
+        if claims.is_empty() {
+            due = Some(self.own_moves(marking, &call, activity, None, moves)?);
+        } else {
+            self.each_view(marking, &claims, &mut |view, hidden, margins| {
+                let first = moves.len();
+                let own = self.own_moves(view, &call, activity, Some(margins), moves)?;
+                due.get_or_insert(own);
+                for found in &mut moves[first..] {
+                    hidden.restore_to(self.net(), &mut found.marking);
+                }
+                Ok(())
+            })?;
         }
-        moves.extend(self.start_blocking(marking, activity)?);
-        if !moves
+        let may_wait = activity.phase == Phase::Poll
+            && (due.and_then(|due| due.rule()).is_none()
+                || self.rivals(marking, &call).next().is_some());
+        // A future becomes a waiter by returning `Pending`, and a blocking call by a move.
+        if may_wait
+            && self.net().ops[activity.op].is_blocking()
+            && marking.call(call.id).is_some_and(|stored| !stored.polled)
+        {
+            moves.push(Move {
+                marking: self.left_pending(marking, call.id),
+                progress: Progress::Continues,
+                rule: None,
+                stale: false,
+            });
+        }
+        if moves
             .iter()
             .any(|found| self.has_urgent_rules(&found.marking))
         {
-            return Ok(moves);
+            for found in std::mem::take(moves) {
+                for marking in self.settle(found.marking)? {
+                    moves.push(Move {
+                        marking,
+                        progress: found.progress.clone(),
+                        rule: found.rule,
+                        stale: found.stale,
+                    });
+                }
+            }
         }
-        let mut settled = Moves::new();
-        for Move {
-            marking,
-            progress,
-            rule,
-            stale,
-        } in moves
-        {
-            let markings = self.settle(marking)?.into_iter();
-            settled.extend(markings.map(|marking| Move {
-                marking,
-                progress: progress.clone(),
-                rule,
-                stale,
-            }));
-        }
-        Ok(settled)
+        Ok(may_wait)
     }
 
     /// Whether the operation's `requires` clause holds.
@@ -178,7 +211,7 @@ impl Model {
                     Cow::Owned(Call {
                         id: activity.call,
                         state: self.net().ops[activity.op].start,
-                        slots: activity.args.into(),
+                        slots: copy_of(activity.args),
                         polled: false,
                     })
                 })
@@ -189,48 +222,52 @@ impl Model {
     /// Passes each way in which one of the call's chosen rules can run to `fire`, honouring `otherwise`.
     fn each_enabled<'a>(
         &'a self,
-        marking: &'a Marking,
-        call: &'a Call,
-        chosen: impl Fn(&RuleKind) -> bool,
-        mut fire: impl FnMut(usize, &'a Rule, Execution<'a>) -> Result<(), Fault>,
+        execution: &mut Execution<'a>,
+        chosen: &dyn Fn(&Rule) -> bool,
+        fire: &mut dyn FnMut(usize, &'a Rule, &mut Execution<'a>) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         let mut earlier_enabled = false;
-        for (position, rule) in self.net().states[call.state].rules.iter().enumerate() {
-            if chosen(&rule.kind) && !(rule.otherwise && earlier_enabled) {
-                let done = |execution| fire(position, rule, execution);
-                let enabled = Execution::each(self, marking, call, &rule.body, done)?;
+        for (position, rule) in self.net().states[execution.state()]
+            .rules
+            .iter()
+            .enumerate()
+        {
+            if !(rule.otherwise && earlier_enabled) && chosen(rule) {
+                let enabled = execution.each(&rule.body, &mut |done| fire(position, rule, done))?;
                 earlier_enabled |= enabled && !rule.optional;
             }
         }
         Ok(())
     }
 
-    /// The activity's moves before any `auto` rule.
+    /// Adds the activity's moves before any `auto` rule.
     fn own_moves(
         &self,
         marking: &Marking,
         call: &Call,
         activity: Activity<'_>,
-    ) -> Result<Moves, Fault> {
-        let mut moves = Moves::new();
-        let mut required = false;
-        let chosen = |kind: &RuleKind| activity.phase.includes(kind);
-        self.each_enabled(marking, call, chosen, |position, rule, execution| {
+        margins: Option<&Margins>,
+        moves: &mut Moves,
+    ) -> Result<Due, Fault> {
+        let mut due = Due::default();
+        let chosen = |rule: &Rule| {
+            activity.phase.includes(&rule.kind) && (activity.overlapped || !rule.contended)
+        };
+        let mut execution = Execution::new(self, marking, call);
+        execution.env.margins = margins;
+        self.each_enabled(&mut execution, &chosen, &mut |position, rule, execution| {
+            due.note(position, rule);
             let (marking, progress) = match &rule.kind {
                 RuleKind::Pending => return Ok(()),
                 RuleKind::Case(class, results) => {
-                    let before = Env {
-                        locals: execution.env.locals.clone(),
-                        ..Env::new(self, marking, Some(call))
-                    };
                     let mut after = self.end_call(execution, activity);
+                    let before = &mut execution.env;
                     let outcome =
                         yield_results(before, &mut after, *class, results, activity.bindings)?;
                     (after, Progress::Returned(outcome))
                 }
                 _ => self.conclude(execution, activity),
             };
-            required |= !rule.optional;
             moves.push(Move {
                 marking,
                 progress,
@@ -239,8 +276,8 @@ impl Model {
             });
             Ok(())
         })?;
-        if !required && matches!(activity.phase, Phase::Create | Phase::Cancel) {
-            let (marking, progress) = self.conclude(Execution::new(self, marking, call), activity);
+        if due.rule().is_none() && matches!(activity.phase, Phase::Create | Phase::Cancel) {
+            let (marking, progress) = self.conclude(&mut execution, activity);
             moves.push(Move {
                 marking,
                 progress,
@@ -248,11 +285,15 @@ impl Model {
                 stale: false,
             });
         }
-        Ok(moves)
+        Ok(due)
     }
 
     /// Completes a rule that gives no outcome.
-    fn conclude(&self, execution: Execution<'_>, activity: Activity<'_>) -> (Marking, Progress) {
+    fn conclude(
+        &self,
+        execution: &mut Execution<'_>,
+        activity: Activity<'_>,
+    ) -> (Marking, Progress) {
         match activity.phase {
             Phase::Cancel if execution.next_state.is_none() => {
                 (self.end_call(execution, activity), Progress::Done)
@@ -263,8 +304,8 @@ impl Model {
     }
 
     /// The marking without the call, and without the handles that it took by value.
-    fn end_call(&self, execution: Execution<'_>, activity: Activity<'_>) -> Marking {
-        let mut marking = execution.env.marking.into_owned();
+    fn end_call(&self, execution: &mut Execution<'_>, activity: Activity<'_>) -> Marking {
+        let mut marking = execution.take_marking();
         marking.remove_call(activity.call);
         for (position, _, passing) in self.net().ops[activity.op].handle_params() {
             if passing == Passing::Moved {
@@ -279,7 +320,7 @@ impl Model {
 
 /// Evaluates a case's results on the marking `before` it, and adds its handles to the one `after`.
 fn yield_results(
-    mut before: Env<'_>,
+    before: &mut Env<'_>,
     after: &mut Marking,
     class: ClassId,
     results: &[Yield],
@@ -299,4 +340,13 @@ fn yield_results(
         }
     }
     Ok(Outcome { class, values })
+}
+
+/// `SmallVec`'s own conversion takes several times as long.
+fn copy_of(values: &[Value]) -> Values {
+    let mut copy = Values::new();
+    for value in values {
+        copy.push(value.clone());
+    }
+    copy
 }

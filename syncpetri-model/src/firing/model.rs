@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use index_vec::IndexVec;
 
+use super::auto::autos_of;
 use super::{Env, Fault};
 use crate::marking::{LiveHandle, Tokens};
 use crate::net::{Domain, Expr, Invariant, Net, PlaceKind};
-use crate::{ConstId, Marking, Value, VarId};
+use crate::{ConstId, Marking, StateId, Value, VarId};
 
 /// An instance of a net, ready to fire.
 #[derive(Clone, Debug)]
@@ -15,6 +16,8 @@ pub struct Model {
     net: Arc<Net>,
     args: Vec<i64>,
     pub(super) consts: IndexVec<ConstId, Value>,
+    /// Every move asks for these, of every call in progress.
+    pub(super) autos: IndexVec<StateId, [bool; 2]>,
     initial: Marking,
 }
 
@@ -32,6 +35,7 @@ impl Model {
             net: Arc::clone(&net),
             args: args.to_vec(),
             consts: args.iter().copied().map(Value::Int).collect(),
+            autos: net.states.iter().map(autos_of).collect(),
             initial: Marking::default(),
         };
         for definition in net.consts.iter().filter_map(|item| item.value.as_ref()) {

@@ -34,6 +34,12 @@ impl Footprint {
     /// The footprint of all the rules of `op`.
     pub fn of(net: &Net, op: OpId) -> Self {
         let mut footprint = Self::default();
+        footprint.read(
+            net.ops[op]
+                .requires
+                .as_ref()
+                .map(|condition| &condition.expr),
+        );
         for (_, kind, passing) in net.ops[op].handle_params() {
             if passing == Passing::Moved {
                 footprint.writes.insert(Source::Handle(kind));

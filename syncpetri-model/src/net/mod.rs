@@ -125,6 +125,8 @@ pub struct Handle {
     pub borrows: Vec<HandleId>,
     /// How many synthesis keeps alive at once.
     pub max: u32,
+    /// Whether `max` is the default, and so says nothing about the library.
+    pub max_is_default: bool,
     /// Whether it may move to another task.
     pub send: bool,
     /// Whether tasks may share it.

@@ -16,6 +16,8 @@ pub struct Rule {
     pub otherwise: bool,
     /// Marked `stale`: under weak memory it may fire early.
     pub stale: bool,
+    /// Marked `contended`: optional, and enabled only while a call of another task overlaps.
+    pub contended: bool,
     /// Guards and effects, in order.
     pub body: Vec<Stmt>,
 }

@@ -63,9 +63,15 @@ impl fmt::Display for Refusal {
                 "`{name}` is used by two tasks, and one of them makes it, moves it or takes it by `&mut`"
             ),
             Self::NotSend(name) => {
-                write!(f, "`{name}` is `!Send`, so it cannot enter or leave a task")
+                write!(
+                    f,
+                    "`{name}` is `!Send`, so only the first task, which stays on the scenario's thread, can take or return it"
+                )
             }
-            Self::NotSync(name) => write!(f, "`{name}` is `!Sync`, so a task cannot share it"),
+            Self::NotSync(name) => write!(
+                f,
+                "`{name}` is `!Sync`, so only one task can use it: the first or, if it is `Send` and not borrowed, another"
+            ),
             Self::Escapes(borrower, lender) => write!(
                 f,
                 "`{borrower}` borrows `{lender}`, which its own task made, so it must be dropped in that task"

@@ -2,15 +2,20 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
 use super::{Facts, Refusal, ReplayError};
-use crate::firing::{Activity, Move, Phase, Progress};
-use crate::net::{Op, RuleKind, Source};
+use crate::firing::{Activity, Move, Moves, Phase, Progress};
+use crate::net::{Class, Op, RuleKind, Source};
 use crate::scenario::{Action, MAX_TASKS, Scenario, VarKind};
-use crate::visited::Visited;
-use crate::{EventId, Marking, Model, VarId};
+use crate::{EventId, Marking, Model, Outcome, VarId};
 
 /// The most states of one stretch.
 const STATE_LIMIT: usize = 50_000;
+
+/// So many states of a single event are not remembered. Nearly all events have fewer, in a line.
+const UNTRACKED: usize = 8;
 
 /// What playing a stretch showed.
 #[derive(Clone, Debug)]
@@ -18,7 +23,16 @@ pub struct Played {
     /// The markings in which it can end, if it does.
     pub markings: Vec<Marking>,
     /// One entry for each of its events.
-    pub facts: Vec<Facts>,
+    pub facts: SmallVec<[Facts; 1]>,
+}
+
+/// What a replay does about probes, which change nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Probes {
+    /// It works out what they may read.
+    Evaluate,
+    /// It only checks that they can be called. Their facts have no outcomes.
+    Skip,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -34,7 +48,8 @@ struct Search<'a> {
     model: &'a Model,
     scenario: &'a Scenario,
     lanes: &'a [Range<usize>],
-    open: Vec<Node>,
+    probes: Probes,
+    open: SmallVec<[Node; 2]>,
     played: Played,
 }
 
@@ -44,42 +59,51 @@ pub(super) fn play(
     scenario: &Scenario,
     lanes: &[Range<usize>],
     from: &[Marking],
+    probes: Probes,
 ) -> Result<Played, ReplayError> {
-    let events = lanes.iter().map(ExactSizeIterator::len).sum();
-    let start = |marking: &Marking| Node {
-        marking: marking.clone(),
-        done: [0; MAX_TASKS],
-        early: Vec::new(),
-    };
     let mut search = Search {
         model,
         scenario,
         lanes,
-        open: from.iter().map(start).collect(),
+        probes,
+        open: SmallVec::new(),
         played: Played {
             markings: Vec::new(),
-            facts: vec![Facts::default(); events],
+            facts: SmallVec::new(),
         },
     };
-    let mut seen = Visited::new();
+    for _ in lanes[0].start..lanes[lanes.len() - 1].end {
+        search.played.facts.push(Facts::default());
+    }
+    for marking in from {
+        search.open.push(Node {
+            marking: marking.clone(),
+            done: [0; MAX_TASKS],
+            early: Vec::new(),
+        });
+    }
+    let mut untracked = if lanes.len() == 1 { UNTRACKED } else { 0 };
+    let mut seen = FxHashSet::default();
     while let Some(node) = search.open.pop() {
-        if seen.insert(node.clone()) {
-            search.expand(&node)?;
+        if untracked > 0 {
+            untracked -= 1;
+        } else if !seen.insert(node.clone()) {
+            continue;
         }
+        search.expand(node)?;
         if seen.len() > STATE_LIMIT {
             return Err(Refusal::TooLarge.at(EventId::new(lanes[0].start)));
         }
     }
-    search
-        .played
-        .facts
-        .iter_mut()
-        .for_each(|facts| facts.outcomes.sort());
+    for facts in &mut search.played.facts {
+        facts.outcomes.sort();
+        facts.outcomes.dedup();
+    }
     Ok(search.played)
 }
 
 impl Search<'_> {
-    fn expand(&mut self, node: &Node) -> Result<(), ReplayError> {
+    fn expand(&mut self, node: Node) -> Result<(), ReplayError> {
         let first = EventId::new(self.lanes[0].start);
         let background = self.model.background_moves(&node.marking);
         for marking in background.map_err(|fault| Refusal::from(fault).at(first))? {
@@ -89,26 +113,30 @@ impl Search<'_> {
                 early: node.early.clone(),
             });
         }
-        let (mut blocked, mut running, mut unfinished) = (None, false, false);
+        let mut blocked = None;
+        let mut running = false;
+        let mut unfinished = false;
         for lane in 0..self.lanes.len() {
-            let mut ahead = self.ahead(node, lane);
+            let mut ahead = self.ahead(&node, lane);
             let Some(event) = ahead.next() else { continue };
             unfinished = true;
             let before = self.open.len();
             let alive = self
-                .advance(node, lane, event)
+                .advance(&node, lane, event)
                 .map_err(|reason| reason.at(event))?;
             running |= self.open.len() > before;
             if !alive {
                 blocked = Some(event);
             }
             for later in ahead {
-                self.read_early(node, later)
+                self.read_early(&node, later)
                     .map_err(|reason| reason.at(later))?;
             }
         }
-        if !unfinished {
-            self.played.markings.push(node.marking.clone());
+        // Only one of the first few can have come by an untracked state.
+        let mut ends = self.played.markings.iter().take(UNTRACKED);
+        if !unfinished && !ends.any(|end| *end == node.marking) {
+            self.played.markings.push(node.marking);
         }
         match blocked {
             Some(event) if !running => {
@@ -120,28 +148,41 @@ impl Search<'_> {
 
     /// Follows every move of `event`. False if it can neither move nor wait.
     fn advance(&mut self, node: &Node, lane: usize, event: EventId) -> Result<bool, Refusal> {
-        let (model, scenario, marking) = (self.model, self.scenario, &node.marking);
+        let Self {
+            model, scenario, ..
+        } = *self;
+        let marking = &node.marking;
         self.facts(event).reached = true;
-        let inputs = scenario.events[event].inputs(model.net());
-        let absent: Vec<VarId> = inputs
-            .map(|(var, _)| var)
-            .filter(|var| !self.holds(marking, *var))
-            .collect();
-        if !absent.is_empty() || node.early.contains(&event) {
-            absent
-                .into_iter()
-                .for_each(|var| insert(&mut self.facts(event).absent, var));
+        let mut skipped = node.early.contains(&event);
+        for (var, _) in scenario.events[event].inputs(model.net()) {
+            if !self.holds(marking, var) {
+                skipped = true;
+                let absent = &mut self.facts(event).absent;
+                if !absent.contains(&var) {
+                    absent.push(var);
+                }
+            }
+        }
+        if skipped {
             self.finish(node, lane, event, marking.clone())?;
             return Ok(true);
         }
-        let activity = scenario.activity(model.net(), event, marking);
+        let activity = Activity {
+            overlapped: self.lanes.len() > 1,
+            ..scenario.activity(model.net(), event, marking)
+        };
         if !model.permits(marking, activity)? {
             let condition = model.net().ops[activity.op].requires.as_ref();
             return Err(Refusal::Requires(
                 condition.map(|c| c.text.clone()).unwrap_or_default(),
             ));
         }
-        let moves = model.moves(marking, activity)?;
+        if self.probes == Probes::Skip && model.net().ops[activity.op].is_probe() {
+            self.finish(node, lane, event, marking.clone())?;
+            return Ok(true);
+        }
+        let mut moves = Moves::new();
+        let may_wait = model.moves_or_wait(marking, activity, &mut moves)?;
         let alive = !moves.is_empty() || activity.phase == Phase::Poll;
         let awaits = matches!(scenario.events[event].action, Action::Call(..));
         for Move {
@@ -150,12 +191,13 @@ impl Search<'_> {
         {
             match progress {
                 Progress::Returned(outcome) => {
-                    let panics = model.net().ops[activity.op].panic_class() == Some(outcome.class);
+                    let panics =
+                        model.net().ops[activity.op].classes[outcome.class].name == Class::PANICS;
                     let mut made = model.net().ops[activity.op].classes[outcome.class].handles();
                     self.facts(event).may_exceed_max |= made.any(|kind| {
                         marking.count(Source::Handle(kind)) > model.net().handles[kind].max.into()
                     });
-                    insert(&mut self.facts(event).outcomes, outcome);
+                    self.add_outcome(event, outcome);
                     if panics {
                         self.check_panic(node, lane)?;
                         self.facts(event).may_stop = true;
@@ -172,7 +214,7 @@ impl Search<'_> {
             }
         }
         if activity.phase == Phase::Poll {
-            self.stay_pending(node, lane, event, activity)?;
+            self.stay_pending(node, lane, event, activity.call, may_wait)?;
         }
         Ok(alive)
     }
@@ -182,12 +224,12 @@ impl Search<'_> {
         node: &Node,
         lane: usize,
         event: EventId,
-        activity: Activity<'_>,
+        call: EventId,
+        may_wait: bool,
     ) -> Result<(), Refusal> {
-        let Some(call) = node.marking.call(activity.call) else {
+        let Some(call) = node.marking.call(call) else {
             return Ok(());
         };
-        let may_wait = self.model.may_wait(&node.marking, call)?;
         let pending = || self.model.left_pending(&node.marking, call.id);
         if matches!(self.scenario.events[event].action, Action::Poll(..)) {
             // In a race a poll may give up on a lock that another call holds, and be woken by it.
@@ -279,7 +321,7 @@ impl Search<'_> {
         let activity = self.scenario.activity(net, event, &node.marking);
         for found in self.model.moves(&node.marking, activity)? {
             if let (true, Progress::Returned(outcome)) = (found.stale, found.progress) {
-                insert(&mut self.facts(event).outcomes, outcome);
+                self.add_outcome(event, outcome);
                 let mut next = node.clone();
                 next.early.push(event);
                 next.early.sort();
@@ -322,13 +364,15 @@ impl Search<'_> {
         }
     }
 
+    /// Most repeats are of one of the last few. The others go when the outcomes are sorted.
+    fn add_outcome(&mut self, event: EventId, outcome: Outcome) {
+        let outcomes = &mut self.facts(event).outcomes;
+        if !outcomes.iter().rev().take(8).any(|known| *known == outcome) {
+            outcomes.push(outcome);
+        }
+    }
+
     fn facts(&mut self, event: EventId) -> &mut Facts {
         &mut self.played.facts[event.index() - self.lanes[0].start]
-    }
-}
-
-fn insert<T: PartialEq>(set: &mut Vec<T>, item: T) {
-    if !set.contains(&item) {
-        set.push(item);
     }
 }

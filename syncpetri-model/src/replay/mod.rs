@@ -6,14 +6,17 @@
 mod error;
 mod interleave;
 mod ownership;
+mod tasks;
 
 use std::ops::Range;
 
 use index_vec::IndexVec;
+use smallvec::SmallVec;
 
 pub use self::error::{Refusal, ReplayError};
-pub use self::interleave::Played;
+pub use self::interleave::{Played, Probes};
 pub use self::ownership::Ownership;
+pub use self::tasks::{claim, may_leave_task, needs_only_send};
 use crate::net::Passing;
 use crate::scenario::{Action, Event, Expected, Printer, Scenario, Task};
 use crate::{EventId, Marking, Model, Outcome, VarId};
@@ -46,6 +49,16 @@ pub struct Replay {
     pub ownership: Ownership,
     /// The variables that their event may leave empty.
     uncertain: Vec<VarId>,
+    probes: Probes,
+}
+
+/// An earlier state of a [`Replay`].
+#[derive(Clone)]
+pub struct Checkpoint {
+    events: usize,
+    uncertain: usize,
+    markings: Vec<Marking>,
+    ownership: Ownership,
 }
 
 /// Replays all of `scenario`, and checks its `?` marks, bindings and expectations.
@@ -68,7 +81,34 @@ impl Replay {
             markings: vec![model.initial().clone()],
             ownership: Ownership::new(model.net()),
             uncertain: Vec::new(),
+            probes: Probes::Evaluate,
         }
+    }
+
+    /// Like [`Self::new`], with [`Probes::Skip`].
+    pub fn skipping_probes(model: &Model) -> Self {
+        Self {
+            probes: Probes::Skip,
+            ..Self::new(model)
+        }
+    }
+
+    /// The state now, for [`Self::restore`].
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint {
+            events: self.facts.len(),
+            uncertain: self.uncertain.len(),
+            markings: self.markings.clone(),
+            ownership: self.ownership.clone(),
+        }
+    }
+
+    /// Forgets the events since `checkpoint`, and any error among them.
+    pub fn restore(&mut self, checkpoint: &Checkpoint) {
+        self.facts.truncate(checkpoint.events);
+        self.uncertain.truncate(checkpoint.uncertain);
+        self.markings.clone_from(&checkpoint.markings);
+        self.ownership.clone_from(&checkpoint.ownership);
     }
 
     /// Whether `var` is sure to be filled, once its event is over.
@@ -92,7 +132,7 @@ impl Replay {
     /// What the next event, outside the race, would do. It ignores ownership and changes nothing.
     pub fn preview(&self, model: &Model, scenario: &Scenario) -> Result<Played, ReplayError> {
         let next = self.facts.len()..self.facts.len() + 1;
-        interleave::play(model, scenario, &[next], &self.markings)
+        interleave::play(model, scenario, &[next], &self.markings, self.probes)
     }
 
     /// Replays the events that `scenario` has gained, without checking their marks. The race must
@@ -105,7 +145,13 @@ impl Replay {
                 self.preview(model, scenario)?
             } else {
                 self.ownership.apply_race(model.net(), scenario)?;
-                interleave::play(model, scenario, &lanes(scenario), &self.markings)?
+                interleave::play(
+                    model,
+                    scenario,
+                    &lanes(scenario),
+                    &self.markings,
+                    self.probes,
+                )?
             };
             self.absorb(model, scenario, played)?;
         }
@@ -113,19 +159,18 @@ impl Replay {
     }
 
     /// Like [`Self::preview`], but refuses all that [`Self::advance`] would, bar a broken invariant.
-    /// A probe changes nothing, so its outcomes are not worked out.
     pub fn attempt(&self, model: &Model, scenario: &Scenario) -> Result<Played, ReplayError> {
         let id = self.facts.next_idx();
         self.ownership.check_inputs(model.net(), scenario, id)?;
         let op = &model.net().ops[scenario.op_of(id)];
-        let mut played = if op.is_probe() && op.requires.is_none() {
+        let mut played = if self.probes == Probes::Skip && op.is_probe() && op.requires.is_none() {
             let facts = Facts {
                 reached: !self.markings.is_empty(),
                 ..Facts::default()
             };
             Played {
                 markings: self.markings.clone(),
-                facts: vec![facts],
+                facts: SmallVec::from_buf([facts]),
             }
         } else {
             self.preview(model, scenario)?
@@ -143,7 +188,7 @@ impl Replay {
         played: Played,
     ) -> Result<(), ReplayError> {
         self.ownership
-            .apply(model.net(), scenario, self.facts.next_idx())?;
+            .apply_unchecked(model.net(), scenario, self.facts.next_idx());
         self.absorb(model, scenario, played)
     }
 
@@ -154,7 +199,8 @@ impl Replay {
         played: Played,
     ) -> Result<(), ReplayError> {
         // The initial marking has not been checked yet.
-        let checked = !self.facts.is_empty() && self.markings == played.markings;
+        let checked = model.net().invariants.is_empty()
+            || !self.facts.is_empty() && self.markings == played.markings;
         self.markings = played.markings;
         for mut facts in played.facts {
             self.complete(model, scenario, &mut facts)
@@ -179,6 +225,9 @@ impl Replay {
         if !facts.reached {
             return Err(Refusal::Unreachable);
         }
+        if self.uncertain.is_empty() && facts.absent.is_empty() {
+            return Ok(());
+        }
         for (var, _) in event.inputs(model.net()) {
             if !self.is_certain(var) && !facts.absent.contains(&var) {
                 facts.absent.push(var);
@@ -197,8 +246,9 @@ impl Replay {
 
     fn record(&mut self, model: &Model, scenario: &Scenario, facts: Facts) {
         let event = &scenario.events[self.facts.next_idx()];
-        let panic = model.net().ops[scenario.op_of(self.facts.next_idx())].panic_class();
+        let op = &model.net().ops[scenario.op_of(self.facts.next_idx())];
         let leaves_empty = |var: &VarId| {
+            let panic = op.panic_class();
             let mut returned = facts
                 .outcomes
                 .iter()
@@ -210,7 +260,7 @@ impl Replay {
         self.uncertain.extend(event.outputs().filter(leaves_empty));
         let id = self.facts.push(facts);
         if let (Action::Poll(future, _), true) = (&event.action, self.ends_future(scenario, id)) {
-            self.ownership.end_future(*future);
+            self.ownership.end(*future);
         }
     }
 

@@ -4,9 +4,6 @@
 //! while anything in its region is alive. A future also holds, for itself, a loan on each
 //! argument that it takes by reference.
 
-use index_vec::IndexVec;
-use smallvec::SmallVec;
-
 use super::{Refusal, ReplayError};
 use crate::net::{Net, Passing};
 use crate::scenario::{Action, Scenario, Task, VarKind};
@@ -15,13 +12,14 @@ use crate::{EventId, Value, VarId};
 /// Which variables are alive, and which are borrowed.
 #[derive(Clone, Debug, Default)]
 pub struct Ownership {
-    vars: IndexVec<VarId, Status>,
+    /// Sorted by variable.
+    live: Vec<Live>,
     loans: Vec<Loan>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-struct Status {
-    alive: bool,
+#[derive(Clone, Copy, Debug)]
+struct Live {
+    var: VarId,
     /// Named after an event that made it.
     region: Option<EventId>,
 }
@@ -42,21 +40,16 @@ enum Holder {
 
 impl Ownership {
     pub(super) fn new(net: &Net) -> Self {
-        let vars = net.initial_handles().map(|_| Status {
-            alive: true,
-            region: None,
-        });
+        let initial = (0..net.initial_handles().count()).map(VarId::new);
         Self {
-            vars: vars.collect(),
+            live: initial.map(|var| Live { var, region: None }).collect(),
             loans: Vec::new(),
         }
     }
 
-    /// The variables that may hold something.
-    pub fn alive(&self) -> impl Iterator<Item = VarId> {
-        self.vars
-            .iter_enumerated()
-            .filter_map(|(var, status)| status.alive.then_some(var))
+    /// The variables that may hold something, oldest first.
+    pub fn alive(&self) -> impl DoubleEndedIterator<Item = VarId> + Clone {
+        self.live.iter().map(|live| live.var)
     }
 
     /// Whether `var` can be passed in this way now.
@@ -64,12 +57,17 @@ impl Ownership {
         self.is_alive(var) && self.borrower(var, passing).is_none()
     }
 
-    fn is_alive(&self, var: VarId) -> bool {
-        self.vars.get(var).is_some_and(|status| status.alive)
+    /// Whether `var` may hold something.
+    pub fn is_alive(&self, var: VarId) -> bool {
+        self.position(var).is_ok()
+    }
+
+    fn position(&self, var: VarId) -> Result<usize, usize> {
+        self.live.binary_search_by_key(&var, |live| live.var)
     }
 
     /// A live variable whose loan keeps `var` from being passed in this way.
-    fn borrower(&self, var: VarId, passing: Passing) -> Option<VarId> {
+    pub fn borrower(&self, var: VarId, passing: Passing) -> Option<VarId> {
         let blocks =
             |loan: &&Loan| loan.lender == var && (loan.exclusive || passing != Passing::Shared);
         self.loans
@@ -81,11 +79,19 @@ impl Ownership {
     fn live_holder(&self, loan: &Loan) -> Option<VarId> {
         match loan.holder {
             Holder::Future(var) => self.is_alive(var).then_some(var),
-            Holder::Region(region) => self.vars.position(|s| s.alive && s.region == Some(region)),
+            Holder::Region(region) => {
+                let mut members = self.live.iter().filter(|live| live.region == Some(region));
+                members.next().map(|live| live.var)
+            }
         }
     }
 
-    fn check(&self, scenario: &Scenario, var: VarId, passing: Passing) -> Result<(), Refusal> {
+    pub(super) fn check(
+        &self,
+        scenario: &Scenario,
+        var: VarId,
+        passing: Passing,
+    ) -> Result<(), Refusal> {
         let name = |var: VarId| scenario.vars[var].name.clone();
         if !self.is_alive(var) {
             return Err(Refusal::Gone(name(var)));
@@ -100,14 +106,14 @@ impl Ownership {
         scenario: &Scenario,
         id: EventId,
     ) -> Result<(), ReplayError> {
-        let inputs: SmallVec<[_; 4]> = scenario.events[id].inputs(net).collect();
-        for (position, &(var, passing)) in inputs.iter().enumerate() {
+        let inputs = || scenario.events[id].inputs(net);
+        for (position, (var, passing)) in inputs().enumerate() {
             self.check(scenario, var, passing)
                 .map_err(|reason| reason.at(id))?;
-            let clashes = |&(other, how): &(VarId, Passing)| {
+            let clashes = |(other, how): (VarId, Passing)| {
                 other == var && passing.max(how) != Passing::Shared
             };
-            if inputs[..position].iter().any(clashes) {
+            if inputs().take(position).any(clashes) {
                 return Err(Refusal::Aliased(scenario.vars[var].name.clone()).at(id));
             }
         }
@@ -122,34 +128,45 @@ impl Ownership {
         id: EventId,
     ) -> Result<(), ReplayError> {
         self.check_inputs(net, scenario, id)?;
+        self.apply_unchecked(net, scenario, id);
+        Ok(())
+    }
+
+    pub(super) fn apply_unchecked(&mut self, net: &Net, scenario: &Scenario, id: EventId) {
         let event = &scenario.events[id];
-        self.vars.resize(scenario.vars.len(), Status::default());
+        let loans_before = self.loans.len();
+        let live_before = self.live.len();
         match &event.action {
             Action::Call(..) | Action::Create(..) => self.start_call(net, scenario, id),
             Action::Poll(var, _) | Action::Await(var) | Action::Cancel(var) => self.merge(*var, id),
         }
         for (var, passing) in event.inputs(net) {
-            self.vars[var].alive &= passing != Passing::Moved;
+            if passing == Passing::Moved {
+                self.end(var);
+            }
         }
         for var in event.outputs() {
             let borrows = match scenario.vars[var].kind {
                 VarKind::Handle(kind) => !net.handles[kind].borrows.is_empty(),
                 VarKind::Future(_) => true,
             };
-            self.vars[var] = Status {
-                alive: true,
-                region: borrows.then_some(id),
-            };
+            if let Err(position) = self.position(var) {
+                let region = borrows.then_some(id);
+                self.live.insert(position, Live { var, region });
+            }
         }
-        let mut loans = std::mem::take(&mut self.loans);
-        loans.retain(|loan| self.live_holder(loan).is_some());
-        self.loans = loans;
-        Ok(())
+        if self.loans.len() > loans_before || self.live.len() != live_before {
+            let mut loans = std::mem::take(&mut self.loans);
+            loans.retain(|loan| self.live_holder(loan).is_some());
+            self.loans = loans;
+        }
     }
 
-    /// Notes that a poll has ended the future for certain.
-    pub(super) fn end_future(&mut self, var: VarId) {
-        self.vars[var].alive = false;
+    /// Notes that the variable has been moved, or that a poll has ended its future for certain.
+    pub(super) fn end(&mut self, var: VarId) {
+        if let Ok(position) = self.position(var) {
+            self.live.remove(position);
+        }
     }
 
     fn start_call(&mut self, net: &Net, scenario: &Scenario, id: EventId) {
@@ -181,15 +198,15 @@ impl Ownership {
 
     /// Makes the region of `var`, if it has one, part of `into`.
     fn merge(&mut self, var: VarId, into: EventId) {
-        let Some(old) = self.vars[var].region else {
+        let Some(old) = self
+            .position(var)
+            .ok()
+            .and_then(|position| self.live[position].region)
+        else {
             return;
         };
-        for status in self
-            .vars
-            .iter_mut()
-            .filter(|status| status.region == Some(old))
-        {
-            status.region = Some(into);
+        for live in self.live.iter_mut().filter(|live| live.region == Some(old)) {
+            live.region = Some(into);
         }
         for loan in self
             .loans
@@ -200,65 +217,10 @@ impl Ownership {
         }
     }
 
-    /// Checks the race. Each task is a closure that captures at the fork all that it uses, and
-    /// returns what it made and did not consume.
-    pub(super) fn apply_race(&mut self, net: &Net, scenario: &Scenario) -> Result<(), ReplayError> {
-        let name = |var: VarId| scenario.vars[var].name.clone();
-        let at_fork = self.clone();
-        let mut claims: Vec<(VarId, Passing, Task)> = Vec::new();
-        for task in scenario.tasks() {
-            let mut made = Vec::new();
-            for id in scenario.events_of(task) {
-                for (var, passing) in scenario.events[id].inputs(net) {
-                    if made.iter().any(|(own, _)| *own == var) {
-                        continue;
-                    }
-                    let contends = |&(other, how, by): &(VarId, Passing, Task)| {
-                        other == var && by != task && passing.max(how) != Passing::Shared
-                    };
-                    if claims.iter().any(contends) {
-                        return Err(Refusal::Contended(name(var)).at(id));
-                    }
-                    at_fork
-                        .check(scenario, var, passing)
-                        .map_err(|reason| reason.at(id))?;
-                    may_cross(net, scenario, var, passing).map_err(|reason| reason.at(id))?;
-                    claims.push((var, passing, task));
-                }
-                self.apply(net, scenario, id)?;
-                made.extend(scenario.events[id].outputs().map(|var| (var, id)));
-            }
-            for &(var, id) in made.iter().filter(|(var, _)| self.is_alive(*var)) {
-                may_cross(net, scenario, var, Passing::Moved).map_err(|reason| reason.at(id))?;
-                if let Some(borrower) = self.borrower(var, Passing::Moved) {
-                    return Err(Refusal::Escapes(name(borrower), name(var)).at(id));
-                }
-            }
-            for loan in self.loans.iter_mut().filter(|loan| loan.made_in == task) {
-                loan.exclusive |= claims.contains(&(loan.lender, Passing::Exclusive, task));
-            }
-            claims.extend(made.into_iter().map(|(var, _)| (var, Passing::Moved, task)));
+    /// A task that has `lender` by `&mut` can only lend it for as long as it has it.
+    pub(super) fn make_loans_exclusive(&mut self, task: Task, lender: VarId) {
+        for loan in &mut self.loans {
+            loan.exclusive |= loan.made_in == task && loan.lender == lender;
         }
-        Ok(())
-    }
-}
-
-/// Whether `Send` and `Sync` let `var` be passed to or from a task in this way.
-fn may_cross(net: &Net, scenario: &Scenario, var: VarId, passing: Passing) -> Result<(), Refusal> {
-    let name = || scenario.vars[var].name.clone();
-    match (scenario.vars[var].kind, passing) {
-        (VarKind::Handle(kind), Passing::Shared) if !net.handles[kind].sync => {
-            Err(Refusal::NotSync(name()))
-        }
-        (VarKind::Handle(_), Passing::Shared) => Ok(()),
-        (VarKind::Handle(kind), _) if net.handles[kind].send => Ok(()),
-        (VarKind::Future(creator), _)
-            if scenario.events[creator]
-                .inputs(net)
-                .all(|(var, how)| may_cross(net, scenario, var, how).is_ok()) =>
-        {
-            Ok(())
-        }
-        _ => Err(Refusal::NotSend(name())),
     }
 }

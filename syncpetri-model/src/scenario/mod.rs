@@ -7,25 +7,28 @@ pub use crate::events::{
     Action, Binding, Event, Expected, Family, MAX_TASKS, Scenario, Task, Var, VarKind, Waker,
 };
 use crate::firing::{Activity, Phase};
-use crate::net::{Net, Passing};
+use crate::net::{Net, Param, ParamKind, Passing};
 use crate::{EventId, IndexVec, Marking, OpId, Value, VarId};
 
 impl Event {
     /// The variables that it uses, and how.
     pub fn inputs<'a>(&'a self, net: &'a Net) -> impl Iterator<Item = (VarId, Passing)> + 'a {
-        let (call, future) = match &self.action {
-            Action::Call(op, args) | Action::Create(op, args, _) => (Some((*op, args)), None),
-            Action::Poll(var, _) => (None, Some((*var, Passing::Exclusive))),
-            Action::Await(var) | Action::Cancel(var) => (None, Some((*var, Passing::Moved))),
+        let (params, args, mut future): (&[Param], &[Value], _) = match &self.action {
+            Action::Call(op, args) | Action::Create(op, args, _) => {
+                (&net.ops[*op].params, args, None)
+            }
+            Action::Poll(var, _) => (&[], &[], Some((*var, Passing::Exclusive))),
+            Action::Await(var) | Action::Cancel(var) => (&[], &[], Some((*var, Passing::Moved))),
         };
-        let handles = call.into_iter().flat_map(|(op, args)| {
-            let params = net.ops[op].handle_params();
-            params.filter_map(|(position, _, passing)| match args[position] {
-                Value::Handle(var) => Some((var, passing)),
-                _ => None,
-            })
-        });
-        handles.chain(future)
+        let mut pairs = params.iter().zip(args);
+        std::iter::from_fn(move || {
+            for (param, arg) in &mut pairs {
+                if let (ParamKind::Handle(_, passing), Value::Handle(var)) = (&param.kind, arg) {
+                    return Some((*var, *passing));
+                }
+            }
+            future.take()
+        })
     }
 }
 
@@ -72,6 +75,7 @@ impl Scenario {
             args,
             phase,
             bindings: &self.events[event].bindings,
+            overlapped: false,
         }
     }
 }

@@ -52,9 +52,37 @@ fn what_the_borrow_checker_would_refuse() {
 
 #[test]
 fn what_send_and_sync_would_refuse() {
-    let race = |event| format!("let g = lock(pool); par {{ {{ {event}; }} {{ raise(pool2); }} }}");
-    refuses(&pool(), &race("drop g"), 2, NotSend("g".into()));
-    refuses(&pool(), &race("peek(g)"), 2, NotSync("g".into()));
+    let first = |event| format!("let g = lock(pool); par {{ {{ {event}; }} {{ raise(pool2); }} }}");
+    let second =
+        |event| format!("let g = lock(pool); par {{ {{ raise(pool2); }} {{ {event}; }} }}");
+    let model = &pool();
+    refuses(model, &second("drop g"), 3, NotSend("g".into()));
+    refuses(model, &second("peek(g)"), 3, NotSync("g".into()));
+    let kept = "par { { raise(pool2); } { let g = lock(pool); } }";
+    refuses(model, kept, 2, NotSend("g".into()));
+    for event in ["drop g", "peek(g)"] {
+        replayed(model, &scenario(model, &first(event)));
+    }
+}
+
+#[test]
+fn what_is_not_sync_has_one_user_in_a_race() {
+    let source = "net n {
+        handle Cell = 2, !Sync;
+        op get(&Cell) {}
+        async op wait(&Cell) {}
+    }";
+    let model = &model(source, &[]);
+    replayed(
+        model,
+        &scenario(model, "par { { get(cell); } { get(cell2); } }"),
+    );
+    let shared = "par { { get(cell); } { get(cell); } }";
+    refuses(model, shared, 2, NotSync("cell".into()));
+    let borrowed = "let f = wait(cell2); par { { get(cell); } { get(cell2); } }";
+    refuses(model, borrowed, 3, NotSync("cell2".into()));
+    let escaping = "par { { get(cell); } { let f = wait(cell2); } }";
+    refuses(model, escaping, 2, NotSend("f".into()));
 }
 
 #[test]
@@ -162,7 +190,7 @@ fn more_hand_overs_than_can_be_followed() {
         model(&source, &[])
     };
     for model in [
-        net("P", "P = 4000000000;", "take P * 2;"),
+        net("P", "P = 4000000000;", "when P % 2 == 0; take P * 2;"),
         net("P: bag<bool>", "put P(true) * 40;", "take P(_); take P(_);"),
     ] {
         let body = "let f = get(h); poll f; fill(h); try_get(h);";

@@ -41,6 +41,7 @@ impl Search<'_> {
                     args,
                     phase,
                     bindings: &[],
+                    overlapped: false,
                 };
                 let edge = Edge {
                     action,
@@ -79,6 +80,7 @@ impl Search<'_> {
                         args: &args,
                         phase,
                         bindings: &[],
+                        overlapped: false,
                     };
                     self.follow(
                         activity,

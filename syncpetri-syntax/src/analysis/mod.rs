@@ -81,8 +81,8 @@ pub fn analyse(model: &Model, budget: usize) -> Analysis {
 
 /// Whether a complete search, which runs one event at a time, reaches every marking that the net has.
 ///
-/// Other instances, arguments outside a range, and races with hand-overs, blocking calls or calls
-/// of several steps reach more.
+/// Other instances, arguments outside a range, and races with hand-overs, blocking calls,
+/// `contended` cases or calls of several steps reach more.
 /// Loans, `for` and `auto` tell apart states that the search takes to be one.
 fn sequences_show_all(net: &Net) -> bool {
     let mut params = net.ops.iter().flat_map(|op| &op.params);
@@ -95,7 +95,8 @@ fn sequences_show_all(net: &Net) -> bool {
         && net.handles.iter().all(|handle| handle.borrows.is_empty())
         && !params.any(|param| matches!(&param.kind, ParamKind::Value(it) if has_range(it)))
         && rules.all(|rule| {
-            let mut is_plain = !matches!(rule.kind, RuleKind::Step | RuleKind::Auto);
+            let mut is_plain =
+                !matches!(rule.kind, RuleKind::Step | RuleKind::Auto) && !rule.contended;
             for stmt in &rule.body {
                 stmt.walk(&mut |it| is_plain &= !matches!(it, Stmt::For(..) | Stmt::Goto { .. }));
             }

@@ -24,6 +24,7 @@ impl Lowerer<'_> {
             initial: Vec::new(),
             borrows: Vec::new(),
             max: DEFAULT_MAX,
+            max_is_default: handle.max.is_none(),
             send: handle.send,
             sync: handle.sync,
             drop: OpId::new(0),

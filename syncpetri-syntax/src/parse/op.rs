@@ -121,7 +121,10 @@ fn starts_rule(input: ParseStream) -> bool {
     let is_marked = |word| eat_word(&ahead, word);
     ahead.peek2(Brace)
         || ahead.peek2(Paren) && ahead.peek3(Brace)
-        || ahead.peek2(syn::Ident) && ["state", "may", "stale"].into_iter().any(is_marked)
+        || ahead.peek2(syn::Ident)
+            && ["state", "may", "stale", "contended"]
+                .into_iter()
+                .any(is_marked)
 }
 
 fn rules(input: ParseStream, op: &mut Op, state: Option<&Ident>) -> Result<()> {
@@ -151,6 +154,7 @@ fn rules(input: ParseStream, op: &mut Op, state: Option<&Ident>) -> Result<()> {
 fn rule(input: ParseStream, state: Option<&Ident>) -> Result<Rule> {
     let stale_first = eat_word(input, "stale");
     let may = eat_word(input, "may");
+    let contended = input.peek2(syn::Ident) && eat_word(input, "contended");
     let stale = stale_first || eat_word(input, "stale");
     let head = name(input)?;
     let kind = match head.to_string().as_str() {
@@ -165,6 +169,7 @@ fn rule(input: ParseStream, state: Option<&Ident>) -> Result<Rule> {
         state: state.cloned(),
         may,
         stale,
+        contended,
         ..plain_rule(head, kind)
     };
     braces(input, |input| rule_body(input, rule))
@@ -192,6 +197,7 @@ fn plain_rule(head: Ident, kind: RuleKind) -> Rule {
         state: None,
         may: false,
         stale: false,
+        contended: false,
         otherwise: false,
         body: Vec::new(),
     }

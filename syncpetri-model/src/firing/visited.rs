@@ -9,25 +9,25 @@ use smallvec::SmallVec;
 const FEW: usize = 6;
 
 /// A set that hashes nothing while it is small, as it is for nearly every single event.
-pub(crate) struct Visited<T> {
+pub(super) struct Visited<T> {
     first: SmallVec<[T; FEW]>,
     rest: FxHashSet<T>,
 }
 
 impl<T: Eq + Hash> Visited<T> {
-    pub(crate) fn new() -> Self {
+    pub(super) fn new() -> Self {
         Self {
             first: SmallVec::new(),
             rest: FxHashSet::default(),
         }
     }
 
-    pub(crate) fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         self.first.len() + self.rest.len()
     }
 
     /// Whether `state` is new.
-    pub(crate) fn insert(&mut self, state: T) -> bool {
+    pub(super) fn insert(&mut self, state: T) -> bool {
         if self.first.contains(&state) {
             false
         } else if self.first.len() < FEW {

@@ -23,6 +23,7 @@ pub fn petri_net(input: TokenStream) -> TokenStream {
 /// | `model = net`, `net<1>`, `net<{1, 2}>` | the net, and the values of its const parameters |
 /// | `cache = "folder"` | where its cache is, if not in `tests/scenarios/<module>` |
 /// | `budget = 5000` | how many scenarios to explore, if not the engine's default |
+/// | `engines = [steps, preempt]` | the engines to run on, if not the usual ones |
 /// | `frees_wakers = [Receiver]` | dropping such a handle must drop the wakers of its calls |
 /// | `unwind_safe = [Receiver]` | dropping such a handle must have its whole effect even if a message's destructor panics |
 ///

@@ -13,12 +13,12 @@ mod report;
 mod trial;
 mod worker;
 
+pub use self::driver::Suite;
 pub use self::oracle::{BugFamily, Layer};
 pub use self::record::map_outcome::{MapOutcome, OutcomeExt};
 pub use self::record::message::Message;
 pub use self::record::run::{Alive, Call, Run};
 pub use self::report::{Finding, Report, Verdict};
-pub use self::driver::Suite;
 
 /// What generated code needs.
 pub mod private {

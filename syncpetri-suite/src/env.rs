@@ -27,6 +27,22 @@ pub const COVERAGE: &str = "SYNCPETRI_COVERAGE";
 
 /// Every variable, with those that only the command or the project's own evaluation reads.
 pub const ALL: &[&str] = &[
-    ENGINE, BUDGET, SEED, TIMEOUT, MEMORY, TWIN, FAIL_FAST, CACHE, REPLAY, EXPORT, RESULTS, COVERAGE,
-    "SYNCPETRI_PROVIDER", "SYNCPETRI_MODEL", "SYNCPETRI_URL", "SYNCPETRI_COMMAND", "SYNCPETRI_API_KEY", "SYNCPETRI_WITHOUT",
+    ENGINE,
+    BUDGET,
+    SEED,
+    TIMEOUT,
+    MEMORY,
+    TWIN,
+    FAIL_FAST,
+    CACHE,
+    REPLAY,
+    EXPORT,
+    RESULTS,
+    COVERAGE,
+    "SYNCPETRI_PROVIDER",
+    "SYNCPETRI_MODEL",
+    "SYNCPETRI_URL",
+    "SYNCPETRI_COMMAND",
+    "SYNCPETRI_API_KEY",
+    "SYNCPETRI_WITHOUT",
 ];

@@ -33,9 +33,6 @@ enum Task {
 }
 
 fn main() -> ExitCode {
-    if let Some(exit) = syncpetri_instrument::wrap_rustc() {
-        return exit;
-    }
     let result = match Task::parse() {
         Task::Hunt(options) => hunt::main(&options),
         Task::Corpus(options) => corpus::main(&options),

@@ -3,8 +3,7 @@
 use std::ffi::OsString;
 use std::process::Command;
 
-use anyhow::{Context, Result, bail};
-use cargo_metadata::MetadataCommand;
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use syncpetri_suite::EngineName;
 use syncpetri_suite::env;
@@ -49,11 +48,22 @@ pub struct Test {
 
 impl Test {
     pub fn run(self) -> Result<Exit> {
-        let mut cargo = self.cargo()?;
-        let built = copy_of(&cargo).arg("--no-run").status();
+        let built = self.cargo().arg("--no-run").status();
         if !built.context("cannot run cargo")?.success() {
             bail!("the tests do not build");
         }
+        // nextest refuses by itself to run nothing.
+        if let Some(filter) = self.filter.as_ref().filter(|_| !self.nextest) {
+            let mut list = self.cargo();
+            list.args([filter, "--", "--list"]).args(&self.rest);
+            let listed = list.output().context("cannot run cargo")?.stdout;
+            let listed = String::from_utf8_lossy(&listed);
+            ensure!(
+                listed.lines().any(|line| line.ends_with(": test")),
+                "no test matches `{filter}`"
+            );
+        }
+        let mut cargo = self.cargo();
         cargo.arg("--no-fail-fast").args(&self.filter);
         cargo.args((!self.nextest).then_some("--")).args(&self.rest);
         let status = cargo.status().context("cannot run cargo")?;
@@ -69,9 +79,8 @@ impl Test {
         }
     }
 
-    fn cargo(&self) -> Result<Command> {
+    fn cargo(&self) -> Command {
         let mut cargo = cargo_command();
-        let mut metadata = MetadataCommand::new();
         cargo.args(if self.nextest {
             &["nextest", "run"][..]
         } else {
@@ -79,7 +88,6 @@ impl Test {
         });
         if let Some(path) = &self.cargo.manifest_path {
             cargo.arg("--manifest-path").arg(path);
-            metadata.manifest_path(path);
         }
         cargo
             .args(
@@ -91,22 +99,9 @@ impl Test {
             .args(self.cargo.feature_arguments())
             .args(self.test.iter().map(|name| format!("--test={name}")))
             .args(self.lib.then_some("--lib"))
-            // rustdoc would link doctests without the hooks.
             .args((self.test.is_empty() && !self.lib).then_some("--tests"))
             .args(self.release.then_some("--release"));
         cargo.envs(self.engine.map(|engine| (env::ENGINE, engine.as_str())));
-        if self.engine == Some(EngineName::Preempt) {
-            let target = metadata.no_deps().exec()?.target_directory;
-            syncpetri_instrument::instrument(&mut cargo, target.join("preempt").as_std_path())?;
-        }
-        Ok(cargo)
+        cargo
     }
-}
-
-fn copy_of(command: &Command) -> Command {
-    let mut copy = Command::new(command.get_program());
-    let variables = command.get_envs();
-    copy.args(command.get_args())
-        .envs(variables.filter_map(|(name, value)| Some((name, value?))));
-    copy
 }

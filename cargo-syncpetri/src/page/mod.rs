@@ -66,7 +66,8 @@ fn overview(runs: &[SuiteRun<'_>]) -> Element {
         let engines: BTreeSet<_> = run
             .tests
             .iter()
-            .map(|test| test.granularity.as_str())
+            .flat_map(|test| &test.granularities)
+            .map(String::as_str)
             .collect();
         let engines = engines
             .into_iter()

@@ -17,7 +17,7 @@ pub struct SuiteRun<'a> {
     pub(super) failure: Option<String>,
 }
 
-/// The findings with one symptom and the same operations, and the shortest of them.
+/// The findings of one bug, and the shortest of them.
 pub(super) struct Group<'a> {
     pub(super) shortest: &'a FindingRecord,
     pub(super) tests: BTreeSet<&'a str>,
@@ -92,7 +92,8 @@ impl<'a> SuiteRun<'a> {
         let mut groups = BTreeMap::new();
         for test in &self.tests {
             for finding in &test.findings {
-                let key = (&finding.accepted, &finding.signature);
+                // A scenario that has a test of its own is a group by itself.
+                let key = finding.bug.ok_or((&test.test, &finding.witness));
                 let group = groups.entry(key).or_insert(Group {
                     shortest: finding,
                     tests: BTreeSet::new(),

@@ -4,6 +4,7 @@ use proc_macro2::Span;
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{Error, Ident, LitInt, LitStr, Path, Result, Token, braced, bracketed, token};
+use syncpetri_suite::EngineName;
 use syncpetri_syntax::suite::PromiseSyntax;
 
 pub struct Arguments {
@@ -12,6 +13,7 @@ pub struct Arguments {
     pub choices: Vec<Vec<i64>>,
     pub cache: Option<LitStr>,
     pub budget: Option<usize>,
+    pub engines: Option<Vec<EngineName>>,
     pub promises: PromiseSyntax,
 }
 
@@ -19,6 +21,7 @@ impl Parse for Arguments {
     fn parse(input: ParseStream<'_>) -> Result<Self> {
         let (mut model, mut cache, mut budget) = (None, None, None);
         let (mut frees_wakers, mut unwind_safe) = (None, None);
+        let mut engines = None;
         while !input.is_empty() {
             let key: Ident = input.parse()?;
             let value = |input: ParseStream<'_>| input.parse::<Token![=]>().map(drop);
@@ -35,6 +38,9 @@ impl Parse for Arguments {
                 "budget" => budget
                     .replace(value(input).and_then(|()| scenario_count(input))?)
                     .is_some(),
+                "engines" => engines
+                    .replace(value(input).and_then(|()| engine_names(input))?)
+                    .is_some(),
                 "frees_wakers" => frees_wakers
                     .replace(value(input).and_then(|()| handles(input))?)
                     .is_some(),
@@ -42,7 +48,8 @@ impl Parse for Arguments {
                     .replace(value(input).and_then(|()| handles(input))?)
                     .is_some(),
                 _ => {
-                    let known = "`model`, `cache`, `budget`, `frees_wakers` or `unwind_safe`";
+                    let known =
+                        "`model`, `cache`, `budget`, `engines`, `frees_wakers` or `unwind_safe`";
                     return Err(Error::new(
                         key.span(),
                         format!("unknown argument `{key}`; expected {known}"),
@@ -67,6 +74,7 @@ impl Parse for Arguments {
             choices,
             cache,
             budget,
+            engines,
             promises: PromiseSyntax {
                 frees_wakers: frees_wakers.unwrap_or_default(),
                 unwind_safe: unwind_safe.unwrap_or_default(),
@@ -106,6 +114,24 @@ fn scenario_count(input: ParseStream<'_>) -> Result<usize> {
         )),
         count => Ok(count),
     }
+}
+
+fn engine_names(input: ParseStream<'_>) -> Result<Vec<EngineName>> {
+    let advice = "expected a list of engines, as in `[steps, preempt]`";
+    if !input.peek(token::Bracket) {
+        return Err(input.error(advice));
+    }
+    let list;
+    let brackets = bracketed!(list in input);
+    let names = list.parse_terminated(Ident::parse, Token![,])?;
+    if names.is_empty() {
+        return Err(Error::new(brackets.span.join(), advice));
+    }
+    let engine = |name: Ident| {
+        let engine = name.to_string().parse();
+        engine.map_err(|why| Error::new(name.span(), format!("unknown engine `{name}`; {why}")))
+    };
+    names.into_iter().map(engine).collect()
 }
 
 fn handles(input: ParseStream<'_>) -> Result<Vec<Ident>> {

@@ -63,22 +63,26 @@ pub fn items(plan: &Plan) -> TokenStream {
         #(::core::include!(#cached_adapter);)*
 
         /// This module's scenarios.
-        pub(crate) static SUITE: ::syncpetri::Suite = ::syncpetri::Suite::new(::syncpetri::__private::Compiled {
+        pub(crate) static SUITE: ::syncpetri::Suite = ::syncpetri::Suite::new(&::syncpetri::__private::Compiled {
             manifest: #json,
             bodies: __syncpetri::BODIES,
             steps: __syncpetri::STEPS,
             canary: __syncpetri::canary,
             module_path: ::core::module_path!(),
             file: ::core::file!(),
-            package: ::core::env!("CARGO_PKG_NAME"),
-            integration_test: ::core::option_env!("CARGO_TARGET_TMPDIR").is_some(),
+            package: ::syncpetri::__private::Package {
+                name: ::core::env!("CARGO_PKG_NAME"),
+                folder: ::core::env!("CARGO_MANIFEST_DIR"),
+                cargo: ::core::env!("CARGO"),
+                // These also make cargo rebuild when one of them changes.
+                variables: &[#((#variables, ::core::option_env!(#variables))),*],
+            },
         });
 
         #allow
         mod __syncpetri {
-            // These make cargo rebuild when a file or a variable that the macro read changes.
+            // These make cargo rebuild when a file that the macro read changes.
             #(const _: &[u8] = ::core::include_bytes!(#tracked);)*
-            #(const _: ::core::option::Option<&str> = ::core::option_env!(#variables);)*
 
             pub(super) const BODIES: &[(&str, fn(&::syncpetri::Run) -> ::core::option::Option<()>)] = &[#(#bodies),*];
             pub(super) const STEPS: ::core::option::Option<fn() -> ::syncpetri::__private::Steps> = #steps;
@@ -113,12 +117,11 @@ fn tests(plan: &Plan) -> TokenStream {
     let parts = (0..EXPLORATION_PARTS)
         .filter(|_| plan.adapter.is_some())
         .map(|part| {
-            let name = format!("explore_{}", part + 1);
-            let test = format_ident!("{name}");
+            let test = format_ident!("explore_{}", part + 1);
             quote! {
                 #[::core::prelude::v1::test]
                 fn #test() {
-                    SUITE.test_exploration(#name, #part);
+                    SUITE.test_exploration(#part);
                 }
             }
         });

@@ -12,7 +12,7 @@ use syn::{Attribute, Error, Item, LitStr, Result, Token};
 use syncpetri_model::Model;
 use syncpetri_model::replay::replay;
 use syncpetri_model::scenario::Scenario;
-use syncpetri_suite::{Entry, MISSING_ARGUMENTS, Manifest, Origin, env};
+use syncpetri_suite::{Entry, MISSING_ARGUMENTS, Manifest, Origin, env, may_declare_suite};
 use syncpetri_syntax::ScenarioSyntax;
 use syncpetri_syntax::suite::{Adapter, Cache, Instances};
 
@@ -97,6 +97,7 @@ impl Plan {
                     .collect(),
                 files: cache.files,
                 budget: arguments.budget,
+                engines: arguments.engines.clone(),
                 promises: arguments.promises.resolve(&instances.net)?,
                 cache_dir,
                 read_dir,
@@ -108,7 +109,7 @@ impl Plan {
             .iter()
             .map(|directive| plan.add_directive(&instances, directive));
         all_errors(added)?;
-        let replays = plan.add_replays(&instances);
+        let replays = plan.add_replays(&instances, &root);
         replays.map_err(|error| Error::new(name.span(), format!("{}: {error}", env::REPLAY)))?;
         Ok(plan)
     }
@@ -170,14 +171,26 @@ impl Plan {
         }))
     }
 
-    fn add_replays(&mut self, instances: &Instances) -> Result<()> {
+    /// A request that no suite could take is an error, since its command would run nothing and pass.
+    fn add_replays(&mut self, instances: &Instances, root: &Path) -> Result<()> {
         let request = std::env::var(env::REPLAY).unwrap_or_default();
-        let Some((_, text)) = request
-            .split_once(':')
-            .filter(|(suite, _)| suite.trim() == self.manifest.name)
-        else {
+        if request.trim().is_empty() {
             return Ok(());
+        }
+        let refuse = |why: String| Err(Error::new(Span::call_site(), why));
+        let parts = request.split_once(':');
+        let Some((suite, text)) = parts.filter(|(_, text)| !text.trim().is_empty()) else {
+            return refuse("expected `suite: scenario …`, as a finding prints it".to_owned());
         };
+        let suite = suite.trim();
+        if suite != self.manifest.name {
+            // rustc runs in the workspace's root, and the suite may be another package's.
+            let workspace = std::env::current_dir().unwrap_or_default();
+            if may_declare_suite(root, suite) || members_may_declare(&workspace, suite) {
+                return Ok(());
+            }
+            return refuse(format!("there is no suite `{suite}`"));
+        }
         let parse_all = |input: ParseStream<'_>| {
             while !input.is_empty() {
                 let scenario = instances.admit(&input.parse()?)?;
@@ -212,6 +225,21 @@ impl Plan {
             .iter()
             .any(|entry| entry.scenario.name == name)
     }
+}
+
+/// Whether a package in this folder, or at most two below it, may have a suite of this name.
+fn members_may_declare(workspace: &Path, suite: &str) -> bool {
+    let below = |folder: &PathBuf| {
+        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+        entries.map(|entry| entry.path())
+    };
+    let near = Vec::from_iter(below(&workspace.to_owned()));
+    let mut folders = near
+        .iter()
+        .flat_map(below)
+        .chain(near.clone())
+        .chain([workspace.to_owned()]);
+    folders.any(|folder| folder.join("Cargo.toml").is_file() && may_declare_suite(&folder, suite))
 }
 
 fn all_errors(results: impl Iterator<Item = Result<()>>) -> Result<()> {

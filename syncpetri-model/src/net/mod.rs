@@ -14,7 +14,7 @@ pub use self::op::{
     Class, Domain, HandOver, Op, OpKind, Param, ParamKind, Passing, Payload, State,
 };
 pub use self::rule::{Pattern, Pick, Rule, RuleKind, Stmt, Target, Yield};
-use crate::scenario::Scenario;
+use crate::events::Scenario;
 use crate::{ColorId, ConstId, HandleId, OpId, PlaceId, StateId};
 
 /// A colored Petri net, with its const parameters still open.
@@ -125,6 +125,8 @@ pub struct Handle {
     pub borrows: Vec<HandleId>,
     /// How many synthesis keeps alive at once.
     pub max: u32,
+    /// Whether `max` is the default, and so says nothing about the library.
+    pub max_is_default: bool,
     /// Whether it may move to another task.
     pub send: bool,
     /// Whether tasks may share it.

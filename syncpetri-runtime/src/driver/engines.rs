@@ -97,7 +97,12 @@ impl Driver {
                 Some(entry) if self.loaded.adapter.is_none() => self.cases(entry).swap_remove(0),
                 _ => Case {
                     instance: 0,
-                    scenario: Scenario::empty(self.loaded.net(), String::new(), Family::Legal, Vec::new()),
+                    scenario: Scenario::empty(
+                        self.loaded.net(),
+                        String::new(),
+                        Family::Legal,
+                        Vec::new(),
+                    ),
                     is_cached: false,
                     effort: Effort::Drawn,
                 },

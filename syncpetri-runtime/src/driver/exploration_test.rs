@@ -28,7 +28,11 @@ impl Driver {
         let open = part.groups.iter().filter(|group| group.accepted.is_none());
         match open.count() {
             0 => {}
-            count => fail(format!("{}; `{}` prints those of the whole suite", counted(count, "finding"), name(last))),
+            count => fail(format!(
+                "{}; `{}` prints those of the whole suite",
+                counted(count, "finding"),
+                name(last)
+            )),
         }
     }
 
@@ -37,7 +41,9 @@ impl Driver {
         for group in parts.iter().flat_map(|part| &self.part(*part).groups) {
             groups::file(&mut merged, group.clone());
         }
-        parts.iter().for_each(|part| self.publish_part(*part, &merged));
+        parts
+            .iter()
+            .for_each(|part| self.publish_part(*part, &merged));
         let mut failures = self.describe_groups(&merged, &name(own));
         if failures.is_empty() {
             failures = self.unchecked(parts, own);
@@ -107,6 +113,7 @@ impl Driver {
         }
         let suite = &self.loaded.manifest.name;
         let gaps = gaps(&totals).into_iter();
-        gaps.map(|gap| format!("`{suite}` has not checked its library: {gap}")).collect()
+        gaps.map(|gap| format!("`{suite}` has not checked its library: {gap}"))
+            .collect()
     }
 }

@@ -106,7 +106,10 @@ impl Explorer<'_> {
         let (budget, time) = match settings::budget(runner.engine.name) {
             Budget::Times(factor) => share((default as f64 * factor).ceil() as usize),
             Budget::Scenarios(scenarios) => share(scenarios),
-            Budget::Time(time) => (usize::MAX, Some(time / (EXPLORATION_PARTS * engines) as u32)),
+            Budget::Time(time) => (
+                usize::MAX,
+                Some(time / (EXPLORATION_PARTS * engines) as u32),
+            ),
         };
         let seed = settings::seed().wrapping_mul(EXPLORATION_PARTS as u64);
         let seed = seed.wrapping_add(self.number as u64);
@@ -222,7 +225,11 @@ impl Explorer<'_> {
     }
 
     fn is_due(&mut self, key: (Symptom, bool)) -> bool {
-        let always = if key.1 { SHRUNK_IF_KNOWN } else { SHRUNK_IF_NEW };
+        let always = if key.1 {
+            SHRUNK_IF_KNOWN
+        } else {
+            SHRUNK_IF_NEW
+        };
         let repeats = self.repeats.entry(key).or_default();
         *repeats += 1;
         *repeats <= always || repeats.is_power_of_two()
@@ -284,7 +291,11 @@ fn announced(running: Option<&Line>) -> (Case, Totals) {
 }
 
 /// The scenario that was running, and the totals with it.
-fn suspect(running: Option<&Line>, report: Option<Line>, death: Option<String>) -> (Suspect, Totals) {
+fn suspect(
+    running: Option<&Line>,
+    report: Option<Line>,
+    death: Option<String>,
+) -> (Suspect, Totals) {
     let (case, mut totals) = announced(running);
     let evidence = match report.and_then(|line| line.decode()) {
         Some(Reply::Report(report)) if death.is_none() => {

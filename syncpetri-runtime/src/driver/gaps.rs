@@ -31,7 +31,9 @@ impl Driver {
         let unrun = Vec::from_iter(unrun.map(|(_, model)| model.name()));
         if !unrun.is_empty() {
             let unrun = unrun.join(", ");
-            gaps.push(format!("these instances never ran: {unrun}; raise the budget"));
+            gaps.push(format!(
+                "these instances never ran: {unrun}; raise the budget"
+            ));
         }
         for (op, missed) in &totals.missed {
             if *missed >= CHANCES && !totals.cases.contains(&(*op, SUCCESS)) && self.is_due(*op) {
@@ -66,7 +68,10 @@ impl Driver {
         let mut parts = Vec::new();
         for (names, why) in [
             (self.left_out(), "no step for"),
-            (self.op_names(self.skipped()), "no engine that can block for"),
+            (
+                self.op_names(self.skipped()),
+                "no engine that can block for",
+            ),
         ] {
             parts.extend((!names.is_empty()).then(|| format!("{why} {}", names.join(", "))));
         }
@@ -103,7 +108,9 @@ impl Driver {
     /// The operations that have a step, and that none of the exploring engines can run.
     pub(super) fn skipped(&self) -> Vec<OpId> {
         let runners = self.exploration_engines();
-        let runnable = runners.iter().flat_map(|it| self.loaded.runnable_ops(it.engine));
+        let runnable = runners
+            .iter()
+            .flat_map(|it| self.loaded.runnable_ops(it.engine));
         let runnable = Vec::from_iter(runnable);
         self.steps().filter(|op| !runnable.contains(op)).collect()
     }
@@ -134,10 +141,18 @@ pub(super) fn cut_short(totals: &[&Totals]) -> Vec<String> {
     totals.iter().for_each(|totals| sum.add(totals));
     let causes = [
         (sum.too_large, "cut short, for having too many schedules"),
-        (sum.diverged, "cut short, as the library is not deterministic"),
-        (sum.avoided, "skipped, as an accepted finding would end their worker"),
+        (
+            sum.diverged,
+            "cut short, as the library is not deterministic",
+        ),
+        (
+            sum.avoided,
+            "skipped, as an accepted finding would end their worker",
+        ),
     ];
     let all = counted(sum.scenarios + sum.avoided, "scenario");
     let causes = causes.into_iter().filter(|(count, _)| *count > 0);
-    causes.map(|(count, why)| format!("{count} of {all} {why}")).collect()
+    causes
+        .map(|(count, why)| format!("{count} of {all} {why}"))
+        .collect()
 }

@@ -19,12 +19,21 @@ const WITH_VALUE: [&str; 7] = [
 /// Whether this process runs the test of this name, unless it is ignored.
 pub(super) fn is_selected(test: &str) -> bool {
     let arguments = env::args_os().skip(1);
-    selects(&Vec::from_iter(arguments.map(|it| it.to_string_lossy().into_owned())), test)
+    selects(
+        &Vec::from_iter(arguments.map(|it| it.to_string_lossy().into_owned())),
+        test,
+    )
 }
 
 fn selects(arguments: &[String], test: &str) -> bool {
     let is_exact = arguments.iter().any(|argument| argument == "--exact");
-    let matches = |filter: &str| if is_exact { test == filter } else { test.contains(filter) };
+    let matches = |filter: &str| {
+        if is_exact {
+            test == filter
+        } else {
+            test.contains(filter)
+        }
+    };
     let mut filters = Vec::new();
     let mut arguments = arguments.iter().map(String::as_str);
     while let Some(argument) = arguments.next() {

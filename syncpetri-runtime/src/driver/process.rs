@@ -115,7 +115,10 @@ impl Process {
         let status = self.child.wait();
         let status = status.unwrap_or_else(|error| fail(format!("a worker is lost: {error}")));
         if !self.has_replied {
-            fail(format!("a worker did not start ({status}):\n{}", self.output()));
+            fail(format!(
+                "a worker did not start ({status}):\n{}",
+                self.output()
+            ));
         }
         (!self.has_ended).then(|| status.to_string())
     }

@@ -20,7 +20,9 @@ impl Driver {
         }
         let mut problems = self.unseen_files();
         problems.extend(self.loaded.manifest.problems.iter().cloned());
-        problems.extend(syncpetri_suite::unowned_cache_problems(&self.loaded.manifest));
+        problems.extend(syncpetri_suite::unowned_cache_problems(
+            &self.loaded.manifest,
+        ));
         if !problems.is_empty() {
             fail(problems.join("\n"));
         }
@@ -64,7 +66,12 @@ impl Driver {
     }
 
     /// Writes JSON for the command, if `variable` names a folder for it, and tells whether it does.
-    pub(super) fn publish<T: Serialize>(&self, variable: &str, name: &str, data: impl FnOnce() -> T) -> bool {
+    pub(super) fn publish<T: Serialize>(
+        &self,
+        variable: &str,
+        name: &str,
+        data: impl FnOnce() -> T,
+    ) -> bool {
         let Some(folder) = std::env::var_os(variable).filter(|folder| !folder.is_empty()) else {
             return false;
         };
@@ -74,7 +81,10 @@ impl Driver {
         let file = Path::new(&folder).join(file);
         let json = serde_json::to_vec(&data()).expect("the data is plain");
         if let Err(error) = fs::create_dir_all(&folder).and_then(|()| fs::write(&file, json)) {
-            fail(format!("{variable}: cannot write {}: {error}", file.display()));
+            fail(format!(
+                "{variable}: cannot write {}: {error}",
+                file.display()
+            ));
         }
         true
     }

@@ -24,7 +24,11 @@ impl Driver {
         let suite = &self.loaded.manifest.name;
         let filter = self.loaded.compiled.test_name("replay_");
         let request = quoted(&format!("{suite}: {scenario}"));
-        format!("{REPLAY}={request} {} {}", self.cargo_test(), quoted(&filter))
+        format!(
+            "{REPLAY}={request} {} {}",
+            self.cargo_test(),
+            quoted(&filter)
+        )
     }
 
     /// The command that runs one of the suite's tests.

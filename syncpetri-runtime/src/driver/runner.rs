@@ -86,7 +86,9 @@ impl Runner<'_> {
                 }
                 let output = worker.output();
                 if !output.is_empty() {
-                    finding.notes.push(inert(&format!("the process printed:\n{output}")));
+                    finding
+                        .notes
+                        .push(inert(&format!("the process printed:\n{output}")));
                 }
             }
             return report;
@@ -157,7 +159,13 @@ fn read_run(worker: &mut Process) -> (Option<Report>, Trace) {
             match (line.decode(), &mut report) {
                 // A later one is of a call that was tried for the drifts.
                 (Some(Reply::Report(first)), None) => report = Some(*first),
-                (Some(Reply::Drifts(drifts)), Some(Report { finding: Some(finding), .. })) => {
+                (
+                    Some(Reply::Drifts(drifts)),
+                    Some(Report {
+                        finding: Some(finding),
+                        ..
+                    }),
+                ) => {
                     finding.signature.confirmed = drifts;
                 }
                 _ => {}

@@ -19,7 +19,9 @@ impl Driver {
         let mut entries = manifest.entries.iter();
         let Some(entry) = entries.find(|entry| entry.scenario.name == name) else {
             let (suite, problems) = (&manifest.name, manifest.problems.join("\n"));
-            fail(format!("the suite `{suite}` has no scenario `{name}`\n{problems}"));
+            fail(format!(
+                "the suite `{suite}` has no scenario `{name}`\n{problems}"
+            ));
         };
         if entry.origin != Origin::Cached {
             if self.loaded.adapter.is_none() {
@@ -27,7 +29,9 @@ impl Driver {
             }
             if let Some(op) = self.missing_step(&entry.scenario) {
                 let op = &self.loaded.net().ops[op].name;
-                fail(format!("`{name}` cannot run: the adapter has no step for `{op}`"));
+                fail(format!(
+                    "`{name}` cannot run: the adapter has no step for `{op}`"
+                ));
             }
         }
         entry
@@ -37,7 +41,11 @@ impl Driver {
     pub(super) fn missing_step(&self, scenario: &Scenario) -> Option<OpId> {
         match &self.loaded.adapter {
             Some(adapter) => adapter.gap(self.loaded.net(), scenario),
-            None => scenario.events.indices().map(|it| scenario.op_of(it)).next(),
+            None => scenario
+                .events
+                .indices()
+                .map(|it| scenario.op_of(it))
+                .next(),
         }
     }
 
@@ -112,7 +120,9 @@ impl Driver {
         let mut outcomes = Vec::new();
         let mut groups = Vec::new();
         for case in self.cases(entry) {
-            for ((runner, report), totals) in self.reports(entry, &case).into_iter().zip(&mut totals) {
+            for ((runner, report), totals) in
+                self.reports(entry, &case).into_iter().zip(&mut totals)
+            {
                 totals.count(&case, &report);
                 outcomes.extend(report.outcomes.iter().cloned());
                 if report.finding().is_none() {
@@ -158,15 +168,24 @@ impl Driver {
             }
         }
         if !open.is_empty() {
-            fail(self.describe(&open, |bug, text| self.way_on(entry, bug, text)).join("\n"));
+            fail(
+                self.describe(&open, |bug, text| self.way_on(entry, bug, text))
+                    .join("\n"),
+            );
         }
         let test = format!("{}::{name}", self.loaded.manifest.name);
         if let (Origin::Accepted(reason), []) = (&entry.origin, groups) {
             let mut engines = self.entry_engines(entry).into_iter();
-            if entry.scenario.race().is_empty() || engines.all(|it| it.engine.abilities().is_systematic) {
-                fail(format!("`{name}` no longer fails, so remove its `accept!`. The reason given was: {reason}"));
+            if entry.scenario.race().is_empty()
+                || engines.all(|it| it.engine.abilities().is_systematic)
+            {
+                fail(format!(
+                    "`{name}` no longer fails, so remove its `accept!`. The reason given was: {reason}"
+                ));
             }
-            terminal::note(&format!("{test} did not fail, but real threads may miss its race"));
+            terminal::note(&format!(
+                "{test} did not fail, but real threads may miss its race"
+            ));
         }
         for cut in gaps::cut_short(&Vec::from_iter(totals)) {
             terminal::note(&format!("{test}: {cut}"));
@@ -180,7 +199,8 @@ impl Driver {
             Origin::Replayed => self.replay_command(scenario),
             _ => self.test_command(name),
         };
-        if entry.origin == Origin::Cached && bug.finding().verdict() == Verdict::ConcretizationError {
+        if entry.origin == Origin::Cached && bug.finding().verdict() == Verdict::ConcretizationError
+        {
             let file = self.loaded.manifest.cache_dir.join(format!("{name}.rs"));
             let file = file.display();
             return format!("mend {file}, or delete it and run `{GENERATE}`\nreplay: {replay}");

@@ -193,12 +193,18 @@ mod tests {
         assert_eq!(budget("2x, preempt = 80"), Some(Budget::Scenarios(80)));
         assert_eq!(budget("steps=80,2x"), Some(Budget::Times(2.0)));
         assert_eq!(budget("steps=80"), Some(Budget::Times(1.0)));
-        assert_eq!((budget("5,000"), budget("5,100"), budget("step=80")), (None, None, None));
+        assert_eq!(
+            (budget("5,000"), budget("5,100"), budget("step=80")),
+            (None, None, None)
+        );
     }
 
     #[test]
     fn sizes() {
-        assert_eq!(["500m", "1.5 gib", "500", "0m"].map(size), [Some(500 << 20), Some(3 << 29), None, None]);
+        assert_eq!(
+            ["500m", "1.5 gib", "500", "0m"].map(size),
+            [Some(500 << 20), Some(3 << 29), None, None]
+        );
     }
 
     #[test]

@@ -25,12 +25,20 @@ impl Driver {
     }
 
     /// The text of the bugs. `last_lines` says how to go on from one, given its scenario on one line.
-    pub(super) fn describe(&self, bugs: &[&Bug], last_lines: impl Fn(&Bug, &str) -> String) -> Vec<String> {
+    pub(super) fn describe(
+        &self,
+        bugs: &[&Bug],
+        last_lines: impl Fn(&Bug, &str) -> String,
+    ) -> Vec<String> {
         let text = |(position, bug): (usize, &&Bug)| {
             let witness = self.witness(bug);
             let one_line = Vec::from_iter(witness.split_whitespace()).join(" ");
             if position < FULL_REPORTS {
-                format!("{}\n\n{witness}\n\n{}\n", bug.report, last_lines(bug, &one_line))
+                format!(
+                    "{}\n\n{witness}\n\n{}\n",
+                    bug.report,
+                    last_lines(bug, &one_line)
+                )
             } else {
                 format!("also: {}\n    in {one_line}", bug.finding().headline())
             }
@@ -44,7 +52,10 @@ impl Driver {
         for totals in totals {
             if let Some(granularity) = totals.coarsest {
                 let (scenarios, executions) = (totals.scenarios, totals.executions);
-                let _ = writeln!(text, "{scenarios} scenarios, {executions} executions ({granularity})");
+                let _ = writeln!(
+                    text,
+                    "{scenarios} scenarios, {executions} executions ({granularity})"
+                );
             }
         }
         let observed = result.observed.len();
@@ -53,7 +64,10 @@ impl Driver {
         for (title, names) in [
             ("not observed", &result.unobserved),
             ("left out, for want of a step", &result.left_out),
-            ("left to the `preempt` and `threads` engines", &result.skipped),
+            (
+                "left to the `preempt` and `threads` engines",
+                &result.skipped,
+            ),
         ] {
             if !names.is_empty() {
                 let _ = write!(text, "\n{title}: {}", names.join(", "));
@@ -62,7 +76,13 @@ impl Driver {
         text
     }
 
-    pub(super) fn result(&self, test: &str, totals: &[Totals], skipped: &[OpId], time: Duration) -> TestResult {
+    pub(super) fn result(
+        &self,
+        test: &str,
+        totals: &[Totals],
+        skipped: &[OpId],
+        time: Duration,
+    ) -> TestResult {
         let mut sum = Totals::default();
         totals.iter().for_each(|totals| sum.add(totals));
         let [observed, unobserved] = self.case_names(&sum, skipped);

@@ -35,10 +35,14 @@ pub(super) fn program(package: Package) -> &'static Program {
 fn find(package: Package, wanted: Twin) -> Result<Program, String> {
     let announce = |folder: &Path| {
         let folder = folder.display();
-        terminal::note(&format!("building the instrumented twin of this test, in {folder}"));
+        terminal::note(&format!(
+            "building the instrumented twin of this test, in {folder}"
+        ));
     };
     let built = match wanted {
-        Twin::Off => Err(TwinError::Impossible("`SYNCPETRI_TWIN` is `off`".to_owned())),
+        Twin::Off => Err(TwinError::Impossible(
+            "`SYNCPETRI_TWIN` is `off`".to_owned(),
+        )),
         Twin::In(folder) => build_twin(package, build(package), folder, &announce),
     };
     let (path, no_twin) = match built {
@@ -49,7 +53,9 @@ fn find(package: Package, wanted: Twin) -> Result<Program, String> {
             (own, Some(why))
         }
         Err(TwinError::Failed(output)) => {
-            return Err(format!("the instrumented twin of this test does not build:\n{output}"));
+            return Err(format!(
+                "the instrumented twin of this test does not build:\n{output}"
+            ));
         }
     };
     Ok(Program { path, no_twin })

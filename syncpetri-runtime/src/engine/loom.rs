@@ -19,10 +19,10 @@ use syncpetri_synthesis::shaping::Variant;
 
 use super::{Abilities, Engine, Explored};
 use crate::platform;
-use crate::report::Granularity;
-use crate::trial::{Tally, Trial};
 use crate::record::lock;
 use crate::record::{Barrier, Scheduler, Thread, ThreadBody, panics};
+use crate::report::Granularity;
+use crate::trial::{Tally, Trial};
 
 const MAX_BRANCHES: usize = 10_000;
 /// The bound inside calls, unless `LOOM_MAX_PREEMPTIONS` sets another.
@@ -203,7 +203,8 @@ impl Scheduler for Loom {
 
     fn spawn(&self, thread: Thread, body: ThreadBody) {
         // loom counts a stack in words.
-        static WORDS: LazyLock<usize> = LazyLock::new(|| platform::stack_bytes() / size_of::<usize>());
+        static WORDS: LazyLock<usize> =
+            LazyLock::new(|| platform::stack_bytes() / size_of::<usize>());
         let builder = loom::thread::Builder::new().stack_size(*WORDS);
         let handle = fatal_if_fails(|| builder.spawn(body).expect("loom spawns no OS thread"));
         lock(&self.0.threads)[thread.0] = Some(handle.thread().clone());

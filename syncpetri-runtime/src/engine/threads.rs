@@ -11,11 +11,11 @@ use syncpetri_synthesis::shaping::Variant;
 
 use super::{Abilities, Engine, Explored};
 use crate::platform;
-use crate::report::Granularity;
-use crate::trial::{Tally, Trial};
 use crate::record::lock;
 use crate::record::log::Crash;
 use crate::record::{Barrier, Scheduler, Thread, ThreadBody, panics};
+use crate::report::Granularity;
+use crate::trial::{Tally, Trial};
 
 /// Each call in a race starts after a random number of spins, up to this.
 const JITTER: u32 = 64;

@@ -95,7 +95,10 @@ impl Signature {
 
     fn matches(&self, other: &Self, others_drifts: &BTreeSet<Drift>) -> bool {
         // If it takes a new waker to lose a wake-up, the poll is at fault, whoever owes it.
-        if matches!((&self.symptom.site, &other.symptom.site), (Site::Owed(..), Site::Owed(..))) {
+        if matches!(
+            (&self.symptom.site, &other.symptom.site),
+            (Site::Owed(..), Site::Owed(..))
+        ) {
             let mut shared = self.ingredients.intersection(&other.ingredients);
             if shared.any(|it| matches!(it, Ingredient::NewWaker(_))) {
                 return true;
@@ -142,7 +145,9 @@ impl Oracle<'_> {
         for record in log {
             match record {
                 Record::DestructorPanicked(..) => {
-                    signature.ingredients.insert(Ingredient::PanickingDestructor);
+                    signature
+                        .ingredients
+                        .insert(Ingredient::PanickingDestructor);
                 }
                 Record::Crash(_, Crash::Died(death)) if failure.mismatch == Mismatch::Death => {
                     signature.symptom = Symptom::of_death(death.status.clone());

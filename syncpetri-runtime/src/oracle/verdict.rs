@@ -75,9 +75,8 @@ impl Mismatch {
             Missing | Repeated | Invented | Reordered | WrongTask | WrongCall => {
                 Some(Layer::Structural)
             }
-            WronglyAnswered | WronglyRefused | WrongValue | Panic | Death | OutOfMemory | DataRace => {
-                Some(Layer::Outcome)
-            }
+            WronglyAnswered | WronglyRefused | WrongValue | Panic | Death | OutOfMemory
+            | DataRace => Some(Layer::Outcome),
             Probe | Invariant | Leak | DoubleDrop => Some(Layer::Invariant),
             NotWoken | Livelock | Deadlock => Some(Layer::Liveness),
             Overdue | Unrepeatable | Blocked | Engine | NetFault => None,

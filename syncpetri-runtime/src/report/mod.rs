@@ -14,7 +14,9 @@ pub use syncpetri_suite::Verdict;
 use syncpetri_suite::coverage::Coverage;
 use syncpetri_suite::timeline::Row;
 
-use crate::oracle::{BugFamily, Failure, Fidelity, Layer, Mismatch, Oracle, Signature, Suspicion, Symptom, counted};
+use crate::oracle::{
+    BugFamily, Failure, Fidelity, Layer, Mismatch, Oracle, Signature, Suspicion, Symptom, counted,
+};
 use crate::record::log::Record;
 
 /// The result of running one scenario in all its schedules, or up to its first finding.
@@ -114,7 +116,8 @@ impl Report {
     }
 
     pub(crate) fn shows(&self, symptom: &Symptom) -> bool {
-        self.finding().is_some_and(|it| it.signature.symptom == *symptom)
+        self.finding()
+            .is_some_and(|it| it.signature.symptom == *symptom)
     }
 
     /// Real threads promise no coverage, so they fall short of none.
@@ -157,7 +160,11 @@ impl Finding {
     /// Withdraws the blame for a failure that a new process does not show.
     pub(crate) fn mark_unrepeatable(&mut self) {
         self.summary += ", but not when the scenario ran again in a new process";
-        self.notes.insert(0, "the library keeps state from one object to the next, or is not deterministic".to_owned());
+        self.notes.insert(
+            0,
+            "the library keeps state from one object to the next, or is not deterministic"
+                .to_owned(),
+        );
         self.signature.symptom.mismatch = Mismatch::Unrepeatable;
     }
 

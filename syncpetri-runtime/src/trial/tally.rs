@@ -5,14 +5,14 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
-use syncpetri_model::{OpId, Outcome};
 use syncpetri_model::scenario::{MAX_TASKS, Task};
+use syncpetri_model::{OpId, Outcome};
 
+use super::{Body, Trial};
 use crate::oracle::{Accepted, Fidelity, Memory, Oracle, Order, SUCCESS};
 use crate::record::log::{Crash, Exit, Record};
 use crate::record::session::{Plan, Session};
 use crate::record::trace::{self, Traced};
-use super::{Body, Trial};
 use crate::report::{Finding, Granularity, Report};
 
 /// The executions of one scenario so far.

@@ -40,6 +40,7 @@ impl Worker {
                 args: &args,
                 phase: Phase::Invoke,
                 bindings: &[],
+                overlapped: false,
             };
             let right = outcomes(model, &marking, activity);
             let is_contradicted = |(_, marking): &(Drift, Marking)| {
@@ -55,7 +56,9 @@ impl Worker {
             let call = Event::new(Task::MAIN, Action::Call(op, args.clone()));
             other.scenario.events.push(call);
             match without_ops(model, &other.scenario, |_| false) {
-                Ok(repaired) if repaired.events.len() == event.number() => other.scenario = repaired,
+                Ok(repaired) if repaired.events.len() == event.number() => {
+                    other.scenario = repaired
+                }
                 _ => continue,
             }
             let report = self.run(&other);

@@ -69,7 +69,8 @@ impl Worker {
         let (case, mut totals) = *announced;
         let mut trial = self.loaded.trial(self.engine, &case);
         let ops = self.loaded.net().ops.indices();
-        trial.unsuccessful = Vec::from_iter(ops.filter(|op| !totals.cases.contains(&(*op, SUCCESS))));
+        trial.unsuccessful =
+            Vec::from_iter(ops.filter(|op| !totals.cases.contains(&(*op, SUCCESS))));
         let report = watchdog::run(self.engine, &trial);
         if report.abandoned {
             channel::finish(&Reply::Report(Box::new(report)));

@@ -37,7 +37,7 @@ struct Contender {
 pub fn measure() -> Result<Figures> {
     let orders = build(cargo::build_test(workspace::root(), &target("orders")))?;
     let inside = target("inside_calls");
-    let preempted = build(cargo::build_instrumented_test(workspace::root(), &inside)?)?;
+    let preempted = build(cargo::build_test(workspace::root(), &inside))?;
     let on_loom = [&inside[..], &["--features=on-loom"]].concat();
     let on_loom = build(cargo::build_test(workspace::root(), &on_loom))?;
     let mut contenders = [

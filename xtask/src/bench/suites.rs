@@ -14,7 +14,7 @@ pub fn measure() -> Result<Figures> {
     let mut figures = Figures::new();
     for engine in [EngineName::Steps, EngineName::Loom] {
         let built = Suite::new("mpsc", Some(engine))?.build(&tokio)?;
-        let usage = Usage::of(built.command(false).env(env::BUDGET, "1x"))?;
+        let usage = Usage::of(built.command().env(env::BUDGET, "1x"))?;
         figures.extend(usage.figures(&format!("suite_{engine}")));
         figures.insert(format!("suite_{engine}_s"), usage.seconds);
         let run = Run {
@@ -34,7 +34,7 @@ pub fn measure() -> Result<Figures> {
             .into_iter()
             .filter(|_| engine == EngineName::Steps)
         {
-            let mut test = built.command(false);
+            let mut test = built.command();
             test.arg("explore_1").env(env::BUDGET, budget);
             figures.extend(Usage::of(&mut test)?.figures(&format!("scenarios_{budget}")));
         }

@@ -35,9 +35,9 @@ impl Target<'_> {
             env: vec![
                 self.switch.clone(),
                 (ablation::VARIABLE, format!("{without:?}")),
+                (env::FAIL_FAST, "1".to_owned()),
                 (env::BUDGET, budget.unwrap_or_default()),
             ],
-            confined: true,
         };
         run.test(self.built, self.built.exploration_tests()[test])
     }

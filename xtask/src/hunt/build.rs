@@ -15,7 +15,7 @@ use super::{Tokio, prune};
 use crate::cargo::{self, Attempt};
 use crate::workspace;
 
-/// A test target of the suites' crate, and the engine to build it for.
+/// A test target of the suites' crate, and the engine to run it on.
 pub struct Suite {
     name: String,
     engine: Option<EngineName>,
@@ -73,21 +73,17 @@ impl Suite {
 
     fn build_in(&self, scratch: Arc<Scratch>, tokio: &Tokio, replay: &str) -> Result<Built> {
         eprintln!("building `{}` against {tokio}", self.name);
-        let mut cargo = self.cargo(&scratch)?;
+        let mut cargo = self.cargo(&scratch);
         let binary = build_pruned(&scratch.folder, cargo.env(env::REPLAY, replay))
             .with_context(|| format!("`{}` does not build against {tokio}", self.name))?;
         Built::new(scratch, binary, self.engine)
     }
 
     /// The command that builds the test binary.
-    fn cargo(&self, scratch: &Scratch) -> Result<Command> {
-        let target = ["--test", &self.name];
-        let mut cargo = match self.engine {
-            Some(EngineName::Preempt) => cargo::build_instrumented_test(&scratch.folder, &target)?,
-            _ => cargo::build_test(&scratch.folder, &target),
-        };
+    fn cargo(&self, scratch: &Scratch) -> Command {
+        let mut cargo = cargo::build_test(&scratch.folder, &["--test", &self.name]);
         cargo.env_remove(env::CACHE);
-        Ok(cargo)
+        cargo
     }
 }
 
@@ -154,12 +150,8 @@ impl Built {
     }
 
     /// The command that runs the binary.
-    pub fn command(&self, confined: bool) -> Command {
-        let mut command = if confined {
-            workspace::confined(&self.binary)
-        } else {
-            Command::new(&self.binary)
-        };
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.binary);
         command
             .current_dir(&self.scratch.folder)
             .env("RUST_BACKTRACE", "0")

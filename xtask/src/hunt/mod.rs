@@ -93,7 +93,7 @@ fn show(built: &Built) -> Result<ExitCode> {
     let mut tests = built.suite_tests().to_vec();
     tests.retain(|test| test.contains("::replay_"));
     ensure!(!tests.is_empty(), "the suite has no module of that name");
-    let status = built.command(false).arg("--exact").args(tests).status()?;
+    let status = built.command().arg("--exact").args(tests).status()?;
     match status.code() {
         Some(0) => Ok(ExitCode::SUCCESS),
         Some(run::TEST_FAILED) => Ok(ExitCode::from(FINDINGS)),

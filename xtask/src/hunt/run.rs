@@ -1,4 +1,4 @@
-//! Runs a built suite, each test in a process of its own, so that a crash loses only that test.
+//! Runs a built suite, each test in a process of its own, so that each gives all its findings.
 
 use std::fs::File;
 use std::process::{ExitStatus, Stdio};
@@ -24,8 +24,6 @@ pub struct Run {
     pub patience: Duration,
     /// More variables for the tests.
     pub env: Vec<(&'static str, String)>,
-    /// Whether to limit their memory.
-    pub confined: bool,
 }
 
 /// What the tests saw, together.
@@ -57,7 +55,6 @@ impl Default for Run {
             seed: None,
             patience: PATIENCE,
             env: Vec::new(),
-            confined: false,
         }
     }
 }
@@ -100,7 +97,7 @@ impl Run {
         files::write(&log, "")?;
         let output = File::options().append(true).open(&log)?;
         let mut child = built
-            .command(self.confined)
+            .command()
             .args(["--exact", test])
             .env(env::RESULTS, &results)
             .envs(self.seed.map(|seed| (env::SEED, seed.to_string())))

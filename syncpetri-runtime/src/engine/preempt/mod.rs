@@ -80,9 +80,7 @@ impl Execution {
 /// Says why the engine cannot run here. `canary` is one atomic operation in the user's crate.
 pub(crate) fn check(canary: fn()) -> Result<(), String> {
     if !syncpetri_hooks::EXPORTED {
-        return Err(
-            "this build is not instrumented".into(),
-        );
+        return Err("this build is not instrumented".into());
     }
     let seen = |code: fn()| {
         let executed = execute(

@@ -9,14 +9,14 @@ use syncpetri_synthesis::shaping::Variant;
 use crate::engine::preempt::{
     self, Bound, Care, Ending, Executed, Picker, Preempt, Schedule, Search,
 };
+use crate::engine::{Abilities, Engine, Explored};
 use crate::record::lock;
 use crate::record::log::Crash;
 use crate::record::session::{Plan, Session};
-use crate::engine::{Abilities, Engine, Explored};
 use crate::report::{Finding, Granularity};
-use syncpetri_synthesis::Settings;
 use crate::trial::Tally;
 use crate::trial::{Depth, Trial};
+use syncpetri_synthesis::Settings;
 
 /// Beyond the bound, each race gets this many random schedules, with up to this many preemptions.
 const RANDOM_SCHEDULES: u64 = 12;
@@ -88,7 +88,11 @@ impl Engine for Preempt {
 impl Hunt<'_> {
     /// Runs a failing schedule again without short cuts. If it has left the library in the middle of
     /// a call, that is for another process, which the driver starts with [`Trial::exact_from`].
-    fn confirm(&self, suspect: Box<Failing>, bound: Bound) -> Result<ControlFlow<()>, Box<Failing>> {
+    fn confirm(
+        &self,
+        suspect: Box<Failing>,
+        bound: Bound,
+    ) -> Result<ControlFlow<()>, Box<Failing>> {
         if !suspect.finding.unconfirmed || lock(self.tally).report.abandoned {
             return Err(suspect);
         }

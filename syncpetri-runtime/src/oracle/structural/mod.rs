@@ -156,9 +156,7 @@ impl Checker<'_> {
         };
         let what = match crash {
             Crash::Panic(message) if outside => format!("panics outside any call: {message}"),
-            Crash::Deadlock | Crash::Spin if outside => {
-                "hangs outside any call".to_owned()
-            }
+            Crash::Deadlock | Crash::Spin if outside => "hangs outside any call".to_owned(),
             _ => return,
         };
         self.fail(

@@ -17,10 +17,10 @@ use self::blocking::Status;
 pub(crate) use self::blocking::Wait;
 use self::waker::{CallWaker, WakeFlag};
 use crate::record::lock;
-use crate::record::trace::{self, Traced};
 use crate::record::log::{Crash, Exit, Mark, Record, Stop, Via};
 use crate::record::message::Messages;
 use crate::record::promises::PromiseChecks;
+use crate::record::trace::{self, Traced};
 use crate::record::{Barrier, Inline, Scheduler, Thread};
 
 /// What is being run.

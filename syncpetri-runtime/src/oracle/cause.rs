@@ -106,7 +106,7 @@ impl Signature {
         }
         let is_same_state = !self.confirmed.is_disjoint(others_drifts);
         let is_same_call = self.symptom == other.symptom
-            && (self.drifts.is_empty() || !self.drifts.is_disjoint(&other.drifts));
+            && (self.drifts.is_empty() || other.drifts.is_empty() || !self.drifts.is_disjoint(&other.drifts));
         // Another call that notices the same state has other guards.
         let mut missing = self.ingredients.difference(&other.ingredients);
         if is_same_state {
@@ -188,6 +188,10 @@ impl Oracle<'_> {
         }
         let [interval] = segment.intervals.as_slice() else {
             self.add_ingredients(segment, &from[0], &from[0], &mut signature.ingredients);
+            // Of calls that crash or hang together, any may be named.
+            if blamed.is_some_and(|blamed| blamed.end.is_none()) {
+                signature.symptom.site = Site::Call(None);
+            }
             return None;
         };
         if failure.mismatch == Mismatch::NotWoken && self.activity(interval).call != event {

@@ -52,7 +52,8 @@ impl Oracle<'_> {
         let interval = &segment.intervals[position];
         let mut outcomes = Vec::new();
         self.search(&trial, from, |node, _| {
-            for found in self.model.moves(&node.marking, self.activity(interval))? {
+            let activity = self.activity_among(interval, &segment.intervals);
+            for found in self.model.moves(&node.marking, activity)? {
                 if let Progress::Returned(outcome) = found.progress {
                     outcomes.push(outcome);
                 }
@@ -106,6 +107,19 @@ impl<'a> Oracle<'a> {
     pub(super) fn activity(self, interval: &Interval) -> Activity<'a> {
         self.scenario.activity_in(interval.event, interval.phase)
     }
+
+    /// The activity, which is overlapped if one of `all` is neither before nor after it.
+    fn activity_among(self, interval: &Interval, all: &[Interval]) -> Activity<'a> {
+        let precedes =
+            |a: &Interval, b: &Interval| b.after[a.task.index()] > a.after[a.task.index()];
+        let overlaps = |other: &Interval| {
+            other.task != interval.task && !precedes(other, interval) && !precedes(interval, other)
+        };
+        Activity {
+            overlapped: all.iter().any(overlaps),
+            ..self.activity(interval)
+        }
+    }
 }
 
 fn is_done(interval: &Interval, node: &Node) -> bool {
@@ -148,17 +162,21 @@ impl Search<'_> {
 
     fn advance(&mut self, node: &Node, position: u16) -> Result<(), Fault> {
         let (model, interval) = (self.oracle.model, &self.intervals[usize::from(position)]);
-        let activity = self.oracle.activity(interval);
+        let activity = self.oracle.activity_among(interval, self.intervals);
         let ending = interval.end.as_ref().map(|(ending, _)| ending);
         let overlapped = self
             .intervals
             .iter()
             .any(|other| other.task != interval.task);
-        if let (true, Some(Ending::Returned(outcome))) = (
-            overlapped && model.net().ops[activity.op].is_probe(),
-            ending,
-        ) {
-            if model.in_probe_range(&node.marking, activity, &outcome.values[0])? {
+        if let Some(Ending::Returned(outcome)) = ending
+            && model.net().ops[activity.op].is_probe()
+        {
+            let fits = if overlapped {
+                model.in_probe_range(&node.marking, activity, &outcome.values[0])?
+            } else {
+                model.probe_may_read(&node.marking, activity, outcome)?
+            };
+            if fits {
                 self.finish(node, position, node.marking.clone());
             }
             return Ok(());

@@ -69,19 +69,9 @@ impl Shell {
 
 impl Provider for Shell {
     fn ask(&mut self, request: &Request<'_>) -> Result<Option<Reply>> {
-        let (shell, flag) = if cfg!(windows) {
-            ("cmd", "/C")
-        } else {
-            ("sh", "-c")
-        };
-        let mut command = Command::new(shell);
-        command
-            .args([flag, &self.command])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped());
-        let mut child = command
-            .spawn()
-            .with_context(|| format!("cannot start `{shell}`"))?;
+        let mut command = shell(&self.command);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = command.spawn().context("cannot start a shell")?;
         let conversed = self.converse(&mut child, request.prompt.to_owned());
         let _ = child.kill();
         let _ = child.wait();
@@ -92,4 +82,21 @@ impl Provider for Shell {
             ..Reply::default()
         }))
     }
+}
+
+#[cfg(not(windows))]
+fn shell(line: &str) -> Command {
+    let mut command = Command::new("sh");
+    command.args(["-c", line]);
+    command
+}
+
+/// cmd does not undo the escapes that `arg` adds. With `/S` it strips the outer quotes and no others.
+#[cfg(windows)]
+fn shell(line: &str) -> Command {
+    use std::os::windows::process::CommandExt;
+
+    let mut command = Command::new("cmd");
+    command.args(["/S", "/C"]).raw_arg(format!("\"{line}\""));
+    command
 }

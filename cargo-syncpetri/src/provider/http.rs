@@ -1,14 +1,13 @@
 //! Posts JSON, with retries, a deadline and a limit on size. It is the only module that speaks HTTP.
 
 use std::fmt;
-use std::sync::Arc;
+use std::io::ErrorKind;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
+use ureq::Agent;
 use ureq::http::{HeaderMap, Uri};
-use ureq::tls::TlsConfig;
-use ureq::{Agent, Proxy};
 
 use super::MAX_REPLY;
 use crate::settings::Settings;
@@ -40,6 +39,8 @@ pub struct Endpoint {
 #[derive(Debug)]
 pub struct Refusal {
     pub status: u16,
+    /// The server's own word for the error, if it has one.
+    pub code: Option<String>,
     pub message: String,
 }
 
@@ -66,23 +67,6 @@ impl Endpoint {
             .as_ref()
             .and_then(Uri::host)
             .context("`--url` must begin with http:// or https:// and name a host")?;
-        let is_local = host == "localhost"
-            || host
-                .trim_matches(['[', ']'])
-                .parse()
-                .is_ok_and(|ip: std::net::IpAddr| ip.is_loopback());
-        #[allow(deprecated, reason = "only for its lack of post-quantum key exchange")]
-        let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        let config = Agent::config_builder()
-            .http_status_as_error(false)
-            // A redirect could carry the key to another host.
-            .max_redirects(0)
-            .max_idle_connections(0)
-            .proxy(Proxy::try_from_env().filter(|_| !is_local))
-            .timeout_global(Some(settings.timeout()))
-            .tls_config(tls.build())
-            .user_agent(concat!("cargo-syncpetri/", env!("CARGO_PKG_VERSION")));
         let key_header = settings
             .key_header
             .as_deref()
@@ -94,7 +78,7 @@ impl Endpoint {
             ""
         };
         Ok(Self {
-            agent: config.build().into(),
+            agent: super::agent::for_host(host, settings.timeout())?,
             headers: Vec::from_iter(
                 settings
                     .key()
@@ -115,7 +99,19 @@ impl Endpoint {
     pub fn post(&self, body: &Value) -> Result<Value> {
         let mut retries = 0;
         loop {
-            let (status, headers, text) = self.send(body)?;
+            let backoff = FIRST_PAUSE * 2_u32.pow(retries);
+            let is_last = retries == RETRIES;
+            retries += 1;
+            let (status, headers, text) = match self.send(body) {
+                Ok(answer) => answer,
+                Err(error) if is_last || !is_broken_connection(&error) => {
+                    return Err(self.explain(error));
+                }
+                Err(error) => {
+                    wait_to_retry(self.explain(error), backoff);
+                    continue;
+                }
+            };
             let json = serde_json::from_str::<Value>(&text);
             let is_success = (200..300).contains(&status);
             // Some gateways send an error with the status 200.
@@ -131,30 +127,25 @@ impl Endpoint {
             let refusal = self.refusal(status, &json.unwrap_or_default(), &text);
             let may_pass = matches!(status, 408 | 409 | 429 | 500..)
                 && !OUT_OF_CREDIT.iter().any(|sign| text.contains(sign));
-            if !may_pass || retries == RETRIES {
+            if !may_pass || is_last {
                 bail!(refusal);
             }
-            let pause = retry_after(&headers).unwrap_or(FIRST_PAUSE * 2_u32.pow(retries));
+            let pause = retry_after(&headers).unwrap_or(backoff);
             ensure!(
                 pause <= LONGEST_PAUSE,
                 "{refusal}; it asks for a pause of {} s",
                 pause.as_secs()
             );
-            ui::warning(format_args!(
-                "{refusal}; trying again in {:.1} s",
-                pause.as_secs_f64()
-            ));
-            std::thread::sleep(pause);
-            retries += 1;
+            wait_to_retry(refusal, pause);
         }
     }
 
-    fn send(&self, body: &Value) -> Result<(u16, HeaderMap, String)> {
+    fn send(&self, body: &Value) -> Result<(u16, HeaderMap, String), ureq::Error> {
         let request = self.agent.post(&self.url).content_type("application/json");
         let request = self.headers.iter().fold(request, |request, (name, value)| {
             request.header(name, value)
         });
-        let answer = request.send(body.to_string()).and_then(|response| {
+        request.send(body.to_string()).and_then(|response| {
             let (head, body) = response.into_parts();
             let bytes = body.into_with_config().limit(MAX_REPLY).read_to_vec()?;
             Ok((
@@ -162,9 +153,13 @@ impl Endpoint {
                 head.headers,
                 String::from_utf8_lossy(&bytes).into_owned(),
             ))
-        });
-        let (host, seconds) = (&self.host, self.settings.timeout().as_secs());
-        answer.map_err(|error| match error {
+        })
+    }
+
+    fn explain(&self, error: ureq::Error) -> anyhow::Error {
+        let host = &self.host;
+        let seconds = self.settings.timeout().as_secs();
+        match error {
             ureq::Error::Timeout(_) => {
                 anyhow!("{host} timed out after {seconds} s; see `--timeout`")
             }
@@ -176,7 +171,7 @@ impl Endpoint {
                 "the request to {host} failed: {}",
                 self.excerpt(&error.to_string())
             ),
-        })
+        }
     }
 
     fn refusal(&self, status: u16, json: &Value, text: &str) -> Refusal {
@@ -195,6 +190,7 @@ impl Endpoint {
         };
         Refusal {
             status,
+            code: json["error"]["code"].as_str().map(str::to_owned),
             message: format!(
                 "{} answered {status}: {}{advice}",
                 self.host,
@@ -213,6 +209,23 @@ impl Endpoint {
             .take(300)
             .collect()
     }
+}
+
+/// A certificate that is refused comes as invalid data, and would be refused again.
+fn is_broken_connection(error: &ureq::Error) -> bool {
+    match error {
+        ureq::Error::Io(error) => error.kind() != ErrorKind::InvalidData,
+        ureq::Error::ConnectionFailed | ureq::Error::HostNotFound => true,
+        _ => false,
+    }
+}
+
+fn wait_to_retry(cause: impl fmt::Display, pause: Duration) {
+    ui::warning(format_args!(
+        "{cause}; trying again in {:.1} s",
+        pause.as_secs_f64()
+    ));
+    std::thread::sleep(pause);
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {

@@ -1,5 +1,6 @@
 //! The ways to reach an LLM. A provider carries text, and knows nothing of nets or Rust.
 
+mod agent;
 mod anthropic;
 mod command;
 mod extract;

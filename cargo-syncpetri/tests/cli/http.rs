@@ -8,6 +8,11 @@ fn choice(message: serde_json::Value, finish_reason: &str) -> Answer {
     Answer::Json(json!({ "choices": [{ "message": message, "finish_reason": finish_reason }] }))
 }
 
+fn having_read(tokens: u64) -> Answer {
+    let usage = json!({ "prompt_tokens": tokens });
+    Answer::Json(json!({ "choices": [{ "message": { "content": "" } }], "usage": usage }))
+}
+
 #[test]
 fn failures_name_their_cause_and_write_nothing() {
     let fixture = Fixture::new("http_failures");
@@ -98,7 +103,20 @@ fn failures_name_their_cause_and_write_nothing() {
             1,
         ),
         (Answer::error(503, at_once, "loading"), 1, "503: loading", 4),
-        (Answer::Stall, 1, "timed out after 5 s", 1),
+        (
+            Answer::Status(
+                400,
+                "",
+                json!({ "error": { "code": "content_filter", "message": "Filtered." } })
+                    .to_string(),
+            ),
+            3,
+            "refused to answer: 127.0.0.1 answered 400: Filtered.",
+            2,
+        ),
+        (having_read(300), 1, "read only 300 tokens of a prompt", 1),
+        (having_read(1024), 1, "read only 1024 tokens of a prompt", 2),
+        (having_read(1100), 3, "the reply is empty", 2),
         (Answer::Endless, 1, "larger than 4 MiB", 1),
     ];
     let anthropic = [
@@ -119,12 +137,19 @@ fn failures_name_their_cause_and_write_nothing() {
     for (api, (answer, code, cause, requests)) in cases {
         let server = Server::scripted(api, vec![answer]);
         server
-            .command(&fixture, "generate --rounds 2 --timeout 5")
+            .command(&fixture, "generate --rounds 2")
             .run()
             .exits(code)
             .says(cause);
         assert_eq!(server.prompts().len(), requests, "{cause}");
     }
+
+    let server = Server::scripted(Api::OpenAi, vec![Answer::Stall]);
+    let ended = server.command(&fixture, "generate --timeout 1").run();
+    ended
+        .exits(1)
+        .says("timed out after 1 s")
+        .omits("trying again");
 
     let server = Server::scripted(Api::OpenAi, vec![Answer::Text(ADAPTER.into())]);
     let generate = || server.command(&fixture, "generate");
@@ -154,6 +179,7 @@ fn openai_gets_through_retries_and_repairs() {
     let server = Server::scripted(
         Api::NewerOpenAi,
         vec![
+            Answer::HangUp,
             Answer::error(429, "retry-after: 1\r\n", "slow down"),
             Answer::error(
                 500,
@@ -183,10 +209,10 @@ fn openai_gets_through_retries_and_repairs() {
             .contains("fetsch")
     );
     let prompts = server.prompts();
-    assert!(!prompts[2].contains("\"repair\""));
-    assert!(prompts[3].contains("`fetch`: it never uses `mailbox`"));
+    assert!(!prompts[3].contains("\"repair\""));
+    assert!(prompts[4].contains("`fetch`: it never uses `mailbox`"));
     assert!(
-        prompts[4].contains("no method named `fetsch`") && prompts[4].contains("--> adapter.rs:")
+        prompts[5].contains("no method named `fetsch`") && prompts[5].contains("--> adapter.rs:")
     );
     assert!(fixture.cache()["adapter.rs"].contains("by \"mock\";"));
     assert!(

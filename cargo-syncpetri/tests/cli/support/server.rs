@@ -28,6 +28,7 @@ pub enum Answer {
     /// A status, more header lines, and a body.
     Status(u16, &'static str, String),
     Stall,
+    HangUp,
     Endless,
 }
 
@@ -57,7 +58,9 @@ impl Server {
                     |refusal| refusal,
                     |prompt| {
                         let mut seen = seen.lock().unwrap();
-                        let answer = answer(seen.len(), &serde_json::from_str(&prompt).unwrap());
+                        // Words may follow the document, when the command tests the server's context.
+                        let mut documents = serde_json::Deserializer::from_str(&prompt).into_iter();
+                        let answer = answer(seen.len(), &documents.next().unwrap().unwrap());
                         seen.push(prompt);
                         answer
                     },
@@ -205,6 +208,7 @@ fn send(api: Api, answer: Answer, stream: &mut TcpStream) -> io::Result<()> {
             )
         }
         Answer::Stall => stream.read(&mut [0]).map(drop),
+        Answer::HangUp => Ok(()),
         Answer::Endless => {
             write!(
                 stream,

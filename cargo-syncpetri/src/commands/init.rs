@@ -1,80 +1,62 @@
 //! `cargo syncpetri init`
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use cargo_metadata::Edition;
 use clap::Args;
-use syncpetri_model::net::Net;
 use syncpetri_suite::{GENERATE, MISSING_ARGUMENTS};
 
 use crate::cache::write_atomically;
 use crate::exit::Exit;
+use crate::project::nets::{LocalNet, STOCK_NETS, local_nets, stock_parameters};
 use crate::project::{CargoFlags, Package, Selection, Tests, discover_one};
-use crate::template::signature;
+use crate::template::{signature, skeleton};
 use crate::ui;
 
 #[derive(Args)]
 pub struct Init {
-    /// A stock net, such as semaphore or 'mpsc<2>', or the path of a net in a crate
+    /// A net in tests/, a stock net such as semaphore or 'mpsc<2>', or the path of a net in a crate
     #[arg(long, value_name = "NAME")]
     net: String,
-    /// The name of the suite and of its file in tests/ [default: the net's]
+    /// The name of the suite, and of its file in tests/ if it needs one [default: after the net]
     #[arg(long, value_name = "NAME")]
     suite: Option<String>,
     #[command(flatten)]
     cargo: CargoFlags,
 }
 
+/// The suite to write, and where it goes.
+struct Draft {
+    suite: String,
+    /// The net, as the attribute names it.
+    model: String,
+    file: PathBuf,
+    /// The integration test that the file is part of.
+    target: String,
+    /// The text of the file, if it exists.
+    original: Option<String>,
+    /// What comes before the suite in the file.
+    preamble: String,
+}
+
 impl Init {
     pub fn run(self) -> Result<Exit> {
-        let (path, arguments) = self
-            .net
-            .split_at(self.net.find('<').unwrap_or(self.net.len()));
-        let last = syn::parse_str::<syn::Path>(path)
-            .ok()
-            .and_then(|path| path.segments.into_iter().next_back());
-        let last =
-            last.with_context(|| format!("`{}` is not the name or the path of a net", self.net))?;
-        let is_numeric = |c: char| c.is_ascii_digit() || "<>{}, ".contains(c);
-        ensure!(
-            arguments.chars().all(is_numeric),
-            "a net's arguments are numbers, as in `<1>` or `<{{1, 2}}>`"
-        );
-        let suite = self.suite.clone().unwrap_or_else(|| last.ident.to_string());
-        ensure!(
-            signature::is_plain_name(&suite),
-            "`{suite}` cannot be the name of a module; choose another with `--suite`"
-        );
         let package = self.package()?;
-        let file = package
-            .manifest
-            .manifest_path
-            .as_std_path()
-            .with_file_name("tests")
-            .join(format!("{suite}.rs"));
-        ensure!(
-            !file.exists(),
-            "{} exists; choose another name with `--suite`",
-            file.display()
-        );
-        let prefix = if path.contains("::") {
-            ""
-        } else {
-            "syncpetri::nets::"
-        };
-        let written = self.write(package, &file, &suite, format!("{prefix}{}", self.net));
-        if written.is_err() {
-            let _ = fs::remove_file(&file);
-            let _ = fs::remove_dir(file.with_file_name(""));
+        let mut draft = self.draft(&package)?;
+        if let Err(error) = self.write(package, &mut draft) {
+            draft.undo()?;
+            return Err(error);
         }
-        written?;
-        ui::status("Wrote", ui::short(&file));
+        ui::status(
+            "Wrote",
+            format_args!("the suite {} in {}", draft.suite, ui::short(&draft.file)),
+        );
         ui::status(
             "Next",
             format_args!(
-                "fill in its types and each `todo!`, then run `cargo test --test {suite}`"
+                "fill in its types and each `todo!`, then run `cargo test --test {}`",
+                draft.target
             ),
         );
         Ok(Exit::Success)
@@ -93,28 +75,117 @@ impl Init {
         Ok(package)
     }
 
+    fn draft(&self, package: &Package) -> Result<Draft> {
+        let (path, arguments) = self
+            .net
+            .split_at(self.net.find('<').unwrap_or(self.net.len()));
+        let last = syn::parse_str::<syn::Path>(path)
+            .ok()
+            .and_then(|path| path.segments.into_iter().next_back());
+        let last =
+            last.with_context(|| format!("`{}` is not the name or the path of a net", self.net))?;
+        let is_numeric = |c: char| c.is_ascii_digit() || "<>{}, ".contains(c);
+        ensure!(
+            arguments.chars().all(is_numeric),
+            "a net's arguments are numbers, as in `<1>` or `<{{1, 2}}>`"
+        );
+        let name = last.ident.to_string();
+        let local = local_nets(&package.root().join("tests"));
+        let matching: Vec<_> = local
+            .iter()
+            .filter(|net| net.name == path || net.path == path.trim_start_matches("crate::"))
+            .collect();
+        match matching.as_slice() {
+            [net] => self.beside(package, net, arguments),
+            [a, b, ..] => bail!(
+                "{} and {} both have a net `{path}`; rename one",
+                ui::short(&a.file),
+                ui::short(&b.file)
+            ),
+            [] if path.contains("::") => self.in_new_file(package, &name, self.net.clone()),
+            [] => {
+                let count = stock_parameters(path).with_context(|| unknown_net(path, &local))?;
+                let model = format!("{}::nets::{}", package.syncpetri_name(), self.net);
+                self.in_new_file(package, &name, with_arguments(model, count))
+            }
+        }
+    }
+
+    fn suite_name(&self, default: &str) -> Result<String> {
+        let suite = self.suite.as_deref().unwrap_or(default);
+        ensure!(
+            signature::is_plain_name(suite),
+            "`{suite}` cannot be the name of a module; choose another with `--suite`"
+        );
+        Ok(suite.to_owned())
+    }
+
+    fn in_new_file(&self, package: &Package, name: &str, model: String) -> Result<Draft> {
+        let suite = self.suite_name(name)?;
+        let file = package.root().join("tests").join(format!("{suite}.rs"));
+        ensure!(
+            !file.exists(),
+            "{} exists; choose another name with `--suite`",
+            file.display()
+        );
+        Ok(Draft {
+            preamble: format!("//! The suite `{suite}`.\n"),
+            target: suite.clone(),
+            original: None,
+            suite,
+            model,
+            file,
+        })
+    }
+
+    /// A test cannot name another's items, so the suite joins the net's file, unless that is shared code.
+    fn beside(&self, package: &Package, net: &LocalNet, arguments: &str) -> Result<Draft> {
+        let name = format!("{}_suite", net.name);
+        let model = format!("{}{arguments}", net.path);
+        let tests = package.root().join("tests");
+        let mut targets = package.manifest.targets.iter().filter(|it| it.is_test());
+        let home = targets.find(|target| {
+            let main = target.src_path.as_std_path();
+            let folder = main.parent().filter(|folder| *folder != tests);
+            main == net.file || folder.is_some_and(|folder| net.file.starts_with(folder))
+        });
+        let Some(home) = home else {
+            let mut draft = self.in_new_file(package, &name, format!("shared::{model}"))?;
+            let path = net.file.strip_prefix(&tests)?;
+            draft.preamble += &format!("\n#[allow(dead_code)]\n#[path = {path:?}]\nmod shared;\n");
+            return Ok(draft);
+        };
+        let text = read(&net.file)?;
+        Ok(Draft {
+            suite: self.suite_name(&name)?,
+            file: net.file.clone(),
+            target: home.name.clone(),
+            preamble: text.clone(),
+            original: Some(text),
+            model,
+        })
+    }
+
     /// Only a build can tell what a net has, so the suite is written empty first.
-    fn write(&self, package: Package, file: &Path, suite: &str, mut model: String) -> Result<()> {
-        let attribute = |model: &str| format!("#[syncpetri::scenarios(model = {model})]");
-        let tests = Tests::new(&package, vec![format!("--test={suite}")]);
-        let build = |model: &str| {
-            write_atomically(file, &format!("{}\nmod {suite} {{}}\n", attribute(model)))?;
+    fn write(&self, package: Package, draft: &mut Draft) -> Result<()> {
+        let tests = Tests::new(&package, vec![format!("--test={}", draft.target)]);
+        let build = |draft: &Draft| {
+            draft.save(&package, "", "")?;
             tests.build("to read the net")
         };
-        let mut errors = build(&model)?;
+        let mut errors = build(draft)?;
         // The macro's error is the only place that tells how many parameters the net has.
         let open = errors.iter().find_map(|error| {
             let (_, rest) = error.rendered.split_once(MISSING_ARGUMENTS)?;
             rest.split_once(", as in")
         });
-        if let (Some((names, _)), false) = (open, model.contains('<')) {
-            model += &format!("<{}>", vec!["1"; names.split(',').count()].join(", "));
-            errors = build(&model)?;
+        if let Some((names, _)) = open {
+            draft.model = with_arguments(draft.model.clone(), names.split(',').count());
+            errors = build(draft)?;
         }
         if !errors.is_empty() {
-            return Err(tests
-                .broken(&errors)
-                .context(format!("cannot use the net `{model}`")));
+            let context = format!("cannot use the net `{}`", draft.model);
+            return Err(tests.broken(&errors).context(context));
         }
         let cargo = CargoFlags {
             package: vec![package.name.clone()],
@@ -123,66 +194,65 @@ impl Init {
         drop(package);
         let (package, found) = discover_one(&Selection {
             cargo,
-            test: vec![suite.to_owned()],
+            test: vec![draft.target.clone()],
+            suite: vec![draft.suite.clone()],
             ..Selection::default()
         })?;
-        let items = skeleton(found.net(), package.manifest.edition).replace('\n', "\n    ");
-        let text = format!(
-            "//! Fill in the adapter below. Or empty the module, and let an LLM write it: `{GENERATE} --help`.\n\n\
-             {}\n#[allow(unused_variables)] // Remove this once each `todo!` is gone.\nmod {suite} {{\n    {items}\n}}",
-            attribute(&model)
+        let items = format!(
+            "// Fill in this adapter. Or empty the module, and let an LLM write it: `{GENERATE} --help`.\n\n{}",
+            skeleton(found.net(), package.manifest.edition)
         );
-        write_atomically(
-            file,
-            &text
-                .lines()
-                .map(|line| format!("{}\n", line.trim_end()))
-                .collect::<String>(),
-        )
+        let indented = |line| format!("\n    {line}").trim_end_matches(' ').to_owned();
+        let body = items.lines().map(indented).collect::<String>() + "\n";
+        let allow = "#[allow(unused_variables)] // Remove this once each `todo!` is gone.\n";
+        draft.save(&package, allow, &body)
     }
 }
 
-fn skeleton(net: &Net, edition: Edition) -> String {
-    let mut parts = Vec::new();
-    if edition < Edition::E2024 && net.ops.iter().any(|op| op.has_future()) {
-        parts.push("use std::future::Future;".to_owned());
+impl Draft {
+    fn save(&self, package: &Package, attributes: &str, body: &str) -> Result<()> {
+        let mut module = format!(
+            "\n#[{}::scenarios(model = {})]\n{attributes}mod {} {{{body}}}\n",
+            package.syncpetri_name(),
+            self.model,
+            self.suite
+        );
+        if self.preamble.contains("\r\n") {
+            module = module.replace('\n', "\r\n");
+        }
+        write_atomically(&self.file, &format!("{}{module}", self.preamble))
     }
-    let aliases = net.handles.iter_enumerated().map(|(kind, handle)| {
-        let stand_in = if handle.borrows.is_empty() {
-            "()"
-        } else {
-            "&'a ()"
-        };
-        format!(
-            "\ntype {} = {stand_in};",
-            signature::handle_type(net, kind, || "'a".into())
-        )
-    });
-    parts.push(format!(
-        "// Put the library's type for each handle here.{}",
-        aliases.collect::<String>()
-    ));
-    parts.push(format!("{} {{\n    todo!(\"fill in the adapter's handle types, then `new`, which constructs the resource\")\n}}", signature::constructor(net)));
-    for (id, op) in net.ops.iter_enumerated().filter(|(_, op)| !op.is_drop()) {
-        let outcome = signature::only_class(op)
-            .is_none()
-            .then(|| signature::outcome_enum(net, op));
-        let notes = op.doc.lines().map(str::trim).chain(outcome.as_deref());
-        let notes: String = notes.map(|line| format!("// {line}\n")).collect();
-        let body = match op.has_future() {
-            true => format!(
-                "std::future::poll_fn(|_| todo!(\"make `{}` return the library's future, or delete it\"))",
-                op.name
-            ),
-            false => format!(
-                "todo!(\"make `{}` call the library, or delete it\")",
-                op.name
-            ),
-        };
-        parts.push(format!(
-            "{notes}{} {{\n    {body}\n}}",
-            signature::step(net, id, edition)
-        ));
+
+    fn undo(&self) -> Result<()> {
+        if let Some(text) = &self.original {
+            return write_atomically(&self.file, text);
+        }
+        let _ = fs::remove_file(&self.file);
+        let _ = fs::remove_dir(self.file.with_file_name(""));
+        Ok(())
     }
-    parts.join("\n\n")
+}
+
+/// `model`, with 1 for each of its parameters unless it has arguments.
+fn with_arguments(model: String, parameters: usize) -> String {
+    if parameters == 0 || model.contains('<') {
+        return model;
+    }
+    format!("{model}<{}>", vec!["1"; parameters].join(", "))
+}
+
+fn unknown_net(name: &str, local: &[LocalNet]) -> String {
+    let mut message = format!(
+        "there is no net `{name}`\nthe stock nets are: {}",
+        STOCK_NETS.join(", ")
+    );
+    if !local.is_empty() {
+        let names: Vec<_> = local.iter().map(|net| net.name.as_str()).collect();
+        message += &format!("\nthe nets in tests/ are: {}", names.join(", "));
+    }
+    message
+}
+
+fn read(file: &Path) -> Result<String> {
+    fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))
 }

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use syncpetri_model::{ClassId, Outcome};
+use syncpetri_model::scenario::Scenario;
+use syncpetri_model::{ClassId, EventId, OpId, Outcome};
 use syncpetri_suite::TestResult;
 
-use super::traces::{Case, Trace};
+use super::traces::{Case, Drawn, Forced, Trace};
 use crate::cache::Survey;
 use crate::project::Suite;
 
@@ -28,71 +29,95 @@ pub struct Row {
     pub trace: Vec<String>,
 }
 
-/// `results` has one entry for each trace.
-pub fn table(
-    suite: &Suite,
-    survey: &Survey,
-    traces: &BTreeMap<Case, Trace>,
-    results: &[TestResult],
-) -> (Vec<Row>, Vec<String>) {
-    let runs: BTreeMap<_, _> = traces
-        .iter()
-        .zip(results)
-        .map(|((case, trace), result)| (*case, (trace, result)))
-        .collect();
+/// A trace, and what it gave.
+type Run<'a> = (&'a Trace, &'a TestResult);
+
+/// A row for each trace, and for each class that has none.
+pub fn table(suite: &Suite, survey: &Survey, runs: &[Run<'_>]) -> Vec<Row> {
     let mut rows = Vec::new();
-    for (id, op) in suite
-        .net()
-        .ops
-        .iter_enumerated()
-        .filter(|(_, op)| !op.is_drop())
-    {
+    let ops = suite.net().ops.iter_enumerated();
+    for (id, op) in ops.filter(|(_, op)| !op.is_drop()) {
         for (class, declared) in op.classes.iter_enumerated() {
+            let before = rows.len();
+            for (Trace { scenario, forced }, result) in runs {
+                if forced.case.op == id && forced.case.class == class {
+                    rows.push(row(suite, scenario, forced, result));
+                }
+            }
+            if rows.len() > before {
+                continue;
+            }
             let reason = match &survey.available {
                 Some(available) if !available.contains(&id) => "no step",
                 _ if op.is_blocking() => "it blocks",
                 _ => "no trace forces it",
             };
-            rows.push(match runs.get(&(id, class)) {
-                Some((trace, result)) => row(suite, (id, class), trace, result),
-                None => Row {
-                    operation: op.name.clone(),
-                    expected: declared.name.clone(),
-                    observed: reason.to_owned(),
-                    standing: Standing::Unchecked,
-                    trace: Vec::new(),
-                },
+            rows.push(Row {
+                operation: op.name.clone(),
+                expected: declared.name.clone(),
+                observed: reason.to_owned(),
+                standing: Standing::Unchecked,
+                trace: Vec::new(),
             });
         }
     }
-    (rows, hints(suite, &runs))
+    rows
 }
 
-fn observed<'a>(trace: &Trace, result: &'a TestResult) -> Option<&'a Outcome> {
+/// Adds a row for each operation that agrees so far, but is the first to differ in a scenario of the sweep.
+pub fn add_differences<'a>(
+    suite: &Suite,
+    sweep: impl Iterator<Item = (&'a Drawn<'a>, &'a TestResult)>,
+    rows: &mut Vec<Row>,
+) {
+    let mut differences = Vec::new();
+    for (drawn, result) in sweep {
+        let differs = |it: &&Forced| {
+            observed(it.event, result).is_some_and(|outcome| !it.allowed.contains(outcome))
+        };
+        let first = drawn.forced.iter().find(differs);
+        differences.extend(first.map(|forced| row(suite, &drawn.scenario, forced, result)));
+    }
+    differences.sort_by_key(|row| row.trace.len());
+    for new in differences {
+        let is_own = |row: &Row| row.operation == new.operation;
+        if !rows
+            .iter()
+            .any(|row| is_own(row) && row.standing == Standing::Differs)
+        {
+            let last = rows.iter().rposition(is_own);
+            rows.insert(last.map_or(rows.len(), |last| last + 1), new);
+        }
+    }
+}
+
+fn observed(event: EventId, result: &TestResult) -> Option<&Outcome> {
     result
         .outcomes
         .iter()
-        .find(|(event, _)| *event == trace.event)
+        .find(|(own, _)| *own == event)
         .map(|(_, outcome)| outcome)
 }
 
-fn row(suite: &Suite, (op, class): Case, trace: &Trace, result: &TestResult) -> Row {
-    let (printer, finding) = (suite.printer(&trace.scenario), result.findings.first());
-    let allowed: Vec<_> = trace
+fn row(suite: &Suite, scenario: &Scenario, forced: &Forced, result: &TestResult) -> Row {
+    let Case { op, class, .. } = forced.case;
+    let printer = suite.printer(scenario);
+    let allowed: Vec<_> = forced
         .allowed
         .iter()
         .map(|outcome| printer.outcome(op, outcome))
         .collect();
     let expects_panic = suite.net().ops[op].panic_class() == Some(class);
-    let (observed, agrees) = match (observed(trace, result), finding) {
+    let (observed, agrees) = match (observed(forced.event, result), result.findings.first()) {
         (Some(outcome), _) => (
             printer.outcome(op, outcome),
-            trace.allowed.contains(outcome),
+            forced.allowed.contains(outcome),
         ),
         (None, None) if expects_panic => (allowed.concat(), true),
         (None, None) => ("nothing".to_owned(), false),
         (None, Some(finding)) => (format!("nothing: {}", finding.summary), false),
     };
+    let events = scenario.events.indices().filter(|it| *it <= forced.event);
     Row {
         operation: suite.net().ops[op].name.clone(),
         expected: allowed.join(" | "),
@@ -102,46 +127,37 @@ fn row(suite: &Suite, (op, class): Case, trace: &Trace, result: &TestResult) -> 
         } else {
             Standing::Differs
         },
-        trace: trace
-            .scenario
-            .events
-            .indices()
-            .map(|event| printer.event(event))
-            .collect(),
+        trace: events.map(|event| printer.event(event)).collect(),
     }
 }
 
-fn hints(suite: &Suite, runs: &BTreeMap<Case, (&Trace, &TestResult)>) -> Vec<String> {
-    let given = |case: &Case| -> Option<ClassId> {
-        let (trace, result) = runs.get(case)?;
-        Some(observed(trace, result)?.class)
-    };
-    let produced: BTreeSet<Case> = runs
-        .values()
-        .flat_map(|(trace, result)| {
-            result
-                .outcomes
-                .iter()
-                .map(|(event, it)| (trace.scenario.op_of(*event), it.class))
-        })
-        .collect();
-    let hints = runs.keys().filter_map(|case @ &(id, expected)| {
-        let (op, other) = (
-            &suite.net().ops[id],
-            given(case).filter(|class| *class != expected)?,
-        );
-        let (name, expected_name, other_name) = (
-            &op.name,
-            &op.classes[expected].name,
-            &op.classes[other].name,
-        );
-        if given(&(id, other)) == Some(expected) {
-            return (expected < other)
-                .then(|| format!("`{name}` has `{expected_name}` and `{other_name}` swapped"));
+pub fn hints(suite: &Suite, runs: &[Run<'_>]) -> Vec<String> {
+    let mut given: BTreeMap<(OpId, ClassId), ClassId> = BTreeMap::new();
+    let mut produced = BTreeSet::new();
+    for (Trace { scenario, forced }, result) in runs {
+        if let Some(outcome) = observed(forced.event, result) {
+            given.insert((forced.case.op, forced.case.class), outcome.class);
         }
-        (!produced.contains(case)).then(|| {
-            format!("`{name}` never gives `{expected_name}`; it gives `{other_name}` there")
-        })
-    });
-    hints.collect()
+        let outcomes = result.outcomes.iter();
+        produced.extend(outcomes.map(|(event, it)| (scenario.op_of(*event), it.class)));
+    }
+    let mut hints = Vec::new();
+    for (&(id, expected), &other) in &given {
+        let op = &suite.net().ops[id];
+        let name = &op.name;
+        let expected_name = &op.classes[expected].name;
+        let other_name = &op.classes[other].name;
+        if given.get(&(id, other)) == Some(&expected) {
+            if expected < other {
+                hints.push(format!(
+                    "`{name}` has `{expected_name}` and `{other_name}` swapped"
+                ));
+            }
+        } else if !produced.contains(&(id, expected)) {
+            hints.push(format!(
+                "`{name}` never gives `{expected_name}`; it gives `{other_name}` there"
+            ));
+        }
+    }
+    hints
 }

@@ -38,7 +38,9 @@ pub fn assess(package: &Package, suite: &Suite) -> Result<Assessment> {
         .clone()
         .with_context(|| format!("`{}` has no usable adapter; run `{GENERATE}`", suite.name))?;
     available.retain(|op| !net.ops[*op].is_blocking());
-    let traces = traces::shortest(&suite.instances.models, &available)?;
+    let drawn = traces::draw(&suite.instances.models, &available)?;
+    let traces = traces::shortest(&drawn);
+    let sweep = traces::sweep(&drawn);
     ensure!(
         !traces.is_empty(),
         "the net and the adapter of `{}` allow no scenario",
@@ -53,8 +55,9 @@ pub fn assess(package: &Package, suite: &Suite) -> Result<Assessment> {
         .filter(|it| survey.can_run(it))
         .collect();
     let interpreted: Vec<_> = traces
-        .values()
+        .iter()
         .map(|trace| &trace.scenario)
+        .chain(sweep.iter().map(|drawn| &drawn.scenario))
         .chain(cached.iter().copied())
         .collect();
     let mut results = run(package, suite, &interpreted, &cached)?;
@@ -66,7 +69,10 @@ pub fn assess(package: &Package, suite: &Suite) -> Result<Assessment> {
     let mut replayed = (0..interpreted.len())
         .map(|position| take(&format!("replay_check_{position}")))
         .collect::<Result<Vec<_>>>()?;
-    let twins = cached.iter().zip(replayed.split_off(traces.len()));
+    let twins = cached
+        .iter()
+        .zip(replayed.split_off(traces.len() + sweep.len()));
+    let swept = replayed.split_off(traces.len());
     let scenarios = twins.map(|(scenario, twin)| {
         Ok(Twin::compare(
             suite,
@@ -75,12 +81,14 @@ pub fn assess(package: &Package, suite: &Suite) -> Result<Assessment> {
             &twin,
         ))
     });
-    let (cases, hints) = cases::table(suite, &survey, &traces, &replayed);
+    let runs: Vec<_> = traces.iter().zip(&replayed).collect();
+    let mut cases = cases::table(suite, &survey, &runs);
+    cases::add_differences(suite, sweep.into_iter().zip(&swept), &mut cases);
     Ok(Assessment {
         suite: suite.name.clone(),
         scenarios: scenarios.collect::<Result<_>>()?,
         cases,
-        hints,
+        hints: cases::hints(suite, &runs),
     })
 }
 
@@ -128,7 +136,9 @@ fn run(
     for batch in batches {
         let tests =
             Tests::of(package, [suite]).with(env::REPLAY, format!("{}: {batch}", suite.name));
-        let tests = tests.with(env::ENGINE, EngineName::Loom.as_str());
+        let tests = tests
+            .with(env::ENGINE, EngineName::Loom.as_str())
+            .without_twin();
         tests.build_cleanly("with a trace to each case")?;
         filters.push(suite.test_name("replay_check_"));
         let ran = Progress::new("Running", 1)

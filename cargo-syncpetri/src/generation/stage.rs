@@ -57,7 +57,7 @@ pub fn check(package: &Package, works: &mut [Work], candidates: &mut [Candidate]
         }
         let tests =
             Tests::of(package, open.iter().map(|work| &work.suite)).with(env::CACHE, stage.path());
-        let tests = works.iter().fold(tests, |tests, work| {
+        let tests = works.iter().fold(tests.without_twin(), |tests, work| {
             tests.without(work.settings.key_variable())
         });
         let errors = tests.build(&format!("with {}", ui::counted(open.len(), "new file")))?;

@@ -71,7 +71,8 @@ fn targets(package: &Package, selection: &Selection) -> Vec<String> {
 /// The build that `cargo test` makes is tried first, since it may be there already. If it fails,
 /// an empty cache stands in.
 fn suites(package: &Package, targets: Vec<String>) -> Result<Vec<Suite>> {
-    let (mut tests, empty) = (Tests::new(package, targets), package.temporary_folder()?);
+    let mut tests = Tests::new(package, targets).without_twin();
+    let empty = package.temporary_folder()?;
     let errors = tests.build("to find their suites")?;
     if !errors.is_empty() {
         tests = tests.with(env::CACHE, empty.path());

@@ -1,6 +1,7 @@
 //! The user's packages: which are meant, which suites they have, and how their tests are run.
 
 mod discover;
+pub mod nets;
 mod package;
 mod suite;
 mod test_targets;

@@ -86,6 +86,14 @@ impl Package {
         uses_syncpetri(&self.manifest)
     }
 
+    /// The name by which its code knows the crate `syncpetri`.
+    pub fn syncpetri_name(&self) -> String {
+        let mut dependencies = self.manifest.dependencies.iter();
+        let ours = dependencies.find(|dependency| dependency.name == "syncpetri");
+        let renamed = ours.and_then(|dependency| dependency.rename.as_deref());
+        renamed.unwrap_or("syncpetri").replace('-', "_")
+    }
+
     /// A cargo subcommand for this package, with its features.
     pub fn cargo(&self, subcommand: &str) -> Command {
         let mut command = cargo_command();

@@ -66,6 +66,11 @@ impl<'a> Tests<'a> {
         self
     }
 
+    /// Runs them from the plain test binary, for a run that has no use for the instrumented twin.
+    pub fn without_twin(self) -> Self {
+        self.with("SYNCPETRI_TWIN", "off")
+    }
+
     /// Hides a variable from the build and the run.
     pub fn without(mut self, variable: &str) -> Self {
         self.variables.push((variable.to_owned(), None));

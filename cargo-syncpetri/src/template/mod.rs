@@ -6,6 +6,7 @@
 mod call;
 mod results;
 pub mod signature;
+mod skeleton;
 
 use anyhow::{Context, Result};
 use syncpetri_model::net::{Net, Passing};
@@ -13,6 +14,8 @@ use syncpetri_model::replay::{Replay, replay};
 use syncpetri_model::scenario::{Action, Printer, Scenario, Task, Waker};
 use syncpetri_model::{EventId, VarId};
 use syncpetri_syntax::suite::Instances;
+
+pub use self::skeleton::skeleton;
 
 /// The author that the template's files record.
 pub const AUTHOR: &str = "template";

@@ -49,3 +49,35 @@ fn the_patterns_of_a_wrong_adapter_are_named() {
     ];
     assert_eq!(report[0]["hints"], serde_json::json!(hints));
 }
+
+#[test]
+fn a_probe_is_shown_with_each_value_and_after_each_call() {
+    let fixture = Fixture::bare("check_probes");
+    let suite = "
+        syncpetri::petri_net! { net tree {
+            handle Token(is_child: bool) = [Token(false)];
+            place Root; place Child;
+            op child_token(&Token) -> Token(true) requires Token + Child == 1 {}
+            op cancel(own: &Token) { if own.is_child { Child = 1; } else { Root = 1; } }
+            probe is_cancelled(own: &Token) = Root > 0 || own.is_child && Child > 0;
+        } }
+        #[syncpetri::scenarios(model = tree)]
+        mod merely_clones {
+            type Token = std::sync::Arc<std::sync::OnceLock<()>>;
+            fn new() -> Token { Token::default() }
+            fn child_token(token: &Token) -> Token { token.clone() }
+            fn cancel(token: &Token) { let _ = token.set(()); }
+            fn is_cancelled(token: &Token) -> bool { token.get().is_some() }
+        }";
+    fixture.write("tests/suite.rs", suite);
+    let report = fixture.syncpetri("check --json").run().exits(3).json();
+    let rows = report[0]["cases"].as_array().unwrap().iter();
+    let rows: Vec<_> = rows
+        .filter(|row| row["operation"] == "is_cancelled")
+        .map(|row| ["expected", "observed"].map(|column| row[column].as_str().unwrap()))
+        .collect();
+    assert_eq!(
+        rows,
+        [["false", "false"], ["true", "true"], ["false", "true"]]
+    );
+}

@@ -7,7 +7,7 @@ use crate::support::{Ended, Fixture, Run};
 const LIBRARY: &str = include_str!("../fixtures/races/lib.rs");
 
 fn races(name: &str) -> Fixture {
-    let fixture = Fixture::bare(name);
+    let fixture = Fixture::bare(name).with_twin();
     fixture.replace("Cargo.toml", "'mailbox'\ntest = false", "'races'");
     fixture.append("Cargo.toml", "[dependencies]\nparking_lot = '=0.12.5'\n");
     fixture.write("src/lib.rs", LIBRARY);

@@ -133,15 +133,18 @@ fn a_command_reads_the_prompt_and_prints_the_reply() {
     let fixture = Fixture::new("command");
     let generate = |command: &str| {
         fixture
-            .syncpetri("generate --count 0 --provider command --model local --timeout 5 --command")
+            .syncpetri("generate --count 0 --provider command --model local --command")
             .arg(command)
             .run()
     };
     generate("exit 7").exits(1).says("exit status: 7");
     generate("exec yes").exits(1).says("larger than 4 MiB");
-    generate("exec sleep 60")
+    let mut slow =
+        fixture.syncpetri("generate --provider command --model local --timeout 1 --command");
+    slow.arg("exec sleep 60")
+        .run()
         .exits(1)
-        .says("timed out after 5 s");
+        .says("timed out after 1 s");
     fixture.write("reply.txt", ADAPTER);
     generate("cat > asked.json; cat reply.txt").exits(0);
     assert!(fixture.read("asked.json").contains("\"kind\": \"adapter\""));

@@ -15,7 +15,8 @@ fn a_skeleton_compiles_and_the_template_suits_the_borrow_checker() {
         .syncpetri("init --net mspc")
         .run()
         .exits(1)
-        .says("cannot use the net `syncpetri::nets::mspc`");
+        .says("there is no net `mspc`")
+        .says("mpsc<CAP>, ");
     assert!(!fixture.has("tests"));
     fixture
         .syncpetri("init --net mpsc --suite queue")
@@ -61,4 +62,43 @@ fn a_skeleton_compiles_and_the_template_suits_the_borrow_checker() {
             15
         );
     }
+}
+
+#[test]
+fn init_adds_a_suite_to_a_net_in_tests() {
+    let fixture = Fixture::bare("local_nets");
+    let net = |name| {
+        format!("syncpetri::petri_net! {{ pub net {name} {{ handle H = 1; op go(&H) {{}} }} }}\n")
+    };
+    fixture.write("tests/own.rs", &net("own<const N: usize>"));
+    fixture.write("tests/common/mod.rs", &net("queue"));
+    let init = |arguments: &str| fixture.syncpetri(&format!("init {arguments}")).run();
+
+    let unknown = init("--net other")
+        .exits(1)
+        .says("in tests/ are: queue, own");
+    let frozen = Fixture::workspace().join("ui-tests/tests/released/stock_nets.txt");
+    for line in std::fs::read_to_string(frozen).unwrap().lines() {
+        if let Some((name, rest)) = line.split_once(": new(") {
+            let parameters = rest.split_once(')').unwrap().0;
+            let listed = format!(" {name}<{parameters}>").replace("<>", "");
+            assert!(
+                unknown.text.contains(&listed) || name == "mpsc_cap1",
+                "`init` lacks{listed}"
+            );
+        }
+    }
+
+    init("--net own<1,2>").exits(1).says("cannot use the net");
+    assert_eq!(fixture.read("tests/own.rs"), net("own<const N: usize>"));
+    init("--net own").exits(0).says("own_suite in tests/own.rs");
+    init("--net queue").exits(0).says("tests/queue_suite.rs");
+    let built = fixture
+        .cargo("test -- --list")
+        .run()
+        .exits(0)
+        .omits("warning");
+    built
+        .says("own_suite::explore_1")
+        .says("queue_suite::explore_1");
 }

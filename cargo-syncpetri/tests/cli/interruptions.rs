@@ -21,6 +21,8 @@ fn complete(prompt: &serde_json::Value) -> String {
 #[test]
 fn nonsense_and_failed_repairs_change_nothing() {
     let fixture = Fixture::cached("nonsense");
+    // The index must go on listing it.
+    fixture.remove(&Fixture::in_cache("near_post_full.rs"));
     let before = fixture.cache();
     let server = Server::new(Api::OpenAi, |count, prompt| {
         Answer::Text(match count {
@@ -29,7 +31,7 @@ fn nonsense_and_failed_repairs_change_nothing() {
         })
     });
     let ended = server
-        .command(&fixture, "generate --count 4 --rounds 2")
+        .command(&fixture, "generate --count 3 --rounds 2")
         .run()
         .exits(3);
     ended
@@ -38,12 +40,15 @@ fn nonsense_and_failed_repairs_change_nothing() {
         .omits("\u{1b}");
     assert_eq!(server.prompts().len(), 2);
     assert_eq!(fixture.cache(), before);
-    fixture.assert_tests_pass();
+    let tested = fixture.cargo("test").run().exits(101);
+    tested
+        .says("near_post_full.rs is missing")
+        .says("; 1 failed");
 }
 
 #[cfg(unix)]
 #[test]
-fn after_ctrl_c_no_reply_is_asked_for_twice() {
+fn after_an_interrupt_no_reply_is_asked_for_twice() {
     let fixture = Fixture::cached("ctrl_c");
     let before = fixture.cache();
     let server = Server::new(Api::OpenAi, |count, prompt| {
@@ -59,8 +64,9 @@ fn after_ctrl_c_no_reply_is_asked_for_twice() {
         .spawn()
         .unwrap();
     wait_until(|| server.prompts().len() == 2 || child.try_wait().unwrap().is_some());
+    // The command handles neither signal, and a job in the background inherits an ignored SIGINT.
     Command::new("sh")
-        .args(["-c", &format!("kill -INT {}", child.id())])
+        .args(["-c", &format!("kill -TERM {}", child.id())])
         .run()
         .exits(0);
     assert!(!child.wait().unwrap().success());

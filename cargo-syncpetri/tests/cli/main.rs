@@ -8,6 +8,7 @@ mod first_use;
 mod hidden_bugs;
 mod http;
 mod interruptions;
+mod losses;
 mod manual;
 mod pictures;
 mod replay;

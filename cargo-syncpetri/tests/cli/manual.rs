@@ -42,7 +42,7 @@ fn follow(page: &str, fixture: &Fixture, command: impl Fn(&str) -> Command) {
 }
 
 fn new_crate(name: &str, library: &str) -> Fixture {
-    let fixture = Fixture::bare(name);
+    let fixture = Fixture::bare(name).with_twin();
     fixture.replace("Cargo.toml", "'mailbox'", &format!("'{library}'"));
     fixture
 }

@@ -5,7 +5,7 @@ use crate::support::{Fixture, Run};
 #[test]
 #[cfg(unix)]
 fn the_replay_command_and_the_pasted_witness_fail_until_the_bug_is_mended() {
-    let fixture = Fixture::inline("replayed");
+    let fixture = Fixture::inline("replayed").with_twin();
     let (correct, faulty) = ("Some(_) => Err(letter)", "Some(_) => Ok(())");
     fixture.replace("src/lib.rs", correct, faulty);
     let finding = "`2: post(mailbox, m2)` gave `Stored`";

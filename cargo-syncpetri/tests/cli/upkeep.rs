@@ -56,6 +56,15 @@ fn only_stale_files_are_replaced_and_edited_ones_only_on_request() {
         .says("Removed");
     assert!(fixture.has(&pinned));
     fixture.remove(&pinned);
+    fixture.replace(&Fixture::in_cache("index.txt"), "pinned.rs\n", "");
+    // Another scenario takes the place of a synthesised one.
+    let synthesised = fixture.cache().into_keys().last().unwrap();
+    fixture.remove(&Fixture::in_cache(&synthesised));
+    fixture
+        .syncpetri("generate --count 0")
+        .run()
+        .exits(3)
+        .says("it is missing");
     fixture.syncpetri("generate --count 3").run().exits(0);
     fixture
         .syncpetri("status")
@@ -68,7 +77,10 @@ fn only_stale_files_are_replaced_and_edited_ones_only_on_request() {
 #[test]
 fn prune_removes_orphans_and_nothing_else() {
     let fixture = Fixture::cached("prune");
-    fixture.append("tests/suite.rs", "#[cfg(any())]\nmod switched_off {}\n");
+    fixture.append(
+        "tests/suite.rs",
+        "#[cfg(any())]\n#[syncpetri::scenarios(model = one_slot)]\nmod switched_off {}\n",
+    );
     let cache = fixture.cache();
     for folder in ["renamed", "edited", "switched_off"] {
         fixture.copy(
@@ -76,7 +88,7 @@ fn prune_removes_orphans_and_nothing_else() {
             &format!("tests/scenarios/{folder}"),
         );
     }
-    fixture.append("tests/scenarios/edited/pinned.rs", "fn mine() {}");
+    fixture.append("tests/scenarios/edited/adapter.rs", "fn mine() {}");
     fixture.write("tests/scenarios/other/mod.rs", "fn not_ours() {}");
     let files = fixture.syncpetri("status --json").run().exits(3).json();
     assert_eq!(
@@ -104,9 +116,12 @@ fn prune_removes_orphans_and_nothing_else() {
         .syncpetri("prune")
         .run()
         .exits(3)
-        .says("kept tests/scenarios/edited/pinned.rs");
-    assert!(
-        !fixture.has("tests/scenarios/renamed") && fixture.has("tests/scenarios/edited/pinned.rs")
+        .says("kept tests/scenarios/edited/adapter.rs");
+    let left = |folder| Vec::from_iter(fixture.files(folder).into_keys());
+    assert_eq!(left("tests/scenarios/renamed"), ["index.txt", "pinned.rs"]);
+    assert_eq!(
+        left("tests/scenarios/edited"),
+        ["adapter.rs", "index.txt", "pinned.rs"]
     );
     fixture.syncpetri("prune --force").run().exits(0);
     assert!(!fixture.has("tests/scenarios/edited") && fixture.has("tests/scenarios/other/mod.rs"));

@@ -1,30 +1,28 @@
-//! A crate outside the workspace. All of them share one target folder, so SyncPetri is built once.
+//! A crate outside the workspace.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::{ADAPTER, Run};
+use super::{ADAPTER, Run, stack};
 
 const CACHE: &str = "tests/scenarios/letters";
 
+const WANTS_TWIN: &str = ".twin";
+
 pub struct Fixture {
     pub root: PathBuf,
-}
-
-fn scratch() -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join("cli")
 }
 
 impl Fixture {
     /// A crate with an empty library called `mailbox`. Each test gives another `name`.
     pub fn bare(name: &str) -> Self {
         let fixture = Self {
-            root: scratch().join("cratés and spaces").join(name),
+            root: stack::scratch().join("cratés and spaces").join(name),
         };
         let _ = fs::remove_dir_all(&fixture.root);
-        let _ = fs::remove_dir_all(scratch().join("target/syncpetri").join(name));
+        let _ = fs::remove_dir_all(fixture.own_target());
         let syncpetri = Self::workspace().join("syncpetri");
         fixture.write(
             "Cargo.toml",
@@ -75,6 +73,17 @@ impl Fixture {
             CACHE,
         );
         fixture
+    }
+
+    /// Lets its suites build their instrumented twins, as a user's do. That takes much longer.
+    pub fn with_twin(self) -> Self {
+        self.write(WANTS_TWIN, "");
+        self
+    }
+
+    fn own_target(&self) -> PathBuf {
+        let name = self.root.file_name().unwrap();
+        stack::scratch().join("targets").join(name)
     }
 
     pub fn workspace() -> &'static Path {
@@ -161,9 +170,15 @@ impl Fixture {
             .args(arguments.split_whitespace())
             .current_dir(&self.root)
             .stdin(Stdio::null());
-        command
-            .env("CARGO_TARGET_DIR", scratch().join("target"))
-            .env("CARGO_TERM_COLOR", "never");
+        command.env("CARGO_TERM_COLOR", "never");
+        // Twins share one optimised build of SyncPetri. The others need not queue for its folder.
+        if self.has(WANTS_TWIN) {
+            command.env("CARGO_TARGET_DIR", stack::shared_target());
+        } else {
+            stack::lend(&self.own_target());
+            command.env("CARGO_TARGET_DIR", self.own_target());
+            command.env("SYNCPETRI_TWIN", "off");
+        }
         command
     }
 }

@@ -1,5 +1,6 @@
 mod fixture;
 mod server;
+mod stack;
 
 use std::process::{Command, Output};
 use std::time::{Duration, Instant};
@@ -79,7 +80,7 @@ impl Ended {
     }
 }
 
-/// The limit is generous, since all the tests queue for one build folder.
+/// The limit is generous, since the machine may be busy.
 #[track_caller]
 pub fn wait_until(mut condition: impl FnMut() -> bool) {
     let start = Instant::now();

@@ -68,6 +68,8 @@ pub struct FindingRecord {
     pub summary: String,
     /// The same for those of one bug that the exploration tests of one process have found.
     pub bug: Option<usize>,
+    /// Whether this is the witness that is printed for its bug.
+    pub is_printed: bool,
     /// What the net allowed, and why.
     pub notes: Vec<String>,
     /// The execution that shows it.

@@ -8,7 +8,7 @@ use super::{folded, table};
 use crate::picture::{Element, element};
 
 pub(super) fn render(group: &Group<'_>, open: bool) -> Element {
-    let finding = group.shortest;
+    let finding = group.printed;
     let layer = finding.layer.iter().map(|layer| format!(", {layer} layer"));
     let kind = format!("{:?}{}", finding.verdict, layer.collect::<String>());
     let badge = element("span").class("badge").text(kind);

@@ -119,7 +119,7 @@ fn section(run: &SuiteRun<'_>) -> Element {
     let transcript = run.failure.iter().map(|transcript| {
         let unexplained = findings
             .iter()
-            .all(|group| group.shortest.accepted.is_some());
+            .all(|group| group.printed.accepted.is_some());
         let summary = element("summary").text("What the tests printed");
         folded(unexplained).children([summary, element("pre").text(transcript)])
     });

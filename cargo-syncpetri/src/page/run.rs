@@ -17,9 +17,9 @@ pub struct SuiteRun<'a> {
     pub(super) failure: Option<String>,
 }
 
-/// The findings of one bug, and the shortest of them.
+/// The findings of one bug, and the one that the tests print.
 pub(super) struct Group<'a> {
-    pub(super) shortest: &'a FindingRecord,
+    pub(super) printed: &'a FindingRecord,
     pub(super) tests: BTreeSet<&'a str>,
 }
 
@@ -48,7 +48,7 @@ impl<'a> SuiteRun<'a> {
         let groups = self.findings();
         let open = groups
             .iter()
-            .filter(|group| group.shortest.accepted.is_none())
+            .filter(|group| group.printed.accepted.is_none())
             .count();
         match (open, groups.len()) {
             (0, _) if self.failure.is_some() => "a test failed without a finding".to_owned(),
@@ -95,17 +95,17 @@ impl<'a> SuiteRun<'a> {
                 // A scenario that has a test of its own is a group by itself.
                 let key = finding.bug.ok_or((&test.test, &finding.witness));
                 let group = groups.entry(key).or_insert(Group {
-                    shortest: finding,
+                    printed: finding,
                     tests: BTreeSet::new(),
                 });
                 group.tests.insert(&test.test);
-                if finding.events < group.shortest.events {
-                    group.shortest = finding;
+                if finding.is_printed {
+                    group.printed = finding;
                 }
             }
         }
         let mut groups: Vec<_> = groups.into_values().collect();
-        groups.sort_by_key(|group| (group.shortest.accepted.is_some(), group.shortest.events));
+        groups.sort_by_key(|group| (group.printed.accepted.is_some(), group.printed.events));
         groups
     }
 }

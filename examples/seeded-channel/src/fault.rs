@@ -77,3 +77,23 @@ pub enum Fault {
     /// The lock is released between finding no slot and storing the sender's waker.
     SenderRegistersLate,
 }
+
+/// The faults that are switched on. By default there are none.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Faults(u64);
+
+impl Faults {
+    pub(crate) fn has(self, fault: Fault) -> bool {
+        self.0 & (1 << fault as u32) != 0
+    }
+}
+
+impl FromIterator<Fault> for Faults {
+    fn from_iter<I: IntoIterator<Item = Fault>>(faults: I) -> Self {
+        Self(
+            faults
+                .into_iter()
+                .fold(0, |bits, fault| bits | (1 << fault as u32)),
+        )
+    }
+}

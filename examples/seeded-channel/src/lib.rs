@@ -12,16 +12,16 @@ mod sync;
 #[cfg(test)]
 mod tests;
 
-pub use self::fault::Fault;
+pub use self::fault::{Fault, Faults};
 pub use self::receiver::{Receiver, TryRecvError};
 pub use self::sender::{Permit, Sender, TrySendError};
 use self::shared::Shared;
 use self::sync::Arc;
 
 /// A channel with `capacity` slots. Without a fault it is correct.
-pub fn channel<T>(capacity: usize, fault: Option<Fault>) -> (Sender<T>, Receiver<T>) {
+pub fn channel<T>(capacity: usize, faults: Faults) -> (Sender<T>, Receiver<T>) {
     assert!(capacity > 0, "a channel needs a slot");
-    let shared = Arc::new(Shared::new(capacity, fault));
+    let shared = Arc::new(Shared::new(capacity, faults));
     (
         Sender {
             shared: Arc::clone(&shared),

@@ -2,28 +2,28 @@
 
 use std::sync::atomic::Ordering;
 
-use crate::Fault;
 use crate::sync::{AtomicUsize, UnsafeCell};
+use crate::{Fault, Faults};
 
 pub(crate) struct Ring<T> {
     slots: Box<[UnsafeCell<Option<T>>]>,
     /// How many messages have been written, and how many read.
     written: AtomicUsize,
     read: UnsafeCell<usize>,
-    fault: Option<Fault>,
+    faults: Faults,
 }
 
 // SAFETY: `push` and `pop` touch a slot only in turn, as their contracts say.
 unsafe impl<T: Send> Sync for Ring<T> {}
 
 impl<T> Ring<T> {
-    pub(crate) fn new(capacity: usize, fault: Option<Fault>) -> Self {
+    pub(crate) fn new(capacity: usize, faults: Faults) -> Self {
         let slots = (0..capacity).map(|_| UnsafeCell::new(None)).collect();
         Self {
             slots,
             written: AtomicUsize::new(0),
             read: UnsafeCell::new(0),
-            fault,
+            faults,
         }
     }
 
@@ -31,7 +31,7 @@ impl<T> Ring<T> {
     /// The caller holds the channel's lock, and has taken a free slot.
     pub(crate) unsafe fn push(&self, message: T) {
         let position = self.written.load(Ordering::Relaxed);
-        if self.fault == Some(Fault::PublishesEarly) {
+        if self.faults.has(Fault::PublishesEarly) {
             self.written.store(position + 1, Ordering::Release);
         }
         // SAFETY: the slot's last message was read before the slot came free, under the lock.
@@ -56,7 +56,7 @@ impl<T> Ring<T> {
     }
 
     fn weakened(&self, fault: Fault, ordering: Ordering) -> Ordering {
-        if self.fault == Some(fault) {
+        if self.faults.has(fault) {
             Ordering::Relaxed
         } else {
             ordering
@@ -64,17 +64,19 @@ impl<T> Ring<T> {
     }
 
     fn slot(&self, position: usize) -> &UnsafeCell<Option<T>> {
-        &self.slots[match self.fault {
-            Some(Fault::NeverWraps) => position,
-            Some(Fault::OverwritesOldest) => 0,
-            _ => position % self.slots.len(),
+        &self.slots[if self.faults.has(Fault::NeverWraps) {
+            position
+        } else if self.faults.has(Fault::OverwritesOldest) {
+            0
+        } else {
+            position % self.slots.len()
         }]
     }
 }
 
 impl<T> Drop for Ring<T> {
     fn drop(&mut self) {
-        if self.fault == Some(Fault::LeaksUnreceived) {
+        if self.faults.has(Fault::LeaksUnreceived) {
             std::mem::forget(std::mem::take(&mut self.slots));
         }
     }

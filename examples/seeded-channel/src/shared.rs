@@ -2,14 +2,14 @@
 
 use std::task::Waker;
 
-use crate::Fault;
 use crate::ring::Ring;
 use crate::sync::{Mutex, MutexGuard};
+use crate::{Fault, Faults};
 
 pub(crate) struct Shared<T> {
     pub(crate) ring: Ring<T>,
     state: Mutex<State>,
-    fault: Option<Fault>,
+    faults: Faults,
 }
 
 #[derive(Default)]
@@ -23,21 +23,21 @@ pub(crate) struct State {
 }
 
 impl<T> Shared<T> {
-    pub(crate) fn new(capacity: usize, fault: Option<Fault>) -> Self {
+    pub(crate) fn new(capacity: usize, faults: Faults) -> Self {
         let state = State {
             free: capacity,
             senders: 1,
             ..State::default()
         };
         Self {
-            ring: Ring::new(capacity, fault),
+            ring: Ring::new(capacity, faults),
             state: Mutex::new(state),
-            fault,
+            faults,
         }
     }
 
     pub(crate) fn has(&self, fault: Fault) -> bool {
-        self.fault == Some(fault)
+        self.faults.has(fault)
     }
 
     pub(crate) fn lock(&self) -> MutexGuard<'_, State> {

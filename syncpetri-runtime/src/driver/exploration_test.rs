@@ -55,8 +55,8 @@ impl Driver {
         if !failures.is_empty() {
             fail(failures.join("\n"));
         }
-        let totals = parts.iter().flat_map(|part| &self.part(*part).totals);
-        if let Some(omissions) = self.omissions(&Vec::from_iter(totals)) {
+        let parts = Vec::from_iter(parts.iter().map(|part| self.part(*part)));
+        if let Some(omissions) = self.omissions(&parts) {
             terminal::note(&omissions);
         }
     }
@@ -67,8 +67,7 @@ impl Driver {
             let mut result = self.result(&name(number), &part.totals, &self.skipped(), part.time);
             result.stopped_early = part.stopped_early;
             for group in &part.groups {
-                let bug = merged.iter().position(|known| known.explains(group));
-                result.findings.push(self.record(group, bug));
+                result.findings.push(self.record(group, merged));
             }
             result
         });

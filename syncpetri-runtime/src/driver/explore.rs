@@ -18,6 +18,7 @@ use super::settings::{self, Budget};
 use super::terminal::Progress;
 use super::{Driver, fail};
 use crate::oracle::{Mismatch, Signature, Symptom};
+use crate::record::log::Confinement;
 use crate::report::Report;
 use crate::worker::protocol::{Case, Leg, Reply, Totals, Work};
 
@@ -38,6 +39,8 @@ pub(super) struct Part {
     /// For each engine.
     pub(super) totals: Vec<Totals>,
     pub(super) groups: Vec<Group>,
+    /// What the real types lack, though the net does not say so.
+    pub(super) confinements: Vec<Confinement>,
     pub(super) stopped_early: bool,
     pub(super) time: Duration,
 }
@@ -123,6 +126,7 @@ impl Explorer<'_> {
                 budget,
                 time: time.map(|time| time.saturating_sub(started.elapsed())),
                 avoided: self.avoided(legs),
+                confinements: self.part.confinements.clone(),
                 totals,
             };
             let is_over;
@@ -178,7 +182,16 @@ impl Explorer<'_> {
                 }
             }
         }
-        let (suspect, totals) = suspect(running.as_ref(), report, worker.death());
+        let (suspect, mut totals) = suspect(running.as_ref(), report, worker.death());
+        // No safe program could have run it, so it is no finding, and the next leg makes no more like it.
+        if let Evidence::Report(report) = &suspect.evidence
+            && let Some(confinement) = report.finding().and_then(|it| it.confinement.as_ref())
+            && !self.part.confinements.contains(confinement)
+        {
+            self.part.confinements.push(confinement.clone());
+            totals.spent -= 1;
+            return (totals, false);
+        }
         let is_new = match &suspect.evidence {
             Evidence::Report(report) => report
                 .finding()

@@ -1,10 +1,14 @@
 //! What a suite has left unchecked: the gaps that fail it, and those that it only mentions.
 
+use std::collections::BTreeSet;
+
 use syncpetri_model::net::RuleKind;
 use syncpetri_model::{ClassId, OpId};
 
 use super::Driver;
+use super::explore::Part;
 use crate::oracle::{SUCCESS, counted};
+use crate::record::log::Confinement;
 use crate::report::Granularity;
 use crate::worker::protocol::Totals;
 
@@ -63,8 +67,9 @@ impl Driver {
         })
     }
 
-    /// What a suite that passes has left out, in one line. `totals` are those of single engines.
-    pub(super) fn omissions(&self, totals: &[&Totals]) -> Option<String> {
+    /// What a suite that passes has left out, in one line.
+    pub(super) fn omissions(&self, explored: &[&Part]) -> Option<String> {
+        let totals = &Vec::from_iter(explored.iter().flat_map(|part| &part.totals));
         let mut parts = Vec::new();
         for (names, why) in [
             (self.left_out(), "no step for"),
@@ -76,6 +81,19 @@ impl Driver {
             parts.extend((!names.is_empty()).then(|| format!("{why} {}", names.join(", "))));
         }
         parts.extend(cut_short(totals));
+        let confinements = explored.iter().flat_map(|part| &part.confinements);
+        let lacking = BTreeSet::from_iter(confinements.map(|confinement| match confinement {
+            Confinement::NotSend(handle) => {
+                format!("races that move a `{handle}`, which is not `Send`")
+            }
+            Confinement::NotSync(handle) => {
+                format!("races that share a `{handle}`, which is not `Sync`")
+            }
+            Confinement::FutureNotSend(op) => {
+                format!("races that move the future of `{op}`, which is not `Send`")
+            }
+        }));
+        parts.extend(lacking);
         let is_preempt = |it: &&&Totals| matches!(it.coarsest, Some(Granularity::Preempt { .. }));
         let preempt = || totals.iter().filter(is_preempt);
         if preempt().any(|it| it.raced) && !preempt().any(|it| it.preemptible) {

@@ -1,5 +1,6 @@
 //! The test of one cached, written, accepted or replayed scenario.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use syncpetri_model::OpId;
@@ -71,17 +72,33 @@ impl Driver {
         cases
     }
 
-    /// Runs a case on each engine, until one has a finding.
+    /// Runs a case on each engine, until one has a finding. Only the last report has one.
     pub(super) fn reports(&self, entry: &Entry, case: &Case) -> Vec<(Runner<'_>, Report)> {
         let mut reports = Vec::new();
+        let mut inconclusive = None;
         for runner in self.entry_engines(entry) {
             let report = self.judge(runner, case);
-            let has_failed = report.finding().is_some();
-            reports.push((runner, report));
-            if has_failed {
-                break;
+            match report.finding() {
+                None => reports.push((runner, report)),
+                // An engine with one thread has run it, and the user has not asked for one with several.
+                Some(finding) if finding.confinement.is_some() && !reports.is_empty() => {
+                    let (name, engine) = (&entry.scenario.name, runner.engine.name);
+                    terminal::note(&format!(
+                        "`{name}` left out `{engine}`: {}",
+                        finding.summary
+                    ));
+                }
+                // A later engine may be sure.
+                Some(finding) if finding.verdict() == Verdict::Inconclusive => {
+                    inconclusive.get_or_insert((runner, report));
+                }
+                Some(_) => {
+                    reports.push((runner, report));
+                    return reports;
+                }
             }
         }
+        reports.extend(inconclusive);
         reports
     }
 
@@ -116,13 +133,12 @@ impl Driver {
     pub(super) fn test_scenario(&self, name: &str) {
         let entry = self.entry(name);
         let started = Instant::now();
-        let mut totals = vec![Totals::default(); self.entry_engines(entry).len()];
+        let mut by_engine = BTreeMap::<_, Totals>::new();
         let mut outcomes = Vec::new();
         let mut groups = Vec::new();
         for case in self.cases(entry) {
-            for ((runner, report), totals) in
-                self.reports(entry, &case).into_iter().zip(&mut totals)
-            {
+            for (runner, report) in self.reports(entry, &case) {
+                let totals = by_engine.entry(runner.engine.name).or_default();
                 totals.count(&case, &report);
                 outcomes.extend(report.outcomes.iter().cloned());
                 if report.finding().is_none() {
@@ -135,12 +151,13 @@ impl Driver {
                 }));
             }
         }
+        let totals = Vec::from_iter(by_engine.into_values());
         self.publish(env::RESULTS, name, || {
             let mut result = self.result(name, &totals, &[], started.elapsed());
             outcomes.sort_unstable();
             outcomes.dedup();
             result.outcomes = outcomes;
-            result.findings = groups.iter().map(|it| self.record(it, None)).collect();
+            result.findings = groups.iter().map(|it| self.record(it, &[])).collect();
             result
         });
         self.conclude_scenario(entry, &groups, &totals);

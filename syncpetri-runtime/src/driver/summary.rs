@@ -104,8 +104,10 @@ impl Driver {
         }
     }
 
-    /// `bug` is its number among the bugs of the exploration, if that has found it.
-    pub(super) fn record(&self, group: &Group, bug: Option<usize>) -> FindingRecord {
+    /// `merged` are the bugs of the whole exploration, if that has found it.
+    pub(super) fn record(&self, group: &Group, merged: &[Group]) -> FindingRecord {
+        let own = merged.iter().position(|it| it.bug.case == group.bug.case);
+        let bug = own.or_else(|| merged.iter().position(|it| it.explains(group)));
         let finding = group.bug.finding();
         FindingRecord {
             verdict: finding.verdict(),
@@ -113,6 +115,7 @@ impl Driver {
             operation: finding.operation.clone(),
             summary: finding.summary.clone(),
             bug,
+            is_printed: own.is_some() || bug.is_none(),
             notes: finding.notes.clone(),
             timeline: finding.timeline.clone(),
             events: group.bug.events(),

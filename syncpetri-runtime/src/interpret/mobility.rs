@@ -1,9 +1,9 @@
 //! Which threads may use a value, going by its real type and never by the net.
 
-use std::fmt;
 use std::marker::PhantomData;
 use std::thread::{self, ThreadId};
 
+use crate::record::log::{Confinement, Crash};
 use crate::record::panics::refuse;
 
 /// A value, and which of `Send` and `Sync` its type is known to have.
@@ -118,32 +118,14 @@ pub(super) enum Denied {
 
 impl Denied {
     pub(super) fn raise(self) -> ! {
-        refuse(self.to_string())
-    }
-}
-
-impl fmt::Display for Denied {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Gone => f.write_str("a handle is used after it has gone"),
-            Self::Borrowed => f.write_str("a handle is used while it is borrowed"),
-            Self::WrongKind => f.write_str("a step takes a handle of another type"),
-            Self::NotSend(handle) => write!(
-                f,
-                "a `{handle}` is used or dropped on another thread than made it, but its type is \
-                 not `Send`; mark it in the net: `handle {handle} …, !Send`"
-            ),
-            Self::NotSync(handle) => write!(
-                f,
-                "two threads share a `{handle}`, but its type is not `Sync`; mark it in the net: \
-                 `handle {handle} …, !Sync`"
-            ),
-            Self::FutureNotSend(op) => write!(
-                f,
-                "the future of `{op}` is polled or dropped on another thread than made it, but it \
-                 is not `Send`; return one that is, or mark a handle that `{op}` takes `!Sync` \
-                 (if by `&`) or `!Send` in the net"
-            ),
-        }
+        let confinement = match self {
+            Self::Gone => refuse("a handle is used after it has gone"),
+            Self::Borrowed => refuse("a handle is used while it is borrowed"),
+            Self::WrongKind => refuse("a step takes a handle of another type"),
+            Self::NotSend(handle) => Confinement::NotSend(handle.to_owned()),
+            Self::NotSync(handle) => Confinement::NotSync(handle.to_owned()),
+            Self::FutureNotSend(op) => Confinement::FutureNotSend(op.to_owned()),
+        };
+        std::panic::resume_unwind(Box::new(Crash::Confined(confinement)))
     }
 }

@@ -176,6 +176,7 @@ fn handles(vars: &[VarId]) -> Vec<Value> {
 fn refusal<T>(code: impl FnOnce() -> T) -> Result<T, String> {
     catch(code).map_err(|crash| match crash {
         Crash::Refused(why) => why,
+        Crash::Confined(why) => why.to_string(),
         other => panic!("{other:?}"),
     })
 }

@@ -95,6 +95,7 @@ fn elsewhere(code: impl FnOnce() + Send) -> Option<String> {
     let caught = std::thread::scope(|scope| scope.spawn(|| catch(code)).join().unwrap());
     caught.err().map(|crash| match crash {
         Crash::Refused(why) => why,
+        Crash::Confined(why) => why.to_string(),
         other => panic!("{other:?}"),
     })
 }

@@ -106,7 +106,9 @@ impl Signature {
         }
         let is_same_state = !self.confirmed.is_disjoint(others_drifts);
         let is_same_call = self.symptom == other.symptom
-            && (self.drifts.is_empty() || other.drifts.is_empty() || !self.drifts.is_disjoint(&other.drifts));
+            && (self.drifts.is_empty()
+                || other.drifts.is_empty()
+                || !self.drifts.is_disjoint(&other.drifts));
         // Another call that notices the same state has other guards.
         let mut missing = self.ingredients.difference(&other.ingredients);
         if is_same_state {

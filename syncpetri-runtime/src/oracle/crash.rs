@@ -147,6 +147,11 @@ impl Oracle<'_> {
                     "such a library needs the `loom` engine, and the version of loom that SyncPetri uses",
                 ),
             ),
+            Crash::Confined(why) => (
+                Mismatch::WrongCall,
+                format!("{who} does not fit the adapter: {why}"),
+                None,
+            ),
             Crash::Refused(why) => (
                 Mismatch::WrongCall,
                 format!("{who} does not fit the adapter: {why}"),

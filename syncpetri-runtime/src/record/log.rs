@@ -123,6 +123,16 @@ pub(crate) enum Crash {
     Engine(String),
     /// The interpreter cannot pass these arguments to the adapter.
     Refused(String),
+    /// Safe Rust could not run this scenario, though the net allows it.
+    Confined(Confinement),
+}
+
+/// A trait that the real type of a handle or a future lacks, by the name of the handle or the operation.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Confinement {
+    NotSend(String),
+    NotSync(String),
+    FutureNotSend(String),
 }
 
 /// What the driver knows of a worker that has ended in the middle of an execution.
@@ -163,5 +173,28 @@ impl fmt::Display for Via {
         future.map_or(Ok(()), |future| {
             write!(f, " on the future of event {}", future.0)
         })
+    }
+}
+
+impl fmt::Display for Confinement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotSend(handle) => write!(
+                f,
+                "a `{handle}` is used or dropped on another thread than made it, but its type is \
+                 not `Send`; mark it in the net: `handle {handle} …, !Send`"
+            ),
+            Self::NotSync(handle) => write!(
+                f,
+                "two threads share a `{handle}`, but its type is not `Sync`; mark it in the net: \
+                 `handle {handle} …, !Sync`"
+            ),
+            Self::FutureNotSend(op) => write!(
+                f,
+                "the future of `{op}` is polled or dropped on another thread than made it, but it \
+                 is not `Send`; return one that is, or mark a handle that `{op}` takes `!Sync` \
+                 (if by `&`) or `!Send` in the net"
+            ),
+        }
     }
 }

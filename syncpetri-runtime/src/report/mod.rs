@@ -17,7 +17,7 @@ use syncpetri_suite::timeline::Row;
 use crate::oracle::{
     BugFamily, Failure, Fidelity, Layer, Mismatch, Oracle, Signature, Suspicion, Symptom, counted,
 };
-use crate::record::log::Record;
+use crate::record::log::{Confinement, Crash, Record};
 
 /// The result of running one scenario in all its schedules, or up to its first finding.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,6 +72,8 @@ pub struct Finding {
     pub(crate) summary: String,
     /// Whether the engine took short cuts, and could not try again without them in that process.
     pub(crate) unconfirmed: bool,
+    /// The trait that a type lacks, if that is all that is wrong.
+    pub(crate) confinement: Option<Confinement>,
     pub(crate) notes: Vec<String>,
     pub(crate) timeline: Vec<Row>,
     raced: bool,
@@ -140,6 +142,14 @@ impl Finding {
         Self {
             timeline: timeline::rows(oracle, log, &failure),
             operation: op.map_or("teardown", |op| &op.name).to_owned(),
+            confinement: log.iter().find_map(|record| match record {
+                Record::Crash(_, Crash::Confined(why))
+                    if failure.mismatch == Mismatch::WrongCall =>
+                {
+                    Some(why.clone())
+                }
+                _ => None,
+            }),
             unconfirmed: false,
             signature,
             suspicion,

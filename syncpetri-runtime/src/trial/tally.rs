@@ -9,7 +9,7 @@ use syncpetri_model::scenario::{MAX_TASKS, Task};
 use syncpetri_model::{OpId, Outcome};
 
 use super::{Body, Trial};
-use crate::oracle::{Accepted, Fidelity, Memory, Oracle, Order, SUCCESS};
+use crate::oracle::{Accepted, Fidelity, Memory, Mismatch, Oracle, Order, SUCCESS};
 use crate::record::log::{Crash, Exit, Record};
 use crate::record::session::{Plan, Session};
 use crate::record::trace::{self, Traced};
@@ -22,6 +22,8 @@ pub(crate) struct Tally {
     pub(crate) misjudged_library: bool,
     survivors: Option<usize>,
     unsuccessful: Vec<OpId>,
+    /// If they are tolerated, the executions that have left a message alive.
+    pub(crate) unfreed: Option<Vec<Arc<Session>>>,
     latest: Option<Arc<Session>>,
     running: bool,
     /// Digests of the logs that were judged; loom runs many schedules that record the same.
@@ -62,6 +64,7 @@ impl Tally {
             misjudged_library: false,
             survivors,
             unsuccessful: trial.unsuccessful.clone(),
+            unfreed: None,
             latest: None,
             running: false,
             judged: FxHashSet::default(),
@@ -85,7 +88,13 @@ impl Tally {
     /// Judges the running execution, if there is one. Breaks if there is no point in another.
     pub(crate) fn conclude(&mut self) -> ControlFlow<()> {
         if let (true, Some(session)) = (std::mem::take(&mut self.running), self.latest.clone()) {
-            session.with_log(|log| self.judge(&session.plan, log));
+            session.with_log(|mut log| {
+                if let Some(unfreed) = self.unfreed.as_mut().filter(|_| leaves_a_message(log)) {
+                    unfreed.push(Arc::clone(&session));
+                    log = &log[..log.len() - 1];
+                }
+                self.judge(&session.plan, log);
+            });
         }
         if self.report.finding.is_some() || self.misjudged_library {
             ControlFlow::Break(())
@@ -105,6 +114,19 @@ impl Tally {
             }
             None => panic!("the engine failed before its first execution: {crash:?}"),
         }
+    }
+
+    /// The latest execution, if all that is wrong with it is a message that it has left alive.
+    pub(crate) fn leaking_session(&self) -> Option<Arc<Session>> {
+        let finding = self.report.finding()?;
+        let is_leak = finding.mismatch() == Mismatch::Leak;
+        (self.latest.clone()).filter(|session| is_leak && session.with_log(leaves_a_message))
+    }
+
+    /// Judges one of [`Self::unfreed`] again, with its message.
+    pub(crate) fn blame(&mut self, session: &Session) {
+        self.report.complete = false;
+        session.with_log(|log| self.judge(&session.plan, log));
     }
 
     /// Takes the finding back, so that it can be looked for again.
@@ -208,4 +230,8 @@ impl Tally {
         let (fewest, most) = report.markers.unwrap_or((markers, markers));
         report.markers = Some((fewest.min(markers), most.max(markers)));
     }
+}
+
+fn leaves_a_message(log: &[Record]) -> bool {
+    matches!(log.last(), Some(Record::Unbalanced(entry)) if entry.drops == 0)
 }

@@ -1,14 +1,17 @@
 //! Exploration: synthesises scenarios, interprets them, and tells the driver of those that fail.
 
+use std::sync::Arc;
 use std::time::Instant;
 
-use syncpetri_model::OpId;
+use syncpetri_model::net::{Net, Passing};
 use syncpetri_model::scenario::Scenario;
+use syncpetri_model::{Model, OpId};
 use syncpetri_synthesis::{Settings, Synthesizer};
 
 use super::protocol::{Case, Effort, Leg, Reply, Totals};
 use super::{Worker, channel, watchdog};
 use crate::oracle::SUCCESS;
+use crate::record::log::Confinement;
 
 /// So many scenarios may be avoided for each one of the budget.
 const AVOIDED_PER_UNIT: usize = 4;
@@ -22,8 +25,12 @@ impl Worker {
             ..(self.engine.abilities().synthesis)(leg.seed)
         };
         let synthesizer = |model| Synthesizer::new(model, settings.clone());
-        let models = self.loaded.models.iter();
-        let mut sources = Vec::from_iter(models.map(|it| synthesizer(it)).enumerate());
+        let net = Arc::new(confined(self.loaded.net(), &leg.confinements));
+        let instance = |args: &Vec<i64>| Model::new(Arc::clone(&net), args);
+        let models = self.loaded.manifest.instances.iter().map(instance);
+        let models =
+            Vec::from_iter(models.map(|it| it.expect("the macro has checked the instance")));
+        let mut sources = Vec::from_iter(models.iter().map(synthesizer).enumerate());
         let mut totals = leg.totals;
         let mut turn = leg.turn;
         while totals.spent < leg.budget
@@ -83,6 +90,28 @@ impl Worker {
         }
         totals
     }
+}
+
+/// The net as it would be marked for these types, so that synthesis keeps to what safe Rust can do.
+fn confined(net: &Net, confinements: &[Confinement]) -> Net {
+    let mut confined = net.clone();
+    for confinement in confinements {
+        for (kind, handle) in confined.handles.iter_mut_enumerated() {
+            match confinement {
+                Confinement::NotSend(name) => handle.send &= handle.name != *name,
+                Confinement::NotSync(name) => handle.sync &= handle.name != *name,
+                // A future is as mobile as what it holds.
+                Confinement::FutureNotSend(name) => {
+                    let ops = net.ops.iter().filter(|op| op.name == *name);
+                    for (_, held, passing) in ops.flat_map(|op| op.handle_params()) {
+                        handle.sync &= held != kind || passing != Passing::Shared;
+                        handle.send &= held != kind || passing == Passing::Shared;
+                    }
+                }
+            }
+        }
+    }
+    confined
 }
 
 /// Whether the scenario has each of `ops`, as often as that is listed.

@@ -14,6 +14,7 @@ use syncpetri_suite::coverage::Coverage;
 use crate::engine::EngineChoice;
 use crate::engine::loom::Library;
 use crate::oracle::{Signature, Symptom};
+use crate::record::log::Confinement;
 use crate::record::trace::Traced;
 use crate::report::{Granularity, Report};
 
@@ -100,6 +101,8 @@ pub(crate) struct Leg {
     pub(crate) totals: Totals,
     /// The operations of the witnesses that cost too much to meet again.
     pub(crate) avoided: Vec<Vec<OpId>>,
+    /// What the real types have turned out to lack, though the net does not say so.
+    pub(crate) confinements: Vec<Confinement>,
 }
 
 /// What some scenarios have covered.

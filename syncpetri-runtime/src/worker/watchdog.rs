@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use syncpetri_suite::EngineName;
 
-use super::channel;
 use super::protocol::{Limits, Reply};
+use super::{channel, late_frees};
 use crate::engine::EngineChoice;
 use crate::engine::loom::Library;
 use crate::platform;
@@ -24,11 +24,11 @@ static RUNNING: Mutex<(usize, Option<Arc<Mutex<Tally>>>)> = Mutex::new((0, None)
 
 /// Runs a trial in all its schedules, and again with destructors that panic if the suite asks for that.
 pub(super) fn run(choice: EngineChoice, trial: &Trial) -> Report {
-    let report = run_schedules(choice, trial);
+    let report = late_frees::run(choice, trial);
     if report.finding.is_none()
         && choice.abilities().tests_unwinding
         && let Some(unwinding) = trial.with_panicking_destructors()
-        && let failed = run_schedules(choice, &unwinding)
+        && let failed = late_frees::run(choice, &unwinding)
         && failed.finding.is_some()
     {
         return failed;
@@ -36,14 +36,18 @@ pub(super) fn run(choice: EngineChoice, trial: &Trial) -> Report {
     report
 }
 
-fn run_schedules(choice: EngineChoice, trial: &Trial) -> Report {
+/// If it is `tolerant`, a message that an execution leaves alive is no failure, but is listed.
+pub(super) fn run_schedules(choice: EngineChoice, trial: &Trial, tolerant: bool) -> Tally {
     let started = Instant::now();
     let engine = choice.engine();
-    let shared = Arc::new(Mutex::new(Tally::new(trial, engine.granularity(trial))));
+    let new_tally = || Tally::new(trial, engine.granularity(trial));
+    let shared = Arc::new(Mutex::new(new_tally()));
+    lock(&shared).unfreed = tolerant.then(Vec::new);
     watch(Some(Arc::clone(&shared)));
     let explored = engine.explore(trial, &shared);
     watch(None);
-    let mut tally = lock(&shared);
+    // An execution that was abandoned may still share it.
+    let mut tally = std::mem::replace(&mut *lock(&shared), new_tally());
     match explored {
         Ok(flow) => tally.report.complete = tally.conclude().is_continue() && flow.is_continue(),
         Err(crash) => tally.conclude_with(crash),
@@ -53,10 +57,10 @@ fn run_schedules(choice: EngineChoice, trial: &Trial) -> Report {
             name: EngineName::Loom,
             library: Library::OnLoom,
         };
-        return run_schedules(on_loom, trial);
+        return run_schedules(on_loom, trial, tolerant);
     }
     tally.report.time = started.elapsed();
-    tally.report.clone()
+    tally
 }
 
 /// Runs the one execution of a session that only constructs the resource.

@@ -61,3 +61,10 @@ fn a_handle_that_is_not_send_is_refused_on_another_thread() {
         .says("`handle Guard …, !Send`")
         .never_says("SemanticFailure");
 }
+
+#[test]
+fn exploration_learns_what_the_net_does_not_mark() {
+    child::tests("unmarked_guard::explore_")
+        .passes()
+        .says("unmarked_guard left out: races that move a `Guard`, which is not `Send`");
+}

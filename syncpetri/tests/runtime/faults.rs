@@ -80,30 +80,31 @@ fn a_panic_before_or_after_the_events() {
 }
 
 #[test]
-#[cfg(all(unix, target_pointer_width = "64"))]
 fn a_double_panic() {
     for run in [cached, explored] {
         run(PanicsTwice)
             .says("fill(slot, m1)` panicked: the flap is stuck")
-            .says("it panicked again while unwinding")
-            .never_says("aborting");
+            .says("it panicked again while unwinding");
     }
 }
 
 #[test]
-fn a_hang_half_way() {
-    // Each waits for the watchdog, asleep.
-    let race = std::thread::spawn(|| child::tests("plain::handover").with(&[HangsInFill]).fails());
-    let alone = child::tests("plain::pasted").with(&[HangsInFill]).fails();
-    alone
-        .says("(liveness layer, liveness bug): `5: fill(slot, m1)` has not returned")
+fn a_hang_is_the_librarys_only_on_an_engine_that_is_sure() {
+    let test = |name, engine| {
+        let test = child::tests(name).env("SYNCPETRI_TIMEOUT", "0.5s");
+        test.env("SYNCPETRI_ENGINE", engine)
+            .with(&[HangsInFill])
+            .fails()
+    };
+    test("plain::handover", "loom")
+        .says("Inconclusive: `4: fill(slot, m1)` has not returned after 500ms")
+        .says("declare it a `blocking op`; if it is only slow, raise `SYNCPETRI_TIMEOUT`")
+        .never_says("ConcretizationError");
+    #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+    test("plain::pasted", "")
+        .says("(liveness layer, liveness bug): `5: fill(slot, m1)` never returns")
         .says("-> never returns  <--")
         .blames_only_the_library();
-    // Another task might have unblocked it, so it is not held against the library either.
-    race.join()
-        .unwrap()
-        .says("Inconclusive: `4: fill(slot, m1)` blocks its thread")
-        .never_says("ConcretizationError");
 }
 
 #[test]

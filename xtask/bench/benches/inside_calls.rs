@@ -5,7 +5,7 @@ use seeded_channel::{Receiver, Sender};
 bench::suite!(seeded_channel, seeded_channel);
 
 fn channel<T>(capacity: usize) -> (Sender<T>, Receiver<T>) {
-    seeded_channel::channel(capacity, None)
+    seeded_channel::channel(capacity, Default::default())
 }
 
 #[test]

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use syncpetri_suite::EngineName;
 use syncpetri_synthesis::ablation::Part;
 
 use super::mutants::Switchable;
 use super::seeded;
 use super::target::Target;
-use crate::hunt::{Built, Suite, Tokio};
+use crate::hunt::{Built, Method, Suite, Tokio};
 use crate::parallel;
 use crate::spread::{Spread, mean};
 
@@ -47,7 +48,7 @@ struct Search {
 
 pub fn main(options: &Options) -> Result<()> {
     let Some(count) = options.mutants else {
-        let built = Built::of_library(seeded::CRATE, |_| Ok(()))?;
+        let built = Built::of_library(seeded::CRATE, Method::Switchable, |_| Ok(()))?;
         let target = |fault: &String| seeded::target(&built, fault);
         return study(
             options,
@@ -55,7 +56,11 @@ pub fn main(options: &Options) -> Result<()> {
         );
     };
     let tokio = Switchable::new()?;
-    let suites = Suite::build_all(&Tokio::Folder(tokio.folder.clone()), None)?;
+    let suites = Suite::build_all(
+        &Tokio::Folder(tokio.folder.clone()),
+        Some(EngineName::Steps),
+        Method::Switchable,
+    )?;
     // A seed that the study does not use picks the mutants that can be found at all.
     let targets = parallel::map(tokio.sample(0).into_iter().take(count), |mutant| {
         for target in mutant.targets(&suites) {

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::plain_tests::Verdict;
 use super::target::first_objection;
 use super::{prompt_only, seeded};
-use crate::hunt::Built;
+use crate::hunt::{Built, Method};
 use crate::parallel;
 use crate::spread::Spread;
 
@@ -18,7 +18,7 @@ pub struct Options {
 
 pub fn main(options: &Options) -> Result<()> {
     let faults = seeded::faults()?;
-    let built = Built::of_library(seeded::CRATE, |_| Ok(()))?;
+    let built = Built::of_library(seeded::CRATE, Method::Whole, |_| Ok(()))?;
     let (baseline, replies) = prompt_only::on_channel()?;
     println!("| fault | seeds that find it | executions | prompt-only replies that do |");
     println!("|---|---|---|---|");

@@ -3,6 +3,7 @@
 mod ablation;
 mod classification;
 mod faults;
+mod grouping;
 mod mutants;
 mod plain_tests;
 mod prompt_only;
@@ -13,8 +14,9 @@ use anyhow::Result;
 use clap::Parser;
 
 /// What `cargo xtask eval` runs if no study is named.
-const EVERYTHING: [&[&str]; 5] = [
+const EVERYTHING: [&[&str]; 6] = [
     &["faults"],
+    &["grouping"],
     &["mutants"],
     &["classification"],
     &["ablation"],
@@ -31,7 +33,9 @@ pub struct Options {
 enum Study {
     /// Which faults of the seeded channel exploration finds, and which the prompt-only tests do.
     Faults(faults::Options),
-    /// The same for mutants of tokio's sync primitives, beside tokio's own tests. Needs cargo-mutants.
+    /// How many findings each seeded fault prints, and what one `accept!` of it covers and hides.
+    Grouping(grouping::Options),
+    /// Kills of mutants of tokio's sync primitives, beside tokio's own tests. Needs cargo-mutants.
     Mutants(mutants::Options),
     /// Executions to the first finding, with each part of the method switched off in turn.
     Ablation(ablation::Options),
@@ -55,6 +59,7 @@ impl Study {
     fn run(&self) -> Result<()> {
         match self {
             Self::Faults(options) => faults::main(options),
+            Self::Grouping(options) => grouping::main(options),
             Self::Mutants(options) => mutants::main(options),
             Self::Ablation(options) => ablation::main(options),
             Self::Classification(options) => classification::main(options),

@@ -10,7 +10,7 @@ use syncpetri_suite::EngineName;
 use syncpetri_suite::{READY_TEST, env};
 use syncpetri_synthesis::ablation;
 
-use super::scratch::Scratch;
+use super::scratch::{Method, Scratch};
 use super::{Tokio, prune};
 use crate::cargo::{self, Attempt};
 use crate::workspace;
@@ -57,8 +57,12 @@ impl Suite {
     }
 
     /// Every suite, by name.
-    pub fn build_all(tokio: &Tokio, engine: Option<EngineName>) -> Result<BTreeMap<String, Built>> {
-        let scratch = Arc::new(Scratch::with_tokio(tokio)?);
+    pub fn build_all(
+        tokio: &Tokio,
+        engine: Option<EngineName>,
+        method: Method,
+    ) -> Result<BTreeMap<String, Built>> {
+        let scratch = Arc::new(Scratch::with_tokio(tokio, method)?);
         let build = |name: String| {
             let built = Self::new(&name, engine)?.build_in(Arc::clone(&scratch), tokio, "")?;
             Ok((name, built))
@@ -68,7 +72,11 @@ impl Suite {
 
     /// `replay` is the value for [`env::REPLAY`].
     pub fn build_with_replay(&self, tokio: &Tokio, replay: &str) -> Result<Built> {
-        self.build_in(Arc::new(Scratch::with_tokio(tokio)?), tokio, replay)
+        self.build_in(
+            Arc::new(Scratch::with_tokio(tokio, Method::Whole)?),
+            tokio,
+            replay,
+        )
     }
 
     fn build_in(&self, scratch: Arc<Scratch>, tokio: &Tokio, replay: &str) -> Result<Built> {
@@ -108,8 +116,12 @@ pub fn build_pruned(folder: &Path, cargo: &mut Command) -> Result<PathBuf> {
 
 impl Built {
     /// The unit tests of a copy of the crate at `path` in the repository, after `edit` has been at its folder.
-    pub fn of_library(path: &str, edit: impl FnOnce(&Path) -> Result<()>) -> Result<Self> {
-        let scratch = Arc::new(Scratch::of_crate(path)?);
+    pub fn of_library(
+        path: &str,
+        method: Method,
+        edit: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<Self> {
+        let scratch = Arc::new(Scratch::of_crate(path, method)?);
         edit(&scratch.folder)?;
         let mut cargo = cargo::build_test(&scratch.folder, &["--lib"]);
         let binary = build_pruned(&scratch.folder, cargo.env(env::REPLAY, ""))?;

@@ -16,6 +16,7 @@ use syncpetri_suite::EngineName;
 pub use self::build::{Built, Suite, build_pruned};
 pub use self::finding::Finding;
 pub use self::run::{Outcome, Run};
+pub use self::scratch::Method;
 pub use self::tokio::Tokio;
 
 const FINDINGS: u8 = 3;

@@ -1,5 +1,6 @@
 //! Runs a built suite, each test in a process of its own, so that each gives all its findings.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
@@ -74,6 +75,27 @@ impl Run {
         let mut outcome = Outcome::default();
         outcome.add(test, &self.one(built, test)?, self.seed);
         Ok(outcome)
+    }
+
+    /// Runs the tests that `filter` selects in one process, as `cargo test` does. Gives whether they
+    /// pass, and the shortest witness of each bug that exploration prints, the shortest first.
+    pub fn together(&self, built: &Built, filter: &str) -> Result<(bool, Vec<Finding>)> {
+        let folder = tempfile::tempdir()?;
+        let mut command = built.command();
+        command.arg(filter).env(env::RESULTS, folder.path());
+        command.envs(self.seed.map(|seed| (env::SEED, seed.to_string())));
+        let status = command.envs(self.env.iter().cloned()).output()?.status;
+        let mut bugs: BTreeMap<usize, Finding> = BTreeMap::new();
+        for json in files::read_tree(folder.path())?.into_values() {
+            let result: TestResult = serde_json::from_slice(&json)?;
+            for record in result.findings.iter().filter(|it| it.accepted.is_none()) {
+                let Some(bug) = record.bug.filter(|_| record.is_printed) else {
+                    continue;
+                };
+                bugs.insert(bug, Finding::new(&result, record, self.seed));
+            }
+        }
+        Ok((status.success(), bugs.into_values().collect()))
     }
 
     /// Whether one scenario's test passes. It is an error if it reaches no verdict.

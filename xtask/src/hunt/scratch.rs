@@ -1,4 +1,4 @@
-//! A copy of an example crate, perhaps with another tokio, in which parts of the method can be switched off.
+//! A copy of an example crate, perhaps with another tokio.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -15,10 +15,19 @@ pub struct Scratch {
     _lock: File,
 }
 
+/// Which SyncPetri a copy is built with.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Method {
+    /// As users have it.
+    Whole,
+    /// With switches for its parts.
+    Switchable,
+}
+
 impl Scratch {
-    pub fn with_tokio(tokio: &Tokio) -> Result<Self> {
+    pub fn with_tokio(tokio: &Tokio, method: Method) -> Result<Self> {
         let original = workspace::tokio_suites();
-        let mut manifest = manifest(&original)?;
+        let mut manifest = manifest(&original, method)?;
         let dependency = manifest["dev-dependencies"]
             .get_mut("tokio")
             .and_then(Value::as_table_mut)
@@ -29,9 +38,13 @@ impl Scratch {
         Self::new(&original, &tokio.slug(), &manifest)
     }
 
-    pub fn of_crate(path: &str) -> Result<Self> {
+    pub fn of_crate(path: &str, method: Method) -> Result<Self> {
         let original = workspace::root().join(path);
-        Self::new(&original, &path.replace('/', "-"), &manifest(&original)?)
+        Self::new(
+            &original,
+            &path.replace('/', "-"),
+            &manifest(&original, method)?,
+        )
     }
 
     fn new(original: &Path, name: &str, manifest: &Table) -> Result<Self> {
@@ -59,14 +72,16 @@ impl Scratch {
     }
 }
 
-/// The crate's manifest as a workspace of its own, with the real workspace's profiles.
-fn manifest(original: &Path) -> Result<Table> {
-    let read =
-        |folder: &Path| -> Result<Table> { Ok(files::read(&folder.join("Cargo.toml"))?.parse()?) };
-    let mut manifest = read(original)?;
-    // This resolver gives the macros and the tests the same features, so the model is built once.
-    manifest.insert("workspace".into(), toml::toml!(resolver = "1").into());
-    manifest.extend(read(workspace::root())?.remove_entry("profile"));
+/// The crate's manifest as a workspace of its own.
+fn manifest(original: &Path, method: Method) -> Result<Table> {
+    let mut manifest: Table = files::read(&original.join("Cargo.toml"))?.parse()?;
+    // The command's tests have the same profile and folder, so the two share their builds of SyncPetri.
+    manifest.extend(toml::toml! {
+        [workspace]
+        [profile.dev]
+        debug = false
+        incremental = false
+    });
     let dependencies = manifest
         .get_mut("dev-dependencies")
         .and_then(Value::as_table_mut)
@@ -76,11 +91,11 @@ fn manifest(original: &Path) -> Result<Table> {
             *path = original.join(&*path).display().to_string();
         }
     }
-    let synthesis = workspace::root()
-        .join("syncpetri-synthesis")
-        .display()
-        .to_string();
-    let synthesis = toml::toml!(path = synthesis features = ["ablation"]);
-    dependencies.insert("syncpetri-synthesis".into(), synthesis.into());
+    if method == Method::Switchable {
+        let folder = workspace::root().join("syncpetri-synthesis");
+        let folder = folder.display().to_string();
+        let synthesis = toml::toml!(path = folder features = ["ablation"]);
+        dependencies.insert("syncpetri-synthesis".into(), synthesis.into());
+    }
     Ok(manifest)
 }

@@ -15,9 +15,9 @@ pub fn scratch() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("cli")
 }
 
-/// The folder of the one build.
+/// The folder of the one build. `cargo xtask` builds in it too.
 pub fn shared_target() -> PathBuf {
-    scratch().join("target")
+    Fixture::workspace().join("target/xtask/target")
 }
 
 /// Makes `target` a target folder in which SyncPetri is built, unless it exists.

@@ -33,7 +33,7 @@ struct Row([usize; VERDICTS.len() + 2]);
 
 pub fn main(options: &Options) -> Result<()> {
     let (mut whole, mut broken) = (Vec::new(), BTreeMap::new());
-    let built = Built::of_library(seeded::CRATE, |folder| {
+    let built = Built::of_library(seeded::CRATE, crate::hunt::Method::Whole, |folder| {
         (whole, broken) = add_broken(&folder.join(CACHE), options.seeds)?;
         Ok(())
     })?;

@@ -145,7 +145,11 @@ impl Study<'_> {
     }
 
     fn suites(&self, engine: EngineName) -> Result<Suites> {
-        let suites = Suite::build_all(&Tokio::Folder(self.tokio.folder.clone()), Some(engine))?;
+        let suites = Suite::build_all(
+            &Tokio::Folder(self.tokio.folder.clone()),
+            Some(engine),
+            crate::hunt::Method::Whole,
+        )?;
         for (name, built) in &suites {
             let switch = (CHOSEN, 0.to_string());
             let outcome = Target { built, switch }.explore(0, Part::Nothing, 0, Some(GLANCE))?;

@@ -7,6 +7,7 @@ use index_vec::IndexVec;
 use smallvec::SmallVec;
 
 use crate::net::{Net, Source};
+use crate::value::copy_of;
 use crate::{EventId, HandleId, PlaceId, StateId, Value, Values, VarId};
 
 /// The tokens of every place, the live handles, and the calls in progress.
@@ -53,6 +54,23 @@ impl<T: Clone> DerefMut for Shared<T> {
     }
 }
 
+impl<T: Clone> Shared<Vec<T>> {
+    /// Like `insert`, but a copy has its final size at once.
+    fn insert_at(&mut self, position: usize, item: T) {
+        if Arc::strong_count(&self.0) > 1 {
+            let mut copy = Vec::with_capacity(self.len() + 1);
+            copy.extend_from_slice(self);
+            self.0 = Arc::new(copy);
+        }
+        self.insert(position, item);
+    }
+
+    /// Like `remove`, but the item is not copied first.
+    fn remove_at(&mut self, position: usize) {
+        self.0 = Arc::new([&self[..position], &self[position + 1..]].concat());
+    }
+}
+
 /// What a place holds.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Tokens {
@@ -63,7 +81,7 @@ pub enum Tokens {
 }
 
 /// The token of a live Rust value.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct LiveHandle {
     /// The variable that holds it.
     pub var: VarId,
@@ -74,7 +92,7 @@ pub struct LiveHandle {
 }
 
 /// The token of a call in progress.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Call {
     /// The event that started it.
     pub id: EventId,
@@ -84,6 +102,24 @@ pub struct Call {
     pub slots: Values,
     /// Whether it is a future that has been polled.
     pub polled: bool,
+}
+
+impl Clone for LiveHandle {
+    fn clone(&self) -> Self {
+        Self {
+            fields: copy_of(&self.fields),
+            ..*self
+        }
+    }
+}
+
+impl Clone for Call {
+    fn clone(&self) -> Self {
+        Self {
+            slots: copy_of(&self.slots),
+            ..*self
+        }
+    }
 }
 
 impl Tokens {
@@ -100,7 +136,9 @@ impl Call {
     pub(crate) fn moved_to(mut self, net: &Net, state: StateId, fields: Values) -> Self {
         self.slots
             .truncate(net.ops[net.states[state].op].params.len());
-        self.slots.extend(fields);
+        for field in fields {
+            self.slots.push(field);
+        }
         Self { state, ..self }
     }
 }
@@ -168,14 +206,14 @@ impl Marking {
         let position = self
             .handles
             .partition_point(|other| other.var <= handle.var);
-        self.handles.insert(position, handle);
+        self.handles.insert_at(position, handle);
     }
 
     /// Adds the call, or replaces the one with its id, without touching the queue.
     pub(crate) fn store_call(&mut self, call: Call) {
         match self.calls.binary_search_by_key(&call.id, |other| other.id) {
             Ok(position) => self.calls[position] = call,
-            Err(position) => self.calls.insert(position, call),
+            Err(position) => self.calls.insert_at(position, call),
         }
     }
 
@@ -190,7 +228,7 @@ impl Marking {
 
     pub(crate) fn remove_call(&mut self, id: EventId) {
         if let Ok(position) = self.calls.binary_search_by_key(&id, |call| call.id) {
-            self.calls.remove(position);
+            self.calls.remove_at(position);
             self.leave_queue(id);
         }
     }

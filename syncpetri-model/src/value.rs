@@ -39,3 +39,17 @@ pub struct Outcome {
     /// Its results, without the handles among them.
     pub values: Values,
 }
+
+/// `SmallVec`'s own `clone` takes several times as long for so few values.
+pub(crate) fn copy_of(values: &[Value]) -> Values {
+    match values {
+        [] => Values::new(),
+        [first, second] => Values::from_buf([first.clone(), second.clone()]),
+        [only] => {
+            let mut copy = Values::new();
+            copy.push(only.clone());
+            copy
+        }
+        _ => Values::from_vec(values.to_vec()),
+    }
+}

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use syncpetri_model::IndexVec;
 
-use crate::draft::{Classes, Draft, classes_with_handles, refusal};
+use crate::draft::{Classes, Draft, classes_with_handles};
 use syncpetri_model::firing::Fault;
 use syncpetri_model::net::Passing;
 use syncpetri_model::scenario::{Action, Event, Task, Var, VarKind};
@@ -50,8 +50,8 @@ impl<'p> Copier<'p> {
             let Some(action) = self.translate(draft, event) else {
                 continue;
             };
-            if let Some(trial) = draft.attempt(action)? {
-                let id = draft.commit(trial)?;
+            if let Some(attempt) = draft.attempt(action)? {
+                let id = draft.commit(attempt)?;
                 self.link_outputs(draft, event, id);
             }
         }
@@ -61,7 +61,7 @@ impl<'p> Copier<'p> {
     /// Copies a race, without the events that the net refuses. If fewer than two tasks are left,
     /// it changes nothing and returns false.
     pub(crate) fn race(&mut self, draft: &mut Draft<'_>, events: &[Event]) -> Result<bool, Fault> {
-        let fork = draft.mark();
+        let fork = draft.checkpoint();
         let first = draft.len();
         let bound = |event: &Event| event.bindings.iter().map(|binding| binding.class).collect();
         let mut plan: Vec<(&Event, Classes)> =
@@ -72,40 +72,40 @@ impl<'p> Copier<'p> {
             if draft.scenario.tasks().len() < 2 {
                 break;
             }
-            let mut replay = draft.replay.clone();
-            if let Err(refused) = refusal(replay.advance(draft.model, &draft.scenario))? {
+            if let Err(refused) = draft.replay_rest()? {
                 plan.remove(sources[refused.index() - first]);
             } else {
                 let mut exact = true;
                 for (id, source) in (first..).map(EventId::new).zip(sources) {
                     let op = &draft.model.net().ops[draft.scenario.op_of(id)];
-                    let possible = classes_with_handles(op, &replay.facts[id]);
+                    let possible = classes_with_handles(op, &draft.replay.facts[id]);
                     exact &= plan[source].1 == possible;
                     plan[source].1 = possible;
                 }
                 if exact {
                     *self = copier;
-                    draft.replay = replay;
                     (first..draft.len()).for_each(|id| draft.mark_optional(id.into()));
                     return Ok(true);
                 }
             }
-            draft.cut_back(fork);
+            draft.restore(&fork);
         }
-        draft.cut_back(fork);
+        draft.restore(&fork);
         Ok(false)
     }
 
     /// Appends the events that have their inputs, and returns their positions in `plan`.
     fn append_race(&mut self, draft: &mut Draft<'_>, plan: &[(&Event, Classes)]) -> Vec<usize> {
         let mut sources = Vec::new();
-        let (mut planned_task, mut task) = (Task::MAIN, Task::MAIN);
+        let mut planned_task = Task::MAIN;
+        let mut task = Task::MAIN;
         for (position, (event, classes)) in plan.iter().enumerate() {
             let Some(action) = self.translate(draft, event) else {
                 continue;
             };
             if event.task != planned_task {
-                (planned_task, task) = (event.task, Task(task.0 + 1));
+                planned_task = event.task;
+                task = Task(task.0 + 1);
             }
             let id = draft.append(task, action, classes);
             self.link_outputs(draft, event, id);
@@ -144,7 +144,7 @@ impl<'p> Copier<'p> {
             draft.scenario.vars[*var].kind == self.vars[missing].kind
                 && ownership.allows(*var, passing)
         };
-        (self.orphans == Orphans::Rebind).then(|| ownership.alive().filter(fits).last())?
+        (self.orphans == Orphans::Rebind).then(|| ownership.alive().rfind(fits))?
     }
 
     /// Pairs the variables that `event` fills with those that its copy fills, kind by kind.

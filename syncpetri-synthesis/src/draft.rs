@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use syncpetri_model::firing::Fault;
-use syncpetri_model::net::Op;
-use syncpetri_model::replay::{Facts, Played, Refusal, Replay, ReplayError};
+use syncpetri_model::net::{Class, Op};
+use syncpetri_model::replay::{self, Facts, Played, Refusal, Replay, ReplayError};
 use syncpetri_model::scenario::{Action, Binding, Event, Family, Scenario, Task, Var, VarKind};
 use syncpetri_model::{ClassId, EventId, Model, OpId, Value, VarId};
 
@@ -20,11 +20,14 @@ pub(crate) struct Draft<'m> {
     pub(crate) model: &'m Model,
     pub(crate) scenario: Scenario,
     pub(crate) replay: Replay,
+    /// Whether it may have more handles or futures than the net's author had to reckon with. A
+    /// broken invariant or another fault then only shows that the net cannot hold so many.
+    pub(crate) beyond_limits: bool,
     messages: u32,
 }
 
 /// An event that the net accepts next, and what it would do.
-pub(crate) struct Trial {
+pub(crate) struct Attempt {
     pub(crate) action: Action,
     pub(crate) op: OpId,
     pub(crate) played: Played,
@@ -38,7 +41,10 @@ pub(crate) struct Mark {
     messages: u32,
 }
 
-impl Trial {
+/// An earlier state of a draft and its replay.
+pub(crate) struct Checkpoint(Mark, replay::Checkpoint);
+
+impl Attempt {
     pub(crate) fn facts(&self) -> &Facts {
         &self.played.facts[0]
     }
@@ -50,6 +56,7 @@ impl<'m> Draft<'m> {
             model,
             scenario: Scenario::empty(model.net(), String::new(), Family::Written, Vec::new()),
             replay: Replay::skipping_probes(model),
+            beyond_limits: false,
             messages: 0,
         }
     }
@@ -68,29 +75,75 @@ impl<'m> Draft<'m> {
         }
     }
 
+    /// The action that drops a handle or cancels a future.
+    pub(crate) fn drop_of(&self, var: VarId) -> Action {
+        match self.scenario.vars[var].kind {
+            VarKind::Handle(kind) => {
+                let drop = self.model.net().handles[kind].drop;
+                Action::Call(drop, [Value::Handle(var)].into_iter().collect())
+            }
+            VarKind::Future(_) => Action::Cancel(var),
+        }
+    }
+
     /// What `action` would do as the next event, unless the net refuses it.
-    pub(crate) fn attempt(&mut self, action: Action) -> Result<Option<Trial>, Fault> {
+    pub(crate) fn attempt(&mut self, action: Action) -> Result<Option<Attempt>, Fault> {
         let mark = self.mark();
         let op = self.op_of(&action);
         let guess = likely_classes(&self.model.net().ops[op], &action);
-        self.append(Task::MAIN, action.clone(), &guess);
+        self.append(Task::MAIN, action, &guess);
         let played = self.replay.attempt(self.model, &self.scenario);
+        let event = self.scenario.events.pop().expect("it was just appended");
         self.cut_back(mark);
-        Ok(refusal(played)?
-            .ok()
-            .map(|played| Trial { action, op, played }))
+        let Ok(played) = self.refusal(played)? else {
+            return Ok(None);
+        };
+        let is_sound = |marking| matches!(self.model.broken_invariant(marking), Ok(None));
+        if self.beyond_limits && !played.markings.iter().all(is_sound) {
+            return Ok(None);
+        }
+        Ok(Some(Attempt {
+            action: event.action,
+            op,
+            played,
+        }))
+    }
+
+    /// Replays the events that were appended, and gives the one that the net refuses, if any.
+    pub(crate) fn replay_rest(&mut self) -> Result<Result<(), EventId>, Fault> {
+        let advanced = self.replay.advance(self.model, &self.scenario);
+        self.refusal(advanced)
+    }
+
+    fn refusal<T>(&self, result: Result<T, ReplayError>) -> Result<Result<T, EventId>, Fault> {
+        if self.beyond_limits {
+            Ok(result.map_err(|error| error.event))
+        } else {
+            refusal(result)
+        }
+    }
+
+    pub(crate) fn checkpoint(&self) -> Checkpoint {
+        Checkpoint(self.mark(), self.replay.checkpoint())
+    }
+
+    /// Removes the events since `checkpoint`, replayed or not.
+    pub(crate) fn restore(&mut self, checkpoint: &Checkpoint) {
+        self.cut_back(checkpoint.0);
+        self.replay.restore(&checkpoint.1);
     }
 
     /// Adds an event that was attempted since the last change.
-    pub(crate) fn commit(&mut self, trial: Trial) -> Result<EventId, Fault> {
-        let op = &self.model.net().ops[trial.op];
-        let classes = classes_with_handles(op, trial.facts());
-        let as_played = classes.is_empty() || classes == likely_classes(op, &trial.action);
-        let id = self.append(Task::MAIN, trial.action, &classes);
+    pub(crate) fn commit(&mut self, attempt: Attempt) -> Result<EventId, Fault> {
+        let op = &self.model.net().ops[attempt.op];
+        let classes = classes_with_handles(op, attempt.facts());
+        let as_played = classes.is_empty() || classes == likely_classes(op, &attempt.action);
+        let id = self.append(Task::MAIN, attempt.action, &classes);
         let accepted = if as_played {
-            self.replay.accept(self.model, &self.scenario, trial.played)
+            self.replay
+                .accept(self.model, &self.scenario, attempt.played)
         } else {
-            // The trial's markings hold the new handles without their variables.
+            // The attempt's markings hold the new handles without their variables.
             self.replay.advance(self.model, &self.scenario)
         };
         refusal(accepted)?.expect("the net accepted this event when it was attempted");
@@ -113,7 +166,9 @@ impl<'m> Draft<'m> {
             *future = self.add_var(VarKind::Future(id));
         }
         self.scenario.events.push(Event::new(task, action));
-        self.scenario.events[id].bindings = self.bind(self.scenario.op_of(id), classes);
+        if !classes.is_empty() {
+            self.scenario.events[id].bindings = self.bind(self.scenario.op_of(id), classes);
+        }
         id
     }
 
@@ -220,21 +275,25 @@ impl<'m> Draft<'m> {
 /// The successful class, if `action` may end with it and it returns handles.
 pub(crate) fn likely_classes(op: &Op, action: &Action) -> Classes {
     let may_end = !matches!(action, Action::Create(..) | Action::Cancel(_));
-    let returns_handle = |class: &ClassId| may_end && op.classes[*class].handles().next().is_some();
-    op.classes
-        .indices()
-        .take(1)
-        .filter(returns_handle)
-        .collect()
+    let mut classes = Classes::new();
+    if may_end && op.classes.first().is_some_and(returns_handle) {
+        classes.push(ClassId::new(0));
+    }
+    classes
+}
+
+fn returns_handle(class: &Class) -> bool {
+    class.handles().next().is_some()
 }
 
 /// The possible classes that return handles.
 pub(crate) fn classes_with_handles(op: &Op, facts: &Facts) -> Classes {
-    let classes = facts.outcomes.iter().map(|outcome| outcome.class);
-    let mut classes: Classes = classes
-        .filter(|class| op.classes[*class].handles().next().is_some())
-        .collect();
-    classes.dedup();
+    let mut classes = Classes::new();
+    for outcome in &facts.outcomes {
+        if classes.last() != Some(&outcome.class) && returns_handle(&op.classes[outcome.class]) {
+            classes.push(outcome.class);
+        }
+    }
     classes
 }
 

@@ -1,10 +1,10 @@
 //! Tells scenarios apart up to the names of their variables and the order of their tasks.
 
-use index_vec::{IndexVec, index_vec};
+use rustc_hash::FxHashMap;
 
 use crate::key::{Key, Topic};
-use syncpetri_model::scenario::{Action, Scenario, Task};
-use syncpetri_model::{EventId, Model, VarId};
+use syncpetri_model::scenario::{Action, Event, Scenario, Task};
+use syncpetri_model::{EventId, IndexVec, Model, OpId, VarId};
 
 /// A hash of some events, in which a variable is known by when it first appears.
 #[derive(Clone)]
@@ -21,10 +21,40 @@ pub(crate) fn fingerprint(model: &Model, scenario: &Scenario) -> Key {
         model,
         scenario,
         key: Key::new(Topic::Scenario),
-        labels: index_vec![None; scenario.vars.len()],
+        labels: vec![None; scenario.vars.len()].into(),
     };
     reading.read((0..scenario.race().start).map(EventId::new));
     reading.over_all_orders(&scenario.tasks().collect::<Vec<_>>())
+}
+
+/// Equal for lists of events that differ only in the numbers of their messages and new variables.
+/// They need not make a scenario.
+pub(crate) fn fingerprint_of_edit(model: &Model, events: &[Event]) -> Key {
+    let initial = model.initial().handles().len();
+    let mut labels: FxHashMap<VarId, usize> = FxHashMap::default();
+    let mut key = Key::new(Topic::Scenario);
+    for event in events {
+        key = key.with(event.task.index()).and(match &event.action {
+            Action::Call(op, args) | Action::Create(op, args, _) => {
+                Key::of_event(*op, &event.action).with_exact(args)
+            }
+            // The label of its future tells the operation.
+            action => Key::of_event(OpId::new(0), action),
+        });
+        for binding in &event.bindings {
+            key = key.with(binding.class.index());
+        }
+        let inputs = event.inputs(model.net()).map(|(var, _)| var);
+        for var in inputs.chain(event.outputs()) {
+            let next = if var.index() < initial {
+                var.index()
+            } else {
+                initial + labels.len()
+            };
+            key = key.with(*labels.entry(var).or_insert(next));
+        }
+    }
+    key
 }
 
 impl Reading<'_> {

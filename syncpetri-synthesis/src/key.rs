@@ -1,4 +1,6 @@
-//! Hashes that are the same on every platform, and blind to what only looks new.
+//! Hashes that are the same on every platform, of what coverage counts.
+//!
+//! They leave out the numbers of messages, variables and events, which differ in every scenario.
 
 use syncpetri_model::scenario::{Action, Waker};
 use syncpetri_model::{Marking, OpId, Value};
@@ -21,6 +23,9 @@ pub(crate) enum Topic {
     Release,
     Watched,
     Lap,
+    Undo,
+    LastHandle,
+    Section,
     Scenario,
 }
 

@@ -5,10 +5,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use syncpetri_model::IndexVec;
 
 use crate::conflict::Conflicts;
-use crate::dice::Best;
 use crate::draft::refusal;
-use crate::near_legal::{is_refused, sole_broken};
-use crate::{FAMILIES, Settings, Synthesizer, fingerprint};
+use crate::random::Best;
+use crate::trace::{is_refused, sole_broken};
+use crate::{Settings, Synthesizer};
 use syncpetri_model::firing::Fault;
 use syncpetri_model::net::{Class, Net};
 use syncpetri_model::replay::{Replay, needs_only_send};
@@ -39,7 +39,8 @@ struct Candidate<'m> {
 struct Covered<'m>(FxHashMap<Feature<'m>, u32>);
 
 /// Up to `count` named scenarios for the cache, from each family in turn. Whatever `settings`
-/// says, they have the size of [`Settings::short`] and no blocking call.
+/// says, they have the size of [`Settings::short`], no blocking call, and only tasks that
+/// are plain `Send` closures.
 pub fn select(model: &Model, settings: &Settings, count: usize) -> Result<Vec<Scenario>, Fault> {
     select_beside(model, settings, &[], count)
 }
@@ -78,13 +79,13 @@ pub fn select_beside(
     let mut covered = Covered::default();
     for scenario in existing {
         if let Some(candidate) = Candidate::new(model, &conflicts, scenario)? {
-            synthesizer.seen.insert(fingerprint(model, scenario));
+            synthesizer.exclude(scenario);
             covered.add(&candidate);
         }
     }
 
     let mut pools = Vec::new();
-    for family in FAMILIES {
+    for family in [Family::Legal, Family::NearLegal, Family::Concurrent] {
         let mut pool = Vec::new();
         for _ in 0..POOL.max(count) {
             let Some(scenario) = synthesizer.next(family)? else {

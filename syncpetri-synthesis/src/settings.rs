@@ -22,6 +22,8 @@ pub struct Settings {
     pub mix: Mix,
     /// The chance, in percent, that a probe follows an event outside the race.
     pub probe_percent: u32,
+    /// The share of races, in percent, that follow a long cycle or a crowd of waiters.
+    pub deep_race_percent: u32,
     /// Whether probes race too. They add synchronisation, which can hide a bug.
     pub probes_in_races: bool,
 }
@@ -54,6 +56,8 @@ pub struct Limits {
     pub tasks: usize,
     /// The events of a race, in all tasks together. It has at least two.
     pub race_events: usize,
+    /// The same, for a race in which a task must give back what it takes, or undoes its own calls.
+    pub long_race_events: usize,
 }
 
 /// Relative shares of the families.
@@ -61,6 +65,8 @@ pub struct Limits {
 pub struct Mix {
     /// Traces that reach deep.
     pub legal: u8,
+    /// Legal traces that are built around blocking calls. There are none unless one is available.
+    pub blocking: u8,
     /// Traces that break one precondition.
     pub near_legal: u8,
     /// Races.
@@ -89,17 +95,20 @@ impl Settings {
             weights: Weights::default(),
             limits: Limits {
                 events: 40,
-                long_events: 600,
+                long_events: 1000,
                 futures: 4,
                 tasks: 4,
                 race_events: 6,
+                long_race_events: 7,
             },
             mix: Mix {
                 legal: 5,
+                blocking: 0,
                 near_legal: 2,
                 concurrent: 3,
             },
             probe_percent: 45,
+            deep_race_percent: 0,
             probes_in_races: false,
         }
     }
@@ -113,9 +122,11 @@ impl Settings {
                 futures: 3,
                 tasks: 3,
                 race_events: 3,
+                long_race_events: 6,
             },
             mix: Mix {
                 legal: 3,
+                blocking: 0,
                 near_legal: 1,
                 concurrent: 4,
             },
@@ -126,22 +137,30 @@ impl Settings {
     }
 
     /// For exploration of unmodified code at its atomic operations. Other engines cover calls in
-    /// sequence, and a probe is as likely as any call to read a torn state.
+    /// sequence, bar those that block. A probe is as likely as any call to read a torn state.
     pub fn at_atomics(seed: u64) -> Self {
         let inside_calls = Self::inside_calls(seed);
         Self {
             limits: Limits {
+                long_events: 1000,
                 race_events: 4,
+                long_race_events: 7,
                 ..inside_calls.limits
             },
             mix: Mix {
                 legal: 1,
+                blocking: 5,
                 near_legal: 0,
                 concurrent: 19,
             },
+            deep_race_percent: 2,
             probes_in_races: true,
             ..inside_calls
         }
+    }
+
+    pub(crate) fn has_long_traces(&self) -> bool {
+        self.guided && self.limits.long_events > self.limits.events
     }
 
     /// For scenarios that people read.
@@ -153,6 +172,7 @@ impl Settings {
                 futures: 2,
                 tasks: 3,
                 race_events: 4,
+                long_race_events: 4,
             },
             probe_percent: 0,
             ..Self::between_calls(seed)

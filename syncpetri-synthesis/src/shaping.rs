@@ -46,22 +46,23 @@ pub fn shape(scenario: &Scenario, conflicts: &Conflicts) -> Vec<Variant> {
         }
     };
     let mut variants = Vec::new();
-    let mut dice = fastrand::Rng::with_seed(scenario.events.len() as u64);
+    let mut random = fastrand::Rng::with_seed(scenario.events.len() as u64);
     while let Some(&goal) = uncovered.first() {
         let variant = forcing(&covering_walk(scenario, &uncovered, goal));
         uncovered.retain(|order| !variant.edges.contains(order));
-        variants.push(match Part::ShapingOrder.is_off() {
-            true => forcing(&random_walk(scenario, &mut dice)),
-            false => variant,
+        variants.push(if Part::ShapingOrder.is_off() {
+            forcing(&random_walk(scenario, &mut random))
+        } else {
+            variant
         });
     }
     variants
 }
 
 /// A linear order of the race, each as likely as any other.
-fn random_walk(scenario: &Scenario, dice: &mut fastrand::Rng) -> Vec<EventId> {
+fn random_walk(scenario: &Scenario, random: &mut fastrand::Rng) -> Vec<EventId> {
     let mut turns = Vec::from_iter(scenario.race().map(|event| scenario.events[event].task));
-    dice.shuffle(&mut turns);
+    random.shuffle(&mut turns);
     let mut walk = Vec::new();
     for task in turns {
         walk.extend(scenario.events_of(task).find(|event| !walk.contains(event)));

@@ -1,13 +1,14 @@
 //! Extends a draft one event at a time, within the limits. Every family is built on this.
 
-use crate::Context;
-use crate::draft::{Draft, Trial};
+use crate::arguments::Variables;
+use crate::context::Context;
+use crate::draft::{Attempt, Draft};
 use crate::key::Key;
-use crate::menu::Gesture;
+use crate::operations::ActionKind;
 use syncpetri_model::firing::Fault;
 use syncpetri_model::net::Class;
 use syncpetri_model::scenario::{Action, VarKind};
-use syncpetri_model::{OpId, VarId};
+use syncpetri_model::{HandleId, Marking, OpId, Outcome, VarId};
 
 /// The most markings that an event may leave possible. Beyond that, little can be checked.
 const MAX_MARKINGS: usize = 16;
@@ -16,12 +17,10 @@ const MAX_MARKINGS: usize = 16;
 #[derive(Clone)]
 pub(crate) struct Walk<'m> {
     pub(crate) draft: Draft<'m>,
-    pub(crate) swarm: Vec<Gesture>,
+    pub(crate) swarm: Vec<ActionKind>,
     /// The length that the scenario must not pass.
     pub(crate) max_events: usize,
     pub(crate) max_futures: usize,
-    /// Whether it gathers a crowd of waiters, who may need more handles than `max`.
-    pub(crate) crowded: bool,
     /// Nothing irreversible happens before the scenario has this length.
     pub(crate) turning_point: usize,
     /// The Depth of the events so far.
@@ -34,12 +33,16 @@ pub(crate) struct Walk<'m> {
 
 impl<'m> Walk<'m> {
     pub(crate) fn new(cx: &mut Context<'m>) -> Self {
+        let swarm = cx.swarm();
+        Self::with_swarm(cx, swarm)
+    }
+
+    pub(crate) fn with_swarm(cx: &Context<'m>, swarm: Vec<ActionKind>) -> Self {
         let draft = Draft::new(cx.model);
         Self {
-            swarm: cx.swarm(),
+            swarm,
             max_events: cx.settings.limits.events,
             max_futures: cx.settings.limits.futures,
-            crowded: false,
             turning_point: 0,
             depth: 0.0,
             visited: vec![Key::of_markings(&draft.replay.markings)],
@@ -54,6 +57,24 @@ impl<'m> Walk<'m> {
         self.max_events.saturating_sub(self.draft.len())
     }
 
+    /// One of the markings that are possible now.
+    pub(crate) fn marking(&self) -> &Marking {
+        &self.draft.replay.markings[0]
+    }
+
+    /// Lets it gather any number of futures, and the handles that they need beyond `max`.
+    pub(crate) fn allow_crowd(&mut self) {
+        self.max_futures = usize::MAX;
+        self.draft.beyond_limits = true;
+    }
+
+    /// The live handles of a kind, oldest first.
+    pub(crate) fn handles(&self, kind: HandleId) -> impl DoubleEndedIterator<Item = VarId> {
+        let is_of_kind =
+            move |var: &VarId| self.draft.scenario.vars[*var].kind == VarKind::Handle(kind);
+        self.draft.replay.ownership.alive().filter(is_of_kind)
+    }
+
     /// The live futures, oldest first.
     pub(crate) fn futures(&self) -> impl Iterator<Item = VarId> {
         let is_future =
@@ -61,63 +82,76 @@ impl<'m> Walk<'m> {
         self.draft.replay.ownership.alive().filter(is_future)
     }
 
-    pub(crate) fn changes_marking(&self, trial: &Trial) -> bool {
-        trial.played.markings != self.draft.replay.markings
+    pub(crate) fn changes_marking(&self, attempt: &Attempt) -> bool {
+        attempt.played.markings != self.draft.replay.markings
     }
 
-    /// The gesture with random arguments.
+    /// An action of this kind, with random arguments.
     pub(crate) fn fill(
         &self,
         cx: &mut Context<'_>,
-        gesture: Gesture,
+        kind: ActionKind,
     ) -> Result<Option<Action>, Fault> {
-        cx.action(
-            gesture,
-            &self.draft.scenario,
-            &self.draft.replay.ownership,
-            |_, _| true,
-        )
+        let variables = Variables {
+            scenario: &self.draft.scenario,
+            ownership: &self.draft.replay.ownership,
+            is_usable: &|_, _| true,
+        };
+        cx.action(kind, &variables)
     }
 
     /// Attempts an action, and accepts it if it is within the limits and cannot stall. It may panic.
-    pub(crate) fn try_even_panic(&mut self, action: Action) -> Result<Option<Trial>, Fault> {
+    pub(crate) fn try_even_panic(&mut self, action: Action) -> Result<Option<Attempt>, Fault> {
         let too_many =
             matches!(action, Action::Create(..)) && self.futures().count() >= self.max_futures;
         if too_many || self.room() == 0 {
             return Ok(None);
         }
-        Ok(self.draft.attempt(action)?.filter(|trial| {
-            let (facts, op) = (trial.facts(), &self.draft.model.net().ops[trial.op]);
-            let awaits = op.can_wait() && !matches!(trial.action, Action::Poll(..));
-            let only_panics = || {
-                !facts.outcomes.is_empty()
-                    && facts
-                        .outcomes
-                        .iter()
-                        .all(|outcome| Some(outcome.class) == op.panic_class())
-            };
-            let mut made = op.classes.iter().flat_map(Class::handles);
-            let handles = &self.draft.model.net().handles;
-            (!facts.may_exceed_max || self.crowded && made.all(|kind| handles[kind].max > 1))
-                && (!facts.may_stop || !awaits || only_panics())
-                && trial.played.markings.len() <= MAX_MARKINGS.max(self.draft.replay.markings.len())
-        }))
+        let attempt = self.draft.attempt(action)?;
+        Ok(attempt.filter(|attempt| self.is_acceptable(attempt)))
+    }
+
+    fn is_acceptable(&self, attempt: &Attempt) -> bool {
+        let net = self.draft.model.net();
+        let facts = attempt.facts();
+        let op = &net.ops[attempt.op];
+        let mut made = op.classes.iter().flat_map(Class::handles);
+        let mut serves_crowd =
+            || self.max_futures == usize::MAX && made.all(|kind| net.handles[kind].max > 1);
+        let awaits = op.can_wait() && !matches!(attempt.action, Action::Poll(..));
+        let is_panic = |outcome: &Outcome| Some(outcome.class) == op.panic_class();
+        let only_panics = || !facts.outcomes.is_empty() && facts.outcomes.iter().all(is_panic);
+        (!facts.may_exceed_max || serves_crowd())
+            && (!facts.may_stop || !awaits || only_panics())
+            && attempt.played.markings.len() <= MAX_MARKINGS.max(self.draft.replay.markings.len())
     }
 
     /// Attempts an action after which the scenario surely goes on.
-    pub(crate) fn try_action(&mut self, action: Action) -> Result<Option<Trial>, Fault> {
+    pub(crate) fn try_action(&mut self, action: Action) -> Result<Option<Attempt>, Fault> {
         Ok(self
             .try_even_panic(action)?
-            .filter(|trial| !trial.facts().may_stop))
+            .filter(|attempt| !attempt.facts().may_stop))
+    }
+
+    /// Like [`Self::try_action`], with random arguments.
+    pub(crate) fn try_any(
+        &mut self,
+        cx: &mut Context<'_>,
+        kind: ActionKind,
+    ) -> Result<Option<Attempt>, Fault> {
+        match self.fill(cx, kind)? {
+            Some(action) => self.try_action(action),
+            None => Ok(None),
+        }
     }
 
     /// Adds the action if it can. Tells whether it changed the marking.
     pub(crate) fn perform(&mut self, action: Action) -> Result<Option<bool>, Fault> {
-        let Some(trial) = self.try_action(action)? else {
+        let Some(attempt) = self.try_action(action)? else {
             return Ok(None);
         };
-        let changed = self.changes_marking(&trial);
-        self.draft.commit(trial)?;
+        let changed = self.changes_marking(&attempt);
+        self.draft.commit(attempt)?;
         Ok(Some(changed))
     }
 
@@ -125,9 +159,9 @@ impl<'m> Walk<'m> {
     pub(crate) fn perform_any(
         &mut self,
         cx: &mut Context<'_>,
-        gesture: Gesture,
+        kind: ActionKind,
     ) -> Result<Option<bool>, Fault> {
-        self.fill(cx, gesture)?
+        self.fill(cx, kind)?
             .map_or(Ok(None), |action| self.perform(action))
     }
 }

@@ -52,18 +52,29 @@ impl<'a> Env<'a> {
         })
     }
 
+    // Most integers are leaves, for which a call would cost more than the work.
+    #[inline(always)]
     pub(super) fn int(&mut self, expr: &Expr) -> Result<i64, Fault> {
         match expr {
-            Expr::Lit(value) => value.int(),
-            Expr::Count(source) => {
-                if let Source::Place(place) = source {
-                    self.note_margin(*place, 0);
-                }
-                Ok(self.marking.count(*source))
-            }
+            Expr::Lit(Value::Int(number)) => Ok(*number),
+            Expr::Count(source) => Ok(self.count(*source)),
+            _ => self.compound_int(expr),
+        }
+    }
+
+    fn compound_int(&mut self, expr: &Expr) -> Result<i64, Fault> {
+        match expr {
             Expr::Binary(op, a, b) => self.arithmetic(*op, a, b),
+            Expr::Fold(Fold::Sum, source, ..) if self.count(*source) == 0 => Ok(0),
             _ => self.eval(expr)?.int(),
         }
+    }
+
+    fn count(&self, source: Source) -> i64 {
+        if let Source::Place(place) = source {
+            self.note_margin(place, 0);
+        }
+        self.marking.count(source)
     }
 
     /// Notes that what was just decided would stand if `place` held up to `margin` tokens fewer.
@@ -94,7 +105,7 @@ impl<'a> Env<'a> {
             Expr::Const(id) => self.model.consts.get(*id).ok_or(Fault::Type)?.clone(),
             Expr::Slot(slot) => field(self.call.as_ref().map(|call| &call.slots[..]), *slot)?,
             Expr::Local(local) => field(Some(&self.locals), local.index())?,
-            Expr::Count(_) => Value::Int(self.int(expr)?),
+            Expr::Count(source) => Value::Int(self.count(*source)),
             Expr::Field(owner, position) => {
                 let owner = self.eval(owner)?;
                 field(self.fields_of(&owner), *position)?

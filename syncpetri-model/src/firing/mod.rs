@@ -29,6 +29,7 @@ use self::waiting::Due;
 use crate::events::Binding;
 use crate::marking::{Call, LiveHandle};
 use crate::net::{OpKind, Passing, Rule, RuleKind, Yield};
+use crate::value::copy_of;
 use crate::{ClassId, EventId, Marking, OpId, Outcome, Value, Values, VarId};
 
 /// A stretch of time in which one call may fire its rules.
@@ -340,13 +341,4 @@ fn yield_results(
         }
     }
     Ok(Outcome { class, values })
-}
-
-/// `SmallVec`'s own conversion takes several times as long.
-fn copy_of(values: &[Value]) -> Values {
-    let mut copy = Values::new();
-    for value in values {
-        copy.push(value.clone());
-    }
-    copy
 }

@@ -49,7 +49,7 @@ struct Search<'a> {
     scenario: &'a Scenario,
     lanes: &'a [Range<usize>],
     probes: Probes,
-    open: SmallVec<[Node; 2]>,
+    open: Vec<Node>,
     played: Played,
 }
 
@@ -66,7 +66,7 @@ pub(super) fn play(
         scenario,
         lanes,
         probes,
-        open: SmallVec::new(),
+        open: Vec::with_capacity(4),
         played: Played {
             markings: Vec::new(),
             facts: SmallVec::new(),
@@ -104,9 +104,9 @@ pub(super) fn play(
 
 impl Search<'_> {
     fn expand(&mut self, node: Node) -> Result<(), ReplayError> {
-        let first = EventId::new(self.lanes[0].start);
         let background = self.model.background_moves(&node.marking);
-        for marking in background.map_err(|fault| Refusal::from(fault).at(first))? {
+        let blame = |fault| Refusal::from(fault).at(EventId::new(self.lanes[0].start));
+        for marking in background.map_err(blame)? {
             self.open.push(Node {
                 marking,
                 done: node.done,
@@ -280,8 +280,8 @@ impl Search<'_> {
 
     /// The events of `lane` that are not over.
     fn ahead(&self, node: &Node, lane: usize) -> impl Iterator<Item = EventId> + use<> {
-        let events = self.lanes[lane].clone();
-        events.skip(node.done[lane].into()).map(EventId::new)
+        let Range { start, end } = self.lanes[lane];
+        (start + usize::from(node.done[lane])..end).map(EventId::new)
     }
 
     /// The event that each unfinished lane is at.

@@ -9,7 +9,10 @@ mod simplify;
 
 use rustc_hash::FxHashSet;
 
-use crate::{Copier, Draft, Key, Orphans, fingerprint};
+use crate::copy::{Copier, Orphans};
+use crate::draft::Draft;
+use crate::fingerprint::{fingerprint, fingerprint_of_edit};
+use crate::key::Key;
 use syncpetri_model::firing::Fault;
 use syncpetri_model::scenario::{Action, Event, Family, Scenario, Task, Waker};
 use syncpetri_model::{Model, OpId, Value};
@@ -22,6 +25,8 @@ struct Shrinker<'a> {
     best: Scenario,
     still_fails: &'a mut dyn FnMut(&Scenario) -> bool,
     asked: FxHashSet<Key>,
+    /// The edits that have been repaired. In a long cycle most are the same but for their names.
+    offered: FxHashSet<Key>,
 }
 
 /// What makes a scenario hard to read, the worst first.
@@ -48,6 +53,7 @@ pub fn shrink(
         best: scenario.clone(),
         still_fails: &mut still_fails,
         asked: FxHashSet::default(),
+        offered: FxHashSet::default(),
     };
     loop {
         let before = Cost::of(model, &shrinker.best);
@@ -120,7 +126,8 @@ impl Shrinker<'_> {
 
     /// Makes the repair of `events` the best scenario, if it is simpler and still fails.
     fn offer(&mut self, events: &[Event], orphans: Orphans) -> bool {
-        if self.asked.len() >= MAX_CANDIDATES {
+        let edit = fingerprint_of_edit(self.model, events).with(orphans as usize);
+        if self.asked.len() >= MAX_CANDIDATES || !self.offered.insert(edit) {
             return false;
         }
         // Where the net itself is at fault, a candidate proves nothing about the library.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Shrinker, events_but};
-use crate::Orphans;
+use crate::copy::Orphans;
 use syncpetri_model::OpId;
 use syncpetri_model::scenario::Action;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Shrinker, events_but};
-use crate::Orphans;
+use crate::copy::Orphans;
 use syncpetri_model::net::{Domain, ParamKind};
 use syncpetri_model::scenario::{Action, Event, Scenario, VarKind, Waker};
 use syncpetri_model::{Model, Value, VarId};

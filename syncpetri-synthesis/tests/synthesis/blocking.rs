@@ -112,7 +112,7 @@ fn many_races_release_a_call_that_waits() {
         let race = synthesizer.next(Family::Concurrent).unwrap().unwrap();
         waiters.extend(waiter(model, &race));
     }
-    assert!(waiters.len() >= 35, "{}", waiters.len());
+    assert!(waiters.len() >= 60, "{}", waiters.len());
     assert_eq!(BTreeSet::from_iter(waiters).len(), 2);
 }
 
@@ -153,7 +153,7 @@ fn drawn_and_shrunk_scenarios_replay_from_their_text() {
             check(candidate);
             waits(candidate)
         });
-        assert!(shrunk.events.len() <= 6, "{}", text(model, &shrunk));
+        assert!(shrunk.events.len() <= 4, "{}", text(model, &shrunk));
     }
 }
 

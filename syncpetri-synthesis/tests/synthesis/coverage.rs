@@ -1,6 +1,7 @@
 //! What synthesis reaches within a modest budget.
 
 use std::collections::BTreeSet;
+use std::sync::{LazyLock, OnceLock};
 
 use syncpetri_model::net::Source;
 use syncpetri_model::scenario::{Action, Scenario, Task, Waker};
@@ -10,14 +11,18 @@ use syncpetri_synthesis::conflict::Conflicts;
 
 use crate::support::*;
 
-fn explore(model: &Model) -> Vec<Scenario> {
-    draw(model, Settings::between_calls(3), 3000)
+/// The first 3,000 scenarios of one of [`all_models`], which are drawn once for all tests.
+fn explore(model: &Model) -> &'static [Scenario] {
+    static DRAWN: [OnceLock<Vec<Scenario>>; 5] = [const { OnceLock::new() }; 5];
+    static NAMES: LazyLock<[String; 5]> = LazyLock::new(|| all_models().map(|it| it.name()));
+    let position = NAMES.iter().position(|name| *name == model.name()).unwrap();
+    DRAWN[position].get_or_init(|| draw(model, Settings::between_calls(3), 3000))
 }
 
 #[test]
 fn every_case_is_covered() {
     for model in all_models() {
-        assert_eq!(missed_cases(&model, &explore(&model)), [""; 0]);
+        assert_eq!(missed_cases(&model, &explore(&model)[..500]), [""; 0]);
     }
 }
 
@@ -25,8 +30,8 @@ fn every_case_is_covered() {
 fn a_future_in_each_state_is_polled_with_each_waker_awaited_and_cancelled() {
     let model = notify();
     let mut seen = BTreeSet::new();
-    for scenario in explore(&model) {
-        for (id, markings) in markings_before(&model, &scenario) {
+    for scenario in &explore(&model)[..500] {
+        for (id, markings) in markings_before(&model, scenario) {
             let what = match scenario.events[id].action {
                 Action::Poll(_, Waker::Same) => "poll",
                 Action::Poll(_, Waker::New) => "new waker",
@@ -111,7 +116,7 @@ fn traces_go_on_after_the_last_handle_of_a_kind_has_gone() {
             gone.windows(2).filter(|pair| pair[0] != pair[1]).count() >= 3
         };
         let count = explore(&model).iter().filter(goes_on).count();
-        assert!(count >= 15, "{count}");
+        assert!(count >= 30, "{count}");
     }
 }
 
@@ -119,7 +124,7 @@ fn traces_go_on_after_the_last_handle_of_a_kind_has_gone() {
 fn a_few_long_traces_pass_many_messages_and_gather_many_waiters() {
     let model = channel(2);
     let long: Vec<_> = explore(&model)
-        .into_iter()
+        .iter()
         .filter(|scenario| scenario.events.len() > 40)
         .collect();
     assert!((10..60).contains(&long.len()));
@@ -133,9 +138,9 @@ fn a_few_long_traces_pass_many_messages_and_gather_many_waiters() {
         };
         scenario.events.indices().filter(got).count()
     };
-    assert!(long.iter().any(|scenario| receives(scenario) > 64));
+    assert!(long.iter().any(|scenario| receives(scenario) > 256));
 
-    for model in [notify(), semaphore(0), broadcast(2)] {
+    for model in [notify(), semaphore(2), broadcast(2)] {
         let waiters = |scenario: &Scenario| {
             let before = markings_before(&model, scenario);
             before
@@ -146,7 +151,7 @@ fn a_few_long_traces_pass_many_messages_and_gather_many_waiters() {
         assert!(
             explore(&model)
                 .iter()
-                .any(|scenario| waiters(scenario) > Some(32))
+                .any(|scenario| scenario.events.len() > 128 && waiters(scenario) > Some(64))
         );
     }
 }
@@ -157,13 +162,15 @@ fn long_traces_read_each_affected_probe_in_every_phase_of_a_flow() {
     let net = model.net();
     let buffer = net.places.position(|place| place.name == "Buf").unwrap();
     let reads_drained_block = |scenario: &&Scenario| {
-        let (mut held, mut received) = (0, 0);
-        markings_before(&model, scenario).iter().any(|(id, all)| {
-            let now = all[0].places()[buffer].count();
-            received += (held - now).max(0);
-            held = now;
-            (held, received) == (0, 32) && net.ops[scenario.op_of(*id)].name == "len"
-        })
+        let mut held = 0;
+        let mut received = 0;
+        scenario.events.len() > 64
+            && markings_before(&model, scenario).iter().any(|(id, all)| {
+                let now = all[0].places()[buffer].count();
+                received += (held - now).max(0);
+                held = now;
+                (held, received) == (0, 32) && net.ops[scenario.op_of(*id)].name == "len"
+            })
     };
     assert!(explore(&model).iter().filter(reads_drained_block).count() >= 3);
 }

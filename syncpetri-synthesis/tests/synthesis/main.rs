@@ -2,8 +2,12 @@
 
 mod blocking;
 mod coverage;
+mod planted;
+mod published;
 mod selection;
 mod shaping;
 mod shrinking;
+mod stock;
 mod support;
 mod synthesis;
+mod tours;

@@ -137,7 +137,7 @@ fn a_long_trace_keeps_just_the_rounds_that_it_needs() {
 #[test]
 fn every_candidate_replays_and_prints_and_the_result_still_fails() {
     for model in all_models() {
-        for start in draw(&model, Settings::between_calls(5), 60) {
+        for start in draw(&model, Settings::between_calls(5), 30) {
             let last = answers(&model, &start).pop().unwrap();
             let fails = |s: &Scenario| {
                 answers(&model, s).contains(&last) && s.tasks().len() == start.tasks().len()

@@ -67,3 +67,15 @@ pub fn missed_cases(model: &Model, scenarios: &[Scenario]) -> Vec<String> {
     }
     missed
 }
+
+/// `count` scenarios as a suite draws them: from eight sources, each with a seed of its own.
+pub fn suite(
+    model: &Model,
+    preset: fn(u64) -> Settings,
+    count: usize,
+) -> impl Iterator<Item = Scenario> {
+    (0..8).flat_map(move |seed| {
+        let mut synthesizer = Synthesizer::new(model, preset(seed));
+        std::iter::from_fn(move || synthesizer.next_mixed().unwrap()).take(count / 8)
+    })
+}

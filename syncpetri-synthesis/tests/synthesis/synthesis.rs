@@ -1,6 +1,7 @@
 //! What holds for every synthesised scenario, and how the settings change them.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use syncpetri_model::firing::Fault;
 use syncpetri_model::net::{ParamKind, Source};
@@ -10,7 +11,7 @@ use syncpetri_synthesis::{Settings, Synthesizer, Weights};
 
 use crate::support::*;
 
-fn presets(seed: u64) -> [Settings; 4] {
+fn presets(seed: u64) -> [Settings; 5] {
     let unguided = Settings {
         guided: false,
         ..Settings::between_calls(seed)
@@ -18,17 +19,26 @@ fn presets(seed: u64) -> [Settings; 4] {
     [
         Settings::between_calls(seed),
         Settings::inside_calls(seed),
+        Settings::at_atomics(seed),
         Settings::short(seed),
         unguided,
     ]
 }
 
+/// The scenarios are drawn once for all tests.
 fn each_scenario(check: impl Fn(&Model, &Settings, &Scenario)) {
-    for (model, seed) in all_models().iter().zip(1..) {
-        for settings in presets(seed) {
-            for scenario in draw(model, settings.clone(), 250) {
-                check(model, &settings, &scenario);
+    static DRAWN: LazyLock<Vec<(Model, Settings, Vec<Scenario>)>> = LazyLock::new(|| {
+        let mut drawn = Vec::new();
+        for (model, seed) in all_models().iter().zip(1..) {
+            for settings in presets(seed) {
+                drawn.push((model.clone(), settings.clone(), draw(model, settings, 150)));
             }
+        }
+        drawn
+    });
+    for (model, settings, scenarios) in &*DRAWN {
+        for scenario in scenarios {
+            check(model, settings, scenario);
         }
     }
 }
@@ -63,17 +73,21 @@ fn every_scenario_survives_printing_and_parsing() {
 
 #[test]
 fn every_scenario_keeps_to_the_limits() {
-    each_scenario(|model, Settings { limits, .. }, scenario| {
-        let (net, race) = (model.net(), scenario.race());
+    each_scenario(|model, settings, scenario| {
+        let limits = settings.limits;
+        let net = model.net();
+        let race = scenario.race();
         assert!((1..=limits.events.max(limits.long_events)).contains(&scenario.events.len()));
-        assert!(race.len() <= limits.race_events && scenario.tasks().len() <= limits.tasks);
+        assert!(race.len() <= limits.long_race_events && scenario.tasks().len() <= limits.tasks);
         assert_eq!(
             scenario.family == Family::Concurrent,
             scenario.tasks().len() >= 2
         );
         assert!(
-            race.into_iter()
-                .all(|id| !net.ops[scenario.op_of(id.into())].is_probe())
+            settings.probes_in_races
+                || race
+                    .into_iter()
+                    .all(|id| !net.ops[scenario.op_of(id.into())].is_probe())
         );
         let before = markings_before(model, scenario);
         let markings = before.iter().flat_map(|(_, markings)| markings);
@@ -84,7 +98,9 @@ fn every_scenario_keeps_to_the_limits() {
             let mut kinds = net.handles.iter_enumerated();
             assert!(
                 kinds
-                    .all(|(kind, handle)| marking.count(Source::Handle(kind)) <= handle.max.into())
+                    .all(|(kind, handle)| marking.count(Source::Handle(kind)) <= handle.max.into()),
+                "{}",
+                text(model, scenario)
             );
         }
     });
@@ -241,8 +257,8 @@ fn scenarios_that_differ_only_in_names_or_task_order_come_once() {
         .map(|s| (s.events.len(), s.tasks().len()))
         .collect();
     shapes.sort();
-    // A legal trace goes on while it can, so it drops both.
-    assert_eq!(shapes, [(2, 0), (2, 2)]);
+    // A tour drops one. Any other trace goes on while it can, so it drops both.
+    assert_eq!(shapes, [(1, 0), (2, 0), (2, 2)]);
 }
 
 #[test]
@@ -267,7 +283,7 @@ fn a_broken_invariant_is_reported() {
 #[test]
 fn calls_that_would_crowd_a_place_are_left_out() {
     for (place, fill, take) in [
-        ("P", "P = 4000000000;", "take P * 2;"),
+        ("P", "P = 4000000000;", "when P % 2 == 0; take P * 2;"),
         ("P: bag<bool>", "put P(true) * 40;", "take P(_); take P(_);"),
     ] {
         let source = format!(

@@ -1,10 +1,9 @@
-//! Legal traces: each event is the deepest of a few random candidates.
+//! Extends a trace. Each event is the deepest of a few random candidates.
 
-use crate::Context;
-use crate::dice::Best;
-use crate::draft::Trial;
+use crate::context::Context;
+use crate::draft::Attempt;
 use crate::key::{Key, Topic};
-use crate::menu::Gesture;
+use crate::random::Best;
 use crate::walk::Walk;
 use syncpetri_model::firing::Fault;
 use syncpetri_model::net::Source;
@@ -12,16 +11,18 @@ use syncpetri_model::scenario::{Action, Waker};
 
 /// How many valid candidates compete for each event.
 const CANDIDATES: usize = 2;
-/// How many gestures are drawn to find them.
+/// How many actions are drawn to find them.
 const DRAWS: usize = 16;
 /// After this many events in a row that change nothing, the state is taken for dead.
 const PATIENCE: u32 = 5;
-/// The share of traces, in percent, that end by leaving calls waiting and releasing them.
-const WAKING: u32 = 40;
+/// The chance, in percent, that a call is repeated until it has used up what it takes.
+const BURSTS: u32 = 4;
+
+type Visit<'a, 'm> = dyn FnMut(&mut Walk<'m>, &mut Context<'m>) -> Result<(), Fault> + 'a;
 
 /// A candidate, with the keys that coverage counts for it.
 struct Step {
-    trial: Trial,
+    attempt: Attempt,
     marking: Key,
     case: Key,
     case_here: Key,
@@ -29,48 +30,25 @@ struct Step {
     changes_marking: bool,
 }
 
-pub(crate) fn legal<'m>(cx: &mut Context<'m>) -> Result<Option<Walk<'m>>, Fault> {
-    let mut walk = Walk::new(cx);
-    let most = walk.max_events - walk.max_events / 4;
-    if cx.settings.guided && !cx.menu.futures.is_empty() && cx.dice.percent(WAKING) {
-        let length = cx.dice.smallish(0, most * 2 / 3);
-        walk.wander(cx, length, |_, _| Ok(()))?;
-        for _ in 0..cx.dice.smallish(1, 3) {
-            walk.park(cx)?;
-        }
-        while walk.release(cx)? && cx.dice.percent(70) {}
-    } else {
-        let length = cx.dice.between(most.min(3), most);
-        walk.wander(cx, length, |_, _| Ok(()))?;
-    }
-    walk.observe(cx, &[])?;
-    // A panic ends the scenario, so it can only come last.
-    let panicking = cx
-        .menu
-        .calls
-        .iter()
-        .filter(|op| cx.model.net().ops[**op].panic_class().is_some());
-    let last = cx.dice.pick(&panicking.copied().collect::<Vec<_>>());
-    if let Some(op) = last
-        && let Some(action) = walk.fill(cx, Gesture::Call(op))?
-        && let Some(trial) = walk.try_even_panic(action)?
-    {
-        walk.draft.commit(trial)?;
-    }
-    Ok(Some(walk))
-}
-
 impl<'m> Walk<'m> {
-    /// Goes on until the scenario has `length` events or nothing happens any more. Calls `visit`
-    /// in each state on the way.
-    pub(crate) fn wander(
+    /// Goes on until the scenario has `length` events or nothing happens any more.
+    pub(crate) fn wander(&mut self, cx: &mut Context<'m>, length: usize) -> Result<(), Fault> {
+        self.wander_visiting(cx, length, &mut |_, _| Ok(()))
+    }
+
+    /// Like [`Self::wander`], and calls `visit` in each state on the way.
+    pub(crate) fn wander_visiting(
         &mut self,
         cx: &mut Context<'m>,
         length: usize,
-        mut visit: impl FnMut(&mut Self, &mut Context<'m>) -> Result<(), Fault>,
+        visit: &mut Visit<'_, 'm>,
     ) -> Result<(), Fault> {
         self.postpone_turning_point(cx, length);
         let mut idle = 0;
+        if self.draft.len() == 0 {
+            // The constructor is an event like any other.
+            self.perhaps_probe(cx, length)?;
+        }
         visit(self, cx)?;
         while self.draft.len() < length && idle < PATIENCE {
             let changed = self.step(cx, length)?;
@@ -80,48 +58,46 @@ impl<'m> Walk<'m> {
                 idle += 1;
                 if idle > 1 && cx.settings.guided {
                     self.turning_point = 0;
-                    self.swarm.extend(cx.dice.pick(&cx.menu.gestures));
+                    self.swarm.extend(cx.random.pick(&cx.ops.kinds));
                 }
             }
             if changed.is_some() {
-                if cx.settings.guided
-                    && self.draft.len() < length
-                    && cx.dice.percent(cx.settings.probe_percent)
-                {
-                    let last = self.previous.map(|(op, _)| op);
-                    self.probe(cx, 1, last.as_slice())?;
-                }
+                self.perhaps_probe(cx, length)?;
                 visit(self, cx)?;
             }
         }
         Ok(())
     }
 
+    fn perhaps_probe(&mut self, cx: &mut Context<'m>, length: usize) -> Result<(), Fault> {
+        if cx.settings.guided
+            && self.draft.len() < length
+            && cx.random.percent(cx.settings.probe_percent)
+        {
+            let last = self.previous.map(|(op, _)| op);
+            self.probe(cx, 1, last.as_slice())?;
+        }
+        Ok(())
+    }
+
     /// Adds the best of a few candidates, and tells whether it changed the marking.
-    pub(crate) fn step(
-        &mut self,
-        cx: &mut Context<'m>,
-        length: usize,
-    ) -> Result<Option<bool>, Fault> {
+    fn step(&mut self, cx: &mut Context<'m>, length: usize) -> Result<Option<bool>, Fault> {
         let here = Key::of_markings(&self.draft.replay.markings);
         let mut wanted = if cx.settings.guided { CANDIDATES } else { 1 };
         let mut best = Best::new();
         for _ in 0..DRAWS {
-            let Some(gesture) = cx.dice.pick(&self.swarm) else {
+            let Some(kind) = cx.random.pick(&self.swarm) else {
                 break;
             };
-            let Some(action) = self.fill(cx, gesture)? else {
+            let Some(attempt) = self.try_any(cx, kind)? else {
                 continue;
             };
-            let Some(trial) = self.try_action(action)? else {
-                continue;
-            };
-            if self.draft.len() < self.turning_point && self.is_irreversible(cx, &trial) {
+            if self.draft.len() < self.turning_point && self.is_irreversible(cx, &attempt) {
                 continue;
             }
-            let step = self.describe(cx, here, trial);
+            let step = self.describe(cx, here, attempt);
             let depth = self.depth_of(cx, &step);
-            best.offer(depth + cx.dice.jitter(), || (step, depth));
+            best.offer(depth + cx.random.jitter(), || (step, depth));
             wanted -= 1;
             if wanted == 0 {
                 break;
@@ -144,19 +120,29 @@ impl<'m> Walk<'m> {
             cx.coverage.note(key);
         }
         self.visited.push(step.marking);
-        self.previous = Some((step.trial.op, step.case));
+        self.previous = Some((step.attempt.op, step.case));
         self.lifecycle_changes += u32::from(crosses_lifecycle(cx, &step));
-        if self.is_irreversible(cx, &step.trial) {
+        if self.is_irreversible(cx, &step.attempt) {
             self.postpone_turning_point(cx, length);
         }
-        let id = self.draft.commit(step.trial)?;
-        // Most futures are polled at once, or few would ever wait.
-        if let Action::Create(_, _, future) = self.draft.scenario.events[id].action
-            && cx.settings.guided
-            && self.draft.len() < length
-            && cx.dice.percent(70)
-        {
-            self.perform(Action::Poll(future, Waker::Same))?;
+        let id = self.draft.commit(step.attempt)?;
+        if !cx.settings.guided || self.draft.len() >= length {
+            return Ok(());
+        }
+        match self.draft.scenario.events[id].action {
+            // Most futures are polled at once, or few would ever wait.
+            Action::Create(_, _, future) if cx.random.percent(70) => {
+                self.perform(Action::Poll(future, Waker::Same))?;
+            }
+            // One event at a time seldom fills a large buffer.
+            Action::Call(op, _)
+                if step.changes_marking
+                    && !cx.conflicts.changes_lifecycle(op)
+                    && cx.random.percent(BURSTS) =>
+            {
+                self.saturate(cx, op, length - self.draft.len())?;
+            }
+            _ => {}
         }
         Ok(())
     }
@@ -164,14 +150,15 @@ impl<'m> Walk<'m> {
     /// Spreads irreversible events over the trace. Left to chance they would all come early.
     fn postpone_turning_point(&mut self, cx: &mut Context<'m>, length: usize) {
         if cx.settings.guided {
-            self.turning_point = cx.dice.smallish(self.draft.len(), length);
+            self.turning_point = cx.random.smallish(self.draft.len(), length);
         }
     }
 
     /// Whether it closes something, or ends the last handle of a kind that the constructor made.
-    pub(crate) fn is_irreversible(&self, cx: &Context<'m>, trial: &Trial) -> bool {
+    pub(crate) fn is_irreversible(&self, cx: &Context<'m>, attempt: &Attempt) -> bool {
         let ends_kind = || {
-            let (before, after) = (&self.draft.replay.markings[0], &trial.played.markings[0]);
+            let before = self.marking();
+            let after = &attempt.played.markings[0];
             let mut kinds = cx
                 .model
                 .initial()
@@ -180,28 +167,33 @@ impl<'m> Walk<'m> {
                 .map(|handle| Source::Handle(handle.kind));
             kinds.any(|kind| before.count(kind) > 0 && after.count(kind) == 0)
         };
-        cx.conflicts.changes_lifecycle(trial.op)
-            && (ends_kind() || cx.conflicts.closes(trial.op) && self.changes_marking(trial))
+        cx.conflicts.changes_lifecycle(attempt.op)
+            && (ends_kind() || cx.conflicts.closes(attempt.op) && self.changes_marking(attempt))
     }
 
-    fn describe(&self, cx: &Context<'m>, here: Key, trial: Trial) -> Step {
-        let event = Key::new(Topic::Case).and(Key::of_event(trial.op, &trial.action));
-        let case = trial.facts().outcomes.first().map_or(event, |outcome| {
+    fn describe(&self, cx: &Context<'m>, here: Key, attempt: Attempt) -> Step {
+        let event = Key::new(Topic::Case).and(Key::of_event(attempt.op, &attempt.action));
+        let case = attempt.facts().outcomes.first().map_or(event, |outcome| {
             event
                 .with(outcome.class.index())
                 .with_rough(&outcome.values)
         });
         let rival = self
             .previous
-            .filter(|(op, _)| cx.conflicts.between(*op, trial.op));
+            .filter(|(op, _)| cx.conflicts.between(*op, attempt.op));
+        let changes_marking = self.changes_marking(&attempt);
         Step {
-            marking: Key::of_markings(&trial.played.markings),
+            marking: if changes_marking {
+                Key::of_markings(&attempt.played.markings)
+            } else {
+                here
+            },
             case,
             case_here: case.and(here),
             succession: rival
                 .map(|(_, earlier)| Key::new(Topic::Succession).and(earlier).and(case)),
-            changes_marking: self.changes_marking(&trial),
-            trial,
+            changes_marking,
+            attempt,
         }
     }
 
@@ -221,7 +213,7 @@ impl<'m> Walk<'m> {
         let meets_waiter = step.changes_marking
             && waiters.any(|call| {
                 cx.conflicts
-                    .affects(step.trial.op, cx.model.net().states[call.state].op)
+                    .affects(step.attempt.op, cx.model.net().states[call.state].op)
             });
         let conflicts = step.succession.map_or(0.0, |key| cx.coverage.novelty(key)) / 2.0
             + f64::from(meets_waiter) / 8.0;
@@ -235,5 +227,5 @@ impl<'m> Walk<'m> {
 }
 
 fn crosses_lifecycle(cx: &Context<'_>, step: &Step) -> bool {
-    step.changes_marking && cx.conflicts.changes_lifecycle(step.trial.op)
+    step.changes_marking && cx.conflicts.changes_lifecycle(step.attempt.op)
 }

@@ -1,16 +1,19 @@
 //! Random choices that do not depend on the width of `usize`.
 
 /// A seeded source of choices.
-pub(crate) struct Dice(fastrand::Rng);
+pub(crate) struct Random(fastrand::Rng);
 
-impl Dice {
+impl Random {
     pub(crate) fn new(seed: u64) -> Self {
         Self(fastrand::Rng::with_seed(seed))
     }
 
     /// A number from `low` to `high` inclusive; `low` if there is none.
     pub(crate) fn between(&mut self, low: usize, high: usize) -> usize {
-        self.0.u64(low as u64..=high.max(low) as u64) as usize
+        if high <= low {
+            return low;
+        }
+        self.0.u64(low as u64..=high as u64) as usize
     }
 
     /// Like [`Self::between`], with small numbers more likely.
@@ -25,6 +28,22 @@ impl Dice {
     pub(crate) fn pick<T: Copy>(&mut self, items: &[T]) -> Option<T> {
         let last = items.len().checked_sub(1)?;
         Some(items[self.between(0, last)])
+    }
+
+    /// One of the items, which it walks twice to save collecting them.
+    pub(crate) fn pick_from<T>(&mut self, mut items: impl Iterator<Item = T> + Clone) -> Option<T> {
+        let last = items.clone().count().checked_sub(1)?;
+        items.nth(self.between(0, last))
+    }
+
+    /// A position, with a chance in proportion to its weight.
+    pub(crate) fn weighted(&mut self, weights: &[usize]) -> Option<usize> {
+        let mut ticket = self.between(0, weights.iter().sum::<usize>().checked_sub(1)?);
+        weights.iter().position(|weight| {
+            let wins = ticket < *weight;
+            ticket = ticket.saturating_sub(*weight);
+            wins
+        })
     }
 
     pub(crate) fn shuffle<T>(&mut self, items: &mut [T]) {

@@ -1,9 +1,10 @@
 //! Finds a few events that can be repeated for ever.
 
-use crate::Context;
-use crate::dice::Best;
+use super::Focus;
+use crate::context::Context;
 use crate::key::{Key, Topic};
-use crate::menu::Gesture;
+use crate::operations::ActionKind;
+use crate::random::Best;
 use crate::walk::Walk;
 use syncpetri_model::firing::Fault;
 use syncpetri_model::marking::Tokens;
@@ -12,8 +13,8 @@ use syncpetri_model::{Marking, OpId, Value, VarId};
 
 /// The most steps in a cycle.
 const STEPS: usize = 3;
-/// How many gestures are drawn for each step.
-const DRAWS: usize = 24;
+/// How many actions are drawn for each step.
+const DRAWS: usize = 16;
 /// A cycle that lasts this many rounds after its first is taken to last.
 pub(crate) const TEST_ROUNDS: usize = 4;
 /// The share of cycles, in percent, that try to leave a future in each round.
@@ -38,6 +39,10 @@ pub(crate) struct Cycle {
     first_var: usize,
     /// Whether each round leaves another future.
     pub(crate) piles_up: bool,
+    /// Whether colored tokens come and go, and leave the counts as they were.
+    pub(crate) flows: bool,
+    /// Whether each round leaves another colored token.
+    pub(crate) stores: bool,
     /// Whether it moves colored tokens, and what it leaves more of.
     pub(crate) effect: Key,
     /// Which events it has.
@@ -46,29 +51,38 @@ pub(crate) struct Cycle {
 
 impl<'m> Walk<'m> {
     /// Takes a step, perhaps some that undo it, and repeats them to see whether they last.
-    pub(crate) fn find_cycle(&mut self, cx: &mut Context<'m>) -> Result<Option<Cycle>, Fault> {
-        let (first, first_var) = (self.draft.len(), self.draft.scenario.vars.len());
-        let start = self.draft.replay.markings[0].clone();
-        self.crowded = !cx.menu.futures.is_empty() && cx.dice.percent(CROWDS);
-        let steps = cx.dice.between(1, if self.crowded { 2 } else { STEPS });
+    pub(crate) fn find_cycle(
+        &mut self,
+        cx: &mut Context<'m>,
+        focus: Focus,
+    ) -> Result<Option<Cycle>, Fault> {
+        let first = self.draft.len();
+        let first_var = self.draft.scenario.vars.len();
+        let start = self.marking().clone();
+        let crowded = !cx.ops.futures.is_empty() && cx.random.percent(CROWDS);
+        if crowded {
+            self.allow_crowd();
+        }
+        let steps = cx.random.between(1, if crowded { 2 } else { STEPS });
         let mut carries = false;
         for step in 1..=steps {
-            let aim = match (self.crowded, step == steps) {
+            let aim = match (crowded, step == steps) {
                 (true, true) => Aim::Wait,
                 (true, false) => Aim::Make,
                 (false, true) if step > 1 => Aim::Return(&start),
                 (false, _) => Aim::Change,
             };
-            if !self.cycle_step(cx, aim)? {
+            if !self.cycle_step(cx, aim, focus)? {
                 return Ok(None);
             }
-            let now = &self.draft.replay.markings[0];
+            let now = self.marking();
             carries |= colored(now).ne(colored(&start));
             if carries && distance(&start, now) == 0 {
                 break;
             }
         }
-        let (scenario, after) = (&self.draft.scenario, &self.draft.replay.markings[0]);
+        let scenario = &self.draft.scenario;
+        let after = self.marking();
         let events = scenario.events.iter_enumerated().skip(first);
         let keys = events
             .clone()
@@ -79,6 +93,8 @@ impl<'m> Walk<'m> {
             actions: events.map(|(_, event)| event.action.clone()).collect(),
             first_var,
             piles_up: after.calls().len() > start.calls().len(),
+            flows: carries && distance(&start, after) == 0,
+            stores: stored(after) > stored(&start),
             effect: Key::new(Topic::Cycle)
                 .with(pile_up(&start, after))
                 .with(carries.into())
@@ -87,47 +103,55 @@ impl<'m> Walk<'m> {
             events: keys.fold(Key::new(Topic::Cycle), Key::plus),
         };
         for _ in 0..TEST_ROUNDS {
-            if !self.repeat(&cycle, |_| Ok(()))? {
+            if !self.repeat(&cycle, &mut |_| Ok(()))? {
                 return Ok(None);
             }
         }
         let pending = |marking: &Marking| marking.calls().len();
         let gathers = pending(&self.draft.replay.markings[0]) > pending(&start) + TEST_ROUNDS;
-        Ok((gathers || !self.crowded).then_some(cycle))
+        Ok((gathers || !crowded).then_some(cycle))
     }
 
     /// Adds an event that changes the marking.
-    fn cycle_step(&mut self, cx: &mut Context<'m>, aim: Aim<'_>) -> Result<bool, Fault> {
+    fn cycle_step(
+        &mut self,
+        cx: &mut Context<'m>,
+        aim: Aim<'_>,
+        focus: Focus,
+    ) -> Result<bool, Fault> {
         let mut best = Best::new();
         for _ in 0..DRAWS {
-            let gesture = match aim {
-                Aim::Wait => cx.dice.pick(&cx.menu.futures).map(Gesture::Create),
-                _ => cx.dice.pick(&cx.menu.gestures),
+            let kind = match aim {
+                Aim::Wait => cx.random.pick(&cx.ops.futures).map(ActionKind::Create),
+                _ if focus == Focus::Blocking && cx.random.percent(50) => {
+                    cx.random.pick(&cx.ops.blocking).map(ActionKind::Call)
+                }
+                _ => cx.random.pick(&cx.ops.kinds),
             };
-            if let Some(gesture) = gesture
-                && let Some(action) = self.fill(cx, gesture)?
-                && let Some(trial) = self.try_action(action)?
-                && self.changes_marking(&trial)
-                && !self.is_irreversible(cx, &trial)
+            if let Some(kind) = kind
+                && let Some(attempt) = self.try_any(cx, kind)?
+                && self.changes_marking(&attempt)
+                && !self.is_irreversible(cx, &attempt)
             {
-                let (before, after) = (&self.draft.replay.markings[0], &trial.played.markings[0]);
+                let before = self.marking();
+                let after = &attempt.played.markings[0];
                 let miss = match aim {
                     Aim::Change | Aim::Wait => 0,
                     Aim::Make => (after.handles().len() <= before.handles().len()).into(),
                     Aim::Return(home) => distance(home, after),
                 };
-                best.offer(-(miss as f64), || trial);
+                best.offer(-(miss as f64), || attempt);
                 if miss == 0 {
                     break;
                 }
             }
         }
-        let Some(trial) = best.take() else {
+        let Some(attempt) = best.take() else {
             return Ok(false);
         };
-        let id = self.draft.commit(trial)?;
+        let id = self.draft.commit(attempt)?;
         if let Action::Create(_, _, future) = self.draft.scenario.events[id].action
-            && cx.dice.percent(80)
+            && cx.random.percent(80)
         {
             self.perform(Action::Poll(future, Waker::Same))?;
         }
@@ -138,7 +162,7 @@ impl<'m> Walk<'m> {
     pub(crate) fn repeat(
         &mut self,
         cycle: &Cycle,
-        mut after_each: impl FnMut(&mut Self) -> Result<(), Fault>,
+        after_each: &mut dyn FnMut(&mut Self) -> Result<(), Fault>,
     ) -> Result<bool, Fault> {
         let shift = self.draft.scenario.vars.len() - cycle.first_var;
         let mut changed = false;
@@ -162,6 +186,38 @@ impl<'m> Walk<'m> {
             after_each(self)?;
         }
         Ok(changed)
+    }
+
+    /// Adds each of the cycle's calls that would change nothing now, as a push to a full queue.
+    pub(crate) fn add_refusals(
+        &mut self,
+        cx: &mut Context<'m>,
+        cycle: &Cycle,
+    ) -> Result<(), Fault> {
+        for &op in &cycle.ops {
+            if let Some(attempt) = self.try_any(cx, ActionKind::Call(op))?
+                && !self.changes_marking(&attempt)
+            {
+                self.draft.commit(attempt)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Does more of the cycle's first call than the rest undoes, so that the cycle runs with its
+    /// buffer full. Gives how many calls it is ahead.
+    pub(crate) fn run_ahead(&mut self, cycle: &Cycle, most: usize) -> Result<usize, Fault> {
+        let [first @ Action::Call(..), undo @ Action::Call(..)] = &cycle.actions[..] else {
+            return Ok(0);
+        };
+        let mut ahead = 0;
+        while ahead < most && self.perform(first.clone())? == Some(true) {
+            ahead += 1;
+        }
+        if ahead > 0 && self.perform(undo.clone())? == Some(true) {
+            ahead -= 1;
+        }
+        Ok(ahead)
     }
 
     /// What plays the part of `var` in this round: its twin, itself, or else the oldest of its kind.
@@ -192,7 +248,7 @@ fn colored(marking: &Marking) -> impl Iterator<Item = &Vec<Value>> {
 }
 
 /// By how many tokens two markings differ, whatever their colors.
-fn distance(a: &Marking, b: &Marking) -> u64 {
+pub(crate) fn distance(a: &Marking, b: &Marking) -> u64 {
     let places = a.places().iter().zip(b.places());
     let places: u64 = places.map(|(a, b)| a.count().abs_diff(b.count())).sum();
     let held = |marking: &Marking| (marking.handles().len() + marking.calls().len()) as u64;

@@ -1,57 +1,42 @@
 //! Near-legal traces: one event breaks exactly one precondition, and the state must survive.
 
-use crate::Context;
-use crate::dice::Best;
-use crate::menu::Gesture;
+use super::Prefixes;
+use crate::context::Context;
+use crate::draft::Attempt;
+use crate::operations::ActionKind;
+use crate::random::Best;
 use crate::walk::Walk;
 use syncpetri_model::firing::{Fault, Unmet};
 use syncpetri_model::replay::Facts;
 use syncpetri_model::scenario::{Action, Scenario, Task, Waker};
 use syncpetri_model::{EventId, Marking, Model};
 
-/// How many events are tried for a broken precondition in each state of the prefix.
-const DRAWS: usize = 3;
+/// How many events are tried for a broken precondition in each state.
+const DRAWS: usize = 5;
+/// How many events may come between the prefix and the broken precondition.
+const DETOUR: usize = 4;
 
-pub(crate) fn near_legal<'m>(cx: &mut Context<'m>) -> Result<Option<Walk<'m>>, Fault> {
-    let fallible = cx
-        .menu
-        .calls
-        .iter()
-        .filter(|op| cx.model.net().ops[**op].classes.len() > 1);
-    let mut gestures: Vec<_> = fallible.copied().map(Gesture::Call).collect();
-    gestures.push(Gesture::Poll(Waker::Same));
-
-    let mut walk = Walk::new(cx);
-    let length = cx.dice.between(0, walk.max_events / 2);
+pub(crate) fn near_legal<'m>(
+    cx: &mut Context<'m>,
+    prefixes: &mut Prefixes<'m>,
+) -> Result<Option<Walk<'m>>, Fault> {
+    let mut walk = prefixes.take(cx, false)?;
+    let length = walk.draft.len() + cx.random.between(0, DETOUR.min(walk.room() / 2));
     let mut best = Best::new();
-    walk.wander(cx, length, |walk, cx| {
-        for _ in 0..DRAWS {
-            let Some(gesture) = cx.dice.pick(&gestures) else {
-                break;
-            };
-            let Some(action) = walk.fill(cx, gesture)? else {
-                continue;
-            };
-            if walk.would_break(&action)?.is_none() {
-                continue;
-            }
-            let Some(trial) = walk
-                .try_even_panic(action)?
-                .filter(|trial| is_refused(trial.facts()))
-            else {
-                continue;
-            };
-            let score = mut_score(cx, walk.depth);
-            best.offer(score + cx.dice.jitter(), || (walk.clone(), trial));
+    walk.wander_visiting(cx, length, &mut |walk, cx| {
+        if let Some(attempt) = walk.refused_call(cx)? {
+            let score = mut_score(cx, walk.depth) + cx.random.jitter();
+            best.offer(score, || (walk.draft.checkpoint(), attempt));
         }
         Ok(())
     })?;
-
-    let Some((mut walk, trial)) = best.take() else {
+    let Some((checkpoint, attempt)) = best.take() else {
         return Ok(None);
     };
-    let (op, panics) = (trial.op, trial.facts().may_stop);
-    walk.draft.commit(trial)?;
+    walk.draft.restore(&checkpoint);
+    let op = attempt.op;
+    let panics = attempt.facts().may_stop;
+    walk.draft.commit(attempt)?;
     if !panics {
         walk.observe(cx, &[op])?;
     }
@@ -95,6 +80,25 @@ pub(crate) fn sole_broken<'m>(
 }
 
 impl<'m> Walk<'m> {
+    /// A call or a poll that breaks exactly one precondition now.
+    fn refused_call(&mut self, cx: &mut Context<'m>) -> Result<Option<Attempt>, Fault> {
+        for _ in 0..DRAWS {
+            let position = cx.random.between(0, cx.ops.fallible.len());
+            let kind = match cx.ops.fallible.get(position) {
+                Some(op) => ActionKind::Call(*op),
+                None => ActionKind::Poll(Waker::Same),
+            };
+            if let Some(action) = self.fill(cx, kind)?
+                && self.would_break(&action)?.is_some()
+                && let Some(attempt) = self.try_even_panic(action)?
+                && is_refused(attempt.facts())
+            {
+                return Ok(Some(attempt));
+            }
+        }
+        Ok(None)
+    }
+
     fn would_break(&mut self, action: &Action) -> Result<Option<Unmet<'m>>, Fault> {
         let draft = &mut self.draft;
         let mark = draft.mark();

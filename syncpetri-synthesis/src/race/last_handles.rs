@@ -1,0 +1,102 @@
+//! Races in which the last handles of a kind end.
+
+use syncpetri_model::firing::Fault;
+use syncpetri_model::net::Passing;
+use syncpetri_model::{HandleId, OpId};
+
+use super::plan::{Script, Step};
+use crate::context::Context;
+use crate::key::{Key, Topic};
+use crate::operations::{ActionKind, takes};
+use crate::random::Best;
+use crate::walk::Walk;
+
+/// How many handles are made or dropped until so many are left.
+const PREPARATIONS: usize = 4;
+
+/// The last two end at once, so that each may leave the clean-up to the other.
+pub(super) fn last_two<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Script, Fault> {
+    let net = cx.model.net();
+    let can_be_two = |kind: &HandleId| {
+        let handle = &net.handles[*kind];
+        handle.initial.len() > 1 || handle.max > 1 && !cx.ops.makers[*kind].is_empty()
+    };
+    let kinds: Vec<_> = net.handles.indices().filter(can_be_two).collect();
+    let Some(kind) = cx.random.pick(&kinds) else {
+        return Ok(Script::new());
+    };
+    if !leave(cx, walk, kind, 2)? {
+        return Ok(Script::new());
+    }
+    Ok(Vec::from([(); 2].map(|()| {
+        vec![Step::Any(ActionKind::Call(ender(cx, kind)))]
+    })))
+}
+
+/// The last one ends while two tasks make the same call, so that one may act on what the other
+/// has half done.
+pub(super) fn last_handle<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Script, Fault> {
+    let net = cx.model.net();
+    let mut best = Best::new();
+    for (kind, handle) in net.handles.iter_enumerated() {
+        for &op in &cx.ops.calls {
+            if takes(&net.ops[op], kind) || !cx.conflicts.affects(handle.drop, op) {
+                continue;
+            }
+            let key = Key::new(Topic::LastHandle)
+                .with(kind.index())
+                .with(op.index());
+            // The count of a kind that the constructor made decides the life of the whole.
+            let lasts = !handle.initial.is_empty();
+            let revives = cx.ops.makers[kind].contains(&op);
+            let weight = 1.0 + f64::from(lasts) + 4.0 * f64::from(lasts && revives);
+            let score = weight * cx.slow_coverage.novelty(key) * (0.5 + cx.random.jitter());
+            best.offer(score, || (kind, op, key));
+        }
+    }
+    let Some((kind, op, key)) = best.take().filter(|_| cx.settings.limits.tasks >= 3) else {
+        return Ok(Script::new());
+    };
+    cx.slow_coverage.note(key);
+    if !walk.supply(cx, op, 2)? || !leave(cx, walk, kind, 1)? {
+        return Ok(Script::new());
+    }
+    let ender = if cx.random.percent(70) {
+        net.handles[kind].drop
+    } else {
+        ender(cx, kind)
+    };
+    Ok(Vec::from(
+        [ender, op, op].map(|op| vec![Step::Any(ActionKind::Call(op))]),
+    ))
+}
+
+/// Makes or drops handles of this kind until there are `count`. False if it cannot.
+pub(super) fn leave<'m>(
+    cx: &mut Context<'m>,
+    walk: &mut Walk<'m>,
+    kind: HandleId,
+    count: usize,
+) -> Result<bool, Fault> {
+    for _ in 0..PREPARATIONS {
+        let now = walk.handles(kind).count();
+        if now < count {
+            walk.make(cx, kind)?;
+        } else if now > count {
+            walk.perform_any(cx, ActionKind::Call(cx.model.net().handles[kind].drop))?;
+        }
+    }
+    Ok(walk.handles(kind).count() == count)
+}
+
+/// The drop of this kind, or a call that consumes one.
+fn ender(cx: &mut Context<'_>, kind: HandleId) -> OpId {
+    let net = cx.model.net();
+    let consumes = |op: &OpId| {
+        let mut params = net.ops[*op].handle_params();
+        params.any(|(_, taken, passing)| taken == kind && passing == Passing::Moved)
+    };
+    let drop = net.handles[kind].drop;
+    let enders = cx.ops.calls.iter().copied().filter(consumes).chain([drop]);
+    cx.random.pick_from(enders).unwrap_or(drop)
+}

@@ -1,0 +1,205 @@
+//! Races in which one call is caught halfway by several others: probes that watch it, or a call that laps it.
+
+use syncpetri_model::firing::Fault;
+use syncpetri_model::net::Passing;
+use syncpetri_model::scenario::{Action, Event, Task, VarKind};
+use syncpetri_model::{Value, VarId};
+
+use super::last_handles::leave;
+use super::plan::{Script, Step};
+use crate::arguments::Variables;
+use crate::context::Context;
+use crate::draft::Attempt;
+use crate::key::{Key, Topic};
+use crate::operations::ActionKind;
+use crate::random::Best;
+use crate::walk::Walk;
+
+/// How many valid candidates compete.
+const CANDIDATES: usize = 3;
+/// How many actions are drawn to find them.
+const DRAWS: usize = 16;
+
+/// The share of watched events, in percent, that can happen only once in the life of an object.
+const FINAL: u32 = 20;
+
+/// What an event scores beyond its rarity. None if it will not do.
+type Bonus<'a, 'm> = dyn Fn(&Walk<'m>, &Context<'m>, &Attempt) -> Option<f64> + 'a;
+
+/// An event that changes the marking, against probes that may see it halfway.
+pub(super) fn watched<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Script, Fault> {
+    let changes = |walk: &Walk<'m>, _: &Context<'m>, attempt: &Attempt| {
+        walk.changes_marking(attempt).then_some(0.0)
+    };
+    let mut watched = None;
+    if cx.random.percent(FINAL) {
+        watched = final_event(cx, walk)?;
+    }
+    if watched.is_none() {
+        watched = walk.rarest(cx, Key::new(Topic::Watched), None, &changes)?;
+    }
+    let Some(watched) = watched else {
+        return Ok(Script::new());
+    };
+    let mut probes = cx.ops.probes.clone();
+    cx.random.shuffle(&mut probes);
+    // A probe that reads nothing in the net seldom does in the library.
+    probes.sort_by_key(|probe| {
+        !cx.ops
+            .calls
+            .iter()
+            .any(|op| cx.conflicts.affects(*op, *probe))
+    });
+    let mut watchers = Vec::new();
+    for probe in probes {
+        if watchers.len() + 1 < cx.settings.limits.race_events {
+            watchers.extend(
+                walk.beside(cx, ActionKind::Call(probe), &watched.action)?
+                    .map(Step::Exact),
+            );
+        }
+    }
+    if watchers.is_empty() {
+        return Ok(Script::new());
+    }
+    Ok(vec![watchers, vec![Step::Exact(watched.action)]])
+}
+
+/// A call that closes something, or the drop of the last handle of a kind that the constructor made.
+fn final_event<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Option<Attempt>, Fault> {
+    let net = cx.model.net();
+    let closers = cx
+        .ops
+        .calls
+        .iter()
+        .copied()
+        .filter(|op| cx.conflicts.closes(*op));
+    let kinds = net
+        .handles
+        .iter_enumerated()
+        .filter(|(_, handle)| !handle.initial.is_empty());
+    let drops = kinds.map(|(kind, handle)| (handle.drop, Some(kind)));
+    let Some((op, kind)) = cx
+        .random
+        .pick_from(closers.map(|op| (op, None)).chain(drops))
+    else {
+        return Ok(None);
+    };
+    if let Some(kind) = kind {
+        leave(cx, walk, kind, 1)?;
+    }
+    let attempt = walk.try_any(cx, ActionKind::Call(op))?;
+    Ok(attempt.filter(|attempt| walk.is_irreversible(cx, attempt)))
+}
+
+/// A call that is repeated while another event is under way, so that what that one saw is long gone.
+pub(super) fn lapping<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Script, Fault> {
+    let most = cx.settings.limits.race_events;
+    let repeats = |walk: &Walk<'m>, cx: &Context<'m>, attempt: &Attempt| {
+        let Action::Call(op, args) = &attempt.action else {
+            return None;
+        };
+        let carries = args.iter().any(|arg| matches!(arg, Value::Fresh(_)));
+        let fits = walk.changes_marking(attempt) && !cx.conflicts.changes_lifecycle(*op);
+        fits.then_some(f64::from(carries))
+    };
+    let Some(lap) = walk.rarest(cx, Key::new(Topic::Lap), None, &repeats)? else {
+        return Ok(Script::new());
+    };
+    if walk.room() > most && cx.random.percent(60) {
+        walk.perform(lap.action.clone())?;
+    }
+    let topic = Key::new(Topic::Lap).with(lap.op.index());
+    let conflicts = |_: &Walk<'m>, cx: &Context<'m>, attempt: &Attempt| {
+        cx.conflicts.between(lap.op, attempt.op).then_some(0.0)
+    };
+    let Some(lapped) = walk.rarest(cx, topic, Some(&lap.action), &conflicts)? else {
+        return Ok(Script::new());
+    };
+    let room = most.saturating_sub(1);
+    let laps = cx.random.between(room.min(2), room.min(3));
+    Ok(vec![
+        vec![Step::Exact(lap.action); laps],
+        vec![Step::Exact(lapped.action)],
+    ])
+}
+
+impl<'m> Walk<'m> {
+    /// The event that has least often been chosen for `topic`, among a few that `bonus` accepts.
+    pub(super) fn rarest(
+        &mut self,
+        cx: &mut Context<'m>,
+        topic: Key,
+        rival: Option<&Action>,
+        bonus: &Bonus<'_, 'm>,
+    ) -> Result<Option<Attempt>, Fault> {
+        let mut best = Best::new();
+        let mut wanted = CANDIDATES;
+        for _ in 0..DRAWS {
+            let kinds = if self.is_deep(cx) && cx.random.percent(80) {
+                &self.swarm
+            } else {
+                &cx.ops.kinds
+            };
+            let Some(kind) = cx
+                .random
+                .pick(kinds)
+                .filter(|kind| cx.ops.acts_alone(*kind))
+            else {
+                continue;
+            };
+            let action = match rival {
+                Some(rival) => self.beside(cx, kind, rival)?,
+                None => self.fill(cx, kind)?,
+            };
+            if let Some(action) = action
+                && let Some(attempt) = self.try_action(action)?
+                && let Some(bonus) = bonus(self, cx, &attempt)
+            {
+                let key = topic.and(Key::of_event(attempt.op, &attempt.action));
+                best.offer(
+                    bonus + cx.coverage.novelty(key) + cx.random.jitter(),
+                    || (attempt, key),
+                );
+                wanted -= 1;
+                if wanted == 0 {
+                    break;
+                }
+            }
+        }
+        Ok(best.take().map(|(attempt, key)| {
+            cx.coverage.note(key);
+            attempt
+        }))
+    }
+
+    /// Whether it has repeated a cycle, whose calls are then its swarm.
+    pub(super) fn is_deep(&self, cx: &Context<'m>) -> bool {
+        self.max_events > cx.settings.limits.events
+    }
+
+    /// An action of this kind, with random arguments that another task can use while `rival` runs.
+    pub(super) fn beside(
+        &self,
+        cx: &mut Context<'m>,
+        kind: ActionKind,
+        rival: &Action,
+    ) -> Result<Option<Action>, Fault> {
+        let net = cx.model.net();
+        let scenario = &self.draft.scenario;
+        let rival = Event::new(Task::MAIN, rival.clone());
+        let is_usable = |var: VarId, passing: Passing| {
+            let is_sync =
+                matches!(scenario.vars[var].kind, VarKind::Handle(kind) if net.handles[kind].sync);
+            let mut claims = rival.inputs(net);
+            claims
+                .all(|(other, how)| other != var || is_sync && passing.max(how) == Passing::Shared)
+        };
+        let variables = Variables {
+            scenario,
+            ownership: &self.draft.replay.ownership,
+            is_usable: &is_usable,
+        };
+        cx.action(kind, &variables)
+    }
+}

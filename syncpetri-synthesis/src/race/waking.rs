@@ -1,0 +1,48 @@
+//! Races between a pending future and what releases it. Lost wake-ups are found here.
+
+use syncpetri_model::firing::Fault;
+use syncpetri_model::scenario::{Action, Waker};
+
+use super::plan::{Script, Step};
+use crate::context::Context;
+use crate::walk::Walk;
+
+pub(super) fn waking<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Script, Fault> {
+    let limits = cx.settings.limits;
+    if walk.waiter()?.is_none() || cx.random.percent(25) {
+        walk.park(cx)?;
+    }
+    let Some(mut waiter) = walk.waiter()?.filter(|_| walk.room() >= limits.race_events) else {
+        return Ok(Script::new());
+    };
+    let mut changes = walk.changes_for(cx, waiter)?;
+    cx.random.shuffle(&mut changes);
+    // Two releases that compete are the hardest for a library.
+    changes.sort_by_key(|change| change.release.is_none());
+    changes.truncate(
+        cx.random
+            .between(1, limits.race_events.saturating_sub(1).min(2)),
+    );
+    cx.random.shuffle(&mut changes);
+    // A library may wake a crowd in batches, of which the newest waiter is in the last.
+    if walk.futures().count() > limits.futures && cx.random.percent(50) {
+        waiter = walk.futures().last().unwrap_or(waiter);
+    }
+    let own = match cx.random.between(0, 3) {
+        0 => Action::Poll(waiter, Waker::Same),
+        1 => Action::Poll(waiter, Waker::New),
+        2 => Action::Await(waiter),
+        _ => Action::Cancel(waiter),
+    };
+    let apart = limits.tasks > changes.len() && cx.random.percent(25);
+    let others = changes
+        .into_iter()
+        .map(|change| Step::Exact(change.attempt.action));
+    let mut script = vec![vec![Step::Exact(own)]];
+    if apart {
+        script.extend(others.map(|step| vec![step]));
+    } else {
+        script.push(others.collect());
+    }
+    Ok(script)
+}

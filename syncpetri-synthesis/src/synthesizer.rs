@@ -1,0 +1,151 @@
+//! The source of scenarios, which decides what sort comes next.
+
+use syncpetri_model::Model;
+use syncpetri_model::firing::Fault;
+use syncpetri_model::scenario::{Family, Scenario};
+
+use crate::context::Context;
+use crate::coverage::Seen;
+use crate::fingerprint::fingerprint;
+use crate::trace::{Focus, Prefixes, Tours, legal, long, near_legal};
+use crate::walk::Walk;
+use crate::{Mix, Settings, race};
+
+/// After this many failures and duplicates in a row, a sort is taken to have no more.
+const ATTEMPTS: usize = 500;
+/// One legal trace in this many is long.
+const LONG_EVERY: u64 = 48;
+
+/// What [`Mix`] gives a share to.
+#[derive(Clone, Copy)]
+enum Sort {
+    Legal(Focus),
+    NearLegal,
+    Concurrent,
+}
+
+const SORTS: [Sort; 4] = [
+    Sort::Legal(Focus::Any),
+    Sort::Legal(Focus::Blocking),
+    Sort::NearLegal,
+    Sort::Concurrent,
+];
+
+/// An endless, seeded source of distinct scenarios, in constant memory.
+pub struct Synthesizer<'m> {
+    cx: Context<'m>,
+    seen: Seen,
+    tours: Tours,
+    prefixes: Prefixes<'m>,
+    /// The share of each of [`SORTS`], or zero once it has run out.
+    shares: [usize; 4],
+    drawn: u64,
+    legal_drawn: u64,
+}
+
+impl<'m> Synthesizer<'m> {
+    /// A synthesizer that has drawn nothing yet.
+    pub fn new(model: &'m Model, settings: Settings) -> Self {
+        let mut cx = Context::new(model, settings);
+        let Mix {
+            legal,
+            blocking,
+            near_legal,
+            concurrent,
+        } = cx.settings.mix;
+        let blocking = if cx.ops.blocking.is_empty() {
+            0
+        } else {
+            blocking
+        };
+        Self {
+            seen: Seen::new(),
+            tours: Tours::new(&mut cx),
+            prefixes: Prefixes::default(),
+            shares: [legal, blocking, near_legal, concurrent].map(usize::from),
+            drawn: 0,
+            legal_drawn: 0,
+            cx,
+        }
+    }
+
+    /// A new scenario of this family, named after it and a serial number. None if many attempts
+    /// found nothing new, and always for [`Family::Written`].
+    pub fn next(&mut self, family: Family) -> Result<Option<Scenario>, Fault> {
+        match family {
+            Family::Written => Ok(None),
+            Family::Legal => self.next_of(Sort::Legal(Focus::Any)),
+            Family::NearLegal => self.next_of(Sort::NearLegal),
+            Family::Concurrent => self.next_of(Sort::Concurrent),
+        }
+    }
+
+    /// A new scenario of a family drawn by [`Settings::mix`]. None when all have run out.
+    ///
+    /// The first few are tours, which together call each available operation so that it succeeds.
+    pub fn next_mixed(&mut self) -> Result<Option<Scenario>, Fault> {
+        while let Some(walk) = self.tours.next(&mut self.cx)? {
+            if let Some(scenario) = self.finish(walk, Family::Legal) {
+                return Ok(Some(scenario));
+            }
+        }
+        while let Some(op) = self.tours.next_blocked() {
+            let walk = race::around_blocked_call(&mut self.cx, op)?;
+            if let Some(scenario) = walk.and_then(|walk| self.finish(walk, Family::Concurrent)) {
+                return Ok(Some(scenario));
+            }
+        }
+        while let Some(position) = self.cx.random.weighted(&self.shares) {
+            match self.next_of(SORTS[position])? {
+                Some(scenario) => return Ok(Some(scenario)),
+                None => self.shares[position] = 0,
+            }
+        }
+        Ok(None)
+    }
+
+    /// Keeps `scenario` from being drawn.
+    pub(crate) fn exclude(&mut self, scenario: &Scenario) {
+        self.seen.insert(fingerprint(self.cx.model, scenario));
+    }
+
+    fn next_of(&mut self, sort: Sort) -> Result<Option<Scenario>, Fault> {
+        for _ in 0..ATTEMPTS {
+            let (walk, family) = match sort {
+                Sort::Legal(focus) => (self.legal(focus)?, Family::Legal),
+                Sort::NearLegal => (
+                    near_legal(&mut self.cx, &mut self.prefixes)?,
+                    Family::NearLegal,
+                ),
+                Sort::Concurrent => (
+                    race::race(&mut self.cx, &mut self.prefixes)?,
+                    Family::Concurrent,
+                ),
+            };
+            if let Some(scenario) = walk.and_then(|walk| self.finish(walk, family)) {
+                return Ok(Some(scenario));
+            }
+        }
+        Ok(None)
+    }
+
+    fn legal(&mut self, focus: Focus) -> Result<Option<Walk<'m>>, Fault> {
+        self.legal_drawn += 1;
+        if self.cx.settings.has_long_traces() && self.legal_drawn.is_multiple_of(LONG_EVERY) {
+            long(&mut self.cx, focus)
+        } else {
+            legal(&mut self.cx, focus, &mut self.prefixes).map(Some)
+        }
+    }
+
+    /// The walk's scenario, if it is new.
+    fn finish(&mut self, walk: Walk<'m>, family: Family) -> Option<Scenario> {
+        let model = self.cx.model;
+        if walk.draft.len() == 0 || !self.seen.insert(fingerprint(model, &walk.draft.scenario)) {
+            return None;
+        }
+        self.drawn += 1;
+        let name = format!("{}_{}", family.keyword()?, self.drawn);
+        Some(walk.draft.finish(name, family, model.args().to_vec()))
+    }
+}

@@ -1,0 +1,183 @@
+//! Long traces: a short cycle of calls, repeated up to a power of two.
+//!
+//! Blocks, batches and rings come in such sizes, and narrow counters wrap there.
+
+use syncpetri_model::firing::Fault;
+
+use super::Focus;
+use super::cycle::{Cycle, TEST_ROUNDS};
+use crate::context::Context;
+use crate::operations::{ActionKind, kinds_of};
+use crate::random::Best;
+use crate::walk::Walk;
+
+/// How many lasting cycles compete.
+const CANDIDATES: usize = 5;
+/// How many cycles are drawn to find them.
+const DRAWS: usize = 32;
+/// How many cycles are drawn after one prefix.
+const DRAWS_PER_PREFIX: usize = 8;
+/// The most probes after each event of a cycle.
+const PROBES: usize = 3;
+/// The most tokens that a cycle piles up before it starts to flow.
+const BACKLOG: usize = 40;
+/// Up to so many rounds, probes follow every event. Beyond, they come only near a power of two.
+const DENSE: usize = 70;
+
+/// A number of rounds, and its weight.
+type Size = (usize, usize);
+
+const TRACE_SIZES: [Size; 4] = [(32, 35), (64, 20), (128, 5), (256, 40)];
+/// Each event costs as much as there are calls pending, so a crowd stays smaller.
+const CROWD_SIZES: [Size; 2] = [(32, 50), (64, 50)];
+/// Every schedule of a race runs its prefix again.
+const PREFIX_SIZES: [Size; 5] = [(8, 15), (16, 15), (32, 55), (64, 13), (256, 2)];
+
+pub(crate) fn long<'m>(cx: &mut Context<'m>, focus: Focus) -> Result<Option<Walk<'m>>, Fault> {
+    let Some((mut walk, cycle)) = rarest_cycle(cx, focus)? else {
+        return Ok(None);
+    };
+    let ordinary = cx.settings.limits.events;
+    let end = walk.max_events - ordinary;
+    let ahead = perhaps_run_ahead(cx, &mut walk, &cycle)?;
+    let sizes: &[Size] = if cycle.piles_up {
+        &CROWD_SIZES
+    } else {
+        &TRACE_SIZES
+    };
+    let rounds = size(cx, sizes, end / (cycle.actions.len() + 1)) + cx.random.between(0, 4);
+    let mut probes = cx.probes_of(&cycle.ops);
+    cx.random.shuffle(&mut probes);
+    probes.truncate(if cycle.piles_up { 1 } else { PROBES });
+    for round in TEST_ROUNDS + 1..rounds {
+        let is_critical = is_near_power(round) || is_near_power(round + ahead);
+        let probes = if is_critical || rounds <= DENSE {
+            &probes[..]
+        } else {
+            &[]
+        };
+        let lasted = walk.repeat(&cycle, &mut |walk| {
+            for probe in probes {
+                walk.perform_any(cx, ActionKind::Call(*probe))?;
+            }
+            if is_critical && !cycle.piles_up {
+                walk.add_refusals(cx, &cycle)?;
+            }
+            Ok(())
+        })?;
+        if !lasted || walk.draft.len() >= end {
+            break;
+        }
+    }
+
+    walk.probe(cx, PROBES, &cycle.ops)?;
+    if cx.random.percent(70) {
+        walk.release(cx)?;
+    }
+    walk.swarm.extend(cx.swarm());
+    let length = walk.draft.len() + cx.random.between(1, ordinary / 3);
+    walk.wander(cx, length)?;
+    walk.observe(cx, &[])?;
+    Ok(Some(walk))
+}
+
+/// A walk that stops just short of a power of two, or just past it with a crowd or a buffer that has
+/// since been nearly drained. Its swarm has the calls of its cycle.
+pub(crate) fn deep_prefix<'m>(cx: &mut Context<'m>) -> Result<Option<Walk<'m>>, Fault> {
+    let Some((mut walk, cycle)) = rarest_cycle(cx, Focus::Any)? else {
+        return Ok(None);
+    };
+    let ordinary = cx.settings.limits.events;
+    let ahead = perhaps_run_ahead(cx, &mut walk, &cycle)?;
+    let most = if cycle.piles_up {
+        32
+    } else {
+        (walk.max_events - ordinary) / (cycle.actions.len() + 1)
+    };
+    let power = size(cx, &PREFIX_SIZES, most);
+    let drains = cycle.stores && cx.random.percent(50);
+    let rounds = if cycle.piles_up || drains {
+        power + cx.random.between(0, 2)
+    } else {
+        power.saturating_sub(cx.random.between(0, 3) + cx.random.between(0, 1) * ahead)
+    };
+    for _ in TEST_ROUNDS + 1..rounds {
+        if !walk.repeat(&cycle, &mut |_| Ok(()))? {
+            break;
+        }
+    }
+    let mut ops = cycle.ops;
+    if cycle.stores
+        && let Some(receive) = cx.random.pick(&cx.ops.receives)
+    {
+        ops.push(receive);
+        if drains {
+            let left = cx.random.between(1, 3);
+            walk.saturate(cx, receive, rounds.saturating_sub(left))?;
+        }
+    }
+    walk.swarm = kinds_of(cx.model.net(), &ops);
+    walk.max_events = walk.max_events.min(walk.draft.len() + ordinary * 2 / 3);
+    Ok(Some(walk))
+}
+
+/// One of the sizes up to `most`, or else `most`.
+fn size(cx: &mut Context<'_>, sizes: &[Size], most: usize) -> usize {
+    let fitting = sizes.iter().take_while(|(size, _)| *size <= most);
+    let weights: Vec<_> = fitting.map(|(_, weight)| *weight).collect();
+    cx.random
+        .weighted(&weights)
+        .map_or(most, |position| sizes[position].0)
+}
+
+/// The calls before the cycle are not counted, so the boundary may come a few rounds early.
+fn is_near_power(count: usize) -> bool {
+    let power = count.saturating_sub(2).next_power_of_two();
+    power >= 32 && count + 6 >= power
+}
+
+fn perhaps_run_ahead(
+    cx: &mut Context<'_>,
+    walk: &mut Walk<'_>,
+    cycle: &Cycle,
+) -> Result<usize, Fault> {
+    if cycle.flows && cx.random.percent(50) {
+        walk.run_ahead(cycle, BACKLOG)
+    } else {
+        Ok(0)
+    }
+}
+
+/// A cycle, and a walk that ends with its first rounds.
+fn rarest_cycle<'m>(
+    cx: &mut Context<'m>,
+    focus: Focus,
+) -> Result<Option<(Walk<'m>, Cycle)>, Fault> {
+    let mut best = Best::new();
+    let mut wanted = CANDIDATES;
+    let mut prefix = focus.new_walk(cx);
+    for draw in 1..=DRAWS {
+        let mut walk = prefix.clone();
+        walk.max_events = cx.settings.limits.long_events;
+        if let Some(cycle) = walk.find_cycle(cx, focus)? {
+            let rarity = cx.slow_coverage.novelty(cycle.effect)
+                + cx.slow_coverage.novelty(cycle.events) / 4.0;
+            // Messages that flow through are what makes a library reuse its memory.
+            let weight = if cycle.flows { 2.0 } else { 1.0 };
+            best.offer(rarity * weight, || (walk, cycle));
+            wanted -= 1;
+            if wanted == 0 {
+                break;
+            }
+        }
+        if draw % DRAWS_PER_PREFIX == 2 {
+            prefix = focus.new_walk(cx);
+            let length = cx.random.smallish(0, prefix.max_events / 3);
+            prefix.wander(cx, length)?;
+        }
+    }
+    Ok(best.take().inspect(|(_, cycle)| {
+        cx.slow_coverage.note(cycle.effect);
+        cx.slow_coverage.note(cycle.events);
+    }))
+}

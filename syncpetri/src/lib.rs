@@ -36,11 +36,11 @@ macro_rules! scenario {
 /// Inside a [`#[scenarios]`](macro@scenarios) module, accepts a known finding:
 /// `accept! { "the reason"; scenario name { … } }`.
 ///
-/// A finding is accepted if it has the same symptom as that scenario's, and its witness uses all
-/// the operations that this one does. The scenario gets a test, which fails once the finding has gone.
+/// It covers the findings that have the same cause as that scenario's, and no others. The scenario
+/// gets a test, which fails once the finding has gone.
 ///
-/// A fault with several symptoms takes a scenario for each, after the one reason. Attributes on the
-/// macro go to the tests: `#[cfg_attr(not(loom), ignore)]` suits a fault that only loom can reach.
+/// One reason may be followed by several scenarios. Attributes on the macro go to their tests:
+/// `#[cfg_attr(not(loom), ignore)]` suits a fault that only a build on loom can show.
 #[macro_export]
 macro_rules! accept {
     ($($finding:tt)*) => {

@@ -60,7 +60,7 @@ fn a_permit_that_does_not_survive_close_fails_the_papers_scenario() {
 }
 
 #[test]
-fn a_crash_is_not_a_clean_run() {
+fn a_crash_is_a_finding() {
     let tokio = patched_tokio(
         "aborting-tokio",
         "src/sync/oneshot.rs",
@@ -71,15 +71,21 @@ fn a_crash_is_not_a_clean_run() {
         &["hunt", "oneshot", "--tokio", tokio.to_str().unwrap()],
         "8",
     );
-    assert!(code == Some(1) && text.contains("crashed"), "{text}");
+    assert!(
+        code == Some(3) && text.contains("finding: outcome "),
+        "{text}"
+    );
 }
 
 #[test]
 fn leaves_out_what_an_old_tokio_lacks() {
-    let (code, text) = xtask(&["hunt", "oneshot", "--tokio", "1.0.1"], "80");
+    let (code, text) = xtask(
+        &["hunt", "oneshot", "--tokio", "1.0.1", "--engine", "steps"],
+        "80",
+    );
     let left_out = text.lines().find(|line| line.starts_with("left out"));
     let left_out: Vec<_> = left_out.unwrap_or_default().split(", ").collect();
-    assert!(matches!(code, Some(0 | 3)), "{text}");
+    assert_eq!(code, Some(0), "{text}");
     assert!(
         left_out.contains(&"is_terminated") && !left_out.contains(&"recv"),
         "{text}"

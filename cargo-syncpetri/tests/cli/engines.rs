@@ -24,82 +24,88 @@ fn place_of(comment: &str) -> String {
 }
 
 fn findings(ended: &Ended) -> Vec<&str> {
-    let is_finding =
-        |line: &&str| line.starts_with("SemanticFailure") || line.starts_with("replay:");
+    let is_finding = |line: &&str| line.starts_with("SemanticFailure") || line.starts_with("  = ");
     let mut lines: Vec<_> = ended.text.lines().filter(is_finding).collect();
     lines.sort_unstable();
     lines
 }
 
 #[test]
-fn preempt_finds_what_lies_inside_calls() {
+fn plain_cargo_test_finds_what_lies_inside_calls() {
     let fixture = races("races");
-    let preempt = |filter: &str| {
-        fixture
-            .syncpetri(&format!("test --engine preempt {filter}"))
-            .run()
-    };
-    preempt("sound_")
-        .exits(0)
-        .says("36 filtered out")
-        .omits("cut short");
-    preempt("--lib")
-        .exits(0)
-        .says("without_syncpetri_links_and_runs ... ok");
-    preempt("faulty_bank")
-        .exits(3)
+    let test = |filter: &str| fixture.cargo(&format!("test --test suites {filter}")).run();
+    // Two at once, while the twin is still to be built.
+    let [sound, bank] = std::thread::scope(|scope| {
+        let runs = ["sound_", "faulty_bank"].map(|filter| scope.spawn(move || test(filter)));
+        runs.map(|run| run.join().unwrap())
+    });
+    let announcement = "building the instrumented twin";
+    assert_eq!(
+        (sound.text.clone() + &bank.text)
+            .matches(announcement)
+            .count(),
+        1
+    );
+    sound.exits(0).says("36 passed").omits("cut short");
+    bank.exits(101)
         .says("never returns: every thread is blocked")
         .says(&place_of("the other order"));
-    preempt("faulty_doorway::explore_1")
-        .exits(3)
-        .says("never returns: it spins");
-    preempt("faulty_latch")
-        .exits(3)
+    test("faulty_doorway::explore_1")
+        .exits(101)
+        .says("never returns: it spins")
+        .omits(announcement);
+    test("faulty_latch")
+        .exits(101)
         .says("liveness layer")
         .says("wait(latch)");
 
-    let counter = preempt("faulty_counter")
-        .exits(3)
-        .says("(outcome layer, race bug)");
-    let counter = counter.says(&place_of("the lost update"));
-    assert_eq!(findings(&counter), findings(&preempt("faulty_counter")));
-    let replay = counter
-        .text
-        .split_once("replay: SYNCPETRI_REPLAY='")
-        .unwrap()
-        .1;
-    let (scenario, arguments) = replay
-        .lines()
-        .next()
-        .unwrap()
-        .split_once("' cargo syncpetri")
-        .unwrap();
-    let replayed = fixture
-        .syncpetri(arguments)
-        .env("SYNCPETRI_REPLAY", scenario)
-        .run();
-    replayed
-        .exits(3)
-        .says("1 failed")
+    let counter = test("faulty_counter")
+        .exits(101)
+        .says("(outcome layer, race bug)")
+        .says(&place_of("the lost update"));
+    let mut command = fixture.syncpetri("test --engine preempt --test suites faulty_counter");
+    assert_eq!(findings(&counter), findings(&command.run().exits(3)));
+    let (_, replay) = counter.text.split_once("replay: ").unwrap();
+    let mut shell = fixture.command("sh", "-c");
+    (shell.arg(replay.lines().next().unwrap()).run())
+        .exits(101)
+        .says("0 passed; 1 failed")
         .says(&place_of("the lost update"));
 }
 
 #[test]
-fn a_plain_build_has_no_hooks_and_does_not_pretend_to() {
+fn a_test_with_no_twin_says_so_and_one_whose_twin_is_broken_fails() {
     let fixture = races("races-plain");
-    let test = |engine: &str, filter: &str| {
-        let mut cargo = fixture.cargo(&format!("test --test suites {filter}"));
-        cargo
+    let built = fixture.cargo("test --test suites --no-run").run().exits(0);
+    let (_, binary) = built.text.rsplit_once(" (").unwrap();
+    let binary = binary.trim_end().trim_end_matches(')');
+    // As an archive of nextest's has it.
+    std::fs::copy(binary, fixture.root.join("copy")).unwrap();
+    let copy = |engine: &str, filter: &str| {
+        let mut command = fixture.command(fixture.root.join("copy").to_str().unwrap(), filter);
+        command
             .env("SYNCPETRI_ENGINE", engine)
             .env("SYNCPETRI_BUDGET", "64")
             .run()
     };
-    test("", "faulty_counter").exits(0);
-    test("preempt", "sound_counter")
-        .exits(101)
-        .says("this build is not instrumented");
-    test("threads", "sound_counter -- --show-output")
+    copy("", "sound_bank --show-output")
         .exits(0)
-        .says("threads, switching where");
-    test("threads", "sound_bank").exits(0);
+        .says(
+            "note: races run on `threads`, not on `preempt`: this test is not where cargo built it",
+        )
+        .says("(threads, switching where")
+        .says("observed 2 of 2 cases");
+    copy("steps", "faulty_counter --show-output")
+        .exits(0)
+        .says("(steps, switching between calls)")
+        .omits("threads");
+    copy("preempt", "sound_counter")
+        .exits(101)
+        .says("the `preempt` engine cannot run: this test is not where");
+
+    fixture.append("src/lib.rs", "const BROKEN: u8 = \"\";");
+    (fixture.command(binary, "sound_counter::explore_1").run())
+        .exits(101)
+        .says("the instrumented twin of this test does not build")
+        .says("error[E0308]: mismatched types");
 }

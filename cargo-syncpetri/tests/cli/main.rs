@@ -1,6 +1,8 @@
 //! Runs the real command on small crates.
 
 mod caches;
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+mod cases;
 mod check;
 mod engines;
 mod files;
@@ -8,6 +10,7 @@ mod first_use;
 mod hidden_bugs;
 mod http;
 mod interruptions;
+mod isolation;
 mod losses;
 mod manual;
 mod pictures;
@@ -15,3 +18,4 @@ mod replay;
 mod settings;
 mod support;
 mod upkeep;
+mod verdicts;

@@ -50,10 +50,7 @@ fn new_crate(name: &str, library: &str) -> Fixture {
 fn follow_by_path(page: &str, name: &str) {
     let fixture = new_crate(name, name);
     follow(page, &fixture, |line| {
-        match line.strip_prefix("cargo syncpetri") {
-            Some(arguments) => fixture.syncpetri(arguments),
-            None => fixture.cargo(line.trim_start_matches("cargo")),
-        }
+        fixture.cargo(line.trim_start_matches("cargo"))
     });
 }
 

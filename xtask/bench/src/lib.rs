@@ -12,13 +12,22 @@ pub type Task = Box<dyn FnMut(usize) + Send>;
 
 /// Prints the executions that `run` gives, and the seconds of CPU time that it takes once warm.
 pub fn measure(run: impl Fn() -> usize) {
-    run();
-    let (start, mut runs, mut executions) = (ProcessTime::now(), 0, 0);
-    while start.elapsed() < Duration::from_millis(200) {
-        executions = run();
+    measure_own_time(|| {
+        let start = ProcessTime::now();
+        (run(), start.elapsed())
+    });
+}
+
+/// The same for a run in another process, which tells its own time.
+pub fn measure_own_time(run: impl Fn() -> (usize, Duration)) {
+    let (executions, _) = run();
+    let mut spent = Duration::ZERO;
+    let mut runs = 0;
+    while spent < Duration::from_millis(200) {
+        spent += run().1;
         runs += 1;
     }
-    let seconds = start.elapsed().as_secs_f64() / f64::from(runs);
+    let seconds = spent.as_secs_f64() / f64::from(runs);
     println!("\nmeasured: {executions} {seconds}");
 }
 
@@ -83,7 +92,7 @@ macro_rules! suite {
         #[test]
         fn ours() {
             let scenario = std::env::var("BENCH_SCENARIO").unwrap();
-            $crate::measure(|| {
+            $crate::measure_own_time(|| {
                 let report = suite::SUITE.run(&scenario);
                 assert!(report.finding().is_none(), "{report}");
                 // Only the rate counts on `preempt`, where the limit on executions comes first.
@@ -91,7 +100,7 @@ macro_rules! suite {
                     report.is_complete() || report.executions() > 10_000,
                     "{report}"
                 );
-                report.executions()
+                (report.executions(), report.time())
             });
         }
     };

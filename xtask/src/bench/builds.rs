@@ -1,4 +1,4 @@
-//! What SyncPetri adds to the build of a crate that sets no profile, so that nothing is optimised.
+//! How the build and the tests of a crate grow with its net.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -22,10 +22,6 @@ struct UserCrate(TempDir);
 pub fn measure() -> Result<Figures> {
     let user = UserCrate::new()?;
     let mut figures = Figures::new();
-    user.write(&counters(COUNTERS))?;
-    let cold = Usage::of(&mut user.cargo(&["test", "--no-run"]))?;
-    figures.insert("cold_build_s".to_owned(), cold.seconds);
-    figures.extend(cold.figures("cold_build"));
 
     let mut largest: f64 = 0.0;
     let nets = workspace::root().join("syncpetri/src/nets");
@@ -44,7 +40,10 @@ pub fn measure() -> Result<Figures> {
         figures.insert(format!("net_{factor}x_expand_ms"), milliseconds);
         figures.extend(check.figures(&format!("net_{factor}x_check")));
         let mut test = Command::new(user.test_binary()?);
-        test.arg("explore_1").env(env::BUDGET, "1x");
+        test.arg("explore_1").env(env::ENGINE, "steps");
+        // The first run builds the twin.
+        Usage::of(test.env(env::BUDGET, "400"))?;
+        test.env(env::BUDGET, "1x");
         figures.extend(Usage::of(&mut test)?.figures(&format!("net_{factor}x_test")));
     }
     Ok(figures)

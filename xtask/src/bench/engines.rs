@@ -51,6 +51,10 @@ pub fn measure() -> Result<Figures> {
         Contender::ours("trace_1x", &orders, Steps, "short"),
         Contender::ours("trace_10x", &orders, Steps, "long"),
     ];
+    // The first runs build the twins.
+    for contender in &mut contenders {
+        Usage::of(&mut contender.command)?;
+    }
     // They take turns, so that a slow moment of the machine hits all alike.
     for _ in 0..ROUNDS {
         contenders.iter_mut().try_for_each(Contender::run)?;

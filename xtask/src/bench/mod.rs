@@ -3,6 +3,7 @@
 mod bugs;
 mod builds;
 mod engines;
+mod release;
 mod suites;
 mod usage;
 
@@ -19,7 +20,7 @@ type Figures = BTreeMap<String, f64>;
 #[derive(clap::Args)]
 pub struct Options {
     /// What to time.
-    #[arg(default_values = ["engines", "suites", "builds"])]
+    #[arg(default_values = ["engines", "suites", "builds", "release"])]
     parts: Vec<Part>,
     /// Print one JSON object.
     #[arg(long)]
@@ -32,8 +33,10 @@ enum Part {
     Engines,
     /// A whole suite, and how it grows with the budget.
     Suites,
-    /// A cold build, the expansion of nets, and how both a build and a run grow with the net.
+    /// The expansion of nets, and how both a build and a run grow with the net.
     Builds,
+    /// The cold build and the mpsc suite, beside those of the first release.
+    Release,
     /// The time to each published race, on `preempt` and on `threads`.
     Bugs,
 }
@@ -45,6 +48,7 @@ pub fn main(options: &Options) -> Result<()> {
             Part::Engines => engines::measure()?,
             Part::Suites => suites::measure()?,
             Part::Builds => builds::measure()?,
+            Part::Release => release::measure()?,
             Part::Bugs => bugs::measure()?,
         });
     }

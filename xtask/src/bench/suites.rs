@@ -14,14 +14,15 @@ pub fn measure() -> Result<Figures> {
     let mut figures = Figures::new();
     for engine in [EngineName::Steps, EngineName::Loom] {
         let built = Suite::new("mpsc", Some(engine))?.build(&tokio)?;
-        let usage = Usage::of(built.command().env(env::BUDGET, "1x"))?;
-        figures.extend(usage.figures(&format!("suite_{engine}")));
-        figures.insert(format!("suite_{engine}_s"), usage.seconds);
         let run = Run {
             env: vec![(env::BUDGET, "1x".to_owned())],
             ..Run::default()
         };
+        // This also builds the twin.
         let outcome = run.all(&built)?;
+        let usage = Usage::of(built.command().env(env::BUDGET, "1x"))?;
+        figures.extend(usage.figures(&format!("suite_{engine}")));
+        figures.insert(format!("suite_{engine}_s"), usage.seconds);
         figures.insert(
             format!("suite_{engine}_scenarios"),
             outcome.scenarios as f64,

@@ -1,0 +1,51 @@
+//! The crate `fixtures/cases`, which is built once for all the tests that run its suites.
+
+use std::process::Command;
+use std::sync::LazyLock;
+
+use crate::support::{Ended, Fixture, Run};
+
+pub static CASES: LazyLock<Fixture> = LazyLock::new(|| {
+    // Under nextest each test is a process, and must not rewrite another's crate.
+    let test = std::env::var("NEXTEST_TEST_NAME").unwrap_or_default();
+    let fixture = Fixture::bare(&format!("cases{}", test.replace(':', "-"))).with_twin();
+    let others = "async-lock = '=2.7.0'\ncrossbeam-skiplist = '0.1.3'\n[features]\nextra = []\n";
+    fixture.append("Cargo.toml", others);
+    let source = Fixture::workspace().join("cargo-syncpetri/tests/fixtures/cases");
+    fixture.copy(&source, "tests/cases");
+    fixture
+});
+
+/// `cargo test`, for the tests that `filter` selects.
+pub fn test(filter: &str) -> Command {
+    CASES.cargo(&format!("test --test cases -- {filter}"))
+}
+
+/// The scenario of each finding that exploration has printed, on one line.
+pub fn witnesses(ended: &Ended) -> Vec<&str> {
+    let lines = ended.stdout.lines();
+    let lines = lines.filter(|line| line.starts_with("replay: ") || line.starts_with("    in "));
+    let scenarios = lines.filter_map(|line| line.split_once("scenario witness "));
+    scenarios
+        .map(|(_, rest)| &rest[..=rest.rfind('}').unwrap()])
+        .collect()
+}
+
+/// Runs the last command that a finding has printed.
+pub fn replay(ended: &Ended) -> Command {
+    let mut lines = ended.stdout.lines().rev();
+    let command = lines.find_map(|line| line.strip_prefix("replay: "));
+    let mut shell = CASES.command("sh", "-c");
+    shell.arg(command.unwrap());
+    shell
+}
+
+#[track_caller]
+pub fn passes(command: &mut Command) -> Ended {
+    command.run().exits(0).omits("ok. 0 passed")
+}
+
+#[track_caller]
+pub fn fails(command: &mut Command) -> Ended {
+    command.run().exits(101).says("test result: FAILED")
+}

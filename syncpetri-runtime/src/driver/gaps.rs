@@ -89,6 +89,9 @@ impl Driver {
             Confinement::NotSync(handle) => {
                 format!("races that share a `{handle}`, which is not `Sync`")
             }
+            Confinement::Local(handle) => {
+                format!("races that use a `{handle}` on another thread, since it is neither `Send` nor `Sync`")
+            }
             Confinement::FutureNotSend(op) => {
                 format!("races that move the future of `{op}`, which is not `Send`")
             }

@@ -96,7 +96,7 @@ impl Mobility {
         match self.sync {
             true => Ok(None),
             false if self.may_own() => Ok(Some(this_thread())),
-            false => Err(Denied::NotSync(self.name)),
+            false => Err(Denied::Local(self.name)),
         }
     }
 }
@@ -113,6 +113,7 @@ pub(super) enum Denied {
     WrongKind,
     NotSend(&'static str),
     NotSync(&'static str),
+    Local(&'static str),
     FutureNotSend(&'static str),
 }
 
@@ -124,6 +125,7 @@ impl Denied {
             Self::WrongKind => refuse("a step takes a handle of another type"),
             Self::NotSend(handle) => Confinement::NotSend(handle.to_owned()),
             Self::NotSync(handle) => Confinement::NotSync(handle.to_owned()),
+            Self::Local(handle) => Confinement::Local(handle.to_owned()),
             Self::FutureNotSend(op) => Confinement::FutureNotSend(op.to_owned()),
         };
         std::panic::resume_unwind(Box::new(Crash::Confined(confinement)))

@@ -115,11 +115,12 @@ fn marks<H: 'static>(bench: &Bench) -> [Option<String>; 3] {
 
 #[test]
 fn another_thread_may_do_what_the_type_allows() {
-    let (send, sync) = (|| Some("!Send".to_owned()), || Some("!Sync".to_owned()));
+    let send = || Some("!Send".to_owned());
+    let both = || Some("!Send, !Sync".to_owned());
     assert_eq!(marks::<Free>(&bench!(Free)), [None, None, None]);
     assert_eq!(marks::<OnlySend>(&bench!(OnlySend)), [None, None, None]);
     assert_eq!(marks::<OnlySync>(&bench!(OnlySync)), [None, send(), send()]);
-    assert_eq!(marks::<Neither>(&bench!(Neither)), [sync(), send(), send()]);
+    assert_eq!(marks::<Neither>(&bench!(Neither)), [both(), send(), send()]);
 }
 
 #[test]

@@ -132,6 +132,8 @@ pub(crate) enum Crash {
 pub(crate) enum Confinement {
     NotSend(String),
     NotSync(String),
+    /// Neither `Send` nor `Sync`, so not even as its one user may another thread have it.
+    Local(String),
     FutureNotSend(String),
 }
 
@@ -183,6 +185,11 @@ impl fmt::Display for Confinement {
                 f,
                 "a `{handle}` is used or dropped on another thread than made it, but its type is \
                  not `Send`; mark it in the net: `handle {handle} …, !Send`"
+            ),
+            Self::Local(handle) => write!(
+                f,
+                "a `{handle}` is used on another thread than made it, but its type is neither `Send` \
+                 nor `Sync`; mark it in the net: `handle {handle} …, !Send, !Sync`"
             ),
             Self::NotSync(handle) => write!(
                 f,

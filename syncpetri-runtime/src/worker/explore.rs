@@ -100,6 +100,10 @@ fn confined(net: &Net, confinements: &[Confinement]) -> Net {
             match confinement {
                 Confinement::NotSend(name) => handle.send &= handle.name != *name,
                 Confinement::NotSync(name) => handle.sync &= handle.name != *name,
+                Confinement::Local(name) => {
+                    handle.send &= handle.name != *name;
+                    handle.sync &= handle.name != *name;
+                }
                 // A future is as mobile as what it holds.
                 Confinement::FutureNotSend(name) => {
                     let ops = net.ops.iter().filter(|op| op.name == *name);

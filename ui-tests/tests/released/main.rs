@@ -1,5 +1,6 @@
 //! What users wrote against a release. These files only grow: a change that needs an edit here is a break.
 
+mod contention;
 mod language;
 mod stock_nets;
 mod suite;

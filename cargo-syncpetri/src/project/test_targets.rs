@@ -68,7 +68,7 @@ impl<'a> Tests<'a> {
 
     /// Runs them from the plain test binary, for a run that has no use for the instrumented twin.
     pub fn without_twin(self) -> Self {
-        self.with("SYNCPETRI_TWIN", "off")
+        self.with(env::TWIN, "off")
     }
 
     /// Hides a variable from the build and the run.

@@ -51,7 +51,6 @@ mod concurrent_queue {
         q.capacity().unwrap_or(0)
     }
 
-    #[cfg_attr(not(loom), ignore = "needs a switch inside a call")]
     syncpetri::accept! {
         "2.5.0 refuses a push to its one slot while a pop that has emptied it is still running";
         scenario empty_and_full_at_once for queue<1> {
@@ -59,33 +58,12 @@ mod concurrent_queue {
             par { { pop(q); } { pop(q); push(q, m2); } }
         }
     }
-    #[cfg_attr(not(loom), ignore = "needs a switch inside a call")]
     syncpetri::accept! {
         "in 2.5.0 a `force_push` on a full queue overwrites the tail, and so undoes a racing `close`";
         scenario lost_close_then_is_closed for queue<2> {
             force_push(q, m1); force_push(q, m2);
             par { { force_push(q, m3); } { close(q); } }
             is_closed(q);
-        }
-        scenario lost_close_then_push for queue<2> {
-            force_push(q, m1); force_push(q, m2);
-            par { { force_push(q, m3); } { close(q); } }
-            push(q, m4);
-        }
-        scenario lost_close_then_force_push for queue<2> {
-            force_push(q, m1); force_push(q, m2);
-            par { { force_push(q, m3); } { close(q); } }
-            force_push(q, m4);
-        }
-        scenario lost_close_then_close for queue<2> {
-            force_push(q, m1); force_push(q, m2); force_push(q, m3); force_push(q, m4); force_push(q, m5);
-            par { { close(q); } { force_push(q, m6); } }
-            close(q);
-        }
-        scenario lost_close_then_pop for queue<2> {
-            force_push(q, m1); force_push(q, m2); force_push(q, m3); force_push(q, m4); force_push(q, m5);
-            par { { close(q); } { force_push(q, m6); } }
-            pop(q); pop(q); pop(q);
         }
     }
     #[cfg_attr(not(loom), ignore = "needs loom's model of memory")]
@@ -111,5 +89,48 @@ mod concurrent_queue {
             par { { force_push(q, m3); } { close(q); } }
             close(q);
         }
+    }
+}
+
+/// The first two findings, without SyncPetri: `cargo test -p queue -- --ignored plain::`.
+#[cfg(not(loom))]
+mod plain {
+    use std::sync::Arc;
+
+    use concurrent_queue::ConcurrentQueue;
+    use plain_threads::race_until;
+
+    fn full(cap: usize) -> Arc<ConcurrentQueue<usize>> {
+        let queue = ConcurrentQueue::bounded(cap);
+        (0..cap).for_each(|m| queue.push(m).unwrap());
+        Arc::new(queue)
+    }
+
+    #[test]
+    #[ignore = "it repeats a race until the fault shows"]
+    fn empty_and_full_at_once() {
+        race_until(
+            || {
+                let queue = full(1);
+                (Arc::clone(&queue), (queue, false))
+            },
+            |queue| _ = queue.pop(),
+            |(queue, seen)| *seen = queue.pop().is_err() && queue.push(1).is_err(),
+            |_, (_, seen)| seen,
+        );
+    }
+
+    #[test]
+    #[ignore = "it repeats a race until the fault shows"]
+    fn lost_close() {
+        race_until(
+            || {
+                let queue = full(2);
+                (Arc::clone(&queue), queue)
+            },
+            |queue| _ = queue.force_push(2),
+            |queue| assert!(queue.close()),
+            |queue, _| !queue.is_closed(),
+        );
     }
 }

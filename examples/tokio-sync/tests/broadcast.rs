@@ -1,4 +1,12 @@
 //! tokio's broadcast channel.
 
-#[syncpetri::scenarios(model = syncpetri::nets::broadcast<{1, 2, 3}>)]
+syncpetri::petri_net! {
+    /// `tokio::sync::broadcast::channel(CAP)`: the stock net, and the finding of `src/findings/broadcast.rs`.
+    net broadcast<const CAP: usize> extends syncpetri::nets::broadcast<CAP> {
+        /// It is true while the last sender is still closing the channel.
+        exact is_closed(&Receiver) = Sender == Closing;
+    }
+}
+
+#[syncpetri::scenarios(model = broadcast<{1, 2, 3}>)]
 mod tokio_broadcast {}

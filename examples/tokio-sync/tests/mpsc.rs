@@ -1,7 +1,68 @@
 //! tokio's bounded channel.
 
+syncpetri::petri_net! {
+    // The finding: a poll that races with its grant takes the slots again, for a moment.
+    schema queued_twice {
+        $name($params) for $slots { $rules in Queue { $waiting } } => {
+            queued $name($params) for $slots {
+                $rules
+                in Queue {
+                    $waiting
+                    may step { when Open > 0 && got >= $slots && got < 2 * $slots; take Cap; got += 1; }
+                }
+            }
+        }
+    }
+
+    /// `tokio::sync::mpsc::channel(CAP)`: the stock net, and the findings of `src/findings/mpsc.rs`.
+    net mpsc<const CAP: usize> extends syncpetri::nets::mpsc<CAP> {
+        /// `Receiver::is_closed`. It is true while the last sender is still closing the channel.
+        exact rx_is_closed(&Receiver) = Open == 0 || Strong == 0;
+
+        queued_twice send(&Sender, m: Msg) for 1 {
+            step { when Open > 0; take Cap; goto Admitted; }
+            state Admitted { step { put Buf(m); goto Writing; } cancel { put Cap; } }
+            state Writing { Sent {} }
+            in Queue {
+                step { when Open > 0 && got >= 1; put Cap * (got - 1); goto Admitted; }
+                Closed(m) { when Open == 0; put Cap * got; }
+                cancel { put Cap * got; }
+            }
+        }
+        queued_twice reserve(&Sender) for 1 {
+            Reserved(Permit) { when Open > 0; take Cap; }
+            in Queue {
+                Reserved(Permit) { when Open > 0 && got >= 1; put Cap * (got - 1); }
+                Closed { when Open == 0; put Cap * got; }
+                cancel { put Cap * got; }
+            }
+        }
+        /// Any error is `Failed`.
+        queued_twice reserve_many(&Sender, n: 0..=CAP + 1) for n {
+            Reserved(PermitIterator(n)) { when Open > 0; take Cap * n; }
+            Failed { when n > CAP; }
+            in Queue {
+                Reserved(PermitIterator(n)) { when Open > 0 && got >= n; put Cap * (got - n); }
+                Failed { when Open == 0; put Cap * got; }
+                cancel { put Cap * got; }
+            }
+        }
+        queued_twice reserve_owned(Sender) for 1 {
+            Reserved(OwnedPermit) { when Open > 0; take Cap; }
+            cancel { take Strong; goto Leaving; }
+            state Released { cancel { take Strong; goto Leaving; } }
+            state Leaving { cancel {} }
+            in Queue {
+                Reserved(OwnedPermit) { when Open > 0 && got >= 1; put Cap * (got - 1); }
+                Closed { when Open == 0; put Cap * got; take Strong; }
+                cancel { put Cap * got; goto Released; }
+            }
+        }
+    }
+}
+
 #[syncpetri::scenarios(
-    model = syncpetri::nets::mpsc<{1, 2, 3}>,
+    model = mpsc<{1, 2, 3}>,
     frees_wakers = [Receiver],
     unwind_safe = [Receiver]
 )]

@@ -1,4 +1,45 @@
 //! tokio's semaphore.
 
-#[syncpetri::scenarios(model = syncpetri::nets::semaphore<{0, 1, 2}>)]
+syncpetri::petri_net! {
+    schema acquire_twice {
+        $name($params) takes $n as $permit; => {
+            async op $name($params) {
+                Got($permit($n)) { when Open > 0; take Free * $n; }
+                Closed { when Open == 0; }
+                step { otherwise; goto Queue(0); }
+                Pending { when $n == 0 && Open > 0 && Queue > 0; }
+                state Queue(got: usize): fifo {
+                    auto { when Open > 0 && got < $n; take Free; got += 1; }
+                    Got($permit($n)) { when Open > 0 && got >= $n; put Free * (got - $n); }
+                    Closed { when Open == 0; put Free * got; }
+                    cancel { put Free * got; }
+                    // The finding: a poll that races with its grant takes the permits again, for a moment.
+                    may step { when Open > 0 && got >= $n && got < 2 * $n; take Free; got += 1; }
+                    may step { when Open == 0 && got > $n; put Free * (got - $n); got = $n; }
+                }
+            }
+        }
+    }
+
+    /// `tokio::sync::Semaphore::new(PERMITS)`: the stock net, and the findings of `src/findings/semaphore.rs`.
+    net semaphore<const PERMITS: usize> extends syncpetri::nets::semaphore<PERMITS> {
+        acquire_twice acquire(&Sem) takes 1 as Permit;
+        acquire_twice acquire_many(&Sem, n: N) takes n as Permit;
+        acquire_twice acquire_owned(&Sem) takes 1 as OwnedPermit;
+        acquire_twice acquire_many_owned(&Sem, n: N) takes n as OwnedPermit;
+
+        /// `add_permits` again, with enough for a crowd of waiters.
+        op add_many_permits(&Sem, n: 32..=200) requires Queue > 8 {
+            Done { put Free * n; }
+            // The finding: with 32 waiters or more, they can see it half done.
+            may step { when Queue >= 32; put Free * 32; goto Adding(n - 32); }
+            state Adding(left: usize) {
+                Done { put Free * left; }
+                may step { when left > 0 && Free == 0; put Free; left -= 1; }
+            }
+        }
+    }
+}
+
+#[syncpetri::scenarios(model = semaphore<{0, 1, 2}>)]
 mod tokio_semaphore {}

@@ -1,23 +1,33 @@
-//! Stock nets, for the `tokio::sync` family and for libraries with the same contracts.
+//! Stock nets. Each says what the docs of its libraries promise, and nothing of how they are written.
 
-mod bounded;
-mod boundless;
-mod closable;
-mod fan_out;
-mod latest;
-mod permits;
-mod shared;
-mod single;
-mod threaded;
-mod wakeups;
+// Each net is a module of its own name, so the module around it needs another.
+mod blocking;
+#[path = "broadcast.rs"]
+mod broadcast_net;
+#[path = "mpmc.rs"]
+mod mpmc_net;
+#[path = "mpsc.rs"]
+mod mpsc_net;
+#[path = "notify.rs"]
+mod notify_net;
+#[path = "oneshot.rs"]
+mod oneshot_net;
+#[path = "queue.rs"]
+mod queue_net;
+#[path = "semaphore.rs"]
+mod semaphore_net;
+#[path = "unbounded.rs"]
+mod unbounded_net;
+#[path = "watch.rs"]
+mod watch_net;
 
-pub use self::bounded::{mpsc, mpsc_cap1};
-pub use self::boundless::unbounded;
-pub use self::closable::queue;
-pub use self::fan_out::broadcast;
-pub use self::latest::watch;
-pub use self::permits::semaphore;
-pub use self::shared::mpmc;
-pub use self::single::oneshot;
-pub use self::threaded::{blocking_bounded, blocking_unbounded, rendezvous};
-pub use self::wakeups::notify;
+pub use self::blocking::{blocking_bounded, blocking_unbounded, rendezvous};
+pub use self::broadcast_net::broadcast;
+pub use self::mpmc_net::mpmc;
+pub use self::mpsc_net::{mpsc, mpsc_cap1};
+pub use self::notify_net::notify;
+pub use self::oneshot_net::oneshot;
+pub use self::queue_net::queue;
+pub use self::semaphore_net::semaphore;
+pub use self::unbounded_net::unbounded;
+pub use self::watch_net::watch;

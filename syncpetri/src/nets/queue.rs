@@ -32,7 +32,7 @@ crate::petri_net! {
         probe len(&Queue) = Buf;
         probe is_empty(&Queue) = Buf == 0;
         probe is_full(&Queue) = CAP > 0 && Buf == CAP;
-        probe is_closed(&Queue) = Open == 0;
+        probe is_closed(&Queue) = Open == 0 in (Open == 0)..=(Open == 0);
         /// `None` is 0.
         probe capacity(&Queue) = CAP in CAP..=CAP;
     }

@@ -81,9 +81,7 @@ crate::petri_net! {
                 step { otherwise; rx.unseen = false; goto Waiting(calls + 1); }
             }
             state Waiting(calls: usize) {
-                step { when rx.unseen; rx.unseen = false; goto Looking(calls); }
-                // The change that woke it may still count as unseen in the `Ref`.
-                may step { when rx.unseen; goto Looking(calls); }
+                step { when rx.unseen; goto Looking(calls); }
                 Closed(calls) { when !rx.unseen && Sender == 0; }
             }
         }

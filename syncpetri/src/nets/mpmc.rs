@@ -17,7 +17,12 @@ crate::petri_net! {
         clone clone(Sender);
         /// `Receiver::clone`.
         clone rx_clone(Receiver);
-        op drop(Sender) { if Sender == 1 { Open = 0; } }
+        // The last sender stops counting, so that `upgrade` fails, before it closes the channel.
+        op drop(Sender) {
+            Done { when Sender > 1; }
+            step { otherwise; goto Closing; }
+            state Closing { Done { Open = 0; } }
+        }
         op drop(Receiver) { if Receiver == 1 { Open = 0; } }
         /// Gives whether the channel was open.
         op close(&Sender) -> Open > 0 { Open = 0; }
@@ -70,22 +75,22 @@ crate::petri_net! {
         /// `WeakSender::clone`.
         clone weak_clone(WeakSender);
         op upgrade(&WeakSender) {
-            Upgraded(Sender) { when Sender > 0; }
-            Gone { when Sender == 0 || Open == 0; }
+            Upgraded(Sender) { when Sender > Closing; }
+            Gone { when Sender == Closing || Open == 0; }
         }
 
         probe len(&Sender) = Buf;
         probe is_empty(&Sender) = Buf == 0;
         probe is_full(&Sender) = Buf >= CAP;
         /// `None` is 0.
-        probe capacity(&Sender) = CAP;
+        probe capacity(&Sender) = CAP in CAP..=CAP;
         /// `is_disconnected` in flume.
-        probe is_closed(&Sender) = Open == 0;
+        probe is_closed(&Sender) = Open == 0 in (Open == 0)..=(Open == 0);
         probe sender_count(&Sender) = Sender;
         probe receiver_count(&Sender) = Receiver;
         /// `Receiver::len`.
         probe rx_len(&Receiver) = Buf;
         /// `Receiver::is_closed`; `is_disconnected` in flume.
-        probe rx_is_closed(&Receiver) = Open == 0;
+        probe rx_is_closed(&Receiver) = Open == 0 in (Open == 0)..=(Open == 0);
     }
 }

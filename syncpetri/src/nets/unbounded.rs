@@ -94,7 +94,7 @@ crate::petri_net! {
         exact len(&Receiver) = Buf + Admitted;
         exact is_empty(&Receiver) = Buf + Admitted == 0;
         /// `Receiver::is_closed`.
-        exact rx_is_closed(&Receiver) = Open == 0 || Strong == 0;
+        exact rx_is_closed(&Receiver) = Open == 0 || Strong + Leaving == 0;
         exact sender_strong_count(&Receiver) = Strong;
         exact sender_weak_count(&Receiver) = WeakSender;
 

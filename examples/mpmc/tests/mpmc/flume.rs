@@ -87,6 +87,32 @@ mod flume_mpmc {
             poll f;
             drain(rx);
         }
+        scenario drain_leaves_a_sender_waiting_for_two_slots for mpmc<2> {
+            send(tx, m1).await;
+            send(tx, m2).await;
+            let f = send(tx, m3);
+            poll f;
+            drain(rx);
+        }
+        scenario drain_leaves_the_second_sender_waiting for mpmc<1> {
+            send(tx, m1).await;
+            let f = send(tx, m2);
+            poll f;
+            let f2 = send(tx, m3);
+            poll f2;
+            recv(rx).await;
+            drain(rx);
+        }
+    }
+    syncpetri::accept! {
+        "flume 0.12.0 lists a receiver again only after it has found nothing, and misses a send in between";
+        scenario a_receiver_sleeps_beside_a_message for mpmc<1> {
+            let f = recv(rx);
+            poll f;
+            send(tx, m1).await;
+            try_recv(rx);
+            par { { try_send(tx, m2); } { poll f; } }
+        }
     }
     syncpetri::accept! {
         "flume 0.12.0 can list a receiver twice, then overfills, and `is_full` compares with `==`";

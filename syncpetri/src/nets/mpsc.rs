@@ -11,8 +11,6 @@ crate::petri_net! {
                 state Queue(got: usize): fifo {
                     $waiting
                     auto { when Open > 0 && got < $slots; take Cap; got += 1; }
-                    // A poll that races with its grant takes the slots again, for a moment.
-                    may step { when Open > 0 && got >= $slots && got < 2 * $slots; take Cap; got += 1; }
                     // A refused call gives back its slots before it ends.
                     may step { when Open == 0 && got > 0; put Cap; got -= 1; }
                 }
@@ -44,7 +42,7 @@ crate::petri_net! {
             state Admitted { step { put Buf(m); goto Writing; } cancel { put Cap; } }
             state Writing { Sent {} }
             in Queue {
-                step { when Open > 0 && got >= 1; put Cap * (got - 1); goto Admitted; }
+                step { when Open > 0 && got == 1; goto Admitted; }
                 Closed(m) { when Open == 0; put Cap * got; }
                 cancel { put Cap * got; }
             }
@@ -55,7 +53,7 @@ crate::petri_net! {
         queued reserve(&Sender) for 1 {
             Reserved(Permit) { when Open > 0; take Cap; }
             in Queue {
-                Reserved(Permit) { when Open > 0 && got >= 1; put Cap * (got - 1); }
+                Reserved(Permit) { when Open > 0 && got == 1; }
                 Closed { when Open == 0; put Cap * got; }
                 cancel { put Cap * got; }
             }
@@ -77,7 +75,7 @@ crate::petri_net! {
             Reserved(PermitIterator(n)) { when Open > 0; take Cap * n; }
             Failed { when n > CAP; }
             in Queue {
-                Reserved(PermitIterator(n)) { when Open > 0 && got >= n; put Cap * (got - n); }
+                Reserved(PermitIterator(n)) { when Open > 0 && got == n; }
                 Failed { when Open == 0; put Cap * got; }
                 cancel { put Cap * got; }
             }
@@ -101,7 +99,7 @@ crate::petri_net! {
             state Released { cancel { take Strong; goto Leaving; } }
             state Leaving { cancel {} }
             in Queue {
-                Reserved(OwnedPermit) { when Open > 0 && got >= 1; put Cap * (got - 1); }
+                Reserved(OwnedPermit) { when Open > 0 && got == 1; }
                 Closed { when Open == 0; put Cap * got; take Strong; }
                 cancel { put Cap * got; goto Released; }
             }

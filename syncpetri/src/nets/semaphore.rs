@@ -25,12 +25,9 @@ crate::petri_net! {
                 Pending { when $n == 0 && Open > 0 && Queue > 0; }
                 state Queue(got: usize): fifo {
                     auto { when Open > 0 && got < $n; take Free; got += 1; }
-                    Got($permit($n)) { when Open > 0 && got >= $n; put Free * (got - $n); }
+                    Got($permit($n)) { when Open > 0 && got == $n; }
                     Closed { when Open == 0; put Free * got; }
                     cancel { put Free * got; }
-                    // A poll that races with its grant takes the permits again, for a moment.
-                    may step { when Open > 0 && got >= $n && got < 2 * $n; take Free; got += 1; }
-                    may step { when Open == 0 && got > $n; put Free * (got - $n); got = $n; }
                 }
             }
         }

@@ -89,4 +89,30 @@ mod async_channel_mpmc {
     fn rx_is_closed(rx: &Receiver) -> bool {
         rx.is_closed()
     }
+
+    syncpetri::accept! {
+        "its queue, concurrent-queue 2.5.0, lets a `force_send` on a full channel undo a racing close";
+        scenario lost_close for mpmc<2> {
+            force_send(tx, m1); force_send(tx, m2);
+            par { { force_send(tx, m3); } { close(tx); } }
+            is_closed(tx);
+        }
+        scenario lost_rx_close for mpmc<2> {
+            force_send(tx, m1); force_send(tx, m2);
+            par { { force_send(tx, m3); } { rx_close(rx); } }
+            is_closed(tx);
+        }
+        scenario lost_drop for mpmc<2> {
+            force_send(tx, m1); force_send(tx, m2);
+            par { { force_send(tx, m3); } { drop rx; } }
+            is_closed(tx);
+        }
+    }
+    syncpetri::accept! {
+        "its queue, concurrent-queue 2.5.0, refuses a message for its one slot while a receive that has emptied it still runs";
+        scenario empty_and_full_at_once for mpmc<1> {
+            try_send(tx, m1);
+            par { { try_recv(rx); } { try_recv(rx); try_send(tx, m2); } }
+        }
+    }
 }

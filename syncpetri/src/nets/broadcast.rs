@@ -13,10 +13,13 @@ crate::petri_net! {
         handle Receiver(behind: usize) as rx = [Receiver(0)], max 3;
         handle WeakSender as weak;
         place Ring: fifo<Msg>;
+        /// How far back in the ring a receiver that has been dropped left a message unseen.
+        place Abandoned;
 
         /// Drops both handles, and starts over with `Sender::new(cap)`.
         op tx_new(Sender, Receiver, cap: CAP..=CAP) -> Sender requires Sender + Receiver + WeakSender == 2 {
             take Ring(_) * Ring;
+            Abandoned = 0;
         }
         clone clone(Sender);
         // The last sender stops counting before it closes the channel.
@@ -25,6 +28,7 @@ crate::petri_net! {
             step { otherwise; goto Closing; }
             state Closing { Done {} }
         }
+        op drop(rx: Receiver) { Abandoned = max(Abandoned, min(SLOTS, rx.behind)); }
         op downgrade(&Sender) -> WeakSender {}
         clone weak_clone(WeakSender);
         op upgrade(&WeakSender) {
@@ -40,6 +44,7 @@ crate::petri_net! {
                 when Receiver > 0;
                 if Ring == SLOTS { take Ring(_); }
                 put Ring(m);
+                if Abandoned > 0 && Abandoned < SLOTS { put Abandoned; }
                 for rx in Receiver { rx.behind += 1; }
             }
             Closed(m) { otherwise; }
@@ -54,13 +59,14 @@ crate::petri_net! {
         async op recv = try_recv waits Empty;
         blocking op blocking_recv = recv;
 
-        // A receiver that is being dropped lets go of its messages one by one, after it stops counting.
-        probe len(&Sender) = min(SLOTS, Receiver.max(|rx| rx.behind)) in 0..=Ring;
+        // The docs do not say how soon a dropped receiver lets go of its messages.
+        probe len(&Sender) = min(SLOTS, Receiver.max(|rx| rx.behind))
+            in min(SLOTS, Receiver.max(|rx| rx.behind))..=max(Abandoned, min(SLOTS, Receiver.max(|rx| rx.behind)));
         probe is_empty(&Sender) = Receiver.all(|rx| rx.behind == 0)
-            in false..=Receiver.all(|rx| rx.behind == 0);
+            in (Abandoned == 0 && Receiver.all(|rx| rx.behind == 0))..=Receiver.all(|rx| rx.behind == 0);
         exact rx_len(rx: &Receiver) = rx.behind;
         exact rx_is_empty(rx: &Receiver) = rx.behind == 0;
-        exact is_closed(&Receiver) = Sender == Closing;
+        exact is_closed(&Receiver) = Sender == 0;
         exact receiver_count(&Sender) = Receiver;
         exact strong_count(&Sender) = Sender;
         exact weak_count(&Sender) = WeakSender;

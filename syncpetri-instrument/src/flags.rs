@@ -26,7 +26,11 @@ pub(crate) const SPARED_FLAGS: &[&str] = &[
 
 /// For every other package, on top of the user's profile.
 pub(crate) const INSTRUMENTED_FLAGS: &[&str] = &[
-    "-Cpasses=tsan",
+    // `tsan` hooks atomic instructions, and plain accesses too in functions that have the attribute.
+    // It leaves out `fetch_max` and `fetch_min`, which `atomic-expand` turns into loops of exchanges.
+    "-Cpasses=function(tsan,atomic-expand) forceattrs function(tsan)",
+    "-Cllvm-args=-force-attribute=sanitize_thread",
+    "-Cllvm-args=-tsan-distinguish-volatile",
     "-Cllvm-args=-tsan-instrument-func-entry-exit=0",
     // Reports name the line of each switch.
     "-Cdebuginfo=line-tables-only",

@@ -9,6 +9,7 @@
 mod fingerprint;
 mod flags;
 mod lock;
+mod sysroot;
 mod twin;
 #[cfg(test)]
 #[allow(dead_code)]

@@ -11,6 +11,7 @@ use serde::Deserialize;
 use crate::Build;
 use crate::flags::{INSTRUMENTED_FLAGS, SPARED, SPARED_FLAGS, TARGET};
 use crate::lock::lock;
+use crate::sysroot;
 
 const WRAPPER: &str = include_str!("wrapper.rs");
 
@@ -145,7 +146,11 @@ fn prepare_wrapper(package: Package, folder: &Path) -> Result<(PathBuf, u64), Tw
         None if beside_cargo.is_file() => beside_cargo,
         None => PathBuf::from("rustc"),
     };
+    let libraries = output_of(Command::new(&rustc).args(["--print", "target-libdir"]))?;
+    let libraries = PathBuf::from(String::from_utf8_lossy(&libraries).trim_end());
+    let sysroot = sysroot::prepare(&libraries, folder)?;
     let settings = [
+        ("TWIN_SYSROOT", sysroot.display().to_string()),
         ("TWIN_RUSTC", rustc.display().to_string()),
         ("TWIN_SPARED", SPARED.join("\n")),
         ("TWIN_SPARED_FLAGS", SPARED_FLAGS.join("\n")),

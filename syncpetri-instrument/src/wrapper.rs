@@ -43,6 +43,11 @@ fn main() -> ExitCode {
         if !has("--test") {
             added.push("-Clink-arg=-Wl,--unresolved-symbols=ignore-all");
         }
+        // Its std differs only in machine code, so only the link needs it.
+        if has("--test") && !arguments.iter().any(|it| it.starts_with("--sysroot")) {
+            added.push("--sysroot");
+            added.extend(lines!("TWIN_SYSROOT"));
+        }
         // The plain build has shown the warnings.
         if !has("--cap-lints") {
             added.push("--cap-lints=allow");

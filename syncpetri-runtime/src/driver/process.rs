@@ -103,6 +103,11 @@ impl Process {
             && let Some(Reply::Error(why)) = line.decode()
         {
             fail(why);
+        } else if line.is("Note")
+            && let Some(Reply::Note(note)) = line.decode()
+        {
+            static SAY: std::sync::Once = std::sync::Once::new();
+            SAY.call_once(|| super::terminal::note(&note));
         }
         self.has_ended = line.0 == b"\"End\"\n";
         (!self.has_ended).then_some(line)

@@ -1,6 +1,7 @@
 //! The `steps` engine: every order of a race's calls and polls, on one thread.
 //!
-//! It can run only an interpreted scenario, whose tasks need no stacks.
+//! It can run only an interpreted scenario, whose tasks need no stacks. In the twin, that thread
+//! is a fiber of the `preempt` engine's machine, for its virtual time, its threads and its checks.
 
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
@@ -8,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use syncpetri_synthesis::Settings;
 use syncpetri_synthesis::shaping::Variant;
 
-use super::{Abilities, Engine, Explored};
+use super::{Abilities, Engine, Explored, preempt};
 use crate::interpret::Schedule;
 use crate::record::{Inline, lock};
 use crate::report::Granularity;
@@ -43,7 +44,10 @@ fn run_variant(trial: &Trial, tally: &Mutex<Tally>, variant: Variant) -> Control
     let mut schedule = Schedule::first(variant);
     lock(tally).report.variants += 1;
     for _ in 0..trial.limit {
-        trial.execute(tally, &plan, Box::new(Inline), Some(&mut schedule))?;
+        match preempt::step_on_machine(trial, tally, &plan, &mut schedule) {
+            Some(flow) => flow?,
+            None => trial.execute(tally, &plan, Box::new(Inline), Some(&mut schedule))?,
+        }
         if !schedule.advance() {
             return ControlFlow::Continue(());
         }

@@ -22,7 +22,7 @@ const JITTER: u32 = 64;
 /// How long a thread spins at the starting line before it gives its core away.
 const PATIENCE: u32 = 2_000;
 
-pub(super) struct RealThreads;
+pub(crate) struct RealThreads;
 
 struct Threads(Arc<Shared>);
 

@@ -43,6 +43,11 @@ impl Schedule {
         }
     }
 
+    /// Goes back to the start of the current order.
+    pub(crate) fn rewind(&mut self) {
+        self.depth = 0;
+    }
+
     /// Moves on to the next order. False if there is none.
     pub(crate) fn advance(&mut self) -> bool {
         self.depth = 0;

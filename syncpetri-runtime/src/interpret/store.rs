@@ -22,7 +22,7 @@
 use std::any::TypeId;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::Mutex;
 
 use smallvec::SmallVec;
 use syncpetri_model::{Value, VarId};
@@ -31,6 +31,7 @@ use super::erased::{Erased, Held, Invariant, Kind};
 use super::future::{StepFuture, StoredFuture};
 use super::loans::{Access, ClaimId, Table};
 use super::mobility::{Denied, Mobility};
+use crate::record::Locked;
 use crate::record::lock;
 use crate::record::log::Exit;
 use crate::record::message::Messages;
@@ -151,7 +152,7 @@ impl Drop for Claim<'_> {
 }
 
 impl Claim<'_> {
-    fn table(&self) -> MutexGuard<'_, Table> {
+    fn table(&self) -> Locked<'_, Table> {
         lock(&self.store.table)
     }
 

@@ -76,6 +76,7 @@ impl Oracle<'_> {
         let (mismatch, summary, note) = match crash {
             // The outcome layer has accepted this one.
             Crash::Panic(_) if own_event.is_some() => return None,
+            Crash::Memory(_) => return self.memory_fault(log),
             Crash::Panic(message) => (Mismatch::Panic, format!("{who} panicked: {message}"), None),
             Crash::DataRace(message) => (
                 Mismatch::DataRace,
@@ -138,7 +139,7 @@ impl Oracle<'_> {
             Crash::Engine(message) => (
                 Mismatch::Engine,
                 format!("the engine cannot run this scenario: {message}"),
-                Some("the library must be deterministic, and start no threads"),
+                Some("see the limits of the engines in SyncPetri's `docs/engines.md`"),
             ),
             Crash::OutsideLoom => (
                 Mismatch::Engine,

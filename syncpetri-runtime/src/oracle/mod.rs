@@ -8,6 +8,7 @@
 mod cause;
 mod coverage;
 mod crash;
+mod fault;
 mod history;
 mod memory;
 mod promises;
@@ -82,6 +83,9 @@ impl Failure {
 impl<'a> Oracle<'a> {
     pub(crate) fn judge(self, log: &[Record]) -> (Fidelity, Option<Failure>) {
         let structure = structural::check(self, log);
+        if let Some(fault) = self.memory_fault(log) {
+            return (structure.fidelity, Some(fault));
+        }
         let faithful = &log[..structure.faithful];
         let semantic = self
             .semantic_failure(faithful)

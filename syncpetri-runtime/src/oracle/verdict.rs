@@ -51,6 +51,10 @@ pub(crate) enum Mismatch {
     Death,
     OutOfMemory,
     DataRace,
+    UseAfterFree,
+    DoubleFree,
+    /// Outside any block, or of a message that never was.
+    InvalidAccess,
     Probe,
     Invariant,
     Leak,
@@ -77,10 +81,20 @@ impl Mismatch {
             }
             WronglyAnswered | WronglyRefused | WrongValue | Panic | Death | OutOfMemory
             | DataRace => Some(Layer::Outcome),
+            UseAfterFree | DoubleFree | InvalidAccess => Some(Layer::Outcome),
             Probe | Invariant | Leak | DoubleDrop => Some(Layer::Invariant),
             NotWoken | Livelock | Deadlock => Some(Layer::Liveness),
             Overdue | Unrepeatable | Blocked | Engine | NetFault => None,
         }
+    }
+
+    /// Whether it is only about what calls answered, which a library promises no further than its orderings go.
+    pub(crate) fn is_about_answers(self) -> bool {
+        use Mismatch::*;
+        matches!(
+            self,
+            WronglyAnswered | WronglyRefused | WrongValue | Probe | Invariant
+        ) || self.layer() == Some(Layer::Structural)
     }
 
     pub(crate) fn family(self, raced: bool) -> Option<BugFamily> {

@@ -1,21 +1,39 @@
 //! The lock that the runtime's own state is behind.
 
-use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
+use std::ops::{Deref, DerefMut};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use syncpetri_hooks::Unhooked;
+
+/// While it lives, the `preempt` engine neither sees this thread nor switches away from it.
+pub(crate) struct Locked<'a, T> {
+    guard: MutexGuard<'a, T>,
+    /// It comes last, so it covers the unlock.
+    _unhooked: Unhooked,
+}
 
 /// Locks through poison: a panic in the code under test must not hide the log that shows it.
 ///
-/// Code that is generic over the user's types must not call this. It would be compiled in their
-/// crate, where the `preempt` engine could switch tasks while the lock is held.
+/// Locks must be released in the reverse order.
 #[inline]
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    #[cold]
-    fn wait_for<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-        // The holder may be a thread that the `preempt` engine does not know, so the wait must be real.
-        crate::engine::preempt::unhooked(|| mutex.lock()).unwrap_or_else(PoisonError::into_inner)
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> Locked<'_, T> {
+    let _unhooked = Unhooked::begin();
+    Locked {
+        guard: mutex.lock().unwrap_or_else(PoisonError::into_inner),
+        _unhooked,
     }
-    match mutex.try_lock() {
-        Ok(guard) => guard,
-        Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
-        Err(TryLockError::WouldBlock) => wait_for(mutex),
+}
+
+impl<T> Deref for Locked<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.guard
+    }
+}
+
+impl<T> DerefMut for Locked<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.guard
     }
 }

@@ -11,6 +11,7 @@ use syncpetri_model::EventId;
 use syncpetri_model::firing::Phase;
 use syncpetri_model::scenario::{Scenario, Task, Waker};
 
+use crate::record::fault::MemoryFault;
 use crate::record::message::Entry;
 use crate::record::observe::{Name, Observed, read_name};
 
@@ -105,6 +106,8 @@ pub(crate) enum Crash {
     Panic(String),
     /// loom saw accesses that nothing orders.
     DataRace(String),
+    /// The `preempt` engine or a message has seen memory misused.
+    Memory(Box<MemoryFault>),
     /// Every thread is blocked on one of loom's primitives.
     Deadlock,
     /// An execution outran the engine's limit on steps.

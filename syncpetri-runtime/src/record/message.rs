@@ -4,19 +4,29 @@
 //! That is why ledgers are pooled and never freed.
 
 use std::fmt;
+use std::hash::BuildHasher;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::record::lock;
+use rustc_hash::FxBuildHasher;
+use syncpetri_hooks::{Access, touch};
+
+use crate::record::fault::FaultKind;
+use crate::record::{Locked, lock};
 
 static SPARE_LEDGERS: Mutex<Vec<&'static Mutex<Ledger>>> = Mutex::new(Vec::new());
+/// Whether something that is no message has been used as one. It has no ledger to say so in.
+static FORGED: AtomicBool = AtomicBool::new(false);
 
 /// What scenarios send through the library. Each message, and each clone, must be dropped exactly once.
 pub struct Message {
     number: u32,
-    entry: usize,
+    entry: u32,
     epoch: u64,
     ledger: &'static Mutex<Ledger>,
+    /// A hash of the rest, which memory that never held a message lacks.
+    seal: u64,
 }
 
 #[derive(Default)]
@@ -25,6 +35,8 @@ struct Ledger {
     epoch: u64,
     entries: Vec<Entry>,
     trap: Trap,
+    /// The first message that was used after its drop.
+    used_late: Option<u32>,
 }
 
 /// Makes the destructor of one message panic.
@@ -59,12 +71,15 @@ impl Messages {
     pub(crate) fn message(&self, number: u32) -> Message {
         let mut ledger = lock(self.0);
         ledger.entries.push(Entry { number, drops: 0 });
-        Message {
-            number,
-            entry: ledger.entries.len() - 1,
-            epoch: ledger.epoch,
-            ledger: self.0,
+        Message::new(number, ledger.entries.len() - 1, ledger.epoch, self.0)
+    }
+
+    /// Whether a message that had gone, or never was, has been used.
+    pub(crate) fn take_misuse(&self) -> Option<FaultKind> {
+        if FORGED.load(Ordering::Relaxed) && FORGED.swap(false, Ordering::Relaxed) {
+            return Some(FaultKind::ForgedMessage);
         }
+        lock(self.0).used_late.take().map(FaultKind::DroppedMessage)
     }
 
     /// Runs `code`, in which the first message to be dropped panics. Catches that, and gives its number.
@@ -94,38 +109,80 @@ impl Drop for Messages {
         let mut ledger = lock(self.0);
         ledger.epoch += 1;
         ledger.entries.clear();
+        ledger.used_late = None;
         drop(ledger);
         lock(&SPARE_LEDGERS).push(self.0);
     }
 }
 
 impl Message {
+    fn new(number: u32, entry: usize, epoch: u64, ledger: &'static Mutex<Ledger>) -> Self {
+        let mut message = Self {
+            number,
+            entry: entry as u32,
+            epoch,
+            ledger,
+            seal: 0,
+        };
+        message.seal = message.due_seal();
+        message
+    }
+
+    fn due_seal(&self) -> u64 {
+        let ledger = std::ptr::from_ref(self.ledger).addr();
+        FxBuildHasher.hash_one((u64::MAX, self.number, self.entry, self.epoch, ledger))
+    }
+
+    /// Shows the engine this access, as it would see one to a value of the user's. Gives the
+    /// ledger, unless the message is forged or is left over from an earlier execution.
+    fn open(&self, access: Access) -> Option<Locked<'static, Ledger>> {
+        touch(self, access);
+        if self.seal != self.due_seal() {
+            FORGED.store(true, Ordering::Relaxed);
+            return None;
+        }
+        Some(lock(self.ledger)).filter(|ledger| ledger.epoch == self.epoch)
+    }
+
+    fn read(&self) -> Option<Locked<'static, Ledger>> {
+        let mut ledger = self.open(Access::Read)?;
+        if ledger.entries[self.entry as usize].drops > 0 {
+            ledger.used_late.get_or_insert(self.number);
+        }
+        Some(ledger)
+    }
+
+    /// For an outcome. If the message has gone, its second drop will show that.
     pub(crate) fn number(&self) -> u32 {
+        self.open(Access::Read);
         self.number
     }
 }
 
 impl Clone for Message {
     fn clone(&self) -> Self {
-        let mut ledger = lock(self.ledger);
-        let entry = ledger.entries.len();
-        if ledger.epoch == self.epoch {
-            ledger.entries.push(Entry {
-                number: self.number,
-                drops: 0,
-            });
-        }
-        Self { entry, ..*self }
+        let Some(mut ledger) = self.read() else {
+            return Self { ..*self };
+        };
+        ledger.entries.push(Entry {
+            number: self.number,
+            drops: 0,
+        });
+        Self::new(
+            self.number,
+            ledger.entries.len() - 1,
+            self.epoch,
+            self.ledger,
+        )
     }
 }
 
 impl Drop for Message {
     fn drop(&mut self) {
-        let mut ledger = lock(self.ledger);
-        if ledger.epoch != self.epoch {
+        let Some(mut ledger) = self.open(Access::Write) else {
             return;
-        }
-        ledger.entries[self.entry].drops += 1;
+        };
+        ledger.entries[self.entry as usize].drops += 1;
         // A second panic would abort the process.
         if ledger.trap == Trap::Set && !std::thread::panicking() {
             let sprung = Trap::Sprung(self.number);
@@ -138,6 +195,8 @@ impl Drop for Message {
 
 impl PartialEq for Message {
     fn eq(&self, other: &Self) -> bool {
+        self.read();
+        other.read();
         self.number == other.number
     }
 }
@@ -183,6 +242,16 @@ mod tests {
                 drops: 2
             })
         );
+    }
+
+    #[test]
+    fn a_clone_after_the_drop_is_noticed() {
+        let messages = Messages::new();
+        let message = messages.message(3);
+        drop(Message { ..message });
+        assert_eq!(messages.take_misuse(), None);
+        drop(message.clone());
+        assert_eq!(messages.take_misuse(), Some(FaultKind::DroppedMessage(3)));
     }
 
     #[test]

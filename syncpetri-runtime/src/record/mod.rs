@@ -2,6 +2,7 @@
 //!
 //! Engines plug in through [`Scheduler`], so nothing here knows one.
 
+pub(crate) mod fault;
 mod lock;
 pub(crate) mod log;
 pub(crate) mod map_outcome;
@@ -14,5 +15,5 @@ mod scheduler;
 pub(crate) mod session;
 pub(crate) mod trace;
 
-pub(crate) use self::lock::lock;
-pub(crate) use self::scheduler::{Barrier, Inline, Scheduler, Thread, ThreadBody};
+pub(crate) use self::lock::{Locked, lock};
+pub(crate) use self::scheduler::{Barrier, Inline, Purpose, Scheduler, Stage, Thread, ThreadBody};

@@ -75,6 +75,7 @@ fn text(payload: &(dyn Any + Send)) -> Option<&str> {
 }
 
 fn remember(info: &PanicHookInfo<'_>) {
+    let _unhooked = syncpetri_hooks::Unhooked::begin();
     let Some(place) = info.location() else {
         return;
     };

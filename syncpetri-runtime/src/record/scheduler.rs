@@ -2,6 +2,8 @@
 
 use syncpetri_model::scenario::Task;
 
+use super::log::Mark;
+
 /// What a thread runs.
 pub(crate) type ThreadBody = Box<dyn FnOnce() + Send>;
 
@@ -18,6 +20,22 @@ pub(crate) enum Barrier {
     Wake,
     /// The acquire half of a wake-up.
     Woken,
+}
+
+/// What a task begins, so that a report can name it.
+#[derive(Clone, Copy)]
+pub(crate) enum Stage {
+    Event(Mark),
+    Teardown,
+}
+
+/// Why a task lets the library's threads run.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// They may wake a future.
+    Waking,
+    /// They may end, or drop what they hold.
+    Ending,
 }
 
 /// Runs the threads of one execution. No method may unwind.
@@ -38,6 +56,17 @@ pub(crate) trait Scheduler: Send + Sync {
     fn stop_exploring(&self);
     /// Ends the exploration. If the engine can freeze its threads, none is resumed and this never returns.
     fn halt(&self);
+
+    // The rest is for an engine that sees inside the library.
+
+    /// Notes what this thread is about to do.
+    fn enter_stage(&self, _: Stage) {}
+    /// Whether the library has started threads that the engine knows.
+    fn has_library_threads(&self) -> bool {
+        false
+    }
+    /// Blocks until those threads have done all that they can for now.
+    fn settle(&self, _: Purpose) {}
 }
 
 /// The scheduler of an execution that has one thread, whose caller steps through it.

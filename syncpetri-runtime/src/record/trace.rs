@@ -27,6 +27,7 @@ pub(crate) fn start(sink: fn(Traced)) {
 #[inline]
 pub(crate) fn send(traced: impl FnOnce() -> Traced) {
     if let Some(sink) = SINK.get() {
+        let _unhooked = syncpetri_hooks::Unhooked::begin();
         sink(traced());
     }
 }

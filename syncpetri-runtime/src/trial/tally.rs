@@ -20,6 +20,8 @@ pub(crate) struct Tally {
     pub(crate) report: Report,
     /// Whether calls overlapped although the library seemed to have no switch points.
     pub(crate) misjudged_library: bool,
+    /// Whether the latest execution has read old values, so that its answers are not judged.
+    pub(crate) has_stale_reads: bool,
     survivors: Option<usize>,
     unsuccessful: Vec<OpId>,
     /// If they are tolerated, the executions that have left a message alive.
@@ -62,6 +64,7 @@ impl Tally {
         Self {
             report,
             misjudged_library: false,
+            has_stale_reads: false,
             survivors,
             unsuccessful: trial.unsuccessful.clone(),
             unfreed: None,
@@ -138,7 +141,8 @@ impl Tally {
     /// Judges the log of the latest execution.
     pub(crate) fn judge(&mut self, plan: &Plan, log: &[Record]) {
         let granularity = self.report.granularity;
-        if granularity != Granularity::Steps && !self.judged.insert(FxBuildHasher.hash_one(log)) {
+        let digest = || FxBuildHasher.hash_one((log, self.has_stale_reads));
+        if granularity != Granularity::Steps && !self.judged.insert(digest()) {
             return;
         }
         let order = match granularity {
@@ -157,13 +161,19 @@ impl Tally {
             .then(|| self.memory.accepts(oracle, log))
             .flatten();
         // On `steps`, a report keeps nothing about an execution that its segments do not show.
-        if accepted != Some(Accepted::Familiar) || granularity != Granularity::Steps {
+        let is_new = accepted != Some(Accepted::Familiar) || granularity != Granularity::Steps;
+        if is_new && !self.has_stale_reads {
             self.count(oracle, log);
         }
         let (fidelity, failure) = match accepted {
             Some(_) => (Fidelity::FULL, None),
             None => oracle.judge(log),
         };
+        if self.has_stale_reads
+            && (failure.as_ref()).is_none_or(|it| it.mismatch.is_about_answers())
+        {
+            return;
+        }
         if fidelity.share() < self.report.fidelity.share() {
             self.report.fidelity = fidelity;
         }

@@ -79,11 +79,16 @@ fn work(compiled: &'static Compiled, job: Job, lines: Receiver<String>) {
         loom::prepare();
     }
     panics::watch(watchdog::give_up);
-    if job.engine.name == EngineName::Preempt
-        && let Err(why) = preempt::check(compiled.canary)
-    {
-        let why = format!("the `preempt` engine cannot run: {why}");
-        channel::finish(&Reply::Error(why));
+    let is_preempt = job.engine.name == EngineName::Preempt;
+    if is_preempt || job.engine.name == EngineName::Steps && syncpetri_hooks::EXPORTED {
+        match preempt::check(compiled.canary) {
+            Ok(Some(limit)) if is_preempt => channel::send(&Reply::Note(limit.to_owned())),
+            Ok(_) => {}
+            Err(why) => {
+                let why = format!("the `preempt` engine cannot run: {why}");
+                channel::finish(&Reply::Error(why));
+            }
+        }
     }
     match job.work {
         Work::Detect(case) => channel::send(&Reply::Library(worker.detect(&case))),
@@ -117,7 +122,7 @@ impl Worker {
 
     fn run_alone(&self, case: &Case, options: RunOptions) {
         if options.trace {
-            trace::start(|traced| preempt::unhooked(|| channel::send(&Reply::Traced(traced))));
+            trace::start(|traced| channel::send(&Reply::Traced(traced)));
         }
         let mut trial = self.loaded.trial(self.engine, case);
         trial.exact_from = options.exact_from;

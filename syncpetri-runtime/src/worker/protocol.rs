@@ -148,6 +148,8 @@ pub(crate) enum Reply {
     Shrunk(Scenario),
     Drifts(BTreeSet<Drift>),
     Traced(Traced),
+    /// The engine checks less than usual here, as this says.
+    Note(String),
     /// The job cannot be done, for this reason.
     Error(String),
     /// The worker ends by its own will.

@@ -1,12 +1,23 @@
 //! Stands in for the `preempt` engine on the platforms that it does not support.
 
-pub(crate) fn check(_canary: fn()) -> Result<(), String> {
+use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex};
+
+// The driver never names `preempt` where there is no twin.
+pub(crate) use super::threads::RealThreads as Preempt;
+use crate::interpret::Schedule;
+use crate::record::session::Plan;
+use crate::trial::{Tally, Trial};
+
+pub(crate) fn check(_canary: fn()) -> Result<Option<&'static str>, String> {
     Err("it needs x86-64 Linux with glibc; use the `threads` engine".into())
 }
 
-pub(crate) fn unhooked<T>(code: impl FnOnce() -> T) -> T {
-    code()
+pub(crate) fn step_on_machine(
+    _: &Trial,
+    _: &Mutex<Tally>,
+    _: &Arc<Plan>,
+    _: &mut Schedule,
+) -> Option<ControlFlow<()>> {
+    None
 }
-
-/// With no twin, the driver never chooses it.
-pub(super) use super::threads::RealThreads as Preempt;

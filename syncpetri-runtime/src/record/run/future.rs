@@ -99,6 +99,7 @@ impl Run {
         if call.has_ended() {
             return Some(());
         }
+        self.session.end_call(call.started_by);
         self.single(
             Mark(event),
             Via::Cancel(call.started_by),
@@ -200,7 +201,14 @@ impl Run {
                 Poll::Ready(output) => output.exit(),
                 Poll::Pending => Exit::Pending,
             };
-            match self.inside(|| call.poll_once(), exit)? {
+            let poll = || {
+                let polled = call.poll_once();
+                if polled.is_ready() {
+                    self.session.end_call(call.started_by);
+                }
+                polled
+            };
+            match self.inside(poll, exit)? {
                 Poll::Ready(output) => return Some(Polled::Ready(output)),
                 Poll::Pending if !self.session.is_over(woken) => {
                     return Some(Polled::Pending(woken));

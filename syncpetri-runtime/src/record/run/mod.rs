@@ -110,8 +110,7 @@ impl Run {
     /// Runs library code that has been logged as entered.
     fn inside<T>(&self, call: impl FnOnce() -> T, exit: impl FnOnce(&T) -> Exit) -> Option<T> {
         let result = self.guard(call)?;
-        self.session
-            .record(Record::Exit(self.task, exit(&result)))?;
+        self.session.exit(self.task, exit(&result))?;
         Some(result)
     }
 

@@ -3,12 +3,11 @@
 //! loom answers a thread that is never unparked by aborting the process. So we keep our own table,
 //! and the last task to park stops the recording and releases the rest.
 
-use std::sync::MutexGuard;
-
 use smallvec::SmallVec;
 use syncpetri_model::scenario::{MAX_TASKS, Task};
 
 use super::{Session, State};
+use crate::record::Locked;
 use crate::record::log::{Crash, Exit, Mark, Record, Stop};
 use crate::record::{Barrier, Thread};
 
@@ -90,7 +89,7 @@ impl Session {
     /// Stops recording, since these threads are blocked in the library and no other can run.
     ///
     /// A `blocking op` may wait, so it is left pending for the net to judge. No other call may.
-    pub(crate) fn note_blocked(&self, threads: &[Thread]) {
+    pub(crate) fn note_blocked(&self, threads: &[Thread], otherwise: Crash) {
         let (net, scenario) = (self.plan.model.net(), &self.plan.scenario);
         let mut state = self.state();
         let waiting: Vec<Task> = (0..)
@@ -105,7 +104,7 @@ impl Session {
             .collect();
         if waiting.len() < threads.len() || state.stopped {
             drop(state);
-            return self.note_crash(None, Crash::Deadlock);
+            return self.note_crash(None, otherwise);
         }
         for task in waiting {
             state.record(Record::Exit(task, Exit::Pending));
@@ -114,7 +113,7 @@ impl Session {
     }
 
     /// Unparks the threads whose wait is over; `current` needs no unparking.
-    pub(super) fn reschedule(&self, mut state: MutexGuard<'_, State>, current: Thread) {
+    pub(super) fn reschedule(&self, mut state: Locked<'_, State>, current: Thread) {
         let is_parked = |status: &Status| matches!(status, Status::Parked(_));
         if state.threads[Thread::MAIN.0] == Status::Running && !state.threads.iter().any(is_parked)
         {

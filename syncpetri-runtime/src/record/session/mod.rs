@@ -6,7 +6,7 @@
 mod blocking;
 mod waker;
 
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use syncpetri_model::Model;
 use syncpetri_model::firing::Phase;
@@ -16,12 +16,14 @@ use syncpetri_synthesis::shaping::Variant;
 use self::blocking::Status;
 pub(crate) use self::blocking::Wait;
 use self::waker::{CallWaker, WakeFlag};
+use crate::record::fault::MemoryFault;
 use crate::record::lock;
 use crate::record::log::{Crash, Exit, Mark, Record, Stop, Via};
 use crate::record::message::Messages;
 use crate::record::promises::PromiseChecks;
 use crate::record::trace::{self, Traced};
 use crate::record::{Barrier, Inline, Scheduler, Thread};
+use crate::record::{Locked, Purpose, Stage};
 
 /// What is being run.
 #[derive(Clone)]
@@ -95,7 +97,7 @@ impl Session {
         session
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> Locked<'_, State> {
         lock(&self.state)
     }
 
@@ -120,6 +122,7 @@ impl Session {
         if task != Task::MAIN {
             self.arrive(task, mark, via)?;
         }
+        self.scheduler.enter_stage(Stage::Event(mark));
         let mut state = self.state();
         state.record(Record::Begin(task, mark, via))?;
         phase.map_or(Some(()), |phase| state.record(Record::Enter(task, phase)))
@@ -146,6 +149,9 @@ impl Session {
 
     /// Records the end marker. With an `exit`, it leaves the library first.
     pub(crate) fn end(&self, task: Task, mark: Mark, exit: Option<Exit>) -> Option<()> {
+        if exit.is_some() {
+            self.await_library_threads();
+        }
         if task != Task::MAIN {
             self.publish();
         }
@@ -158,6 +164,20 @@ impl Session {
             self.pass(state, task, mark.0);
         }
         Some(())
+    }
+
+    /// Records that `task` leaves the library, in an event that goes on.
+    pub(crate) fn exit(&self, task: Task, exit: Exit) -> Option<()> {
+        self.await_library_threads();
+        self.record(Record::Exit(task, exit))
+    }
+
+    /// A call may have left a wake-up to a thread of the library's, which must get its chance before
+    /// the oracle asks for that wake-up.
+    fn await_library_threads(&self) {
+        if self.scheduler.has_library_threads() && self.state().has_unwoken_call() {
+            self.scheduler.settle(Purpose::Waking);
+        }
     }
 
     /// Lets the engine run another task here.
@@ -183,7 +203,7 @@ impl Session {
         }
     }
 
-    fn pass(&self, mut state: MutexGuard<'_, State>, task: Task, passed: usize) {
+    fn pass(&self, mut state: Locked<'_, State>, task: Task, passed: usize) {
         let progress = &mut state.tasks[task.index()];
         progress.passed = progress.passed.max(passed);
         progress.signalled_exits = progress.exits;
@@ -193,6 +213,7 @@ impl Session {
     /// Stops recording, unless it has stopped already.
     pub(crate) fn stop(&self, why: Stop) {
         self.state().stop(why);
+        self.scheduler.enter_stage(Stage::Teardown);
     }
 
     /// Records a failure, unless there has been one, and stops recording. It touches no engine.
@@ -201,6 +222,14 @@ impl Session {
         if !std::mem::replace(&mut state.crashed, true) {
             state.log.push(Record::Crash(task, crash));
         }
+        state.stop(Stop::Crashed);
+    }
+
+    /// Records a misuse of memory, even after another failure, which it may well explain.
+    pub(crate) fn note_fault(&self, fault: MemoryFault) {
+        let mut state = self.state();
+        state.crashed = true;
+        (state.log).push(Record::Crash(None, Crash::Memory(Box::new(fault))));
         state.stop(Stop::Crashed);
     }
 
@@ -224,6 +253,7 @@ impl Session {
             self.reschedule(self.state(), Thread::of(task));
         } else {
             self.state().broken = true;
+            self.note_misused_message();
             self.scheduler.halt();
         }
     }
@@ -233,8 +263,18 @@ impl Session {
         self.state().broken
     }
 
+    fn note_misused_message(&self) {
+        if let Some(kind) = self.messages.take_misuse() {
+            self.note_fault(MemoryFault::bare(kind));
+        }
+    }
+
     /// Ends the execution, once everything has been dropped.
     pub(crate) fn close(&self) {
+        if self.scheduler.has_library_threads() {
+            self.scheduler.settle(Purpose::Ending);
+        }
+        self.note_misused_message();
         let mut state = self.state();
         state.stop(Stop::Returned);
         if !state.crashed {

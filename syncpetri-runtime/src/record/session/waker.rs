@@ -16,6 +16,8 @@ pub(super) struct WakeFlag {
     call: Mark,
     generation: u32,
     woken: bool,
+    /// Whether it has been polled, and has not ended.
+    is_waiting: bool,
 }
 
 pub(super) struct CallWaker {
@@ -37,6 +39,7 @@ impl Session {
                     call,
                     generation: 0,
                     woken: false,
+                    is_waiting: false,
                 });
                 flags.len() - 1
             });
@@ -72,14 +75,25 @@ impl Session {
         }
     }
 
+    /// Notes that `call` needs no more wake-ups.
+    pub(crate) fn end_call(&self, call: Mark) {
+        if self.scheduler.has_library_threads() {
+            let mut state = self.state();
+            let flag = state.wake_flags.iter_mut().rfind(|flag| flag.call == call);
+            flag.into_iter().for_each(|flag| flag.is_waiting = false);
+        }
+    }
+
     /// Takes any wake-up of `call`, and records the start of a poll.
     pub(crate) fn enter_poll(&self, task: Task, call: Mark) -> Option<()> {
-        if task != Task::MAIN && self.state().is_woken(call) {
+        let may_race = task != Task::MAIN || self.scheduler.has_library_threads();
+        if may_race && self.state().is_woken(call) {
             self.scheduler.synchronize(Barrier::Woken);
         }
         let mut state = self.state();
         if let Some(flag) = state.wake_flags.iter_mut().rfind(|flag| flag.call == call) {
             flag.woken = false;
+            flag.is_waiting = true;
         }
         state.record(Record::Enter(task, Phase::Poll))
     }
@@ -91,6 +105,10 @@ impl State {
             .iter()
             .rfind(|flag| flag.call == call)
             .is_some_and(|flag| flag.woken)
+    }
+
+    pub(super) fn has_unwoken_call(&self) -> bool {
+        !self.stopped && self.wake_flags.iter().any(|it| it.is_waiting && !it.woken)
     }
 
     fn is_racing(&self) -> bool {
@@ -111,7 +129,7 @@ impl Wake for CallWaker {
             !state.stopped && state.wake_flags[self.flag].generation == self.generation
         };
         let mut state = session.state();
-        if counts(&state) && state.is_racing() {
+        if counts(&state) && (state.is_racing() || session.scheduler.has_library_threads()) {
             drop(state);
             session.scheduler.synchronize(Barrier::Wake);
             state = session.state();

@@ -1,0 +1,204 @@
+//! Decides which operations reach the engine.
+//!
+//! Most need not, and are told by a few instructions. One hooked thread runs at a time, so what the
+//! engine wants is kept in statics. Other threads read those too, and are turned away by [`enter`].
+
+use std::arch::asm;
+use std::cell::Cell;
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+
+use super::engine::Engine;
+use super::heap;
+use crate::{Access, Atomic, Order};
+
+/// The engine's frames are at most this deep, but for those of a failure.
+const ENGINE_STACK: usize = 8 << 10;
+
+static ENGINE: OnceLock<&'static dyn Engine> = OnceLock::new();
+static WANTS_ACCESSES: AtomicBool = AtomicBool::new(false);
+static IGNORED_START: AtomicUsize = AtomicUsize::new(0);
+static IGNORED_LENGTH: AtomicUsize = AtomicUsize::new(0);
+static UNSEEN_ATOMICS: AtomicU32 = AtomicU32::new(0);
+static KEEPS_REGISTERS: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    static HOOKED: Cell<bool> = const { Cell::new(false) };
+    static REGISTERS: Cell<Registers> = const { Cell::new(Registers::NONE) };
+}
+
+/// With the stack above `stack_pointer`, all that a thread that is in a hook will go on from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(C)]
+pub struct Registers {
+    /// The lowest address in use.
+    pub stack_pointer: usize,
+    callee_saved: [usize; 6],
+}
+
+impl Registers {
+    const NONE: Self = Self {
+        stack_pointer: 0,
+        callee_saved: [0; 6],
+    };
+}
+
+/// Sets the engine of the whole process. Only the first call counts.
+pub fn install(engine: &'static dyn Engine) {
+    ENGINE.get_or_init(|| engine);
+}
+
+/// Turns the hooks on or off for this thread.
+pub fn set_hooked(hooked: bool) {
+    HOOKED.set(hooked);
+}
+
+/// Sends the engine all accesses outside `ignored`, or with none only those to invalid heap memory.
+#[inline]
+pub fn want_accesses(ignored: Option<Range<usize>>) {
+    WANTS_ACCESSES.store(ignored.is_some(), Relaxed);
+    let ignored = ignored.unwrap_or_default();
+    IGNORED_START.store(ignored.start, Relaxed);
+    IGNORED_LENGTH.store(ignored.len(), Relaxed);
+}
+
+/// Lets this many atomic operations pass without the engine.
+#[inline]
+pub fn skip_atomics(count: u32) {
+    UNSEEN_ATOMICS.store(count, Relaxed);
+}
+
+/// Makes each hook note its [`registers`], and leave no trace of the engine on its stack.
+#[inline]
+pub fn keep_registers(keep: bool) {
+    KEEPS_REGISTERS.store(keep, Relaxed);
+}
+
+/// Those of this thread at the hook that it is in, if they were kept.
+pub fn registers() -> Option<Registers> {
+    Some(REGISTERS.get()).filter(|registers| registers.stack_pointer != 0)
+}
+
+/// Turns the hooks off for this thread until it is dropped.
+pub(crate) struct Suspended(bool, std::marker::PhantomData<*const ()>);
+
+impl Suspended {
+    #[inline]
+    pub(crate) fn begin() -> Self {
+        Self(HOOKED.replace(false), std::marker::PhantomData)
+    }
+}
+
+impl Drop for Suspended {
+    #[inline]
+    fn drop(&mut self) {
+        HOOKED.set(self.0);
+    }
+}
+
+#[inline(always)]
+pub(crate) fn is_hooked() -> bool {
+    HOOKED.get()
+}
+
+/// Calls the engine, if this thread is hooked.
+#[inline(always)]
+pub(crate) fn enter<T>(call: impl FnOnce(&dyn Engine) -> T) -> Option<T> {
+    if !HOOKED.get() {
+        return None;
+    }
+    let engine = *ENGINE.get()?;
+    HOOKED.set(false);
+    if KEEPS_REGISTERS.load(Relaxed) {
+        save_registers();
+    }
+    let result = call(engine);
+    if KEEPS_REGISTERS.load(Relaxed) {
+        scrub();
+    }
+    REGISTERS.with(|registers| {
+        // SAFETY: only this thread uses the cell, and no reference into it is alive.
+        unsafe { (*registers.as_ptr()).stack_pointer = 0 }
+    });
+    HOOKED.set(true);
+    Some(result)
+}
+
+#[inline(always)]
+fn save_registers() {
+    // SAFETY: it writes the seven words of this thread's cell, in the order of their fields.
+    unsafe {
+        asm!(
+            "mov [rax], rsp", "mov [rax + 8], rbx", "mov [rax + 16], rbp", "mov [rax + 24], r12",
+            "mov [rax + 32], r13", "mov [rax + 40], r14", "mov [rax + 48], r15",
+            in("rax") REGISTERS.with(Cell::as_ptr),
+            options(nostack, preserves_flags),
+        );
+    }
+}
+
+/// The engine's counters would otherwise end up in the padding of the library's later frames.
+#[inline(always)]
+fn scrub() {
+    // SAFETY: without `nostack`, all below the stack pointer is free. A hooked thread's stack has
+    // room for the engine, which has just run there.
+    unsafe {
+        asm!(
+            "lea rdi, [rsp - {bytes}]", "mov ecx, {bytes}", "xor eax, eax", "rep stosb",
+            "xor edx, edx", "xor esi, esi", "xor edi, edi",
+            "xor r8d, r8d", "xor r9d, r9d", "xor r10d, r10d", "xor r11d, r11d",
+            bytes = const ENGINE_STACK,
+            clobber_abi("C"),
+        );
+    }
+}
+
+#[inline(always)]
+pub(crate) fn atomic(atomic: Atomic, mut act: impl FnMut() -> (u128, u128)) -> u128 {
+    if !is_hooked() {
+        return act().0;
+    }
+    let unseen = UNSEEN_ATOMICS.load(Relaxed);
+    if unseen > 0 && !heap::is_invalid(atomic.address) {
+        UNSEEN_ATOMICS.store(unseen - 1, Relaxed);
+        return act().0;
+    }
+    report_atomic(&atomic, &mut act)
+}
+
+#[inline(never)]
+fn report_atomic(atomic: &Atomic, act: &mut dyn FnMut() -> (u128, u128)) -> u128 {
+    enter(|engine| engine.atomic(atomic, act)).unwrap_or_else(|| act().0)
+}
+
+pub(crate) fn fence(order: Order) {
+    if WANTS_ACCESSES.load(Relaxed) {
+        enter(|engine| engine.fence(order));
+    }
+}
+
+pub(crate) fn compiler_fence(order: Order) {
+    if WANTS_ACCESSES.load(Relaxed) {
+        enter(|engine| engine.compiler_fence(order));
+    }
+}
+
+#[inline(always)]
+pub(crate) fn plain(address: usize, size: usize, access: Access, caller: usize) {
+    let is_wanted = if WANTS_ACCESSES.load(Relaxed) {
+        address.wrapping_sub(IGNORED_START.load(Relaxed)) >= IGNORED_LENGTH.load(Relaxed)
+    } else {
+        heap::is_invalid(address)
+    };
+    if is_wanted {
+        report_plain(address, size, access, caller);
+    }
+}
+
+// It cannot unwind, so the hooks can jump to it and need no frame of their own.
+#[inline(never)]
+extern "C" fn report_plain(address: usize, size: usize, access: Access, caller: usize) {
+    enter(|engine| engine.plain(address, size, access, caller));
+}

@@ -1,0 +1,164 @@
+//! The C library's functions through which a thread waits, reads the time or draws random bytes.
+
+use std::arch::asm;
+use std::time::Duration;
+
+use libc::{c_int, c_long, c_uint, clockid_t, timespec};
+
+use super::dispatch::{enter, is_hooked};
+use super::engine::Timeout;
+use super::futex::futex;
+
+/// A system call, which touches no thread-local, not even `errno`. An error comes back negated.
+///
+/// # Safety
+/// The arguments must be valid for that call.
+pub unsafe fn real(number: c_long, args: &[usize]) -> c_long {
+    let arg = |position: usize| args.get(position).copied().unwrap_or(0);
+    // SAFETY: the caller vouches for the arguments.
+    unsafe { trap(arg(0), arg(1), arg(2), arg(3), arg(4), arg(5), number) }
+}
+
+/// All our system calls are made from within the first [`TRAP_BYTES`] of this function.
+#[inline(never)]
+pub(super) unsafe extern "C" fn trap(
+    a: usize,
+    b: usize,
+    c: usize,
+    d: usize,
+    e: usize,
+    f: usize,
+    number: c_long,
+) -> c_long {
+    let result;
+    // SAFETY: this is Linux's calling convention on x86-64; the caller vouches for the rest.
+    unsafe {
+        asm!(
+            "syscall",
+            inlateout("rax") number => result,
+            in("rdi") a, in("rsi") b, in("rdx") c, in("r10") d, in("r8") e, in("r9") f,
+            lateout("rcx") _, lateout("r11") _,
+            options(nostack),
+        );
+    }
+    result
+}
+
+/// Turns a system call's result into the C library's.
+fn with_errno(result: c_long) -> c_long {
+    if !(-4095..0).contains(&result) {
+        return result;
+    }
+    // SAFETY: it is this thread's `errno`.
+    unsafe { *libc::__errno_location() = -result as c_int };
+    -1
+}
+
+pub(super) fn duration(time: &timespec) -> Duration {
+    Duration::from_secs(time.tv_sec.max(0) as u64) + Duration::from_nanos(time.tv_nsec as u64)
+}
+
+/// Makes a system call, or has the engine stand in for it. An error comes back negated.
+///
+/// # Safety
+/// The arguments must be valid for that call.
+#[inline(never)]
+pub(super) unsafe fn call(number: c_long, args: [usize; 6]) -> c_long {
+    let [first, second, third, fourth, ..] = args;
+    // SAFETY: each pointer is used as the kernel would use it.
+    unsafe {
+        let ours = match number {
+            _ if !is_hooked() => None,
+            libc::SYS_futex => enter(|engine| futex(engine, args)),
+            libc::SYS_sched_yield => enter(|engine| engine.yield_now()).map(|()| 0),
+            libc::SYS_clock_gettime => enter(|engine| engine.now()).map(|now| {
+                (second as *mut timespec).write(timespec {
+                    tv_sec: now.as_secs() as _,
+                    tv_nsec: now.subsec_nanos().into(),
+                });
+                0
+            }),
+            libc::SYS_nanosleep => sleep(Timeout::After(duration(&*(first as *const _)))),
+            libc::SYS_clock_nanosleep if second as c_int & libc::TIMER_ABSTIME == 0 => {
+                sleep(Timeout::After(duration(&*(third as *const _))))
+            }
+            libc::SYS_clock_nanosleep => sleep(Timeout::At(duration(&*(third as *const _)))),
+            libc::SYS_getrandom if second > 0 => {
+                let bytes = std::slice::from_raw_parts_mut(first as *mut u8, second);
+                enter(|engine| engine.random(bytes)).map(|()| second as c_long)
+            }
+            libc::SYS_epoll_wait | libc::SYS_epoll_pwait if fourth as c_int != 0 => {
+                unless_ready("`epoll_wait`", real(number, &[first, second, third]))
+            }
+            libc::SYS_poll if third as c_int != 0 => {
+                unless_ready("`poll`", real(number, &[first, second]))
+            }
+            _ => None,
+        };
+        ours.unwrap_or_else(|| real(number, &args))
+    }
+}
+
+#[inline(always)]
+fn sleep(timeout: Timeout) -> Option<c_long> {
+    enter(|engine| engine.sleep(timeout)).map(|()| 0)
+}
+
+/// `ready` is the result of the same call with no time to wait.
+fn unless_ready(function: &'static str, ready: c_long) -> Option<c_long> {
+    if ready != 0 {
+        return Some(ready);
+    }
+    enter(|engine| engine.uncontrolled(function));
+    None
+}
+
+interpose! {
+    // The real one is variadic, which on x86-64 passes integers in the same way.
+    unsafe extern "C" fn syscall(number: c_long, a: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> c_long {
+        // SAFETY: the caller vouches for the arguments, as it would to the C library.
+        with_errno(unsafe { call(number, [a, b, c, d, e, f]) })
+    }
+
+    extern "C" fn sched_yield() -> c_int {
+        // SAFETY: it takes no arguments.
+        unsafe { call(libc::SYS_sched_yield, [0; 6]) as c_int }
+    }
+
+    unsafe extern "C" fn clock_gettime(clock: clockid_t, time: *mut timespec) -> c_int {
+        type Read = unsafe extern "C" fn(clockid_t, *mut timespec) -> c_int;
+        // SAFETY: the caller passes room for a time. The original needs no system call.
+        unsafe {
+            if !is_hooked() {
+                return original!(c"clock_gettime" as Read)(clock, time);
+            }
+            syscall(libc::SYS_clock_gettime, clock as usize, time as usize, 0, 0, 0, 0) as c_int
+        }
+    }
+
+    // Unlike the others, it returns its error.
+    unsafe extern "C" fn clock_nanosleep(clock: clockid_t, flags: c_int, time: usize, left: usize) -> c_int {
+        // SAFETY: the caller passes a time, and null or room for the time that is left.
+        -unsafe { call(libc::SYS_clock_nanosleep, [clock as usize, flags as usize, time, left, 0, 0]) } as c_int
+    }
+
+    unsafe extern "C" fn nanosleep(time: usize, left: usize) -> c_int {
+        // SAFETY: the caller passes a time, and null or room for the time that is left.
+        unsafe { syscall(libc::SYS_nanosleep, time, left, 0, 0, 0, 0) as c_int }
+    }
+
+    unsafe extern "C" fn getrandom(bytes: usize, length: usize, flags: c_uint) -> c_long {
+        // SAFETY: the caller passes room for so many bytes.
+        unsafe { syscall(libc::SYS_getrandom, bytes, length, flags as usize, 0, 0, 0) }
+    }
+
+    unsafe extern "C" fn epoll_wait(queue: c_int, events: usize, room: c_int, timeout: c_int) -> c_int {
+        // SAFETY: the caller passes room for so many events.
+        unsafe { syscall(libc::SYS_epoll_wait, queue as usize, events, room as usize, timeout as usize, 0, 0) as c_int }
+    }
+
+    unsafe extern "C" fn poll(files: usize, count: usize, timeout: c_int) -> c_int {
+        // SAFETY: the caller passes so many entries.
+        unsafe { syscall(libc::SYS_poll, files, count, timeout as usize, 0, 0, 0) as c_int }
+    }
+}

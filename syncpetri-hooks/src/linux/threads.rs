@@ -1,0 +1,110 @@
+//! The C library's functions that start and join threads.
+
+use std::mem::MaybeUninit;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use libc::{c_int, c_void, pthread_attr_t, pthread_t};
+
+use super::dispatch::enter;
+
+/// A thread, as the C library names it.
+pub type ThreadId = pthread_t;
+/// What a thread of the C library's runs.
+pub type Routine = extern "C" fn(*mut c_void) -> *mut c_void;
+
+type Create =
+    unsafe extern "C" fn(*mut pthread_t, *const pthread_attr_t, Routine, *mut c_void) -> c_int;
+
+/// What glibc gives a thread that asks for no size.
+const DEFAULT_STACK: usize = 8 << 20;
+
+static UNCONTROLLED: AtomicUsize = AtomicUsize::new(0);
+
+unsafe extern "C" {
+    fn pthread_attr_getdetachstate(attributes: *const pthread_attr_t, state: *mut c_int) -> c_int;
+}
+
+/// The code of a thread that the library starts.
+pub struct Start {
+    routine: Routine,
+    argument: usize,
+}
+
+impl Start {
+    /// Runs it and then the destructors of this thread's thread-locals. Gives its result.
+    pub fn run(self) -> usize {
+        let result = (self.routine)(self.argument as *mut c_void);
+        destroy_thread_locals();
+        result as usize
+    }
+}
+
+/// Runs the destructors that glibc would when this thread ends.
+pub fn destroy_thread_locals() {
+    // SAFETY: this is its type. It takes each destructor off the list, so none runs twice.
+    unsafe { original!(c"__call_tls_dtors" as unsafe extern "C" fn())() }
+}
+
+/// How many threads have been started by threads that were not hooked.
+pub fn uncontrolled() -> usize {
+    UNCONTROLLED.load(Relaxed)
+}
+
+/// Starts a real thread that is not counted. Gives an error number.
+///
+/// # Safety
+/// As for `pthread_create`.
+pub unsafe fn create_real(
+    thread: *mut pthread_t,
+    attributes: *const pthread_attr_t,
+    routine: Routine,
+    argument: *mut c_void,
+) -> c_int {
+    // SAFETY: this is its type, and the caller vouches for the arguments.
+    unsafe { original!(c"pthread_create" as Create)(thread, attributes, routine, argument) }
+}
+
+interpose! {
+    unsafe extern "C" fn pthread_create(thread: *mut pthread_t, attributes: *const pthread_attr_t, routine: Routine, argument: *mut c_void) -> c_int {
+        let mut stack = DEFAULT_STACK;
+        let mut state = libc::PTHREAD_CREATE_JOINABLE;
+        // SAFETY: the caller passes room for the thread, and attributes that are null or valid.
+        unsafe {
+            if !attributes.is_null() {
+                libc::pthread_attr_getstacksize(attributes, &mut stack);
+                pthread_attr_getdetachstate(attributes, &mut state);
+            }
+            let start = Start { routine, argument: argument as usize };
+            let detached = state == libc::PTHREAD_CREATE_DETACHED;
+            if let Some(id) = enter(|engine| engine.spawn(start, stack, detached)) {
+                thread.write(id);
+                return 0;
+            }
+            UNCONTROLLED.fetch_add(1, Relaxed);
+            create_real(thread, attributes, routine, argument)
+        }
+    }
+
+    unsafe extern "C" fn pthread_join(thread: pthread_t, result: *mut MaybeUninit<usize>) -> c_int {
+        type Join = unsafe extern "C" fn(pthread_t, *mut MaybeUninit<usize>) -> c_int;
+        // SAFETY: this is its type, and the caller passes null or room for the result.
+        unsafe {
+            let Some(value) = enter(|engine| engine.join(thread)).flatten() else {
+                return original!(c"pthread_join" as Join)(thread, result);
+            };
+            if let Some(result) = result.as_mut() {
+                result.write(value);
+            }
+        }
+        0
+    }
+
+    unsafe extern "C" fn pthread_detach(thread: pthread_t) -> c_int {
+        if enter(|engine| engine.detach(thread)) == Some(true) {
+            return 0;
+        }
+        // SAFETY: this is its type, and the caller vouches for the thread.
+        unsafe { original!(c"pthread_detach" as unsafe extern "C" fn(pthread_t) -> c_int)(thread) }
+    }
+}

@@ -1,0 +1,258 @@
+//! What an execution does for each access to memory, and for each block of the heap.
+
+use std::ops::Range;
+
+use syncpetri_hooks::heap::{self, Origin};
+use syncpetri_hooks::{Access, Atomic, Operation, Order};
+
+use super::Execution;
+use crate::engine::preempt::evidence::Fault;
+use crate::engine::preempt::machine::Point;
+use crate::engine::preempt::memory::{Action, Channel, Race};
+use crate::engine::preempt::platform::read_word;
+
+/// A thread that makes this many plain accesses in a row may be spinning on one, and yields.
+const PLAIN_RUN: u32 = 20_000;
+
+/// What the active thread has just done.
+#[derive(Default)]
+pub(super) struct Recent {
+    /// LLVM expands `fetch_max` to a plain read and a loop of exchanges. That read is no race, so
+    /// the verdict on a read of an atomic waits for the next step.
+    read: Option<Range<usize>>,
+    suspect: Option<Race>,
+    is_seq_cst_update: bool,
+    plain_run: u32,
+}
+
+impl Recent {
+    pub(super) fn forget(&mut self) {
+        self.read = None;
+        self.is_seq_cst_update = false;
+    }
+}
+
+impl Execution {
+    pub(super) fn raise_suspect(&mut self) {
+        if let Some(race) = self.recent.suspect.take() {
+            self.machine.ending = None;
+            self.fail(Fault::Race(race));
+        }
+    }
+
+    fn check(&mut self, result: Result<(), Race>) {
+        if let Err(mut race) = result {
+            race.later.actor.backtrace = self.evidence.capture();
+            self.fail(Fault::Race(race));
+        }
+    }
+
+    fn tracks(&self) -> bool {
+        self.is_concurrent && self.checks.races
+    }
+
+    /// False after a fault.
+    #[inline]
+    fn check_address(&mut self, address: usize, action: Action) -> bool {
+        if heap::is_invalid(address) {
+            let mut step = self.step(action);
+            step.actor.backtrace = self.evidence.capture();
+            self.fail(Fault::Heap(step, heap::block_at(address), address));
+            return false;
+        }
+        if !self.watches_stacks && !heap::contains(address) {
+            let mut stacks = self.threads.iter().map(|thread| &thread.stack);
+            let owner = stacks.position(|stack| stack.contains(&address));
+            self.shares_stacks |= owner.is_some_and(|owner| owner != self.active.0);
+        }
+        true
+    }
+
+    fn note_write(&mut self, range: Range<usize>) {
+        if let Some(watch) = &mut self.watch
+            && !self.threads[self.active.0].stack.contains(&range.start)
+        {
+            watch.note_write(range, read_word);
+        }
+    }
+
+    /// The thread may lose its turn here, before the operation.
+    pub(crate) fn before_atomic(&mut self, atomic: &Atomic) -> Point {
+        self.seen.atomics += 1;
+        if let Some(read) = self.recent.read.take()
+            && read.start == atomic.address
+            && atomic.operation == Operation::CompareExchange
+        {
+            self.memory.retract(read);
+            self.recent.suspect = None;
+        }
+        self.raise_suspect();
+        self.recent.plain_run = 0;
+        if !self.is_concurrent && self.watch.is_none() {
+            // The hooks have let all the others pass.
+            self.machine.operations = self.next_watch();
+        }
+        let point = Point::Before(atomic.operation);
+        self.machine.before(atomic.address, point)
+    }
+
+    /// Does the operation, and gives the value that it reads.
+    pub(crate) fn atomic(
+        &mut self,
+        atomic: &Atomic,
+        act: &mut dyn FnMut() -> (u128, u128),
+    ) -> u128 {
+        let range = atomic.address..atomic.address + usize::from(atomic.size);
+        if !self.check_address(range.start, Action::Atomic(atomic.operation, atomic.order)) {
+            return 0;
+        }
+        if atomic.operation != Operation::Load {
+            self.note_write(range.clone());
+        }
+        let (mut old, new) = act();
+        let changed = old != new;
+        self.machine.after(atomic.address, changed);
+        if self.tracks() {
+            old = self.model(atomic, range, old, new);
+        } else if self.watch.is_none() && (changed || atomic.operation == Operation::Store) {
+            // With no check for races, only a switch here shows one with the accesses that follow.
+            self.machine.decide(Point::After(atomic.operation));
+        }
+        old
+    }
+
+    fn model(&mut self, atomic: &Atomic, range: Range<usize>, old: u128, new: u128) -> u128 {
+        let (operation, order) = match atomic.operation {
+            Operation::CompareExchange if old != atomic.expected => {
+                (Operation::Load, atomic.failure_order)
+            }
+            operation => (operation, atomic.order),
+        };
+        let mut step = self.step(Action::Atomic(operation, order));
+        let history = self.memory.locate(atomic.address, old);
+        let mut read = (0, old);
+        if atomic.operation == Operation::Load && self.may_be_stale() {
+            let values = self.memory.stale_values(history, self.active, order);
+            if !values.is_empty()
+                && let Some(chosen) = self.machine.choose_value(values.len() + 1).checked_sub(1)
+            {
+                read = (values[chosen].age, values[chosen].value);
+                step.actor.backtrace = self.evidence.capture();
+                self.evidence.note_stale_read(step, values[chosen].missed);
+            }
+        }
+        if operation != Operation::Store {
+            self.memory.read(history, read.0, step, order);
+        }
+        let result = self.memory.access(range, step);
+        self.check(result);
+        if operation != Operation::Load {
+            self.memory.write(history, new, step, order);
+        }
+        self.recent.is_seq_cst_update = operation != Operation::Load && order == Order::SeqCst;
+        read.1
+    }
+
+    fn may_be_stale(&self) -> bool {
+        self.checks.stale_reads && self.machine.is_exploring() && self.watch.is_none()
+    }
+
+    pub(crate) fn fence(&mut self, order: Order) {
+        if self.tracks() {
+            self.memory.fence(self.active, order);
+        }
+    }
+
+    /// On x86 a `SeqCst` update is a full fence, and crossbeam-epoch marks its reliance on that so.
+    pub(crate) fn compiler_fence(&mut self, order: Order) {
+        if order == Order::SeqCst && self.recent.is_seq_cst_update {
+            self.fence(order);
+        }
+    }
+
+    /// Gives the point at which the thread may have lost its turn, before the access.
+    #[inline]
+    pub(crate) fn before_plain(&mut self, address: usize, access: Access) -> Option<Point> {
+        self.recent.read = None;
+        self.recent.plain_run += 1;
+        if matches!(access, Access::VolatileRead | Access::VolatileWrite)
+            && !self.threads[self.active.0].stack.contains(&address)
+        {
+            let point = self.machine.before(address, Point::Volatile);
+            return Some(point);
+        }
+        if self.recent.plain_run < PLAIN_RUN {
+            return None;
+        }
+        self.recent.plain_run = 0;
+        self.machine.operations += u64::from(PLAIN_RUN / 100);
+        self.machine.pass_on(false);
+        Some(Point::Spinning)
+    }
+
+    pub(crate) fn plain(&mut self, range: Range<usize>, access: Access, caller: usize) {
+        self.seen.accesses += 1;
+        self.raise_suspect();
+        let action = Action::Plain(access, caller);
+        if !self.check_address(range.start, action) {
+            return;
+        }
+        if access.writes() {
+            self.note_write(range.clone());
+        }
+        // Seqlocks and work-stealing deques race on purpose, and say so with volatile accesses.
+        if matches!(access, Access::VolatileRead | Access::VolatileWrite) {
+            if !self.threads[self.active.0].stack.contains(&range.start) {
+                self.machine.after(range.start, access.writes());
+            }
+            return;
+        }
+        if !self.tracks() {
+            return;
+        }
+        let step = self.step(action);
+        match self.memory.access(range.clone(), step) {
+            Err(mut race) if access == Access::Read && race.earlier.action.is_atomic() => {
+                race.later.actor.backtrace = self.evidence.capture();
+                self.recent.suspect = Some(race);
+            }
+            result => self.check(result),
+        }
+        self.recent.read = (access == Access::Read).then_some(range);
+    }
+
+    pub(crate) fn allocated(&mut self, block: Range<usize>) -> Origin {
+        let is_ours = heap::contains(block.start);
+        self.seen.blocks += u64::from(is_ours);
+        let step = self.step(Action::Allocate(block.len()));
+        if self.tracks() && (self.reuses_blocks || !is_ours) {
+            self.recent.read = None;
+            // An allocator hands a block on only after it has been freed, which code without hooks may have done.
+            self.memory.acquire(self.active, Channel::Allocator);
+            let _ = self.memory.free(block, step);
+        }
+        Origin(step.actor.to_bits())
+    }
+
+    pub(crate) fn freeing(&mut self, block: Range<usize>) -> Origin {
+        let action = Action::Free(block.len());
+        if !self.check_address(block.start, action) {
+            return Origin::default();
+        }
+        let step = self.step(action);
+        let is_ours = heap::contains(block.start);
+        if self.tracks() {
+            self.recent.read = None;
+            let result = self.memory.free(block, step);
+            self.check(result);
+            if self.reuses_blocks || !is_ours {
+                self.memory.release(self.active, Channel::Allocator);
+            }
+        }
+        if let Some(watch) = self.watch.as_mut().filter(|_| !is_ours) {
+            // The words that it has noted may be unmapped.
+            watch.give_up();
+        }
+        Origin(step.actor.to_bits())
+    }
+}

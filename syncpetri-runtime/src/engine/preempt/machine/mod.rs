@@ -1,0 +1,368 @@
+//! A virtual processor with one core: who can run, who waits for what, and what time it is.
+//!
+//! It only decides. After each method that may switch, the caller compares [`Machine::running`]
+//! with itself. The first threads are those of the tasks. The rest are the library's, and may
+//! outlive an execution.
+
+mod livelock;
+mod waits;
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+use syncpetri_hooks::Operation;
+use syncpetri_model::scenario::MAX_TASKS;
+
+pub(super) use self::livelock::{Watch, digest};
+pub(super) use self::waits::Cause;
+use self::waits::{Patience, Time, Waiter};
+use super::Ending;
+use super::strategy::{Decision, Options, Picker, Question, Trace};
+use crate::record::Thread;
+
+/// `spin_loop` is invisible, so a thread yields after this many operations that change nothing,
+const SPIN: u32 = 24;
+/// or this many of any sort.
+const SLICE: u32 = 150;
+/// While a livelock is looked for, a slice has a random length up to this.
+const JITTER: u32 = 8;
+/// A word that has been read this often in a row is being spun on; another read is no new point.
+const REREADS: u32 = 3;
+/// Time passes at each yield once no thread has changed anything for this many operations,
+const LONG_IDLE: u32 = 1_000;
+/// or there have been this many since the last marker.
+const LONG_CALL: u64 = 20_000;
+const USUAL_DECISIONS: usize = 128;
+pub(super) const MAX_THREADS: usize = 1_024;
+
+/// Where a thread can lose its turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Point {
+    BetweenCalls,
+    Before(Operation),
+    After(Operation),
+    Volatile,
+    Waking,
+    Spinning,
+    Blocking,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Hash)]
+enum State {
+    #[default]
+    Absent,
+    Runnable,
+    /// By the runtime, outside the library.
+    Parked,
+    /// By the library.
+    Blocked,
+    /// Until the library's threads have done what they can.
+    Settling,
+    /// It is the library's and has ended, but may yet be joined.
+    Ended,
+}
+
+#[derive(Clone, Copy, Default, Hash)]
+struct Slot {
+    state: State,
+    timed_out: bool,
+    detached: bool,
+}
+
+pub(super) struct Machine {
+    picker: Picker,
+    pub(super) trace: Trace,
+    pub(super) ending: Option<Ending>,
+    current: Thread,
+    slots: Vec<Slot>,
+    runnable: usize,
+    /// Oldest first.
+    waiters: Vec<Waiter>,
+    time: Time,
+    patience: Patience,
+    exploring: bool,
+    /// Whether the library's threads are what is tested, so that a turn for one is no preemption.
+    threads_are_tasks: bool,
+    slice: Slice,
+    /// Gives the lengths of slices, while a livelock is looked for.
+    jitter: Option<fastrand::Rng>,
+    idle: u32,
+    /// Since the runtime last did something.
+    pub(super) operations: u64,
+    /// How many slices have ended.
+    pub(super) turns: u64,
+}
+
+/// What the current thread has done since it took over.
+#[derive(Default)]
+struct Slice {
+    /// Until it has done something, to switch again would only repeat a choice.
+    worked: bool,
+    operations: u32,
+    idle: u32,
+    reread: (usize, u32),
+}
+
+pub(super) fn is_task(thread: Thread) -> bool {
+    thread.0 < MAX_TASKS
+}
+
+impl Machine {
+    pub(super) fn new() -> Self {
+        Self {
+            picker: Picker::Default,
+            trace: Trace::default(),
+            ending: None,
+            current: Thread::MAIN,
+            slots: vec![Slot::default(); MAX_TASKS],
+            runnable: 0,
+            waiters: Vec::new(),
+            time: Time::new(),
+            patience: Patience::default(),
+            exploring: false,
+            threads_are_tasks: false,
+            slice: Slice::default(),
+            jitter: None,
+            idle: 0,
+            operations: 0,
+            turns: 0,
+        }
+    }
+
+    /// Starts an execution on the main thread.
+    pub(super) fn begin(&mut self, picker: Picker, threads_are_tasks: bool) {
+        self.exploring = !matches!(picker, Picker::Default);
+        if self.exploring {
+            self.trace.0.reserve(USUAL_DECISIONS);
+        }
+        self.picker = picker;
+        self.threads_are_tasks = threads_are_tasks;
+        self.current = Thread::MAIN;
+        self.idle = 0;
+        self.note_progress();
+        self.spawn(Thread::MAIN);
+    }
+
+    /// Takes a thread off the machine for good, between executions.
+    pub(super) fn remove(&mut self, thread: Thread) {
+        if thread.0 >= self.slots.len() {
+            return;
+        }
+        self.set_state(thread, State::Absent);
+        self.waiters.retain(|waiter| waiter.thread != thread);
+        while self.slots.len() > MAX_TASKS && self.slots[self.slots.len() - 1].is_absent() {
+            self.slots.pop();
+        }
+    }
+
+    /// None once the execution is over.
+    pub(super) fn running(&self) -> Option<Thread> {
+        self.ending.is_none().then_some(self.current)
+    }
+
+    /// One more than the greatest number of a thread.
+    pub(super) fn thread_count(&self) -> usize {
+        self.slots.len()
+    }
+
+    pub(super) fn has_library_threads(&self) -> bool {
+        self.slots.len() > MAX_TASKS
+    }
+
+    /// Whether there is no thread but the main one.
+    pub(super) fn is_alone(&self) -> bool {
+        self.slots[1..].iter().all(Slot::is_absent)
+    }
+
+    /// Whether it is the library's, and has ended with nobody left to join it.
+    pub(super) fn is_gone(&self, thread: Thread) -> bool {
+        let slot = self.slots[thread.0];
+        slot.state == State::Ended && slot.detached
+    }
+
+    pub(super) fn has_ended(&self, thread: Thread) -> bool {
+        self.slots[thread.0].state == State::Ended
+    }
+
+    pub(super) fn detach(&mut self, thread: Thread) {
+        self.slots[thread.0].detached = true;
+    }
+
+    pub(super) fn stop_exploring(&mut self) {
+        self.exploring = false;
+    }
+
+    /// The runtime has moved on, so whatever ran before was no livelock.
+    pub(super) fn note_progress(&mut self) {
+        self.operations = 0;
+        self.jitter = None;
+    }
+
+    pub(super) fn set_jitter(&mut self, on: bool) {
+        self.jitter = on.then(|| fastrand::Rng::with_seed(self.operations));
+    }
+
+    /// A number for a thread of the library's. None is used twice in one execution.
+    pub(super) fn vacancy(&mut self) -> Option<Thread> {
+        let vacant = self.slots[MAX_TASKS..].iter().position(Slot::is_absent);
+        let thread = vacant.map_or(self.slots.len(), |position| MAX_TASKS + position);
+        if thread == MAX_THREADS {
+            return None;
+        }
+        if thread == self.slots.len() {
+            self.slots.push(Slot::default());
+        }
+        Some(Thread(thread))
+    }
+
+    pub(super) fn spawn(&mut self, thread: Thread) {
+        self.slots[thread.0] = Slot::default();
+        self.set_state(thread, State::Runnable);
+        self.slice = Slice {
+            worked: true,
+            ..Slice::default()
+        };
+    }
+
+    pub(super) fn between_calls(&mut self) {
+        if std::mem::replace(&mut self.slice.worked, true) {
+            self.decide(Point::BetweenCalls);
+        }
+    }
+
+    /// The current thread is about to do something at `address` that another may see. Gives why it may lose its turn.
+    pub(super) fn before(&mut self, address: usize, point: Point) -> Point {
+        if self.yield_if_due() {
+            return Point::Spinning;
+        }
+        let (reread, count) = self.slice.reread;
+        if reread != address || count < REREADS {
+            self.decide(point);
+        }
+        point
+    }
+
+    /// The current thread has done it.
+    pub(super) fn after(&mut self, address: usize, changed: bool) {
+        let (reread, count) = &mut self.slice.reread;
+        *count = match std::mem::replace(reread, address) {
+            _ if changed => 0,
+            before if before == address => *count + 1,
+            _ => 1,
+        };
+        self.count_operation(changed);
+    }
+
+    pub(super) fn count_operation(&mut self, changed: bool) {
+        let idle = |count: u32| if changed { 0 } else { count.saturating_add(1) };
+        self.idle = idle(self.idle);
+        self.slice.idle = idle(self.slice.idle);
+        self.operations += 1;
+        self.slice.operations += 1;
+        self.slice.worked = true;
+    }
+
+    /// Tells whether the thread's slice was over.
+    pub(super) fn yield_if_due(&mut self) -> bool {
+        let is_due = match &mut self.jitter {
+            Some(dice) => self.slice.worked && dice.u32(..JITTER / 2) == 0,
+            None => self.slice.idle >= SPIN || self.slice.operations >= SLICE,
+        };
+        if is_due {
+            self.pass_on(self.slice.idle >= SPIN);
+        }
+        is_due
+    }
+
+    pub(super) fn yield_now(&mut self) {
+        self.count_operation(false);
+        self.pass_on(true);
+    }
+
+    /// Takes turns, so that a spinning thread cannot starve the one that it waits for.
+    pub(super) fn pass_on(&mut self, is_idle: bool) {
+        self.picker.demote(self.current);
+        if self.runnable == 1 || self.idle > LONG_IDLE || self.operations > LONG_CALL {
+            self.tick();
+        }
+        self.try_patience(is_idle);
+        let next = self.in_turn(1).next();
+        self.current = next.unwrap_or(self.current);
+        self.slice = Slice::default();
+        self.turns += 1;
+    }
+
+    fn set_state(&mut self, thread: Thread, state: State) {
+        let before = std::mem::replace(&mut self.slots[thread.0].state, state);
+        self.runnable += usize::from(state == State::Runnable);
+        self.runnable -= usize::from(before == State::Runnable);
+    }
+
+    /// The threads that can run, from so many after the current one on.
+    fn in_turn(&self, offset: usize) -> impl Iterator<Item = Thread> {
+        let first = self.current.0 + offset;
+        let all = (first..self.slots.len()).chain(0..first);
+        all.filter(|thread| self.slots[*thread].state == State::Runnable)
+            .map(Thread)
+    }
+
+    /// Chooses who goes on. At least one thread must be able to.
+    pub(super) fn decide(&mut self, point: Point) {
+        let goes_on = self.slots[self.current.0].state == State::Runnable;
+        if goes_on && (self.runnable == 1 || !self.exploring) {
+            return;
+        }
+        let mut options = Options::new();
+        self.in_turn(0).for_each(|it| options.push(it.0 as u16));
+        let question = if matches!(point, Point::BetweenCalls | Point::Blocking) {
+            // The orders of tasks are what a race is about. Those of a pool's threads would swamp them.
+            let is_free = |it: &u16| self.threads_are_tasks || is_task(Thread((*it).into()));
+            if self.has_library_threads() {
+                options.sort_by_key(|it| !is_free(it));
+            }
+            let free = options.iter().filter(|it| is_free(it)).count() as u16;
+            Question::Next { free }
+        } else {
+            Question::Preempt
+        };
+        let chosen = Thread(self.ask(point, question, options).into());
+        if std::mem::replace(&mut self.current, chosen) != chosen {
+            self.slice = Slice::default();
+            self.turns += 1;
+        }
+    }
+
+    pub(super) fn is_exploring(&self) -> bool {
+        self.exploring
+    }
+
+    /// Chooses among so many values for a load, of which the first is the latest.
+    pub(super) fn choose_value(&mut self, count: usize) -> usize {
+        let point = Point::Before(Operation::Load);
+        self.ask(point, Question::Value, (0..count as u16).collect())
+            .into()
+    }
+
+    fn ask(&mut self, point: Point, question: Question, options: Options) -> u16 {
+        if options.len() == 1 || !self.exploring {
+            return options[0];
+        }
+        let decisions = &mut self.trace.0;
+        let chosen = self.picker.pick(decisions.len(), question, &options);
+        let digest = decisions.last().map(|decision| decision.digest);
+        decisions.push(Decision {
+            digest: FxBuildHasher.hash_one((digest, point, &options)),
+            question,
+            options,
+            chosen,
+        });
+        self.exploring = decisions.len() < Trace::MAX_DECISIONS;
+        chosen
+    }
+}
+
+impl Slot {
+    fn is_absent(&self) -> bool {
+        self.state == State::Absent
+    }
+}

@@ -1,0 +1,13 @@
+//! All of the engine that is tied to x86-64 Linux with glibc, and all of it that is `unsafe`.
+
+#![allow(unsafe_code)]
+
+mod fiber;
+mod hooks;
+mod host;
+mod inspect;
+mod process;
+
+pub(crate) use self::hooks::OnMachine;
+pub(super) use self::inspect::{context_digest, has_hidden_fences, read_word};
+pub(super) use self::process::{abandoned_fibers, execute};

@@ -1,0 +1,130 @@
+//! Explores the schedules of one subject, and confirms and shortens a failing one.
+
+use super::repeat::{Failing, Repeater, Subject};
+use super::schedule::{Bound, Picker, Schedule, Search, Trace};
+use crate::engine::preempt::Setup;
+use crate::engine::preempt::platform::abandoned_fibers;
+
+/// A random schedule has up to this many preemptions, and this many stale reads.
+const RANDOM_PREEMPTIONS: u64 = 4;
+const RANDOM_STALE_READS: u64 = 2;
+/// Lazy statics and thread-locals change what the first executions do.
+const WARM_UPS: usize = 3;
+/// Each abandoned fiber keeps a thread and a few memory mappings, of which a process may have about 65,000.
+const MAX_ABANDONED: usize = 8_000;
+
+/// One exploration.
+pub(crate) struct Hunt<S> {
+    pub(crate) repeater: Repeater<S>,
+    pub(crate) setup: Setup,
+    pub(crate) bound: Bound,
+    /// The most schedules within the bound.
+    pub(crate) limit: usize,
+    /// The seeds of the random schedules that follow those.
+    pub(crate) seeds: std::ops::Range<u64>,
+}
+
+/// Which schedules have passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Coverage {
+    /// All that there are.
+    All,
+    /// All within the bound.
+    Bounded,
+    /// The limit came first.
+    TooLarge,
+    /// The library is not deterministic, so some have been missed.
+    Diverged,
+}
+
+type Outcome<T, S> = Result<T, Box<Failing<<S as Subject>::Failure>>>;
+
+impl<S: Subject> Hunt<S> {
+    pub(crate) fn run(&mut self) -> Outcome<Coverage, S> {
+        self.explore().or_else(|suspect| self.confirm(suspect))
+    }
+
+    /// Runs a failing schedule again without short cuts. If it has left the library in the middle of
+    /// a call, that is for another process.
+    fn confirm(&mut self, suspect: Box<Failing<S::Failure>>) -> Outcome<Coverage, S> {
+        if suspect.is_exact || suspect.executed.is_abandoned() {
+            return Err(suspect);
+        }
+        let schedule = self.shortened(suspect.executed.trace.schedule());
+        self.setup.is_exact = true;
+        self.execute(Picker::Follow(schedule), false)?;
+        // New thread-locals can take other steps to the same failure.
+        self.explore()
+    }
+
+    fn explore(&mut self) -> Outcome<Coverage, S> {
+        let (coverage, decisions) = self.search(self.bound)?;
+        for seed in self.seeds.clone().filter(|_| decisions > 0) {
+            let changes = 2 + seed % (RANDOM_PREEMPTIONS - 1);
+            // Outcomes count only in an execution without stale reads, so most have none.
+            let stale_reads = (seed % 4 / 3 * RANDOM_STALE_READS) as u32;
+            let picker = Picker::random(seed, changes as usize, decisions, stale_reads);
+            if abandoned_fibers() < MAX_ABANDONED {
+                self.execute(picker, seed % 2 == 0)?;
+            }
+        }
+        Ok(coverage)
+    }
+
+    /// Also gives how many decisions the default schedule has.
+    fn search(&mut self, bound: Bound) -> Outcome<(Coverage, usize), S> {
+        let mut search = Search::new(bound);
+        let mut warm_ups = 0;
+        let mut decisions = None;
+        let mut shortfall = None;
+        for room in (0..=self.limit).rev() {
+            let Some(schedule) = search.next() else {
+                break;
+            };
+            if room == 0 || abandoned_fibers() >= MAX_ABANDONED {
+                shortfall.get_or_insert(Coverage::TooLarge);
+                break;
+            }
+            let trace = self.execute(Picker::Follow(schedule.clone()), false)?;
+            decisions.get_or_insert(trace.decisions());
+            if trace.decisions() == Trace::MAX_DECISIONS {
+                shortfall.get_or_insert(Coverage::TooLarge);
+            }
+            if trace.follows(&schedule) {
+                search.branch(&schedule, &trace, room);
+            } else if warm_ups < WARM_UPS {
+                search = Search::new(bound);
+                decisions = None;
+                warm_ups += 1;
+            } else {
+                search.branch(&schedule, &trace, room);
+                shortfall = Some(Coverage::Diverged);
+            }
+        }
+        let full = if search.pruned {
+            Coverage::Bounded
+        } else {
+            Coverage::All
+        };
+        Ok((shortfall.unwrap_or(full), decisions.unwrap_or(0)))
+    }
+
+    /// A failing schedule with as few preemptions as the limit lets the search find.
+    fn shortened(&mut self, schedule: Schedule) -> Schedule {
+        if schedule.preemptions <= self.bound.preemptions + usize::from(!self.bound.one_thread) {
+            return schedule;
+        }
+        let fewer = Bound {
+            preemptions: schedule.preemptions - 1,
+            one_thread: false,
+        };
+        let shorter = self.search(fewer).err();
+        shorter.map_or(schedule, |failing| failing.executed.trace.schedule())
+    }
+
+    fn execute(&mut self, picker: Picker, reuses_blocks: bool) -> Outcome<Trace, S> {
+        self.setup.picker = picker;
+        self.setup.reuses_blocks = reuses_blocks;
+        Ok(self.repeater.run(&self.setup)?.trace)
+    }
+}

@@ -4,15 +4,19 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
+use syncpetri_model::scenario::Scenario;
 use syncpetri_suite::{EngineName, Origin, Verdict};
-use syncpetri_synthesis::shrink::without_ops;
+use syncpetri_synthesis::shrink::without_event;
 
 use super::runner::Runner;
 use super::{Driver, settings};
 use crate::oracle::Signature;
 use crate::record::lock;
 use crate::report::{Finding, Report};
+use crate::worker::Loaded;
 use crate::worker::protocol::{Case, RunOptions};
+
+const MAX_OMISSIONS: usize = 4;
 
 /// A case that fails.
 #[derive(Clone)]
@@ -115,21 +119,48 @@ fn examine(runner: Runner<'_>, case: &Case) -> Option<Bug> {
     if runner.loaded.adapter.is_none() {
         return Some(bug);
     }
-    let symptom = &bug.identity.signature.symptom;
-    let runner = runner.with(settings::limits_to_repeat(symptom, runner.limits));
-    for (instance, model) in runner.loaded.models.iter().enumerate() {
-        let mut other = case.clone();
-        other.instance = instance;
-        other.is_cached = false;
-        other.scenario.args = model.args().to_vec();
-        if instance != case.instance
-            && let Ok(repaired) = without_ops(model, &other.scenario, |_| false)
-        {
-            other.scenario = repaired;
-            if runner.run(&other, RunOptions::default()).shows(symptom) {
-                bug.identity.instances.insert(instance);
-            }
+    let signature = &bug.identity.signature;
+    let runner = runner.with(settings::limits_to_repeat(
+        &signature.symptom,
+        runner.limits,
+    ));
+    let fails_alike = |other: Case| {
+        let report = runner.run(&other, RunOptions::default());
+        report.finding().is_some_and(|finding| {
+            signature.may_explain(&finding.signature) || finding.signature.may_explain(signature)
+        })
+    };
+    for instance in (0..runner.loaded.models.len()).filter(|it| *it != case.instance) {
+        if ported(runner.loaded, case, instance).any(fails_alike) {
+            bug.identity.instances.insert(instance);
         }
     }
     Some(bug)
+}
+
+/// The case on another instance. One that fills a buffer takes fewer calls where that is smaller, so
+/// it also comes without each of its first events.
+fn ported<'a>(
+    loaded: &'a Loaded,
+    case: &'a Case,
+    instance: usize,
+) -> impl Iterator<Item = Case> + 'a {
+    let model = &loaded.models[instance];
+    let is_smaller = model.args() < case.scenario.args.as_slice();
+    let omissions = (0..case.scenario.race().start.min(MAX_OMISSIONS)).filter(move |_| is_smaller);
+    [None]
+        .into_iter()
+        .chain(omissions.map(Some))
+        .filter_map(move |omitted| {
+            let scenario = without_event(model, &case.scenario, omitted).ok()?;
+            Some(Case {
+                instance,
+                scenario: Scenario {
+                    args: model.args().to_vec(),
+                    ..scenario
+                },
+                is_cached: false,
+                effort: case.effort,
+            })
+        })
 }

@@ -196,7 +196,9 @@ impl Explorer<'_> {
             Evidence::Report(report) => report
                 .finding()
                 .is_some_and(|it| self.is_worth_shrinking(&it.signature, running.as_ref())),
-            Evidence::Death(status) => self.is_due((Symptom::of_death(status.clone()), false)),
+            Evidence::Death(status) => {
+                self.is_due((Signature::of_death(status.clone()).symptom, false))
+            }
         };
         let was_patient = self.is_patient;
         if is_new {
@@ -249,13 +251,14 @@ impl Explorer<'_> {
     }
 
     fn follow_up(&mut self, runner: Runner<'_>, suspect: Suspect) {
-        let symptom = match &suspect.evidence {
+        let signature = match &suspect.evidence {
             Evidence::Report(report) => match report.finding() {
-                Some(finding) => finding.signature.symptom.clone(),
+                Some(finding) => finding.signature.clone(),
                 None => return,
             },
-            Evidence::Death(status) => Symptom::of_death(status.clone()),
+            Evidence::Death(status) => Signature::of_death(status.clone()),
         };
+        let symptom = signature.symptom.clone();
         let executions = self.part.totals.iter().map(|totals| totals.executions);
         let found_after = (
             executions.sum::<usize>() + suspect.executions,
@@ -266,7 +269,7 @@ impl Explorer<'_> {
         if is_limit && !self.is_patient {
             shrinker = runner.with(settings::limits_to_repeat(&symptom, runner.limits));
         }
-        let witness = shrinker.shrink(&suspect.case, &symptom);
+        let witness = shrinker.shrink(&suspect.case, &signature);
         let mut bug = self.driver.examine(runner, &witness);
         if bug.is_none() && is_limit && !self.is_patient {
             self.is_patient = true;

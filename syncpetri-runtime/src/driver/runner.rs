@@ -7,7 +7,7 @@ use syncpetri_synthesis::shaping::Variant;
 use super::process::Process;
 use crate::engine::EngineChoice;
 use crate::engine::loom::Library;
-use crate::oracle::Symptom;
+use crate::oracle::Signature;
 use crate::record::log::{Crash, Death, Record};
 use crate::record::trace::Traced;
 use crate::report::{Report, inert};
@@ -118,19 +118,19 @@ impl Runner<'_> {
         tally.report
     }
 
-    /// The shortest case found that fails with the same symptom.
-    pub(super) fn shrink(self, case: &Case, symptom: &Symptom) -> Case {
+    /// The shortest case found that fails in the same way.
+    pub(super) fn shrink(self, case: &Case, original: &Signature) -> Case {
         let mut answers = Vec::new();
         loop {
             let mut worker = self.start(Work::Shrink {
                 case: case.clone(),
-                symptom: symptom.clone(),
+                original: original.clone(),
                 answers: answers.clone(),
             });
             while let Some(line) = worker.next() {
                 match line.decode() {
                     Some(Reply::Answer(answer)) => answers.push(answer),
-                    Some(Reply::Report(report)) => answers.push(report.shows(symptom)),
+                    Some(Reply::Report(report)) => answers.push(report.shows(original)),
                     Some(Reply::Shrunk(scenario)) => {
                         return Case {
                             scenario,
@@ -140,7 +140,11 @@ impl Runner<'_> {
                     _ => {}
                 }
             }
-            answers.extend(worker.death().map(|it| Symptom::of_death(it) == *symptom));
+            answers.extend(
+                worker
+                    .death()
+                    .map(|it| original.is_kept_by(&Signature::of_death(it))),
+            );
         }
     }
 }

@@ -15,7 +15,7 @@ use syncpetri_suite::coverage::Coverage;
 use syncpetri_suite::timeline::Row;
 
 use crate::oracle::{
-    BugFamily, Failure, Fidelity, Layer, Mismatch, Oracle, Signature, Suspicion, Symptom, counted,
+    BugFamily, Failure, Fidelity, Layer, Mismatch, Oracle, Signature, Suspicion, counted,
 };
 use crate::record::log::{Confinement, Crash, Record};
 
@@ -117,9 +117,10 @@ impl Report {
         self.time
     }
 
-    pub(crate) fn shows(&self, symptom: &Symptom) -> bool {
+    /// Whether it fails in the same way.
+    pub(crate) fn shows(&self, original: &Signature) -> bool {
         self.finding()
-            .is_some_and(|it| it.signature.symptom == *symptom)
+            .is_some_and(|it| original.is_kept_by(&it.signature))
     }
 
     /// Real threads promise no coverage, so they fall short of none.

@@ -50,6 +50,8 @@ pub(crate) struct Trial {
     /// The most executions of one variant.
     pub(crate) limit: usize,
     pub(crate) checks: PromiseChecks,
+    /// Whether a failure is for the report. Otherwise it is only a suspect, and the engine need not confirm it.
+    pub(crate) confirms: bool,
     /// From this execution on, the engine takes no short cuts. See [`Finding::unconfirmed`](crate::Finding).
     pub(crate) exact_from: Option<usize>,
     /// The operations that have never succeeded, so that each missed chance is counted.

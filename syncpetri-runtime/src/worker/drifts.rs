@@ -9,7 +9,7 @@ use syncpetri_model::firing::{Activity, Phase, Progress};
 use syncpetri_model::net::ParamKind;
 use syncpetri_model::scenario::{Action, Event, Task};
 use syncpetri_model::{Drift, Marking, Model, OpId, Outcome, Value, Values};
-use syncpetri_synthesis::shrink::without_ops;
+use syncpetri_synthesis::shrink::without_event;
 
 use super::Worker;
 use super::protocol::Case;
@@ -55,7 +55,7 @@ impl Worker {
             other.scenario.events.truncate(event.index());
             let call = Event::new(Task::MAIN, Action::Call(op, args.clone()));
             other.scenario.events.push(call);
-            match without_ops(model, &other.scenario, |_| false) {
+            match without_event(model, &other.scenario, None) {
                 Ok(repaired) if repaired.events.len() == event.number() => {
                     other.scenario = repaired
                 }

@@ -114,6 +114,7 @@ impl Loaded {
             depth,
             limit,
             checks: self.checks.clone(),
+            confirms: false,
             exact_from: None,
             unsuccessful: Vec::new(),
         }

@@ -25,7 +25,7 @@ pub(crate) use self::loaded::Loaded;
 use self::protocol::{Case, Job, Reply, RunOptions, WORKER_ARGUMENT, Work};
 use crate::engine::loom::{self, Library};
 use crate::engine::{EngineChoice, preempt};
-use crate::oracle::Symptom;
+use crate::oracle::Signature;
 use crate::platform;
 use crate::record::log::{Crash, Record};
 use crate::record::session::Session;
@@ -96,9 +96,9 @@ fn work(compiled: &'static Compiled, job: Job, lines: Receiver<String>) {
         Work::Run(case, options) => worker.run_alone(&case, options),
         Work::Shrink {
             case,
-            symptom,
+            original,
             answers,
-        } => worker.shrink(&case, &symptom, answers),
+        } => worker.shrink(&case, &original, answers),
     }
 }
 
@@ -125,6 +125,7 @@ impl Worker {
             trace::start(|traced| channel::send(&Reply::Traced(traced)));
         }
         let mut trial = self.loaded.trial(self.engine, case);
+        trial.confirms = true;
         trial.exact_from = options.exact_from;
         let report = watchdog::run(self.engine, &trial);
         let suspicion = report.finding().and_then(|it| it.suspicion.clone());
@@ -135,7 +136,7 @@ impl Worker {
         }
     }
 
-    fn shrink(&self, case: &Case, symptom: &Symptom, answers: Vec<bool>) {
+    fn shrink(&self, case: &Case, original: &Signature, answers: Vec<bool>) {
         let mut answers = answers.into_iter();
         let mut candidate = case.clone();
         let model = &self.loaded.models[case.instance];
@@ -148,7 +149,7 @@ impl Worker {
             if report.abandoned {
                 channel::finish(&Reply::Report(Box::new(report)));
             }
-            let answer = report.shows(symptom);
+            let answer = report.shows(original);
             channel::send(&Reply::Answer(answer));
             answer
         });

@@ -13,7 +13,7 @@ use syncpetri_suite::coverage::Coverage;
 
 use crate::engine::EngineChoice;
 use crate::engine::loom::Library;
-use crate::oracle::{Signature, Symptom};
+use crate::oracle::Signature;
 use crate::record::log::Confinement;
 use crate::record::trace::Traced;
 use crate::report::{Granularity, Report};
@@ -51,7 +51,7 @@ pub(crate) enum Work {
     /// `answers` are those that earlier workers gave for the first candidates.
     Shrink {
         case: Case,
-        symptom: Symptom,
+        original: Signature,
         answers: Vec<bool>,
     },
 }

@@ -86,6 +86,16 @@ pub fn without_ops(
     repair(model, scenario, &events, Orphans::Remove)
 }
 
+/// What replays on `model` of the scenario, without the event at this position if there is one.
+pub fn without_event(
+    model: &Model,
+    scenario: &Scenario,
+    omitted: Option<usize>,
+) -> Result<Scenario, Fault> {
+    let events = events_but(scenario, |position| Some(position) == omitted);
+    repair(model, scenario, &events, Orphans::Remove)
+}
+
 fn events_but(scenario: &Scenario, removed: impl Fn(usize) -> bool) -> Vec<Event> {
     let kept = scenario
         .events

@@ -76,7 +76,12 @@ impl Engine for Preempt {
             limit: trial.limit,
             seeds: 0..RANDOM_SCHEDULES,
         };
-        let coverage = hunt.run().map_err(|failing| report(*failing, tally));
+        let coverage = if trial.confirms {
+            hunt.run()
+        } else {
+            hunt.explore()
+        };
+        let coverage = coverage.map_err(|failing| report(*failing, tally));
         let report = &mut lock(tally).report;
         report.abandoned |= abandoned_fibers() > WORN_OUT;
         report.diverged |= coverage == Ok(Coverage::Diverged);

@@ -57,7 +57,8 @@ impl<S: Subject> Hunt<S> {
         self.explore()
     }
 
-    fn explore(&mut self) -> Outcome<Coverage, S> {
+    /// A failure that this gives may come from a short cut.
+    pub(crate) fn explore(&mut self) -> Outcome<Coverage, S> {
         let (coverage, decisions) = self.search(self.bound)?;
         for seed in self.seeds.clone().filter(|_| decisions > 0) {
             let changes = 2 + seed % (RANDOM_PREEMPTIONS - 1);

@@ -30,6 +30,9 @@ pub struct Options {
     /// Also require a second run to find the same, and each witness to fail when it is replayed.
     #[arg(long)]
     confirm: bool,
+    /// Only say how many findings each bug prints, and how many are left once the first is accepted.
+    #[arg(long, conflicts_with_all = ["confirm", "seeds"])]
+    grouping: bool,
 }
 
 #[derive(Deserialize)]
@@ -54,6 +57,10 @@ pub struct Bug {
 
 pub fn main(options: &Options) -> Result<ExitCode> {
     let bugs = selected(options)?;
+    if options.grouping {
+        bugs.iter().try_for_each(Bug::print_grouping)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let mut hunts: BTreeMap<_, Vec<&Bug>> = BTreeMap::new();
     for bug in &bugs {
         let key = (bug.engine, &bug.suite, &bug.buggy, &bug.fixed);
@@ -144,6 +151,31 @@ impl Bug {
         finding.is_explored()
             && self.layers.contains(&finding.layer)
             && self.needs.iter().all(|choices| choices.iter().any(has))
+    }
+
+    /// A version may have other bugs too, so only the findings that fit this one count.
+    fn print_grouping(&self) -> Result<()> {
+        let suite = Suite::new(&self.suite, Some(self.engine))?;
+        let printed = |built: hunt::Built| -> Result<(bool, Vec<Finding>)> {
+            let (passes, mut findings) = Run::default().together(&built, "::explore_")?;
+            findings.retain(|finding| self.fits(finding));
+            findings.iter().for_each(|it| eprintln!("    {it}"));
+            Ok((passes, findings))
+        };
+        let (_, findings) = printed(suite.build(&self.buggy)?)?;
+        let Some(shortest) = findings.first() else {
+            println!("{} missed", self.pr);
+            return Ok(());
+        };
+        let (passes, left) = printed(suite.build_accepting(&self.buggy, shortest)?)?;
+        let verdict = if passes { "passes" } else { "fails" };
+        println!(
+            "{} prints {}; after one `accept!` {} are left, and the suite {verdict}",
+            self.pr,
+            findings.len(),
+            left.len()
+        );
+        Ok(())
     }
 
     /// Prints how it went, and tells whether each seed gave a short witness.

@@ -90,25 +90,24 @@ pub(super) fn give_up(crash: Crash) -> ! {
 
 /// Watches the trials of another thread, for as long as the worker lives.
 pub(super) fn supervise(limits: Limits) -> ! {
-    let mut last = None;
+    let mut last_execution = None;
+    let mut last_records = None;
     // Counting ticks, not reading a clock, keeps a suspended process from looking like a hang.
     let mut idle = Duration::ZERO;
     let mut memory_before = 0;
     loop {
         thread::sleep(TICK);
         let (trial, tally) = lock(&RUNNING).clone();
-        let progress = tally.and_then(|tally| lock(&tally).progress());
-        let now = progress.map(|(execution, records)| ((trial, execution), records));
-        let is_same_execution = now.zip(last).is_some_and(|(now, last)| {
-            let (execution, _): (_, usize) = last;
-            now.0 == execution
-        });
-        idle = if is_same_execution && now == last {
-            idle + TICK
+        let (execution, records) = tally.and_then(|tally| lock(&tally).progress()).unzip();
+        let execution = execution.map(|execution| (trial, execution));
+        let is_same_execution = execution.is_some() && execution == last_execution;
+        if is_same_execution && records == last_records {
+            idle += TICK;
         } else {
-            Duration::ZERO
-        };
-        last = now;
+            idle = Duration::ZERO;
+        }
+        last_execution = execution;
+        last_records = records;
         let memory = platform::resident_bytes();
         if !is_same_execution {
             memory_before = memory;

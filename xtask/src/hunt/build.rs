@@ -11,9 +11,9 @@ use syncpetri_suite::{READY_TEST, env};
 use syncpetri_synthesis::ablation;
 
 use super::scratch::{Method, Scratch};
-use super::{Tokio, prune};
+use super::{Finding, Tokio, prune};
 use crate::cargo::{self, Attempt};
-use crate::workspace;
+use crate::{files, workspace};
 
 /// A test target of the suites' crate, and the engine to run it on.
 pub struct Suite {
@@ -77,6 +77,19 @@ impl Suite {
             tokio,
             replay,
         )
+    }
+
+    /// The suite with an `accept!` of this finding's witness.
+    pub fn build_accepting(&self, tokio: &Tokio, finding: &Finding) -> Result<Built> {
+        let scratch = Arc::new(Scratch::with_tokio(tokio, Method::Whole)?);
+        let file = scratch.folder.join(format!("tests/{}.rs", self.name));
+        let head = format!("mod {} {{", finding.module);
+        let accept = format!(
+            "{head} syncpetri::accept! {{ \"known\"; {} }}",
+            finding.witness
+        );
+        files::write(&file, files::read(&file)?.replace(&head, &accept))?;
+        self.build_in(scratch, tokio, "")
     }
 
     fn build_in(&self, scratch: Arc<Scratch>, tokio: &Tokio, replay: &str) -> Result<Built> {

@@ -108,6 +108,12 @@ pub fn build_twin(
         .args(["--no-run", "--frozen", "--target", TARGET])
         .args(["--message-format=json-render-diagnostics", "--config"])
         .arg(format!("profile.{}.lto=false", build.profile()))
+        // The wrapper optimises it for the workers. The macros' copy is not worth the time.
+        .arg("--config")
+        .arg(format!(
+            "profile.{}.package.syncpetri-model.opt-level=0",
+            build.profile()
+        ))
         .args(build.arguments())
         .args(dependency_features(package, build)?)
         .env("RUSTC", wrapper)

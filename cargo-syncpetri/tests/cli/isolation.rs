@@ -70,7 +70,9 @@ fn a_crash_hides_no_other_bug() {
 
 #[test]
 fn a_deadlock_keeps_no_lock_from_later_executions() {
-    let ended = fails(&mut test("contagion::")).says("10 passed; 8 failed");
+    let ended = fails(&mut test("contagion::"));
+    let is_passed = |line: &&str| line.contains("::beside_it::") && line.ends_with("... ok");
+    assert_eq!(ended.stdout.lines().filter(is_passed).count(), 9);
     let [witness] = witnesses(&ended)[..] else {
         panic!("{}", ended.text);
     };

@@ -16,6 +16,10 @@ pub(super) struct Group {
 }
 
 impl Group {
+    fn size(&self) -> (usize, usize) {
+        (self.bug.events(), self.bug.case.instance)
+    }
+
     /// An accepted bug never stands for one that is not, which would hide it.
     pub(super) fn explains(&self, other: &Self) -> bool {
         self.accepted == other.accepted && self.bug.identity.explains(&other.bug.identity)
@@ -24,7 +28,7 @@ impl Group {
 
 /// Adds `new` to its group, and tells whether it has needed another.
 pub(super) fn file(groups: &mut Vec<Group>, mut new: Group) -> bool {
-    let is_better = |known: &Group| new.explains(known) && new.bug.events() < known.bug.events();
+    let is_better = |known: &Group| new.explains(known) && new.size() < known.size();
     if groups.iter().any(|it| it.explains(&new) && !is_better(it)) {
         return false;
     }
@@ -33,6 +37,6 @@ pub(super) fn file(groups: &mut Vec<Group>, mut new: Group) -> bool {
         new.found_after = new.found_after.min(known.found_after);
     }
     groups.push(new);
-    groups.sort_by_key(|group| group.bug.events());
+    groups.sort_by_key(Group::size);
     explained.is_empty()
 }

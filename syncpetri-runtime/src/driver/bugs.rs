@@ -30,7 +30,7 @@ pub(super) struct Bug {
 pub(super) struct Identity {
     pub(super) signature: Signature,
     /// The instances on which its scenario fails alike. Those of one suite may be different code.
-    instances: BTreeSet<usize>,
+    pub(super) instances: BTreeSet<usize>,
 }
 
 /// A case on an engine, and what it has shown. Several tests often shrink to the same one.

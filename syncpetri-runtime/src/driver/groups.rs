@@ -1,5 +1,6 @@
 //! Keeps one witness for each bug.
 
+use std::cmp::Reverse;
 use std::time::Duration;
 
 use super::bugs::Bug;
@@ -16,8 +17,14 @@ pub(super) struct Group {
 }
 
 impl Group {
-    fn size(&self) -> (usize, usize) {
-        (self.bug.events(), self.bug.case.instance)
+    /// The best witness is the shortest, and then the one that shows on the most instances.
+    fn rank(&self) -> (usize, Reverse<usize>, usize) {
+        let instances = self.bug.identity.instances.len();
+        (
+            self.bug.events(),
+            Reverse(instances),
+            self.bug.case.instance,
+        )
     }
 
     /// An accepted bug never stands for one that is not, which would hide it.
@@ -28,7 +35,7 @@ impl Group {
 
 /// Adds `new` to its group, and tells whether it has needed another.
 pub(super) fn file(groups: &mut Vec<Group>, mut new: Group) -> bool {
-    let is_better = |known: &Group| new.explains(known) && new.size() < known.size();
+    let is_better = |known: &Group| new.explains(known) && new.rank() < known.rank();
     if groups.iter().any(|it| it.explains(&new) && !is_better(it)) {
         return false;
     }
@@ -37,6 +44,6 @@ pub(super) fn file(groups: &mut Vec<Group>, mut new: Group) -> bool {
         new.found_after = new.found_after.min(known.found_after);
     }
     groups.push(new);
-    groups.sort_by_key(Group::size);
+    groups.sort_by_key(Group::rank);
     explained.is_empty()
 }

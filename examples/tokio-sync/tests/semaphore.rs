@@ -9,7 +9,8 @@ syncpetri::petri_net! {
                 step { otherwise; goto Queue(0); }
                 Pending { when $n == 0 && Open > 0 && Queue > 0; }
                 state Queue(got: usize): fifo {
-                    auto { when Open > 0 && got < $n; take Free; got += 1; }
+                    auto { when got < $n; take Batch; goto Refused(got); }
+                    auto { when (Open > 0 || Closing > 0 && Batch == 0) && got < $n; take Free; got += 1; }
                     Got($permit($n)) { when Open > 0 && got >= $n; put Free * (got - $n); }
                     Closed { when Open == 0; put Free * got; }
                     cancel { put Free * got; }
@@ -17,6 +18,7 @@ syncpetri::petri_net! {
                     may step { when Open > 0 && got >= $n && got < 2 * $n; take Free; got += 1; }
                     may step { when Open == 0 && got > $n; put Free * (got - $n); got = $n; }
                 }
+                state Refused(got: usize) { Closed { put Free * got; } cancel { put Free * got; } }
             }
         }
     }
@@ -28,6 +30,17 @@ syncpetri::petri_net! {
         acquire_twice acquire_owned(&Sem) takes 1 as OwnedPermit;
         acquire_twice acquire_many_owned(&Sem, n: N) takes n as OwnedPermit;
 
+        /// How many more waiters a `close` in progress refuses before it lets go of the lock.
+        place Batch;
+        op close(&Sem) {
+            Done { Open = 0; }
+            // The finding: after each 32 waiters, those that are left can still be served.
+            may step { when Open > 0 && Queue > 32; Open = 0; Batch = 32; goto Closing; }
+            state Closing {
+                Done { Batch = 0; }
+                may step { when Batch == 0 && Queue > 32; Batch = 32; }
+            }
+        }
         /// `add_permits` again, with enough for a crowd of waiters.
         op add_many_permits(&Sem, n: 32..=200) requires Queue > 8 {
             Done { put Free * n; }

@@ -65,6 +65,7 @@ impl<T> Drop for Receiver<T> {
         if has(Lapse::LeaksAfterPanic) {
             let mut rest = std::mem::ManuallyDrop::new(std::mem::take(&mut shared.queue));
             while rest.pop_front().is_some() {}
+            rest.shrink_to_fit();
         }
         shared.queue.clear();
         shared.closed = true;

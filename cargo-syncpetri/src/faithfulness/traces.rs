@@ -134,9 +134,8 @@ impl Drawn<'_> {
     fn cases_after_calls(&self) -> BTreeSet<(&Case, Option<OpId>)> {
         let last_call = |event: EventId| {
             let earlier = self.scenario.events.indices().filter(|it| *it < event);
-            let ops = earlier.map(|it| self.scenario.op_of(it));
-            ops.filter(|op| !self.model.net().ops[*op].is_probe())
-                .last()
+            let mut ops = earlier.map(|it| self.scenario.op_of(it));
+            ops.rfind(|op| !self.model.net().ops[*op].is_probe())
         };
         let pairs = self.forced.iter().map(|it| (&it.case, last_call(it.event)));
         pairs.collect()

@@ -8,6 +8,7 @@
 
 mod fingerprint;
 mod flags;
+mod instances;
 mod lock;
 mod sysroot;
 mod twin;
@@ -16,4 +17,5 @@ mod twin;
 mod wrapper;
 
 pub use self::fingerprint::Build;
+pub use self::instances::instantiate_shared_generics;
 pub use self::twin::{Package, TwinError, build_twin};

@@ -27,7 +27,7 @@ pub(crate) fn prepare(libraries: &Path, parent: &Path) -> io::Result<PathBuf> {
     let names = fs::read_dir(libraries)?.map(|entry| Ok(entry?.file_name()));
     let names: BTreeSet<_> = names.collect::<io::Result<_>>()?;
     let mut hasher = DefaultHasher::new();
-    (libraries, &names).hash(&mut hasher);
+    (libraries, &names, env!("CARGO_PKG_VERSION")).hash(&mut hasher);
     let folder = parent.join(format!("sysroot-{:x}", hasher.finish()));
     if folder.is_dir() {
         return Ok(folder);
@@ -42,7 +42,11 @@ pub(crate) fn prepare(libraries: &Path, parent: &Path) -> io::Result<PathBuf> {
         let from = libraries.join(&name);
         let to = own.join("lib").join(&name);
         let name = name.to_string_lossy();
-        let is_std = name.starts_with("libstd-") && name.ends_with(".rlib");
+        // A test takes some instances of std's generics from the test harness.
+        let is_std = ["libstd-", "libtest-"]
+            .iter()
+            .any(|it| name.starts_with(it));
+        let is_std = is_std && name.ends_with(".rlib");
         match is_std.then(|| instrument(&from, &real.join("bin/rust-lld"), &unfinished)) {
             Some(Some(archive)) => fs::write(to, archive)?,
             _ => link(&from, &to)?,

@@ -1,6 +1,7 @@
 //! The macros of [SyncPetri](https://docs.rs/syncpetri). Use them through that crate.
 
 mod crate_name;
+mod function;
 mod net;
 mod suite;
 
@@ -33,6 +34,21 @@ pub fn petri_net(input: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn scenarios(arguments: TokenStream, module: TokenStream) -> TokenStream {
     crate_name::apply(suite::request_net(arguments.into(), module.into())).into()
+}
+
+/// Makes a test that runs ordinary threaded code in many schedules, and checks its use of memory.
+///
+/// It takes the place of `#[test]`. The function uses `std::thread`, std's locks and atomics, and any
+/// crate as it is. It fails on a panic, a deadlock, a livelock, a data race or a misuse of the heap.
+/// It is run many times in one process, so it must not depend on what it leaves in a static.
+///
+/// | argument | meaning |
+/// |---|---|
+/// | `preemptions = 3` | how many preemptions and stale reads to try in every combination, if not 2 |
+/// | `budget = 5000` | the most schedules within that bound, if not 20,000 |
+#[proc_macro_attribute]
+pub fn test(arguments: TokenStream, function: TokenStream) -> TokenStream {
+    crate_name::apply(function::expand(arguments.into(), function.into())).into()
 }
 
 #[doc(hidden)]

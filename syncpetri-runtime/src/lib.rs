@@ -25,6 +25,7 @@ pub mod private {
     pub use syncpetri_instrument::Package;
     pub use syncpetri_model::{ColorId, Value};
 
+    pub use crate::driver::Function;
     pub use crate::interpret::{
         Args, Held, Kind, Plain, Probed, Produced, Step, StepFuture, Steps, Unproven,
     };

@@ -9,7 +9,7 @@ extern crate self as syncpetri;
 
 pub mod nets;
 
-pub use syncpetri_macros::{petri_net, scenarios};
+pub use syncpetri_macros::{petri_net, scenarios, test};
 pub use syncpetri_runtime::{
     Alive, BugFamily, Call, Finding, Layer, MapOutcome, Message, OutcomeExt, Report, Run, Suite,
     Verdict,

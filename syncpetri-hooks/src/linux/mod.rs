@@ -21,6 +21,7 @@ pub mod engine;
 mod futex;
 pub mod heap;
 mod malloc;
+pub mod raw_calls;
 mod symbols;
 pub mod system;
 pub mod threads;

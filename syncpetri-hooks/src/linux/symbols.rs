@@ -50,15 +50,15 @@ macro_rules! export {
 }
 
 macro_rules! updates {
-    ($bits:literal $atomic:ident $int:ident: $($name:ident $new:expr),*) => {$(
-        export!($bits $name(cell: &$atomic, value: $int, order: Order) -> $int {
-            write(cell, Operation::Update, value, order, $new)
+    ($bits:literal $atomic:ident $int:ident $passed:ident: $($name:ident $new:expr),*) => {$(
+        export!($bits $name(cell: &$atomic, value: $passed, order: Order) -> $int {
+            write(cell, Operation::Update, value as $int, order, $new)
         });
     )*};
 }
 
 macro_rules! width {
-    ($module:ident $bits:literal $atomic:ident $int:ident) => {
+    ($module:ident $bits:literal $atomic:ident $int:ident $passed:ident) => {
         mod $module {
             use super::*;
 
@@ -91,10 +91,11 @@ macro_rules! width {
                     (value, value)
                 }) as $int
             });
-            export!($bits store(cell: &$atomic, value: $int, order: Order) {
-                write(cell, Operation::Store, value, order, |_, value| value);
+            export!($bits store(cell: &$atomic, value: $passed, order: Order) {
+                write(cell, Operation::Store, value as $int, order, |_, value| value);
             });
-            export!($bits compare_exchange_val(cell: &$atomic, expected: $int, value: $int, order: Order, failure_order: Order) -> $int {
+            export!($bits compare_exchange_val(cell: &$atomic, expected: $passed, value: $passed, order: Order, failure_order: Order) -> $int {
+                let [expected, value] = [expected as $int, value as $int];
                 let exchange = describe(cell, Operation::CompareExchange, order);
                 let exchange = Atomic { failure_order, expected: expected.into(), ..exchange };
                 dispatch::atomic(exchange, || match cell.compare_exchange(expected, value, SeqCst, SeqCst) {
@@ -102,7 +103,7 @@ macro_rules! width {
                     Err(old) => (old.into(), old.into()),
                 }) as $int
             });
-            updates!($bits $atomic $int:
+            updates!($bits $atomic $int $passed:
                 exchange |_, value| value,
                 fetch_add $int::wrapping_add,
                 fetch_sub $int::wrapping_sub,
@@ -115,11 +116,12 @@ macro_rules! width {
     };
 }
 
-width!(bits8 "8" AtomicU8 u8);
-width!(bits16 "16" AtomicU16 u16);
-width!(bits32 "32" AtomicU32 u32);
-width!(bits64 "64" AtomicU64 u64);
-width!(bits128 "128" AtomicU128 u128);
+// LLVM does not extend a narrow value, as a parameter of that type would take for granted.
+width!(bits8 "8" AtomicU8 u8 u32);
+width!(bits16 "16" AtomicU16 u16 u32);
+width!(bits32 "32" AtomicU32 u32 u32);
+width!(bits64 "64" AtomicU64 u64 u64);
+width!(bits128 "128" AtomicU128 u128 u128);
 
 export!("" thread_fence(order: Order) {
     if order == Order::SeqCst {

@@ -1,6 +1,7 @@
 //! The C library's functions through which a thread waits, reads the time or draws random bytes.
 
 use std::arch::asm;
+use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
 use libc::{c_int, c_long, c_uint, clockid_t, timespec};
@@ -9,39 +10,47 @@ use super::dispatch::{enter, is_hooked};
 use super::engine::Timeout;
 use super::futex::futex;
 
-/// A system call, which touches no thread-local, not even `errno`. An error comes back negated.
+type SystemCall = unsafe extern "C" fn(c_long, ...) -> c_long;
+
+fn c_library() -> SystemCall {
+    // SAFETY: this is its type.
+    unsafe { original!(c"syscall" as SystemCall) }
+}
+
+pub(super) fn c_library_address() -> usize {
+    c_library() as usize
+}
+
+/// A system call that no hook sees. An error comes back negated, and `errno` is left as it was.
 ///
 /// # Safety
 /// The arguments must be valid for that call.
 pub unsafe fn real(number: c_long, args: &[usize]) -> c_long {
     let arg = |position: usize| args.get(position).copied().unwrap_or(0);
-    // SAFETY: the caller vouches for the arguments.
-    unsafe { trap(arg(0), arg(1), arg(2), arg(3), arg(4), arg(5), number) }
+    // SAFETY: the caller vouches for the arguments, and `errno` is this thread's.
+    unsafe {
+        let errno = libc::__errno_location();
+        let before = *errno;
+        match c_library()(number, arg(0), arg(1), arg(2), arg(3), arg(4), arg(5)) {
+            -1 => -c_long::from(std::ptr::replace(errno, before)),
+            result => result,
+        }
+    }
 }
 
-/// All our system calls are made from within the first [`TRAP_BYTES`] of this function.
-#[inline(never)]
-pub(super) unsafe extern "C" fn trap(
-    a: usize,
-    b: usize,
-    c: usize,
-    d: usize,
-    e: usize,
-    f: usize,
-    number: c_long,
-) -> c_long {
-    let result;
-    // SAFETY: this is Linux's calling convention on x86-64; the caller vouches for the rest.
+/// A futex call that touches no thread-local, not even `errno`. It must be a wait or a wake.
+pub fn bare_futex(word: &AtomicU32, command: c_int, value: u32) {
+    // SAFETY: this is Linux's calling convention on x86-64. Those commands read only `word`, and a
+    // null timeout means none.
     unsafe {
         asm!(
             "syscall",
-            inlateout("rax") number => result,
-            in("rdi") a, in("rsi") b, in("rdx") c, in("r10") d, in("r8") e, in("r9") f,
+            inlateout("rax") libc::SYS_futex => _,
+            in("rdi") word, in("rsi") command, in("rdx") value, in("r10") 0_usize,
             lateout("rcx") _, lateout("r11") _,
             options(nostack),
         );
     }
-    result
 }
 
 /// Turns a system call's result into the C library's.

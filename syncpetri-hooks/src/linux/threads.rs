@@ -13,12 +13,20 @@ pub type ThreadId = pthread_t;
 /// What a thread of the C library's runs.
 pub type Routine = extern "C" fn(*mut c_void) -> *mut c_void;
 
+type Destructor = unsafe extern "C" fn(*mut c_void);
 type Create =
     unsafe extern "C" fn(*mut pthread_t, *const pthread_attr_t, Routine, *mut c_void) -> c_int;
 
 /// What glibc gives a thread that asks for no size.
 const DEFAULT_STACK: usize = 8 << 20;
 
+/// glibc's limits on keys, and on how often it goes through their destructors.
+const MAX_KEYS: usize = 1_024;
+const DESTRUCTOR_ROUNDS: usize = 4;
+
+/// For each of the first `KEYS` keys of thread-specific data, the address of its destructor.
+static DESTRUCTORS: [AtomicUsize; MAX_KEYS] = [const { AtomicUsize::new(0) }; MAX_KEYS];
+static KEYS: AtomicUsize = AtomicUsize::new(0);
 static UNCONTROLLED: AtomicUsize = AtomicUsize::new(0);
 
 unsafe extern "C" {
@@ -43,7 +51,22 @@ impl Start {
 /// Runs the destructors that glibc would when this thread ends.
 pub fn destroy_thread_locals() {
     // SAFETY: this is its type. It takes each destructor off the list, so none runs twice.
-    unsafe { original!(c"__call_tls_dtors" as unsafe extern "C" fn())() }
+    unsafe { original!(c"__call_tls_dtors" as unsafe extern "C" fn())() };
+    let keys = &DESTRUCTORS[..KEYS.load(Relaxed)];
+    for _ in 0..DESTRUCTOR_ROUNDS {
+        for (key, destructor) in (0..).zip(keys) {
+            // SAFETY: any number may be asked for as a key. What is stored is null or a destructor,
+            // which is given the value as glibc would give it.
+            unsafe {
+                let value = libc::pthread_getspecific(key);
+                let destructor: Option<Destructor> = std::mem::transmute(destructor.load(Relaxed));
+                if !value.is_null() {
+                    libc::pthread_setspecific(key, std::ptr::null());
+                    destructor.inspect(|destructor| destructor(value));
+                }
+            }
+        }
+    }
 }
 
 /// How many threads have been started by threads that were not hooked.
@@ -83,6 +106,19 @@ interpose! {
             }
             UNCONTROLLED.fetch_add(1, Relaxed);
             create_real(thread, attributes, routine, argument)
+        }
+    }
+
+    unsafe extern "C" fn pthread_key_create(key: *mut libc::pthread_key_t, destructor: usize) -> c_int {
+        type Original = unsafe extern "C" fn(*mut libc::pthread_key_t, usize) -> c_int;
+        // SAFETY: this is its type, and the caller passes room for the key.
+        unsafe {
+            let error = original!(c"pthread_key_create" as Original)(key, destructor);
+            if error == 0 && let Some(slot) = DESTRUCTORS.get(*key as usize) {
+                slot.store(destructor, Relaxed);
+                KEYS.fetch_max(*key as usize + 1, Relaxed);
+            }
+            error
         }
     }
 

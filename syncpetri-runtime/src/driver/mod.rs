@@ -7,6 +7,7 @@ mod bugs;
 mod engines;
 mod exploration_test;
 mod explore;
+mod function;
 mod gaps;
 mod groups;
 mod harness;
@@ -26,6 +27,7 @@ use syncpetri_suite::EXPLORATION_PARTS;
 
 use self::bugs::Examined;
 use self::explore::Part;
+pub use self::function::Function;
 use crate::engine::loom::Library;
 use crate::report::Report;
 use crate::worker::{self, Compiled, Loaded};

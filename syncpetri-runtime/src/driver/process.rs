@@ -4,6 +4,7 @@ use std::io::{self, BufRead, BufReader, PipeReader, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
+use serde::Serialize;
 use syncpetri_suite::READY_TEST;
 
 use super::fail;
@@ -49,17 +50,23 @@ impl Line {
 
 impl Process {
     pub(super) fn start(program: &Path, compiled: &Compiled, job: &Job) -> Self {
-        let started = Self::spawn(program, compiled);
+        Self::start_test(program, &[&compiled.test_name(READY_TEST)], job)
+    }
+
+    /// Starts the one test that `filters` name, as a worker.
+    pub(super) fn start_test(program: &Path, filters: &[&str], job: &impl Serialize) -> Self {
+        let started = Self::spawn(program, filters);
         let mut process = started
             .unwrap_or_else(|error| fail(format!("cannot start {}: {error}", program.display())));
         process.send(&serde_json::to_string(job).expect("a job is plain data"));
         process
     }
 
-    fn spawn(program: &Path, compiled: &Compiled) -> io::Result<Self> {
+    fn spawn(program: &Path, filters: &[&str]) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         let child = Command::new(program)
-            .args([WORKER_ARGUMENT, &compiled.test_name(READY_TEST), "--exact"])
+            .args(filters)
+            .args([WORKER_ARGUMENT, "--exact"])
             .args(["--nocapture", "--include-ignored", "--test-threads=1"])
             .env("RUST_BACKTRACE", "0")
             .stdin(Stdio::piped())

@@ -2,7 +2,7 @@
 
 use std::env;
 
-use syncpetri_instrument::Build;
+use syncpetri_instrument::{Build, Package};
 use syncpetri_suite::env::{ENGINE, MEMORY, REPLAY, TIMEOUT, TWIN};
 
 use super::{Driver, twin};
@@ -38,21 +38,25 @@ impl Driver {
     }
 
     fn cargo_test(&self) -> String {
-        let package = self.loaded.compiled.package;
-        let build = twin::build(package);
-        let mut words = Vec::new();
-        for name in STEERING {
-            let value = env::var(name).unwrap_or_default();
-            words.extend((!value.is_empty()).then(|| format!("{name}={}", quoted(&value))));
-        }
-        let mut arguments = Vec::from(["cargo", "test", "-p", package.name].map(str::to_owned));
-        arguments.extend(build.iter().flat_map(|build| build.arguments()));
-        if let Some(platform) = build.and_then(Build::platform) {
-            arguments.extend(["--target", platform].map(str::to_owned));
-        }
-        words.extend(arguments.iter().map(|word| quoted(word)));
-        words.join(" ")
+        cargo_test(self.loaded.compiled.package)
     }
+}
+
+/// The start of a command that runs this test binary's tests as they run now.
+pub(super) fn cargo_test(package: Package) -> String {
+    let build = twin::build(package);
+    let mut words = Vec::new();
+    for name in STEERING {
+        let value = env::var(name).unwrap_or_default();
+        words.extend((!value.is_empty()).then(|| format!("{name}={}", quoted(&value))));
+    }
+    let mut arguments = Vec::from(["cargo", "test", "-p", package.name].map(str::to_owned));
+    arguments.extend(build.iter().flat_map(|build| build.arguments()));
+    if let Some(platform) = build.and_then(Build::platform) {
+        arguments.extend(["--target", platform].map(str::to_owned));
+    }
+    words.extend(arguments.iter().map(|word| quoted(word)));
+    words.join(" ")
 }
 
 /// `text` as one word of a shell command.

@@ -5,12 +5,13 @@ use std::time::Instant;
 
 use syncpetri_model::OpId;
 use syncpetri_model::scenario::Scenario;
-use syncpetri_suite::{Entry, GENERATE, Origin, Verdict, env};
+use syncpetri_suite::{EngineName, Entry, GENERATE, Origin, Verdict, env};
 
 use super::bugs::Bug;
 use super::groups::Group;
 use super::runner::Runner;
 use super::{Driver, fail, gaps, settings, terminal};
+use crate::oracle::Mismatch;
 use crate::report::Report;
 use crate::worker::protocol::{Case, Effort, RunOptions, Totals};
 
@@ -76,8 +77,12 @@ impl Driver {
     pub(super) fn reports(&self, entry: &Entry, case: &Case) -> Vec<(Runner<'_>, Report)> {
         let mut reports = Vec::new();
         let mut inconclusive = None;
-        for runner in self.entry_engines(entry) {
-            let report = self.judge(runner, case);
+        for mut runner in self.entry_engines(entry) {
+            let mut report = self.judge(runner, case);
+            if (report.finding()).is_some_and(|it| it.mismatch() == Mismatch::OwnThreads) {
+                runner.engine.name = EngineName::Preempt;
+                report = self.judge(runner, case);
+            }
             match report.finding() {
                 None => reports.push((runner, report)),
                 // An engine with one thread has run it, and the user has not asked for one with several.

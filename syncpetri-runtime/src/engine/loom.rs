@@ -17,10 +17,12 @@ use syncpetri_model::scenario::MAX_TASKS;
 use syncpetri_synthesis::Settings;
 use syncpetri_synthesis::shaping::Variant;
 
+use super::preempt::uncontrolled_threads;
 use super::{Abilities, Engine, Explored};
 use crate::platform;
 use crate::record::lock;
-use crate::record::{Barrier, Scheduler, Thread, ThreadBody, panics};
+use crate::record::log::Crash;
+use crate::record::{Barrier, Purpose, Scheduler, Thread, ThreadBody, panics};
 use crate::report::Granularity;
 use crate::trial::{Tally, Trial};
 
@@ -49,6 +51,8 @@ struct Shared {
     threads: Mutex<[Option<loom::thread::Thread>; MAX_TASKS]>,
     over: AtomicBool,
     halted: AtomicBool,
+    /// How many real threads had been started when the execution began.
+    threads_before: usize,
 }
 
 impl Engine for Library {
@@ -176,6 +180,7 @@ impl Loom {
             threads: Mutex::default(),
             over: AtomicBool::new(false),
             halted: AtomicBool::new(false),
+            threads_before: uncontrolled_threads(),
         }))
     }
 
@@ -225,6 +230,15 @@ impl Scheduler for Loom {
             Barrier::Wake => _ = self.0.wake_ups.fetch_add(1, Ordering::Release),
             Barrier::Woken => _ = self.0.wake_ups.fetch_add(0, Ordering::Acquire),
         });
+    }
+
+    fn has_library_threads(&self) -> bool {
+        self.0.library == Library::Plain && uncontrolled_threads() > self.0.threads_before
+    }
+
+    /// They are real, so there is no telling when they have done.
+    fn settle(&self, _: Purpose) {
+        panics::abandon(Crash::OwnThreads)
     }
 
     fn stop_exploring(&self) {

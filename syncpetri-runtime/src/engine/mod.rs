@@ -1,5 +1,6 @@
 //! Engines run a scenario's tasks in many schedules.
 
+pub(crate) mod function;
 pub(crate) mod loom;
 #[cfg_attr(
     not(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu")),

@@ -141,6 +141,11 @@ impl Oracle<'_> {
                 format!("the engine cannot run this scenario: {message}"),
                 Some("see the limits of the engines in SyncPetri's `docs/engines.md`"),
             ),
+            Crash::OwnThreads => (
+                Mismatch::OwnThreads,
+                "the library starts threads, which the `loom` engine cannot run".to_owned(),
+                Some("`steps` and `preempt` can"),
+            ),
             Crash::OutsideLoom => (
                 Mismatch::Engine,
                 format!("{who} uses loom's primitives outside loom"),

@@ -69,6 +69,8 @@ pub(crate) enum Mismatch {
     /// On an engine with one thread, a call waits for another task.
     Blocked,
     Engine,
+    /// The engine cannot run the threads that the library starts.
+    OwnThreads,
     NetFault,
 }
 
@@ -84,7 +86,7 @@ impl Mismatch {
             UseAfterFree | DoubleFree | InvalidAccess => Some(Layer::Outcome),
             Probe | Invariant | Leak | DoubleDrop => Some(Layer::Invariant),
             NotWoken | Livelock | Deadlock => Some(Layer::Liveness),
-            Overdue | Unrepeatable | Blocked | Engine | NetFault => None,
+            Overdue | Unrepeatable | Blocked | Engine | OwnThreads | NetFault => None,
         }
     }
 

@@ -122,6 +122,8 @@ pub(crate) enum Crash {
     Leak(String),
     /// One of loom's primitives is used where loom is not running.
     OutsideLoom,
+    /// The library has started threads that this engine cannot see.
+    OwnThreads,
     /// The engine cannot run this code.
     Engine(String),
     /// The interpreter cannot pass these arguments to the adapter.

@@ -6,6 +6,7 @@
 mod channel;
 mod drifts;
 mod explore;
+pub(crate) mod function;
 mod late_frees;
 mod loaded;
 pub(crate) mod protocol;

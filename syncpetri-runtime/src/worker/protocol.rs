@@ -12,6 +12,7 @@ use syncpetri_model::{ClassId, Drift, OpId};
 use syncpetri_suite::coverage::Coverage;
 
 use crate::engine::EngineChoice;
+use crate::engine::function::Verdict;
 use crate::engine::loom::Library;
 use crate::oracle::Signature;
 use crate::record::log::Confinement;
@@ -148,6 +149,8 @@ pub(crate) enum Reply {
     Shrunk(Scenario),
     Drifts(BTreeSet<Drift>),
     Traced(Traced),
+    /// How a plain function has fared.
+    Tested(Verdict),
     /// The engine checks less than usual here, as this says.
     Note(String),
     /// The job cannot be done, for this reason.

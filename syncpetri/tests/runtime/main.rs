@@ -10,8 +10,16 @@ mod concretizations;
 mod crossing;
 mod faults;
 mod findings;
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+mod functions;
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+mod litmus;
 mod mailbox;
 mod manual;
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+mod own_threads;
 mod promises;
 mod settings;
 mod suites;
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+mod unsound;

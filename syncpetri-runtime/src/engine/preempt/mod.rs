@@ -16,6 +16,7 @@
 mod canary;
 mod evidence;
 mod execution;
+mod function;
 mod machine;
 mod memory;
 mod platform;
@@ -25,11 +26,13 @@ mod strategy;
 pub(crate) use self::canary::check;
 use self::evidence::{Evidence, Fault};
 use self::execution::Seen;
+pub(crate) use self::function::explore as explore_function;
 use self::memory::Action;
 pub(crate) use self::scenario::{Preempt, step_on_machine};
 use self::strategy::{Picker, Trace};
 use crate::record::Thread;
 use crate::record::log::Crash;
+pub(crate) use syncpetri_hooks::threads::uncontrolled as uncontrolled_threads;
 
 /// The checks that this build allows.
 #[derive(Clone, Copy, Default)]
@@ -46,6 +49,8 @@ struct Setup {
     /// Whether tasks get the thread-locals of new threads, and switches are traced to their source.
     /// Otherwise thread-locals are left over from earlier executions.
     is_exact: bool,
+    /// Whether the thread-locals of tasks are dropped at their end, and start as new. It is slower.
+    renews_thread_locals: bool,
     /// The actions to take backtraces of.
     wanted: Vec<Action>,
     /// Whether a thread's accesses to its own stack are checked. They are the most, and seldom shared.
@@ -84,6 +89,8 @@ struct Executed {
     shares_stacks: bool,
     /// Whether threads of the library's go on after it.
     leaves_threads: bool,
+    /// A thread that has panicked and ended, and that nobody has joined.
+    unheard_panic: Option<Thread>,
     seen: Seen,
     number: u16,
 }
@@ -94,6 +101,7 @@ impl Setup {
             picker: Picker::Default,
             checks,
             is_exact: false,
+            renews_thread_locals: false,
             wanted: Vec::new(),
             watches_stacks: false,
             reuses_blocks: false,

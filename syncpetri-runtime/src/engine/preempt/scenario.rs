@@ -74,6 +74,7 @@ impl Engine for Preempt {
             setup: Setup::new(checks().expect("the worker has checked the build")),
             bound: trial.depth.bound(&trial.scenario),
             limit: trial.limit,
+            deadline: None,
             seeds: 0..RANDOM_SCHEDULES,
         };
         let coverage = if trial.confirms {

@@ -1,8 +1,10 @@
 //! Stands in for the `preempt` engine on the platforms that it does not support.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
 
+use super::function::{Request, Verdict};
 // The driver never names `preempt` where there is no twin.
 pub(crate) use super::threads::RealThreads as Preempt;
 use crate::interpret::Schedule;
@@ -20,4 +22,13 @@ pub(crate) fn step_on_machine(
     _: &mut Schedule,
 ) -> Option<ControlFlow<()>> {
     None
+}
+
+pub(crate) fn explore_function(_: fn(), _: &Request, _: &AtomicUsize) -> Verdict {
+    unreachable!("`check` has failed")
+}
+
+/// Threads are not counted here.
+pub(crate) fn uncontrolled_threads() -> usize {
+    0
 }

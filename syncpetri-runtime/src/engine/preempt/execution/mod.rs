@@ -111,6 +111,7 @@ impl Execution {
             evidence: std::mem::take(&mut self.evidence),
             shares_stacks: self.shares_stacks,
             leaves_threads: false,
+            unheard_panic: None,
             seen: self.seen,
             number: self.number,
         }

@@ -11,7 +11,6 @@ use syncpetri_hooks::heap::Origin;
 use syncpetri_hooks::threads::{Start, ThreadId};
 use syncpetri_hooks::{Access, Atomic, Order, Unhooked, dispatch};
 
-use super::host::Host;
 use super::process::{Job, LibraryThread, Shared};
 use crate::engine::preempt::Ending;
 use crate::engine::preempt::execution::Execution;
@@ -52,11 +51,7 @@ pub(super) fn run(shared: &'static Shared, thread: Thread, yielder: &Yielder<(),
     };
     dispatch::set_hooked(false);
     let result = result.unwrap_or_else(|crash| context.end(Ending::Crashed(crash)));
-    for own in shared.library_threads.borrow_mut().iter_mut() {
-        if own.thread == thread {
-            own.result = result;
-        }
-    }
+    shared.update(thread, |own| own.result = result);
     CURRENT.set(ptr::null());
     context.with(Execution::finish);
 }
@@ -127,6 +122,17 @@ impl Context<'_> {
         let threads = self.shared.library_threads.borrow();
         let found = threads.iter().find(|it| it.id == id);
         found.map(|it| (it.thread, it.result))
+    }
+}
+
+impl OnMachine {
+    /// Notes that this thread is panicking, and says which it is. The hooks must be off.
+    pub(crate) fn note_panic(&self) -> Option<Thread> {
+        in_fiber(|context| {
+            let thread = context.with(|execution| execution.active());
+            (context.shared).update(thread, |it| it.has_unheard_panic = true);
+            thread
+        })
     }
 }
 
@@ -264,7 +270,7 @@ impl Engine for OnMachine {
 
     fn spawn(&self, start: Start, stack: usize, detached: bool) -> ThreadId {
         for_library(|context| {
-            let host = Host::start(None)
+            let host = (context.shared.untouched_host())
                 .unwrap_or_else(|error| context.refuse(format!("cannot start a thread: {error}")));
             let Some(thread) = context.with(|execution| execution.machine.vacancy()) else {
                 context.refuse(format!("the library keeps over {MAX_THREADS} threads"))
@@ -277,6 +283,7 @@ impl Engine for OnMachine {
                 id,
                 result: 0,
                 is_new: true,
+                has_unheard_panic: false,
             });
             context.with(|execution| {
                 execution.spawn(thread);
@@ -297,6 +304,9 @@ impl Engine for OnMachine {
                 });
             }
             context.with(|execution| execution.join(thread));
+            context
+                .shared
+                .update(thread, |it| it.has_unheard_panic = false);
             context.library_thread(id).map(|(_, result)| result)
         })
     }

@@ -5,12 +5,12 @@ use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 use std::{io, ptr};
 
-use libc::c_void;
-use syncpetri_hooks::system::real;
+use libc::{c_int, c_void};
+use syncpetri_hooks::system::{bare_futex, real};
 use syncpetri_hooks::threads::{ThreadId, create_real};
 
 use super::fiber::thread_pointer;
-use super::inspect::thread_locals;
+use super::inspect::{THREAD_LOCAL_IMAGE, thread_locals};
 
 /// Only destructors run on it.
 const STACK_BYTES: usize = 256 << 10;
@@ -64,12 +64,25 @@ impl Host {
         if error != 0 {
             return Err(io::Error::from_raw_os_error(error));
         }
-        await_flag(&lease.lent);
+        await_flag(&lease.lent, real_futex);
         Ok(Self { lease, id })
     }
 
     pub(super) fn thread_pointer(&self) -> usize {
         self.lease.thread_pointer.load(Ordering::Relaxed)
+    }
+
+    /// Gives the program's thread-locals the values that they have in a new thread.
+    ///
+    /// Their destructors must have run.
+    pub(super) fn renew(&mut self) {
+        let (below, image, size) = *THREAD_LOCAL_IMAGE;
+        let start = (self.thread_pointer() - below) as *mut u8;
+        // SAFETY: each thread has that block at the same distance, and no fiber is using this one.
+        unsafe {
+            start.write_bytes(0, size);
+            start.copy_from_nonoverlapping(image.as_ptr(), image.len());
+        }
     }
 
     /// std changes a thread's keys for each new map, so no two executions would hash alike.
@@ -85,7 +98,7 @@ impl Host {
 
 impl Drop for Host {
     fn drop(&mut self) {
-        raise(&self.lease.returned);
+        raise(&self.lease.returned, real_futex);
         // SAFETY: nothing else joins it. Its destructors must not overlap the next execution.
         unsafe { libc::pthread_join(self.id, ptr::null_mut()) };
     }
@@ -103,8 +116,8 @@ extern "C" fn lend(lease: *mut c_void) -> *mut c_void {
     let pointer = thread_pointer();
     lease.thread_pointer.store(pointer, Ordering::Relaxed);
     // From here until the lease is returned, this thread touches no thread-local.
-    raise(&lease.lent);
-    await_flag(&lease.returned);
+    raise(&lease.lent, bare_futex);
+    await_flag(&lease.returned, bare_futex);
     ptr::null_mut()
 }
 
@@ -127,19 +140,21 @@ fn find_hash_keys() -> [Option<usize>; 2] {
     })
 }
 
-fn raise(flag: &AtomicU32) {
-    flag.store(1, Ordering::Release);
-    futex(flag, libc::FUTEX_WAKE, 1);
-}
-
-fn await_flag(flag: &AtomicU32) {
+/// Waits until `flag` is set. `futex` makes the call.
+fn await_flag(flag: &AtomicU32, futex: fn(&AtomicU32, c_int, u32)) {
     while flag.load(Ordering::Acquire) == 0 {
-        futex(flag, libc::FUTEX_WAIT, 0);
+        futex(flag, libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG, 0);
     }
 }
 
-fn futex(word: &AtomicU32, command: libc::c_int, value: usize) {
-    let command = (command | libc::FUTEX_PRIVATE_FLAG) as usize;
+fn raise(flag: &AtomicU32, futex: fn(&AtomicU32, c_int, u32)) {
+    flag.store(1, Ordering::Release);
+    futex(flag, libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG, 1);
+}
+
+/// For the thread that runs fibers, whose bare calls would come back to the hooks.
+fn real_futex(word: &AtomicU32, command: c_int, value: u32) {
+    let args = [word.as_ptr() as usize, command as usize, value as usize];
     // SAFETY: a wait or a wake reads only `word`, and a null timeout means none.
-    unsafe { real(libc::SYS_futex, &[word.as_ptr() as usize, command, value]) };
+    unsafe { real(libc::SYS_futex, &args) };
 }

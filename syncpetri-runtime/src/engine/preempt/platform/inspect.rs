@@ -49,6 +49,24 @@ pub(super) fn thread_locals() -> Range<usize> {
     start..start + size as usize
 }
 
+/// How far below the thread pointer those start, their first bytes in a new thread, and their size. The rest is zeroes.
+pub(super) static THREAD_LOCAL_IMAGE: LazyLock<(usize, &[u8], usize)> = LazyLock::new(|| {
+    let (info, headers) = program();
+    let segment = headers.iter().find(|it| it.p_type == libc::PT_TLS);
+    let segment = segment.expect("this crate has thread-locals");
+    let start = (info.dlpi_addr + segment.p_vaddr) as *const u8;
+    // SAFETY: the image stays mapped, and is not written once the program has been loaded.
+    let image = unsafe { slice::from_raw_parts(start, segment.p_filesz as usize) };
+    let own = thread_locals();
+    (super::fiber::thread_pointer() - own.start, image, own.len())
+});
+
+pub(super) fn end_of_program() -> usize {
+    let (info, headers) = program();
+    let ends = headers.iter().map(|it| it.p_vaddr + it.p_memsz);
+    (info.dlpi_addr + ends.max().unwrap_or(0)) as usize
+}
+
 /// Whether the program has `lock not` on a word, which some crates write in assembly for a full fence.
 ///
 /// No hook sees that, so a stale read could be one that the fence forbids.

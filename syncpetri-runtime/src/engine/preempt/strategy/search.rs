@@ -1,5 +1,7 @@
 //! Explores the schedules of one subject, and confirms and shortens a failing one.
 
+use std::time::Instant;
+
 use super::repeat::{Failing, Repeater, Subject};
 use super::schedule::{Bound, Picker, Schedule, Search, Trace};
 use crate::engine::preempt::Setup;
@@ -20,6 +22,7 @@ pub(crate) struct Hunt<S> {
     pub(crate) bound: Bound,
     /// The most schedules within the bound.
     pub(crate) limit: usize,
+    pub(crate) deadline: Option<Instant>,
     /// The seeds of the random schedules that follow those.
     pub(crate) seeds: std::ops::Range<u64>,
 }
@@ -31,8 +34,8 @@ pub(crate) enum Coverage {
     All,
     /// All within the bound.
     Bounded,
-    /// The limit came first.
-    TooLarge,
+    /// The limit came first, among the schedules with so many preemptions.
+    TooLarge { preemptions: usize },
     /// The library is not deterministic, so some have been missed.
     Diverged,
 }
@@ -60,16 +63,21 @@ impl<S: Subject> Hunt<S> {
     /// A failure that this gives may come from a short cut.
     pub(crate) fn explore(&mut self) -> Outcome<Coverage, S> {
         let (coverage, decisions) = self.search(self.bound)?;
-        for seed in self.seeds.clone().filter(|_| decisions > 0) {
+        for seed in self.seeds.clone() {
+            if decisions == 0 || self.must_stop() {
+                break;
+            }
             let changes = 2 + seed % (RANDOM_PREEMPTIONS - 1);
             // Outcomes count only in an execution without stale reads, so most have none.
             let stale_reads = (seed % 4 / 3 * RANDOM_STALE_READS) as u32;
             let picker = Picker::random(seed, changes as usize, decisions, stale_reads);
-            if abandoned_fibers() < MAX_ABANDONED {
-                self.execute(picker, seed % 2 == 0)?;
-            }
+            self.execute(picker, seed % 2 == 0)?;
         }
         Ok(coverage)
+    }
+
+    fn must_stop(&self) -> bool {
+        abandoned_fibers() >= MAX_ABANDONED || self.deadline.is_some_and(|it| Instant::now() > it)
     }
 
     /// Also gives how many decisions the default schedule has.
@@ -82,20 +90,25 @@ impl<S: Subject> Hunt<S> {
             let Some(schedule) = search.next() else {
                 break;
             };
-            if room == 0 || abandoned_fibers() >= MAX_ABANDONED {
-                shortfall.get_or_insert(Coverage::TooLarge);
+            let too_large = Coverage::TooLarge {
+                preemptions: schedule.preemptions,
+            };
+            if room == 0 || self.must_stop() {
+                shortfall.get_or_insert(too_large);
                 break;
             }
             let trace = self.execute(Picker::Follow(schedule.clone()), false)?;
             decisions.get_or_insert(trace.decisions());
             if trace.decisions() == Trace::MAX_DECISIONS {
-                shortfall.get_or_insert(Coverage::TooLarge);
+                shortfall.get_or_insert(too_large);
             }
             if trace.follows(&schedule) {
                 search.branch(&schedule, &trace, room);
             } else if warm_ups < WARM_UPS {
                 search = Search::new(bound);
                 decisions = None;
+                // The first time may have been a lazy static. Then it is what thread-locals carry over.
+                self.setup.renews_thread_locals |= warm_ups > 0;
                 warm_ups += 1;
             } else {
                 search.branch(&schedule, &trace, room);

@@ -1,0 +1,113 @@
+//! `#[syncpetri::test]`: wraps a plain function in a test that explores its schedules.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::parse::Parser;
+use syn::{Error, ItemFn, LitInt, Result};
+use syncpetri_suite::env;
+
+#[derive(Default)]
+struct Arguments {
+    preemptions: Option<usize>,
+    budget: Option<usize>,
+}
+
+pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    try_expand(arguments, item).unwrap_or_else(Error::into_compile_error)
+}
+
+fn try_expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
+    let arguments = parse(arguments)?;
+    let mut function: ItemFn = syn::parse2(item)?;
+    let signature = &function.sig;
+    if let Some(word) = &signature.asyncness {
+        let why = "`#[syncpetri::test]` takes a plain `fn`; call your executor's `block_on` in one";
+        return Err(Error::new_spanned(word, why));
+    }
+    if !signature.inputs.is_empty() || !signature.generics.params.is_empty() {
+        let why = "a test takes no arguments and has no generics";
+        return Err(Error::new_spanned(signature, why));
+    }
+    let attributes = std::mem::take(&mut function.attrs);
+    let name = &function.sig.ident;
+    let [preemptions, budget] = [arguments.preemptions, arguments.budget].map(|it| match it {
+        Some(number) => quote!(::core::option::Option::Some(#number)),
+        None => quote!(::core::option::Option::None),
+    });
+    let variables = [env::CACHE, env::REPLAY];
+    Ok(quote! {
+        #[::core::prelude::v1::test]
+        #(#attributes)*
+        fn #name() {
+            #function
+            ::syncpetri::__private::Function {
+                path: ::core::concat!(::core::module_path!(), "::", ::core::stringify!(#name)),
+                body: || ::syncpetri::__private::Function::expect_success(#name()),
+                preemptions: #preemptions,
+                budget: #budget,
+                canary: || {
+                    let flag = ::core::sync::atomic::AtomicBool::new(false);
+                    ::core::hint::black_box(&flag).store(true, ::core::sync::atomic::Ordering::SeqCst);
+                },
+                package: ::syncpetri::__private::Package {
+                    name: ::core::env!("CARGO_PKG_NAME"),
+                    folder: ::core::env!("CARGO_MANIFEST_DIR"),
+                    cargo: ::core::env!("CARGO"),
+                    variables: &[#((#variables, ::core::option_env!(#variables))),*],
+                },
+            }
+            .test();
+        }
+    })
+}
+
+fn parse(tokens: TokenStream) -> Result<Arguments> {
+    let mut arguments = Arguments::default();
+    let parser = syn::meta::parser(|argument| {
+        let (field, range) = if argument.path.is_ident("preemptions") {
+            (&mut arguments.preemptions, 0..=1_000)
+        } else if argument.path.is_ident("budget") {
+            (&mut arguments.budget, 1..=1_000_000_000)
+        } else {
+            return Err(argument.error("expected `preemptions = …` or `budget = …`"));
+        };
+        let literal: LitInt = argument.value()?.parse()?;
+        let number = literal.base10_parse()?;
+        if !range.contains(&number) {
+            let why = format!(
+                "expected a number from {} to {}",
+                range.start(),
+                range.end()
+            );
+            return Err(Error::new(literal.span(), why));
+        }
+        if field.replace(number).is_some() {
+            return Err(argument.error("this is given twice"));
+        }
+        Ok(())
+    });
+    parser.parse2(tokens)?;
+    Ok(arguments)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_mistake_is_named() {
+        let plain = quote!(
+            fn a() {}
+        );
+        for (arguments, item, words) in [
+            (quote!(threads = 2), &plain, "expected `preemptions"),
+            (quote!(budget = 0), &plain, "from 1 to"),
+            (quote!(budget = 1, budget = 2), &plain, "twice"),
+            (quote!(), &"async fn a() {}".parse().unwrap(), "block_on"),
+            (quote!(), &"fn a(b: u8) {}".parse().unwrap(), "no arguments"),
+        ] {
+            let error = try_expand(arguments, item.clone()).unwrap_err();
+            assert!(error.to_string().contains(words), "{error}");
+        }
+    }
+}

@@ -85,7 +85,8 @@ fn leaves_out_what_an_old_tokio_lacks() {
     );
     let left_out = text.lines().find(|line| line.starts_with("left out"));
     let left_out: Vec<_> = left_out.unwrap_or_default().split(", ").collect();
-    assert_eq!(code, Some(0), "{text}");
+    // That version panics if a receiver is used again after it has ended.
+    assert_eq!(code, Some(3), "{text}");
     assert!(
         left_out.contains(&"is_terminated") && !left_out.contains(&"recv"),
         "{text}"

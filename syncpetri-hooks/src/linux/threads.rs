@@ -1,5 +1,6 @@
 //! The C library's functions that start and join threads.
 
+use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -29,6 +30,11 @@ static DESTRUCTORS: [AtomicUsize; MAX_KEYS] = [const { AtomicUsize::new(0) }; MA
 static KEYS: AtomicUsize = AtomicUsize::new(0);
 static UNCONTROLLED: AtomicUsize = AtomicUsize::new(0);
 
+thread_local! {
+    /// Whether the engine has started this thread, and it has yet to ask where its stack is.
+    static IS_STARTING: Cell<bool> = const { Cell::new(false) };
+}
+
 unsafe extern "C" {
     fn pthread_attr_getdetachstate(attributes: *const pthread_attr_t, state: *mut c_int) -> c_int;
 }
@@ -42,6 +48,7 @@ pub struct Start {
 impl Start {
     /// Runs it and then the destructors of this thread's thread-locals. Gives its result.
     pub fn run(self) -> usize {
+        IS_STARTING.set(true);
         let result = (self.routine)(self.argument as *mut c_void);
         destroy_thread_locals();
         result as usize
@@ -107,6 +114,17 @@ interpose! {
             UNCONTROLLED.fetch_add(1, Relaxed);
             create_real(thread, attributes, routine, argument)
         }
+    }
+
+    // std asks this first in each thread, and files the answer under a global lock. That would order
+    // the thread after all that have ended, and hide races. The answer is not the fiber's stack anyway.
+    unsafe extern "C" fn pthread_getattr_np(thread: pthread_t, attributes: *mut pthread_attr_t) -> c_int {
+        type Original = unsafe extern "C" fn(pthread_t, *mut pthread_attr_t) -> c_int;
+        if IS_STARTING.replace(false) {
+            return libc::ENOSYS;
+        }
+        // SAFETY: this is its type, and the caller vouches for the arguments.
+        unsafe { original!(c"pthread_getattr_np" as Original)(thread, attributes) }
     }
 
     unsafe extern "C" fn pthread_key_create(key: *mut libc::pthread_key_t, destructor: usize) -> c_int {

@@ -95,7 +95,9 @@ fn a_spin_for_a_thread_that_works_is_no_livelock() {
             thread::sleep(HOUR);
             done.store(true, SeqCst);
         });
-        while !done.load(SeqCst) {}
+        while !done.load(SeqCst) {
+            std::hint::spin_loop();
+        }
     });
 }
 
@@ -163,7 +165,9 @@ fn an_error() -> Result<(), &'static str> {
 fn a_block_freed_twice() {
     let block = Box::into_raw(Box::new(1));
     // SAFETY: none, but the engine stops before the second free.
-    [block; 2].map(|it| drop(unsafe { Box::from_raw(black_box(it)) }));
+    let free = || drop(unsafe { Box::from_raw(black_box(block)) });
+    free();
+    free();
 }
 
 #[syncpetri::test]

@@ -160,6 +160,7 @@ litmus! {
     store_buffering_seq_cst: store_buffering(SeqCst, SeqCst, Relaxed) => forbidden;
     store_buffering_fenced: store_buffering(Relaxed, Relaxed, SeqCst) => forbidden;
 
+    iriw_release_acquire: iriw(Release, Acquire) => allowed "the outcome";
     iriw_seq_cst: iriw(SeqCst, SeqCst) => forbidden;
 
     coherence_holds: coherence() => forbidden;

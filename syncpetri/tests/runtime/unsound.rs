@@ -73,7 +73,9 @@ impl Slot {
                 return is_free;
             }
             Flaw::LockWithoutExclusion => {
-                while self.locked.load(SeqCst) {}
+                while self.locked.load(SeqCst) {
+                    std::hint::spin_loop();
+                }
                 self.locked.store(true, SeqCst);
             }
             flaw => {

@@ -10,7 +10,7 @@ use crate::engine::preempt::memory::{Action, Actor};
 use crate::engine::preempt::{Ending, Executed, Setup};
 
 /// Caches and deferred reclamation grow for a while. A leak grows at each of this many repetitions.
-const LEAK_REPEATS: usize = 600;
+const LEAK_REPEATS: usize = 2_000;
 /// After this many, it is worth looking at which blocks are left.
 const FIRST_LOOK: usize = 8;
 
@@ -58,8 +58,14 @@ impl<S: Subject> Repeater<S> {
             self.watches_stacks = true;
             executed = self.once(setup)?;
         }
-        // A thread that goes on may free its blocks at any later time.
-        if !executed.is_abandoned() && !executed.leaves_threads {
+        // A thread that goes on may free its blocks at any later time, and collectors keep a record
+        // of each thread that they have met.
+        let has_new_threads = setup.is_exact || setup.renews_thread_locals;
+        if !executed.is_abandoned()
+            && !executed.leaves_threads
+            && !has_new_threads
+            && !self.subject.must_be_exact()
+        {
             self.look_for_leak(setup)?;
         }
         MOST_BLOCKS.fetch_max(heap::live_blocks(), Relaxed);
@@ -126,15 +132,17 @@ impl<S: Subject> Repeater<S> {
                 leaked = Some(blocks);
             }
         }
-        let sizes = leaked.iter().flatten().map(|it| Action::Allocate(it.size));
+        let sizes = Vec::from_iter(leaked.iter().flatten().map(|block| block.size));
         let last = Setup {
-            wanted: sizes.collect(),
+            wanted: sizes.iter().copied().map(Action::Allocate).collect(),
             is_exact: true,
             ..setup.clone()
         };
         let blame = |executed: &mut Executed| {
-            if let (Ending::Finished, Some(block)) = (&executed.ending, left_by(executed).first()) {
-                executed.ending = Ending::Fault(Fault::Leak(*block));
+            let mut blocks = left_by(executed).into_iter();
+            let block = blocks.find(|block| sizes.contains(&block.size));
+            if let (Ending::Finished, Some(block)) = (&executed.ending, block) {
+                executed.ending = Ending::Fault(Fault::Leak(block));
             }
         };
         self.judged(last, blame).map(drop)

@@ -36,7 +36,8 @@ impl Worker {
         while totals.spent < leg.budget
             && totals.avoided / AVOIDED_PER_UNIT < leg.budget
             && !sources.is_empty()
-            && (totals.scenarios == 0 || leg.time.is_none_or(|time| started.elapsed() < time))
+            && (totals.scenarios + totals.avoided == 0
+                || leg.time.is_none_or(|time| started.elapsed() < time))
         {
             let position = turn % sources.len();
             let (instance, synthesizer) = &mut sources[position];

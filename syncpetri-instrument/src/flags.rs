@@ -5,8 +5,10 @@ pub(crate) const TARGET: &str = "x86_64-unknown-linux-gnu";
 
 /// The packages that run between the library's operations.
 pub(crate) const SPARED: &[&str] = &[
+    "corosensei",
     "generator",
     "loom",
+    "rustc-hash",
     "syncpetri-hooks",
     "syncpetri-model",
     "syncpetri-runtime",

@@ -214,6 +214,7 @@ fn fate(crash: &Crash) -> &'static str {
     match crash {
         Crash::Panic(_) => "panics",
         Crash::DataRace(_) => "data race",
+        Crash::Memory(_) => "stopped at the fault",
         Crash::Deadlock => "never returns",
         Crash::Overdue(_) => "has not returned",
         Crash::OutOfMemory(_) => "takes too much memory",

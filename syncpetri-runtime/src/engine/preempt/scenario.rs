@@ -54,7 +54,7 @@ impl Engine for Preempt {
             can_block: true,
             tests_unwinding: false,
             is_systematic: true,
-            scenarios: 24_000,
+            scenarios: 10_000,
             drawn_limit: 5_000,
             named_limit: 20_000,
             synthesis: Settings::at_atomics,

@@ -101,7 +101,9 @@ pub fn measure() -> Result<Figures> {
 fn suites_of(tree: &Path, folder: &Path, profile: &str) -> Result<PathBuf> {
     files::mirror(&tree.join("examples/tokio-sync"), folder)?;
     let file = folder.join("Cargo.toml");
-    let manifest = files::read(&file)?.replace("../..", &tree.display().to_string());
+    let example = tree.join("examples/tokio-sync");
+    let manifest = files::read(&file)?;
+    let manifest = manifest.replace("path = \"", &format!("path = \"{}/", example.display()));
     files::write(&file, format!("{manifest}\n[workspace]\n{profile}"))?;
     files::write(
         &folder.join("Cargo.lock"),

@@ -82,8 +82,12 @@ fn a_deadlock_keeps_no_lock_from_later_executions() {
 
 #[test]
 fn correct_libraries_pass() {
-    passes(&mut test("neighbour_test:: correct_std:: big_stack::"));
-    passes(test("big_stack::").env("SYNCPETRI_ENGINE", "loom"));
+    passes(&mut test("neighbour_test:: correct_std:: --skip big_table"));
+    // Each execution of these touches a quarter of a million cells, so one part must do.
+    passes(&mut test(
+        "big_table::explore_1 ::table::explore_1 ::table::named",
+    ));
+    passes(test("::table::explore_1").env("SYNCPETRI_ENGINE", "loom"));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Decides which operations reach the engine.
 //!
 //! Most need not, and are told by a few instructions. One hooked thread runs at a time, so what the
-//! engine wants is kept in statics. Other threads read those too, and are turned away by [`enter`].
+//! engine wants is kept in statics. Other threads read those too, and are turned away by `enter`.
 
 use std::arch::asm;
 use std::cell::Cell;

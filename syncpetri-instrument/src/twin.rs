@@ -15,6 +15,16 @@ use crate::sysroot;
 
 const WRAPPER: &str = include_str!("wrapper.rs");
 
+/// Where the twin's profile differs from the user's.
+const PROFILE: [&str; 4] = [
+    "lto=false",
+    // The wrapper optimises it for the workers. The macros' copy is not worth the time.
+    "package.syncpetri-model.opt-level=0",
+    // Build scripts and macros are built once, and nobody debugs them here.
+    "build-override.debug=false",
+    "build-override.incremental=false",
+];
+
 /// What cargo told the compiler about a test's package.
 #[derive(Clone, Copy, Debug)]
 pub struct Package {
@@ -106,14 +116,8 @@ pub fn build_twin(
     let mut cargo = cargo(package, "test");
     cargo
         .args(["--no-run", "--frozen", "--target", TARGET])
-        .args(["--message-format=json-render-diagnostics", "--config"])
-        .arg(format!("profile.{}.lto=false", build.profile()))
-        // The wrapper optimises it for the workers. The macros' copy is not worth the time.
-        .arg("--config")
-        .arg(format!(
-            "profile.{}.package.syncpetri-model.opt-level=0",
-            build.profile()
-        ))
+        .arg("--message-format=json-render-diagnostics")
+        .args(PROFILE.map(|setting| format!("--config=profile.{}.{setting}", build.profile())))
         .args(build.arguments())
         .args(dependency_features(package, build)?)
         .env("RUSTC", wrapper)

@@ -19,8 +19,8 @@ const ENGINE_STACK: usize = 8 << 10;
 
 static ENGINE: OnceLock<&'static dyn Engine> = OnceLock::new();
 static WANTS_ACCESSES: AtomicBool = AtomicBool::new(false);
-static IGNORED_START: AtomicUsize = AtomicUsize::new(0);
-static IGNORED_LENGTH: AtomicUsize = AtomicUsize::new(0);
+pub(super) static IGNORED_START: AtomicUsize = AtomicUsize::new(0);
+pub(super) static IGNORED_LENGTH: AtomicUsize = AtomicUsize::new(0);
 static UNSEEN_ATOMICS: AtomicU32 = AtomicU32::new(0);
 static KEEPS_REGISTERS: AtomicBool = AtomicBool::new(false);
 
@@ -55,13 +55,17 @@ pub fn set_hooked(hooked: bool) {
     HOOKED.set(hooked);
 }
 
-/// Sends the engine all accesses outside `ignored`, or with none only those to invalid heap memory.
+/// Sends the engine all accesses, or else only those to invalid heap memory.
 #[inline]
-pub fn want_accesses(ignored: Option<Range<usize>>) {
-    WANTS_ACCESSES.store(ignored.is_some(), Relaxed);
-    let ignored = ignored.unwrap_or_default();
-    IGNORED_START.store(ignored.start, Relaxed);
-    IGNORED_LENGTH.store(ignored.len(), Relaxed);
+pub fn want_accesses(all: bool) {
+    WANTS_ACCESSES.store(all, Relaxed);
+}
+
+/// Drops each access that ends in this range, which is not in the heap.
+#[inline]
+pub fn ignore(range: Range<usize>) {
+    IGNORED_START.store(range.start, Relaxed);
+    IGNORED_LENGTH.store(range.len(), Relaxed);
 }
 
 /// Lets this many atomic operations pass without the engine.
@@ -187,12 +191,16 @@ pub(crate) fn compiler_fence(order: Order) {
 
 #[inline(always)]
 pub(crate) fn plain(address: usize, size: usize, access: Access, caller: usize) {
-    let is_wanted = if WANTS_ACCESSES.load(Relaxed) {
-        address.wrapping_sub(IGNORED_START.load(Relaxed)) >= IGNORED_LENGTH.load(Relaxed)
-    } else {
-        heap::is_invalid(address)
-    };
-    if is_wanted {
+    let last = address.wrapping_add(size).wrapping_sub(1);
+    if last.wrapping_sub(IGNORED_START.load(Relaxed)) >= IGNORED_LENGTH.load(Relaxed) {
+        plain_outside(address, size, access, caller);
+    }
+}
+
+/// An access that is not ignored.
+#[inline(always)]
+pub(crate) fn plain_outside(address: usize, size: usize, access: Access, caller: usize) {
+    if WANTS_ACCESSES.load(Relaxed) || heap::is_invalid(address) {
         report_plain(address, size, access, caller);
     }
 }

@@ -132,23 +132,27 @@ export!("" thread_fence(order: Order) {
 export!("" signal_fence(order: Order) { dispatch::compiler_fence(order) });
 
 extern "C" fn plain(address: usize, size: usize, access: Access, caller: usize) {
-    dispatch::plain(address, size, access, caller);
+    dispatch::plain_outside(address, size, access, caller);
 }
 
-/// Each hook adds its size, its sort and its return address to the arguments.
+/// Most accesses are ignored, and return at once. For the others a hook adds its size, its sort and its return address to the arguments.
 macro_rules! accesses {
     ($($name:literal $access:ident),*) => {$(
         accesses!($name $access: 1 2 4 8 16);
     )*};
     ($name:literal $access:ident: $($size:literal)*) => {$(
         const _: () = {
-            // SAFETY: it sets the argument registers of `plain`, which returns to the caller.
+            // SAFETY: it reads two atomic words. Then it returns, or sets the argument registers of
+            // `plain`, which returns to the caller.
             #[unsafe(naked)]
             #[cfg_attr(syncpetri_preempt, unsafe(export_name = concat!("__tsan_", $name, $size)))]
             extern "C" fn hook(_address: usize) {
                 naked_asm!(
-                    "mov esi, {size}", "mov edx, {access}", "mov rcx, [rsp]", "jmp {plain}",
+                    "lea rax, [rdi + {size} - 1]", "sub rax, [rip + {start}]", "cmp rax, [rip + {length}]",
+                    "jae 2f", "ret",
+                    "2:", "mov esi, {size}", "mov edx, {access}", "mov rcx, [rsp]", "jmp {plain}",
                     size = const $size, access = const Access::$access as u8, plain = sym plain,
+                    start = sym dispatch::IGNORED_START, length = sym dispatch::IGNORED_LENGTH,
                 )
             }
         };

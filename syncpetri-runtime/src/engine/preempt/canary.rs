@@ -54,7 +54,6 @@ pub(super) fn checks() -> Option<Checks> {
 
 fn seen(code: fn()) -> Seen {
     let setup = Setup {
-        watches_stacks: true,
         sees_all: true,
         ..Setup::new(Checks::default())
     };

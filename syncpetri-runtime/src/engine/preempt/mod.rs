@@ -25,7 +25,7 @@ mod strategy;
 
 pub(crate) use self::canary::check;
 use self::evidence::{Evidence, Fault};
-use self::execution::Seen;
+use self::execution::{Seen, SharedStacks};
 pub(crate) use self::function::explore as explore_function;
 use self::memory::Action;
 pub(crate) use self::scenario::{Preempt, step_on_machine};
@@ -53,8 +53,8 @@ struct Setup {
     renews_thread_locals: bool,
     /// The actions to take backtraces of.
     wanted: Vec<Action>,
-    /// Whether a thread's accesses to its own stack are checked. They are the most, and seldom shared.
-    watches_stacks: bool,
+    /// Where a thread's accesses to its own stack are checked. They are the most, and seldom shared.
+    shared_stacks: SharedStacks,
     /// Whether freed blocks are used again at once. That shows ABA faults, and hides uses after free.
     reuses_blocks: bool,
     /// Whether the threads that are started are what is tested, and not a library's helpers.
@@ -85,8 +85,8 @@ struct Executed {
     ending: Ending,
     trace: Trace,
     evidence: Evidence,
-    /// Whether a thread has touched another's stack, while stacks were not watched.
-    shares_stacks: bool,
+    /// Those of its setup, and all that it has shown to be shared.
+    shared_stacks: SharedStacks,
     /// Whether threads of the library's go on after it.
     leaves_threads: bool,
     /// A thread that has panicked and ended, and that nobody has joined.
@@ -103,7 +103,7 @@ impl Setup {
             is_exact: false,
             renews_thread_locals: false,
             wanted: Vec::new(),
-            watches_stacks: false,
+            shared_stacks: SharedStacks::default(),
             reuses_blocks: false,
             threads_are_tasks: false,
             sees_all: false,

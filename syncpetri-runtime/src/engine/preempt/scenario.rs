@@ -183,7 +183,7 @@ impl Subject for Runs<'_> {
             Ending::Crashed(crash) => session.note_crash(None, crash.clone()),
         }
         let mut tally = lock(self.tally);
-        tally.report.preemptible |= executed.trace.could_preempt();
+        tally.report.preemptible |= executed.trace.could_preempt;
         tally.has_stale_reads = executed.evidence.has_stale_reads();
         tally.conclude().break_value()?;
         tally.retract()

@@ -10,6 +10,8 @@ use crate::engine::preempt::evidence::Fault;
 use crate::engine::preempt::machine::Point;
 use crate::engine::preempt::memory::{Action, Channel, Race};
 use crate::engine::preempt::platform::read_word;
+use crate::engine::preempt::strategy::Footprint;
+use crate::record::Thread;
 
 /// A thread that makes this many plain accesses in a row may be spinning on one, and yields.
 const PLAIN_RUN: u32 = 20_000;
@@ -60,10 +62,13 @@ impl Execution {
             self.fail(Fault::Heap(step, heap::block_at(address), address));
             return false;
         }
-        if !self.watches_stacks && !heap::contains(address) {
+        if !heap::contains(address) {
             let mut stacks = self.threads.iter().map(|thread| &thread.stack);
             let owner = stacks.position(|stack| stack.contains(&address));
-            self.shares_stacks |= owner.is_some_and(|owner| owner != self.active.0);
+            if let Some(owner) = owner.filter(|owner| *owner != self.active.0) {
+                let depth = self.threads[owner].stack.end - address;
+                self.shared_stacks.share(Thread(owner), depth);
+            }
         }
         true
     }
@@ -128,6 +133,11 @@ impl Execution {
             }
             operation => (operation, atomic.order),
         };
+        let footprint = Footprint::new(range.clone(), operation != Operation::Load);
+        self.machine.touch(footprint);
+        if order == Order::SeqCst {
+            self.machine.touch(Footprint::SEQ_CST);
+        }
         let mut step = self.step(Action::Atomic(operation, order));
         let history = self.memory.locate(atomic.address, old);
         let mut read = (0, old);
@@ -159,6 +169,9 @@ impl Execution {
 
     pub(crate) fn fence(&mut self, order: Order) {
         if self.tracks() {
+            if order == Order::SeqCst {
+                self.machine.touch(Footprint::SYSTEM);
+            }
             self.memory.fence(self.active, order);
         }
     }
@@ -203,6 +216,8 @@ impl Execution {
         // Seqlocks and work-stealing deques race on purpose, and say so with volatile accesses.
         if matches!(access, Access::VolatileRead | Access::VolatileWrite) {
             if !self.threads[self.active.0].stack.contains(&range.start) {
+                // No race shows the plain accesses and frees that it conflicts with.
+                self.machine.touch(Footprint::EVERYTHING);
                 self.machine.after(range.start, access.writes());
             }
             return;

@@ -3,16 +3,19 @@
 //! Each method acts for the thread that is running, and none switches by itself.
 
 mod accesses;
+mod stacks;
 
 use std::ops::Range;
 
 use syncpetri_hooks::engine::Timeout;
 use syncpetri_hooks::{Order, dispatch, heap};
 
+pub(super) use self::stacks::SharedStacks;
 use super::evidence::{Evidence, Fault};
 use super::machine::{Cause, Machine, Point, Watch, digest};
 use super::memory::{Action, Actor, Channel, Memory, Step};
 use super::platform::{context_digest, read_word};
+use super::strategy::Footprint;
 use super::{Checks, Ending, Executed, Setup};
 use crate::record::{Barrier, Stage, Thread};
 
@@ -32,8 +35,8 @@ pub(super) struct Execution {
     active: Thread,
     /// Whether there is another thread to race with.
     is_concurrent: bool,
-    watches_stacks: bool,
-    shares_stacks: bool,
+    shared_stacks: SharedStacks,
+    sees_all: bool,
     reuses_blocks: bool,
     watch: Option<Watch>,
     watches: u32,
@@ -69,8 +72,8 @@ impl Execution {
             threads: Vec::new(),
             active: Thread::MAIN,
             is_concurrent: false,
-            watches_stacks: false,
-            shares_stacks: false,
+            shared_stacks: SharedStacks::default(),
+            sees_all: false,
             reuses_blocks: false,
             watch: None,
             watches: 0,
@@ -83,11 +86,11 @@ impl Execution {
 
     pub(super) fn begin(&mut self, setup: Setup) {
         self.number = self.number.checked_add(1).unwrap_or(1);
-        self.machine.begin(setup.picker, setup.threads_are_tasks);
+        (self.machine).begin(setup.picker, setup.threads_are_tasks, setup.checks.races);
         self.evidence = Evidence::new(setup.is_exact, setup.wanted);
         self.checks = setup.checks;
-        self.watches_stacks = setup.watches_stacks;
-        self.shares_stacks = false;
+        self.shared_stacks = setup.shared_stacks;
+        self.sees_all = setup.sees_all;
         self.reuses_blocks = setup.reuses_blocks;
         heap::recycle(setup.reuses_blocks);
         self.watch = None;
@@ -102,14 +105,14 @@ impl Execution {
     }
 
     pub(super) fn end(&mut self) -> Executed {
-        dispatch::want_accesses(None);
+        dispatch::want_accesses(false);
         dispatch::keep_registers(false);
         self.raise_suspect();
         Executed {
             ending: self.machine.ending.take().expect("nothing is running"),
-            trace: std::mem::take(&mut self.machine.trace),
+            trace: self.machine.take_trace(),
             evidence: std::mem::take(&mut self.evidence),
-            shares_stacks: self.shares_stacks,
+            shared_stacks: std::mem::take(&mut self.shared_stacks),
             leaves_threads: false,
             unheard_panic: None,
             seen: self.seen,
@@ -143,12 +146,15 @@ impl Execution {
     /// Tells the hooks what to pass on. A lone thread needs the engine only now and then.
     fn configure_hooks(&self) {
         let is_watched = self.watch.is_some();
-        let ignored = if self.watches_stacks && self.is_concurrent {
+        let stack = self.threads[self.active.0].stack.clone();
+        dispatch::ignore(if self.sees_all {
             0..0
+        } else if self.is_concurrent {
+            self.shared_stacks.private_part(self.active, stack)
         } else {
-            self.threads[self.active.0].stack.clone()
-        };
-        dispatch::want_accesses((self.is_concurrent || is_watched).then_some(ignored));
+            stack
+        });
+        dispatch::want_accesses(self.is_concurrent || is_watched);
         dispatch::keep_registers(is_watched);
         let unseen = self.next_watch().saturating_sub(self.machine.operations);
         let unseen = u32::try_from(unseen).unwrap_or(u32::MAX);
@@ -240,6 +246,7 @@ impl Execution {
 
     pub(super) fn spawn(&mut self, thread: Thread) {
         self.become_concurrent();
+        self.machine.touch(Footprint::SYSTEM);
         self.machine.spawn(thread);
         self.memory.order(self.active, thread);
         self.watch.iter_mut().for_each(Watch::give_up);
@@ -273,8 +280,14 @@ impl Execution {
             return;
         }
         match barrier {
-            Barrier::Wake => self.memory.release(self.active, Channel::Waker),
-            Barrier::Woken => self.memory.acquire(self.active, Channel::Waker),
+            Barrier::Wake => {
+                self.machine.touch(Footprint::WAKE);
+                self.memory.release(self.active, Channel::Waker);
+            }
+            Barrier::Woken => {
+                self.machine.touch(Footprint::AWAIT);
+                self.memory.acquire(self.active, Channel::Waker);
+            }
             Barrier::Fence if self.machine.is_alone() => {
                 self.is_concurrent = false;
                 self.configure_hooks();
@@ -290,6 +303,7 @@ impl Execution {
     fn enter_futex(&mut self) {
         self.seen.waits += 1;
         if self.is_concurrent {
+            self.machine.touch(Footprint::SYSTEM);
             self.memory.fence(self.active, Order::SeqCst);
         }
     }
@@ -297,6 +311,10 @@ impl Execution {
     /// Blocks if the word `holds` the value that is expected.
     pub(super) fn wait(&mut self, cause: Cause, holds: bool, timeout: Option<Timeout>) {
         self.enter_futex();
+        if let Cause::Futex { address, .. } = cause {
+            let word = address..address + size_of::<u32>();
+            self.machine.touch(Footprint::new(word, false));
+        }
         if holds {
             self.machine.block(cause, timeout);
         } else {
@@ -323,6 +341,7 @@ impl Execution {
 
     pub(super) fn random(&mut self, bytes: &mut [u8]) {
         self.watch.iter_mut().for_each(Watch::note_input);
+        self.machine.touch(Footprint::SYSTEM);
         self.dice.fill(bytes);
     }
 }

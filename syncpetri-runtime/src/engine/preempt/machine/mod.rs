@@ -17,7 +17,7 @@ pub(super) use self::livelock::{Watch, digest};
 pub(super) use self::waits::Cause;
 use self::waits::{Patience, Time, Waiter};
 use super::Ending;
-use super::strategy::{Decision, Options, Picker, Question, Trace};
+use super::strategy::{Decision, Footprint, Options, Picker, Question, Reduction, Trace};
 use crate::record::Thread;
 
 /// `spin_loop` is invisible, so a thread yields after this many operations that change nothing,
@@ -71,7 +71,10 @@ struct Slot {
 
 pub(super) struct Machine {
     picker: Picker,
-    pub(super) trace: Trace,
+    trace: Trace,
+    reduction: Reduction,
+    /// Whether a preemption may be left out, which takes a check for data races.
+    reduces: bool,
     pub(super) ending: Option<Ending>,
     current: Thread,
     slots: Vec<Slot>,
@@ -112,6 +115,8 @@ impl Machine {
         Self {
             picker: Picker::Default,
             trace: Trace::default(),
+            reduction: Reduction::default(),
+            reduces: false,
             ending: None,
             current: Thread::MAIN,
             slots: vec![Slot::default(); MAX_TASKS],
@@ -130,10 +135,11 @@ impl Machine {
     }
 
     /// Starts an execution on the main thread.
-    pub(super) fn begin(&mut self, picker: Picker, threads_are_tasks: bool) {
+    pub(super) fn begin(&mut self, picker: Picker, threads_are_tasks: bool, reduces: bool) {
+        self.reduces = reduces;
         self.exploring = !matches!(picker, Picker::Default);
         if self.exploring {
-            self.trace.0.reserve(USUAL_DECISIONS);
+            self.trace.decisions.reserve(USUAL_DECISIONS);
         }
         self.picker = picker;
         self.threads_are_tasks = threads_are_tasks;
@@ -141,6 +147,18 @@ impl Machine {
         self.idle = 0;
         self.note_progress();
         self.spawn(Thread::MAIN);
+    }
+
+    /// Gives the decisions of the execution that has ended.
+    pub(super) fn take_trace(&mut self) -> Trace {
+        self.trace.needed = self.reduction.finish();
+        std::mem::take(&mut self.trace)
+    }
+
+    /// The current thread does something whose order may matter to another.
+    #[inline]
+    pub(super) fn touch(&mut self, footprint: Footprint) {
+        self.reduction.step(footprint);
     }
 
     /// Takes a thread off the machine for good, between executions.
@@ -226,6 +244,7 @@ impl Machine {
 
     pub(super) fn between_calls(&mut self) {
         if std::mem::replace(&mut self.slice.worked, true) {
+            self.touch(Footprint::AWAIT);
             self.decide(Point::BetweenCalls);
         }
     }
@@ -288,6 +307,7 @@ impl Machine {
         self.try_patience(is_idle);
         let next = self.in_turn(1).next();
         self.current = next.unwrap_or(self.current);
+        self.reduction.yield_to(self.current);
         self.slice = Slice::default();
         self.turns += 1;
     }
@@ -312,9 +332,16 @@ impl Machine {
         if goes_on && (self.runnable == 1 || !self.exploring) {
             return;
         }
+        let is_inside = !matches!(point, Point::BetweenCalls | Point::Blocking);
+        self.trace.could_preempt |= is_inside;
+        if is_inside && self.reduces && !self.reduction.has_stepped() {
+            return;
+        }
         let mut options = Options::new();
         self.in_turn(0).for_each(|it| options.push(it.0 as u16));
-        let question = if matches!(point, Point::BetweenCalls | Point::Blocking) {
+        let question = if is_inside {
+            Question::Preempt
+        } else {
             // The orders of tasks are what a race is about. Those of a pool's threads would swamp them.
             let is_free = |it: &u16| self.threads_are_tasks || is_task(Thread((*it).into()));
             if self.has_library_threads() {
@@ -322,10 +349,16 @@ impl Machine {
             }
             let free = options.iter().filter(|it| is_free(it)).count() as u16;
             Question::Next { free }
-        } else {
-            Question::Preempt
         };
+        let number = self.trace.decisions.len();
         let chosen = Thread(self.ask(point, question, options).into());
+        if question != Question::Preempt || chosen != self.current {
+            self.reduction.choose(chosen);
+        } else if self.reduces {
+            self.reduction.pass(number);
+        } else {
+            self.reduction.require(number);
+        }
         if std::mem::replace(&mut self.current, chosen) != chosen {
             self.slice = Slice::default();
             self.turns += 1;
@@ -347,7 +380,7 @@ impl Machine {
         if options.len() == 1 || !self.exploring {
             return options[0];
         }
-        let decisions = &mut self.trace.0;
+        let decisions = &mut self.trace.decisions;
         let chosen = self.picker.pick(decisions.len(), question, &options);
         let digest = decisions.last().map(|decision| decision.digest);
         decisions.push(Decision {

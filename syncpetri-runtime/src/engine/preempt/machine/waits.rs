@@ -5,7 +5,7 @@ use std::time::Duration;
 use syncpetri_hooks::engine::Timeout;
 use syncpetri_model::scenario::MAX_TASKS;
 
-use super::{Ending, Machine, Point, SPIN, State, is_task};
+use super::{Ending, Footprint, Machine, Point, SPIN, State, is_task};
 use crate::record::{Purpose, Thread};
 
 /// The time that passes when a thread yields and no other can run, or all have long been idle.
@@ -156,6 +156,7 @@ impl Machine {
         if is_task(self.current) {
             self.time.lonely = (self.now(), 0);
         }
+        self.touch(Footprint::AWAIT);
         self.set_state(self.current, state);
         self.turns += 1;
         if self.slots[..MAX_TASKS].iter().all(|it| it.is_absent()) {

@@ -7,7 +7,7 @@ use syncpetri_hooks::heap::{self, Block};
 
 use crate::engine::preempt::evidence::Fault;
 use crate::engine::preempt::memory::{Action, Actor};
-use crate::engine::preempt::{Ending, Executed, Setup};
+use crate::engine::preempt::{Ending, Executed, Setup, SharedStacks};
 
 /// Caches and deferred reclamation grow for a while. A leak grows at each of this many repetitions.
 const LEAK_REPEATS: usize = 2_000;
@@ -39,7 +39,7 @@ pub(crate) struct Failing<F> {
 
 pub(crate) struct Repeater<S> {
     pub(crate) subject: S,
-    watches_stacks: bool,
+    shared_stacks: SharedStacks,
 }
 
 type Verdict<S> = Result<Executed, Box<Failing<<S as Subject>::Failure>>>;
@@ -48,14 +48,14 @@ impl<S: Subject> Repeater<S> {
     pub(crate) fn new(subject: S) -> Self {
         Self {
             subject,
-            watches_stacks: false,
+            shared_stacks: SharedStacks::default(),
         }
     }
 
     pub(crate) fn run(&mut self, setup: &Setup) -> Verdict<S> {
         let mut executed = self.once(setup)?;
-        if executed.shares_stacks && setup.checks.races {
-            self.watches_stacks = true;
+        while executed.shared_stacks != self.shared_stacks && setup.checks.races {
+            self.shared_stacks = executed.shared_stacks;
             executed = self.once(setup)?;
         }
         // A thread that goes on may free its blocks at any later time, and collectors keep a record
@@ -99,7 +99,7 @@ impl<S: Subject> Repeater<S> {
 
     fn judged(&mut self, mut setup: Setup, amend: impl FnOnce(&mut Executed)) -> Verdict<S> {
         setup.is_exact |= self.subject.must_be_exact();
-        setup.watches_stacks = self.watches_stacks;
+        setup.shared_stacks = self.shared_stacks.clone();
         let is_exact = setup.is_exact;
         let mut executed = self.subject.execute(setup);
         amend(&mut executed);

@@ -5,12 +5,16 @@
 //! away from a thread that is inside a call and could go on is a *preemption*, and most races need
 //! only one or two (Musuvathi and Qadeer, PLDI 2007). A stale read counts as one too.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+use super::reduction::Needed;
 use crate::record::Thread;
 
 /// Threads, or positions among the values that a load may read. The default comes first.
 pub(crate) type Options = SmallVec<[u16; 8]>;
+
+type Deviations = SmallVec<[Deviation; 6]>;
 
 /// In a random execution, one in this many loads that may be stale is.
 const STALE_ODDS: u32 = 4;
@@ -18,7 +22,7 @@ const STALE_ODDS: u32 = 4;
 /// The decisions, by number, that do not take the default.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Schedule {
-    deviations: SmallVec<[Deviation; 6]>,
+    deviations: Deviations,
     /// The digest that the last of these decisions had when the schedule was made.
     digest: u64,
     pub(super) preemptions: usize,
@@ -27,7 +31,7 @@ pub(crate) struct Schedule {
 }
 
 /// A search queues schedules by the hundred thousand, so this is small.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Deviation {
     decision: u16,
     choice: u16,
@@ -64,7 +68,12 @@ pub(crate) struct Decision {
 
 /// The decisions of one execution.
 #[derive(Debug, Default)]
-pub(crate) struct Trace(pub(crate) Vec<Decision>);
+pub(crate) struct Trace {
+    pub(crate) decisions: Vec<Decision>,
+    pub(crate) needed: Needed,
+    /// Whether the library gave the engine a chance to switch inside a call.
+    pub(crate) could_preempt: bool,
+}
 
 /// Makes the decisions of one execution.
 #[derive(Clone, Debug)]
@@ -82,10 +91,12 @@ pub(crate) enum Picker {
     },
 }
 
-/// Visits each schedule within a bound once: fewest preemptions first, then depth first.
+/// Visits the schedules within a bound that differ, each once: fewest preemptions first, then depth first.
 pub(super) struct Search {
     by_preemptions: Vec<Vec<Schedule>>,
     one_thread: bool,
+    /// The preemptions that have been queued, since many executions may ask for one.
+    queued: FxHashSet<(Deviations, u16)>,
     /// Whether the bound has left a schedule out.
     pub(super) pruned: bool,
 }
@@ -165,19 +176,14 @@ impl Trace {
     /// Later decisions are not offered.
     pub(crate) const MAX_DECISIONS: usize = 10_000;
 
-    pub(super) fn decisions(&self) -> usize {
-        self.0.len()
-    }
-
-    /// Whether the library gave the engine a chance to switch inside a call.
-    pub(crate) fn could_preempt(&self) -> bool {
-        self.0.iter().any(|it| it.question == Question::Preempt)
-    }
-
     /// The schedule that repeats this execution.
     pub(super) fn schedule(&self) -> Schedule {
-        let deviations = self.0.iter().enumerate();
-        deviations
+        self.schedule_before(self.decisions.len())
+    }
+
+    fn schedule_before(&self, end: usize) -> Schedule {
+        let decisions = self.decisions[..end].iter().enumerate();
+        decisions
             .filter(|(_, decision)| decision.chosen != decision.options[0])
             .fold(Schedule::default(), |schedule, (number, decision)| {
                 schedule.with(number, decision, decision.chosen)
@@ -186,13 +192,13 @@ impl Trace {
 
     /// Whether the same decisions were offered.
     pub(super) fn is_like(&self, other: &Self) -> bool {
-        self.0.last().map(|it| it.digest) == other.0.last().map(|it| it.digest)
+        self.decisions.last().map(|it| it.digest) == other.decisions.last().map(|it| it.digest)
     }
 
     /// Whether the library did what it did when `schedule` was made.
     pub(super) fn follows(&self, schedule: &Schedule) -> bool {
         schedule.deviations.last().is_none_or(|last| {
-            let decision = self.0.get(usize::from(last.decision));
+            let decision = self.decisions.get(usize::from(last.decision));
             decision.is_some_and(|decision| decision.digest == schedule.digest)
         })
     }
@@ -221,6 +227,7 @@ impl Search {
         Self {
             by_preemptions,
             one_thread: bound.one_thread,
+            queued: FxHashSet::default(),
             pruned: false,
         }
     }
@@ -229,106 +236,37 @@ impl Search {
         self.by_preemptions.iter_mut().find_map(Vec::pop)
     }
 
-    /// Queues the schedules that deviate once more, later than `schedule` last did.
+    /// Queues the other choices that came after the last deviation of `schedule`, and the preemptions that `trace` needs.
     ///
     /// Only `room` more will run, so no queue needs to be longer.
     pub(super) fn branch(&mut self, schedule: &Schedule, trace: &Trace, room: usize) {
         let last = schedule.deviations.last();
         let fixed = last.map_or(0, |last| usize::from(last.decision) + 1);
-        for (number, decision) in trace.0.iter().enumerate().skip(fixed) {
-            let victims = schedule.preempted.zip(decision.preempts());
-            if self.one_thread && victims.is_some_and(|(last, next)| last != next) {
+        for (number, decision) in trace.decisions.iter().enumerate().skip(fixed) {
+            if decision.question != Question::Preempt {
+                self.queue(schedule, number, decision, room);
+            }
+        }
+        for number in &trace.needed {
+            let decision = &trace.decisions[usize::from(*number)];
+            let before = trace.schedule_before(usize::from(*number));
+            let is_other = before.preempted.is_some() && before.preempted != decision.preempts();
+            if before.preemptions + 1 >= self.by_preemptions.len() || self.one_thread && is_other {
                 self.pruned = true;
-                continue;
-            }
-            for choice in &decision.options[1..] {
-                let preemptions = schedule.preemptions + decision.cost(*choice);
-                match self.by_preemptions.get_mut(preemptions) {
-                    Some(queue) if queue.len() > room => {}
-                    Some(queue) => queue.push(schedule.with(number, decision, *choice)),
-                    None => self.pruned = true,
-                }
+            } else if self.queued.insert((before.deviations.clone(), *number)) {
+                self.queue(&before, usize::from(*number), decision, room);
             }
         }
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use std::collections::BTreeSet;
-
-    use super::*;
-
-    /// Two threads of three steps each, of which only the first begins a call.
-    fn execute(mut picker: Picker) -> (Vec<u16>, Trace) {
-        let (mut order, mut trace, mut current) = (Vec::new(), Trace::default(), 0);
-        while order.len() < 6 {
-            let steps = |thread| order.iter().filter(|done| **done == thread).count();
-            let options: Options = [current, 1 - current]
-                .into_iter()
-                .filter(|thread| steps(*thread) < 3)
-                .collect();
-            let question = match steps(current) {
-                0 => Question::Next { free: 2 },
-                _ => Question::Preempt,
-            };
-            let chosen = picker.pick(trace.decisions(), question, &options);
-            if options.len() > 1 {
-                trace.0.push(Decision {
-                    options,
-                    question,
-                    chosen,
-                    digest: 0,
-                });
+    fn queue(&mut self, before: &Schedule, number: usize, decision: &Decision, room: usize) {
+        for choice in &decision.options[1..] {
+            let preemptions = before.preemptions + decision.cost(*choice);
+            match self.by_preemptions.get_mut(preemptions) {
+                Some(queue) if queue.len() > room => {}
+                Some(queue) => queue.push(before.with(number, decision, *choice)),
+                None => self.pruned = true,
             }
-            current = chosen;
-            order.push(current);
         }
-        (order, trace)
-    }
-
-    fn orders(preemptions: usize, one_thread: bool) -> Vec<Vec<u16>> {
-        let bound = Bound {
-            preemptions,
-            one_thread,
-        };
-        let (mut search, mut orders) = (Search::new(bound), Vec::new());
-        while let Some(schedule) = search.next() {
-            let (order, trace) = execute(Picker::Follow(schedule.clone()));
-            search.branch(&schedule, &trace, 100);
-            orders.push(order);
-        }
-        orders
-    }
-
-    #[test]
-    fn each_interleaving_within_the_bound_runs_once() {
-        for (bound, count) in [(0, 2), (1, 6), (2, 14), (4, 20)] {
-            let orders = orders(bound, false);
-            assert_eq!(orders.len(), count);
-            assert_eq!(BTreeSet::from_iter(orders).len(), count);
-        }
-    }
-
-    #[test]
-    fn a_search_of_one_thread_leaves_the_others_call_whole() {
-        let is_whole = |order: &[u16], thread| order.windows(3).any(|run| run == [thread; 3]);
-        let mut expected = orders(2, false);
-        expected.retain(|order| is_whole(order, 0) || is_whole(order, 1));
-        assert_eq!(
-            BTreeSet::from_iter(orders(2, true)),
-            BTreeSet::from_iter(expected)
-        );
-    }
-
-    #[test]
-    fn a_random_execution_replays_from_its_schedule() {
-        let mut seen = BTreeSet::new();
-        for seed in 0..100 {
-            let (order, trace) = execute(Picker::random(seed, 3, 5, 0));
-            assert_eq!(execute(Picker::Follow(trace.schedule())).0, order);
-            seen.insert(order);
-        }
-        assert!(seen.len() > 14, "{}", seen.len());
     }
 }

@@ -98,8 +98,8 @@ impl<S: Subject> Hunt<S> {
                 break;
             }
             let trace = self.execute(Picker::Follow(schedule.clone()), false)?;
-            decisions.get_or_insert(trace.decisions());
-            if trace.decisions() == Trace::MAX_DECISIONS {
+            decisions.get_or_insert(trace.decisions.len());
+            if trace.decisions.len() == Trace::MAX_DECISIONS {
                 shortfall.get_or_insert(too_large);
             }
             if trace.follows(&schedule) {

@@ -1,0 +1,157 @@
+//! Partial-order reduction: finds the preemptions that can change an execution.
+//!
+//! A thread's *stretch* lasts until it loses its turn or the search has a free choice. Its *window* is
+//! what the others do before it goes on. If the last step of a stretch conflicts with nothing in the
+//! window, a preemption before that step gives the same execution as one after it, for the same cost.
+//! So the search tries only the preemption before the latest step that does conflict. The execution
+//! that this gives shows the next, and so on backward. This is DPOR (Flanagan and Godefroid, POPL 2005),
+//! kept to one stretch so that it loses nothing within a bound (Coons et al., OOPSLA 2013).
+//!
+//! Plain accesses are no steps here: two that conflict are ordered by atomic ones, or are a data race.
+//! The execution that is kept has the fewest overlapping calls, so the oracle is strictest on it.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use crate::record::Thread;
+
+/// What a step reads or writes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Footprint {
+    start: usize,
+    end: usize,
+    writes: bool,
+}
+
+/// The numbers of the decisions at which a preemption is worth an execution.
+pub(crate) type Needed = SmallVec<[u16; 8]>;
+
+#[derive(Default)]
+pub(crate) struct Reduction {
+    /// The latest of each thread that has a step left to conflict with.
+    suspended: Vec<Stretch>,
+    running: Stretch,
+    /// Where the running thread could last have been preempted.
+    decision: Option<u16>,
+    has_stepped: bool,
+    spare: Vec<Vec<(Footprint, u16)>>,
+    needed: Needed,
+}
+
+#[derive(Default)]
+struct Stretch {
+    thread: usize,
+    /// Those after `conflict`, each with the decision before it.
+    steps: Vec<(Footprint, u16)>,
+    conflict: Option<u16>,
+}
+
+impl Footprint {
+    pub(crate) const EVERYTHING: Self = Self::new(0..usize::MAX, true);
+    /// A wake-up of a future, and a look at whether there has been one.
+    pub(crate) const WAKE: Self = Self::new(0..1, true);
+    pub(crate) const AWAIT: Self = Self::new(0..1, false);
+    /// A `SeqCst` fence or a call of the system, and an operation that those order.
+    pub(crate) const SYSTEM: Self = Self::new(1..2, true);
+    pub(crate) const SEQ_CST: Self = Self::new(1..2, false);
+
+    pub(crate) const fn new(range: Range<usize>, writes: bool) -> Self {
+        Self {
+            start: range.start,
+            end: range.end,
+            writes,
+        }
+    }
+
+    fn conflicts(self, other: Self) -> bool {
+        self.start < other.end && other.start < self.end && (self.writes || other.writes)
+    }
+}
+
+impl Reduction {
+    /// The running thread goes on at this decision, where it could have been preempted.
+    pub(crate) fn pass(&mut self, decision: usize) {
+        self.decision = Some(decision as u16);
+    }
+
+    /// Whether it has made a step since it was chosen. Until then, to preempt it only repeats a choice.
+    pub(crate) fn has_stepped(&self) -> bool {
+        self.has_stepped
+    }
+
+    /// The search tries this preemption, whatever follows.
+    pub(crate) fn require(&mut self, decision: usize) {
+        self.needed.push(decision as u16);
+    }
+
+    /// `thread` runs next, by a decision at which the search tries each other thread too.
+    pub(crate) fn choose(&mut self, thread: Thread) {
+        if thread.0 == self.running.thread {
+            self.running.steps.clear();
+        } else {
+            self.switch(thread);
+        }
+        self.decision = None;
+        self.has_stepped = false;
+    }
+
+    /// The running thread's slice is over, and `thread` is next with no decision.
+    pub(crate) fn yield_to(&mut self, thread: Thread) {
+        // Only a preemption can put another in that place.
+        self.running.steps.clear();
+        self.record(Footprint::EVERYTHING);
+        if thread.0 != self.running.thread {
+            self.switch(thread);
+            self.decision = None;
+        }
+    }
+
+    /// The running thread makes a step.
+    #[inline]
+    pub(crate) fn step(&mut self, footprint: Footprint) {
+        for stretch in &mut self.suspended {
+            let mut steps = stretch.steps.iter();
+            if let Some(position) = steps.rposition(|(earlier, _)| earlier.conflicts(footprint)) {
+                stretch.conflict = Some(stretch.steps[position].1);
+                stretch.steps.drain(..=position);
+            }
+        }
+        self.record(footprint);
+    }
+
+    /// Ends the execution, and is ready for one that starts on the main thread.
+    pub(crate) fn finish(&mut self) -> Needed {
+        self.choose(Thread::MAIN);
+        self.close(|_| true);
+        std::mem::take(&mut self.needed)
+    }
+
+    fn record(&mut self, footprint: Footprint) {
+        self.has_stepped = true;
+        if let Some(decision) = self.decision
+            && self.running.steps.last() != Some(&(footprint, decision))
+        {
+            self.running.steps.push((footprint, decision));
+        }
+    }
+
+    fn switch(&mut self, thread: Thread) {
+        let next = Stretch {
+            thread: thread.0,
+            steps: self.spare.pop().unwrap_or_default(),
+            conflict: None,
+        };
+        let last = std::mem::replace(&mut self.running, next);
+        self.suspended.push(last);
+        self.close(|stretch| stretch.thread == thread.0 || stretch.steps.is_empty());
+    }
+
+    fn close(&mut self, is_over: impl Fn(&Stretch) -> bool) {
+        for mut stretch in self.suspended.extract_if(.., |it| is_over(it)) {
+            self.needed.extend(stretch.conflict);
+            stretch.steps.clear();
+            self.spare.push(stretch.steps);
+        }
+    }
+}

@@ -73,6 +73,7 @@ impl Execution {
         true
     }
 
+    #[inline]
     fn note_write(&mut self, range: Range<usize>) {
         if let Some(watch) = &mut self.watch
             && !self.threads[self.active.0].stack.contains(&range.start)

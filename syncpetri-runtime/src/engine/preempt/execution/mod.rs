@@ -169,6 +169,7 @@ impl Execution {
         FIRST_WATCH << (2 * self.watches).min(32)
     }
 
+    #[inline(always)]
     fn step(&mut self, action: Action) -> Step {
         let actor = Actor {
             thread: self.active.0 as u16,

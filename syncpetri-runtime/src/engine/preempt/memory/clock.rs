@@ -26,6 +26,10 @@ impl Clock {
         self.times.get(thread.0).copied().unwrap_or(0)
     }
 
+    pub(super) fn times(&self) -> &[u32] {
+        &self.times
+    }
+
     pub(super) fn set(&mut self, thread: Thread, time: u32) {
         self.grow(thread.0 + 1);
         self.times[thread.0] = time;
@@ -49,9 +53,10 @@ impl Clock {
         pairs.any(|(known, step)| *step != 0 && step <= known)
     }
 
+    #[inline]
     fn grow(&mut self, length: usize) {
-        if self.times.len() < length {
-            self.times.resize(length, 0);
+        while self.times.len() < length {
+            self.times.push(0);
         }
     }
 }

@@ -137,6 +137,7 @@ impl Memory {
     }
 
     /// An access of any sort. An atomic one also needs [`read`](Self::read) or [`write`](Self::write).
+    #[inline(always)]
     pub(super) fn access(&mut self, range: Range<usize>, step: Step) -> Result<(), Race> {
         let known = &self.threads[step.thread().0].known;
         let met = self.shadow.access(range.clone(), step, known);
@@ -169,21 +170,25 @@ impl Memory {
         }
     }
 
+    #[inline]
     fn judge(&self, met: &Met, later: Step) -> Result<(), Race> {
-        let Some(earlier) = met.race else {
-            return Ok(());
-        };
+        met.race
+            .map_or(Ok(()), |earlier| Err(self.race(earlier, later)))
+    }
+
+    #[cold]
+    fn race(&self, earlier: Past, later: Step) -> Race {
         let connects = |(store, load): &&(Past, Step)| {
             store.step.thread() == earlier.step.thread()
                 && store.time >= earlier.time
                 && load.thread() == later.thread()
         };
         let weak_link = self.weak_links.iter().rfind(connects);
-        Err(Race {
+        Race {
             earlier: earlier.step,
             later,
             weak_link: weak_link.map(|(store, load)| (store.step, *load)),
-        })
+        }
     }
 
     /// The history of the atomic at `address`, where real memory holds `latest`.

@@ -62,6 +62,12 @@ impl Build {
             "release" => arguments.push("--release".to_owned()),
             profile => arguments.extend(["--profile", profile].map(str::to_owned)),
         }
+        arguments.extend(self.feature_arguments());
+        arguments
+    }
+
+    pub(crate) fn feature_arguments(&self) -> Vec<String> {
+        let mut arguments = Vec::new();
         let mut features = self.fingerprint.features();
         let is_default = |feature: &String| feature == "default";
         let declared = list(&self.fingerprint.declared_features);

@@ -6,6 +6,7 @@
 //!
 //! It is internal to [SyncPetri](https://docs.rs/syncpetri).
 
+mod features;
 mod fingerprint;
 mod flags;
 mod instances;
@@ -16,6 +17,7 @@ mod twin;
 #[allow(dead_code)]
 mod wrapper;
 
+pub use self::features::added_features;
 pub use self::fingerprint::Build;
 pub use self::instances::instantiate_shared_generics;
 pub use self::twin::{Package, TwinError, build_twin};

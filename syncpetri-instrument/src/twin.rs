@@ -9,6 +9,7 @@ use std::{env, fs};
 use serde::Deserialize;
 
 use crate::Build;
+use crate::features::{self, Feature};
 use crate::flags::{INSTRUMENTED_FLAGS, SPARED, SPARED_FLAGS, TARGET};
 use crate::lock::lock;
 use crate::sysroot;
@@ -58,24 +59,6 @@ struct ArtifactProfile {
     test: bool,
 }
 
-#[derive(Deserialize)]
-struct Metadata {
-    packages: Vec<Member>,
-}
-
-#[derive(Deserialize)]
-struct Member {
-    name: String,
-    dependencies: Vec<Dependency>,
-}
-
-#[derive(Deserialize)]
-struct Dependency {
-    name: String,
-    rename: Option<String>,
-    optional: bool,
-}
-
 impl From<io::Error> for TwinError {
     fn from(error: io::Error) -> Self {
         Self::Failed(error.to_string())
@@ -119,7 +102,11 @@ pub fn build_twin(
         .arg("--message-format=json-render-diagnostics")
         .args(PROFILE.map(|setting| format!("--config=profile.{}.{setting}", build.profile())))
         .args(build.arguments())
-        .args(dependency_features(package, build)?)
+        .args(
+            features::of_dependencies(package, build)?
+                .iter()
+                .map(Feature::argument),
+        )
         .env("RUSTC", wrapper)
         .env("CARGO_ENCODED_RUSTFLAGS", rustflags.join("\x1f"))
         .env("CARGO_TARGET_DIR", &folder)
@@ -127,7 +114,7 @@ pub fn build_twin(
     run_build(cargo, || on_compile(&folder))
 }
 
-fn cargo(package: Package, subcommand: &str) -> Command {
+pub(crate) fn cargo(package: Package, subcommand: &str) -> Command {
     let mut cargo = Command::new(package.cargo);
     cargo.current_dir(package.folder).arg(subcommand);
     cargo.args(["--offline", "--color=never"]);
@@ -182,32 +169,7 @@ fn prepare_wrapper(package: Package, folder: &Path) -> Result<(PathBuf, u64), Tw
     Ok((wrapper, stamp))
 }
 
-/// The features that its direct dependencies had, since the command line or another package may have added some.
-fn dependency_features(package: Package, build: &Build) -> Result<Vec<String>, TwinError> {
-    let json = output_of(cargo(package, "metadata").args(["--no-deps", "--format-version=1"]))?;
-    let metadata: Metadata = serde_json::from_slice(&json).map_err(io::Error::from)?;
-    let members = metadata.packages.iter();
-    let own = members.filter(|member| member.name == package.name);
-    let dependencies = Vec::from_iter(own.flat_map(|member| &member.dependencies));
-    let is_used = |hash: u64| build.fingerprint.deps.iter().any(|dep| dep.3 == hash);
-    let mut arguments = Vec::new();
-    for dependency in &dependencies {
-        let key = dependency.rename.as_ref().unwrap_or(&dependency.name);
-        // To name an optional one would turn it on for the library too.
-        let mut namesakes = dependencies.iter().filter(|it| it.name == dependency.name);
-        let is_ambiguous = namesakes.any(|it| it.rename != dependency.rename || it.optional);
-        if is_ambiguous && !build.fingerprint.features().contains(key) {
-            continue;
-        }
-        for (_, unit) in (build.units_of(&dependency.name).iter()).filter(|it| is_used(it.0)) {
-            let features = unit.features().into_iter();
-            arguments.extend(features.map(|feature| format!("--features={key}/{feature}")));
-        }
-    }
-    Ok(arguments)
-}
-
-fn output_of(command: &mut Command) -> Result<Vec<u8>, TwinError> {
+pub(crate) fn output_of(command: &mut Command) -> Result<Vec<u8>, TwinError> {
     let output = command.output()?;
     if !output.status.success() {
         let errors = String::from_utf8_lossy(&output.stderr);

@@ -9,8 +9,12 @@ pub static CASES: LazyLock<Fixture> = LazyLock::new(|| {
     // Under nextest each test is a process, and must not rewrite another's crate.
     let test = std::env::var("NEXTEST_TEST_NAME").unwrap_or_default();
     let fixture = Fixture::bare(&format!("cases{}", test.replace(':', "-"))).with_twin();
-    let others = "async-lock = '=2.7.0'\ncrossbeam-skiplist = '0.1.3'\n[features]\nextra = []\n";
-    fixture.append("Cargo.toml", others);
+    let others = "async-lock = '=2.7.0'\ncrossbeam-skiplist = '0.1.3'\ngate.path = 'gate'\n";
+    fixture.append("Cargo.toml", &format!("{others}[features]\nextra = []\n"));
+    let gate = "[package]\nname = 'gate'\nedition = '2024'\n[features]\nopen = []\n";
+    fixture.write("gate/Cargo.toml", gate);
+    let is_open = "pub const IS_OPEN: bool = cfg!(feature = \"open\");";
+    fixture.write("gate/src/lib.rs", is_open);
     let source = Fixture::workspace().join("cargo-syncpetri/tests/fixtures/cases");
     fixture.copy(&source, "tests/cases");
     fixture

@@ -3,6 +3,7 @@
 #![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
 use crate::cases::{CASES, fails, passes, test, witnesses};
@@ -130,8 +131,19 @@ fn an_accepted_race_passes_on_any_engine() {
 
 #[test]
 fn a_test_that_is_killed_leaves_no_worker() {
+    leaves_no_worker("kill", |_, driver| format!("kill -KILL {driver}"));
+}
+
+#[test]
+fn ctrl_c_leaves_no_worker() {
+    // A terminal signals the whole group of processes.
+    leaves_no_worker("ctrl-c", |group, _| format!("kill -INT -{group}"));
+}
+
+/// `end` gives the command that ends a hanging test, from the ids of cargo and of the test.
+fn leaves_no_worker(name: &str, end: fn(u32, &str) -> String) {
     passes(&mut test("crashes::an_ordinary_test"));
-    let tag = format!("WORKERS_OF={}", std::process::id());
+    let tag = format!("WORKERS_OF={}-{name}", std::process::id());
     let tagged = |wanted: &str| {
         let processes = fs::read_dir("/proc").unwrap().flatten();
         let has = |process: &fs::DirEntry, file, text: &str| {
@@ -148,6 +160,7 @@ fn a_test_that_is_killed_leaves_no_worker() {
         .env("SYNCPETRI_TIMEOUT", "1h")
         .env("SYNCPETRI_ENGINE", "loom");
     let mut cargo = command
+        .process_group(0)
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .spawn()
@@ -163,7 +176,7 @@ fn a_test_that_is_killed_leaves_no_worker() {
     let driver = drivers.iter().find(|it| !seen.contains(it)).unwrap();
     CASES
         .command("sh", "-c")
-        .arg(format!("kill -KILL {}", driver.display()))
+        .arg(end(cargo.id(), driver.to_str().unwrap()))
         .run()
         .exits(0);
     cargo.wait().unwrap();

@@ -1,8 +1,9 @@
 //! The commands that a finding prints.
 
 use std::env;
+use std::sync::OnceLock;
 
-use syncpetri_instrument::{Build, Package};
+use syncpetri_instrument::{Build, Package, added_features};
 use syncpetri_suite::env::{ENGINE, MEMORY, REPLAY, TIMEOUT, TWIN};
 
 use super::{Driver, twin};
@@ -51,7 +52,12 @@ pub(super) fn cargo_test(package: Package) -> String {
         words.extend((!value.is_empty()).then(|| format!("{name}={}", quoted(&value))));
     }
     let mut arguments = Vec::from(["cargo", "test", "-p", package.name].map(str::to_owned));
-    arguments.extend(build.iter().flat_map(|build| build.arguments()));
+    if let Some(build) = build {
+        static ADDED: OnceLock<Vec<String>> = OnceLock::new();
+        let added = ADDED.get_or_init(|| added_features(package, build).unwrap_or_default());
+        arguments.extend(build.arguments());
+        arguments.extend_from_slice(added);
+    }
     if let Some(platform) = build.and_then(Build::platform) {
         arguments.extend(["--target", platform].map(str::to_owned));
     }
@@ -61,7 +67,7 @@ pub(super) fn cargo_test(package: Package) -> String {
 
 /// `text` as one word of a shell command.
 pub(super) fn quoted(text: &str) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || "_-./:,".contains(c);
+    let is_plain = |c: char| c.is_alphanumeric() || "_-./:,=".contains(c);
     if text.chars().all(is_plain) {
         text.to_owned()
     } else {

@@ -26,6 +26,7 @@ pub fn petri_net(input: TokenStream) -> TokenStream {
 /// | `budget = 5000` | how many scenarios to explore, if not the engine's default |
 /// | `engines = [steps, preempt]` | the engines to run on, if not the usual ones |
 /// | `frees_wakers = [Receiver]` | dropping such a handle must drop the wakers of its calls |
+/// | `frees_messages = [Receiver]` | once the last such handle is dropped, the library may hold no message |
 /// | `unwind_safe = [Receiver]` | dropping such a handle must have its whole effect even if a message's destructor panics |
 ///
 /// The module may hold an adapter: `fn new`, a type for each handle, and a function for each

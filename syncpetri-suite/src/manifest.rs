@@ -63,6 +63,9 @@ impl Manifest {
 pub struct Promises {
     /// It drops the wakers of the calls that were made through it.
     pub frees_wakers: Vec<HandleId>,
+    /// Once the last of its kind has gone, the library holds no message.
+    #[serde(default)]
+    pub frees_messages: Vec<HandleId>,
     /// It has its whole effect even if the destructor of a message panics.
     pub unwind_safe: Vec<HandleId>,
 }

@@ -21,6 +21,7 @@ impl Parse for Arguments {
     fn parse(input: ParseStream<'_>) -> Result<Self> {
         let (mut model, mut cache, mut budget) = (None, None, None);
         let (mut frees_wakers, mut unwind_safe) = (None, None);
+        let mut frees_messages = None;
         let mut engines = None;
         while !input.is_empty() {
             let key: Ident = input.parse()?;
@@ -44,12 +45,15 @@ impl Parse for Arguments {
                 "frees_wakers" => frees_wakers
                     .replace(value(input).and_then(|()| handles(input))?)
                     .is_some(),
+                "frees_messages" => frees_messages
+                    .replace(value(input).and_then(|()| handles(input))?)
+                    .is_some(),
                 "unwind_safe" => unwind_safe
                     .replace(value(input).and_then(|()| handles(input))?)
                     .is_some(),
                 _ => {
-                    let known =
-                        "`model`, `cache`, `budget`, `engines`, `frees_wakers` or `unwind_safe`";
+                    let known = "`model`, `cache`, `budget`, `engines`, `frees_wakers`, \
+                                 `frees_messages` or `unwind_safe`";
                     return Err(Error::new(
                         key.span(),
                         format!("unknown argument `{key}`; expected {known}"),
@@ -77,6 +81,7 @@ impl Parse for Arguments {
             engines,
             promises: PromiseSyntax {
                 frees_wakers: frees_wakers.unwrap_or_default(),
+                frees_messages: frees_messages.unwrap_or_default(),
                 unwind_safe: unwind_safe.unwrap_or_default(),
             },
         })

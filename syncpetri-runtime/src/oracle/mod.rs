@@ -93,7 +93,8 @@ impl<'a> Oracle<'a> {
         let mut failure = semantic
             .or(structure.failure)
             .or_else(|| self.crash_failure(log))
-            .or_else(|| self.kept_waker(log));
+            .or_else(|| self.kept_waker(log))
+            .or_else(|| self.kept_message(log));
         if let Some(failure) = &mut failure {
             failure
                 .notes

@@ -1,4 +1,4 @@
-//! What a log shows about `frees_wakers` and `unwind_safe`.
+//! What a log shows about `frees_wakers`, `frees_messages` and `unwind_safe`.
 
 use super::{Failure, Oracle};
 use crate::oracle::Mismatch;
@@ -17,6 +17,22 @@ impl Oracle<'_> {
         );
         let mut failure = Failure::new(Mismatch::Leak, Some(drop), log.len(), summary);
         let note = "the suite lists this handle under `frees_wakers`";
+        failure.notes.push(note.to_owned());
+        Some(failure)
+    }
+
+    pub(super) fn kept_message(self, log: &[Record]) -> Option<Failure> {
+        let Record::KeptMessage { drop, message } = log.last()? else {
+            return None;
+        };
+        let drop = drop.event(self.scenario)?;
+        let summary = format!(
+            "after {}, the library still holds the message m{message}",
+            self.label(drop)
+        );
+        let mut failure = Failure::new(Mismatch::Leak, Some(drop), log.len(), summary);
+        failure.raced = log.iter().any(|record| matches!(record, Record::Fork(_)));
+        let note = "the suite lists this handle under `frees_messages`";
         failure.notes.push(note.to_owned());
         Some(failure)
     }

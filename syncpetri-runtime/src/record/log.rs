@@ -62,6 +62,8 @@ pub(crate) enum Record {
     Unbalanced(Entry),
     /// When the event `drop` had ended, the library still had a waker of the call that `call` started.
     KeptWaker { drop: Mark, call: Mark },
+    /// When the event `drop` and all that raced with it had ended, the library still had this message.
+    KeptMessage { drop: Mark, message: u32 },
 }
 
 /// The runtime call that recorded an event.

@@ -94,6 +94,13 @@ impl Messages {
         }
     }
 
+    /// The number of each message or clone that has not been dropped.
+    pub(crate) fn alive(&self) -> Vec<u32> {
+        let ledger = lock(self.0);
+        let alive = ledger.entries.iter().filter(|entry| entry.drops == 0);
+        alive.map(|entry| entry.number).collect()
+    }
+
     /// The first entry that was not dropped exactly once.
     pub(crate) fn first_unbalanced(&self) -> Option<Entry> {
         lock(self.0)

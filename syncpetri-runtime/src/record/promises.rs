@@ -1,7 +1,7 @@
 //! What a suite says that its library's drops do, beyond the net.
 //!
-//! Only drops outside the race are held to it. In a race, another task may rightly be using the
-//! waker, or be the one that drops a message.
+//! In a race, another task may rightly be using the waker, or be the one that drops a message. So a
+//! drop in the race is held only to `frees_messages`, and only once the race is over.
 
 use std::sync::Arc;
 
@@ -35,6 +35,24 @@ impl PromiseChecks {
         event: EventId,
     ) -> Option<VarId> {
         dropped(net, scenario, event, &self.promises.frees_wakers)
+    }
+
+    /// The first event by which every handle of a `frees_messages` kind has been dropped.
+    pub(crate) fn must_free_messages(&self, net: &Net, scenario: &Scenario) -> Option<EventId> {
+        let drop_of = |var: VarId| {
+            scenario.events.indices().find(|event| {
+                let mut inputs = scenario.events[*event].inputs(net);
+                net.ops[scenario.op_of(*event)].is_drop() && inputs.any(|(own, _)| own == var)
+            })
+        };
+        let last_drop = |kind: &HandleId| {
+            let vars = scenario.vars.iter_enumerated();
+            let own = vars.filter(|(_, var)| var.kind == VarKind::Handle(*kind));
+            let drops: Option<Vec<_>> = own.map(|(var, _)| drop_of(var)).collect();
+            drops?.into_iter().max()
+        };
+        let kinds = self.promises.frees_messages.iter();
+        kinds.filter_map(last_drop).min()
     }
 
     pub(crate) fn must_survive_unwinding(

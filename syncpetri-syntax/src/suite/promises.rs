@@ -1,4 +1,4 @@
-//! The handles that `frees_wakers = […]` and `unwind_safe = […]` name.
+//! The handles that `frees_wakers = […]`, `frees_messages = […]` and `unwind_safe = […]` name.
 
 use syn::{Error, Ident, Result};
 use syncpetri_model::HandleId;
@@ -12,6 +12,8 @@ use crate::errors::{self, Errors};
 pub struct PromiseSyntax {
     /// See [`Promises::frees_wakers`].
     pub frees_wakers: Vec<Ident>,
+    /// See [`Promises::frees_messages`].
+    pub frees_messages: Vec<Ident>,
     /// See [`Promises::unwind_safe`].
     pub unwind_safe: Vec<Ident>,
 }
@@ -34,9 +36,8 @@ impl PromiseSyntax {
             frees_wakers: handles(&self.frees_wakers, |net, kind| {
                 (!is_awaited(net, kind)).then_some("no `async op` borrows this handle")
             }),
-            unwind_safe: handles(&self.unwind_safe, |net, _| {
-                (!has_messages(net)).then_some("the net passes no `fresh` message")
-            }),
+            frees_messages: handles(&self.frees_messages, lacks_messages),
+            unwind_safe: handles(&self.unwind_safe, lacks_messages),
         };
         errors.finish().map_or(Ok(promises), Err)
     }
@@ -53,6 +54,10 @@ fn is_awaited(net: &Net, kind: HandleId) -> bool {
     let ops = net.ops.iter().filter(|op| op.has_future());
     ops.flat_map(Op::handle_params)
         .any(|(_, own, passing)| own == kind && passing != Passing::Moved)
+}
+
+fn lacks_messages(net: &Net, _: HandleId) -> Option<&str> {
+    (!has_messages(net)).then_some("the net passes no `fresh` message")
 }
 
 fn has_messages(net: &Net) -> bool {

@@ -10,6 +10,7 @@ mod concretizations;
 mod crossing;
 mod faults;
 mod findings;
+mod frees_messages;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod functions;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]

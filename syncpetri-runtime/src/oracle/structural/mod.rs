@@ -145,6 +145,7 @@ impl Checker<'_> {
             | Record::Handshake { .. }
             | Record::DestructorPanicked(..)
             | Record::KeptWaker { .. }
+            | Record::KeptMessage { .. }
             | Record::Unbalanced(_) => {}
         }
     }

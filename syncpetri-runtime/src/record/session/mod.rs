@@ -4,13 +4,14 @@
 //! synchronisation. The mutex is never held while the library or the engine runs.
 
 mod blocking;
+mod kept_messages;
 mod waker;
 
 use std::sync::{Arc, Mutex, Weak};
 
-use syncpetri_model::Model;
 use syncpetri_model::firing::Phase;
 use syncpetri_model::scenario::{MAX_TASKS, Scenario, Task};
+use syncpetri_model::{EventId, Model};
 use syncpetri_synthesis::shaping::Variant;
 
 use self::blocking::Status;
@@ -39,6 +40,8 @@ pub(crate) struct Session {
     pub(crate) plan: Arc<Plan>,
     pub(crate) scheduler: Box<dyn Scheduler>,
     pub(crate) messages: Messages,
+    /// The drop after which the suite promises that the library holds no message.
+    frees_messages: Option<EventId>,
     state: Mutex<State>,
 }
 
@@ -57,8 +60,8 @@ struct State {
     wake_flags: Vec<WakeFlag>,
     /// Each waker so far with its call, if the suite promises to free any.
     wakers: Vec<(Mark, Weak<CallWaker>)>,
-    /// The first breach of that promise. It is logged last, so that it hides no other failure.
-    kept_waker: Option<Record>,
+    /// The first breach of a promise. It is logged last, so that it hides no other failure.
+    breach: Option<Record>,
 }
 
 /// How far a task has got.
@@ -83,6 +86,7 @@ impl Session {
         };
         state.threads[Thread::MAIN.0] = Status::Running;
         Self {
+            frees_messages: (plan.checks).must_free_messages(plan.model.net(), &plan.scenario),
             plan,
             scheduler,
             messages: Messages::new(),
@@ -119,7 +123,9 @@ impl Session {
         via: Via,
         phase: Option<Phase>,
     ) -> Option<()> {
-        if task != Task::MAIN {
+        if task == Task::MAIN {
+            self.note_kept_message(mark.0.saturating_sub(1));
+        } else {
             self.arrive(task, mark, via)?;
         }
         self.scheduler.enter_stage(Stage::Event(mark));
@@ -212,6 +218,9 @@ impl Session {
 
     /// Stops recording, unless it has stopped already.
     pub(crate) fn stop(&self, why: Stop) {
+        if matches!(why, Stop::Finished(_)) {
+            self.note_kept_message(self.plan.scenario.events.len());
+        }
         self.state().stop(why);
         self.scheduler.enter_stage(Stage::Teardown);
     }
@@ -279,8 +288,8 @@ impl Session {
         state.stop(Stop::Returned);
         if !state.crashed {
             let unbalanced = self.messages.first_unbalanced().map(Record::Unbalanced);
-            let kept_waker = state.kept_waker.take();
-            state.log.extend(unbalanced.or(kept_waker));
+            let breach = state.breach.take();
+            state.log.extend(unbalanced.or(breach));
         }
     }
 }

@@ -69,9 +69,7 @@ impl Session {
             .iter()
             .filter(|(_, waker)| waker.strong_count() > 0);
         if let Some(call) = alive.map(|(call, _)| *call).find(uses_handle) {
-            state
-                .kept_waker
-                .get_or_insert(Record::KeptWaker { drop, call });
+            state.breach.get_or_insert(Record::KeptWaker { drop, call });
         }
     }
 

@@ -1,0 +1,60 @@
+//! The check of `frees_messages`: which of the live messages are in the library's hands.
+
+use syncpetri_model::Value;
+use syncpetri_model::scenario::{Action, Scenario};
+
+use super::Session;
+use crate::record::log::{Exit, Mark, Record};
+
+impl Session {
+    /// Notes a message that the library should have freed, now that `done` events have ended and none runs.
+    pub(super) fn note_kept_message(&self, done: usize) {
+        let Some(drop) = self.frees_messages.filter(|drop| drop.index() < done) else {
+            return;
+        };
+        let alive = self.messages.alive();
+        let mut state = self.state();
+        let is_kept = |message: &u32| {
+            !was_returned(&state.log, *message)
+                && !is_with_caller(&self.plan.scenario, done, *message)
+        };
+        if let Some(message) = alive.into_iter().find(is_kept) {
+            let drop = Mark::of(drop);
+            (state.breach).get_or_insert(Record::KeptMessage { drop, message });
+        }
+    }
+}
+
+/// A cached scenario may keep an outcome, with its message, to the end.
+fn was_returned(log: &[Record], message: u32) -> bool {
+    log.iter().any(|record| match record {
+        Record::Exit(_, Exit::Returned(_, seen)) => holds(&seen.values, message),
+        _ => false,
+    })
+}
+
+/// Whether the message is for an event still to come, or for a future that may be alive.
+fn is_with_caller(scenario: &Scenario, done: usize, message: u32) -> bool {
+    let actions = || scenario.events.iter().map(|event| &event.action);
+    let has_gone = |future| {
+        let mut past = actions().take(done);
+        past.any(
+            |action| matches!(action, Action::Await(var) | Action::Cancel(var) if var == future),
+        )
+    };
+    actions()
+        .enumerate()
+        .any(|(position, action)| match action {
+            Action::Call(_, args) => position >= done && holds(args, message),
+            Action::Create(_, args, future) => holds(args, message) && !has_gone(future),
+            _ => false,
+        })
+}
+
+fn holds(values: &[Value], message: u32) -> bool {
+    values.iter().any(|value| match value {
+        Value::Fresh(number) => *number == message,
+        Value::Tuple(parts) | Value::List(parts) => holds(parts, message),
+        _ => false,
+    })
+}

@@ -9,7 +9,8 @@ use serde::Deserialize;
 use syncpetri_suite::EXPLORATION_PARTS;
 use syncpetri_suite::EngineName;
 
-use crate::hunt::{self, Finding, Run, Suite, Tokio};
+use crate::hunt::{self, Finding, Library, Run, Suite};
+use crate::runs::Runs;
 use crate::{files, workspace};
 
 const MISSED: u8 = 4;
@@ -19,8 +20,8 @@ const SPARE_CALLS: usize = 2;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Only the bugs that these pull requests fixed.
-    prs: Vec<u32>,
+    /// Only the bugs with these ids, or in these crates.
+    names: Vec<String>,
     /// Only the bugs that need this engine.
     #[arg(long, value_name = "NAME")]
     engine: Option<EngineName>,
@@ -44,15 +45,21 @@ struct Corpus {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Bug {
-    pub pr: u32,
+    pub id: String,
+    #[serde(rename = "crate")]
+    pub library: String,
     what: String,
     pub suite: String,
-    pub buggy: Tokio,
-    fixed: Tokio,
+    buggy: String,
+    fixed: String,
     pub engine: EngineName,
     calls: usize,
     layers: Vec<String>,
+    #[serde(default)]
+    fault: String,
     needs: Vec<Vec<String>>,
+    #[serde(default)]
+    clean_seeds: u64,
 }
 
 pub fn main(options: &Options) -> Result<ExitCode> {
@@ -63,7 +70,7 @@ pub fn main(options: &Options) -> Result<ExitCode> {
     }
     let mut hunts: BTreeMap<_, Vec<&Bug>> = BTreeMap::new();
     for bug in &bugs {
-        let key = (bug.engine, &bug.suite, &bug.buggy, &bug.fixed);
+        let key = (bug.engine, &bug.library, &bug.suite, &bug.buggy, &bug.fixed);
         hunts.entry(key).or_default().push(bug);
     }
     let (mut found, mut broken) = (0, 0);
@@ -78,14 +85,18 @@ pub fn main(options: &Options) -> Result<ExitCode> {
             Err(error) => {
                 eprintln!("error: {error:#}");
                 bugs.iter()
-                    .for_each(|bug| println!("{} not run: {}", bug.pr, bug.what));
+                    .for_each(|bug| println!("{} not run: {}", bug.id, bug.what));
                 broken += bugs.len();
             }
         }
     }
     println!("found {found} of {}", bugs.len());
     ensure!(broken == 0, "{broken} could not be hunted");
-    Ok(ExitCode::from(if found == bugs.len() { 0 } else { MISSED }))
+    let mut holds = found == bugs.len();
+    for bug in bugs.iter().filter(|bug| bug.clean_seeds > 0) {
+        holds &= bug.is_clean_when_fixed()?;
+    }
+    Ok(ExitCode::from(if holds { 0 } else { MISSED }))
 }
 
 pub fn bugs() -> Result<Vec<Bug>> {
@@ -95,11 +106,12 @@ pub fn bugs() -> Result<Vec<Bug>> {
 
 fn selected(options: &Options) -> Result<Vec<Bug>> {
     let mut bugs = bugs()?;
-    if let Some(pr) = (options.prs.iter()).find(|pr| bugs.iter().all(|bug| bug.pr != **pr)) {
-        bail!("the corpus has no bug {pr}");
+    let is_known = |name: &&String| bugs.iter().any(|bug| bug.answers_to(name));
+    if let Some(name) = options.names.iter().find(|name| !is_known(name)) {
+        bail!("the corpus has no bug or crate `{name}`");
     }
     bugs.retain(|bug| {
-        (options.prs.is_empty() || options.prs.contains(&bug.pr))
+        (options.names.is_empty() || options.names.iter().any(|name| bug.answers_to(name)))
             && options.engine.is_none_or(|engine| engine == bug.engine)
     });
     ensure!(!bugs.is_empty(), "no bug of the corpus fits");
@@ -109,7 +121,7 @@ fn selected(options: &Options) -> Result<Vec<Bug>> {
 /// The findings that show one of `bugs`, which share their suite and versions, and the time of the slowest run.
 fn hunt(bugs: &[&Bug], options: &Options) -> Result<(Vec<Finding>, Duration)> {
     let suite = Suite::new(&bugs[0].suite, Some(bugs[0].engine))?;
-    let built = suite.build(&bugs[0].buggy)?;
+    let built = suite.build(&bugs[0].buggy()?)?;
     let (mut findings, mut slowest) = (Vec::new(), Duration::ZERO);
     for seed in 0..options.seeds {
         let run = Run {
@@ -135,9 +147,9 @@ fn hunt(bugs: &[&Bug], options: &Options) -> Result<(Vec<Finding>, Duration)> {
     }
     drop(built);
     findings.retain(|finding| bugs.iter().any(|bug| bug.fits(finding)));
-    let findings = hunt::passing_on(&bugs[0].fixed, &suite, findings)?;
+    let findings = hunt::passing_on(&bugs[0].fixed()?, &suite, findings)?;
     if options.confirm
-        && let Some(lost) = hunt::passing_on(&bugs[0].buggy, &suite, findings.clone())?.first()
+        && let Some(lost) = hunt::passing_on(&bugs[0].buggy()?, &suite, findings.clone())?.first()
     {
         bail!("this does not fail when it is replayed: {lost}");
     }
@@ -145,11 +157,33 @@ fn hunt(bugs: &[&Bug], options: &Options) -> Result<(Vec<Finding>, Duration)> {
 }
 
 impl Bug {
+    pub fn buggy(&self) -> Result<Library> {
+        Library::new(&self.library, &self.buggy)
+    }
+
+    fn fixed(&self) -> Result<Library> {
+        Library::new(&self.library, &self.fixed)
+    }
+
+    fn answers_to(&self, name: &str) -> bool {
+        self.id == name || self.library == name
+    }
+
+    /// Runs the whole suite on the fixed version, on its usual engines, and prints how it went.
+    fn is_clean_when_fixed(&self) -> Result<bool> {
+        let fixed = self.fixed()?;
+        let built = Suite::new(&self.suite, None)?.build(&fixed)?;
+        let runs = Runs::of(|| built.command(), 0..self.clean_seeds)?;
+        println!("{fixed}: {runs}");
+        Ok(runs.are_clean())
+    }
+
     pub fn fits(&self, finding: &Finding) -> bool {
         let words = finding.words();
         let has = |choice: &String| words.iter().any(|word| word.ends_with(choice));
         finding.is_explored()
             && self.layers.contains(&finding.layer)
+            && finding.summary.contains(&self.fault)
             && self.needs.iter().all(|choices| choices.iter().any(has))
     }
 
@@ -162,16 +196,16 @@ impl Bug {
             findings.iter().for_each(|it| eprintln!("    {it}"));
             Ok((passes, findings))
         };
-        let (_, findings) = printed(suite.build(&self.buggy)?)?;
+        let (_, findings) = printed(suite.build(&self.buggy()?)?)?;
         let Some(shortest) = findings.first() else {
-            println!("{} missed", self.pr);
+            println!("{} missed", self.id);
             return Ok(());
         };
-        let (passes, left) = printed(suite.build_accepting(&self.buggy, shortest)?)?;
+        let (passes, left) = printed(suite.build_accepting(&self.buggy()?, shortest)?)?;
         let verdict = if passes { "passes" } else { "fails" };
         println!(
             "{} prints {}; after one `accept!` {} are left, and the suite {verdict}",
-            self.pr,
+            self.id,
             findings.len(),
             left.len()
         );
@@ -197,7 +231,7 @@ impl Bug {
             }
             _ => (false, "missed"),
         };
-        println!("{} {verdict}: {}", self.pr, self.what);
+        println!("{} {verdict}: {}", self.id, self.what);
         let Some(worst) = worst else { return found };
         let parts = findings
             .iter()
@@ -224,6 +258,7 @@ impl Bug {
             "    {} events for {} calls: {worst}",
             worst.events, self.calls
         );
+        println!("    {}", worst.summary);
         found
     }
 }

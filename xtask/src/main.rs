@@ -4,9 +4,11 @@ mod bench;
 mod cargo;
 mod corpus;
 mod eval;
+mod field;
 mod files;
 mod hunt;
 mod parallel;
+mod runs;
 mod spread;
 mod workspace;
 
@@ -22,10 +24,14 @@ enum Task {
     /// Prints `finding: LAYER OPERATION | WITNESS` for each finding.
     /// Exit code 0: none; 3: findings; anything else: it could not run.
     Hunt(hunt::Options),
-    /// Hunts for the published tokio bugs in xtask/corpus.toml.
+    /// Hunts for the published bugs in xtask/corpus.toml.
     ///
     /// Exit code 0: each was found, with a short witness; 4: some were not; anything else: it could not run.
     Corpus(corpus::Options),
+    /// Runs the suites in xtask/field.toml against current releases of their crates.
+    ///
+    /// Exit code 0: all are clean, or have only accepted findings; 3: some are not; anything else: it could not run.
+    Field(field::Options),
     /// Measures SyncPetri, as docs/evaluation.md describes. It runs every study unless one is named.
     Eval(eval::Options),
     /// Times the engines, the macros and a cold build.
@@ -36,6 +42,7 @@ fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Hunt(options) => hunt::main(&options),
         Task::Corpus(options) => corpus::main(&options),
+        Task::Field(options) => field::main(&options),
         Task::Bench(options) => bench::main(&options).map(|()| ExitCode::SUCCESS),
         Task::Eval(options) => eval::main(&options).map(|()| ExitCode::SUCCESS),
     };

@@ -11,9 +11,7 @@ pub fn root() -> &'static Path {
 }
 
 /// The crate with the suites for tokio.
-pub fn tokio_suites() -> PathBuf {
-    root().join("examples/tokio-sync")
-}
+pub const TOKIO_SUITES: &str = "examples/tokio-sync";
 
 /// The source of the tokio that the suites depend on.
 pub fn tokio_source() -> Result<PathBuf> {

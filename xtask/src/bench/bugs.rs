@@ -1,4 +1,4 @@
-//! How long the engines that switch inside calls take to find each published race.
+//! How long the engines that switch inside calls take to find each published race in tokio.
 
 use std::time::Duration;
 
@@ -16,11 +16,14 @@ const BUDGET: &str = "60s";
 /// A bug that an engine does not find has no time, which JSON shows as `null`.
 pub fn measure() -> Result<Figures> {
     let mut figures = Figures::new();
-    for bug in corpus::bugs()?.iter().filter(|bug| bug.engine == Preempt) {
+    for bug in corpus::bugs()?
+        .iter()
+        .filter(|bug| bug.engine == Preempt && bug.library == "tokio")
+    {
         for engine in [Preempt, Threads] {
-            let built = Suite::new(&bug.suite, Some(engine))?.build(&bug.buggy)?;
+            let built = Suite::new(&bug.suite, Some(engine))?.build(&bug.buggy()?)?;
             let seconds = time_to(bug, &built)?.map_or(f64::NAN, |time| time.as_secs_f64());
-            figures.insert(format!("bug_{}_{engine}_s", bug.pr), seconds);
+            figures.insert(format!("bug_{}_{engine}_s", bug.id), seconds);
         }
     }
     Ok(figures)
@@ -37,7 +40,7 @@ fn time_to(bug: &Bug, built: &Built) -> Result<Option<Duration>> {
         let outcome = run.test(built, test)?;
         let sightings = outcome.findings.iter().filter(|finding| bug.fits(finding));
         if let Some(first) = sightings.min_by_key(|finding| finding.found_in) {
-            eprintln!("{}: {first}", bug.pr);
+            eprintln!("{}: {first}", bug.id);
             return Ok(Some(spent + first.found_in));
         }
         spent += outcome.time;

@@ -6,11 +6,11 @@ use syncpetri_suite::env;
 
 use super::Figures;
 use super::usage::Usage;
-use crate::hunt::{Run, Suite, Tokio};
+use crate::hunt::{Library, Run, Suite};
 use crate::workspace;
 
 pub fn measure() -> Result<Figures> {
-    let tokio = Tokio::Folder(workspace::tokio_source()?);
+    let tokio = Library::tokio_in(workspace::tokio_source()?);
     let mut figures = Figures::new();
     for engine in [EngineName::Steps, EngineName::Loom] {
         let built = Suite::new("mpsc", Some(engine))?.build(&tokio)?;

@@ -9,7 +9,7 @@ use syncpetri_synthesis::ablation::Part;
 use super::mutants::Switchable;
 use super::seeded;
 use super::target::Target;
-use crate::hunt::{Built, Method, Suite, Tokio};
+use crate::hunt::{Built, Library, Method, Suite};
 use crate::parallel;
 use crate::spread::{Spread, mean};
 
@@ -57,7 +57,7 @@ pub fn main(options: &Options) -> Result<()> {
     };
     let tokio = Switchable::new()?;
     let suites = Suite::build_all(
-        &Tokio::Folder(tokio.folder.clone()),
+        &Library::tokio_in(tokio.folder.clone()),
         Some(EngineName::Steps),
         Method::Switchable,
     )?;

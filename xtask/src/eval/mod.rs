@@ -5,6 +5,7 @@ mod classification;
 mod faults;
 mod grouping;
 mod mutants;
+mod orderings;
 mod plain_tests;
 mod prompt_only;
 mod seeded;
@@ -14,10 +15,11 @@ use anyhow::Result;
 use clap::Parser;
 
 /// What `cargo xtask eval` runs if no study is named.
-const EVERYTHING: [&[&str]; 6] = [
+const EVERYTHING: [&[&str]; 7] = [
     &["faults"],
     &["grouping"],
     &["mutants"],
+    &["orderings"],
     &["classification"],
     &["ablation"],
     &["ablation", "--mutants", "150"],
@@ -37,6 +39,8 @@ enum Study {
     Grouping(grouping::Options),
     /// Kills of mutants of tokio's sync primitives, beside tokio's own tests. Needs cargo-mutants.
     Mutants(mutants::Options),
+    /// How many orderings of the seeded channel and of tokio are caught when they are made `Relaxed`.
+    Orderings(orderings::Options),
     /// Executions to the first finding, with each part of the method switched off in turn.
     Ablation(ablation::Options),
     /// The verdicts for faults of a library, and for broken concretizations.
@@ -61,6 +65,7 @@ impl Study {
             Self::Faults(options) => faults::main(options),
             Self::Grouping(options) => grouping::main(options),
             Self::Mutants(options) => mutants::main(options),
+            Self::Orderings(options) => orderings::main(options),
             Self::Ablation(options) => ablation::main(options),
             Self::Classification(options) => classification::main(options),
             Self::Prompts(options) => prompt_only::prompts::main(options),

@@ -1,4 +1,4 @@
-//! Builds a suite's test binary, leaving out what does not compile against this tokio.
+//! Builds a suite's test binary, leaving out what does not compile against this version of its library.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,12 +11,15 @@ use syncpetri_suite::{READY_TEST, env};
 use syncpetri_synthesis::ablation;
 
 use super::scratch::{Method, Scratch};
-use super::{Finding, Tokio, prune};
+use super::{Finding, Library, prune};
 use crate::cargo::{self, Attempt};
-use crate::{files, workspace};
+use crate::files;
+use crate::workspace::{self, TOKIO_SUITES};
 
-/// A test target of the suites' crate, and the engine to run it on.
+/// A test target of a crate of suites, and the engine to run it on.
 pub struct Suite {
+    /// The crate's path in the repository.
+    package: String,
     name: String,
     engine: Option<EngineName>,
 }
@@ -30,58 +33,96 @@ pub struct Built {
     tests: Vec<String>,
 }
 
+/// A test binary from which nothing was left out. It may have plain functions, and need have no suite.
+pub struct Unchanged {
+    scratch: Scratch,
+    binary: PathBuf,
+}
+
+impl Unchanged {
+    pub fn command(&self) -> Command {
+        command(&self.binary, &self.scratch)
+    }
+}
+
 impl Suite {
+    /// `name` is the path of a file in the `tests` of a crate of the repository, or the name of one of tokio's suites.
     pub fn new(name: &str, engine: Option<EngineName>) -> Result<Self> {
-        let names = Self::names()?;
+        let (package, test) = name.split_once("/tests/").unwrap_or((TOKIO_SUITES, name));
+        let test = test.trim_end_matches(".rs");
+        let names = Self::names(package)?;
         ensure!(
-            names.iter().any(|known| known == name),
-            "there is no suite `{name}`; the suites are {}",
+            names.iter().any(|known| known == test),
+            "there is no suite `{test}` in {package}; the suites are {}",
             names.join(", ")
         );
-        let name = name.to_owned();
-        Ok(Self { name, engine })
+        Ok(Self {
+            package: package.to_owned(),
+            name: test.to_owned(),
+            engine,
+        })
     }
 
-    fn names() -> Result<Vec<String>> {
+    fn names(package: &str) -> Result<Vec<String>> {
+        let folder = workspace::root().join(package).join("tests");
+        let entries = std::fs::read_dir(&folder);
         let mut names = Vec::new();
-        for entry in std::fs::read_dir(workspace::tokio_suites().join("tests"))? {
-            let file = entry?.file_name().to_string_lossy().into_owned();
-            names.extend(file.strip_suffix(".rs").map(str::to_owned));
+        for entry in entries.with_context(|| format!("cannot read {}", folder.display()))? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|it| it == "rs") || path.join("main.rs").is_file() {
+                names.extend(path.file_stem().map(|it| it.to_string_lossy().into_owned()));
+            }
         }
         names.sort();
         Ok(names)
     }
 
-    pub fn build(&self, tokio: &Tokio) -> Result<Built> {
-        self.build_with_replay(tokio, "")
+    /// Its tests as they stand, with the libraries that its crate names.
+    pub fn build_unchanged(&self) -> Result<Unchanged> {
+        let scratch = Scratch::of_crate(&self.package, Method::Whole)?;
+        let attempt = Attempt::of(self.cargo(&scratch).env(env::REPLAY, ""))?;
+        let binary = attempt.into_binary()?;
+        Ok(Unchanged { scratch, binary })
     }
 
-    /// Every suite, by name.
+    pub fn build(&self, library: &Library) -> Result<Built> {
+        self.build_with_replay(library, "")
+    }
+
+    /// Every suite of tokio's, by name.
     pub fn build_all(
-        tokio: &Tokio,
+        tokio: &Library,
         engine: Option<EngineName>,
         method: Method,
     ) -> Result<BTreeMap<String, Built>> {
-        let scratch = Arc::new(Scratch::with_tokio(tokio, method)?);
+        let scratch = Arc::new(Scratch::with_library(TOKIO_SUITES, tokio, method)?);
         let build = |name: String| {
             let built = Self::new(&name, engine)?.build_in(Arc::clone(&scratch), tokio, "")?;
             Ok((name, built))
         };
-        Self::names()?.into_iter().map(build).collect()
+        Self::names(TOKIO_SUITES)?.into_iter().map(build).collect()
     }
 
     /// `replay` is the value for [`env::REPLAY`].
-    pub fn build_with_replay(&self, tokio: &Tokio, replay: &str) -> Result<Built> {
+    pub fn build_with_replay(&self, library: &Library, replay: &str) -> Result<Built> {
         self.build_in(
-            Arc::new(Scratch::with_tokio(tokio, Method::Whole)?),
-            tokio,
+            Arc::new(Scratch::with_library(
+                &self.package,
+                library,
+                Method::Whole,
+            )?),
+            library,
             replay,
         )
     }
 
     /// The suite with an `accept!` of this finding's witness.
-    pub fn build_accepting(&self, tokio: &Tokio, finding: &Finding) -> Result<Built> {
-        let scratch = Arc::new(Scratch::with_tokio(tokio, Method::Whole)?);
+    pub fn build_accepting(&self, library: &Library, finding: &Finding) -> Result<Built> {
+        let scratch = Arc::new(Scratch::with_library(
+            &self.package,
+            library,
+            Method::Whole,
+        )?);
         let file = scratch.folder.join(format!("tests/{}.rs", self.name));
         let head = format!("mod {} {{", finding.module);
         let accept = format!(
@@ -89,14 +130,14 @@ impl Suite {
             finding.witness
         );
         files::write(&file, files::read(&file)?.replace(&head, &accept))?;
-        self.build_in(scratch, tokio, "")
+        self.build_in(scratch, library, "")
     }
 
-    fn build_in(&self, scratch: Arc<Scratch>, tokio: &Tokio, replay: &str) -> Result<Built> {
-        eprintln!("building `{}` against {tokio}", self.name);
+    fn build_in(&self, scratch: Arc<Scratch>, library: &Library, replay: &str) -> Result<Built> {
+        eprintln!("building `{}` against {library}", self.name);
         let mut cargo = self.cargo(&scratch);
         let binary = build_pruned(&scratch.folder, cargo.env(env::REPLAY, replay))
-            .with_context(|| format!("`{}` does not build against {tokio}", self.name))?;
+            .with_context(|| format!("`{}` does not build against {library}", self.name))?;
         Built::new(scratch, binary, self.engine)
     }
 
@@ -176,13 +217,18 @@ impl Built {
 
     /// The command that runs the binary.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.binary);
-        command
-            .current_dir(&self.scratch.folder)
-            .env("RUST_BACKTRACE", "0")
-            .env(env::ENGINE, self.engine.map_or("", EngineName::as_str))
-            .env_remove(ablation::VARIABLE)
-            .env_remove(env::EXPORT);
+        let mut command = command(&self.binary, &self.scratch);
+        command.env(env::ENGINE, self.engine.map_or("", EngineName::as_str));
         command
     }
+}
+
+fn command(binary: &Path, scratch: &Scratch) -> Command {
+    let mut command = Command::new(binary);
+    command
+        .current_dir(&scratch.folder)
+        .env("RUST_BACKTRACE", "0")
+        .env_remove(ablation::VARIABLE)
+        .env_remove(env::EXPORT);
+    command
 }

@@ -16,6 +16,8 @@ pub struct Finding {
     pub seed: Option<u64>,
     pub layer: String,
     pub operation: String,
+    /// What is wrong, in one line.
+    pub summary: String,
     /// The scenario, on one line.
     pub witness: String,
     pub events: usize,
@@ -32,6 +34,7 @@ impl Finding {
             seed,
             layer: record.layer.clone().unwrap_or_default(),
             operation: record.operation.clone(),
+            summary: record.summary.clone(),
             witness: Vec::from_iter(record.witness.split_whitespace()).join(" "),
             events: record.events,
             found_after: record.found_after,

@@ -1,11 +1,11 @@
-//! Runs a suite against a tokio other than the one that it was written for.
+//! Runs a suite against a version of its library other than the one that it was written for.
 
 mod build;
 mod finding;
+mod library;
 mod prune;
 mod run;
 mod scratch;
-mod tokio;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -15,9 +15,9 @@ use syncpetri_suite::EngineName;
 
 pub use self::build::{Built, Suite, build_pruned};
 pub use self::finding::Finding;
+pub use self::library::Library;
 pub use self::run::{Outcome, Run};
 pub use self::scratch::Method;
-pub use self::tokio::Tokio;
 
 const FINDINGS: u8 = 3;
 
@@ -29,11 +29,11 @@ pub struct Options {
     /// The name of a file in examples/tokio-sync/tests, such as `mpsc`.
     suite: String,
     /// A published version, or a folder with tokio's source.
-    #[arg(long, value_name = "VERSION|PATH")]
-    tokio: Tokio,
+    #[arg(long, value_name = "VERSION|PATH", value_parser = tokio)]
+    tokio: Library,
     /// Keep only the findings whose witness passes on this tokio.
-    #[arg(long, value_name = "VERSION|PATH")]
-    fixed: Option<Tokio>,
+    #[arg(long, value_name = "VERSION|PATH", value_parser = tokio)]
+    fixed: Option<Library>,
     /// The engine that explores.
     #[arg(long, value_name = "NAME")]
     engine: Option<EngineName>,
@@ -43,6 +43,10 @@ pub struct Options {
     /// Give up on a test that has run for this long.
     #[arg(long, value_name = "SECONDS", default_value_t = run::PATIENCE.as_secs())]
     timeout: u64,
+}
+
+fn tokio(source: &str) -> Result<Library> {
+    Library::new("tokio", source)
 }
 
 pub fn main(options: &Options) -> Result<ExitCode> {
@@ -80,7 +84,7 @@ pub fn main(options: &Options) -> Result<ExitCode> {
 impl Options {
     fn replay_command(&self, finding: &Finding) -> Result<String> {
         let scenario = format!("{}: {}", finding.module, finding.witness);
-        let tokio = self.tokio.source().1;
+        let tokio = self.tokio.source.entry().1;
         let mut words = vec!["cargo", "xtask", "hunt", &self.suite];
         words.extend(["--tokio", tokio.trim_start_matches('=')]);
         words.extend(self.engine.iter().flat_map(|it| ["--engine", it.as_str()]));
@@ -103,7 +107,7 @@ fn show(built: &Built) -> Result<ExitCode> {
 }
 
 /// The findings whose witness, explored again, passes on `fixed`.
-pub fn passing_on(fixed: &Tokio, suite: &Suite, findings: Vec<Finding>) -> Result<Vec<Finding>> {
+pub fn passing_on(fixed: &Library, suite: &Suite, findings: Vec<Finding>) -> Result<Vec<Finding>> {
     let mut witnesses: Vec<_> = findings.iter().map(Finding::identity).collect();
     witnesses.sort_unstable();
     witnesses.dedup();

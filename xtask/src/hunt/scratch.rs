@@ -1,13 +1,14 @@
-//! A copy of an example crate, perhaps with another tokio.
+//! A copy of a crate of suites, perhaps with another version of their library.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use cargo_metadata::semver::Version;
 use toml::{Table, Value};
 
-use super::Tokio;
-use crate::{files, workspace};
+use super::library::{Library, Source};
+use crate::{cargo, files, workspace};
 
 /// The copy. No other process uses it while this lives.
 pub struct Scratch {
@@ -25,17 +26,18 @@ pub enum Method {
 }
 
 impl Scratch {
-    pub fn with_tokio(tokio: &Tokio, method: Method) -> Result<Self> {
-        let original = workspace::tokio_suites();
+    /// The crate at `path` in the repository, with `library` as a dev-dependency, in place of any of that name.
+    pub fn with_library(path: &str, library: &Library, method: Method) -> Result<Self> {
+        let original = workspace::root().join(path);
         let mut manifest = manifest(&original, method)?;
-        let dependency = manifest["dev-dependencies"]
-            .get_mut("tokio")
-            .and_then(Value::as_table_mut)
-            .context("the suites' crate does not depend on tokio")?;
-        let (key, value) = tokio.source();
-        dependency.remove("version");
-        dependency.insert(key.into(), value.into());
-        Self::new(&original, &tokio.slug(), &manifest)
+        set_source(&mut manifest, &library.name, library.source.entry())?;
+        let name = format!("{}-{}", path.replace('/', "-"), library.slug());
+        let scratch = Self::new(&original, &name, &manifest)?;
+        if let Source::Published(version) = &library.source {
+            (scratch.pin(manifest, &library.name, version))
+                .with_context(|| format!("cannot depend on {library}"))?;
+        }
+        Ok(scratch)
     }
 
     pub fn of_crate(path: &str, method: Method) -> Result<Self> {
@@ -70,6 +72,47 @@ impl Scratch {
             _lock: lock,
         })
     }
+
+    /// Puts the version into the lock file. Cargo takes a yanked one only in place of another.
+    fn pin(&self, mut manifest: Table, name: &str, version: &Version) -> Result<()> {
+        if self.update(&["--workspace"]).is_ok() {
+            return Ok(());
+        }
+        let file = self.folder.join("Cargo.toml");
+        let exact = manifest.to_string();
+        set_source(&mut manifest, name, ("version", format!("^{version}")))?;
+        files::write(&file, manifest.to_string())?;
+        self.update(&["--workspace"])?;
+        self.update(&[name, "--precise", &version.to_string()])?;
+        files::write(&file, exact)
+    }
+
+    fn update(&self, arguments: &[&str]) -> Result<()> {
+        let mut cargo = cargo::command();
+        cargo.current_dir(&self.folder).args(["update", "--quiet"]);
+        let output = cargo.args(arguments).output().context("cannot run cargo")?;
+        let said = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.success(), "cargo says:\n{said}");
+        Ok(())
+    }
+}
+
+/// Keeps the features of the dependency, if the manifest has it.
+fn set_source(manifest: &mut Table, name: &str, (key, value): (&str, String)) -> Result<()> {
+    let dependencies = dev_dependencies(manifest)?;
+    let old = dependencies.get(name).and_then(Value::as_table);
+    let mut dependency = old.cloned().unwrap_or_default();
+    dependency.retain(|key, _| !matches!(key, "version" | "path"));
+    dependency.insert(key.into(), value.into());
+    dependencies.insert(name.into(), dependency.into());
+    Ok(())
+}
+
+fn dev_dependencies(manifest: &mut Table) -> Result<&mut Table> {
+    manifest
+        .get_mut("dev-dependencies")
+        .and_then(Value::as_table_mut)
+        .context("the crate has no dev-dependencies")
 }
 
 /// The crate's manifest as a workspace of its own.
@@ -82,10 +125,7 @@ fn manifest(original: &Path, method: Method) -> Result<Table> {
         debug = false
         incremental = false
     });
-    let dependencies = manifest
-        .get_mut("dev-dependencies")
-        .and_then(Value::as_table_mut)
-        .context("the crate has no dev-dependencies")?;
+    let dependencies = dev_dependencies(&mut manifest)?;
     for (_, dependency) in dependencies.iter_mut() {
         if let Some(Value::String(path)) = dependency.get_mut("path") {
             *path = original.join(&*path).display().to_string();

@@ -66,6 +66,12 @@ struct Position {
 #[derive(Default)]
 struct Bodies(Vec<(String, Range<usize>)>);
 
+/// The suites that run the code of a file under `src/sync`.
+pub fn suites_of(file: &str) -> &'static [&'static str] {
+    let entry = FILES.iter().find(|(own, _)| *own == file);
+    entry.map_or(&[], |(_, suites)| suites)
+}
+
 /// `stub` is a folder for a crate that has the files as plain modules; tokio declares them inside a macro.
 pub fn list(tokio: &Path, stub: &Path) -> Result<Vec<Mutant>> {
     let mut sources = Vec::new();
@@ -133,7 +139,7 @@ fn offset(source: &str, at: &Position) -> Result<usize> {
 }
 
 /// Collects what follows each `#[cfg]` of [`UNBUILT`], up to the next `;` or block.
-fn find_unbuilt(tokens: TokenStream, found: &mut Vec<Range<usize>>) {
+pub fn find_unbuilt(tokens: TokenStream, found: &mut Vec<Range<usize>>) {
     let mut start = None;
     for token in tokens {
         let bytes = token.span().byte_range();

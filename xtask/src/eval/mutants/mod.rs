@@ -12,13 +12,13 @@ use syncpetri_suite::EngineName;
 use syncpetri_synthesis::ablation::Part;
 
 use self::ledger::{Judge, Ledger};
-pub use self::list::Mutant;
+pub use self::list::{Mutant, find_unbuilt, suites_of};
 use self::switch::CHOSEN;
 pub use self::switch::Switchable;
 use super::plain_tests::Verdict;
 use super::prompt_only;
 use super::target::{Switch, Target, first_objection};
-use crate::hunt::{Built, Suite, Tokio};
+use crate::hunt::{Built, Library, Suite};
 use crate::parallel;
 use crate::spread::Spread;
 
@@ -146,7 +146,7 @@ impl Study<'_> {
 
     fn suites(&self, engine: EngineName) -> Result<Suites> {
         let suites = Suite::build_all(
-            &Tokio::Folder(self.tokio.folder.clone()),
+            &Library::tokio_in(self.tokio.folder.clone()),
             Some(engine),
             crate::hunt::Method::Whole,
         )?;
@@ -193,8 +193,7 @@ impl Mutant {
 
     /// The suites that run the mutated code.
     fn suites(&self) -> &'static [&'static str] {
-        let entry = list::FILES.iter().find(|(file, _)| *file == self.file);
-        entry.map_or(&[], |(_, suites)| suites)
+        suites_of(&self.file)
     }
 
     /// tokio documents both forms of mpsc as one primitive.

@@ -1,0 +1,1 @@
+//! The suites of the corpus are in `tests/`.

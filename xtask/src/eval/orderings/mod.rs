@@ -1,0 +1,77 @@
+//! How many orderings that are too weak exploration notices. Each in turn becomes `Relaxed`.
+
+mod channel;
+mod switch;
+mod tokio;
+
+use anyhow::{Result, ensure};
+use syncpetri_suite::{EXPLORATION_PARTS, env};
+
+use self::switch::Site;
+use crate::hunt::{Built, Finding, Run};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Only this library.
+    library: Option<Library>,
+    /// How many of tokio's orderings to draw.
+    #[arg(long, value_name = "N", default_value_t = 40)]
+    sample: usize,
+    /// Decides the order in which they are drawn.
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Pass over this many first, to resume a run.
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    skip: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Library {
+    Channel,
+    Tokio,
+}
+
+pub fn main(options: &Options) -> Result<()> {
+    if options.library != Some(Library::Tokio) {
+        channel::study()?;
+    }
+    if options.library != Some(Library::Channel) {
+        tokio::study(options)?;
+    }
+    Ok(())
+}
+
+/// Explores with `site` weakened, or none, up to the first finding. Gives that, and the executions until then.
+fn first_finding(suites: &[&Built], site: Option<&Site>) -> Result<(Option<Finding>, usize)> {
+    let mut run = Run::default();
+    run.env.push((env::FAIL_FAST, "1".to_owned()));
+    run.env.extend(site.map(Site::switch));
+    let mut executions = 0;
+    for part in 0..EXPLORATION_PARTS {
+        for built in suites {
+            let outcome = run.test(built, built.exploration_tests()[part])?;
+            if let Some(finding) = outcome.findings.into_iter().next() {
+                executions += finding.found_after;
+                return Ok((Some(finding), executions));
+            }
+            ensure!(outcome.troubles.is_empty(), "{:?}", outcome.troubles);
+            executions += outcome.executions;
+        }
+    }
+    Ok((None, executions))
+}
+
+/// Otherwise a finding would say nothing of the weakened site.
+fn ensure_clean(suite: &Built) -> Result<()> {
+    let (finding, _) = first_finding(&[suite], None)?;
+    ensure!(finding.is_none(), "with nothing weakened: {finding:?}");
+    Ok(())
+}
+
+/// A cell of the table.
+fn describe((finding, executions): &(Option<Finding>, usize)) -> String {
+    match finding {
+        Some(finding) => format!("caught after {executions} executions: {}", finding.summary),
+        None => format!("not caught in {executions} executions"),
+    }
+}

@@ -13,7 +13,8 @@ use crate::hunt::{Built, Method};
 /// When the channel is built on loom.
 const ON_LOOM: &str = r#"any(test, feature = "loom")"#;
 
-/// Two senders and the receiver, with three messages through two slots, in every schedule.
+/// Two senders and the receiver, with three messages through two slots. The receiver has the last
+/// thread, since loom catches nothing if it runs first.
 const PLAIN_LOOM: &str = r#"
 #[test]
 fn plain_loom() {
@@ -24,7 +25,7 @@ fn plain_loom() {
         let tx2 = tx.clone();
         loom::thread::spawn(move || (0..2).for_each(|message| _ = tx.try_send(message)));
         loom::thread::spawn(move || _ = tx2.try_send(2));
-        (0..2).for_each(|_| _ = rx.try_recv());
+        loom::thread::spawn(move || (0..2).for_each(|_| _ = rx.try_recv()));
     });
 }
 "#;

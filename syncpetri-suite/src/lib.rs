@@ -8,6 +8,7 @@ pub mod env;
 mod folder;
 mod manifest;
 mod owners;
+mod promises;
 mod result;
 mod scan;
 mod sources;
@@ -16,8 +17,9 @@ pub mod timeline;
 pub use self::engine::EngineName;
 pub use self::folder::{ADAPTER_FILE, GENERATE, INDEX_FILE, cache_files};
 pub use self::manifest::{
-    EXPLORATION_PARTS, Entry, Export, MISSING_ARGUMENTS, Manifest, Origin, Promises, READY_TEST,
+    EXPLORATION_PARTS, Entry, Export, MISSING_ARGUMENTS, Manifest, Origin, READY_TEST,
 };
 pub use self::owners::{has_cache_header, unowned_cache_problems, unowned_caches};
+pub use self::promises::{Promises, WakerMethod};
 pub use self::result::{FindingRecord, TestResult, Verdict};
 pub use self::sources::may_declare_suite;

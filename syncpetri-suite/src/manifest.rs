@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use syncpetri_model::HandleId;
 use syncpetri_model::net::Net;
 use syncpetri_model::scenario::Scenario;
 
-use crate::EngineName;
+use crate::{EngineName, Promises};
 
 /// The test that every suite has. It fails if the cache is incomplete or stale.
 pub const READY_TEST: &str = "suite_is_ready";
@@ -56,18 +55,6 @@ impl Manifest {
     pub fn from_json(json: &str) -> Self {
         serde_json::from_str(json).expect("the macro and the runtime have one version")
     }
-}
-
-/// The kinds of handle whose drop must do more than the net can say.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Promises {
-    /// It drops the wakers of the calls that were made through it.
-    pub frees_wakers: Vec<HandleId>,
-    /// Once the last of its kind has gone, the library holds no message.
-    #[serde(default)]
-    pub frees_messages: Vec<HandleId>,
-    /// It has its whole effect even if the destructor of a message panics.
-    pub unwind_safe: Vec<HandleId>,
 }
 
 /// A scenario that has a test.

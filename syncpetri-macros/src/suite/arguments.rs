@@ -22,6 +22,7 @@ impl Parse for Arguments {
         let (mut model, mut cache, mut budget) = (None, None, None);
         let (mut frees_wakers, mut unwind_safe) = (None, None);
         let mut frees_messages = None;
+        let mut reentrant_wakers = None;
         let mut engines = None;
         while !input.is_empty() {
             let key: Ident = input.parse()?;
@@ -51,9 +52,12 @@ impl Parse for Arguments {
                 "unwind_safe" => unwind_safe
                     .replace(value(input).and_then(|()| handles(input))?)
                     .is_some(),
+                "reentrant_wakers" => reentrant_wakers
+                    .replace(value(input).and_then(|()| waker_methods(input))?)
+                    .is_some(),
                 _ => {
                     let known = "`model`, `cache`, `budget`, `engines`, `frees_wakers`, \
-                                 `frees_messages` or `unwind_safe`";
+                                 `frees_messages`, `unwind_safe` or `reentrant_wakers`";
                     return Err(Error::new(
                         key.span(),
                         format!("unknown argument `{key}`; expected {known}"),
@@ -83,6 +87,7 @@ impl Parse for Arguments {
                 frees_wakers: frees_wakers.unwrap_or_default(),
                 frees_messages: frees_messages.unwrap_or_default(),
                 unwind_safe: unwind_safe.unwrap_or_default(),
+                reentrant_wakers: reentrant_wakers.unwrap_or_default(),
             },
         })
     }
@@ -140,8 +145,16 @@ fn engine_names(input: ParseStream<'_>) -> Result<Vec<EngineName>> {
 }
 
 fn handles(input: ParseStream<'_>) -> Result<Vec<Ident>> {
+    names(input, "the net's handles, as in `[Receiver]`")
+}
+
+fn waker_methods(input: ParseStream<'_>) -> Result<Vec<Ident>> {
+    names(input, "a waker's methods, as in `[wake, drop]`")
+}
+
+fn names(input: ParseStream<'_>, what: &str) -> Result<Vec<Ident>> {
     if !input.peek(token::Bracket) {
-        return Err(input.error("expected a list of the net's handles, as in `[Receiver]`"));
+        return Err(input.error(format!("expected a list of {what}")));
     }
     let list;
     bracketed!(list in input);

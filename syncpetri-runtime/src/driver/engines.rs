@@ -31,6 +31,12 @@ impl Driver {
         if blocks && self.library() == Library::OnLoom {
             fail(format!("{ONLY_LOOM}, and it cannot run a `blocking op`"));
         }
+        // No other engine lets a waker call back.
+        let reenters = !self.loaded.manifest.promises.reentrant_wakers.is_empty()
+            && names.contains(&Steps)
+            && !blocks
+            && !entry.scenario.race().is_empty()
+            && self.missing_step(&entry.scenario).is_none();
         for name in &mut names {
             *name = match (*name, &entry.origin) {
                 (Steps | Loom, _) if blocks => Preempt,
@@ -38,6 +44,7 @@ impl Driver {
                 (name, _) => name,
             };
         }
+        names.extend(reenters.then_some(Steps));
         self.runners(names)
     }
 

@@ -2,17 +2,23 @@
 //!
 //! It needs no stacks, since an interpreted task is only a position in its list of events. Each
 //! order starts again from the constructor, and the orders are visited depth first.
+//!
+//! If the suite has `reentrant_wakers`, a waker's method is one more point of choice: once in an
+//! order, another task may take a turn inside it. The oracle sees two calls that overlap.
 
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 use syncpetri_model::EventId;
 use syncpetri_model::scenario::{MAX_TASKS, Task};
+use syncpetri_suite::WakerMethod;
 use syncpetri_synthesis::shaping::Variant;
 
-use crate::record::log::{Mark, Stop};
+use crate::record::log::{Mark, Record, Stop};
 use crate::record::run::Run;
 use crate::record::session::{Session, Wait};
+use crate::record::{Stage, reentry};
 
 /// How far an event got in one turn.
 pub(crate) enum Turn {
@@ -75,10 +81,20 @@ impl Schedule {
     }
 }
 
+/// A task that has not ended.
 struct Lane {
-    run: Run,
+    task: Task,
     event: EventId,
     waits: Option<Wait>,
+}
+
+struct Race<'a, T> {
+    session: &'a Arc<Session>,
+    tasks: &'a T,
+    schedule: RefCell<&'a mut Schedule>,
+    /// In the order of their tasks, but for those that are taking a turn.
+    lanes: RefCell<SmallVec<[Lane; MAX_TASKS]>>,
+    has_reentered: Cell<bool>,
 }
 
 /// Runs the scenario's race in the current order of `schedule`.
@@ -89,71 +105,112 @@ pub(crate) fn race(
 ) -> Option<()> {
     let scenario = &session.plan.scenario;
     session.fork(scenario.tasks().len())?;
-    let race = scenario.race();
-    let next_event = |task: Task, from: usize| {
-        let mut later = (from..race.end).map(EventId::new);
-        let event = later.find(|id| scenario.events[*id].task == task && !tasks.is_skipped(*id));
-        if event.is_none() {
-            session.end_task(task);
-        }
-        event
+    let race = Race {
+        session,
+        tasks,
+        schedule: RefCell::new(schedule),
+        lanes: RefCell::default(),
+        has_reentered: Cell::new(false),
     };
-    let lane = |task| {
-        Some(Lane {
-            event: next_event(task, race.start)?,
-            run: Run::new(Arc::clone(session), task),
-            waits: None,
-        })
-    };
-    let mut lanes: SmallVec<[Lane; MAX_TASKS]> = scenario.tasks().filter_map(lane).collect();
-    while !lanes.is_empty() {
-        let Some(position) = choose(session, schedule, &lanes) else {
+    for task in scenario.tasks() {
+        race.go_on(task, scenario.race().start);
+    }
+    while !race.lanes.borrow().is_empty() {
+        let runnable = race.runnable();
+        if runnable.is_empty() {
             session.stop(Stop::Stalled);
             return None;
-        };
-        let Lane { run, event, waits } = &mut lanes[position];
-        let turn = if waits.is_some() {
-            tasks.next_turn(run, *event)
-        } else {
-            tasks.first_turn(run, *event)
-        };
-        match turn? {
-            Turn::Waits(wait) => *waits = Some(wait),
-            Turn::Ended => match next_event(run.task, event.index() + 1) {
-                Some(next) => (*event, *waits) = (next, None),
-                None => drop(lanes.remove(position)),
-            },
         }
+        let position = runnable[race.schedule.borrow_mut().pick(runnable.len())];
+        let lane = race.lanes.borrow_mut().remove(position);
+        let host = Mark::of(lane.event);
+        let guest = |method, call| race.reenter(host, method, call);
+        reentry::with_guest(&guest, || race.take_turn(lane))?;
     }
     session.join()
 }
 
-/// The lane that goes next. The variant's edges hold a lane back only while another can run.
-fn choose(session: &Session, schedule: &mut Schedule, lanes: &[Lane]) -> Option<usize> {
-    if schedule.variant.edges.is_empty() && lanes.iter().all(|lane| lane.waits.is_none()) {
-        return Some(schedule.pick(lanes.len()));
+impl<T: Tasks> Race<'_, T> {
+    fn take_turn(&self, lane: Lane) -> Option<()> {
+        let run = Run::new(Arc::clone(self.session), lane.task);
+        let turn = if lane.waits.is_some() {
+            self.tasks.next_turn(&run, lane.event)
+        } else {
+            self.tasks.first_turn(&run, lane.event)
+        };
+        match turn? {
+            Turn::Waits(wait) => self.put_back(Lane {
+                waits: Some(wait),
+                ..lane
+            }),
+            Turn::Ended => self.go_on(lane.task, lane.event.index() + 1),
+        }
+        Some(())
     }
-    let can_run = |position: &usize| {
-        lanes[*position]
-            .waits
-            .is_none_or(|wait| session.is_over(wait))
-    };
-    let mut runnable: SmallVec<[usize; MAX_TASKS]> = (0..lanes.len()).filter(can_run).collect();
-    let in_turn = |position: &usize| {
-        let mut edges = schedule
-            .variant
-            .edges
-            .iter()
-            .filter(|(_, then)| *then == lanes[*position].event);
-        edges.all(|(first, _)| {
-            session.is_over(Wait::Passed(
-                session.plan.scenario.events[*first].task,
-                Mark::of(*first),
-            ))
-        })
-    };
-    if runnable.iter().any(in_turn) {
-        runnable.retain(|position| in_turn(position));
+
+    /// Moves `task` to its first event from this position on, or ends it.
+    fn go_on(&self, task: Task, from: usize) {
+        let scenario = &self.session.plan.scenario;
+        let mut later = (from..scenario.race().end).map(EventId::new);
+        match later.find(|id| scenario.events[*id].task == task && !self.tasks.is_skipped(*id)) {
+            Some(event) => self.put_back(Lane {
+                task,
+                event,
+                waits: None,
+            }),
+            None => self.session.end_task(task),
+        }
     }
-    (!runnable.is_empty()).then(|| runnable[schedule.pick(runnable.len())])
+
+    fn put_back(&self, lane: Lane) {
+        let mut lanes = self.lanes.borrow_mut();
+        let position = lanes.partition_point(|other| other.task.0 < lane.task.0);
+        lanes.insert(position, lane);
+    }
+
+    fn reenter(&self, host: Mark, method: WakerMethod, call: Mark) {
+        if self.has_reentered.get() {
+            return;
+        }
+        let runnable = self.runnable();
+        let picked = self.schedule.borrow_mut().pick(runnable.len() + 1);
+        let Some(picked) = picked.checked_sub(1) else {
+            return;
+        };
+        self.has_reentered.set(true);
+        let lane = self.lanes.borrow_mut().remove(runnable[picked]);
+        self.session.record(Record::Reentered {
+            host,
+            method,
+            call,
+            guest: Mark::of(lane.event),
+        });
+        // If this ends the run, the host's turn finds that out.
+        self.take_turn(lane);
+        self.session.scheduler.enter_stage(Stage::Event(host));
+    }
+
+    /// The lanes that may go next. The variant's edges hold one back only while another can run.
+    fn runnable(&self) -> SmallVec<[usize; MAX_TASKS]> {
+        let lanes = self.lanes.borrow();
+        let session = self.session;
+        let can_run = |position: &usize| {
+            let waits = lanes[*position].waits;
+            waits.is_none_or(|wait| session.is_over(wait))
+        };
+        let mut runnable = SmallVec::from_iter((0..lanes.len()).filter(can_run));
+        let edges = &self.schedule.borrow().variant.edges;
+        let is_kept = |(first, _): &(EventId, EventId)| {
+            let task = session.plan.scenario.events[*first].task;
+            session.is_over(Wait::Passed(task, Mark::of(*first)))
+        };
+        let in_turn = |position: &usize| {
+            let mut own = edges.iter().filter(|it| it.1 == lanes[*position].event);
+            own.all(is_kept)
+        };
+        if runnable.iter().any(in_turn) {
+            runnable.retain(|position| in_turn(position));
+        }
+        runnable
+    }
 }

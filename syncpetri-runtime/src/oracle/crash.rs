@@ -12,6 +12,8 @@ use crate::record::log::{Crash, Death, Record};
 struct Scene {
     /// The event on whose behalf each task is in the library.
     inside: [Option<EventId>; MAX_TASKS + 1],
+    /// The latest event in which a waker has called the library.
+    host: Option<EventId>,
     /// The tasks of the race that have not ended.
     racing: usize,
     constructed: bool,
@@ -28,6 +30,7 @@ impl Oracle<'_> {
                 Record::Begin(task, mark, _) => current[task.index()] = mark.event(self.scenario),
                 Record::Enter(task, _) => scene.inside[task.index()] = current[task.index()],
                 Record::Exit(task, _) => scene.inside[task.index()] = None,
+                Record::Reentered { host, .. } => scene.host = host.event(self.scenario),
                 Record::Fork(tasks) => (scene.racing, scene.forked) = (*tasks, true),
                 Record::TaskEnd(_) => scene.racing -= 1,
                 Record::Constructed => scene.constructed = true,
@@ -58,7 +61,10 @@ impl Oracle<'_> {
         log: &[Record],
     ) -> Option<Failure> {
         let own_event = task.and_then(|task| scene.inside[task.index()]);
-        let event = own_event.or(scene.inside.into_iter().flatten().next());
+        let host = scene.host.filter(|_| scene.inside.contains(&scene.host));
+        let event = own_event
+            .or(host)
+            .or(scene.inside.into_iter().flatten().next());
         // If the task is unknown, any of the calls that were running may be at fault.
         let suspects = match own_event {
             Some(event) => vec![event],

@@ -98,7 +98,7 @@ impl<'a> Oracle<'a> {
         if let Some(failure) = &mut failure {
             failure
                 .notes
-                .extend(self.planted_panics(&log[..failure.shown_by]));
+                .extend(self.hostile_deeds(&log[..failure.shown_by]));
         }
         (structure.fidelity, failure)
     }

@@ -1,8 +1,8 @@
-//! What a log shows about `frees_wakers`, `frees_messages` and `unwind_safe`.
+//! What a log shows about the promises of a suite.
 
 use super::{Failure, Oracle};
 use crate::oracle::Mismatch;
-use crate::record::log::Record;
+use crate::record::log::{Mark, Record};
 
 impl Oracle<'_> {
     pub(super) fn kept_waker(self, log: &[Record]) -> Option<Failure> {
@@ -37,16 +37,27 @@ impl Oracle<'_> {
         Some(failure)
     }
 
-    /// A note for each destructor that was made to panic, which the scenario's text does not show.
-    pub(super) fn planted_panics(self, log: &[Record]) -> impl Iterator<Item = String> {
-        log.iter().filter_map(move |record| {
-            let Record::DestructorPanicked(mark, message) = record else {
-                return None;
-            };
-            let event = self.label(mark.event(self.scenario)?);
-            Some(format!(
-                "the destructor of m{message} was made to panic in {event}, as the handle is `unwind_safe`"
-            ))
+    /// A note for each deed of a waker or a destructor, which the scenario's text does not show.
+    pub(super) fn hostile_deeds(self, log: &[Record]) -> impl Iterator<Item = String> {
+        let label = move |mark: &Mark| Some(self.label(mark.event(self.scenario)?));
+        log.iter().filter_map(move |record| match record {
+            Record::DestructorPanicked(event, message) => Some(format!(
+                "the destructor of m{message} was made to panic in {}, as the handle is `unwind_safe`",
+                label(event)?
+            )),
+            Record::Reentered {
+                host,
+                method,
+                call,
+                guest,
+            } => Some(format!(
+                "{} calls `{}` on the waker of {}, which runs {} on the same thread, as `reentrant_wakers` allows",
+                label(host)?,
+                method.as_str(),
+                label(call)?,
+                label(guest)?
+            )),
+            _ => None,
         })
     }
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use syncpetri_model::EventId;
 use syncpetri_model::firing::Phase;
 use syncpetri_model::scenario::{Scenario, Task, Waker};
+use syncpetri_suite::WakerMethod;
 
 use crate::record::fault::MemoryFault;
 use crate::record::message::Entry;
@@ -42,6 +43,13 @@ pub(crate) enum Record {
     Restless(Mark),
     /// In this event, the destructor of the message with this number was made to panic.
     DestructorPanicked(Mark, u32),
+    /// In the event `host`, this method of the waker of `call` runs a turn of the event `guest`.
+    Reentered {
+        host: Mark,
+        method: WakerMethod,
+        call: Mark,
+        guest: Mark,
+    },
     /// The race starts, with this many tasks.
     Fork(usize),
     /// A task has synchronised with another, which had left the library this many times.

@@ -10,6 +10,7 @@ pub(crate) mod message;
 pub(crate) mod observe;
 pub(crate) mod panics;
 pub(crate) mod promises;
+pub(crate) mod reentry;
 pub(crate) mod run;
 mod scheduler;
 pub(crate) mod session;

@@ -8,7 +8,7 @@ use syncpetri_instrument::Package;
 use syncpetri_model::net::Net;
 use syncpetri_model::replay::replay;
 use syncpetri_model::{Model, OpId};
-use syncpetri_suite::Manifest;
+use syncpetri_suite::{EngineName, Manifest};
 use syncpetri_synthesis::conflict::Conflicts;
 
 use super::protocol::{Case, Effort};
@@ -110,7 +110,7 @@ impl Loaded {
             model: Arc::clone(&self.models[case.instance]),
             conflicts: Arc::clone(&self.conflicts),
             scenario: Arc::new(case.scenario.clone()),
-            body: self.body(case),
+            body: self.body(engine, case),
             depth,
             limit,
             checks: self.checks.clone(),
@@ -120,8 +120,10 @@ impl Loaded {
         }
     }
 
-    fn body(&self, case: &Case) -> Body {
-        if !case.is_cached {
+    fn body(&self, engine: EngineChoice, case: &Case) -> Body {
+        // `steps` cannot pause compiled code between the events of a race.
+        let is_stepped = engine.name == EngineName::Steps && !case.scenario.race().is_empty();
+        if !case.is_cached || is_stepped && self.adapter.is_some() {
             let adapter = self.adapter.clone();
             return Body::Interpreted(adapter.expect("the driver has checked for an adapter"));
         }

@@ -1,9 +1,9 @@
-//! The handles that `frees_wakers = […]`, `frees_messages = […]` and `unwind_safe = […]` name.
+//! What the promises of a suite name, as in `frees_wakers = [Receiver]`.
 
 use syn::{Error, Ident, Result};
 use syncpetri_model::HandleId;
 use syncpetri_model::net::{Domain, Net, Op, ParamKind, Passing};
-use syncpetri_suite::Promises;
+use syncpetri_suite::{Promises, WakerMethod};
 
 use crate::errors::{self, Errors};
 
@@ -16,6 +16,8 @@ pub struct PromiseSyntax {
     pub frees_messages: Vec<Ident>,
     /// See [`Promises::unwind_safe`].
     pub unwind_safe: Vec<Ident>,
+    /// See [`Promises::reentrant_wakers`].
+    pub reentrant_wakers: Vec<Ident>,
 }
 
 impl PromiseSyntax {
@@ -25,10 +27,7 @@ impl PromiseSyntax {
         let mut handles = |names: &[Ident], objection: fn(&Net, HandleId) -> Option<&str>| {
             let resolved = names.iter().map(|name| {
                 let kind = handle_named(net, name)?;
-                objection(net, kind).map_or(Ok(kind), |why| {
-                    let message = format!("this would check nothing, as {why}; remove `{name}`");
-                    Err(Error::new(name.span(), message))
-                })
+                objection(net, kind).map_or(Ok(kind), |why| Err(pointless(name, why)))
             });
             Vec::from_iter(resolved.filter_map(|kind| errors.check(kind).ok()))
         };
@@ -38,6 +37,9 @@ impl PromiseSyntax {
             }),
             frees_messages: handles(&self.frees_messages, lacks_messages),
             unwind_safe: handles(&self.unwind_safe, lacks_messages),
+            reentrant_wakers: (self.reentrant_wakers.iter())
+                .filter_map(|name| errors.check(method_named(net, name)).ok())
+                .collect(),
         };
         errors.finish().map_or(Ok(promises), Err)
     }
@@ -48,6 +50,20 @@ fn handle_named(net: &Net, name: &Ident) -> Result<HandleId> {
     net.handles
         .position(|handle| *name == handle.name)
         .ok_or_else(|| errors::unknown("handle", name, known))
+}
+
+fn method_named(net: &Net, name: &Ident) -> Result<WakerMethod> {
+    if !net.ops.iter().any(Op::has_future) {
+        return Err(pointless(name, "the net has no `async op`"));
+    }
+    let mut methods = WakerMethod::ALL.into_iter();
+    let message = "expected `wake`, `clone` or `drop`";
+    (methods.find(|method| name == method.as_str())).ok_or_else(|| Error::new(name.span(), message))
+}
+
+fn pointless(name: &Ident, why: &str) -> Error {
+    let message = format!("this would check nothing, as {why}; remove `{name}`");
+    Error::new(name.span(), message)
 }
 
 fn is_awaited(net: &Net, kind: HandleId) -> bool {

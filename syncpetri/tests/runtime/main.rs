@@ -20,6 +20,7 @@ mod manual;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod own_threads;
 mod promises;
+mod reentrant_wakers;
 mod settings;
 mod suites;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]

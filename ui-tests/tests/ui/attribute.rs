@@ -40,4 +40,13 @@ mod unlisted {}
 #[scenarios(model = pool<1>, frees_wakers = [Pol, Permit], unwind_safe = [Pool])]
 mod empty_promises {}
 
+#[scenarios(model = pool<1>, engines = [step])]
+mod unknown_engine {}
+
+#[scenarios(model = pool<1>, engines = [])]
+mod no_engines {}
+
+#[scenarios(model = pool<1>, reentrant_wakers = [wake_by_ref])]
+mod unknown_method {}
+
 fn main() {}

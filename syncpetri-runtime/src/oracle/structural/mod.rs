@@ -144,6 +144,7 @@ impl Checker<'_> {
             | Record::Restless(_)
             | Record::Handshake { .. }
             | Record::DestructorPanicked(..)
+            | Record::Reentered { .. }
             | Record::KeptWaker { .. }
             | Record::KeptMessage { .. }
             | Record::Unbalanced(_) => {}

@@ -9,7 +9,7 @@ use syncpetri_model::scenario::{Task, Waker};
 use super::{Reply, Run};
 use crate::record::log::{Exit, Mark, Record, Via};
 use crate::record::observe::Observe;
-use crate::record::session::Wait;
+use crate::record::session::{OwnWaker, Wait};
 
 /// How often in a row a future may wake itself before it counts as waiting.
 const SELF_WAKE_LIMIT: usize = 100;
@@ -17,9 +17,8 @@ const SELF_WAKE_LIMIT: usize = 100;
 /// A future that [`Run::create`] made.
 pub struct Call<F> {
     /// None once it has ended.
-    future: Option<Pin<Box<F>>>,
+    pending: Option<(Pin<Box<F>>, OwnWaker)>,
     started_by: Mark,
-    waker: std::task::Waker,
 }
 
 /// How a poll came out.
@@ -31,14 +30,14 @@ pub(crate) enum Polled<T> {
 
 impl<F> Call<F> {
     pub(crate) fn has_ended(&self) -> bool {
-        self.future.is_none()
+        self.pending.is_none()
     }
 
     pub(crate) fn future_mut(&mut self) -> Option<&mut F>
     where
         F: Unpin,
     {
-        self.future.as_deref_mut()
+        self.pending.as_mut().map(|(future, _)| &mut **future)
     }
 }
 
@@ -131,9 +130,8 @@ impl Run {
             .begin(self.task, mark, via, Some(Phase::Create))?;
         let future = self.inside(|| Box::pin(create()), |_| Exit::Done)?;
         Some(Call {
-            future: Some(future),
+            pending: Some((future, self.session.new_waker(mark))),
             started_by: mark,
-            waker: self.session.new_waker(mark),
         })
     }
 
@@ -148,8 +146,8 @@ impl Run {
         }
         self.session
             .begin(self.task, mark, Via::Poll(call.started_by, waker), None)?;
-        if waker == Waker::New {
-            call.waker = self.session.new_waker(call.started_by);
+        if let (Waker::New, Some((_, own))) = (waker, &mut call.pending) {
+            *own = self.session.new_waker(call.started_by);
         }
         let polled = self.poll_until_quiet(call)?;
         self.session.end(self.task, mark, None)?;
@@ -225,11 +223,10 @@ impl Run {
 impl<F: Future> Call<F> {
     /// A future that ends is dropped at once, as `.await` would. So is our waker, which would pass for the library's.
     fn poll_once(&mut self) -> Poll<F::Output> {
-        let future = self.future.as_mut().expect("an ended call is skipped");
-        let polled = future.as_mut().poll(&mut Context::from_waker(&self.waker));
+        let (future, waker) = self.pending.as_mut().expect("an ended call is skipped");
+        let polled = future.as_mut().poll(&mut Context::from_waker(waker.get()));
         if polled.is_ready() {
-            self.future = None;
-            self.waker = std::task::Waker::noop().clone();
+            self.pending = None;
         }
         polled
     }

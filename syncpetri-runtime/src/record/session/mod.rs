@@ -5,6 +5,7 @@
 
 mod blocking;
 mod kept_messages;
+mod raw_waker;
 mod waker;
 
 use std::sync::{Arc, Mutex, Weak};
@@ -16,6 +17,7 @@ use syncpetri_synthesis::shaping::Variant;
 
 use self::blocking::Status;
 pub(crate) use self::blocking::Wait;
+pub(crate) use self::raw_waker::OwnWaker;
 use self::waker::{CallWaker, WakeFlag};
 use crate::record::fault::MemoryFault;
 use crate::record::lock;

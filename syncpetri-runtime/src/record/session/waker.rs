@@ -1,15 +1,15 @@
 //! The wakers that polls pass to the library. Only a call's latest one counts.
 
 use std::sync::Arc;
-use std::task::{Wake, Waker};
 
 use syncpetri_model::VarId;
 use syncpetri_model::firing::Phase;
 use syncpetri_model::scenario::Task;
+use syncpetri_suite::WakerMethod;
 
-use super::{Session, State};
+use super::{OwnWaker, Session, State};
 use crate::record::log::{Mark, Record};
-use crate::record::{Barrier, Thread};
+use crate::record::{Barrier, Thread, reentry};
 
 /// Whether a call has been woken since its last poll began.
 pub(super) struct WakeFlag {
@@ -22,13 +22,14 @@ pub(super) struct WakeFlag {
 
 pub(super) struct CallWaker {
     session: Arc<Session>,
+    call: Mark,
     flag: usize,
     generation: u32,
 }
 
 impl Session {
     /// A waker for `call` that replaces any earlier one.
-    pub(crate) fn new_waker(self: &Arc<Self>, call: Mark) -> Waker {
+    pub(crate) fn new_waker(self: &Arc<Self>, call: Mark) -> OwnWaker {
         let mut state = self.state();
         let flags = &mut state.wake_flags;
         let flag = flags
@@ -47,13 +48,14 @@ impl Session {
         let generation = flags[flag].generation;
         let waker = Arc::new(CallWaker {
             session: Arc::clone(self),
+            call,
             flag,
             generation,
         });
         if !self.plan.checks.promises.frees_wakers.is_empty() {
             state.wakers.push((call, Arc::downgrade(&waker)));
         }
-        waker.into()
+        OwnWaker::new(waker)
     }
 
     /// Notes any waker that outlives the `handle` of its call, which the event `drop` has dropped.
@@ -116,12 +118,20 @@ impl State {
     }
 }
 
-impl Wake for CallWaker {
-    fn wake(self: Arc<Self>) {
-        self.wake_by_ref();
+impl CallWaker {
+    pub(super) fn wake(&self) {
+        self.note_wake();
+        self.call_back(WakerMethod::Wake);
     }
 
-    fn wake_by_ref(self: &Arc<Self>) {
+    pub(super) fn call_back(&self, method: WakerMethod) {
+        let promises = &self.session.plan.checks.promises;
+        if promises.reentrant_wakers.contains(&method) {
+            reentry::admit(method, self.call);
+        }
+    }
+
+    fn note_wake(&self) {
         let session = &self.session;
         let counts = |state: &State| {
             !state.stopped && state.wake_flags[self.flag].generation == self.generation
@@ -136,8 +146,7 @@ impl Wake for CallWaker {
             return;
         }
         state.wake_flags[self.flag].woken = true;
-        let call = state.wake_flags[self.flag].call;
-        state.record(Record::Woken(call));
+        state.record(Record::Woken(self.call));
         let released = state.release();
         drop(state);
         released

@@ -8,5 +8,5 @@ syncpetri::petri_net! {
     }
 }
 
-#[syncpetri::scenarios(model = broadcast<{1, 2, 3}>)]
+#[syncpetri::scenarios(model = broadcast<{1, 2, 3}>, reentrant_wakers = [wake, drop])]
 mod tokio_broadcast {}

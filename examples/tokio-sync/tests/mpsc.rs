@@ -64,7 +64,8 @@ syncpetri::petri_net! {
 #[syncpetri::scenarios(
     model = mpsc<{1, 2, 3}>,
     frees_wakers = [Receiver],
-    unwind_safe = [Receiver]
+    unwind_safe = [Receiver],
+    reentrant_wakers = [wake, drop]
 )]
 mod tokio_mpsc {}
 

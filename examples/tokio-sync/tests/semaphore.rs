@@ -54,5 +54,5 @@ syncpetri::petri_net! {
     }
 }
 
-#[syncpetri::scenarios(model = semaphore<{0, 1, 2}>)]
+#[syncpetri::scenarios(model = semaphore<{0, 1, 2}>, reentrant_wakers = [wake, drop])]
 mod tokio_semaphore {}

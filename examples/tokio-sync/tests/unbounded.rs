@@ -11,6 +11,7 @@ syncpetri::petri_net! {
 #[syncpetri::scenarios(
     model = unbounded,
     frees_wakers = [Receiver],
-    unwind_safe = [Receiver]
+    unwind_safe = [Receiver],
+    reentrant_wakers = [wake, drop]
 )]
 mod tokio_unbounded {}

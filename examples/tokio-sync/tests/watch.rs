@@ -21,5 +21,5 @@ syncpetri::petri_net! {
     }
 }
 
-#[syncpetri::scenarios(model = watch)]
+#[syncpetri::scenarios(model = watch, reentrant_wakers = [wake, drop])]
 mod tokio_watch {}

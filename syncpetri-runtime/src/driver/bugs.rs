@@ -31,6 +31,8 @@ pub(super) struct Identity {
     pub(super) signature: Signature,
     /// The instances on which its scenario fails alike. Those of one suite may be different code.
     pub(super) instances: BTreeSet<usize>,
+    /// The one of them with the least arguments. A bug that needs a larger one is another bug.
+    smallest: usize,
 }
 
 /// A case on an engine, and what it has shown. Several tests often shrink to the same one.
@@ -38,7 +40,7 @@ pub(super) type Examined = (EngineName, Case, Arc<OnceLock<Option<Bug>>>);
 
 impl Identity {
     pub(super) fn explains(&self, other: &Self) -> bool {
-        self.signature.explains(&other.signature) && !self.instances.is_disjoint(&other.instances)
+        self.signature.explains(&other.signature) && self.instances.contains(&other.smallest)
     }
 
     pub(super) fn may_explain(&self, signature: &Signature, instance: usize) -> bool {
@@ -52,6 +54,7 @@ impl Bug {
         let identity = Identity {
             signature: report.finding()?.signature.clone(),
             instances: BTreeSet::from([case.instance]),
+            smallest: case.instance,
         };
         Some(Self {
             case,
@@ -112,7 +115,7 @@ impl Driver {
 
 fn examine(runner: Runner<'_>, case: &Case) -> Option<Bug> {
     let options = RunOptions {
-        confirm_drifts: true,
+        confirm_causes: true,
         ..RunOptions::default()
     };
     let mut bug = Bug::new(case.clone(), runner.run(case, options))?;
@@ -135,6 +138,9 @@ fn examine(runner: Runner<'_>, case: &Case) -> Option<Bug> {
             bug.identity.instances.insert(instance);
         }
     }
+    let instances = bug.identity.instances.iter().copied();
+    let smallest = instances.min_by_key(|it| runner.loaded.models[*it].args());
+    bug.identity.smallest = smallest.unwrap_or(case.instance);
     Some(bug)
 }
 

@@ -161,16 +161,16 @@ fn read_run(worker: &mut Process) -> (Option<Report>, Trace) {
             traced.push(line);
         } else {
             match (line.decode(), &mut report) {
-                // A later one is of a call that was tried for the drifts.
+                // A later one is of a call that was tried in place of the failing one.
                 (Some(Reply::Report(first)), None) => report = Some(*first),
                 (
-                    Some(Reply::Drifts(drifts)),
+                    Some(Reply::Confirmed(causes)),
                     Some(Report {
                         finding: Some(finding),
                         ..
                     }),
                 ) => {
-                    finding.signature.confirmed = drifts;
+                    finding.signature.confirm(causes);
                 }
                 _ => {}
             }

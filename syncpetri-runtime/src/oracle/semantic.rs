@@ -120,7 +120,7 @@ impl Oracle<'_> {
         Ok(failure)
     }
 
-    fn duty(self, call: &Call, rule: usize) -> String {
+    pub(super) fn duty(self, call: &Call, rule: usize) -> String {
         let state = &self.model.net().states[call.state];
         match state.rules[rule].kind {
             RuleKind::Case(class, _) => format!(

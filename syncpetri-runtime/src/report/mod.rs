@@ -15,7 +15,7 @@ use syncpetri_suite::coverage::Coverage;
 use syncpetri_suite::timeline::Row;
 
 use crate::oracle::{
-    BugFamily, Failure, Fidelity, Layer, Mismatch, Oracle, Signature, Suspicion, counted,
+    BugFamily, Failure, Families, Fidelity, Layer, Mismatch, Oracle, Signature, Suspicion, counted,
 };
 use crate::record::log::{Confinement, Crash, Record};
 
@@ -135,11 +135,16 @@ impl Report {
 }
 
 impl Finding {
-    pub(crate) fn new(oracle: Oracle<'_>, log: &[Record], failure: Failure) -> Self {
+    pub(crate) fn new(
+        oracle: Oracle<'_>,
+        families: &Families,
+        log: &[Record],
+        failure: Failure,
+    ) -> Self {
         let op = failure
             .event
             .map(|event| &oracle.model.net().ops[oracle.scenario.op_of(event)]);
-        let (signature, suspicion) = oracle.cause(log, &failure);
+        let (signature, suspicion) = oracle.cause(families, log, &failure);
         Self {
             timeline: timeline::rows(oracle, log, &failure),
             operation: op.map_or("teardown", |op| &op.name).to_owned(),
@@ -165,7 +170,7 @@ impl Finding {
     pub(crate) fn blame_cached_code(&mut self) {
         self.summary += " in this file, but not through the adapter";
         self.notes.insert(0, "the same scenario passes in every schedule when the adapter makes its calls, so the file must be making others".to_owned());
-        self.signature.symptom.mismatch = Mismatch::WrongCall;
+        self.signature.recast(Mismatch::WrongCall);
     }
 
     /// Withdraws the blame for a failure that a new process does not show.
@@ -176,7 +181,7 @@ impl Finding {
             "the library keeps state from one object to the next, or is not deterministic"
                 .to_owned(),
         );
-        self.signature.symptom.mismatch = Mismatch::Unrepeatable;
+        self.signature.recast(Mismatch::Unrepeatable);
     }
 
     pub(crate) fn mismatch(&self) -> Mismatch {

@@ -13,6 +13,7 @@ use syncpetri_synthesis::shaping::{Variant, shape};
 
 pub(crate) use self::tally::Tally;
 use crate::interpret::{self, Adapter, Schedule};
+use crate::oracle::Families;
 use crate::record::log::Crash;
 use crate::record::promises::{Destructors, PromiseChecks};
 use crate::record::run::Run;
@@ -44,6 +45,7 @@ pub(crate) enum Depth {
 pub(crate) struct Trial {
     pub(crate) model: Arc<Model>,
     pub(crate) conflicts: Arc<Conflicts>,
+    pub(crate) families: Arc<Families>,
     pub(crate) scenario: Arc<Scenario>,
     pub(crate) body: Body,
     pub(crate) depth: Depth,

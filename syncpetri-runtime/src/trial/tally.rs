@@ -9,7 +9,7 @@ use syncpetri_model::scenario::{MAX_TASKS, Task};
 use syncpetri_model::{OpId, Outcome};
 
 use super::{Body, Trial};
-use crate::oracle::{Accepted, Fidelity, Memory, Mismatch, Oracle, Order, SUCCESS};
+use crate::oracle::{Accepted, Families, Fidelity, Memory, Mismatch, Oracle, Order, SUCCESS};
 use crate::record::log::{Crash, Exit, Record};
 use crate::record::session::{Plan, Session};
 use crate::record::trace::{self, Traced};
@@ -22,6 +22,7 @@ pub(crate) struct Tally {
     pub(crate) misjudged_library: bool,
     /// Whether the latest execution has read old values, so that its answers are not judged.
     pub(crate) has_stale_reads: bool,
+    families: Arc<Families>,
     survivors: Option<usize>,
     unsuccessful: Vec<OpId>,
     /// If they are tolerated, the executions that have left a message alive.
@@ -65,6 +66,7 @@ impl Tally {
             report,
             misjudged_library: false,
             has_stale_reads: false,
+            families: Arc::clone(&trial.families),
             survivors,
             unsuccessful: trial.unsuccessful.clone(),
             unfreed: None,
@@ -189,7 +191,8 @@ impl Tally {
             let is_cut_off = |record: &Record| matches!(record, Record::Crash(..));
             self.report.abandoned |= log.iter().any(is_cut_off);
         }
-        self.report.finding = failure.map(|failure| Finding::new(oracle, log, failure));
+        self.report.finding =
+            failure.map(|failure| Finding::new(oracle, &self.families, log, failure));
     }
 
     fn count(&mut self, oracle: Oracle<'_>, log: &[Record]) {

@@ -14,6 +14,7 @@ use syncpetri_synthesis::conflict::Conflicts;
 use super::protocol::{Case, Effort};
 use crate::engine::EngineChoice;
 use crate::interpret::{Adapter, Steps};
+use crate::oracle::Families;
 use crate::record::promises::PromiseChecks;
 use crate::trial::{Body, CachedBody, Depth, Trial};
 
@@ -45,6 +46,7 @@ pub(crate) struct Loaded {
     pub(crate) models: Vec<Arc<Model>>,
     pub(crate) adapter: Option<Arc<Adapter>>,
     conflicts: Arc<Conflicts>,
+    families: Arc<Families>,
     checks: PromiseChecks,
 }
 
@@ -71,6 +73,7 @@ impl Loaded {
             models: manifest.instances.iter().map(instance).collect(),
             adapter: adapter.map(Arc::new),
             conflicts: Arc::new(Conflicts::new(&net)),
+            families: Arc::new(Families::new(&net)),
             checks: PromiseChecks {
                 promises: Arc::new(manifest.promises.clone()),
                 ..PromiseChecks::default()
@@ -109,6 +112,7 @@ impl Loaded {
         Trial {
             model: Arc::clone(&self.models[case.instance]),
             conflicts: Arc::clone(&self.conflicts),
+            families: Arc::clone(&self.families),
             scenario: Arc::new(case.scenario.clone()),
             body: self.body(case),
             depth,

@@ -4,12 +4,12 @@
 //! call says what it knows and ends, so that no later execution meets that state.
 
 mod channel;
-mod drifts;
 mod explore;
 pub(crate) mod function;
 mod late_frees;
 mod loaded;
 pub(crate) mod protocol;
+mod stand_ins;
 mod watchdog;
 
 use std::sync::Arc;
@@ -132,8 +132,8 @@ impl Worker {
         let suspicion = report.finding().and_then(|it| it.suspicion.clone());
         let is_fit = !report.abandoned;
         channel::send(&Reply::Report(Box::new(report)));
-        if let Some(suspicion) = suspicion.filter(|_| options.confirm_drifts && is_fit) {
-            channel::send(&Reply::Drifts(self.confirm_drifts(case, suspicion)));
+        if let Some(suspicion) = suspicion.filter(|_| options.confirm_causes && is_fit) {
+            channel::send(&Reply::Confirmed(self.confirm(case, suspicion)));
         }
     }
 

@@ -8,13 +8,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use syncpetri_model::scenario::Scenario;
-use syncpetri_model::{ClassId, Drift, OpId};
+use syncpetri_model::{ClassId, OpId};
 use syncpetri_suite::coverage::Coverage;
 
 use crate::engine::EngineChoice;
 use crate::engine::function::Verdict;
 use crate::engine::loom::Library;
-use crate::oracle::Signature;
+use crate::oracle::{Cause, Signature};
 use crate::record::log::Confinement;
 use crate::record::trace::Traced;
 use crate::report::{Granularity, Report};
@@ -83,8 +83,8 @@ pub(crate) enum Effort {
 pub(crate) struct RunOptions {
     /// Whether to send each record as it is made.
     pub(crate) trace: bool,
-    /// Whether to try the drifts of a finding against other calls.
-    pub(crate) confirm_drifts: bool,
+    /// Whether to try the suspected causes of a finding against other calls.
+    pub(crate) confirm_causes: bool,
     pub(crate) exact_from: Option<usize>,
 }
 
@@ -147,7 +147,8 @@ pub(crate) enum Reply {
     /// Whether the next candidate of the shrinking fails alike.
     Answer(bool),
     Shrunk(Scenario),
-    Drifts(BTreeSet<Drift>),
+    /// The suspected causes that no other call contradicts.
+    Confirmed(BTreeSet<Cause>),
     Traced(Traced),
     /// How a plain function has fared.
     Tested(Verdict),

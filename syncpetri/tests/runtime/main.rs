@@ -12,6 +12,7 @@ mod faults;
 mod findings;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod functions;
+mod grouping;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod litmus;
 mod mailbox;

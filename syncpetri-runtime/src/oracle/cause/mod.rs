@@ -1,38 +1,41 @@
 //! Tells bugs apart by what a rejected log shows of their cause.
 //!
-//! A [`Signature`] has three parts. The *symptom* is what went wrong. The *drifts* are the errors in
-//! one count that would explain it: they let two answers to one misread state be known as one bug. The
-//! *ingredients* are what came before, by their effect on the marking, so that the way to a state or to
-//! a handle does not count.
+//! A [`Signature`] lists the [causes](Cause) that would explain a failure, and the [`Ingredients`] of
+//! the history that led to it. One failure explains another if they have a cause in common, and the
+//! other's history has all that its own needs.
 
-mod footprint;
+mod families;
+mod ingredients;
 mod reading;
+mod suspicion;
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use syncpetri_model::{ClassId, Drift, EventId, HandleId, Marking, OpId};
+use syncpetri_model::{ClassId, Drift, OpId};
 
-use self::footprint::Family;
+pub(crate) use self::families::Families;
+use self::families::Family;
+use self::ingredients::Ingredients;
+pub(crate) use self::suspicion::Suspicion;
 use super::Mismatch;
 
-/// How a scenario fails, and what it takes.
+/// How a scenario fails, why it may, and what it takes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Signature {
     pub(crate) symptom: Symptom,
-    /// That of the call which shows the failure.
-    family: Option<Family>,
-    /// Whether other calls overlapped that one.
+    /// Whether other calls overlapped the one that shows the failure.
     overlapped: bool,
-    drifts: BTreeSet<Drift>,
-    /// The drifts that no other call contradicts, once that has been tried.
-    pub(crate) confirmed: BTreeSet<Drift>,
-    ingredients: BTreeSet<Ingredient>,
-    /// What each earlier call changed, if anything, oldest first.
-    effects: Vec<Vec<Drift>>,
+    /// What the failure points to.
+    causes: BTreeSet<Cause>,
+    /// What joins those once other calls have been tried, unless one of them contradicts it.
+    suspected: BTreeSet<Cause>,
+    /// What would explain it too, though it takes another failure to show that.
+    possible: BTreeSet<Cause>,
+    ingredients: Ingredients,
 }
 
-/// What went wrong.
+/// What went wrong. Shrinking preserves it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Symptom {
     pub(crate) mismatch: Mismatch,
@@ -46,8 +49,6 @@ enum Detail {
     Answer {
         given: ClassId,
         allowed: BTreeSet<ClassId>,
-        /// The positions of the guards of the given case that are false.
-        unmet: BTreeSet<usize>,
     },
     /// This call or cancellation owed the wake-up.
     Owed(OpId),
@@ -55,43 +56,44 @@ enum Detail {
     Named(String),
 }
 
+/// A fault in the library, as far as one can be told from outside.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-enum Ingredient {
-    Change(Drift),
-    /// Some call moved others on, and did nothing else.
-    MovesCalls,
-    /// A call that the net gives no effect.
-    Call(OpId),
-    /// The drop of one of the constructor's kinds of handle.
-    Drop(HandleId),
-    Cancellation(Family),
-    /// A poll whose waker replaces an earlier one, or that of a cancelled call.
-    NewWaker(Family),
-    /// A second poll that leaves a future pending.
-    Repoll,
-    SeveralWaiters,
-    Overlap,
-    PanickingDestructor,
-}
-
-/// Where the failing call began, and the markings from which the net would have allowed its answer.
-#[derive(Clone, Debug)]
-pub(crate) struct Suspicion {
-    pub(crate) event: EventId,
-    pub(crate) marking: Marking,
-    pub(crate) drifted: Vec<(Drift, Marking)>,
+pub(crate) enum Cause {
+    /// This count is off, for every call that reads it.
+    Count(Drift),
+    /// These calls act as if it were.
+    Misread(Family, Drift),
+    /// No call wakes these waiters for this next move, in the words of the report.
+    NobodyWakes(Family, String),
+    /// This one does not wake them.
+    DoesNotWake(OpId, Family),
+    /// Their polls keep an old waker.
+    OldWaker(Family),
+    /// These calls give an answer that no count explains. Classes and guards go by their text, which
+    /// the operations of a family share.
+    Answer {
+        mismatch: Mismatch,
+        family: Family,
+        given: String,
+        allowed: BTreeSet<String>,
+        false_guards: BTreeSet<String>,
+    },
+    /// The library panics on this line, or ends the process in this way.
+    Ends(String),
+    /// Any other failure, of these calls if one is to blame.
+    Other(Mismatch, Option<Family>),
 }
 
 impl Signature {
+    /// One that knows no cause yet.
     fn of_symptom(symptom: Symptom) -> Self {
         Self {
             symptom,
-            family: None,
             overlapped: false,
-            drifts: BTreeSet::new(),
-            confirmed: BTreeSet::new(),
-            ingredients: BTreeSet::new(),
-            effects: Vec::new(),
+            causes: BTreeSet::new(),
+            suspected: BTreeSet::new(),
+            possible: BTreeSet::new(),
+            ingredients: Ingredients::default(),
         }
     }
 
@@ -104,17 +106,35 @@ impl Signature {
         })
     }
 
+    /// Makes it a failure of another kind, which says nothing of the library.
+    pub(crate) fn recast(&mut self, mismatch: Mismatch) {
+        self.symptom.mismatch = mismatch;
+        self.causes = BTreeSet::from([Cause::Other(mismatch, None)]);
+        self.suspected.clear();
+        self.possible.clear();
+    }
+
+    /// Takes in the suspected causes that no other call has contradicted.
+    pub(crate) fn confirm(&mut self, causes: BTreeSet<Cause>) {
+        for cause in causes {
+            if let Cause::Count(drift) = cause {
+                self.ingredients.blame_last_call_for(drift);
+            }
+            self.causes.insert(cause);
+        }
+        self.suspected.clear();
+    }
+
     /// Whether shrinking may go on from a scenario that fails as `smaller` does.
     pub(crate) fn is_kept_by(&self, smaller: &Self) -> bool {
         let (ours, theirs) = (&self.symptom, &smaller.symptom);
         match (&ours.detail, &theirs.detail) {
             // What the net allows may depend on the calls that overlap, which are to go if they can.
             (
-                Detail::Answer { given, allowed, .. },
+                Detail::Answer { given, allowed },
                 Detail::Answer {
                     given: same,
                     allowed: other,
-                    ..
                 },
             ) => ours.op == theirs.op && given == same && (self.overlapped || allowed == other),
             (Detail::None, _) if self.overlapped => {
@@ -126,77 +146,19 @@ impl Signature {
 
     /// Whether `other`, which is shrunk, shows this bug.
     pub(crate) fn explains(&self, other: &Self) -> bool {
-        self.matches(other, &other.confirmed)
+        // Shrinking has tried its calls in sequence, where a bug that needs no race would have shown.
+        let is_comparable = self.ingredients.take_a_race() == other.ingredients.take_a_race();
+        is_comparable && self.explains_by(other, &other.causes)
+            || self.explains_by(other, &other.possible)
     }
 
-    /// Whether `other` may turn out to, once it is shrunk.
+    /// Whether `other` may turn out to, once it is shrunk and other calls have been tried.
     pub(crate) fn may_explain(&self, other: &Self) -> bool {
-        self.matches(other, &other.drifts)
+        let all = [&other.causes, &other.suspected, &other.possible];
+        all.iter().any(|causes| self.explains_by(other, causes))
     }
 
-    fn matches(&self, other: &Self, others_state: &BTreeSet<Drift>) -> bool {
-        // If it takes a new waker to lose a wake-up, the poll is at fault, whoever owes it.
-        let is_lost = |it: &Self| it.symptom.mismatch == Mismatch::NotWoken;
-        let mut shared = self.ingredients.intersection(&other.ingredients);
-        if is_lost(self) && is_lost(other) && shared.any(|it| matches!(it, Ingredient::NewWaker(_)))
-        {
-            return true;
-        }
-        self.ingredients.is_subset(&other.ingredients)
-            && (self.is_same_state(other, others_state) || self.is_same_slip(other))
-    }
-
-    /// Whether the same call has broken the same count, whichever call has noticed.
-    fn is_same_state(&self, other: &Self, others_state: &BTreeSet<Drift>) -> bool {
-        // No other call can be tried in the place of one that waits or is overlapped.
-        let is_untried = other.overlapped || matches!(other.symptom.detail, Detail::Owed(_));
-        let drifts = if is_untried {
-            &other.drifts
-        } else {
-            others_state
-        };
-        let culprit = self.effects.last();
-        !self.confirmed.is_disjoint(drifts)
-            && culprit.is_none_or(|it| other.overlapped || other.effects.contains(it))
-    }
-
-    /// Whether calls that do the same have gone wrong in the same way.
-    fn is_same_slip(&self, other: &Self) -> bool {
-        let (ours, theirs) = (&self.symptom, &other.symptom);
-        let shares_drift = !self.drifts.is_disjoint(&other.drifts);
-        let is_alike = self.family == other.family;
-        match (&ours.detail, &theirs.detail) {
-            (Detail::Owed(debtor), Detail::Owed(other)) => debtor == other && is_alike,
-            (_, Detail::Owed(_)) => false,
-            (Detail::Owed(_), _) => {
-                other.overlapped && is_alike && ours.mismatch == theirs.mismatch
-            }
-            (Detail::Named(_), _) => ours == theirs,
-            // Which of the calls in a race shows it is chance.
-            _ if self.overlapped && shares_drift => true,
-            _ if shares_drift => is_alike,
-            _ if !self.drifts.is_empty() && !other.drifts.is_empty() => false,
-            (Detail::None, Detail::None) => {
-                ours.mismatch == theirs.mismatch && (is_alike || self.family.is_none())
-            }
-            (
-                Detail::Answer {
-                    given,
-                    allowed,
-                    unmet,
-                },
-                Detail::Answer {
-                    given: same,
-                    allowed: also,
-                    unmet: more,
-                },
-            ) => {
-                ours.op == theirs.op
-                    && given == same
-                    && allowed == also
-                    && (unmet.is_subset(more) || other.overlapped)
-            }
-            _ => false,
-        }
+    fn explains_by(&self, other: &Self, causes: &BTreeSet<Cause>) -> bool {
+        !self.causes.is_disjoint(causes) && self.ingredients.are_in(&other.ingredients)
     }
 }

@@ -2,61 +2,94 @@
 
 use std::collections::BTreeSet;
 
-use syncpetri_model::firing::Phase;
-use syncpetri_model::scenario::{Action, Waker};
-use syncpetri_model::{Drift, Marking};
+use syncpetri_model::{ClassId, Drift, EventId, Marking};
 
-use super::footprint::{Family, footprint};
-use super::{Detail, Ingredient, Signature, Suspicion, Symptom};
-use crate::oracle::history::{Ending, Interval, Segment};
+use super::families::{Families, Family};
+use super::ingredients::{Gatherer, Ingredient, Ingredients};
+use super::suspicion::{Hypothesis, Suspicion};
+use super::{Cause, Detail, Signature, Symptom};
+use crate::oracle::history::{Ending, Segment};
 use crate::oracle::{Failure, Layer, Mismatch, Oracle};
 use crate::record::log::{Crash, Record};
 
 struct Reader<'a> {
     oracle: Oracle<'a>,
+    families: &'a Families,
+    history: Gatherer<'a>,
     signature: Signature,
+    /// That of the call which shows the failure, unless no one call is to blame.
+    family: Option<Family>,
+    suspicion: Option<Suspicion>,
 }
 
 impl Oracle<'_> {
-    pub(crate) fn cause(self, log: &[Record], failure: &Failure) -> (Signature, Option<Suspicion>) {
+    pub(crate) fn cause(
+        self,
+        families: &Families,
+        log: &[Record],
+        failure: &Failure,
+    ) -> (Signature, Option<Suspicion>) {
         let op = failure.event.map(|event| self.scenario.op_of(event));
-        let mut signature = Signature::of_symptom(Symptom {
-            mismatch: failure.mismatch,
-            op,
-            detail: Detail::None,
-        });
-        signature.family = op.map(|op| Family::of(self.model.net(), op));
-        // The other layers cannot read a log that strays from its scenario.
-        if failure.mismatch.layer() == Some(Layer::Structural) {
-            return (signature, None);
-        }
-        let log = &log[..failure.shown_by];
         let mut reader = Reader {
             oracle: self,
-            signature,
+            families,
+            history: Gatherer {
+                oracle: self,
+                families,
+                found: Ingredients::default(),
+            },
+            signature: Signature::of_symptom(Symptom {
+                mismatch: failure.mismatch,
+                op,
+                detail: Detail::None,
+            }),
+            family: op.map(|op| families.of(op)),
+            suspicion: None,
         };
-        let last = self.retrace(log, |segment, before, after| {
-            reader.add_segment(segment, &before[0], &after[0]);
-        });
-        let suspicion = last.and_then(|(segment, from)| reader.read_last(&segment, &from, failure));
-        log.iter().for_each(|record| reader.read_record(record));
-        (reader.signature, suspicion)
+        // The other layers cannot read a log that strays from its scenario.
+        if failure.mismatch.layer() != Some(Layer::Structural) {
+            let log = &log[..failure.shown_by];
+            let last = self.retrace(log, |segment, before, after| {
+                reader.history.add_segment(segment, &before[0], &after[0]);
+            });
+            if let (Some((segment, from)), Some(event)) = (last, failure.event) {
+                reader.read_last(&segment, &from, event);
+            }
+            log.iter().for_each(|record| reader.read_record(record));
+        }
+        reader.finish()
     }
 }
 
 impl Reader<'_> {
-    fn add(&mut self, ingredient: Ingredient) {
-        self.signature.ingredients.insert(ingredient);
+    fn finish(mut self) -> (Signature, Option<Suspicion>) {
+        let signature = &mut self.signature;
+        let mismatch = signature.symptom.mismatch;
+        if let Detail::Named(name) = &signature.symptom.detail {
+            signature.causes.insert(Cause::Ends(name.clone()));
+            signature.possible.insert(Cause::Ends(name.clone()));
+        } else if signature.causes.is_empty() {
+            signature.causes.insert(Cause::Other(mismatch, self.family));
+            signature.possible.insert(Cause::Other(mismatch, None));
+        }
+        let suspected = self.suspicion.iter().flat_map(Suspicion::causes);
+        signature.suspected = suspected.collect();
+        signature.ingredients = self.history.found;
+        (self.signature, self.suspicion)
     }
 
     fn read_record(&mut self, record: &Record) {
         let symptom = &mut self.signature.symptom;
+        let ingredients = &mut self.history.found;
         match (record, symptom.mismatch) {
-            (Record::DestructorPanicked(..), _) => self.add(Ingredient::PanickingDestructor),
+            (Record::DestructorPanicked(..), _) => {
+                ingredients.need(Ingredient::PanickingDestructor);
+            }
             (Record::Crash(_, Crash::Died(death)), Mismatch::Death) => {
                 symptom.detail = Detail::Named(death.status.clone());
-                let op = symptom.op.take();
-                self.signature.ingredients.extend(op.map(Ingredient::Call));
+                if let Some(op) = symptom.op.take() {
+                    ingredients.need(Ingredient::Call(op));
+                }
             }
             (Record::Crash(_, Crash::Panic(message)), Mismatch::Panic) => {
                 if let Some((_, place)) = message.rsplit_once(" (at ") {
@@ -65,77 +98,157 @@ impl Reader<'_> {
                 }
             }
             // Either side of a race may come second.
-            (Record::Crash(..), Mismatch::DataRace) => self.blame_nobody(),
+            (Record::Crash(..), Mismatch::DataRace) => {
+                self.signature.causes.clear();
+                self.suspicion = None;
+                self.blame_nobody();
+            }
             _ => {}
         }
     }
 
     fn blame_nobody(&mut self) {
         self.signature.symptom.op = None;
-        self.signature.family = None;
+        self.family = None;
     }
 
-    /// Completes the signature from the segment that the net does not explain.
-    fn read_last(
+    /// Reads the segment that the net does not explain. `event` shows the failure.
+    fn read_last(&mut self, segment: &Segment, from: &[Marking], event: EventId) {
+        let mismatch = self.signature.symptom.mismatch;
+        let position = segment.intervals.iter().rposition(|it| it.event == event);
+        let family = self.families.of(self.oracle.scenario.op_of(event));
+        self.signature.overlapped = segment.intervals.len() > 1;
+        let answer = position.and_then(|it| self.read_answer(segment, from, it));
+        let is_about_state =
+            answer.is_some() || matches!(mismatch, Mismatch::NotWoken | Mismatch::WronglyRefused);
+        let drifted = || self.drifts_that_explain(segment, &from[0]);
+        let drifted = is_about_state.then(drifted).unwrap_or_default();
+        let [interval] = segment.intervals.as_slice() else {
+            self.history.add_segment(segment, &from[0], &from[0]);
+            // Which call shows a wrong count is chance, and no other can be tried in its place.
+            for (drift, _) in drifted {
+                self.signature.causes.insert(Cause::Count(drift));
+            }
+            if is_about_state {
+                let cause = answer.unwrap_or(Cause::Other(mismatch, Some(family)));
+                self.signature.causes.insert(cause);
+            }
+            if mismatch == Mismatch::NotWoken {
+                self.read_lost_wake_up(segment, from, event);
+            }
+            if position.is_some_and(|position| segment.intervals[position].end.is_none()) {
+                self.read_standstill(segment);
+            }
+            return;
+        };
+        if mismatch == Mismatch::DataRace {
+            self.history.add_footprint(interval);
+        }
+        self.history.add_new_waker(interval);
+        let is_pending = matches!(interval.end, Some((Ending::Pending, _)));
+        if mismatch == Mismatch::NotWoken && !is_pending {
+            return self.read_lost_wake_up(segment, from, event);
+        }
+        if drifted.is_empty() {
+            return self.signature.causes.extend(answer);
+        }
+        let mut hypotheses = Vec::new();
+        for (drift, marking) in drifted {
+            self.signature.causes.insert(Cause::Misread(family, drift));
+            hypotheses.push((Cause::Count(drift), Hypothesis::Marking(marking)));
+        }
+        self.suspicion = Some(Suspicion::new(interval.event, &from[0], hypotheses));
+    }
+
+    /// Of calls that crash or hang together, any may be named.
+    fn read_standstill(&mut self, segment: &Segment) {
+        let mismatch = self.signature.symptom.mismatch;
+        for interval in segment.intervals.iter().filter(|it| it.end.is_none()) {
+            let family = self.families.of(self.oracle.scenario.op_of(interval.event));
+            let cause = Cause::Other(mismatch, Some(family));
+            self.signature.possible.insert(cause);
+        }
+        self.blame_nobody();
+    }
+
+    /// Reads a segment after which `waiter` must go on, and has not been woken.
+    fn read_lost_wake_up(&mut self, segment: &Segment, from: &[Marking], waiter: EventId) {
+        let oracle = self.oracle;
+        let family = self.families.of(oracle.scenario.op_of(waiter));
+        let ends = oracle.follow(segment, from).unwrap_or_default();
+        let Some((after, call, rule)) = ends.iter().find_map(|after| {
+            let call = after.call(waiter)?;
+            Some((after, call, oracle.model.due_rule(after, call).ok()??))
+        }) else {
+            return;
+        };
+        let nobody_wakes = Cause::NobodyWakes(family, oracle.duty(call, rule));
+        let debtor = |event| oracle.scenario.op_of(event);
+        if let [interval] = segment.intervals.as_slice() {
+            self.history.add_segment(segment, &from[0], after);
+            if after.calls().len() > 1 {
+                self.history.found.need(Ingredient::SeveralWaiters);
+            }
+            let debtor = debtor(interval.event);
+            self.signature.symptom.detail = Detail::Owed(debtor);
+            let cause = Cause::DoesNotWake(debtor, family);
+            self.signature.causes.insert(cause);
+            // The library may not know that the waiter can go on.
+            for (drift, marking) in self.drifted(after) {
+                if self.is_at_rest(segment, &marking) {
+                    self.signature.possible.insert(Cause::Count(drift));
+                }
+            }
+            let due = Hypothesis::Due(waiter, call.state, rule);
+            let hypotheses = vec![(nobody_wakes, due)];
+            self.suspicion = Some(Suspicion::new(interval.event, &from[0], hypotheses));
+        } else {
+            let intervals = segment.intervals.iter();
+            let debts = intervals.map(|it| Cause::DoesNotWake(debtor(it.event), family));
+            self.signature.possible.extend(debts.chain([nobody_wakes]));
+        }
+        // If it takes a new waker, the poll is at fault, whoever owes the wake-up and whatever came before.
+        if self.history.found.needs(&Ingredient::NewWaker(family)) {
+            let old_waker = BTreeSet::from([Cause::OldWaker(family)]);
+            let others = std::mem::replace(&mut self.signature.causes, old_waker);
+            self.signature.possible.extend(others);
+            self.history.found.need_nothing();
+            self.suspicion = None;
+        }
+    }
+
+    /// Completes the symptom if the call at `position` has returned, and gives its answer as a cause.
+    fn read_answer(
         &mut self,
         segment: &Segment,
         from: &[Marking],
-        failure: &Failure,
-    ) -> Option<Suspicion> {
-        let oracle = self.oracle;
-        let event = failure.event?;
-        let position = segment.intervals.iter().rposition(|it| it.event == event);
-        if let Some(answer) = position.and_then(|it| self.answer(segment, from, it)) {
-            self.signature.symptom.detail = answer;
-        }
-        let drifted = self.drifts_that_explain(segment, &from[0]);
-        self.signature.drifts = drifted.iter().map(|(drift, _)| *drift).collect();
-        let [interval] = segment.intervals.as_slice() else {
-            self.signature.overlapped = true;
-            self.add_segment(segment, &from[0], &from[0]);
-            // Of calls that crash or hang together, any may be named.
-            if position.is_some_and(|position| segment.intervals[position].end.is_none()) {
-                self.blame_nobody();
-            }
-            return None;
-        };
-        if failure.mismatch == Mismatch::DataRace {
-            self.add_footprint(interval);
-        }
-        self.add_new_waker(interval);
-        let is_pending = matches!(interval.end, Some((Ending::Pending, _)));
-        if failure.mismatch == Mismatch::NotWoken && !is_pending {
-            let after = oracle.follow(segment, from).ok()?.into_iter().next()?;
-            self.add_segment(segment, &from[0], &after);
-            if after.calls().len() > 1 {
-                self.add(Ingredient::SeveralWaiters);
-            }
-            // The waiter is stuck in the marking after the call, so that is the one that may have drifted.
-            let is_at_rest = |(_, marking): &(Drift, Marking)| self.is_at_rest(segment, marking);
-            let unstuck = self.drifted(&after).into_iter().filter(is_at_rest);
-            self.signature.drifts = unstuck.map(|(drift, _)| drift).collect();
-            self.signature.symptom.detail = Detail::Owed(oracle.scenario.op_of(interval.event));
-            return None;
-        }
-        Some(Suspicion {
-            event: interval.event,
-            marking: from[0].clone(),
-            drifted,
-        })
-    }
-
-    fn answer(&self, segment: &Segment, from: &[Marking], position: usize) -> Option<Detail> {
+        position: usize,
+    ) -> Option<Cause> {
         let interval = &segment.intervals[position];
         let (Ending::Returned(given), _) = interval.end.as_ref()? else {
             return None;
         };
         let allowed = self.oracle.allowed(segment, from, position).ok()?;
-        let activity = self.oracle.activity(interval);
-        let unmet = self.oracle.model.unmet(&from[0], activity, given.class);
-        Some(Detail::Answer {
+        let mut allowed = BTreeSet::from_iter(allowed.iter().map(|outcome| outcome.class));
+        self.signature.symptom.detail = Detail::Answer {
             given: given.class,
-            allowed: allowed.iter().map(|outcome| outcome.class).collect(),
-            unmet: BTreeSet::from_iter(unmet.iter().flatten().map(|it| it.position)),
+            allowed: allowed.clone(),
+        };
+        let activity = self.oracle.activity(interval);
+        let mut unmet = self.oracle.model.unmet(&from[0], activity, given.class);
+        // In a race these depend on the schedule.
+        if self.signature.overlapped {
+            allowed.clear();
+            unmet = None;
+        }
+        let op = &self.oracle.model.net().ops[activity.op];
+        let name = |class: ClassId| op.classes[class].name.clone();
+        Some(Cause::Answer {
+            mismatch: self.signature.symptom.mismatch,
+            family: self.families.of(activity.op),
+            given: name(given.class),
+            allowed: allowed.into_iter().map(name).collect(),
+            false_guards: BTreeSet::from_iter(unmet.iter().flatten().map(|it| it.text.to_owned())),
         })
     }
 
@@ -153,90 +266,11 @@ impl Reader<'_> {
     }
 
     fn drifts_that_explain(&self, segment: &Segment, marking: &Marking) -> Vec<(Drift, Marking)> {
-        let mismatch = self.signature.symptom.mismatch;
-        let is_an_answer = matches!(self.signature.symptom.detail, Detail::Answer { .. });
-        if !is_an_answer && !matches!(mismatch, Mismatch::NotWoken | Mismatch::WronglyRefused) {
-            return Vec::new();
-        }
         let mut drifted = self.drifted(marking);
         drifted.retain(|(_, marking)| {
             let ends = self.oracle.follow(segment, std::slice::from_ref(marking));
             ends.is_ok_and(|ends| ends.iter().any(|end| self.is_at_rest(segment, end)))
         });
         drifted
-    }
-
-    fn add_segment(&mut self, segment: &Segment, before: &Marking, after: &Marking) {
-        let net = self.oracle.model.net();
-        for interval in &segment.intervals {
-            let op = self.oracle.scenario.op_of(interval.event);
-            self.add_new_waker(interval);
-            if interval.phase == Phase::Cancel {
-                self.add(Ingredient::Cancellation(Family::of(net, op)));
-            }
-            if net.ops[op].is_drop() {
-                let kinds = net.ops[op].handle_params().map(|(_, kind, _)| kind);
-                let initial = kinds.filter(|kind| net.initial_handles().any(|it| it == *kind));
-                self.signature
-                    .ingredients
-                    .extend(initial.map(Ingredient::Drop));
-            }
-            if segment.intervals.len() > 1 {
-                self.add(Ingredient::Overlap);
-                self.add_footprint(interval);
-            } else {
-                self.add_effect(interval, before, after);
-            }
-        }
-    }
-
-    fn add_new_waker(&mut self, interval: &Interval) {
-        if interval.phase != Phase::Poll {
-            return;
-        }
-        let scenario = self.oracle.scenario;
-        let is_replaced = matches!(
-            scenario.events[interval.event].action,
-            Action::Poll(_, Waker::New)
-        );
-        let is_cancellation = |it: &Ingredient| matches!(it, Ingredient::Cancellation(_));
-        if is_replaced || self.signature.ingredients.iter().any(is_cancellation) {
-            let family = Family::of(self.oracle.model.net(), scenario.op_of(interval.event));
-            if is_replaced
-                || (self.signature.ingredients).contains(&Ingredient::Cancellation(family))
-            {
-                self.add(Ingredient::NewWaker(family));
-            }
-        }
-    }
-
-    /// For a call whose own effect is not known.
-    fn add_footprint(&mut self, interval: &Interval) {
-        let net = self.oracle.model.net();
-        let op = self.oracle.scenario.op_of(interval.event);
-        let changes = footprint(net, op);
-        if changes.is_empty() && !net.ops[op].is_drop() {
-            self.add(Ingredient::Call(op));
-        }
-        (self.signature.ingredients).extend(changes.into_iter().map(Ingredient::Change));
-    }
-
-    /// For a call that nothing overlaps. To make or drop a handle or a future is no effect.
-    fn add_effect(&mut self, interval: &Interval, before: &Marking, after: &Marking) {
-        let activity = self.oracle.activity(interval);
-        let changes = before.changes_to(after);
-        let mut others = before.calls().iter().filter(|it| it.id != activity.call);
-        let is_polled = |marking: &Marking| marking.call(activity.call).is_some_and(|it| it.polled);
-        if !changes.is_empty() {
-            (self.signature.ingredients).extend(changes.iter().copied().map(Ingredient::Change));
-            self.signature.effects.push(changes);
-        } else if others.any(|call| after.call(call.id).is_some_and(|it| it.state != call.state)) {
-            self.add(Ingredient::MovesCalls);
-        } else if is_polled(before) && is_polled(after) {
-            self.add(Ingredient::Repoll);
-        } else if interval.phase == Phase::Invoke && before.handles().len() == after.handles().len()
-        {
-            self.add(Ingredient::Call(activity.op));
-        }
     }
 }

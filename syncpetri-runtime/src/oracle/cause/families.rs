@@ -1,0 +1,71 @@
+//! What an operation can do to the places, by which `send` and `try_send` are known to be alike.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use syncpetri_model::net::{Expr, Net, RuleKind, Stmt, Target};
+use syncpetri_model::{Drift, IndexVec, OpId, Value};
+
+/// The operations that make the same changes through the same kind of handle, known by the first of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Family(OpId);
+
+/// The family and the footprint of each operation of a net.
+pub(crate) struct Families {
+    families: IndexVec<OpId, Family>,
+    footprints: IndexVec<OpId, BTreeSet<Drift>>,
+}
+
+impl Families {
+    pub(crate) fn new(net: &Net) -> Self {
+        let footprints = IndexVec::from_iter(net.ops.indices().map(|op| footprint(net, op)));
+        let receiver = |op: OpId| net.ops[op].handle_params().next().map(|(_, kind, _)| kind);
+        let family = |op: OpId| {
+            let own: &BTreeSet<Drift> = &footprints[op];
+            // An operation that changes nothing is like no other.
+            let is_alike = |other: &OpId| {
+                !own.is_empty() && receiver(*other) == receiver(op) && footprints[*other] == *own
+            };
+            Family(net.ops.indices().find(is_alike).unwrap_or(op))
+        };
+        Self {
+            families: net.ops.indices().map(family).collect(),
+            footprints,
+        }
+    }
+
+    pub(super) fn of(&self, op: OpId) -> Family {
+        self.families[op]
+    }
+
+    /// The changes that its rules may make, unless it is cancelled.
+    pub(super) fn footprint(&self, op: OpId) -> &BTreeSet<Drift> {
+        &self.footprints[op]
+    }
+}
+
+fn footprint(net: &Net, op: OpId) -> BTreeSet<Drift> {
+    let hand_overs = net.ops[op].hand_overs.iter();
+    let mut changes = BTreeSet::from_iter(hand_overs.map(|it| Drift::Fewer(it.place)));
+    let states = net.states.iter().filter(|state| state.op == op);
+    let rules = states.flat_map(|state| &state.rules);
+    for stmt in rules
+        .filter(|rule| rule.kind != RuleKind::Cancel)
+        .flat_map(|rule| &rule.body)
+    {
+        stmt.walk(&mut |stmt| match stmt {
+            Stmt::Take { place, .. }
+            | Stmt::Assign(Target::Count(place), Expr::Lit(Value::Int(0))) => {
+                changes.insert(Drift::Fewer(*place));
+            }
+            Stmt::Put { place, .. } => {
+                changes.insert(Drift::More(*place));
+            }
+            Stmt::Assign(Target::Count(place), _) => {
+                changes.extend([Drift::More(*place), Drift::Fewer(*place)]);
+            }
+            _ => {}
+        });
+    }
+    changes
+}

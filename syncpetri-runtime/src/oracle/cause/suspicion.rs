@@ -1,0 +1,119 @@
+//! Causes that reach beyond one call, and what they predict of the others.
+//!
+//! If a count is off, every call that reads it answers wrongly. If nobody wakes a waiter, every call
+//! that owes it a wake-up fails. So another call is made in place of the one at fault, and if it passes
+//! where a cause predicts that it fails, that cause is ruled out.
+
+use std::collections::BTreeSet;
+
+use syncpetri_model::firing::{Activity, Phase, Progress};
+use syncpetri_model::{EventId, Marking, Model, OpId, Outcome, StateId, Value};
+
+use super::Cause;
+
+/// The causes of a failure that other calls may still contradict.
+#[derive(Clone, Debug)]
+pub(crate) struct Suspicion {
+    /// The event whose place they take,
+    pub(crate) event: EventId,
+    /// and the marking in which they begin.
+    pub(crate) marking: Marking,
+    hypotheses: Vec<(Cause, Hypothesis)>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Hypothesis {
+    /// The library is in this marking instead.
+    Marking(Marking),
+    /// This waiter is never woken when it is in this state, and the rule at this position is due.
+    Due(EventId, StateId, usize),
+}
+
+/// An id that no call of a scenario has.
+const STAND_IN: usize = u16::MAX as usize;
+
+impl Suspicion {
+    pub(super) fn new(
+        event: EventId,
+        marking: &Marking,
+        hypotheses: Vec<(Cause, Hypothesis)>,
+    ) -> Self {
+        Self {
+            event,
+            marking: marking.clone(),
+            hypotheses,
+        }
+    }
+
+    pub(crate) fn causes(&self) -> impl Iterator<Item = Cause> {
+        self.hypotheses.iter().map(|(cause, _)| cause.clone())
+    }
+
+    /// Rules out what predicts a failure of this call, if `passes`. That is asked only if it matters.
+    pub(crate) fn test(
+        &mut self,
+        model: &Model,
+        op: OpId,
+        args: &[Value],
+        passes: impl FnOnce() -> bool,
+    ) {
+        let right = ends(model, &self.marking, op, args);
+        let answers = BTreeSet::from_iter(right.iter().map(|(answer, _)| answer));
+        let predicts_failure = |hypothesis: &Hypothesis| match hypothesis {
+            Hypothesis::Marking(marking) => {
+                let predicted = ends(model, marking, op, args);
+                !predicted.is_empty() && predicted.iter().all(|(it, _)| !answers.contains(it))
+            }
+            Hypothesis::Due(waiter, state, rule) => right.iter().all(|(_, after)| {
+                let call = after.call(*waiter).filter(|call| call.state == *state);
+                call.is_some_and(|call| model.due_rule(after, call).ok() == Some(Some(*rule)))
+            }),
+        };
+        let mut hypotheses = self.hypotheses.iter();
+        if !right.is_empty() && hypotheses.any(|(_, it)| predicts_failure(it)) && passes() {
+            self.hypotheses.retain(|(_, it)| !predicts_failure(it));
+        }
+    }
+}
+
+/// What the call may return when it runs alone, or none where it may wait, with the marking then.
+fn ends(
+    model: &Model,
+    marking: &Marking,
+    op: OpId,
+    args: &[Value],
+) -> Vec<(Option<Outcome>, Marking)> {
+    let id = EventId::new(STAND_IN);
+    let can_wait = model.net().ops[op].can_wait();
+    let mut ends = Vec::new();
+    let mut seen = vec![marking.clone()];
+    let mut next = 0;
+    while let Some(marking) = seen.get(next).cloned() {
+        let phase = match marking.call(id) {
+            _ if !can_wait => Phase::Invoke,
+            None => Phase::Create,
+            Some(_) => Phase::Poll,
+        };
+        let activity = Activity {
+            call: id,
+            op,
+            args,
+            phase,
+            bindings: &[],
+            overlapped: false,
+        };
+        for found in model.moves(&marking, activity).unwrap_or_default() {
+            match found.progress {
+                Progress::Returned(outcome) => ends.push((Some(outcome), found.marking)),
+                _ if !seen.contains(&found.marking) => seen.push(found.marking),
+                _ => {}
+            }
+        }
+        let may_wait = |call| model.may_wait(&marking, call).unwrap_or(true);
+        if can_wait && marking.call(id).is_some_and(may_wait) {
+            ends.push((None, marking));
+        }
+        next += 1;
+    }
+    ends
+}

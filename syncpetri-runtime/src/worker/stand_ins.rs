@@ -1,0 +1,78 @@
+//! Makes other calls in place of the one at fault, to tell a fault of its own from one that they share.
+
+use std::collections::BTreeSet;
+
+use syncpetri_model::net::ParamKind;
+use syncpetri_model::scenario::{Action, Event, Task};
+use syncpetri_model::{EventId, Marking, Model, OpId, Value, Values};
+use syncpetri_synthesis::shrink::without_event;
+
+use super::Worker;
+use super::protocol::Case;
+use crate::oracle::{Cause, Suspicion};
+
+/// A number that no message of a scenario has.
+const NEW_MESSAGE: u32 = u16::MAX as u32;
+
+/// How many handles or values are tried for each parameter. The first number is often 0, which does nothing.
+const CHOICES: usize = 2;
+
+impl Worker {
+    /// The suspected causes that no other call contradicts.
+    pub(super) fn confirm(&self, case: &Case, mut suspicion: Suspicion) -> BTreeSet<Cause> {
+        let event = suspicion.event;
+        if case.scenario.events[event].task != Task::MAIN || self.loaded.adapter.is_none() {
+            return BTreeSet::new();
+        }
+        let model = &self.loaded.models[case.instance];
+        // A blocking call that fails as predicted would take this worker with it.
+        let ops = self.loaded.covered_ops();
+        for op in ops.filter(|op| !model.net().ops[*op].is_blocking()) {
+            let choices = (0..CHOICES).map(|it| arguments(model, &suspicion.marking, op, it));
+            let mut choices = Vec::from_iter(choices.flatten());
+            choices.dedup();
+            for args in choices {
+                let mut is_abandoned = false;
+                suspicion.test(model, op, &args, || {
+                    let call = Action::Call(op, args.clone());
+                    let report = ending_with(model, case, event, call).map(|it| self.run(&it));
+                    is_abandoned = report.as_ref().is_some_and(|it| it.abandoned);
+                    report.is_some_and(|it| it.finding().is_none())
+                });
+                if is_abandoned {
+                    return BTreeSet::new();
+                }
+            }
+        }
+        suspicion.causes().collect()
+    }
+}
+
+/// The case with `call` in place of `event` and what follows it, if that is a valid scenario.
+fn ending_with(model: &Model, case: &Case, event: EventId, call: Action) -> Option<Case> {
+    let mut scenario = case.scenario.clone();
+    scenario.events.truncate(event.index());
+    scenario.events.push(Event::new(Task::MAIN, call));
+    let scenario = without_event(model, &scenario, None).ok()?;
+    (scenario.events.len() == event.number()).then_some(Case {
+        scenario,
+        is_cached: false,
+        ..*case
+    })
+}
+
+/// For each parameter, the handle or value at position `choice`, or else the last.
+fn arguments(model: &Model, marking: &Marking, op: OpId, choice: usize) -> Option<Values> {
+    let argument = |kind: &ParamKind| match kind {
+        ParamKind::Handle(kind, _) => {
+            let handles = marking.handles().iter().filter(|it| it.kind == *kind);
+            Some(Value::Handle(handles.take(choice + 1).last()?.var))
+        }
+        ParamKind::Value(domain) => {
+            let mut pick = |count: u64| (choice as u64).min(count - 1);
+            model.sample(domain, &mut pick, &mut || NEW_MESSAGE).ok()?
+        }
+    };
+    let params = model.net().ops[op].params.iter();
+    params.map(|it| argument(&it.kind)).collect()
+}

@@ -1,0 +1,224 @@
+//! One `accept!` covers all that its bug does, and no other bug.
+//!
+//! Each suite here has some faults always on, and accepts one witness. So its own tests show that one is enough.
+
+use std::future::poll_fn;
+use std::sync::{Mutex, MutexGuard};
+use std::task::{Poll, Waker};
+
+use self::Fault::*;
+use crate::child;
+
+const FAULT: &str = "DESK_FAULT";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Fault {
+    CloseIsLost,
+    DiscardReopens,
+    AddIsSilent,
+    AddTwoIsSilent,
+    RefundIsSilent,
+    AddTwoAddsOne,
+    AddIsLostIfStocked,
+    AddIsTorn,
+}
+
+syncpetri::petri_net! {
+    net tickets<const START: usize> {
+        handle Desk = 1;
+        place Open = 1;
+        place Left = START;
+
+        op add(&Desk) { put Left; }
+        op add_two(&Desk) { put Left * 2; }
+        op refund(&Desk) { put Left; }
+        op discard(&Desk) { Left = 0; }
+        op close(&Desk) { Open = 0; }
+        op try_get(&Desk) {
+            Got { when Open > 0; take Left; }
+            Closed { when Open == 0; }
+            Empty { otherwise; }
+        }
+        async op get = try_get waits Empty;
+
+        probe left(&Desk) = Left;
+        probe is_closed(&Desk) = Open == 0;
+    }
+}
+
+pub struct Desk {
+    state: Mutex<State>,
+    start: usize,
+    known: &'static [Fault],
+}
+
+#[derive(Default)]
+struct State {
+    left: usize,
+    closed: bool,
+    waiters: Vec<Waker>,
+}
+
+impl Desk {
+    fn has(&self, fault: Fault) -> bool {
+        self.known.contains(&fault) || child::is_chosen(FAULT, fault)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    /// `silence` is the fault with which this caller wakes nobody.
+    fn give(&self, count: usize, silence: Fault) {
+        let mut state = self.lock();
+        state.left += count;
+        if !self.has(silence) {
+            state.waiters.drain(..).for_each(Waker::wake);
+        }
+    }
+
+    fn add(&self) {
+        if self.has(AddIsTorn) {
+            // It loses what others add in between.
+            let left = self.lock().left;
+            let mut state = self.lock();
+            state.left = state.left.min(left);
+        }
+        let is_lost = self.has(AddIsLostIfStocked) && self.start > 0;
+        self.give(usize::from(!is_lost), AddIsSilent);
+    }
+
+    fn discard(&self) {
+        let mut state = self.lock();
+        state.left = 0;
+        state.closed &= !self.has(DiscardReopens);
+    }
+
+    fn close(&self) {
+        if !self.has(CloseIsLost) {
+            let mut state = self.lock();
+            state.closed = true;
+            state.waiters.drain(..).for_each(Waker::wake);
+        }
+    }
+
+    /// Whether there was a ticket, or the desk is closed.
+    fn get(&self, waker: Option<&Waker>) -> Poll<bool> {
+        let mut state = self.lock();
+        if state.closed {
+            return Poll::Ready(false);
+        }
+        if state.left == 0 {
+            state.waiters.extend(waker.cloned());
+            return Poll::Pending;
+        }
+        state.left -= 1;
+        Poll::Ready(true)
+    }
+}
+
+macro_rules! suite {
+    (mod $name:ident on $engine:ident with $faults:expr; $($scenario:tt)*) => {
+        #[syncpetri::scenarios(model = tickets<{0, 1}>, budget = 400, engines = [$engine])]
+        mod $name {
+            use super::*;
+
+            fn new(start: usize) -> Desk {
+                let state = State { left: start, ..State::default() };
+                Desk { state: Mutex::new(state), start, known: &$faults }
+            }
+            fn add(desk: &Desk) {
+                desk.add();
+            }
+            fn add_two(desk: &Desk) {
+                desk.give(2 - usize::from(desk.has(AddTwoAddsOne)), AddTwoIsSilent);
+            }
+            fn refund(desk: &Desk) {
+                desk.give(1, RefundIsSilent);
+            }
+            fn discard(desk: &Desk) {
+                desk.discard();
+            }
+            fn close(desk: &Desk) {
+                desk.close();
+            }
+            fn try_get(desk: &Desk) -> TryGet {
+                match desk.get(None) {
+                    Poll::Ready(true) => TryGet::Got,
+                    Poll::Ready(false) => TryGet::Closed,
+                    Poll::Pending => TryGet::Empty,
+                }
+            }
+            fn get(desk: &Desk) -> impl Future<Output = Get> {
+                poll_fn(|cx| desk.get(Some(cx.waker())))
+                    .outcome(|got| if got { Get::Got } else { Get::Closed })
+            }
+            fn left(desk: &Desk) -> usize {
+                desk.lock().left
+            }
+            fn is_closed(desk: &Desk) -> bool {
+                desk.lock().closed
+            }
+
+            syncpetri::accept! { "known"; $($scenario)* }
+        }
+    };
+}
+
+suite! {
+    mod an_awaited_call_shows_a_broken_count on steps with [CloseIsLost];
+    scenario known for tickets<1> { close(desk); get(desk).await; }
+}
+
+suite! {
+    mod a_needed_call_counts_whatever_it_changes on steps with [DiscardReopens];
+    scenario known for tickets<0> { close(desk); discard(desk); is_closed(desk); }
+}
+
+suite! {
+    mod nobody_wakes on steps with [AddIsSilent, AddTwoIsSilent, RefundIsSilent];
+    scenario known for tickets<0> { let f = get(desk); poll f; add(desk); }
+}
+
+suite! {
+    mod one_call_does_not_wake on steps with [AddIsSilent];
+    scenario known for tickets<0> { let f = get(desk); poll f; add(desk); }
+}
+
+suite! {
+    mod on_the_larger_instance on steps with [AddIsLostIfStocked];
+    scenario known for tickets<1> { add(desk); left(desk); }
+}
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+suite! {
+    mod in_sequence on preempt with [AddTwoAddsOne];
+    scenario known for tickets<0> { add_two(desk); left(desk); }
+}
+
+/// The events of the shortest witness that a suite prints once it also has `fault`.
+fn reported(suite: &str, fault: Fault) -> String {
+    let tests = child::tests(&format!("{suite}::explore_"));
+    let output = tests.env(FAULT, &format!("{fault:?}")).fails();
+    output.blames_only_the_library();
+    output.witnesses()[0].join("; ")
+}
+
+#[test]
+fn two_calls_that_do_not_wake_are_two_bugs_if_a_third_does() {
+    let witness = reported("one_call_does_not_wake", RefundIsSilent);
+    assert!(witness.contains("refund(desk)"), "{witness}");
+}
+
+#[test]
+fn a_bug_of_a_large_instance_does_not_cover_one_that_a_small_one_has_too() {
+    let witness = reported("on_the_larger_instance", AddTwoAddsOne);
+    assert!(witness.starts_with("add_two(desk)"), "{witness}");
+}
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[test]
+fn a_bug_that_needs_no_race_does_not_cover_a_race_for_the_same_count() {
+    let witness = reported("in_sequence", AddIsTorn);
+    assert!(witness.contains("add(desk)"), "{witness}");
+}

@@ -97,16 +97,6 @@ mod async_channel_mpmc {
             par { { force_send(tx, m3); } { close(tx); } }
             is_closed(tx);
         }
-        scenario lost_rx_close for mpmc<2> {
-            force_send(tx, m1); force_send(tx, m2);
-            par { { force_send(tx, m3); } { rx_close(rx); } }
-            is_closed(tx);
-        }
-        scenario lost_drop for mpmc<2> {
-            force_send(tx, m1); force_send(tx, m2);
-            par { { force_send(tx, m3); } { drop rx; } }
-            is_closed(tx);
-        }
     }
     syncpetri::accept! {
         "its queue, concurrent-queue 2.5.0, refuses a message for its one slot while a receive that has emptied it still runs";

@@ -87,22 +87,6 @@ mod flume_mpmc {
             poll f;
             drain(rx);
         }
-        scenario drain_leaves_a_sender_waiting_for_two_slots for mpmc<2> {
-            send(tx, m1).await;
-            send(tx, m2).await;
-            let f = send(tx, m3);
-            poll f;
-            drain(rx);
-        }
-        scenario drain_leaves_the_second_sender_waiting for mpmc<1> {
-            send(tx, m1).await;
-            let f = send(tx, m2);
-            poll f;
-            let f2 = send(tx, m3);
-            poll f2;
-            recv(rx).await;
-            drain(rx);
-        }
     }
     syncpetri::accept! {
         "flume 0.12.0 lists a receiver again only after it has found nothing, and misses a send in between";

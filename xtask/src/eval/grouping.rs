@@ -1,72 +1,92 @@
-//! One bug, one finding: how many each seeded fault prints, and what an `accept!` of the first does.
+//! One bug, one finding: how many each seeded fault prints, and what an `accept!` of them covers and hides.
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use syncpetri_suite::{EXPLORATION_PARTS, env};
 
 use super::seeded;
-use crate::hunt::{Built, Method, Run};
+use crate::hunt::{Built, Finding, Method, Run};
 use crate::spread::Spread;
 use crate::{files, parallel};
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// Only accept these faults. Each is still paired with all others.
+    faults: Vec<String>,
     /// Leave out the runs with two faults.
     #[arg(long)]
     no_pairs: bool,
 }
 
+/// A fault, and what the suite prints for it, the shortest first.
+struct Found {
+    fault: String,
+    findings: Vec<Finding>,
+}
+
 pub fn main(options: &Options) -> Result<()> {
-    let built = Built::of_library(seeded::CRATE, Method::Whole, |_| Ok(()))?;
-    let mut found = Vec::new();
-    for fault in seeded::faults()? {
-        let (_, findings) = with(&fault).together(&built, "channel::explore_")?;
-        match findings.first() {
-            Some(first) => found.push((fault, findings.len(), first.witness.clone())),
-            None => println!("{fault} is not found"),
-        }
+    let faults = seeded::faults()?;
+    if let Some(unknown) = options.faults.iter().find(|it| !faults.contains(it)) {
+        bail!(
+            "there is no fault `{unknown}`; they are {}",
+            faults.join(", ")
+        );
     }
-    drop(built);
-    let witnesses = Vec::from_iter(found.iter().map(|(.., witness)| witness.as_str()));
-    let edit = |folder: &Path| add_accepting_suites(folder, &witnesses);
+    let is_chosen = |fault: &&String| options.faults.is_empty() || options.faults.contains(fault);
+    let found = find(faults.iter().filter(is_chosen))?;
+    let edit = |folder: &Path| add_accepting_suites(folder, &found);
     let built = Built::of_library(seeded::CRATE, Method::Whole, edit)?;
-    println!("| fault | findings | left after one `accept!` | other faults that it then hides |");
+    println!("| fault | findings | left after one `accept!` | hidden once all are accepted |");
     println!("|---|---|---|---|");
     let mut passing = 0;
     let mut pairs = 0;
     let mut hidden = 0;
-    for (number, (fault, findings, _)) in found.iter().enumerate() {
-        let suite = format!("accepts_{number}::");
-        let (passes, left) = with(fault).together(&built, &suite)?;
-        // Otherwise a failure would not show that the other fault is seen.
-        let others = found.iter().map(|(other, ..)| other);
-        let others = others.filter(|other| passes && *other != fault && !options.no_pairs);
-        let verdicts = parallel::map(others, |other| {
-            Ok((
-                other,
-                is_reported(&built, &suite, &format!("{fault},{other}"))?,
-            ))
-        })?;
-        let unseen = verdicts.iter().filter(|(_, is_reported)| !is_reported);
-        let unseen = Vec::from_iter(unseen.map(|(other, _)| other.as_str()));
-        println!(
-            "| {fault} | {findings} | {} | {} |",
-            left.len(),
-            unseen.join(", ")
-        );
+    for Found { fault, findings } in &found {
+        let run = |suite: &str| with(fault).together(&built, &format!("{suite}::"));
+        let (passes, left) = run(&suite_name(fault, 1))?;
         passing += usize::from(passes);
-        pairs += verdicts.len();
-        hidden += unseen.len();
+        let suite = suite_name(fault, findings.len());
+        let unseen = if options.no_pairs {
+            "not run".to_owned()
+        } else if findings.len() == 1 && passes || findings.len() > 1 && run(&suite)?.0 {
+            let unseen = hidden_by(fault, &faults, &built, &suite)?;
+            pairs += faults.len() - 1;
+            hidden += unseen.len();
+            unseen.join(", ")
+        } else {
+            // A failure would not show that the other fault is seen.
+            "not run, as the suite still fails".to_owned()
+        };
+        let findings = findings.len();
+        println!("| {fault} | {findings} | {} | {unseen} |", left.len());
     }
-    let findings = Spread::of(found.iter().map(|(_, findings, _)| *findings as f64));
+    let findings = Spread::of(found.iter().map(|it| it.findings.len() as f64));
     println!("\nfindings for a fault: {findings}");
     println!(
         "one `accept!` makes the suite pass for {passing} of {}",
         found.len()
     );
-    println!("with one of those accepted, the other is not reported in {hidden} of {pairs} pairs");
+    if !options.no_pairs {
+        println!("with one fault accepted, the other is not reported in {hidden} of {pairs} pairs");
+    }
     Ok(())
+}
+
+fn find<'a>(faults: impl Iterator<Item = &'a String>) -> Result<Vec<Found>> {
+    let built = Built::of_library(seeded::CRATE, Method::Whole, |_| Ok(()))?;
+    let mut found = Vec::new();
+    for fault in faults {
+        let (_, findings) = with(fault).together(&built, "channel::explore_")?;
+        findings.iter().for_each(|it| eprintln!("{fault}: {it}"));
+        if findings.is_empty() {
+            println!("{fault} is not found");
+        } else {
+            let fault = fault.clone();
+            found.push(Found { fault, findings });
+        }
+    }
+    Ok(found)
 }
 
 fn with(faults: &str) -> Run {
@@ -76,30 +96,49 @@ fn with(faults: &str) -> Run {
     }
 }
 
+/// The faults for which `suite` prints nothing when they are on together with the accepted one.
+fn hidden_by(accepted: &str, faults: &[String], built: &Built, suite: &str) -> Result<Vec<String>> {
+    let others = faults.iter().filter(|other| *other != accepted);
+    let hidden = parallel::map(others, |other| {
+        let is_reported = is_reported(built, suite, &format!("{accepted},{other}"))?;
+        Ok((!is_reported).then(|| other.clone()))
+    })?;
+    Ok(hidden.into_iter().flatten().collect())
+}
+
 fn is_reported(built: &Built, suite: &str, faults: &str) -> Result<bool> {
     let mut run = with(faults);
     run.env.push((env::FAIL_FAST, "1".to_owned()));
     for part in 1..=EXPLORATION_PARTS {
-        if !run
-            .together(built, &format!("{suite}explore_{part}"))?
-            .1
-            .is_empty()
-        {
+        let (_, findings) = run.together(built, &format!("{suite}::explore_{part}"))?;
+        if !findings.is_empty() {
             return Ok(true);
         }
     }
     Ok(false)
 }
 
-/// Copies the channel's suite once for each witness, which the copy accepts.
-fn add_accepting_suites(folder: &Path, witnesses: &[&str]) -> Result<()> {
+/// That of the suite which accepts the first `count` findings of `fault`.
+fn suite_name(fault: &str, count: usize) -> String {
+    format!("accepts_{count}_of_{}", fault.to_lowercase())
+}
+
+/// Copies the channel's suite for each fault: to accept its first finding, and to accept them all.
+fn add_accepting_suites(folder: &Path, found: &[Found]) -> Result<()> {
     let file = folder.join("src/tests/mod.rs");
     let mut source = files::read(&file)?;
     let start = source.find("#[syncpetri::scenarios");
     let suite = source[start.context("the channel has no suite")?..].to_owned();
-    for (number, witness) in witnesses.iter().enumerate() {
-        let head = format!("mod accepts_{number} {{ syncpetri::accept! {{ \"known\"; {witness} }}");
-        source += &suite.replace("mod channel {", &head);
+    for Found { fault, findings } in found {
+        let mut accepts = String::new();
+        for (count, finding) in (1..).zip(findings) {
+            let witness = (finding.witness).replacen("witness", &format!("known_{count}"), 1);
+            accepts += &format!("syncpetri::accept! {{ \"known\"; {witness} }}");
+            if count == 1 || count == findings.len() {
+                let head = format!("mod {} {{ {accepts}", suite_name(fault, count));
+                source += &suite.replace("mod channel {", &head);
+            }
+        }
     }
     files::write(&file, source)
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use syncpetri_model::firing::Phase;
 use syncpetri_model::scenario::{Action, Waker};
 use syncpetri_model::{Drift, HandleId, Marking, OpId};
+use syncpetri_suite::WakerMethod;
 
 use super::families::{Families, Family};
 use crate::oracle::Oracle;
@@ -40,6 +41,8 @@ pub(super) enum Ingredient {
     SeveralWaiters,
     Overlap,
     PanickingDestructor,
+    /// A waker calls the library from this method.
+    Reentry(WakerMethod),
 }
 
 /// Gathers the ingredients of a log, a segment at a time.

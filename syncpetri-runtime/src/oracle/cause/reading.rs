@@ -85,6 +85,7 @@ impl Reader<'_> {
             (Record::DestructorPanicked(..), _) => {
                 ingredients.need(Ingredient::PanickingDestructor);
             }
+            (Record::Reentered { method, .. }, _) => ingredients.need(Ingredient::Reentry(*method)),
             (Record::Crash(_, Crash::Died(death)), Mismatch::Death) => {
                 symptom.detail = Detail::Named(death.status.clone());
                 if let Some(op) = symptom.op.take() {

@@ -1,7 +1,7 @@
 //! The members of a net as written, before names are resolved.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use syncpetri_model::net::{BinaryOp, Passing, Pick};
+use syncpetri_model::net::{BinaryOp, End, Passing, Pick};
 
 use crate::parse::expr::Expr;
 use crate::scenario::ScenarioSyntax;
@@ -165,7 +165,7 @@ pub enum RuleKind {
 pub enum Stmt {
     When(Expr),
     Let(Ident, Expr),
-    Take(Arc),
+    Take(End, Arc),
     Put(Arc),
     /// The operator is that of `+=` or `-=`.
     Assign(Expr, Option<BinaryOp>, Expr),
@@ -275,7 +275,7 @@ impl Stmt {
     pub fn first_effect(body: &[Self]) -> Option<Span> {
         body.iter().find_map(|stmt| match stmt {
             Self::When(_) | Self::Let(..) => None,
-            Self::Take(arc) | Self::Put(arc) => Some(arc.place.span()),
+            Self::Take(_, arc) | Self::Put(arc) => Some(arc.place.span()),
             Self::Assign(target, ..) => Some(target.span),
             Self::Goto(goto) => Some(goto.state.span()),
             Self::Effect(name) => Some(name.span()),

@@ -35,7 +35,7 @@ pub fn items(plan: &Plan) -> TokenStream {
         quote! {
             #[cfg(#condition)]
             mod #module {
-                use {super::super as adapter, super::super::net, super::super::net::*};
+                use {super::adapter, super::super::net, super::super::net::*};
                 use ::syncpetri::{OutcomeExt as _, Run};
                 #import
                 ::core::include!(#file);
@@ -89,6 +89,10 @@ pub fn items(plan: &Plan) -> TokenStream {
             pub(super) fn canary() {
                 let flag = ::core::sync::atomic::AtomicBool::new(false);
                 ::core::hint::black_box(&flag).store(true, ::core::sync::atomic::Ordering::SeqCst);
+            }
+            // Rust 1.88 cannot import `super::super` under a name.
+            mod adapter {
+                pub(super) use super::super::*;
             }
             #(#modules)*
             #glue

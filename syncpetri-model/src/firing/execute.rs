@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Env, Fault};
 use crate::marking::{Call, Tokens};
-use crate::net::{Expr, Pattern, Pick, PlaceKind, Source, Stmt, Target};
+use crate::net::{End, Expr, Pattern, Pick, PlaceKind, Source, Stmt, Target};
 use crate::{EventId, LocalId, Marking, Model, PlaceId, StateId, Value, Values};
 
 /// A rule's statements, part of the way through.
@@ -117,10 +117,11 @@ impl<'a> Execution<'a> {
             Stmt::When(condition) => return self.env.truth(&condition.expr),
             Stmt::Take {
                 place,
+                end,
                 weight,
                 pattern,
                 ..
-            } => return self.take(*place, weight, pattern),
+            } => return self.take(*place, *end, weight, pattern),
             Stmt::If(condition, then, otherwise) => {
                 let chosen = if self.env.truth(condition)? {
                     then
@@ -161,6 +162,7 @@ impl<'a> Execution<'a> {
     fn take(
         &mut self,
         place: PlaceId,
+        end: End,
         weight: &Option<Expr>,
         pattern: &Pattern,
     ) -> Result<bool, Fault> {
@@ -178,10 +180,17 @@ impl<'a> Execution<'a> {
             }
             Tokens::Colored(tokens) => tokens,
         };
+        let first = match end {
+            End::Oldest => 0,
+            End::Newest => spare as usize,
+        };
         let taken = match weight {
-            Some(_) => Value::List(Arc::new(tokens.drain(..amount as usize).collect())),
+            Some(_) => {
+                let taken = tokens.drain(first..first + amount as usize);
+                Value::List(Arc::new(taken.collect()))
+            }
             None if from_bag => tokens.remove(self.choices.pick(tokens.len())),
-            None => tokens.remove(0),
+            None => tokens.remove(first),
         };
         self.matches(pattern, &taken)
     }

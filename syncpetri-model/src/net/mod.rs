@@ -13,7 +13,7 @@ pub use self::footprint::{Footprint, creation_matters};
 pub use self::op::{
     Class, Domain, HandOver, Op, OpKind, Param, ParamKind, Passing, Payload, State,
 };
-pub use self::rule::{Pattern, Pick, Rule, RuleKind, Stmt, Target, Yield};
+pub use self::rule::{End, Pattern, Pick, Rule, RuleKind, Stmt, Target, Yield};
 use crate::events::Scenario;
 use crate::{ColorId, ConstId, HandleId, OpId, PlaceId, StateId};
 

@@ -59,6 +59,8 @@ pub enum Stmt {
     Take {
         /// From where.
         place: PlaceId,
+        /// From which end, if it is a `fifo`.
+        end: End,
         /// How many, if not one. With a weight, the pattern matches the list of them.
         weight: Option<Expr>,
         /// What a colored token must match.
@@ -144,4 +146,13 @@ impl Stmt {
             _ => {}
         }
     }
+}
+
+/// An end of a `fifo`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum End {
+    /// Where tokens are usually taken.
+    Oldest,
+    /// Where they are put.
+    Newest,
 }

@@ -1,7 +1,9 @@
 //! Guards and effects.
 
 use proc_macro2::Ident;
-use syncpetri_model::net::{BinaryOp, Expr, Pattern, Pick, PlaceKind, Source, Stmt, Target, Type};
+use syncpetri_model::net::{
+    BinaryOp, End, Expr, Pattern, Pick, PlaceKind, Source, Stmt, Target, Type,
+};
 use syncpetri_model::{LocalId, PlaceId};
 
 use super::scope::Binding;
@@ -22,7 +24,7 @@ impl Lowerer<'_> {
                     lowered.extend(conjuncts.map(|it| self.condition(it).map(Stmt::When)));
                 }
                 ast::Stmt::Let(name, value) => lowered.push(self.name_value(name, value)),
-                ast::Stmt::Take(arc) => lowered.push(self.take(arc)),
+                ast::Stmt::Take(end, arc) => lowered.push(self.take(*end, arc)),
                 ast::Stmt::Put(arc) => lowered.push(self.put(arc)),
                 ast::Stmt::Assign(to, op, value) => lowered.push(self.assign(to, *op, value)),
                 ast::Stmt::If(test, then, other) => lowered.push(self.choose(test, then, other)),
@@ -221,17 +223,24 @@ impl Lowerer<'_> {
         })
     }
 
-    fn take(&mut self, arc: &ast::Arc) -> Checked<Stmt> {
+    fn take(&mut self, end: End, arc: &ast::Arc) -> Checked<Stmt> {
         let weight = self.weight(arc);
         let place = self.arc_place(arc);
         let matched = place.clone().and_then(|(place, color)| match color {
+            _ if end == End::Newest && !self.is_fifo(Source::Place(place)) => {
+                let message = format!("`{}` is not `fifo`, so it has no last", arc.place);
+                self.fail(arc.place.span(), message)
+            }
             Some(_) if arc.weight.is_some() && !self.is_fifo(Source::Place(place)) => {
                 self.fail(arc.place.span(), "a `bag` gives one token at a time")
             }
             Some(color) if arc.weight.is_some() => Ok(Type::List(Box::new(color))),
             color => Ok(color.unwrap_or(Type::Int)),
         });
-        let mut text = format!("take {}", arc.place);
+        let mut text = match end {
+            End::Oldest => format!("take {}", arc.place),
+            End::Newest => format!("take last {}", arc.place),
+        };
         text.extend(arc.token.iter().map(|token| format!("({token})")));
         text.extend(arc.weight.iter().map(|weight| format!(" * {weight}")));
         let pattern = match &arc.token {
@@ -240,6 +249,7 @@ impl Lowerer<'_> {
         };
         Ok(Stmt::Take {
             place: place?.0,
+            end,
             weight: weight?,
             pattern,
             text,

@@ -3,7 +3,7 @@
 use syn::parse::ParseStream;
 use syn::token::Paren;
 use syn::{Error, Result, Token};
-use syncpetri_model::net::{BinaryOp, Pick};
+use syncpetri_model::net::{BinaryOp, End, Pick};
 
 use super::expr::{binder, expr, operand};
 use super::{alternatives, braces, doc, eat, eat_word, name, next_word, optional_list};
@@ -76,7 +76,9 @@ fn simple_statement(input: ParseStream) -> Result<Stmt> {
     if eat_word(input, "when") {
         expr(input).map(Stmt::When)
     } else if eat_word(input, "take") {
-        arc(input).map(Stmt::Take)
+        let is_last = input.peek2(syn::Ident) && eat_word(input, "last");
+        let end = if is_last { End::Newest } else { End::Oldest };
+        Ok(Stmt::Take(end, arc(input)?))
     } else if eat_word(input, "put") {
         arc(input).map(Stmt::Put)
     } else if eat::<Token![let]>(input) {

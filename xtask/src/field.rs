@@ -41,7 +41,7 @@ struct Entry {
 pub fn main(options: &Options) -> Result<ExitCode> {
     let mut are_clean = true;
     for entry in selected(&options.crates)? {
-        let built = Suite::new(&entry.file, None)?.build_unchanged()?;
+        let built = Suite::new(&entry.file, None)?.build_unchanged(None)?;
         let command = || {
             let mut command = built.command();
             command.args(&entry.only);

@@ -77,9 +77,12 @@ impl Suite {
         Ok(names)
     }
 
-    /// Its tests as they stand, with the libraries that its crate names.
-    pub fn build_unchanged(&self) -> Result<Unchanged> {
-        let scratch = Scratch::of_crate(&self.package, Method::Whole)?;
+    /// Its tests as they stand, with the libraries that its crate names, but for `library`.
+    pub fn build_unchanged(&self, library: Option<&Library>) -> Result<Unchanged> {
+        let scratch = match library {
+            Some(library) => Scratch::with_library(&self.package, library, Method::Whole)?,
+            None => Scratch::of_crate(&self.package, Method::Whole)?,
+        };
         let attempt = Attempt::of(self.cargo(&scratch).env(env::REPLAY, ""))?;
         let binary = attempt.into_binary()?;
         Ok(Unchanged { scratch, binary })

@@ -12,8 +12,8 @@ use crate::hunt::{Built, Finding, Run};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Only this library.
-    library: Option<Library>,
+    /// Only this part of the study.
+    part: Option<Part>,
     /// How many of tokio's orderings to draw.
     #[arg(long, value_name = "N", default_value_t = 40)]
     sample: usize,
@@ -26,17 +26,25 @@ pub struct Options {
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Library {
+enum Part {
+    /// The seeded channel, beside plain loom.
     Channel,
+    /// tokio, judged by exploration.
     Tokio,
+    /// The same sample, judged by plain functions that keep data behind tokio's locks and cells.
+    TokioLocks,
 }
 
 pub fn main(options: &Options) -> Result<()> {
-    if options.library != Some(Library::Tokio) {
+    let is_wanted = |part| options.part.is_none_or(|wanted| wanted == part);
+    if is_wanted(Part::Channel) {
         channel::study()?;
     }
-    if options.library != Some(Library::Channel) {
-        tokio::study(options)?;
+    if is_wanted(Part::Tokio) {
+        tokio::Sample::draw(options)?.explore()?;
+    }
+    if is_wanted(Part::TokioLocks) {
+        tokio::Sample::draw(options)?.run_functions()?;
     }
     Ok(())
 }

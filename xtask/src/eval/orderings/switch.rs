@@ -101,6 +101,12 @@ impl Visit<'_> for Found {
         self.function = signature.ident.to_string();
     }
 
+    fn visit_item(&mut self, item: &syn::Item) {
+        let outer = self.function.clone();
+        syn::visit::visit_item(self, item);
+        self.function = outer;
+    }
+
     fn visit_expr_path(&mut self, expression: &syn::ExprPath) {
         let mut names = expression.path.segments.iter().rev().map(|it| &it.ident);
         let Some(name) = names.next() else { return };

@@ -13,6 +13,7 @@ mod findings;
 mod frees_messages;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod functions;
+mod grouping;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod litmus;
 mod mailbox;

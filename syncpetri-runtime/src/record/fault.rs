@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::log::Mark;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -11,6 +13,17 @@ pub(crate) struct MemoryFault {
     pub(crate) deeds: Vec<Deed>,
     /// A store and a read of it that would have ordered the accesses of a race, and on what condition.
     pub(crate) weak_link: Option<([Deed; 2], String)>,
+    /// The plain accesses of a race. Unlike its places, they are known without a backtrace.
+    pub(crate) sites: Vec<Site>,
+}
+
+/// What makes a plain access. It is the same in every worker of a test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) enum Site {
+    /// The instruction at this offset in the program.
+    Code(usize),
+    /// Any use of a message.
+    Message,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -56,6 +69,7 @@ impl MemoryFault {
             kind,
             deeds: Vec::new(),
             weak_link: None,
+            sites: Vec::new(),
         }
     }
 

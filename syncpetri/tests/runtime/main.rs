@@ -25,4 +25,6 @@ mod reentrant_wakers;
 mod settings;
 mod suites;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+mod two_races;
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod unsound;

@@ -13,8 +13,9 @@ use syncpetri_model::scenario::MAX_TASKS;
 
 use super::machine::{Point, is_task};
 use super::memory::{Action, Actor, Race, Step};
+use super::platform::start_of_program;
 use crate::record::Thread;
-use crate::record::fault::{Deed, FaultKind, MemoryFault, Party};
+use crate::record::fault::{Deed, FaultKind, MemoryFault, Party, Site};
 use crate::record::log::Mark;
 
 /// A report shows this many switches, and this many frames of each place.
@@ -88,6 +89,18 @@ impl Fault {
             Self::Heap(..) => FaultKind::OutOfBounds,
             Self::Leak(_) => FaultKind::Leak,
         }
+    }
+
+    fn sites(&self) -> Vec<Site> {
+        let Self::Race(race) = self else {
+            return Vec::new();
+        };
+        let site = |step: Step| match step.action {
+            Action::Plain(_, 0) => Some(Site::Message),
+            Action::Plain(_, code) => Some(Site::Code(code.wrapping_sub(start_of_program()))),
+            _ => None,
+        };
+        Vec::from_iter([race.earlier, race.later].into_iter().filter_map(site))
     }
 
     fn weak_link(&self) -> Option<(Step, Step)> {
@@ -173,6 +186,7 @@ impl Evidence {
         };
         MemoryFault {
             kind: fault.kind(),
+            sites: fault.sites(),
             deeds: fault.steps().iter().map(deed).collect(),
             weak_link: fault.weak_link().map(|(store, load)| {
                 let advice = advice(store.action, load.action).to_owned();

@@ -19,6 +19,7 @@ use self::families::Family;
 use self::ingredients::Ingredients;
 pub(crate) use self::suspicion::Suspicion;
 use super::Mismatch;
+use crate::record::fault::Site;
 
 /// How a scenario fails, why it may, and what it takes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,6 +81,8 @@ pub(crate) enum Cause {
     },
     /// The library panics on this line, or ends the process in this way.
     Ends(String),
+    /// This access is in a data race.
+    Races(Site),
     /// Any other failure, of these calls if one is to blame.
     Other(Mismatch, Option<Family>),
 }
@@ -128,6 +131,10 @@ impl Signature {
     /// Whether shrinking may go on from a scenario that fails as `smaller` does.
     pub(crate) fn is_kept_by(&self, smaller: &Self) -> bool {
         let (ours, theirs) = (&self.symptom, &smaller.symptom);
+        // Otherwise one race would shrink to any other that takes fewer calls.
+        if ours.mismatch == Mismatch::DataRace && self.causes.is_disjoint(&smaller.causes) {
+            return false;
+        }
         match (&ours.detail, &theirs.detail) {
             // What the net allows may depend on the calls that overlap, which are to go if they can.
             (

@@ -98,8 +98,14 @@ impl Reader<'_> {
                 }
             }
             // Either side of a race may come second.
-            (Record::Crash(..), Mismatch::DataRace) => {
-                self.signature.causes.clear();
+            (Record::Crash(_, crash), Mismatch::DataRace) => {
+                let sites = match crash {
+                    Crash::Memory(fault) => fault.sites.as_slice(),
+                    _ => &[],
+                };
+                self.signature.causes = sites.iter().copied().map(Cause::Races).collect();
+                // loom names no access, so a race that it has seen may be this one.
+                (self.signature.possible).insert(Cause::Other(Mismatch::DataRace, None));
                 self.suspicion = None;
                 self.blame_nobody();
             }

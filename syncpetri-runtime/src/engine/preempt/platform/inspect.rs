@@ -61,6 +61,11 @@ pub(super) static THREAD_LOCAL_IMAGE: LazyLock<(usize, &[u8], usize)> = LazyLock
     (super::fiber::thread_pointer() - own.start, image, own.len())
 });
 
+/// Where it has been loaded, which differs from process to process.
+pub(crate) fn start_of_program() -> usize {
+    program().0.dlpi_addr as usize
+}
+
 pub(super) fn end_of_program() -> usize {
     let (info, headers) = program();
     let ends = headers.iter().map(|it| it.p_vaddr + it.p_memsz);

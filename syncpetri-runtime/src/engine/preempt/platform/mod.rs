@@ -9,5 +9,5 @@ mod inspect;
 mod process;
 
 pub(crate) use self::hooks::OnMachine;
-pub(super) use self::inspect::{context_digest, has_hidden_fences, read_word};
+pub(super) use self::inspect::{context_digest, has_hidden_fences, read_word, start_of_program};
 pub(super) use self::process::{abandoned_fibers, execute};

@@ -69,14 +69,14 @@ pub(crate) enum Cause {
     DoesNotWake(OpId, Family),
     /// Their polls keep an old waker.
     OldWaker(Family),
-    /// These calls give an answer that no count explains. Classes and guards go by their text, which
-    /// the operations of a family share.
+    /// These calls give this answer: against this guard, or else for no reason that a count explains.
+    /// Classes and guards go by their text, which the operations of a family share.
     Answer {
         mismatch: Mismatch,
         family: Family,
         given: String,
         allowed: BTreeSet<String>,
-        false_guards: BTreeSet<String>,
+        false_guard: Option<String>,
     },
     /// The library panics on this line, or ends the process in this way.
     Ends(String),

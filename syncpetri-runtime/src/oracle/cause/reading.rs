@@ -118,9 +118,9 @@ impl Reader<'_> {
         let position = segment.intervals.iter().rposition(|it| it.event == event);
         let family = self.families.of(self.oracle.scenario.op_of(event));
         self.signature.overlapped = segment.intervals.len() > 1;
-        let answer = position.and_then(|it| self.read_answer(segment, from, it));
+        let answers = position.and_then(|it| self.read_answer(segment, from, it));
         let is_about_state =
-            answer.is_some() || matches!(mismatch, Mismatch::NotWoken | Mismatch::WronglyRefused);
+            answers.is_some() || matches!(mismatch, Mismatch::NotWoken | Mismatch::WronglyRefused);
         let drifted = || self.drifts_that_explain(segment, &from[0]);
         let drifted = is_about_state.then(drifted).unwrap_or_default();
         let [interval] = segment.intervals.as_slice() else {
@@ -130,8 +130,8 @@ impl Reader<'_> {
                 self.signature.causes.insert(Cause::Count(drift));
             }
             if is_about_state {
-                let cause = answer.unwrap_or(Cause::Other(mismatch, Some(family)));
-                self.signature.causes.insert(cause);
+                let causes = answers.unwrap_or(vec![Cause::Other(mismatch, Some(family))]);
+                self.signature.causes.extend(causes);
             }
             if mismatch == Mismatch::NotWoken {
                 self.read_lost_wake_up(segment, from, event);
@@ -149,15 +149,27 @@ impl Reader<'_> {
         if mismatch == Mismatch::NotWoken && !is_pending {
             return self.read_lost_wake_up(segment, from, event);
         }
-        if drifted.is_empty() {
-            return self.signature.causes.extend(answer);
-        }
+        // Where the guards hold, as a probe's do, only the count tells one wrong answer from another.
+        let is_against_guard = |it: &Cause| {
+            matches!(
+                it,
+                Cause::Answer {
+                    false_guard: Some(_),
+                    ..
+                }
+            )
+        };
+        let answers = answers.into_iter().flatten();
+        let answers = answers.filter(|it| drifted.is_empty() || is_against_guard(it));
+        self.signature.causes.extend(answers);
         let mut hypotheses = Vec::new();
         for (drift, marking) in drifted {
             self.signature.causes.insert(Cause::Misread(family, drift));
             hypotheses.push((Cause::Count(drift), Hypothesis::Marking(marking)));
         }
-        self.suspicion = Some(Suspicion::new(interval.event, &from[0], hypotheses));
+        if !hypotheses.is_empty() {
+            self.suspicion = Some(Suspicion::new(interval.event, &from[0], hypotheses));
+        }
     }
 
     /// Of calls that crash or hang together, any may be named.
@@ -217,13 +229,13 @@ impl Reader<'_> {
         }
     }
 
-    /// Completes the symptom if the call at `position` has returned, and gives its answer as a cause.
+    /// Completes the symptom if the call at `position` has returned, and gives a cause for each false guard.
     fn read_answer(
         &mut self,
         segment: &Segment,
         from: &[Marking],
         position: usize,
-    ) -> Option<Cause> {
+    ) -> Option<Vec<Cause>> {
         let interval = &segment.intervals[position];
         let (Ending::Returned(given), _) = interval.end.as_ref()? else {
             return None;
@@ -243,13 +255,19 @@ impl Reader<'_> {
         }
         let op = &self.oracle.model.net().ops[activity.op];
         let name = |class: ClassId| op.classes[class].name.clone();
-        Some(Cause::Answer {
+        let cause = |false_guard| Cause::Answer {
             mismatch: self.signature.symptom.mismatch,
             family: self.families.of(activity.op),
             given: name(given.class),
-            allowed: allowed.into_iter().map(name).collect(),
-            false_guards: BTreeSet::from_iter(unmet.iter().flatten().map(|it| it.text.to_owned())),
-        })
+            allowed: allowed.iter().copied().map(name).collect(),
+            false_guard,
+        };
+        let guards = unmet.iter().flatten().map(|it| Some(it.text.to_owned()));
+        let mut causes = Vec::from_iter(guards.map(cause));
+        if causes.is_empty() {
+            causes.push(cause(None));
+        }
+        Some(causes)
     }
 
     fn drifted(&self, marking: &Marking) -> Vec<(Drift, Marking)> {

@@ -158,8 +158,11 @@ impl Bug {
         let suite = Suite::new(&self.suite, Some(self.engine))?;
         let printed = |built: hunt::Built| -> Result<(bool, Vec<Finding>)> {
             let (passes, mut findings) = Run::default().together(&built, "::explore_")?;
+            for finding in &findings {
+                let label = if self.fits(finding) { "this" } else { "other" };
+                eprintln!("    {label}: {finding}");
+            }
             findings.retain(|finding| self.fits(finding));
-            findings.iter().for_each(|it| eprintln!("    {it}"));
             Ok((passes, findings))
         };
         let (_, findings) = printed(suite.build(&self.buggy)?)?;

@@ -20,7 +20,7 @@ impl Driver {
         self.runners(self.chosen_engines())
     }
 
-    /// The engines of a scenario that has a test, the coarsest first.
+    /// The engines of a scenario that has a test: the coarsest first, and one that is added for its wakers last.
     pub(super) fn entry_engines(&self, entry: &Entry) -> Vec<Runner<'_>> {
         let mut names = match entry.origin {
             // Whatever was chosen, it must be tried where it can fail.
@@ -44,8 +44,12 @@ impl Driver {
                 (name, _) => name,
             };
         }
-        names.extend(reenters.then_some(Steps));
-        self.runners(names)
+        let adds_steps = reenters && !names.contains(&Steps);
+        let mut runners = self.runners(names);
+        if adds_steps {
+            runners.extend(self.runners(vec![Steps]));
+        }
+        runners
     }
 
     fn chosen_engines(&self) -> Vec<EngineName> {

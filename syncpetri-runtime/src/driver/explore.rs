@@ -10,13 +10,14 @@ use std::time::{Duration, Instant};
 use syncpetri_model::OpId;
 use syncpetri_suite::EXPLORATION_PARTS;
 
+use super::Driver;
+use super::announced::Announced;
 use super::bugs::Bug;
 use super::groups::{self, Group};
 use super::process::Line;
 use super::runner::Runner;
 use super::settings::{self, Budget};
 use super::terminal::Progress;
-use super::{Driver, fail};
 use crate::oracle::{Mismatch, Signature, Symptom};
 use crate::record::log::Confinement;
 use crate::report::Report;
@@ -156,21 +157,23 @@ impl Explorer<'_> {
     /// Gives the totals so far, and whether there is nothing left to explore.
     fn run_leg(&mut self, runner: Runner<'_>, leg: &Leg) -> (Totals, bool) {
         let mut worker = self.in_haste(runner).start(Work::Explore(leg.clone()));
-        let mut running = None;
+        let mut running = Announced::default();
         let mut report = None;
         while let Some(line) = worker.next() {
             if line.is("Running") {
-                self.show_progress(runner, leg, &line);
-                running = Some(line);
+                running.case = Some(line);
                 report = None;
+                self.show_progress(runner, leg, &running);
+            } else if line.is("Covered") {
+                running.totals = Some(line);
             } else if line.is("Report") {
                 report = Some(line);
             } else {
                 match line.decode() {
                     Some(Reply::Explored(totals)) => return (totals, true),
                     Some(Reply::Failed(signature)) => {
-                        if self.is_worth_shrinking(&signature, running.as_ref()) {
-                            let (suspect, totals) = suspect(running.as_ref(), report.take(), None);
+                        if self.is_worth_shrinking(&signature, &running) {
+                            let (suspect, totals) = suspect(&running, report.take(), None);
                             self.follow_up(runner, suspect);
                             if self.part.stopped_early {
                                 return (totals, false);
@@ -182,7 +185,7 @@ impl Explorer<'_> {
                 }
             }
         }
-        let (suspect, mut totals) = suspect(running.as_ref(), report, worker.death());
+        let (suspect, mut totals) = suspect(&running, report, worker.death());
         // No safe program could have run it, so it is no finding, and the next leg makes no more like it.
         if let Evidence::Report(report) = &suspect.evidence
             && let Some(confinement) = report.finding().and_then(|it| it.confinement.as_ref())
@@ -195,7 +198,7 @@ impl Explorer<'_> {
         let is_new = match &suspect.evidence {
             Evidence::Report(report) => report
                 .finding()
-                .is_some_and(|it| self.is_worth_shrinking(&it.signature, running.as_ref())),
+                .is_some_and(|it| self.is_worth_shrinking(&it.signature, &running)),
             Evidence::Death(status) => {
                 self.is_due((Signature::of_death(status.clone()).symptom, false))
             }
@@ -218,11 +221,11 @@ impl Explorer<'_> {
         }
     }
 
-    fn show_progress(&mut self, runner: Runner<'_>, leg: &Leg, running: &Line) {
+    fn show_progress(&mut self, runner: Runner<'_>, leg: &Leg, running: &Announced) {
         let (suite, engine) = (&runner.loaded.manifest.name, runner.engine.name);
         let test = self.number + 1;
         self.progress.show(|| {
-            let (_, totals) = announced(Some(running));
+            let (_, totals) = running.decode();
             let done = match leg.time {
                 Some(_) => format!("{} scenarios", totals.scenarios),
                 None => format!("{}%", totals.spent * 100 / leg.budget),
@@ -232,9 +235,9 @@ impl Explorer<'_> {
     }
 
     /// Only shrinking can tell a known bug from a new one with the same symptom, so it goes on, ever less often.
-    fn is_worth_shrinking(&mut self, signature: &Signature, running: Option<&Line>) -> bool {
+    fn is_worth_shrinking(&mut self, signature: &Signature, running: &Announced) -> bool {
         let mut known = self.part.groups.iter().map(|group| &group.bug.identity);
-        let instance = running.and_then(Line::instance).unwrap_or_default();
+        let instance = running.instance();
         let is_known = known.any(|known| known.may_explain(signature, instance));
         self.is_due((signature.symptom.clone(), is_known))
     }
@@ -298,21 +301,9 @@ impl Explorer<'_> {
     }
 }
 
-/// The case and the totals of a [`Reply::Running`].
-fn announced(running: Option<&Line>) -> (Case, Totals) {
-    match running.and_then(Line::decode) {
-        Some(Reply::Running(announced)) => *announced,
-        _ => fail("a worker has ended before its first scenario".to_owned()),
-    }
-}
-
 /// The scenario that was running, and the totals with it.
-fn suspect(
-    running: Option<&Line>,
-    report: Option<Line>,
-    death: Option<String>,
-) -> (Suspect, Totals) {
-    let (case, mut totals) = announced(running);
+fn suspect(running: &Announced, report: Option<Line>, death: Option<String>) -> (Suspect, Totals) {
+    let (case, mut totals) = running.decode();
     let evidence = match report.and_then(|line| line.decode()) {
         Some(Reply::Report(report)) if death.is_none() => {
             totals.count(&case, &report);

@@ -3,6 +3,7 @@
 //! It reads the settings, has the twin built, hands jobs to workers, and groups and prints what they
 //! find. It runs no code of the library.
 
+mod announced;
 mod bugs;
 mod engines;
 mod exploration_test;

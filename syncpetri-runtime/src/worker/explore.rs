@@ -33,6 +33,7 @@ impl Worker {
         let mut sources = Vec::from_iter(models.iter().map(synthesizer).enumerate());
         let mut totals = leg.totals;
         let mut turn = leg.turn;
+        let mut sent = None;
         while totals.spent < leg.budget
             && totals.avoided / AVOIDED_PER_UNIT < leg.budget
             && !sources.is_empty()
@@ -63,18 +64,21 @@ impl Worker {
                 is_cached: false,
                 effort: Effort::Drawn,
             };
-            totals = self.run_drawn(case, totals);
+            if sent.replace(totals.extent()) != Some(totals.extent()) {
+                channel::send(&Reply::Covered(Box::new(totals.clone())));
+            }
+            self.run_drawn(case, &mut totals);
         }
         channel::send(&Reply::Explored(totals));
     }
 
-    fn run_drawn(&self, case: Case, totals: Totals) -> Totals {
-        let announcement = Reply::Running(Box::new((case, totals)));
+    fn run_drawn(&self, case: Case, totals: &mut Totals) {
+        let announcement = Reply::Running(Box::new((case, totals.counts())));
         channel::send(&announcement);
         let Reply::Running(announced) = announcement else {
             unreachable!("it has just been made")
         };
-        let (case, mut totals) = *announced;
+        let (case, _) = *announced;
         let mut trial = self.loaded.trial(self.engine, &case);
         let ops = self.loaded.net().ops.indices();
         trial.unsuccessful =
@@ -89,7 +93,6 @@ impl Worker {
             channel::send(&Reply::Failed(signature));
             let _ = self.lines.recv();
         }
-        totals
     }
 }
 

@@ -131,12 +131,18 @@ pub(crate) struct Totals {
     pub(crate) coverage: Coverage,
 }
 
+/// The scenarios, executions, spent budget and avoided scenarios of some [`Totals`].
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Counts([usize; 4]);
+
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Reply {
     /// What is printed from here on is the library's.
     Started,
     /// Exploration is about to run this, so that its death has a witness.
-    Running(Box<(Case, Totals)>),
+    Running(Box<(Case, Counts)>),
+    /// Its totals so far. They are sent only when more than their counts has changed.
+    Covered(Box<Totals>),
     /// How the running scenario came out. Exploration and shrinking send it only for a failure.
     Report(Box<Report>),
     /// Exploration has met this, and goes on when the driver sends a line.
@@ -174,6 +180,31 @@ impl Limits {
 }
 
 impl Totals {
+    pub(crate) fn counts(&self) -> Counts {
+        Counts([self.scenarios, self.executions, self.spent, self.avoided])
+    }
+
+    pub(crate) fn set_counts(&mut self, counts: Counts) {
+        [self.scenarios, self.executions, self.spent, self.avoided] = counts.0;
+    }
+
+    /// A value that changes with all else, since that only grows.
+    pub(crate) fn extent(&self) -> (usize, Option<Granularity>) {
+        let Coverage {
+            broken,
+            cancelled,
+            orders,
+        } = &self.coverage;
+        let sizes = [
+            self.too_large + self.diverged,
+            usize::from(self.preemptible) + usize::from(self.raced),
+            self.instances.len() + self.ops.len() + self.cases.len(),
+            self.missed.values().sum(),
+            broken.len() + cancelled.len() + orders.len(),
+        ];
+        (sizes.iter().sum(), self.coarsest)
+    }
+
     pub(crate) fn count(&mut self, case: &Case, report: &Report) {
         self.count_unfinished(case, report.executions);
         if report.is_cut_short() && report.diverged {

@@ -22,11 +22,20 @@ crate::petri_net! {
             step { otherwise; put Arrived; goto Waiting; }
             // A cancelled call may still count, and may have been the leader.
             state Waiting { cancel {} cancel { take Arrived; } }
+            // The library may wake those that it has released one after another.
             state Released(round: usize) {
+                auto { when Turn == 0; goto Turn(round); }
+                may step { goto Turn(round); }
+                cancel { goto Turn(round); }
+            }
+            state Turn(round: usize) {
                 Leader { take Unled(round); }
-                Follower { when !Unled.any(|r| r == round) || Released.count(|w| w.round == round) > 1; }
+                Follower {
+                    let others = Released.count(|w| w.round == round) + Turn.count(|w| w.round == round) - 1;
+                    when others > 0 || !Unled.any(|r| r == round);
+                }
                 cancel { take Unled(round); }
-                cancel { when !Unled.any(|r| r == round) || Released.count(|w| w.round == round) > 1; }
+                cancel {}
             }
         }
         blocking op blocking_wait = wait;

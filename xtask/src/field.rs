@@ -58,6 +58,7 @@ fn selected(crates: &[String]) -> Result<Vec<Entry>> {
     let text = files::read(&workspace::root().join("xtask/field.toml"))?;
     let mut entries = toml::from_str::<Field>(&text)?.suite;
     let mut known = Vec::from_iter(entries.iter().map(|entry| entry.library.clone()));
+    known.sort();
     known.dedup();
     if let Some(name) = crates.iter().find(|name| !known.contains(name)) {
         bail!(

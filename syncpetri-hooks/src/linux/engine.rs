@@ -15,6 +15,8 @@ pub trait Engine: Sync {
     fn atomic(&self, atomic: &Atomic, act: &mut dyn FnMut() -> (u128, u128)) -> u128;
     /// A fence.
     fn fence(&self, order: Order);
+    /// A `SeqCst` fence in every thread at once.
+    fn fence_all(&self);
     /// A fence that binds only the compiler.
     fn compiler_fence(&self, order: Order);
     /// An access is about to be made, by the instruction before `caller`.

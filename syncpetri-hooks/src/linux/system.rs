@@ -67,6 +67,12 @@ pub(super) fn duration(time: &timespec) -> Duration {
     Duration::from_secs(time.tv_sec.max(0) as u64) + Duration::from_nanos(time.tv_nsec as u64)
 }
 
+/// The commands of `membarrier` that fence other threads. The rest ask, or register.
+const MEMBARRIER_FENCES: c_int = libc::MEMBARRIER_CMD_GLOBAL
+    | libc::MEMBARRIER_CMD_GLOBAL_EXPEDITED
+    | libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED
+    | libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE;
+
 /// Makes a system call, or has the engine stand in for it. An error comes back negated.
 ///
 /// # Safety
@@ -95,6 +101,10 @@ pub(super) unsafe fn call(number: c_long, args: [usize; 6]) -> c_long {
             libc::SYS_getrandom if second > 0 => {
                 let bytes = std::slice::from_raw_parts_mut(first as *mut u8, second);
                 enter(|engine| engine.random(bytes)).map(|()| second as c_long)
+            }
+            libc::SYS_membarrier if first as c_int & MEMBARRIER_FENCES != 0 => {
+                enter(|engine| engine.fence_all());
+                None
             }
             libc::SYS_epoll_wait | libc::SYS_epoll_pwait if fourth as c_int != 0 => {
                 unless_ready("`epoll_wait`", real(number, &[first, second, third]))

@@ -1,8 +1,26 @@
 //! The cell that is written once.
 
 crate::petri_net! {
+    // A call that has had to wait for another's initialiser may be handed the next turn.
+    schema initialises {
+        $name($params) { $first } => {
+            async op $name($params) {
+                Got(Value[0]) { when Value > 0; }
+                $first
+                may step { when Value == 0; goto Waiting; }
+                state Waiting {
+                    auto { when Turn == 0; goto Turn; }
+                    may step { goto Turn; }
+                    Got(Value[0]) { when Value > 0; }
+                }
+                state Turn { Got(Value[0]) { when Value > 0; } $first }
+            }
+        }
+    }
+
     /// A cell that starts empty, such as `std::sync::OnceLock` or `tokio::sync::OnceCell`. Each step
-    /// returns a clone of the value that its method lends, and each initialiser returns `m` at once.
+    /// returns a clone of the value that its method lends, and each initialiser returns at once.
+    /// In the `*_async` calls it is a future.
     pub net once {
         color Msg: fresh + Clone;
 
@@ -15,20 +33,16 @@ crate::petri_net! {
             Taken(m) { otherwise; }
             // For a cell that does not wait for a rival, and says so.
             contended Initializing(m) {}
+            may Initializing(m) { when Value == 0 && Turn > 0; }
         }
         op get_or_init(&Cell, m: Msg) {
             Got(m) { when Value == 0; put Value(m); }
             Got(Value[0]) { otherwise; }
         }
-        /// The same, with a future for an initialiser.
-        async op get_or_init_async(&Cell, m: Msg) {
-            Got(m) { when Value == 0; put Value(m); }
-            Got(Value[0]) { otherwise; }
-        }
+        initialises get_or_init_async(&Cell, m: Msg) { Got(m) { otherwise; put Value(m); } }
         /// `get_or_try_init`, with an initialiser that fails.
         op get_or_fail(&Cell) { Got(Value[0]) { when Value > 0; } Failed { otherwise; } }
-        /// The same, with a future for an initialiser.
-        async op get_or_fail_async(&Cell) { Got(Value[0]) { when Value > 0; } Failed { otherwise; } }
+        initialises get_or_fail_async(&Cell) { Failed { otherwise; } }
         async op wait(&Cell) { Got(Value[0]) { when Value > 0; } }
         blocking op blocking_wait = wait;
         op take(&mut Cell) { Got(m) { take Value(m); } Empty { otherwise; } }

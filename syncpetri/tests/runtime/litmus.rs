@@ -83,6 +83,31 @@ fn store_buffering(store: Ordering, load: Ordering, between: Ordering) {
     );
 }
 
+/// The same, where one side has only a compiler fence, and the other has the kernel fence every thread.
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[syncpetri::test]
+fn store_buffering_with_membarrier() {
+    unsafe extern "C" {
+        fn syscall(number: i64, ...) -> i64;
+    }
+    // SAFETY: `membarrier` takes no pointer.
+    let membarrier = |command: i32| unsafe { syscall(324, command, 0, 0) };
+    let [register, expedited] = [16, 8];
+    membarrier(register);
+    let [x, y] = atomics();
+    let light = || {
+        x.store(1, Relaxed);
+        std::sync::atomic::compiler_fence(SeqCst);
+        y.load(Relaxed)
+    };
+    let heavy = || {
+        y.store(1, Relaxed);
+        membarrier(expedited);
+        x.load(Relaxed)
+    };
+    assert_ne!(both(light, heavy), (0, 0));
+}
+
 /// Two readers see two independent writes in opposite orders.
 fn iriw(store: Ordering, load: Ordering) {
     let [x, y] = atomics();

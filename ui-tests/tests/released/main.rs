@@ -2,5 +2,6 @@
 
 mod contention;
 mod language;
+mod stack;
 mod stock_nets;
 mod suite;

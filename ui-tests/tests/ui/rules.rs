@@ -16,6 +16,7 @@ syncpetri::petri_net! {
         }
         op wake(&Lock) { for w in first Queue { put Free; } }
         op reset(&Lock) { for w in Queue { w.goto New; put Free * w.got; } }
+        op newest(&Lock) { Got { take last Free; } Busy { otherwise; } }
     }
 }
 

@@ -177,6 +177,13 @@ impl Execution {
         }
     }
 
+    pub(crate) fn fence_all(&mut self) {
+        if self.tracks() {
+            self.machine.touch(Footprint::EVERYTHING);
+            self.memory.fence_all(self.active);
+        }
+    }
+
     /// On x86 a `SeqCst` update is a full fence, and crossbeam-epoch marks its reliance on that so.
     pub(crate) fn compiler_fence(&mut self, order: Order) {
         if order == Order::SeqCst && self.recent.is_seq_cst_update {

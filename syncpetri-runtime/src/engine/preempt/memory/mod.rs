@@ -136,6 +136,14 @@ impl Memory {
         }
     }
 
+    /// `caller` has each thread run a full fence where it stands, between two of its own.
+    pub(super) fn fence_all(&mut self, caller: Thread) {
+        let all = (0..self.threads.len()).map(Thread);
+        for thread in [caller].into_iter().chain(all).chain([caller]) {
+            self.fence(thread, Order::SeqCst);
+        }
+    }
+
     /// An access of any sort. An atomic one also needs [`read`](Self::read) or [`write`](Self::write).
     #[inline(always)]
     pub(super) fn access(&mut self, range: Range<usize>, step: Step) -> Result<(), Race> {

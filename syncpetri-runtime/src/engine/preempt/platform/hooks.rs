@@ -201,6 +201,10 @@ impl Engine for OnMachine {
         for_library(|context| context.with(|execution| execution.fence(order)));
     }
 
+    fn fence_all(&self) {
+        for_library(|context| context.with(Execution::fence_all));
+    }
+
     fn compiler_fence(&self, order: Order) {
         for_library(|context| context.with(|execution| execution.compiler_fence(order)));
     }

@@ -1,4 +1,4 @@
-//! A work-stealing deque, on the stock net.
+//! crossbeam's work-stealing deque, on the stock net.
 
 #[syncpetri::scenarios(model = syncpetri::nets::deque<{0, 1}>)]
 mod crossbeam_worker {

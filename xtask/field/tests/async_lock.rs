@@ -112,6 +112,30 @@ mod async_lock_rwlock {
             let upgradable = downgrade_to_upgradable(writer);
         }
     }
+    syncpetri::accept! {
+        "the same, seen once a writer that waited too has gone";
+        scenario reader_sleeps_behind_a_writer {
+            let Locked(writer) = try_write(lock);
+            let f = read(lock);
+            poll f;
+            let rival = write(lock);
+            poll rival;
+            let upgradable = downgrade_to_upgradable(writer);
+            drop rival;
+        }
+    }
+    syncpetri::accept! {
+        "the same, seen once an upgradable reader that waited too has gone";
+        scenario reader_sleeps_behind_an_upgradable_one {
+            let Locked(writer) = try_write(lock);
+            let f = read(lock);
+            poll f;
+            let rival = upgradable_read(lock);
+            poll rival;
+            let upgradable = downgrade_to_upgradable(writer);
+            drop rival;
+        }
+    }
 }
 
 #[test]

@@ -26,7 +26,7 @@ use crate::worker::protocol::{Case, Leg, Reply, Totals, Work};
 const MAX_GROUPS: usize = 64;
 /// Once so many workers have been lost on one engine, the witnesses that end them are avoided,
 const AVOID_AFTER: u64 = 24;
-/// and after so many it stops.
+/// and after so many it stops, if it has failed anyway.
 const MAX_LEGS: u64 = 96;
 /// So many failures with one symptom are shrunk before that becomes ever rarer: if a known bug may
 /// explain them, and if none does.
@@ -131,8 +131,8 @@ impl Explorer<'_> {
             };
             let is_over;
             (totals, is_over) = self.run_leg(runner, &leg);
-            let has_findings = !self.part.groups.is_empty();
-            self.part.stopped_early |= !is_over && has_findings && legs >= MAX_LEGS;
+            let has_failed = self.part.groups.iter().any(|it| it.accepted.is_none());
+            self.part.stopped_early |= !is_over && has_failed && legs >= MAX_LEGS;
             if is_over || self.part.stopped_early {
                 break;
             }

@@ -177,7 +177,17 @@ impl Driver {
         }
         let mut entries = self.loaded.manifest.entries.iter();
         entries.find(|entry| matches!(entry.origin, Origin::Accepted(_)))?;
-        self.acceptance(&self.examine(runner, &bug.case)?)
+        let accepted = self.acceptance(&self.examine(runner, &bug.case)?);
+        if accepted.is_some() || self.missing_step(&bug.case.scenario).is_some() {
+            return accepted;
+        }
+        // Only a witness shows what the failure takes. The scenario may have a race that it does not.
+        let interpreted = Case {
+            is_cached: false,
+            ..bug.case.clone()
+        };
+        let witness = runner.shrink(&interpreted, &bug.identity.signature);
+        self.acceptance(&self.examine(runner, &witness)?)
     }
 
     fn conclude_scenario(&self, entry: &Entry, groups: &[Group], totals: &[Totals]) {

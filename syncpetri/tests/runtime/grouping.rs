@@ -118,7 +118,7 @@ impl Desk {
 }
 
 macro_rules! suite {
-    (mod $name:ident on $engine:ident with $faults:expr; $($scenario:tt)*) => {
+    (mod $name:ident on $engine:ident with $faults:expr; $($item:item)*) => {
         #[syncpetri::scenarios(model = tickets<{0, 1}>, budget = 400, engines = [$engine])]
         mod $name {
             use super::*;
@@ -160,40 +160,62 @@ macro_rules! suite {
                 desk.lock().closed
             }
 
-            syncpetri::accept! { "known"; $($scenario)* }
+            $($item)*
         }
     };
 }
 
 suite! {
     mod an_awaited_call_shows_a_broken_count on steps with [CloseIsLost];
-    scenario known for tickets<1> { close(desk); get(desk).await; }
+    syncpetri::accept! {
+        "known";
+        scenario known for tickets<1> { close(desk); get(desk).await; }
+    }
+    // A written scenario is covered too, though it has a race that the bug does not need.
+    syncpetri::scenario! {
+        scenario in_a_race { par { { close(desk); } { add(desk); } } is_closed(desk); }
+    }
 }
 
 suite! {
     mod a_needed_call_counts_whatever_it_changes on steps with [DiscardReopens];
-    scenario known for tickets<0> { close(desk); discard(desk); is_closed(desk); }
+    syncpetri::accept! {
+        "known";
+        scenario known for tickets<0> { close(desk); discard(desk); is_closed(desk); }
+    }
 }
 
 suite! {
     mod nobody_wakes on steps with [AddIsSilent, AddTwoIsSilent, RefundIsSilent];
-    scenario known for tickets<0> { let f = get(desk); poll f; add(desk); }
+    syncpetri::accept! {
+        "known";
+        scenario known for tickets<0> { let f = get(desk); poll f; add(desk); }
+    }
 }
 
 suite! {
     mod one_call_does_not_wake on steps with [AddIsSilent];
-    scenario known for tickets<0> { let f = get(desk); poll f; add(desk); }
+    syncpetri::accept! {
+        "known";
+        scenario known for tickets<0> { let f = get(desk); poll f; add(desk); }
+    }
 }
 
 suite! {
     mod on_the_larger_instance on steps with [AddIsLostIfStocked];
-    scenario known for tickets<1> { add(desk); left(desk); }
+    syncpetri::accept! {
+        "known";
+        scenario known for tickets<1> { add(desk); left(desk); }
+    }
 }
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 suite! {
     mod in_sequence on preempt with [AddTwoAddsOne];
-    scenario known for tickets<0> { add_two(desk); left(desk); }
+    syncpetri::accept! {
+        "known";
+        scenario known for tickets<0> { add_two(desk); left(desk); }
+    }
 }
 
 /// The events of the shortest witness that a suite prints once it also has `fault`.

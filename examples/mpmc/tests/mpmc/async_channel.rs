@@ -104,5 +104,9 @@ mod async_channel_mpmc {
             try_send(tx, m1);
             par { { try_recv(rx); } { try_recv(rx); try_send(tx, m2); } }
         }
+        scenario empty_and_full_under_recv for mpmc<1> {
+            try_send(tx, m1);
+            par { { try_recv(rx); try_send(tx, m2); } { recv(rx).await; } }
+        }
     }
 }

@@ -173,6 +173,8 @@ impl Glue<'_> {
                 quote_spanned!(span=> Produced<'what_the_net_borrows>),
             ),
         };
+        // With the step's span, it would be another variable if a macro of the user's wrote the step.
+        let ops = quote!(ops);
         quote_spanned! {span=>
             #[cfg(#condition)]
             {
@@ -180,7 +182,7 @@ impl Glue<'_> {
                     #(let #names = #args;)*
                     #body
                 }
-                ops.push((#op_name, Step::#variant(step)));
+                #ops.push((#op_name, Step::#variant(step)));
             }
         }
     }

@@ -95,3 +95,27 @@ suite! {
         }
     }
 }
+
+/// Part of the adapter is written here, and part by the macro's caller.
+macro_rules! with_a_bell {
+    ($($step:item)*) => {
+        #[syncpetri::scenarios(model = post<1>, budget = 16, engines = [steps])]
+        mod written_by_two {
+            use crate::mailbox::Mailbox;
+
+            fn new(capacity: usize) -> Mailbox {
+                Mailbox::new(capacity, |_| false)
+            }
+            fn ring(mb: &Mailbox) {
+                mb.ring();
+            }
+            $($step)*
+        }
+    };
+}
+
+with_a_bell! {
+    fn free(mb: &Mailbox) -> usize {
+        mb.free()
+    }
+}

@@ -24,6 +24,9 @@ pub(crate) const SPARED_FLAGS: &[&str] = &[
     "-Cdebug-assertions=off",
     "-Coverflow-checks=off",
     "-Ccodegen-units=1",
+    "-Cno-vectorize-loops",
+    "-Cno-vectorize-slp",
+    "-Cllvm-args=-unroll-runtime=false",
 ];
 
 /// For every other package, on top of the user's profile.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::marking::{LiveHandle, Tokens};
-use crate::{HandleId, Marking, PlaceId, VarId};
+use crate::{HandleId, Marking, PlaceId, SortShort, VarId};
 
 /// A count is tried up to this far from the right one, and at zero.
 const REACH: i64 = 3;
@@ -73,7 +73,7 @@ impl Marking {
                 changes.push(Drift::Fields(handle.kind));
             }
         }
-        changes.sort_unstable();
+        changes.sort_short();
         changes.dedup();
         changes
     }

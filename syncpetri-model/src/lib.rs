@@ -13,6 +13,7 @@ pub mod marking;
 pub mod net;
 pub mod replay;
 pub mod scenario;
+mod sort;
 mod value;
 
 pub use index_vec::IndexVec;
@@ -23,4 +24,5 @@ pub use self::ids::{
     ClassId, ColorId, ConstId, EventId, HandleId, LocalId, OpId, PlaceId, StateId, VarId,
 };
 pub use self::marking::Marking;
+pub use self::sort::SortShort;
 pub use self::value::{Outcome, Value, Values};

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::{Env, Fault};
 use crate::marking::{Call, Tokens};
 use crate::net::{End, Expr, Pattern, Pick, PlaceKind, Source, Stmt, Target};
-use crate::{EventId, LocalId, Marking, Model, PlaceId, StateId, Value, Values};
+use crate::{EventId, LocalId, Marking, Model, PlaceId, SortShort, StateId, Value, Values};
 
 /// A rule's statements, part of the way through.
 pub(super) struct Execution<'a> {
@@ -234,7 +234,7 @@ impl<'a> Execution<'a> {
             (Tokens::Colored(tokens), Some(token)) => {
                 tokens.extend(std::iter::repeat_n(token, amount as usize));
                 if into_bag {
-                    tokens.sort();
+                    tokens.sort_short();
                 }
             }
             (Tokens::Colored(_), None) => return Err(Fault::Type),
@@ -298,7 +298,7 @@ impl<'a> Execution<'a> {
                     .map(|member| (member, &body[..])),
             );
         }
-        visits.sort_by_key(|(member, _)| match member {
+        visits.sort_short_by_key(|(member, _)| match member {
             Value::Call(id) => Some((marking.queue.iter().position(|queued| queued == id), *id)),
             _ => None,
         });

@@ -8,7 +8,7 @@ use super::auto::autos_of;
 use super::{Env, Fault};
 use crate::marking::{LiveHandle, Tokens};
 use crate::net::{Domain, Expr, Invariant, Net, PlaceKind};
-use crate::{ConstId, Marking, StateId, Value, VarId};
+use crate::{ConstId, Marking, SortShort, StateId, Value, VarId};
 
 /// An instance of a net, ready to fire.
 #[derive(Clone, Debug)]
@@ -120,7 +120,7 @@ impl Model {
                 PlaceKind::Fifo(_, tokens) => Tokens::Colored(constants(tokens)?),
                 PlaceKind::Bag(_, tokens) => {
                     let mut tokens = constants(tokens)?;
-                    tokens.sort();
+                    tokens.sort_short();
                     Tokens::Colored(tokens)
                 }
             });

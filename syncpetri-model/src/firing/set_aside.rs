@@ -15,7 +15,7 @@ use index_vec::IndexVec;
 use super::{Activity, Fault, Moves, Progress};
 use crate::marking::Tokens;
 use crate::net::{Net, PlaceKind};
-use crate::{EventId, Marking, Model, Outcome, PlaceId, Value};
+use crate::{EventId, Marking, Model, Outcome, PlaceId, SortShort, Value};
 
 /// Tokens that the library may have set aside for waiters.
 #[derive(Default)]
@@ -45,7 +45,7 @@ impl SetAside {
                 (Tokens::Colored(tokens), Tokens::Colored(hidden)) => {
                     tokens.splice(0..0, hidden.iter().cloned());
                     if matches!(net.places[*place].kind, PlaceKind::Bag(..)) {
-                        tokens.sort();
+                        tokens.sort_short();
                     }
                 }
                 (tokens, _) => {

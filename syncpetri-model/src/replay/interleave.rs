@@ -9,7 +9,7 @@ use super::{Facts, Refusal, ReplayError};
 use crate::firing::{Activity, Move, Moves, Phase, Progress};
 use crate::net::{Class, Op, RuleKind, Source};
 use crate::scenario::{Action, MAX_TASKS, Scenario, VarKind};
-use crate::{EventId, Marking, Model, Outcome, VarId};
+use crate::{EventId, Marking, Model, Outcome, SortShort, VarId};
 
 /// The most states of one stretch.
 const STATE_LIMIT: usize = 50_000;
@@ -96,7 +96,7 @@ pub(super) fn play(
         }
     }
     for facts in &mut search.played.facts {
-        facts.outcomes.sort();
+        facts.outcomes.sort_short();
         facts.outcomes.dedup();
     }
     Ok(search.played)
@@ -324,7 +324,7 @@ impl Search<'_> {
                 self.add_outcome(event, outcome);
                 let mut next = node.clone();
                 next.early.push(event);
-                next.early.sort();
+                next.early.sort_short();
                 self.open.push(next);
             }
         }

@@ -3,6 +3,8 @@
 use std::io::{self, BufRead, BufReader, PipeReader, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+use std::{env, thread};
 
 use serde::Serialize;
 use syncpetri_suite::READY_TEST;
@@ -13,6 +15,9 @@ use crate::worker::protocol::{Job, REPLY_MARK, Reply, WORKER_ARGUMENT};
 
 /// So much is kept of what the library prints in one scenario. The end is what matters.
 const OUTPUT_BYTES: usize = 8 << 10;
+/// Announcements gather for this long, since to wake the driver for each would slow the worker.
+const BATCH: Duration = Duration::from_millis(2);
+const TUNABLES: &str = "GLIBC_TUNABLES";
 
 /// It is killed when this is dropped.
 pub(super) struct Process {
@@ -22,6 +27,8 @@ pub(super) struct Process {
     output: Vec<u8>,
     has_replied: bool,
     has_ended: bool,
+    /// Whether the last reply announced a scenario.
+    is_exploring: bool,
 }
 
 /// A reply that has not been decoded, since most are never needed and the driver is not optimised.
@@ -64,11 +71,14 @@ impl Process {
 
     fn spawn(program: &Path, filters: &[&str]) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
+        // glibc keeps only seven free blocks of a size at hand, and the oracle frees many more.
+        let tunables = env::var_os(TUNABLES).unwrap_or("glibc.malloc.tcache_count=256".into());
         let child = Command::new(program)
             .args(filters)
             .args([WORKER_ARGUMENT, "--exact"])
             .args(["--nocapture", "--include-ignored", "--test-threads=1"])
             .env("RUST_BACKTRACE", "0")
+            .env(TUNABLES, tunables)
             .stdin(Stdio::piped())
             .stdout(writer.try_clone()?)
             .stderr(writer)
@@ -79,6 +89,7 @@ impl Process {
             output: Vec::new(),
             has_replied: false,
             has_ended: false,
+            is_exploring: false,
         })
     }
 
@@ -91,6 +102,9 @@ impl Process {
 
     /// None when the worker has ended or died. It fails the test if the worker cannot do its job.
     pub(super) fn next(&mut self) -> Option<Line> {
+        if std::mem::take(&mut self.is_exploring) && self.pipe.buffer().is_empty() {
+            thread::sleep(BATCH);
+        }
         let mut printed = Vec::new();
         let mut line = Line(Vec::new());
         let _ = self.pipe.read_until(REPLY_MARK, &mut printed);
@@ -106,6 +120,7 @@ impl Process {
         self.has_replied = true;
         if line.is("Running") {
             self.output.clear();
+            self.is_exploring = true;
         } else if line.is("Error")
             && let Some(Reply::Error(why)) = line.decode()
         {

@@ -7,7 +7,7 @@
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use syncpetri_model::firing::{Activity, Fault, Move, Phase, Progress};
-use syncpetri_model::{Marking, Outcome};
+use syncpetri_model::{Marking, Outcome, SortShort};
 
 use super::history::{Clock, Ending, Interval, Segment};
 use super::{Oracle, Order};
@@ -60,7 +60,7 @@ impl Oracle<'_> {
             }
             Ok(())
         })?;
-        outcomes.sort();
+        outcomes.sort_short();
         outcomes.dedup();
         let mut allowed = Vec::new();
         for outcome in outcomes {
@@ -220,7 +220,7 @@ impl Search<'_> {
         {
             let mut next = node.clone();
             next.early.push(position);
-            next.early.sort_unstable();
+            next.early.sort_short();
             self.revisit(next);
         }
         Ok(())

@@ -7,7 +7,7 @@
 use syncpetri_model::firing::Fault;
 use syncpetri_model::marking::Call;
 use syncpetri_model::net::RuleKind;
-use syncpetri_model::{ClassId, Marking, Outcome};
+use syncpetri_model::{ClassId, Marking, Outcome, SortShort};
 
 use super::history::{self, Ending, Interval, Segment};
 use super::{Failure, Oracle};
@@ -137,7 +137,7 @@ impl Oracle<'_> {
         let mut ends: Vec<_> = ends
             .filter_map(|(position, interval)| Some((interval.end.as_ref()?.1, position)))
             .collect();
-        ends.sort_unstable();
+        ends.sort_short();
         for (length, position) in ends {
             let part = segment.until(length);
             if self.follow(&part, from)?.is_empty() {

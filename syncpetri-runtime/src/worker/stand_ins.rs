@@ -44,7 +44,9 @@ impl Worker {
                 }
             }
         }
-        suspicion.causes().collect()
+        let mut causes = BTreeSet::new();
+        causes.extend(suspicion.causes());
+        causes
     }
 }
 

@@ -3,9 +3,9 @@
 //! The net refuses a race that can leave such a call waiting, so of the races drawn by chance
 //! mostly those remain in which it need not wait at all.
 
-use syncpetri_model::OpId;
 use syncpetri_model::firing::Fault;
 use syncpetri_model::scenario::{Action, Task};
+use syncpetri_model::{OpId, SortShort};
 
 use super::plan::{Script, Step, needs_first_task};
 use crate::context::Context;
@@ -128,7 +128,7 @@ fn accepts(cx: &Context<'_>, walk: &mut Walk<'_>, tasks: &[Vec<&Action>]) -> Res
     }
     let draft = &mut walk.draft;
     let mut tasks = tasks.to_vec();
-    tasks.sort_by_key(|task| !task.iter().any(|action| needs_first_task(draft, action)));
+    tasks.sort_short_by_key(|task| !task.iter().any(|action| needs_first_task(draft, action)));
     let fork = draft.checkpoint();
     for (task, actions) in (1..).map(Task).zip(tasks) {
         for action in actions {

@@ -3,7 +3,7 @@
 use syncpetri_model::firing::Fault;
 use syncpetri_model::net::Passing;
 use syncpetri_model::scenario::{Action, Event, Task, VarKind};
-use syncpetri_model::{Value, VarId};
+use syncpetri_model::{SortShort, Value, VarId};
 
 use super::last_handles::leave;
 use super::plan::{Script, Step};
@@ -44,7 +44,7 @@ pub(super) fn watched<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<S
     let mut probes = cx.ops.probes.clone();
     cx.random.shuffle(&mut probes);
     // A probe that reads nothing in the net seldom does in the library.
-    probes.sort_by_key(|probe| {
+    probes.sort_short_by_key(|probe| {
         !cx.ops
             .calls
             .iter()

@@ -4,7 +4,7 @@ use syncpetri_model::firing::Fault;
 use syncpetri_model::net::Passing;
 use syncpetri_model::replay::{Ownership, claim, may_leave_task};
 use syncpetri_model::scenario::{Action, Event, Task, Var};
-use syncpetri_model::{IndexVec, OpId, VarId};
+use syncpetri_model::{IndexVec, OpId, SortShort, VarId};
 
 use crate::arguments::Variables;
 use crate::context::Context;
@@ -74,7 +74,7 @@ impl<'a, 'm> Plan<'a, 'm> {
             Step::Exact(action) => needs_first_task(&walk.draft, action),
             Step::Any(_) | Step::DropOwn => false,
         };
-        script.sort_by_key(|steps| !steps.iter().any(stays));
+        script.sort_short_by_key(|steps| !steps.iter().any(stays));
         let mut plan = Self::new(walk);
         for (task, steps) in (1..).map(Task).zip(script) {
             let own = plan.walk.draft.scenario.vars.len();

@@ -3,7 +3,7 @@
 //! No other race can have two calls that wait for one lock, or much use for a guard that is `!Send`.
 
 use syncpetri_model::firing::Fault;
-use syncpetri_model::{HandleId, OpId};
+use syncpetri_model::{HandleId, OpId, SortShort};
 
 use super::plan::{Script, Step};
 use crate::context::Context;
@@ -37,7 +37,7 @@ pub(super) fn sections<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<
     let limits = cx.settings.limits;
     if cx.random.percent(85) {
         let mut held: Vec<_> = kinds(cx).flat_map(|kind| walk.handles(kind)).collect();
-        held.sort();
+        held.sort_short();
         walk.drop_all(&held)?;
     }
     let mut starts = Vec::new();

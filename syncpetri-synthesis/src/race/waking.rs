@@ -1,5 +1,6 @@
 //! Races between a pending future and what releases it. Lost wake-ups are found here.
 
+use syncpetri_model::SortShort;
 use syncpetri_model::firing::Fault;
 use syncpetri_model::scenario::{Action, Waker};
 
@@ -18,7 +19,7 @@ pub(super) fn waking<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Sc
     let mut changes = walk.changes_for(cx, waiter)?;
     cx.random.shuffle(&mut changes);
     // Two releases that compete are the hardest for a library.
-    changes.sort_by_key(|change| change.release.is_none());
+    changes.sort_short_by_key(|change| change.release.is_none());
     changes.truncate(
         cx.random
             .between(1, limits.race_events.saturating_sub(1).min(2)),

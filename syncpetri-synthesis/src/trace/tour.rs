@@ -3,9 +3,9 @@
 //! A tour takes whatever it can reach next. For the rest it works backwards from the call: it makes
 //! the missing handles, and tries the calls that write what the call reads, once or many times over.
 
-use syncpetri_model::OpId;
 use syncpetri_model::firing::Fault;
 use syncpetri_model::net::{Domain, Net, ParamKind};
+use syncpetri_model::{OpId, SortShort};
 
 use crate::context::Context;
 use crate::operations::{ActionKind, takes};
@@ -53,7 +53,7 @@ impl Tours {
         }
         cx.random.shuffle(&mut goals);
         // The first tour starts by probing the new object.
-        goals.sort_by_key(|op| !cx.model.net().ops[*op].is_probe());
+        goals.sort_short_by_key(|op| !cx.model.net().ops[*op].is_probe());
         Self {
             goals,
             blocked: Vec::new(),

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use syncpetri_model::net::{Expr, Net, RuleKind, Stmt, Target};
 use syncpetri_model::{Drift, IndexVec, OpId, Value};
 
+use super::set_of;
+
 /// The operations that make the same changes through the same kind of handle, known by the first of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Family(OpId);
@@ -46,7 +48,7 @@ impl Families {
 
 fn footprint(net: &Net, op: OpId) -> BTreeSet<Drift> {
     let hand_overs = net.ops[op].hand_overs.iter();
-    let mut changes = BTreeSet::from_iter(hand_overs.map(|it| Drift::Fewer(it.place)));
+    let mut changes = set_of(hand_overs.map(|it| Drift::Fewer(it.place)));
     let states = net.states.iter().filter(|state| state.op == op);
     let rules = states.flat_map(|state| &state.rules);
     for stmt in rules

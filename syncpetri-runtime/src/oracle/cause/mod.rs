@@ -112,7 +112,7 @@ impl Signature {
     /// Makes it a failure of another kind, which says nothing of the library.
     pub(crate) fn recast(&mut self, mismatch: Mismatch) {
         self.symptom.mismatch = mismatch;
-        self.causes = BTreeSet::from([Cause::Other(mismatch, None)]);
+        self.causes = set_of([Cause::Other(mismatch, None)]);
         self.suspected.clear();
         self.possible.clear();
     }
@@ -168,4 +168,11 @@ impl Signature {
     fn explains_by(&self, other: &Self, causes: &BTreeSet<Cause>) -> bool {
         !self.causes.is_disjoint(causes) && self.ingredients.are_in(&other.ingredients)
     }
+}
+
+/// `collect` would sort first, which makes the twin's build longer.
+fn set_of<T: Ord>(items: impl IntoIterator<Item = T>) -> BTreeSet<T> {
+    let mut set = BTreeSet::new();
+    set.extend(items);
+    set
 }

@@ -1,13 +1,11 @@
 //! Reads a signature from a rejected log.
 
-use std::collections::BTreeSet;
-
 use syncpetri_model::{ClassId, Drift, EventId, Marking};
 
 use super::families::{Families, Family};
 use super::ingredients::{Gatherer, Ingredient, Ingredients};
 use super::suspicion::{Hypothesis, Suspicion};
-use super::{Cause, Detail, Signature, Symptom};
+use super::{Cause, Detail, Signature, Symptom, set_of};
 use crate::oracle::history::{Ending, Segment};
 use crate::oracle::{Failure, Layer, Mismatch, Oracle};
 use crate::record::log::{Crash, Record};
@@ -73,7 +71,7 @@ impl Reader<'_> {
             signature.possible.insert(Cause::Other(mismatch, None));
         }
         let suspected = self.suspicion.iter().flat_map(Suspicion::causes);
-        signature.suspected = suspected.collect();
+        signature.suspected.extend(suspected);
         signature.ingredients = self.history.found;
         (self.signature, self.suspicion)
     }
@@ -104,7 +102,7 @@ impl Reader<'_> {
                     Crash::Memory(fault) => fault.sites.as_slice(),
                     _ => &[],
                 };
-                self.signature.causes = sites.iter().copied().map(Cause::Races).collect();
+                self.signature.causes = set_of(sites.iter().copied().map(Cause::Races));
                 // loom names no access, so a race that it has seen may be this one.
                 (self.signature.possible).insert(Cause::Other(Mismatch::DataRace, None));
                 self.suspicion = None;
@@ -228,7 +226,7 @@ impl Reader<'_> {
         }
         // If it takes a new waker, the poll is at fault, whoever owes the wake-up and whatever came before.
         if self.history.found.needs(&Ingredient::NewWaker(family)) {
-            let old_waker = BTreeSet::from([Cause::OldWaker(family)]);
+            let old_waker = set_of([Cause::OldWaker(family)]);
             let others = std::mem::replace(&mut self.signature.causes, old_waker);
             self.signature.possible.extend(others);
             self.history.found.need_nothing();
@@ -248,7 +246,7 @@ impl Reader<'_> {
             return None;
         };
         let allowed = self.oracle.allowed(segment, from, position).ok()?;
-        let mut allowed = BTreeSet::from_iter(allowed.iter().map(|outcome| outcome.class));
+        let mut allowed = set_of(allowed.iter().map(|outcome| outcome.class));
         self.signature.symptom.detail = Detail::Answer {
             given: given.class,
             allowed: allowed.clone(),
@@ -266,7 +264,7 @@ impl Reader<'_> {
             mismatch: self.signature.symptom.mismatch,
             family: self.families.of(activity.op),
             given: name(given.class),
-            allowed: allowed.iter().copied().map(name).collect(),
+            allowed: set_of(allowed.iter().copied().map(name)),
             false_guard,
         };
         let guards = unmet.iter().flatten().map(|it| Some(it.text.to_owned()));

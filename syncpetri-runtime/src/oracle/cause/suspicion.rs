@@ -4,12 +4,10 @@
 //! that owes it a wake-up fails. So another call is made in place of the one at fault, and if it passes
 //! where a cause predicts that it fails, that cause is ruled out.
 
-use std::collections::BTreeSet;
-
 use syncpetri_model::firing::{Activity, Phase, Progress};
 use syncpetri_model::{EventId, Marking, Model, OpId, Outcome, StateId, Value};
 
-use super::Cause;
+use super::{Cause, set_of};
 
 /// The causes of a failure that other calls may still contradict.
 #[derive(Clone, Debug)]
@@ -58,7 +56,7 @@ impl Suspicion {
         passes: impl FnOnce() -> bool,
     ) {
         let right = ends(model, &self.marking, op, args);
-        let answers = BTreeSet::from_iter(right.iter().map(|(answer, _)| answer));
+        let answers = set_of(right.iter().map(|(answer, _)| answer));
         let predicts_failure = |hypothesis: &Hypothesis| match hypothesis {
             Hypothesis::Marking(marking) => {
                 let predicted = ends(model, marking, op, args);

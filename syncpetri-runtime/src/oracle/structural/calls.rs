@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use syncpetri_model::scenario::{Action, Task};
-use syncpetri_model::{EventId, Value};
+use syncpetri_model::{EventId, SortShort, Value};
 
 use super::Checker;
 use crate::oracle::Mismatch;
@@ -45,8 +45,8 @@ impl Checker<'_> {
     ) {
         self.task(task).in_library = false;
         let mut minted = std::mem::take(&mut self.task(task).minted);
-        minted.sort_unstable();
-        expected.sort_unstable();
+        minted.sort_short();
+        expected.sort_short();
         if minted != expected && self.oracle.survivors.is_some() {
             let who = event.map_or_else(|| "`start`".to_owned(), |event| self.oracle.label(event));
             let (expected, minted) = (message_names(&expected), message_names(&minted));

@@ -11,6 +11,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 use syncpetri_hooks::Operation;
+use syncpetri_model::SortShort;
 use syncpetri_model::scenario::MAX_TASKS;
 
 pub(super) use self::livelock::{Watch, digest};
@@ -345,7 +346,7 @@ impl Machine {
             // The orders of tasks are what a race is about. Those of a pool's threads would swamp them.
             let is_free = |it: &u16| self.threads_are_tasks || is_task(Thread((*it).into()));
             if self.has_library_threads() {
-                options.sort_by_key(|it| !is_free(it));
+                options.sort_short_by_key(|it| !is_free(it));
             }
             let free = options.iter().filter(|it| is_free(it)).count() as u16;
             Question::Next { free }

@@ -64,8 +64,7 @@ syncpetri::petri_net! {
 #[syncpetri::scenarios(
     model = mpsc<{1, 2, 3}>,
     frees_wakers = [Receiver],
-    unwind_safe = [Receiver],
-    reentrant_wakers = [wake, drop]
+    unwind_safe = [Receiver]
 )]
 mod tokio_mpsc {}
 

@@ -153,7 +153,10 @@ fn leaves_no_worker(name: &str, end: fn(u32, &str) -> String) {
         let ours = processes.filter(|it| has(it, "environ", &tag) && has(it, "cmdline", wanted));
         Vec::from_iter(ours.map(|process| process.file_name()))
     };
-    let mut command = test("crashing::named");
+    // A shell's background job ignores Ctrl-C, and so would its children.
+    let mut command = CASES.command("env", "--default-signal=INT");
+    command.arg(env!("CARGO"));
+    command.args(["test", "--test", "cases", "crashing::named"]);
     let (name, value) = tag.split_once('=').unwrap();
     command.env(name, value).env("CRASH", "loop");
     command

@@ -91,6 +91,7 @@ mod clearing {
     fn try_send(tx: &Sender, m: Msg) -> TrySend {
         tx.send(m).map_or_else(TrySend::Closed, |()| TrySend::Sent)
     }
+    #[expect(clippy::manual_async_fn, reason = "a step cannot be an `async fn`")]
     fn send(tx: &Sender, m: Msg) -> impl Future<Output = net::Send> {
         async move {
             tx.send(m)

@@ -31,8 +31,6 @@ pub(super) struct Identity {
     pub(super) signature: Signature,
     /// The instances on which its scenario fails alike. Those of one suite may be different code.
     pub(super) instances: BTreeSet<usize>,
-    /// The one of them with the least arguments. A bug that needs a larger one is another bug.
-    smallest: usize,
 }
 
 /// A case on an engine, and what it has shown. Several tests often shrink to the same one.
@@ -40,7 +38,7 @@ pub(super) type Examined = (EngineName, Case, Arc<OnceLock<Option<Bug>>>);
 
 impl Identity {
     pub(super) fn explains(&self, other: &Self) -> bool {
-        self.signature.explains(&other.signature) && self.instances.contains(&other.smallest)
+        self.signature.explains(&other.signature) && !self.instances.is_disjoint(&other.instances)
     }
 
     pub(super) fn may_explain(&self, signature: &Signature, instance: usize) -> bool {
@@ -54,7 +52,6 @@ impl Bug {
         let identity = Identity {
             signature: report.finding()?.signature.clone(),
             instances: BTreeSet::from([case.instance]),
-            smallest: case.instance,
         };
         Some(Self {
             case,
@@ -138,9 +135,6 @@ fn examine(runner: Runner<'_>, case: &Case) -> Option<Bug> {
             bug.identity.instances.insert(instance);
         }
     }
-    let instances = bug.identity.instances.iter().copied();
-    let smallest = instances.min_by_key(|it| runner.loaded.models[*it].args());
-    bug.identity.smallest = smallest.unwrap_or(case.instance);
     Some(bug)
 }
 

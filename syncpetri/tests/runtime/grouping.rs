@@ -201,14 +201,6 @@ suite! {
     }
 }
 
-suite! {
-    mod on_the_larger_instance on steps with [AddIsLostIfStocked];
-    syncpetri::accept! {
-        "known";
-        scenario known for tickets<1> { add(desk); left(desk); }
-    }
-}
-
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 suite! {
     mod in_sequence on preempt with [AddTwoAddsOne];
@@ -230,12 +222,6 @@ fn reported(suite: &str, fault: Fault) -> String {
 fn two_calls_that_do_not_wake_are_two_bugs_if_a_third_does() {
     let witness = reported("one_call_does_not_wake", RefundIsSilent);
     assert!(witness.contains("refund(desk)"), "{witness}");
-}
-
-#[test]
-fn a_bug_of_a_large_instance_does_not_cover_one_that_a_small_one_has_too() {
-    let witness = reported("on_the_larger_instance", AddTwoAddsOne);
-    assert!(witness.starts_with("add_two(desk)"), "{witness}");
 }
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]

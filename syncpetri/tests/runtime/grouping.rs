@@ -19,7 +19,6 @@ enum Fault {
     AddTwoIsSilent,
     RefundIsSilent,
     AddTwoAddsOne,
-    AddIsLostIfStocked,
     AddIsTorn,
 }
 
@@ -48,7 +47,6 @@ syncpetri::petri_net! {
 
 pub struct Desk {
     state: Mutex<State>,
-    start: usize,
     known: &'static [Fault],
 }
 
@@ -84,8 +82,7 @@ impl Desk {
             let mut state = self.lock();
             state.left = state.left.min(left);
         }
-        let is_lost = self.has(AddIsLostIfStocked) && self.start > 0;
-        self.give(usize::from(!is_lost), AddIsSilent);
+        self.give(1, AddIsSilent);
     }
 
     fn discard(&self) {
@@ -125,7 +122,7 @@ macro_rules! suite {
 
             fn new(start: usize) -> Desk {
                 let state = State { left: start, ..State::default() };
-                Desk { state: Mutex::new(state), start, known: &$faults }
+                Desk { state: Mutex::new(state), known: &$faults }
             }
             fn add(desk: &Desk) {
                 desk.add();

@@ -11,6 +11,7 @@ mod fingerprint;
 mod flags;
 mod instances;
 mod lock;
+mod receipt;
 mod sysroot;
 mod twin;
 #[cfg(test)]

@@ -12,15 +12,17 @@ use crate::Build;
 use crate::features::{self, Feature};
 use crate::flags::{INSTRUMENTED_FLAGS, SPARED, SPARED_FLAGS, TARGET};
 use crate::lock::lock;
+use crate::receipt::Receipt;
 use crate::sysroot;
 
 const WRAPPER: &str = include_str!("wrapper.rs");
 
 /// Where the twin's profile differs from the user's.
-const PROFILE: [&str; 4] = [
+const PROFILE: [&str; 5] = [
     "lto=false",
-    // The wrapper optimises it for the workers. The macros' copy is not worth the time.
+    // The wrapper optimises these for the workers. The macros' copy is not worth the time.
     "package.syncpetri-model.opt-level=0",
+    "package.syncpetri-synthesis.opt-level=0",
     // Build scripts and macros are built once, and nobody debugs them here.
     "build-override.debug=false",
     "build-override.incremental=false",
@@ -90,6 +92,10 @@ pub fn build_twin(
     }
     let folder = folder.unwrap_or_else(|| build.profile_dir.with_file_name("syncpetri-twin"));
     let folder = std::path::absolute(folder)?;
+    let receipt = Receipt::of_this_test(&folder)?;
+    if let Some(twin) = receipt.twin() {
+        return Ok(twin);
+    }
     let _lock = lock(&folder)
         .map_err(|error| impossible(&format!("{} is not writable: {error}", folder.display())))?;
     let (wrapper, stamp) = prepare_wrapper(package, &folder)?;
@@ -111,7 +117,9 @@ pub fn build_twin(
         .env("CARGO_ENCODED_RUSTFLAGS", rustflags.join("\x1f"))
         .env("CARGO_TARGET_DIR", &folder)
         .env("CARGO_BUILD_BUILD_DIR", &folder);
-    run_build(cargo, || on_compile(&folder))
+    let twin = run_build(cargo, || on_compile(&folder))?;
+    receipt.record(&twin)?;
+    Ok(twin)
 }
 
 pub(crate) fn cargo(package: Package, subcommand: &str) -> Command {

@@ -1,8 +1,10 @@
 //! The source of scenarios, which decides what sort comes next.
 
-use syncpetri_model::Model;
+use std::collections::BTreeSet;
+
 use syncpetri_model::firing::Fault;
 use syncpetri_model::scenario::{Family, Scenario};
+use syncpetri_model::{Model, OpId};
 
 use crate::context::Context;
 use crate::coverage::Seen;
@@ -67,6 +69,14 @@ impl<'m> Synthesizer<'m> {
             legal_drawn: 0,
             cx,
         }
+    }
+
+    /// Makes it the successor of one that was lost after its scenarios had run these operations.
+    ///
+    /// If each began with tours and short traces, a fault that often ends the process would hide all that comes later.
+    pub fn resume(&mut self, reached: &BTreeSet<OpId>) {
+        self.tours.skip(reached);
+        self.legal_drawn = self.cx.random.between(0, LONG_EVERY as usize) as u64;
     }
 
     /// A new scenario of this family, named after it and a serial number. None if many attempts

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use syncpetri_model::OpId;
+use syncpetri_model::scenario::Scenario;
 use syncpetri_suite::EXPLORATION_PARTS;
 
 use super::Driver;
@@ -141,17 +141,13 @@ impl Explorer<'_> {
         self.part.totals.push(totals);
     }
 
-    fn avoided(&self, legs: u64) -> Vec<Vec<OpId>> {
+    fn avoided(&self, legs: u64) -> Vec<Scenario> {
         let bugs = self.part.groups.iter().map(|group| &group.bug);
         let costly = bugs.filter(|bug| {
             settings::is_limit(bug.finding().mismatch())
                 || (bug.report.abandoned && legs >= AVOID_AFTER)
         });
-        let ops = |bug: &Bug| {
-            let scenario = &bug.case.scenario;
-            Vec::from_iter(scenario.events.indices().map(|event| scenario.op_of(event)))
-        };
-        costly.map(ops).collect()
+        costly.map(|bug| bug.case.scenario.clone()).collect()
     }
 
     /// Gives the totals so far, and whether there is nothing left to explore.
@@ -310,7 +306,7 @@ fn suspect(running: &Announced, report: Option<Line>, death: Option<String>) -> 
             Evidence::Report(report)
         }
         _ => {
-            totals.count_unfinished(&case, 1);
+            totals.count_unfinished(&case);
             let events = case.scenario.events.indices();
             totals.ops.extend(events.map(|it| case.scenario.op_of(it)));
             Evidence::Death(death.unwrap_or_default())

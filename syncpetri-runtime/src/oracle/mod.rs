@@ -25,7 +25,7 @@ use syncpetri_model::firing::Fault;
 use syncpetri_model::scenario::{Printer, Scenario};
 use syncpetri_model::{EventId, Model};
 
-pub(crate) use self::cause::{Cause, Families, Signature, Suspicion, Symptom};
+pub(crate) use self::cause::{Cause, Families, Signature, Suspicion, Symptom, set_of};
 pub(crate) use self::coverage::SUCCESS;
 pub(crate) use self::memory::{Accepted, Memory};
 pub(crate) use self::structural::Fidelity;

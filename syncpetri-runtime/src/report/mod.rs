@@ -26,6 +26,8 @@ pub struct Report {
     pub(crate) events: usize,
     pub(crate) granularity: Granularity,
     pub(crate) executions: usize,
+    /// The atomic operations that the engine has scheduled in them.
+    pub(crate) operations: u64,
     pub(crate) variants: usize,
     /// Whether every schedule was run.
     pub(crate) complete: bool,

@@ -20,6 +20,10 @@ use crate::record::run::Run;
 use crate::record::session::{Plan, Session};
 use crate::record::{Scheduler, lock};
 
+/// Against limits and budgets, executions count as at least one for each so many atomic operations.
+/// A race in a channel has about half as many, and a cache with threads of its own ten times as many.
+pub(crate) const OPERATIONS_PER_EXECUTION: u64 = 100;
+
 /// The body of a cached scenario.
 pub type CachedBody = fn(&Run) -> Option<()>;
 
@@ -74,7 +78,7 @@ impl Body {
 impl Depth {
     pub(crate) fn preemptions(self, scenario: &Scenario) -> usize {
         match self {
-            Self::BySize if scenario.race().len() > 2 => 1,
+            Self::BySize if scenario.race().len() != 2 => 1,
             Self::BySize | Self::Full => 2,
         }
     }

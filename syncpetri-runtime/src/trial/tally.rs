@@ -46,6 +46,7 @@ impl Tally {
             events: scenario.events.len(),
             granularity,
             executions: 0,
+            operations: 0,
             variants: 0,
             complete: false,
             preemptible: false,

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use syncpetri_model::Model;
 use syncpetri_model::net::{Net, Passing};
 use syncpetri_model::scenario::Scenario;
-use syncpetri_model::{Model, OpId};
 use syncpetri_synthesis::{Settings, Synthesizer};
 
 use super::protocol::{Case, Effort, Leg, Reply, Totals};
@@ -24,7 +24,13 @@ impl Worker {
             available: Some(self.loaded.runnable_ops(self.engine).collect()),
             ..(self.engine.abilities().synthesis)(leg.seed)
         };
-        let synthesizer = |model| Synthesizer::new(model, settings.clone());
+        let synthesizer = |model| {
+            let mut synthesizer = Synthesizer::new(model, settings.clone());
+            if leg.totals.scenarios > 0 {
+                synthesizer.resume(&leg.totals.ops);
+            }
+            synthesizer
+        };
         let net = Arc::new(confined(self.loaded.net(), &leg.confinements));
         let instance = |args: &Vec<i64>| Model::new(Arc::clone(&net), args);
         let models = self.loaded.manifest.instances.iter().map(instance);
@@ -54,7 +60,7 @@ impl Worker {
                 }
             };
             turn += 1;
-            if leg.avoided.iter().any(|ops| has_all(&scenario, ops)) {
+            if leg.avoided.iter().any(|it| has_all_of(&scenario, it)) {
                 totals.avoided += 1;
                 continue;
             }
@@ -64,7 +70,8 @@ impl Worker {
                 is_cached: false,
                 effort: Effort::Drawn,
             };
-            if sent.replace(totals.extent()) != Some(totals.extent()) {
+            let extent = totals.extent();
+            if sent.replace(extent) != Some(extent) {
                 channel::send(&Reply::Covered(Box::new(totals.clone())));
             }
             self.run_drawn(case, &mut totals);
@@ -122,13 +129,13 @@ fn confined(net: &Net, confinements: &[Confinement]) -> Net {
     confined
 }
 
-/// Whether the scenario has each of `ops`, as often as that is listed.
-fn has_all(scenario: &Scenario, ops: &[OpId]) -> bool {
-    let mut wanted = ops.to_vec();
+/// Whether the scenario has each call of the witness as often, and a race if that has one.
+fn has_all_of(scenario: &Scenario, witness: &Scenario) -> bool {
+    let mut wanted = Vec::from_iter(witness.events.indices().map(|it| witness.op_of(it)));
     for op in scenario.events.indices().map(|event| scenario.op_of(event)) {
         if let Some(position) = wanted.iter().position(|it| *it == op) {
             wanted.swap_remove(position);
         }
     }
-    wanted.is_empty()
+    wanted.is_empty() && (witness.race().is_empty() || !scenario.race().is_empty())
 }

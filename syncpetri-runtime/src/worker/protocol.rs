@@ -18,6 +18,7 @@ use crate::oracle::{Cause, Signature};
 use crate::record::log::Confinement;
 use crate::record::trace::Traced;
 use crate::report::{Granularity, Report};
+use crate::trial::OPERATIONS_PER_EXECUTION;
 
 /// The argument that makes a test binary a worker. To the test harness it is a filter that matches nothing.
 pub(crate) const WORKER_ARGUMENT: &str = "__syncpetri_worker";
@@ -100,8 +101,8 @@ pub(crate) struct Leg {
     pub(crate) time: Option<Duration>,
     /// Those of the earlier legs.
     pub(crate) totals: Totals,
-    /// The operations of the witnesses that cost too much to meet again.
-    pub(crate) avoided: Vec<Vec<OpId>>,
+    /// The witnesses that cost too much to meet again.
+    pub(crate) avoided: Vec<Scenario>,
     /// What the real types have turned out to lack, though the net does not say so.
     pub(crate) confinements: Vec<Confinement>,
 }
@@ -117,7 +118,7 @@ pub(crate) struct Totals {
     pub(crate) too_large: usize,
     /// those whose schedules could not be repeated,
     pub(crate) diverged: usize,
-    /// and those that were not run, since they have all the operations of an avoided witness.
+    /// and those that were not run, since they have all that an avoided witness has.
     pub(crate) avoided: usize,
     pub(crate) coarsest: Option<Granularity>,
     /// Whether any race gave a chance to switch inside a call.
@@ -206,7 +207,8 @@ impl Totals {
     }
 
     pub(crate) fn count(&mut self, case: &Case, report: &Report) {
-        self.count_unfinished(case, report.executions);
+        let by_work = report.operations / OPERATIONS_PER_EXECUTION;
+        self.count_scenario(case, report.executions, by_work as usize);
         if report.is_cut_short() && report.diverged {
             self.diverged += 1;
         } else if report.is_cut_short() {
@@ -225,10 +227,14 @@ impl Totals {
     }
 
     /// Counts a scenario that has left no report.
-    pub(crate) fn count_unfinished(&mut self, case: &Case, executions: usize) {
+    pub(crate) fn count_unfinished(&mut self, case: &Case) {
+        self.count_scenario(case, 1, 0);
+    }
+
+    fn count_scenario(&mut self, case: &Case, executions: usize, by_work: usize) {
         self.scenarios += 1;
         self.executions += executions;
-        self.spent += executions.div_ceil(EXECUTIONS_PER_UNIT).max(1);
+        self.spent += executions.max(by_work).div_ceil(EXECUTIONS_PER_UNIT).max(1);
         self.instances.insert(case.instance);
     }
 

@@ -9,7 +9,7 @@ use syncpetri_synthesis::shrink::without_event;
 
 use super::Worker;
 use super::protocol::Case;
-use crate::oracle::{Cause, Suspicion};
+use crate::oracle::{Cause, Suspicion, set_of};
 
 /// A number that no message of a scenario has.
 const NEW_MESSAGE: u32 = u16::MAX as u32;
@@ -44,9 +44,7 @@ impl Worker {
                 }
             }
         }
-        let mut causes = BTreeSet::new();
-        causes.extend(suspicion.causes());
-        causes
+        set_of(suspicion.causes())
     }
 }
 

@@ -3,6 +3,8 @@
 //! A tour takes whatever it can reach next. For the rest it works backwards from the call: it makes
 //! the missing handles, and tries the calls that write what the call reads, once or many times over.
 
+use std::collections::BTreeSet;
+
 use syncpetri_model::firing::Fault;
 use syncpetri_model::net::{Domain, Net, ParamKind};
 use syncpetri_model::{OpId, SortShort};
@@ -75,6 +77,11 @@ impl Tours {
             }
         }
         Ok(None)
+    }
+
+    /// Gives up the goals that are reached already.
+    pub(crate) fn skip(&mut self, reached: &BTreeSet<OpId>) {
+        self.goals.retain(|goal| !reached.contains(goal));
     }
 
     /// A blocking operation that is left to a race.

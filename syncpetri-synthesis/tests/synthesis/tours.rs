@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use syncpetri_model::Model;
-use syncpetri_synthesis::Settings;
+use syncpetri_synthesis::{Settings, Synthesizer};
 
 use crate::stock::stock;
 use crate::support::*;
@@ -80,5 +80,24 @@ fn on_calls_that_take_much_preparation() {
             [""; 0],
             "seed {seed}"
         );
+    }
+}
+
+#[test]
+fn a_successor_repeats_no_tour_and_still_draws_long_traces() {
+    let model = channel(2);
+    let reached = model.net().ops.indices().collect();
+    let short_life = |seed, resumes| {
+        let mut synthesizer = Synthesizer::new(&model, Settings::between_calls(seed));
+        if resumes {
+            synthesizer.resume(&reached);
+        }
+        Vec::from_iter((0..10).map(|_| synthesizer.next_mixed().unwrap().unwrap()))
+    };
+    for resumes in [false, true] {
+        let lives = Vec::from_iter((0..60).map(|seed| short_life(seed, resumes)));
+        let starts_with_race = lives.iter().any(|life| !life[0].race().is_empty());
+        let has_long_trace = lives.iter().flatten().any(|it| it.events.len() > 64);
+        assert_eq!((starts_with_race, has_long_trace), (resumes, resumes));
     }
 }

@@ -27,8 +27,8 @@ pub fn tests(filter: &str) -> Child {
 
 /// Whether `variable`, a list of variants' names, has this one.
 pub fn is_chosen(variable: &str, variant: impl Debug) -> bool {
-    let list = std::env::var(variable).unwrap_or_default();
-    list.split(',').any(|name| name == format!("{variant:?}"))
+    let has = |list: String| list.split(',').any(|name| name == format!("{variant:?}"));
+    std::env::var(variable).is_ok_and(has)
 }
 
 impl Child {

@@ -1,6 +1,7 @@
 //! Suites for libraries that start threads.
 
 use std::future::poll_fn;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc::{self, Sender};
 use std::sync::{LazyLock, Mutex};
 use std::task::{Poll, Waker};
@@ -10,12 +11,19 @@ use std::time::Duration;
 use crate::child;
 
 const FORGETS: &str = "OWN_THREADS_FORGETS";
+const TWO_STEPS: &str = "OWN_THREADS_TWO_STEPS";
 
 syncpetri::petri_net! {
     net counted {
         handle Counter = 1;
         place Count;
         op bump(&Counter) -> Count { put Count; }
+    }
+    net claimed {
+        handle Prize = 1;
+        place Taken;
+        blocking op claim(&Prize) { Won { when Taken == 0; put Taken; } Lost { otherwise; } }
+        async op try_claim(&Prize) { Won { when Taken == 0; put Taken; } Lost { otherwise; } }
     }
     net latched {
         handle Latch = 1;
@@ -106,4 +114,56 @@ fn a_wake_up_that_the_thread_drops_is_still_lost() {
     let tests = child::tests("own_threads::woken_later::named");
     let output = tests.env(FORGETS, "1").fails();
     output.says("has not been woken").blames_only_the_library();
+}
+
+/// It shares a thread with others, and no two of its executions take the same steps.
+pub struct Prize(AtomicBool);
+
+impl Prize {
+    fn claim(&self) -> bool {
+        static CALLS: AtomicUsize = AtomicUsize::new(0);
+        for _ in 0..CALLS.fetch_add(1, SeqCst) % 7 {
+            AtomicBool::new(false).store(true, SeqCst);
+        }
+        if std::env::var_os(TWO_STEPS).is_none() {
+            return !self.0.swap(true, SeqCst);
+        }
+        let is_free = !self.0.load(SeqCst);
+        self.0.store(true, SeqCst);
+        is_free
+    }
+}
+
+#[syncpetri::scenarios(model = claimed, budget = 16)]
+mod beside_a_thread {
+    type Prize = super::Prize;
+
+    fn new() -> Prize {
+        super::LazyLock::force(&super::WAKER_THREAD);
+        super::Prize(false.into())
+    }
+    fn claim(prize: &Prize) -> Claim {
+        if prize.claim() {
+            Claim::Won
+        } else {
+            Claim::Lost
+        }
+    }
+    fn try_claim(prize: &Prize) -> impl Future<Output = TryClaim> {
+        async { prize.claim() }.outcome(|won| if won { TryClaim::Won } else { TryClaim::Lost })
+    }
+
+    syncpetri::scenario! {
+        scenario blocking { par { { claim(prize); } { claim(prize); } } }
+        scenario awaited { par { { try_claim(prize).await; } { try_claim(prize).await; } } }
+    }
+}
+
+#[test]
+fn calls_that_may_wait_overlap_beside_a_thread_of_the_librarys() {
+    for scenario in ["blocking", "awaited"] {
+        let tests = child::tests(&format!("beside_a_thread::{scenario}"));
+        let output = tests.env(TWO_STEPS, "1").fails();
+        output.says("gave `Won`").blames_only_the_library();
+    }
 }

@@ -52,6 +52,7 @@ pub(crate) fn explore(body: fn(), request: &Request, executions: &AtomicUsize) -
             one_thread: false,
         },
         limit: request.limit,
+        operations: u64::MAX,
         deadline: request.time.map(|time| Instant::now() + time),
         seeds: first_seed..first_seed + random as u64,
     };

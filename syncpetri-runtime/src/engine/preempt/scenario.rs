@@ -18,7 +18,7 @@ use crate::record::log::Crash;
 use crate::record::session::{Plan, Session};
 use crate::record::{Thread, lock};
 use crate::report::{Finding, Granularity};
-use crate::trial::{Depth, Tally, Trial};
+use crate::trial::{Depth, OPERATIONS_PER_EXECUTION, Tally, Trial};
 
 /// Beyond the bound, each race gets this many random schedules.
 const RANDOM_SCHEDULES: u64 = 12;
@@ -74,6 +74,7 @@ impl Engine for Preempt {
             setup: Setup::new(checks().expect("the worker has checked the build")),
             bound: trial.depth.bound(&trial.scenario),
             limit: trial.limit,
+            operations: trial.limit as u64 * OPERATIONS_PER_EXECUTION,
             deadline: None,
             seeds: 0..RANDOM_SCHEDULES,
         };
@@ -183,6 +184,7 @@ impl Subject for Runs<'_> {
             Ending::Crashed(crash) => session.note_crash(None, crash.clone()),
         }
         let mut tally = lock(self.tally);
+        tally.report.operations += executed.seen.atomics;
         tally.report.preemptible |= executed.trace.could_preempt;
         tally.has_stale_reads = executed.evidence.has_stale_reads();
         tally.conclude().break_value()?;

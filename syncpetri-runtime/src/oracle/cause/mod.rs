@@ -171,7 +171,7 @@ impl Signature {
 }
 
 /// `collect` would sort first, which makes the twin's build longer.
-fn set_of<T: Ord>(items: impl IntoIterator<Item = T>) -> BTreeSet<T> {
+pub(crate) fn set_of<T: Ord>(items: impl IntoIterator<Item = T>) -> BTreeSet<T> {
     let mut set = BTreeSet::new();
     set.extend(items);
     set

@@ -73,6 +73,8 @@ struct Progress {
     arrived: Option<(Mark, Via)>,
     /// The event that it is in.
     current: Option<Mark>,
+    /// Whether it is in the library.
+    is_inside: bool,
     /// Events up to this number hold no other task back.
     passed: usize,
     exits: u16,
@@ -158,7 +160,7 @@ impl Session {
     /// Records the end marker. With an `exit`, it leaves the library first.
     pub(crate) fn end(&self, task: Task, mark: Mark, exit: Option<Exit>) -> Option<()> {
         if exit.is_some() {
-            self.await_library_threads();
+            self.await_library_threads(task);
         }
         if task != Task::MAIN {
             self.publish();
@@ -176,14 +178,25 @@ impl Session {
 
     /// Records that `task` leaves the library, in an event that goes on.
     pub(crate) fn exit(&self, task: Task, exit: Exit) -> Option<()> {
-        self.await_library_threads();
+        self.await_library_threads(task);
         self.record(Record::Exit(task, exit))
     }
 
     /// A call may have left a wake-up to a thread of the library's, which must get its chance before
-    /// the oracle asks for that wake-up.
-    fn await_library_threads(&self) {
-        if self.scheduler.has_library_threads() && self.state().has_unwoken_call() {
+    /// the oracle asks for that wake-up. It asks only when no call is running, so the last to leave waits.
+    fn await_library_threads(&self, task: Task) {
+        let mut settled_at = None;
+        while self.scheduler.has_library_threads() {
+            let state = self.state();
+            let mut tasks = (0..).map(Task).zip(&state.tasks);
+            let is_last = tasks.all(|(other, progress)| other == task || !progress.is_inside);
+            // Another task may have made a whole call since the threads were at rest.
+            let exits = Some(state.tasks.map(|progress| progress.exits));
+            if !is_last || !state.has_unwoken_call() || exits == settled_at {
+                return;
+            }
+            settled_at = exits;
+            drop(state);
             self.scheduler.settle(Purpose::Waking);
         }
     }
@@ -307,9 +320,11 @@ impl State {
                 self.tasks[task.index()].arrived = None;
                 self.tasks[task.index()].current = Some(mark);
             }
+            Record::Enter(task, _) => self.tasks[task.index()].is_inside = true,
             Record::Exit(task, _) => {
-                let exits = &mut self.tasks[task.index()].exits;
-                *exits = exits.saturating_add(1);
+                let progress = &mut self.tasks[task.index()];
+                progress.is_inside = false;
+                progress.exits = progress.exits.saturating_add(1);
             }
             Record::End(task) => {
                 self.tasks[task.index()].current = None;

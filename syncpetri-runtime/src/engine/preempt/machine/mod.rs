@@ -5,6 +5,7 @@
 //! outlive an execution.
 
 mod livelock;
+mod slice;
 mod waits;
 
 use std::hash::BuildHasher;
@@ -15,20 +16,15 @@ use syncpetri_model::SortShort;
 use syncpetri_model::scenario::MAX_TASKS;
 
 pub(super) use self::livelock::{Watch, digest};
+use self::slice::{SPIN, Slice};
 pub(super) use self::waits::Cause;
 use self::waits::{Patience, Time, Waiter};
 use super::Ending;
 use super::strategy::{Decision, Footprint, Options, Picker, Question, Reduction, Trace};
 use crate::record::Thread;
 
-/// `spin_loop` is invisible, so a thread yields after this many operations that change nothing,
-const SPIN: u32 = 24;
-/// or this many of any sort.
-const SLICE: u32 = 150;
 /// While a livelock is looked for, a slice has a random length up to this.
 const JITTER: u32 = 8;
-/// A word that has been read this often in a row is being spun on; another read is no new point.
-const REREADS: u32 = 3;
 /// Time passes at each yield once no thread has changed anything for this many operations,
 const LONG_IDLE: u32 = 1_000;
 /// or there have been this many since the last marker.
@@ -95,16 +91,6 @@ pub(super) struct Machine {
     pub(super) operations: u64,
     /// How many slices have ended.
     pub(super) turns: u64,
-}
-
-/// What the current thread has done since it took over.
-#[derive(Default)]
-struct Slice {
-    /// Until it has done something, to switch again would only repeat a choice.
-    worked: bool,
-    operations: u32,
-    idle: u32,
-    reread: (usize, u32),
 }
 
 pub(super) fn is_task(thread: Thread) -> bool {
@@ -237,10 +223,8 @@ impl Machine {
     pub(super) fn spawn(&mut self, thread: Thread) {
         self.slots[thread.0] = Slot::default();
         self.set_state(thread, State::Runnable);
-        self.slice = Slice {
-            worked: true,
-            ..Slice::default()
-        };
+        self.slice.restart();
+        self.slice.worked = true;
     }
 
     pub(super) fn between_calls(&mut self) {
@@ -255,8 +239,7 @@ impl Machine {
         if self.yield_if_due() {
             return Point::Spinning;
         }
-        let (reread, count) = self.slice.reread;
-        if reread != address || count < REREADS {
+        if !self.slice.spins_on(address) {
             self.decide(point);
         }
         point
@@ -264,32 +247,28 @@ impl Machine {
 
     /// The current thread has done it.
     pub(super) fn after(&mut self, address: usize, changed: bool) {
-        let (reread, count) = &mut self.slice.reread;
-        *count = match std::mem::replace(reread, address) {
-            _ if changed => 0,
-            before if before == address => *count + 1,
-            _ => 1,
-        };
         self.count_operation(changed);
+        self.slice.visit(address, changed);
     }
 
     pub(super) fn count_operation(&mut self, changed: bool) {
-        let idle = |count: u32| if changed { 0 } else { count.saturating_add(1) };
-        self.idle = idle(self.idle);
-        self.slice.idle = idle(self.slice.idle);
+        self.idle = if changed {
+            0
+        } else {
+            self.idle.saturating_add(1)
+        };
         self.operations += 1;
-        self.slice.operations += 1;
-        self.slice.worked = true;
+        self.slice.count(changed);
     }
 
     /// Tells whether the thread's slice was over.
     pub(super) fn yield_if_due(&mut self) -> bool {
         let is_due = match &mut self.jitter {
             Some(dice) => self.slice.worked && dice.u32(..JITTER / 2) == 0,
-            None => self.slice.idle >= SPIN || self.slice.operations >= SLICE,
+            None => self.slice.is_over(),
         };
         if is_due {
-            self.pass_on(self.slice.idle >= SPIN);
+            self.pass_on(self.slice.is_idle());
         }
         is_due
     }
@@ -309,7 +288,7 @@ impl Machine {
         let next = self.in_turn(1).next();
         self.current = next.unwrap_or(self.current);
         self.reduction.yield_to(self.current);
-        self.slice = Slice::default();
+        self.slice.restart();
         self.turns += 1;
     }
 
@@ -361,7 +340,7 @@ impl Machine {
             self.reduction.require(number);
         }
         if std::mem::replace(&mut self.current, chosen) != chosen {
-            self.slice = Slice::default();
+            self.slice.restart();
             self.turns += 1;
         }
     }

@@ -111,6 +111,12 @@ impl Machine {
             slices: 2_000,
             until: self.now() + SETTLING_TIME,
         };
+        // If the other tasks ran meanwhile, this one could never make its next call before theirs.
+        for thread in (0..MAX_TASKS).map(Thread) {
+            if self.slots[thread.0].state == State::Runnable {
+                self.set_state(thread, State::Settling);
+            }
+        }
         self.leave(State::Settling);
     }
 

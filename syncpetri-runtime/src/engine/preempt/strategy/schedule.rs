@@ -7,6 +7,7 @@
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
+use syncpetri_model::scenario::MAX_TASKS;
 
 use super::reduction::Needed;
 use crate::record::Thread;
@@ -85,10 +86,21 @@ pub(crate) enum Picker {
     /// of a few decisions it gets the lowest.
     Priorities {
         order: Options,
+        /// Positions among the decisions of this sort, of which so many have passed.
         changes: SmallVec<[usize; 4]>,
+        among: Among,
+        passed: usize,
         stale_reads: u32,
         dice: fastrand::Rng,
     },
+}
+
+/// The decisions at which a random schedule may change priorities.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Among {
+    All,
+    /// Those between two tasks. A library's own threads add many more, in which these would drown.
+    Tasks,
 }
 
 /// Visits the schedules within a bound that differ, each once: fewest preemptions first, then depth first.
@@ -102,12 +114,30 @@ pub(super) struct Search {
 }
 
 impl Picker {
-    /// Random priorities, with so many changes among the first `decisions`, and at most so many stale reads.
-    pub(super) fn random(seed: u64, changes: usize, decisions: usize, stale_reads: u32) -> Self {
+    /// Random priorities, with so many changes where `model` has such decisions, and at most so many stale reads.
+    pub(super) fn random(
+        seed: u64,
+        changes: usize,
+        among: Among,
+        model: &Trace,
+        stale_reads: u32,
+    ) -> Self {
         let mut dice = fastrand::Rng::with_seed(seed);
+        let count = |among: Among| {
+            let decisions = model.decisions.iter();
+            decisions
+                .filter(|it| among.has(it.question, &it.options))
+                .count()
+        };
+        let among = if count(among) == 0 { Among::All } else { among };
+        let decisions = count(among);
         Self::Priorities {
             order: Options::new(),
-            changes: (0..changes).map(|_| dice.usize(..decisions)).collect(),
+            changes: (0..changes)
+                .map(|_| dice.usize(..decisions.max(1)))
+                .collect(),
+            among,
+            passed: 0,
             stale_reads,
             dice,
         }
@@ -128,17 +158,25 @@ impl Picker {
                     *stale_reads -= 1;
                     options[dice.usize(1..options.len())]
                 }),
-            Self::Priorities { changes, .. } if changes.contains(&number) => {
-                changes.retain(|at| *at != number);
-                let first = self.pick(number, question, options);
-                self.demote(Thread(first.into()));
-                Some(self.pick(number, question, options))
-            }
-            Self::Priorities { order, dice, .. } => {
+            Self::Priorities {
+                order,
+                changes,
+                among,
+                passed,
+                dice,
+                ..
+            } => {
                 for option in options {
                     if !order.contains(option) {
                         order.insert(dice.usize(..=order.len()), *option);
                     }
+                }
+                if among.has(question, options) {
+                    let first = order.iter().position(|it| options.contains(it));
+                    if let Some(first) = first.filter(|_| changes.contains(passed)) {
+                        order[first..].rotate_left(1);
+                    }
+                    *passed += 1;
                 }
                 order.iter().copied().find(|it| options.contains(it))
             }
@@ -153,6 +191,17 @@ impl Picker {
         if let Self::Priorities { order, .. } = self {
             order.retain(|other| usize::from(*other) != thread.0);
             order.push(thread.0 as u16);
+        }
+    }
+}
+
+impl Among {
+    fn has(self, question: Question, options: &[u16]) -> bool {
+        let mut tasks = options.iter().filter(|it| usize::from(**it) < MAX_TASKS);
+        match self {
+            _ if question == Question::Value => false,
+            Self::All => true,
+            Self::Tasks => tasks.nth(1).is_some(),
         }
     }
 }
@@ -178,16 +227,19 @@ impl Trace {
 
     /// The schedule that repeats this execution.
     pub(super) fn schedule(&self) -> Schedule {
-        self.schedule_before(self.decisions.len())
+        self.prefixes().pop().unwrap_or_default()
     }
 
-    fn schedule_before(&self, end: usize) -> Schedule {
-        let decisions = self.decisions[..end].iter().enumerate();
-        decisions
-            .filter(|(_, decision)| decision.chosen != decision.options[0])
-            .fold(Schedule::default(), |schedule, (number, decision)| {
-                schedule.with(number, decision, decision.chosen)
-            })
+    /// The default schedule, and then the one up to each deviation of this execution.
+    fn prefixes(&self) -> Vec<Schedule> {
+        let mut prefixes = vec![Schedule::default()];
+        for (number, decision) in self.decisions.iter().enumerate() {
+            if decision.chosen != decision.options[0] {
+                let before = &prefixes[prefixes.len() - 1];
+                prefixes.push(before.with(number, decision, decision.chosen));
+            }
+        }
+        prefixes
     }
 
     /// Whether the same decisions were offered.
@@ -247,14 +299,16 @@ impl Search {
                 self.queue(schedule, number, decision, room);
             }
         }
+        let prefixes = trace.prefixes();
+        let deviations = &prefixes[prefixes.len() - 1].deviations;
         for number in &trace.needed {
             let decision = &trace.decisions[usize::from(*number)];
-            let before = trace.schedule_before(usize::from(*number));
+            let before = &prefixes[deviations.partition_point(|it| it.decision < *number)];
             let is_other = before.preempted.is_some() && before.preempted != decision.preempts();
             if before.preemptions + 1 >= self.by_preemptions.len() || self.one_thread && is_other {
                 self.pruned = true;
             } else if self.queued.insert((before.deviations.clone(), *number)) {
-                self.queue(&before, usize::from(*number), decision, room);
+                self.queue(before, usize::from(*number), decision, room);
             }
         }
     }

@@ -3,9 +3,9 @@
 use std::time::Instant;
 
 use super::repeat::{Failing, Repeater, Subject};
-use super::schedule::{Bound, Picker, Schedule, Search, Trace};
-use crate::engine::preempt::Setup;
+use super::schedule::{Among, Bound, Picker, Schedule, Search, Trace};
 use crate::engine::preempt::platform::abandoned_fibers;
+use crate::engine::preempt::{Executed, Setup};
 
 /// A random schedule has up to this many preemptions, and this many stale reads.
 const RANDOM_PREEMPTIONS: u64 = 4;
@@ -20,8 +20,10 @@ pub(crate) struct Hunt<S> {
     pub(crate) repeater: Repeater<S>,
     pub(crate) setup: Setup,
     pub(crate) bound: Bound,
-    /// The most schedules within the bound.
+    /// The most schedules within the bound,
     pub(crate) limit: usize,
+    /// and the most atomic operations in them all.
+    pub(crate) operations: u64,
     pub(crate) deadline: Option<Instant>,
     /// The seeds of the random schedules that follow those.
     pub(crate) seeds: std::ops::Range<u64>,
@@ -38,6 +40,15 @@ pub(crate) enum Coverage {
     TooLarge { preemptions: usize },
     /// The library is not deterministic, so some have been missed.
     Diverged,
+}
+
+/// What a search within a bound has left to chance.
+struct Searched {
+    coverage: Coverage,
+    /// The decisions of the default schedule.
+    default: Trace,
+    /// How many schedules the library has not kept to.
+    missed: u64,
 }
 
 type Outcome<T, S> = Result<T, Box<Failing<<S as Subject>::Failure>>>;
@@ -62,30 +73,39 @@ impl<S: Subject> Hunt<S> {
 
     /// A failure that this gives may come from a short cut.
     pub(crate) fn explore(&mut self) -> Outcome<Coverage, S> {
-        let (coverage, decisions) = self.search(self.bound)?;
-        for seed in self.seeds.clone() {
-            if decisions == 0 || self.must_stop() {
+        let searched = self.search(self.bound)?;
+        let mut operations = 0;
+        // A random schedule does not rely on what earlier ones did, so one makes up for each that was missed.
+        for seed in self.seeds.start..self.seeds.end + searched.missed {
+            let is_spent = seed >= self.seeds.end && operations > self.operations;
+            if searched.default.decisions.is_empty() || is_spent || self.must_stop() {
                 break;
             }
-            let changes = 2 + seed % (RANDOM_PREEMPTIONS - 1);
+            let changes = (2 + seed % (RANDOM_PREEMPTIONS - 1)) as usize;
+            let among = if seed % 8 < 4 {
+                Among::Tasks
+            } else {
+                Among::All
+            };
             // Outcomes count only in an execution without stale reads, so most have none.
             let stale_reads = (seed % 4 / 3 * RANDOM_STALE_READS) as u32;
-            let picker = Picker::random(seed, changes as usize, decisions, stale_reads);
-            self.execute(picker, seed % 2 == 0)?;
+            let picker = Picker::random(seed, changes, among, &searched.default, stale_reads);
+            operations += self.execute(picker, seed % 2 == 0)?.seen.atomics;
         }
-        Ok(coverage)
+        Ok(searched.coverage)
     }
 
     fn must_stop(&self) -> bool {
         abandoned_fibers() >= MAX_ABANDONED || self.deadline.is_some_and(|it| Instant::now() > it)
     }
 
-    /// Also gives how many decisions the default schedule has.
-    fn search(&mut self, bound: Bound) -> Outcome<(Coverage, usize), S> {
+    fn search(&mut self, bound: Bound) -> Outcome<Searched, S> {
         let mut search = Search::new(bound);
         let mut warm_ups = 0;
-        let mut decisions = None;
+        let mut default = None;
+        let mut missed = 0;
         let mut shortfall = None;
+        let mut operations = 0;
         for room in (0..=self.limit).rev() {
             let Some(schedule) = search.next() else {
                 break;
@@ -93,12 +113,13 @@ impl<S: Subject> Hunt<S> {
             let too_large = Coverage::TooLarge {
                 preemptions: schedule.preemptions,
             };
-            if room == 0 || self.must_stop() {
+            if room == 0 || operations > self.operations || self.must_stop() {
                 shortfall.get_or_insert(too_large);
                 break;
             }
-            let trace = self.execute(Picker::Follow(schedule.clone()), false)?;
-            decisions.get_or_insert(trace.decisions.len());
+            let Executed { trace, seen, .. } =
+                self.execute(Picker::Follow(schedule.clone()), false)?;
+            operations += seen.atomics;
             if trace.decisions.len() == Trace::MAX_DECISIONS {
                 shortfall.get_or_insert(too_large);
             }
@@ -106,21 +127,28 @@ impl<S: Subject> Hunt<S> {
                 search.branch(&schedule, &trace, room);
             } else if warm_ups < WARM_UPS {
                 search = Search::new(bound);
-                decisions = None;
+                default = None;
                 // The first time may have been a lazy static. Then it is what thread-locals carry over.
                 self.setup.renews_thread_locals |= warm_ups > 0;
                 warm_ups += 1;
+                continue;
             } else {
                 search.branch(&schedule, &trace, room);
                 shortfall = Some(Coverage::Diverged);
+                missed += 1;
             }
+            default.get_or_insert(trace);
         }
         let full = if search.pruned {
             Coverage::Bounded
         } else {
             Coverage::All
         };
-        Ok((shortfall.unwrap_or(full), decisions.unwrap_or(0)))
+        Ok(Searched {
+            coverage: shortfall.unwrap_or(full),
+            default: default.unwrap_or_default(),
+            missed,
+        })
     }
 
     /// A failing schedule with as few preemptions as the limit lets the search find.
@@ -136,9 +164,9 @@ impl<S: Subject> Hunt<S> {
         shorter.map_or(schedule, |failing| failing.executed.trace.schedule())
     }
 
-    fn execute(&mut self, picker: Picker, reuses_blocks: bool) -> Outcome<Trace, S> {
+    fn execute(&mut self, picker: Picker, reuses_blocks: bool) -> Outcome<Executed, S> {
         self.setup.picker = picker;
         self.setup.reuses_blocks = reuses_blocks;
-        Ok(self.repeater.run(&self.setup)?.trace)
+        self.repeater.run(&self.setup)
     }
 }

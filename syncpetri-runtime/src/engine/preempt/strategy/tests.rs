@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use syncpetri_hooks::Operation;
 
-use super::schedule::Search;
+use super::schedule::{Among, Schedule, Search};
 use super::{Bound, Footprint, Picker, Trace};
 use crate::engine::preempt::machine::{Machine, Point};
 use crate::record::Thread;
@@ -117,8 +117,10 @@ fn a_search_of_one_thread_leaves_the_others_call_whole() {
 #[test]
 fn a_random_execution_replays_from_its_schedule() {
     let mut seen = BTreeSet::new();
+    let (_, _, default) = execute(&rivals(), Picker::Follow(Schedule::default()), true);
     for seed in 0..100 {
-        let (_, order, trace) = execute(&rivals(), Picker::random(seed, 3, 5, 0), true);
+        let picker = Picker::random(seed, 3, Among::All, &default, 0);
+        let (_, order, trace) = execute(&rivals(), picker, true);
         let (_, again, _) = execute(&rivals(), Picker::Follow(trace.schedule()), true);
         assert_eq!(again, order);
         seen.insert(order);

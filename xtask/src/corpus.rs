@@ -187,29 +187,31 @@ impl Bug {
             && self.needs.iter().all(|choices| choices.iter().any(has))
     }
 
-    /// A version may have other bugs too, so only the findings that fit this one count.
+    /// A version may have other bugs too. Their findings are not counted, and are all accepted.
     fn print_grouping(&self) -> Result<()> {
         let suite = Suite::new(&self.suite, Some(self.engine))?;
-        let printed = |built: hunt::Built| -> Result<(bool, Vec<Finding>)> {
-            let (passes, mut findings) = Run::default().together(&built, "::explore_")?;
+        let printed = |built: hunt::Built| -> Result<(bool, Vec<Finding>, Vec<Finding>)> {
+            let (passes, findings) = Run::default().together(&built, "::explore_")?;
             for finding in &findings {
                 let label = if self.fits(finding) { "this" } else { "other" };
                 eprintln!("    {label}: {finding}");
             }
-            findings.retain(|finding| self.fits(finding));
-            Ok((passes, findings))
+            let (own, others) = findings.into_iter().partition(|it| self.fits(it));
+            Ok((passes, own, others))
         };
-        let (_, findings) = printed(suite.build(&self.buggy()?)?)?;
-        let Some(shortest) = findings.first() else {
+        let (_, own, mut accepted) = printed(suite.build(&self.buggy()?)?)?;
+        let Some(shortest) = own.first() else {
             println!("{} missed", self.id);
             return Ok(());
         };
-        let (passes, left) = printed(suite.build_accepting(&self.buggy()?, shortest)?)?;
+        let others = accepted.len();
+        accepted.push(shortest.clone());
+        let (passes, left, _) = printed(suite.build_accepting(&self.buggy()?, &accepted)?)?;
         let verdict = if passes { "passes" } else { "fails" };
         println!(
-            "{} prints {}; after one `accept!` {} are left, and the suite {verdict}",
+            "{} prints {}, beside {others} of other bugs; after one `accept!` {} are left, and the suite {verdict}",
             self.id,
-            findings.len(),
+            own.len(),
             left.len()
         );
         Ok(())

@@ -7,6 +7,7 @@ mod eval;
 mod field;
 mod files;
 mod hunt;
+mod members;
 mod parallel;
 mod runs;
 mod spread;

@@ -132,8 +132,7 @@ fn add_accepting_suites(folder: &Path, found: &[Found]) -> Result<()> {
     for Found { fault, findings } in found {
         let mut accepts = String::new();
         for (count, finding) in (1..).zip(findings) {
-            let witness = (finding.witness).replacen("witness", &format!("known_{count}"), 1);
-            accepts += &format!("syncpetri::accept! {{ \"known\"; {witness} }}");
+            accepts += &finding.acceptance(count);
             if count == 1 || count == findings.len() {
                 let head = format!("mod {} {{ {accepts}", suite_name(fault, count));
                 source += &suite.replace("mod channel {", &head);

@@ -13,8 +13,8 @@ use syncpetri_synthesis::ablation;
 use super::scratch::{Method, Scratch};
 use super::{Finding, Library, prune};
 use crate::cargo::{self, Attempt};
-use crate::files;
 use crate::workspace::{self, TOKIO_SUITES};
+use crate::{files, members};
 
 /// A test target of a crate of suites, and the engine to run it on.
 pub struct Suite {
@@ -119,20 +119,20 @@ impl Suite {
         )
     }
 
-    /// The suite with an `accept!` of this finding's witness.
-    pub fn build_accepting(&self, library: &Library, finding: &Finding) -> Result<Built> {
+    /// The suite with an `accept!` of each finding's witness.
+    pub fn build_accepting(&self, library: &Library, findings: &[Finding]) -> Result<Built> {
         let scratch = Arc::new(Scratch::with_library(
             &self.package,
             library,
             Method::Whole,
         )?);
         let file = scratch.folder.join(format!("tests/{}.rs", self.name));
-        let head = format!("mod {} {{", finding.module);
-        let accept = format!(
-            "{head} syncpetri::accept! {{ \"known\"; {} }}",
-            finding.witness
-        );
-        files::write(&file, files::read(&file)?.replace(&head, &accept))?;
+        let mut source = files::read(&file)?;
+        for (number, finding) in findings.iter().enumerate() {
+            let head = format!("mod {} {{", finding.module);
+            source = source.replace(&head, &format!("{head} {}", finding.acceptance(number)));
+        }
+        files::write(&file, source)?;
         self.build_in(scratch, library, "")
     }
 
@@ -231,6 +231,7 @@ fn command(binary: &Path, scratch: &Scratch) -> Command {
     command
         .current_dir(&scratch.folder)
         .env("RUST_BACKTRACE", "0")
+        .env(env::TWIN, members::twin_folder(workspace::root()))
         .env_remove(ablation::VARIABLE)
         .env_remove(env::EXPORT);
     command

@@ -47,6 +47,12 @@ impl Finding {
         self.test.starts_with("explore_")
     }
 
+    /// An `accept!` of its witness. Each in a suite needs another `number`.
+    pub fn acceptance(&self, number: usize) -> String {
+        let (_, witness) = self.identity();
+        format!("syncpetri::accept! {{ \"known\"; scenario known_{number} {witness} }}")
+    }
+
     /// The module, and what follows the witness's name.
     pub(super) fn identity(&self) -> (&str, &str) {
         let (_, named) = self.witness.split_once("scenario ").unwrap_or_default();

@@ -8,7 +8,7 @@ use cargo_metadata::semver::Version;
 use toml::{Table, Value};
 
 use super::library::{Library, Source};
-use crate::{cargo, files, workspace};
+use crate::{cargo, files, members, workspace};
 
 /// The copy. No other process uses it while this lives.
 pub struct Scratch {
@@ -28,11 +28,10 @@ pub enum Method {
 impl Scratch {
     /// The crate at `path` in the repository, with `library` as a dev-dependency, in place of any of that name.
     pub fn with_library(path: &str, library: &Library, method: Method) -> Result<Self> {
-        let original = workspace::root().join(path);
-        let mut manifest = manifest(&original, method)?;
-        set_source(&mut manifest, &library.name, library.source.entry())?;
         let name = format!("{}-{}", path.replace('/', "-"), library.slug());
-        let scratch = Self::new(&original, &name, &manifest)?;
+        let (scratch, mut manifest) = Self::new(path, &name, method)?;
+        set_source(&mut manifest, &library.name, library.source.entry())?;
+        scratch.write(&manifest)?;
         if let Source::Published(version) = &library.source {
             (scratch.pin(manifest, &library.name, version))
                 .with_context(|| format!("cannot depend on {library}"))?;
@@ -41,15 +40,14 @@ impl Scratch {
     }
 
     pub fn of_crate(path: &str, method: Method) -> Result<Self> {
-        let original = workspace::root().join(path);
-        Self::new(
-            &original,
-            &path.replace('/', "-"),
-            &manifest(&original, method)?,
-        )
+        let (scratch, manifest) = Self::new(path, &path.replace('/', "-"), method)?;
+        scratch.write(&manifest)?;
+        Ok(scratch)
     }
 
-    fn new(original: &Path, name: &str, manifest: &Table) -> Result<Self> {
+    /// Also gives its manifest, which is still to be written.
+    fn new(path: &str, name: &str, method: Method) -> Result<(Self, Table)> {
+        let original = workspace::root().join(path);
         let folder = workspace::scratch().join("suites").join(name);
         let lock = folder.join("lock");
         files::write(&lock, "")?;
@@ -59,7 +57,7 @@ impl Scratch {
         for part in ["src", "tests"] {
             files::mirror(&original.join(part), &folder.join(part))?;
         }
-        files::write(&folder.join("Cargo.toml"), manifest.to_string())?;
+        let manifest = manifest(&original, &folder, method)?;
         // Cargo rewrites the copy's lock file, so a second copy tells when the workspace's has changed.
         let pins = files::read(&workspace::root().join("Cargo.lock"))?;
         let pins_seen = folder.join("workspace.lock");
@@ -67,10 +65,15 @@ impl Scratch {
             files::write(&folder.join("Cargo.lock"), &pins)?;
             files::write(&pins_seen, &pins)?;
         }
-        Ok(Self {
+        let scratch = Self {
             folder,
             _lock: lock,
-        })
+        };
+        Ok((scratch, manifest))
+    }
+
+    fn write(&self, manifest: &Table) -> Result<()> {
+        files::write(&self.folder.join("Cargo.toml"), manifest.to_string())
     }
 
     /// Puts the version into the lock file. Cargo takes a yanked one only in place of another.
@@ -78,13 +81,12 @@ impl Scratch {
         if self.update(&["--workspace"]).is_ok() {
             return Ok(());
         }
-        let file = self.folder.join("Cargo.toml");
-        let exact = manifest.to_string();
+        let exact = manifest.clone();
         set_source(&mut manifest, name, ("version", format!("^{version}")))?;
-        files::write(&file, manifest.to_string())?;
+        self.write(&manifest)?;
         self.update(&["--workspace"])?;
         self.update(&[name, "--precise", &version.to_string()])?;
-        files::write(&file, exact)
+        self.write(&exact)
     }
 
     fn update(&self, arguments: &[&str]) -> Result<()> {
@@ -115,26 +117,25 @@ fn dev_dependencies(manifest: &mut Table) -> Result<&mut Table> {
         .context("the crate has no dev-dependencies")
 }
 
-/// The crate's manifest as a workspace of its own.
-fn manifest(original: &Path, method: Method) -> Result<Table> {
+/// The crate's manifest as a workspace of its own, in `folder`.
+fn manifest(original: &Path, folder: &Path, method: Method) -> Result<Table> {
     let mut manifest: Table = files::read(&original.join("Cargo.toml"))?.parse()?;
     // The command's tests have the same profile and folder, so the two share their builds of SyncPetri.
     manifest.extend(toml::toml! {
-        [workspace]
         [profile.dev]
         debug = false
         incremental = false
     });
+    manifest.extend(members::adopt(workspace::root(), folder)?.parse::<Table>()?);
     let dependencies = dev_dependencies(&mut manifest)?;
     for (_, dependency) in dependencies.iter_mut() {
         if let Some(Value::String(path)) = dependency.get_mut("path") {
             *path = original.join(&*path).display().to_string();
         }
     }
+    dependencies.insert("syncpetri".into(), toml::toml!(path = "syncpetri").into());
     if method == Method::Switchable {
-        let folder = workspace::root().join("syncpetri-synthesis");
-        let folder = folder.display().to_string();
-        let synthesis = toml::toml!(path = folder features = ["ablation"]);
+        let synthesis = toml::toml!(path = "syncpetri-synthesis" features = ["ablation"]);
         dependencies.insert("syncpetri-synthesis".into(), synthesis.into());
     }
     Ok(manifest)

@@ -5,11 +5,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::{ADAPTER, Run, stack};
+use super::{ADAPTER, Run, members, stack};
 
 const CACHE: &str = "tests/scenarios/letters";
 
-const WANTS_TWIN: &str = ".twin";
+const SHARES_TARGET: &str = ".shared";
 
 pub struct Fixture {
     pub root: PathBuf,
@@ -77,7 +77,16 @@ impl Fixture {
 
     /// Lets its suites build their instrumented twins, as a user's do. That takes much longer.
     pub fn with_twin(self) -> Self {
-        self.write(WANTS_TWIN, "");
+        let tables = members::adopt(Self::workspace(), &self.root).unwrap();
+        self.replace("Cargo.toml", "[workspace]\n", &tables);
+        let syncpetri = Self::workspace().join("syncpetri");
+        let path = format!("'{}'", syncpetri.display());
+        self.replace("Cargo.toml", &path, "'syncpetri'");
+        self.in_shared_target()
+    }
+
+    pub(super) fn in_shared_target(self) -> Self {
+        self.write(SHARES_TARGET, "");
         self
     }
 
@@ -172,8 +181,9 @@ impl Fixture {
             .stdin(Stdio::null());
         command.env("CARGO_TERM_COLOR", "never");
         // Twins share one optimised build of SyncPetri. The others need not queue for its folder.
-        if self.has(WANTS_TWIN) {
+        if self.has(SHARES_TARGET) {
             command.env("CARGO_TARGET_DIR", stack::shared_target());
+            command.env("SYNCPETRI_TWIN", members::twin_folder(Self::workspace()));
         } else {
             stack::lend(&self.own_target());
             command.env("CARGO_TARGET_DIR", self.own_target());

@@ -1,4 +1,6 @@
 mod fixture;
+#[path = "../../../../xtask/src/members.rs"]
+mod members;
 mod server;
 mod stack;
 

@@ -29,7 +29,7 @@ pub fn lend(target: &Path) {
     BUILT.call_once(|| {
         // Under nextest each test is a process.
         let _turn = lock(&scratch().join("lock"));
-        let fixture = Fixture::bare("stack").with_twin();
+        let fixture = Fixture::bare("stack").in_shared_target();
         fixture.write("tests/empty.rs", "");
         fixture.cargo("test --no-run").run().exits(0);
     });

@@ -3,7 +3,7 @@
 #![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 
 use crate::cases::{CASES, fails, passes, replay, test, witnesses};
-use crate::support::Run;
+use crate::support::{Fixture, Run};
 
 #[test]
 fn probes_see_the_new_object() {
@@ -77,10 +77,10 @@ fn a_message_that_is_freed_late_is_no_leak_and_one_that_never_is_still_is() {
 #[test]
 fn a_replay_command_has_its_features_and_fails_if_it_names_no_suite() {
     // With this feature the binary is another file, so a replay disturbs no other test.
-    let cargo = |filter| CASES.cargo(&format!("test -F extra,gate/open --test cases {filter}"));
-    let ended = fails(&mut cargo("replay_feature::")).omits("crossbeam-skiplist/");
+    let mut cargo = CASES.cargo("test -F extra,gate/open --test cases replay_feature::");
+    let ended = fails(&mut cargo).omits("crossbeam-skiplist/");
     fails(&mut replay(&ended)).says("replay_witness ... FAILED");
-    let mut misnamed = cargo("gone::replay_");
+    let mut misnamed = Fixture::inline("misnamed").cargo("test gone::replay_");
     misnamed.env("SYNCPETRI_REPLAY", "no_such_suite: scenario w { get(h); }");
     misnamed
         .run()

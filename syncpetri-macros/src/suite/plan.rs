@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use proc_macro2::{Ident, Span};
 use quote::quote;
@@ -184,9 +184,7 @@ impl Plan {
         };
         let suite = suite.trim();
         if suite != self.manifest.name {
-            // rustc runs in the workspace's root, and the suite may be another package's.
-            let workspace = std::env::current_dir().unwrap_or_default();
-            if may_declare_suite(root, suite) || members_may_declare(&workspace, suite) {
+            if may_exist(root, suite) {
                 return Ok(());
             }
             return refuse(format!("there is no suite `{suite}`"));
@@ -299,4 +297,19 @@ fn instances(source: &str, arguments: &Arguments) -> Result<Instances> {
         )?;
     }
     Ok(Instances { net, models })
+}
+
+/// Whether the workspace may have this suite. Each suite of a crate asks, and the answer takes all its sources.
+fn may_exist(root: &Path, suite: &str) -> bool {
+    static FOUND: OnceLock<(PathBuf, String)> = OnceLock::new();
+    let question = (root.to_owned(), suite.to_owned());
+    // rustc runs in the workspace's root, and the suite may be another package's.
+    let workspace = std::env::current_dir().unwrap_or_default();
+    let exists = FOUND.get() == Some(&question)
+        || may_declare_suite(root, suite)
+        || members_may_declare(&workspace, suite);
+    if exists {
+        FOUND.get_or_init(|| question);
+    }
+    exists
 }

@@ -31,7 +31,7 @@ pub struct Options {
 enum Part {
     /// One scenario on each engine, beside plain loom, shuttle and a bare executor.
     Engines,
-    /// A whole suite, and how it grows with the budget.
+    /// How the time and memory of a test grow with the budget.
     Suites,
     /// The expansion of nets, and how both a build and a run grow with the net.
     Builds,

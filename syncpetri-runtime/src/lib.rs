@@ -29,6 +29,7 @@ pub mod private {
     pub use crate::interpret::{
         Args, Held, Kind, Plain, Probed, Produced, Step, StepFuture, Steps, Unproven,
     };
+    pub use crate::record::async_runtime::AsyncRuntime;
     pub use crate::record::message::Messages;
     pub use crate::record::observe::{FromValue, Observe, Observed, ToValue, variant_position};
     pub use crate::worker::Compiled;

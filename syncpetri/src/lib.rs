@@ -8,6 +8,7 @@
 extern crate self as syncpetri;
 
 pub mod nets;
+mod tokio_runtime;
 
 pub use syncpetri_macros::{petri_net, scenarios, test};
 pub use syncpetri_runtime::{
@@ -54,4 +55,7 @@ macro_rules! accept {
 pub mod __private {
     pub use syncpetri_macros::suite;
     pub use syncpetri_runtime::private::*;
+
+    #[cfg(feature = "tokio")]
+    pub use crate::tokio_runtime::start as start_tokio;
 }

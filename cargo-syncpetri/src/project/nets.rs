@@ -24,6 +24,7 @@ pub const STOCK_NETS: &[&str] = &[
     "notify",
     "once",
     "oneshot",
+    "pool<MAX>",
     "queue<CAP>",
     "rendezvous",
     "rwlock",

@@ -11,6 +11,8 @@ pub static CASES: LazyLock<Fixture> = LazyLock::new(|| {
     let fixture = Fixture::bare(&format!("cases{}", test.replace(':', "-"))).with_twin();
     let others = "async-lock = '=2.7.0'\ncrossbeam-skiplist = '0.1.3'\ngate.path = 'gate'\n";
     fixture.append("Cargo.toml", &format!("{others}[features]\nextra = []\n"));
+    let with_tokio = "syncpetri = { path = 'syncpetri', features = ['tokio'] }\ntokio = '1'";
+    fixture.replace("Cargo.toml", "syncpetri.path = 'syncpetri'", with_tokio);
     let gate = "[package]\nname = 'gate'\nedition = '2024'\n[features]\nopen = []\n";
     fixture.write("gate/Cargo.toml", gate);
     let is_open = "pub const IS_OPEN: bool = cfg!(feature = \"open\");";

@@ -98,3 +98,15 @@ fn a_filter_that_matches_nothing_and_a_misspelt_variable_fail() {
     fails(test("global_singleton::").env("SYNCPETRI_BUDGT", "10x"))
         .says("SYNCPETRI_BUDGT is not a setting; did you mean SYNCPETRI_BUDGET?");
 }
+
+#[test]
+fn a_library_gets_the_runtime_that_it_asks_for_and_is_not_blamed_without_one() {
+    fails(&mut test("::without_runtime::"))
+        .says("Inconclusive")
+        .says("add `runtime = tokio`")
+        .omits("SemanticFailure");
+    passes(&mut test("::with_runtime::"));
+    fails(test("::with_runtime::explore_").env("FORGETS", "1"))
+        .says("has not been woken")
+        .omits("Inconclusive");
+}

@@ -14,6 +14,8 @@ pub struct Arguments {
     pub cache: Option<LitStr>,
     pub budget: Option<usize>,
     pub engines: Option<Vec<EngineName>>,
+    /// The name of the async runtime, which can only be `tokio`.
+    pub runtime: Option<Ident>,
     pub promises: PromiseSyntax,
 }
 
@@ -24,6 +26,7 @@ impl Parse for Arguments {
         let mut frees_messages = None;
         let mut reentrant_wakers = None;
         let mut engines = None;
+        let mut runtime = None;
         while !input.is_empty() {
             let key: Ident = input.parse()?;
             let value = |input: ParseStream<'_>| input.parse::<Token![=]>().map(drop);
@@ -43,6 +46,9 @@ impl Parse for Arguments {
                 "engines" => engines
                     .replace(value(input).and_then(|()| engine_names(input))?)
                     .is_some(),
+                "runtime" => runtime
+                    .replace(value(input).and_then(|()| runtime_name(input))?)
+                    .is_some(),
                 "frees_wakers" => frees_wakers
                     .replace(value(input).and_then(|()| handles(input))?)
                     .is_some(),
@@ -56,7 +62,7 @@ impl Parse for Arguments {
                     .replace(value(input).and_then(|()| waker_methods(input))?)
                     .is_some(),
                 _ => {
-                    let known = "`model`, `cache`, `budget`, `engines`, `frees_wakers`, \
+                    let known = "`model`, `cache`, `budget`, `engines`, `runtime`, `frees_wakers`, \
                                  `frees_messages`, `unwind_safe` or `reentrant_wakers`";
                     return Err(Error::new(
                         key.span(),
@@ -83,6 +89,7 @@ impl Parse for Arguments {
             cache,
             budget,
             engines,
+            runtime,
             promises: PromiseSyntax {
                 frees_wakers: frees_wakers.unwrap_or_default(),
                 frees_messages: frees_messages.unwrap_or_default(),
@@ -142,6 +149,12 @@ fn engine_names(input: ParseStream<'_>) -> Result<Vec<EngineName>> {
         engine.map_err(|why| Error::new(name.span(), format!("unknown engine `{name}`; {why}")))
     };
     names.into_iter().map(engine).collect()
+}
+
+fn runtime_name(input: ParseStream<'_>) -> Result<Ident> {
+    let span = input.span();
+    let name = input.parse::<Ident>().ok().filter(|name| name == "tokio");
+    name.ok_or_else(|| Error::new(span, "expected `tokio`, which is the only runtime"))
 }
 
 fn handles(input: ParseStream<'_>) -> Result<Vec<Ident>> {

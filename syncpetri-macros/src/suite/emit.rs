@@ -1,7 +1,7 @@
 //! Emits a suite's static, its cached code and its `#[test]` functions.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
 use syncpetri_suite::{ADAPTER_FILE, EXPLORATION_PARTS, Entry, Origin, READY_TEST, env};
 
 use super::glue;
@@ -57,6 +57,10 @@ pub fn items(plan: &Plan) -> TokenStream {
     } else {
         quote!(::core::option::Option::None)
     };
+    let runtime = match &plan.runtime {
+        Some(name) => quote_spanned!(name.span()=> ::syncpetri::__tokio_runtime!()),
+        None => quote!(::core::option::Option::None),
+    };
     let (allow, tests) = (allow_foreign_style(), tests(plan));
     quote! {
         #import
@@ -67,6 +71,7 @@ pub fn items(plan: &Plan) -> TokenStream {
             manifest: #json,
             bodies: __syncpetri::BODIES,
             steps: __syncpetri::STEPS,
+            runtime: #runtime,
             canary: __syncpetri::canary,
             module_path: ::core::module_path!(),
             file: ::core::file!(),

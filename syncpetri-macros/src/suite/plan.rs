@@ -22,6 +22,7 @@ pub struct Plan {
     pub manifest: Manifest,
     pub adapter: Option<Adapter>,
     pub adapter_is_cached: bool,
+    pub runtime: Option<Ident>,
     /// What was written above each `scenario!` and `accept!`, by the scenario's name.
     pub attributes: HashMap<String, Vec<Attribute>>,
 }
@@ -67,6 +68,7 @@ impl Plan {
         })?;
         let standalone = cache.scenarios.iter().filter(|cached| !cached.uses_adapter);
         let mut plan = Self {
+            runtime: arguments.runtime.clone(),
             attributes: HashMap::new(),
             adapter_is_cached: cache.adapter.is_some(),
             manifest: Manifest {

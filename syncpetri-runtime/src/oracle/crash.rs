@@ -149,7 +149,7 @@ impl Oracle<'_> {
             ),
             Crash::OwnThreads => (
                 Mismatch::OwnThreads,
-                "the library starts threads, which the `loom` engine cannot run".to_owned(),
+                "the library starts threads, which this engine cannot run".to_owned(),
                 Some("`steps` and `preempt` can"),
             ),
             Crash::OutsideLoom => (

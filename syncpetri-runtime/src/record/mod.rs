@@ -2,6 +2,7 @@
 //!
 //! Engines plug in through [`Scheduler`], so nothing here knows one.
 
+pub(crate) mod async_runtime;
 pub(crate) mod fault;
 mod lock;
 pub(crate) mod log;

@@ -12,6 +12,8 @@ use super::trace::{self, Traced};
 /// A library may catch its own panics, so only the latest few are kept.
 const REMEMBERED: usize = 16;
 const NO_MESSAGE: &str = "a panic without a message";
+const NEEDS_TOKIO: &str = "the library needs tokio's runtime; add `runtime = tokio` to \
+                           `#[scenarios]`, and the feature `tokio` to syncpetri";
 
 static ON_FATAL: OnceLock<fn(Crash) -> !> = OnceLock::new();
 
@@ -135,6 +137,10 @@ impl Panic {
             Crash::OutsideLoom
         } else if says("fully deterministic") || says("self.threads.len() <") {
             Crash::Engine(headline())
+        } else if message.contains("must be called from the context of a Tokio 1.x runtime") {
+            Crash::Engine(NEEDS_TOKIO.to_owned())
+        } else if message.contains("A Tokio 1.x context was found, but IO is disabled") {
+            Crash::Engine("the library needs tokio's I/O, which has no model".to_owned())
         } else {
             Crash::Panic(self.with_place())
         }

@@ -61,6 +61,10 @@ pub(crate) trait Scheduler: Send + Sync {
 
     /// Notes what this thread is about to do.
     fn enter_stage(&self, _: Stage) {}
+    /// Whether it would schedule the threads that the library starts.
+    fn runs_library_threads(&self) -> bool {
+        false
+    }
     /// Whether the library has started threads that the engine knows.
     fn has_library_threads(&self) -> bool {
         false

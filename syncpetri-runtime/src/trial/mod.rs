@@ -14,6 +14,7 @@ use syncpetri_synthesis::shaping::{Variant, shape};
 pub(crate) use self::tally::Tally;
 use crate::interpret::{self, Adapter, Schedule};
 use crate::oracle::Families;
+use crate::record::async_runtime::StartRuntime;
 use crate::record::log::Crash;
 use crate::record::promises::{Destructors, PromiseChecks};
 use crate::record::run::Run;
@@ -56,6 +57,7 @@ pub(crate) struct Trial {
     /// The most executions of one variant.
     pub(crate) limit: usize,
     pub(crate) checks: PromiseChecks,
+    pub(crate) runtime: Option<StartRuntime>,
     /// Whether a failure is for the report. Otherwise it is only a suspect, and the engine need not confirm it.
     pub(crate) confirms: bool,
     /// From this execution on, the engine takes no short cuts. See [`Finding::unconfirmed`](crate::Finding).
@@ -66,11 +68,15 @@ pub(crate) struct Trial {
 
 impl Body {
     pub(crate) fn execute(&self, session: &Arc<Session>, schedule: Option<&mut Schedule>) {
-        let run = Run::new(Arc::clone(session), Task::MAIN);
-        run.guard(|| match self {
-            Self::Cached(body, _) => _ = body(&run),
-            Self::Interpreted(adapter) => interpret::execute(adapter, &run, schedule),
-        });
+        let mut run = Run::new(Arc::clone(session), Task::MAIN);
+        if run.start_runtime().is_some() {
+            run.run_task(|| match self {
+                Self::Cached(body, _) => _ = body(&run),
+                Self::Interpreted(adapter) => interpret::execute(adapter, &run, schedule),
+            });
+        }
+        // The runtime's tasks may hold messages.
+        drop(run);
         session.close();
     }
 }
@@ -124,6 +130,7 @@ impl Trial {
             scenario: Arc::clone(&self.scenario),
             variant,
             checks: self.checks.clone(),
+            runtime: self.runtime,
         })
     }
 

@@ -15,6 +15,7 @@ use super::protocol::{Case, Effort};
 use crate::engine::EngineChoice;
 use crate::interpret::{Adapter, Steps};
 use crate::oracle::Families;
+use crate::record::async_runtime::StartRuntime;
 use crate::record::promises::PromiseChecks;
 use crate::trial::{Body, CachedBody, Depth, Trial};
 
@@ -29,6 +30,8 @@ pub struct Compiled {
     pub bodies: &'static [(&'static str, CachedBody)],
     /// Builds the adapter, if there is one.
     pub steps: Option<fn() -> Steps>,
+    /// Starts the async runtime, if the suite asks for one.
+    pub runtime: Option<StartRuntime>,
     /// Does one atomic operation, to show whether the crate is instrumented.
     pub canary: fn(),
     /// `module_path!()`
@@ -118,6 +121,7 @@ impl Loaded {
             depth,
             limit,
             checks: self.checks.clone(),
+            runtime: self.compiled.runtime,
             confirms: false,
             exact_from: None,
             unsuccessful: Vec::new(),

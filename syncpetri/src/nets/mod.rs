@@ -24,6 +24,8 @@ mod notify_net;
 mod once_net;
 #[path = "oneshot.rs"]
 mod oneshot_net;
+#[path = "pool.rs"]
+mod pool_net;
 #[path = "queue.rs"]
 mod queue_net;
 #[path = "rwlock.rs"]
@@ -47,6 +49,7 @@ pub use self::mutex_net::{fair_mutex, mutex};
 pub use self::notify_net::notify;
 pub use self::once_net::once;
 pub use self::oneshot_net::oneshot;
+pub use self::pool_net::pool;
 pub use self::queue_net::queue;
 pub use self::rwlock_net::{fair_rwlock, rwlock};
 pub use self::semaphore_net::semaphore;

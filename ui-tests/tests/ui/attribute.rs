@@ -49,4 +49,10 @@ mod no_engines {}
 #[scenarios(model = pool<1>, reentrant_wakers = [wake_by_ref])]
 mod unknown_method {}
 
+#[scenarios(model = pool<1>, runtime = smol)]
+mod unknown_runtime {}
+
+#[scenarios(model = pool<1>, runtime = tokio)]
+mod no_feature {}
+
 fn main() {}

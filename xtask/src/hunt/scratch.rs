@@ -128,12 +128,15 @@ fn manifest(original: &Path, folder: &Path, method: Method) -> Result<Table> {
     });
     manifest.extend(members::adopt(workspace::root(), folder)?.parse::<Table>()?);
     let dependencies = dev_dependencies(&mut manifest)?;
-    for (_, dependency) in dependencies.iter_mut() {
+    for (name, dependency) in dependencies.iter_mut() {
         if let Some(Value::String(path)) = dependency.get_mut("path") {
-            *path = original.join(&*path).display().to_string();
+            *path = if name == "syncpetri" {
+                name.clone()
+            } else {
+                original.join(&*path).display().to_string()
+            };
         }
     }
-    dependencies.insert("syncpetri".into(), toml::toml!(path = "syncpetri").into());
     if method == Method::Switchable {
         let synthesis = toml::toml!(path = "syncpetri-synthesis" features = ["ablation"]);
         dependencies.insert("syncpetri-synthesis".into(), synthesis.into());

@@ -51,9 +51,13 @@ impl Run {
         let mut own = None;
         for (task, job) in (1..).map(Task).zip(jobs) {
             let session = Arc::clone(&self.session);
+            let runtime = self.runtime.clone();
             let body: Box<dyn FnOnce() + Send + '_> = Box::new(move || {
-                let run = Run::new(session, task);
-                run.guard(|| job(&run));
+                let mut run = Run::new(session, task);
+                run.runtime = runtime;
+                run.run_task(|| job(&run));
+                // The main task must be the one that ends the runtime.
+                run.runtime = None;
                 run.session.end_task(task);
             });
             if Thread::of(task) == Thread::MAIN {
@@ -61,7 +65,7 @@ impl Run {
                 continue;
             }
             // SAFETY: only the lifetime changes. `job` has been consumed by the time that its task
-            // ends, and `join` below waits for that. Nothing in between unwinds: `guard` catches
+            // ends, and `join` below waits for that. Nothing in between unwinds: `run_task` catches
             // what a job throws, and a scheduler's methods never unwind. If the engine halts
             // instead, no task is resumed again.
             let body = unsafe {

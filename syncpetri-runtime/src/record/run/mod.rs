@@ -3,6 +3,7 @@
 mod drop;
 mod fork;
 mod future;
+mod runtime;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use syncpetri_model::scenario::Task;
 pub(crate) use self::fork::Job;
 pub use self::future::Call;
 pub(crate) use self::future::Polled;
+use crate::record::async_runtime::AsyncRuntime;
 use crate::record::log::{Exit, Mark, Record, Stop, Via};
 use crate::record::message::Message;
 use crate::record::observe::Observe;
@@ -27,6 +29,7 @@ use crate::record::session::Session;
 pub struct Run {
     pub(crate) session: Arc<Session>,
     pub(crate) task: Task,
+    runtime: Option<Arc<dyn AsyncRuntime>>,
     /// A task must not record through another's `Run`.
     not_shared: PhantomData<*const ()>,
 }
@@ -58,6 +61,7 @@ impl Run {
         Self {
             session,
             task,
+            runtime: None,
             not_shared: PhantomData,
         }
     }

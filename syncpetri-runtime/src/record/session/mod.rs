@@ -19,6 +19,7 @@ use self::blocking::Status;
 pub(crate) use self::blocking::Wait;
 pub(crate) use self::raw_waker::OwnWaker;
 use self::waker::{CallWaker, WakeFlag};
+use crate::record::async_runtime::StartRuntime;
 use crate::record::fault::MemoryFault;
 use crate::record::lock;
 use crate::record::log::{Crash, Exit, Mark, Record, Stop, Via};
@@ -35,6 +36,7 @@ pub(crate) struct Plan {
     pub(crate) scenario: Arc<Scenario>,
     pub(crate) variant: Variant,
     pub(crate) checks: PromiseChecks,
+    pub(crate) runtime: Option<StartRuntime>,
 }
 
 /// One execution.

@@ -170,6 +170,10 @@ impl Scheduler for OnMachine {
         in_fiber(|context| context.with(|execution| execution.enter_stage(stage)));
     }
 
+    fn runs_library_threads(&self) -> bool {
+        true
+    }
+
     fn has_library_threads(&self) -> bool {
         in_fiber(|context| context.with(|it| it.machine.has_library_threads())) == Some(true)
     }

@@ -25,6 +25,7 @@ pub fn petri_net(input: TokenStream) -> TokenStream {
 /// | `cache = "folder"` | where its cache is, if not in `tests/scenarios/<module>` |
 /// | `budget = 5000` | how many scenarios to explore, if not the engine's default |
 /// | `engines = [steps, preempt]` | the engines to run on, if not the usual ones |
+/// | `runtime = tokio` | each execution has a runtime of tokio's; it needs the feature `tokio` |
 /// | `frees_wakers = [Receiver]` | dropping such a handle must drop the wakers of its calls |
 /// | `frees_messages = [Receiver]` | once the last such handle is dropped, the library may hold no message |
 /// | `unwind_safe = [Receiver]` | dropping such a handle must have its whole effect even if a message's destructor panics |

@@ -7,8 +7,12 @@ use syncpetri_syntax::{ScenarioSyntax, compile, load};
 
 #[test]
 fn nets_and_scenarios_round_trip() {
-    let manual: Vec<_> = nets::inputs(include_str!("../../docs/language.md")).collect();
-    assert!(manual.len() >= 3);
+    let pages = [
+        include_str!("../../docs/language.md"),
+        include_str!("../../docs/recipes.md"),
+    ];
+    let manual: Vec<_> = pages.into_iter().flat_map(nets::inputs).collect();
+    assert!(manual.len() >= 10);
     for source in manual.into_iter().chain(nets::samples()) {
         let compiled = compile(source.parse().unwrap());
         let errors: Vec<_> = compiled.error.into_iter().flatten().collect();

@@ -3,6 +3,34 @@
 //! Describe the API once with [`petri_net!`], or take a stock net from [`nets`]. Then
 //! [`#[scenarios]`](macro@scenarios) turns a module into tests that run the library under a
 //! controlled scheduler and judge each execution against the net.
+//!
+//! ```
+//! syncpetri::petri_net! {
+//!     net ticket {
+//!         handle Desk = 1;
+//!         place Left = 1;
+//!         op take_one(&Desk) { Got { take Left; } Gone { otherwise; } }
+//!     }
+//! }
+//!
+//! // `cargo test` runs this module's tests, which race the calls too.
+//! #[syncpetri::scenarios(model = ticket)]
+//! mod desk {
+//!     use std::sync::atomic::{AtomicBool, Ordering};
+//!
+//!     type Desk = AtomicBool;
+//!
+//!     fn new() -> Desk {
+//!         Desk::new(true)
+//!     }
+//!     fn take_one(desk: &Desk) -> TakeOne {
+//!         if desk.swap(false, Ordering::AcqRel) { TakeOne::Got } else { TakeOne::Gone }
+//!     }
+//! }
+//! # fn main() {}
+//! ```
+//!
+//! With no net, [`#[syncpetri::test]`](macro@test) checks an ordinary threaded test in the same way.
 
 // The macros write `::syncpetri`, and the stock nets use them here.
 extern crate self as syncpetri;

@@ -117,7 +117,10 @@ fn a_search_of_one_thread_leaves_the_others_call_whole() {
 #[test]
 fn a_random_execution_replays_from_its_schedule() {
     let mut seen = BTreeSet::new();
-    let (_, _, default) = execute(&rivals(), Picker::Follow(Schedule::default()), true);
+    // The rivals meet up to five decisions, though their default schedule has fewer.
+    let longer = [vec![Op::Add(0); 5], vec![Op::Add(0)]];
+    let (_, _, default) = execute(&longer, Picker::Follow(Schedule::default()), true);
+    assert_eq!(default.decisions.len(), 5);
     for seed in 0..100 {
         let picker = Picker::random(seed, 3, Among::All, &default, 0);
         let (_, order, trace) = execute(&rivals(), picker, true);

@@ -1,5 +1,8 @@
 //! Turns a faithful log into intervals, cut into segments at the points where no call is running.
 
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 use syncpetri_model::firing::Phase;
 use syncpetri_model::scenario::{MAX_TASKS, Task};
@@ -23,7 +26,7 @@ pub(super) struct Interval {
     pub(super) end: Option<(Ending, usize)>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub(super) enum Ending {
     Done,
     Pending,
@@ -41,13 +44,6 @@ pub(super) struct Segment {
     pub(super) restless: Option<EventId>,
 }
 
-impl Interval {
-    fn essence(&self) -> (EventId, Phase, Clock, Option<&Ending>) {
-        let ending = self.end.as_ref().map(|(ending, _)| ending);
-        (self.event, self.phase, self.after, ending)
-    }
-}
-
 impl Segment {
     /// Whether no call is running at its end.
     pub(super) fn comes_to_rest(&self) -> bool {
@@ -59,12 +55,15 @@ impl Segment {
         })
     }
 
-    /// Whether they differ only in where they stand in their logs.
-    pub(super) fn is_like(&self, other: &Self) -> bool {
-        let (ours, theirs) = (self.intervals.iter(), other.intervals.iter());
-        ours.map(Interval::essence)
-            .eq(theirs.map(Interval::essence))
-            && (&self.woken, self.restless) == (&other.woken, other.restless)
+    /// A hash of all but where it stands in its log.
+    pub(super) fn digest(&self) -> u64 {
+        let mut hasher = FxHasher::default();
+        for interval in &self.intervals {
+            let ending = interval.end.as_ref().map(|(ending, _)| ending);
+            (interval.event, interval.phase, interval.after, ending).hash(&mut hasher);
+        }
+        (&self.woken, self.restless).hash(&mut hasher);
+        hasher.finish()
     }
 
     /// The segment as it stood when the log had this length.

@@ -3,12 +3,14 @@
 //! The sets of markings are the states of an automaton that grows as it is used. Orders that meet
 //! in the same markings share all that follows, so most executions fire no rule at all.
 
+use std::sync::Arc;
+
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 use syncpetri_model::Marking;
 
 use super::Oracle;
-use super::history::{self, Segment};
+use super::history;
 use crate::record::log::{Record, Stop};
 
 index_vec::define_index_type! {
@@ -19,13 +21,10 @@ index_vec::define_index_type! {
 #[derive(Default)]
 pub(crate) struct Memory {
     /// The initial marking comes first.
-    states: IndexVec<StateId, State>,
-    ids: FxHashMap<Vec<Marking>, StateId>,
-}
-
-struct State {
-    markings: Vec<Marking>,
-    accepted: Vec<(Segment, StateId)>,
+    states: IndexVec<StateId, Arc<[Marking]>>,
+    ids: FxHashMap<Arc<[Marking]>, StateId>,
+    /// Where each segment has led from each state, by the segment's digest.
+    accepted: FxHashMap<(StateId, u64), StateId>,
 }
 
 /// How a log that the semantic layers accept compares with earlier ones.
@@ -49,33 +48,21 @@ impl Memory {
         let (mut state, mut accepted) = (Some(StateId::new(0)), Accepted::Familiar);
         history::each_segment(oracle, log, |segment| {
             state = state.and_then(|from| {
-                self.recall(from, segment).or_else(|| {
+                let key = (from, segment.digest());
+                self.accepted.get(&key).copied().or_else(|| {
                     accepted = Accepted::New;
-                    self.learn(oracle, from, segment)
+                    let narrowed = oracle.narrow(segment, &self.states[from]);
+                    let to = self.intern(narrowed.ok()?.ok()?);
+                    self.accepted.insert(key, to);
+                    Some(to)
                 })
             });
         });
         state.map(|_| accepted)
     }
 
-    fn recall(&self, from: StateId, segment: &Segment) -> Option<StateId> {
-        let mut accepted = self.states[from].accepted.iter();
-        accepted.find_map(|(known, to)| known.is_like(segment).then_some(*to))
-    }
-
-    fn learn(&mut self, oracle: Oracle<'_>, from: StateId, segment: &Segment) -> Option<StateId> {
-        let narrowed = oracle.narrow(segment, &self.states[from].markings);
-        let to = self.intern(narrowed.ok()?.ok()?);
-        self.states[from].accepted.push((segment.clone(), to));
-        Some(to)
-    }
-
     fn intern(&mut self, markings: Vec<Marking>) -> StateId {
-        *self.ids.entry(markings).or_insert_with_key(|markings| {
-            self.states.push(State {
-                markings: markings.clone(),
-                accepted: Vec::new(),
-            })
-        })
+        let entry = self.ids.entry(markings.into());
+        *entry.or_insert_with_key(|markings| self.states.push(Arc::clone(markings)))
     }
 }

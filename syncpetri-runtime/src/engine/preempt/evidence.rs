@@ -130,6 +130,10 @@ impl Evidence {
         self.backtraces.len() as u16
     }
 
+    pub(super) fn wants_backtraces(&self) -> bool {
+        !self.wanted.is_empty()
+    }
+
     #[inline]
     pub(super) fn capture_if_wanted(&mut self, action: Action) -> u16 {
         if self.wanted.contains(&action) && self.backtraces.len() < MAX_BACKTRACES {

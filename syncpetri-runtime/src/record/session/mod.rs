@@ -190,11 +190,14 @@ impl Session {
         let mut settled_at = None;
         while self.scheduler.has_library_threads() {
             let state = self.state();
+            if !state.has_unwoken_call() {
+                return;
+            }
             let mut tasks = (0..).map(Task).zip(&state.tasks);
             let is_last = tasks.all(|(other, progress)| other == task || !progress.is_inside);
             // Another task may have made a whole call since the threads were at rest.
             let exits = Some(state.tasks.map(|progress| progress.exits));
-            if !is_last || !state.has_unwoken_call() || exits == settled_at {
+            if !is_last || exits == settled_at {
                 return;
             }
             settled_at = exits;

@@ -6,9 +6,10 @@ use syncpetri_hooks::heap::{self, Origin};
 use syncpetri_hooks::{Access, Atomic, Operation, Order};
 
 use super::Execution;
+use crate::engine::preempt::Ending;
 use crate::engine::preempt::evidence::Fault;
 use crate::engine::preempt::machine::Point;
-use crate::engine::preempt::memory::{Action, Channel, Race};
+use crate::engine::preempt::memory::{Action, Channel, Race, Step};
 use crate::engine::preempt::platform::read_word;
 use crate::engine::preempt::strategy::Footprint;
 use crate::record::Thread;
@@ -22,7 +23,9 @@ pub(super) struct Recent {
     /// LLVM expands `fetch_max` to a plain read and a loop of exchanges. That read is no race, so
     /// the verdict on a read of an atomic waits for the next step.
     read: Option<Range<usize>>,
-    suspect: Option<Race>,
+    suspect: Option<Box<Race>>,
+    /// Its latest atomic operation, if that was a load of the latest value.
+    load: Option<(usize, Order)>,
     is_seq_cst_update: bool,
     plain_run: u32,
 }
@@ -30,47 +33,74 @@ pub(super) struct Recent {
 impl Recent {
     pub(super) fn forget(&mut self) {
         self.read = None;
+        self.load = None;
         self.is_seq_cst_update = false;
     }
 }
 
 impl Execution {
+    #[inline(always)]
     pub(super) fn raise_suspect(&mut self) {
-        if let Some(race) = self.recent.suspect.take() {
-            self.machine.ending = None;
-            self.fail(Fault::Race(race));
+        if self.recent.suspect.is_some() {
+            self.fail_for_suspect();
         }
     }
 
-    fn check(&mut self, result: Result<(), Race>) {
-        if let Err(mut race) = result {
-            race.later.actor.backtrace = self.evidence.capture();
-            self.fail(Fault::Race(race));
+    #[cold]
+    fn fail_for_suspect(&mut self) {
+        let race = self.recent.suspect.take();
+        self.machine.ending = race.map(|race| Ending::Fault(Fault::Race(*race)));
+    }
+
+    #[cold]
+    fn note_race(&mut self, mut race: Box<Race>) {
+        race.later.actor.backtrace = self.evidence.capture();
+        let is_read = matches!(race.later.action, Action::Plain(Access::Read, _));
+        if is_read && race.earlier.action.is_atomic() {
+            self.recent.suspect = Some(race);
+        } else {
+            self.fail(Fault::Race(*race));
         }
     }
 
-    fn tracks(&self) -> bool {
+    #[inline(always)]
+    fn check(&mut self, result: Result<(), Box<Race>>) {
+        if let Err(race) = result {
+            self.note_race(race);
+        }
+    }
+
+    pub(super) fn tracks(&self) -> bool {
         self.is_concurrent && self.checks.races
     }
 
     /// False after a fault.
-    #[inline]
+    #[inline(always)]
     fn check_address(&mut self, address: usize, action: Action) -> bool {
-        if heap::is_invalid(address) {
-            let mut step = self.step(action);
-            step.actor.backtrace = self.evidence.capture();
-            self.fail(Fault::Heap(step, heap::block_at(address), address));
+        if !heap::contains(address) {
+            self.note_foreign_stack(address);
+        } else if heap::is_invalid(address) {
+            self.fail_for_address(address, action);
             return false;
         }
-        if !heap::contains(address) {
-            let mut stacks = self.threads.iter().map(|thread| &thread.stack);
-            let owner = stacks.position(|stack| stack.contains(&address));
-            if let Some(owner) = owner.filter(|owner| *owner != self.active.0) {
-                let depth = self.threads[owner].stack.end - address;
-                self.shared_stacks.share(Thread(owner), depth);
-            }
-        }
         true
+    }
+
+    #[cold]
+    fn fail_for_address(&mut self, address: usize, action: Action) {
+        let mut step = self.step(action);
+        step.actor.backtrace = self.evidence.capture();
+        self.fail(Fault::Heap(step, heap::block_at(address), address));
+    }
+
+    #[inline(never)]
+    fn note_foreign_stack(&mut self, address: usize) {
+        let mut stacks = self.threads.iter().map(|thread| &thread.stack);
+        let owner = stacks.position(|stack| stack.contains(&address));
+        if let Some(owner) = owner.filter(|owner| *owner != self.active.0) {
+            let depth = self.threads[owner].stack.end - address;
+            self.shared_stacks.share(Thread(owner), depth);
+        }
     }
 
     #[inline]
@@ -80,6 +110,22 @@ impl Execution {
         {
             watch.note_write(range, read_word);
         }
+    }
+
+    /// Counts the operation and is done with it, if it is one more load of a spin. The model would learn nothing.
+    #[inline(always)]
+    pub(crate) fn spins(&mut self, atomic: &Atomic) -> bool {
+        let spins = atomic.operation == Operation::Load
+            && self.recent.load == Some((atomic.address, atomic.order))
+            && self.recent.suspect.is_none()
+            && !heap::is_invalid(atomic.address)
+            && self.machine.spin_again(atomic.address);
+        if spins {
+            self.seen.atomics += 1;
+            self.recent.read = None;
+            self.recent.plain_run = 0;
+        }
+        spins
     }
 
     /// The thread may lose its turn here, before the operation.
@@ -142,24 +188,27 @@ impl Execution {
         let mut step = self.step(Action::Atomic(operation, order));
         let history = self.memory.locate(atomic.address, old);
         let mut read = (0, old);
-        if atomic.operation == Operation::Load && self.may_be_stale() {
-            let values = self.memory.stale_values(history, self.active, order);
-            if !values.is_empty()
-                && let Some(chosen) = self.machine.choose_value(values.len() + 1).checked_sub(1)
-            {
-                read = (values[chosen].age, values[chosen].value);
-                step.actor.backtrace = self.evidence.capture();
-                self.evidence.note_stale_read(step, values[chosen].missed);
+        if let Some(history) = history.filter(|_| operation != Operation::Store) {
+            if atomic.operation == Operation::Load && self.may_be_stale() {
+                let values = self.memory.stale_values(history, self.active, order);
+                if !values.is_empty()
+                    && let Some(chosen) = self.machine.choose_value(values.len() + 1).checked_sub(1)
+                {
+                    read = (values[chosen].age, values[chosen].value);
+                    step.actor.backtrace = self.evidence.capture();
+                    self.evidence.note_stale_read(step, values[chosen].missed);
+                }
             }
-        }
-        if operation != Operation::Store {
             self.memory.read(history, read.0, step, order);
         }
         let result = self.memory.access(range, step);
         self.check(result);
         if operation != Operation::Load {
+            let history = history.unwrap_or_else(|| self.memory.add_history(atomic.address, old));
             self.memory.write(history, new, step, order);
         }
+        let is_fresh_load = operation == Operation::Load && read.0 == 0;
+        self.recent.load = is_fresh_load.then_some((atomic.address, order));
         self.recent.is_seq_cst_update = operation != Operation::Load && order == Order::SeqCst;
         read.1
     }
@@ -189,6 +238,38 @@ impl Execution {
         if order == Order::SeqCst && self.recent.is_seq_cst_update {
             self.fence(order);
         }
+    }
+
+    /// Does all for an access of the usual sort: to live heap memory, in a race that is only checked.
+    /// None for any other, and otherwise whether the thread goes on.
+    #[inline(always)]
+    pub(crate) fn usual_plain(
+        &mut self,
+        range: Range<usize>,
+        access: Access,
+        caller: usize,
+    ) -> Option<bool> {
+        let is_usual = self.is_usual
+            && matches!(access, Access::Read | Access::Write)
+            && self.recent.plain_run + 1 < PLAIN_RUN
+            && self.recent.suspect.is_none()
+            && heap::contains(range.start)
+            && !heap::is_invalid(range.start);
+        if !is_usual {
+            return None;
+        }
+        self.recent.plain_run += 1;
+        self.seen.accesses += 1;
+        self.recent.read = (access == Access::Read).then_some(range.clone());
+        let step = Step {
+            actor: self.actor,
+            action: Action::Plain(access, caller),
+        };
+        let Err(race) = self.memory.access(range, step) else {
+            return Some(true);
+        };
+        self.note_race(race);
+        Some(self.machine.ending.is_none())
     }
 
     /// Gives the point at which the thread may have lost its turn, before the access.
@@ -234,13 +315,8 @@ impl Execution {
             return;
         }
         let step = self.step(action);
-        match self.memory.access(range.clone(), step) {
-            Err(mut race) if access == Access::Read && race.earlier.action.is_atomic() => {
-                race.later.actor.backtrace = self.evidence.capture();
-                self.recent.suspect = Some(race);
-            }
-            result => self.check(result),
-        }
+        let result = self.memory.access(range.clone(), step);
+        self.check(result);
         self.recent.read = (access == Access::Read).then_some(range);
     }
 

@@ -33,8 +33,12 @@ pub(super) struct Execution {
     threads: Vec<ThreadState>,
     /// The thread whose fiber is running, which may have lost its turn already.
     active: Thread,
+    /// The same, in the event that it is in.
+    actor: Actor,
     /// Whether there is another thread to race with.
     is_concurrent: bool,
+    /// Whether accesses are checked for races, and neither a watch nor a report needs more of them.
+    is_usual: bool,
     shared_stacks: SharedStacks,
     sees_all: bool,
     reuses_blocks: bool,
@@ -71,7 +75,9 @@ impl Execution {
             checks: Checks::default(),
             threads: Vec::new(),
             active: Thread::MAIN,
+            actor: Actor::default(),
             is_concurrent: false,
+            is_usual: false,
             shared_stacks: SharedStacks::default(),
             sees_all: false,
             reuses_blocks: false,
@@ -144,8 +150,15 @@ impl Execution {
     }
 
     /// Tells the hooks what to pass on. A lone thread needs the engine only now and then.
-    fn configure_hooks(&self) {
+    fn configure_hooks(&mut self) {
         let is_watched = self.watch.is_some();
+        self.is_usual = self.tracks() && !is_watched && !self.evidence.wants_backtraces();
+        self.actor = Actor {
+            thread: self.active.0 as u16,
+            event: self.threads[self.active.0].event,
+            backtrace: 0,
+            execution: self.number,
+        };
         let stack = self.threads[self.active.0].stack.clone();
         dispatch::ignore(if self.sees_all {
             0..0
@@ -172,10 +185,8 @@ impl Execution {
     #[inline(always)]
     fn step(&mut self, action: Action) -> Step {
         let actor = Actor {
-            thread: self.active.0 as u16,
-            event: self.threads[self.active.0].event,
             backtrace: self.evidence.capture_if_wanted(action),
-            execution: self.number,
+            ..self.actor
         };
         Step { actor, action }
     }
@@ -185,8 +196,14 @@ impl Execution {
     }
 
     /// Tells whether the active thread goes on. It would stop at `point` in the library, or with none in the runtime.
-    #[inline]
+    #[inline(always)]
     pub(super) fn keeps_turn(&mut self, point: Option<Point>) -> bool {
+        let is_quiet = self.watch.is_none() && self.machine.operations < FIRST_WATCH;
+        is_quiet && self.machine.running() == Some(self.active) || self.keeps_turn_after_all(point)
+    }
+
+    #[inline(never)]
+    fn keeps_turn_after_all(&mut self, point: Option<Point>) -> bool {
         if self.watch.is_some() || self.machine.operations >= self.next_watch() {
             self.look_for_livelock(point);
         }

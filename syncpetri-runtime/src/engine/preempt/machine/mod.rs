@@ -20,7 +20,7 @@ use self::slice::{SPIN, Slice};
 pub(super) use self::waits::Cause;
 use self::waits::{Patience, Time, Waiter};
 use super::Ending;
-use super::strategy::{Decision, Footprint, Options, Picker, Question, Reduction, Trace};
+use super::strategy::{Decision, Footprint, Offer, Options, Picker, Question, Reduction, Trace};
 use crate::record::Thread;
 
 /// While a livelock is looked for, a slice has a random length up to this.
@@ -29,7 +29,6 @@ const JITTER: u32 = 8;
 const LONG_IDLE: u32 = 1_000;
 /// or there have been this many since the last marker.
 const LONG_CALL: u64 = 20_000;
-const USUAL_DECISIONS: usize = 128;
 pub(super) const MAX_THREADS: usize = 1_024;
 
 /// Where a thread can lose its turn.
@@ -74,6 +73,8 @@ pub(super) struct Machine {
     reduces: bool,
     pub(super) ending: Option<Ending>,
     current: Thread,
+    /// The threads that can run, from the current one on, if the trace has those and they have not changed.
+    offer: Option<Offer>,
     slots: Vec<Slot>,
     runnable: usize,
     /// Oldest first.
@@ -106,6 +107,7 @@ impl Machine {
             reduces: false,
             ending: None,
             current: Thread::MAIN,
+            offer: None,
             slots: vec![Slot::default(); MAX_TASKS],
             runnable: 0,
             waiters: Vec::new(),
@@ -126,7 +128,7 @@ impl Machine {
         self.reduces = reduces;
         self.exploring = !matches!(picker, Picker::Default);
         if self.exploring {
-            self.trace.decisions.reserve(USUAL_DECISIONS);
+            self.trace = Trace::with_room();
         }
         self.picker = picker;
         self.threads_are_tasks = threads_are_tasks;
@@ -235,6 +237,7 @@ impl Machine {
     }
 
     /// The current thread is about to do something at `address` that another may see. Gives why it may lose its turn.
+    #[inline]
     pub(super) fn before(&mut self, address: usize, point: Point) -> Point {
         if self.yield_if_due() {
             return Point::Spinning;
@@ -245,12 +248,25 @@ impl Machine {
         point
     }
 
+    /// Counts one more read of a word that the thread spins on, unless it might lose its turn there.
+    #[inline]
+    pub(super) fn spin_again(&mut self, address: usize) -> bool {
+        let goes_on =
+            self.slice.spins_on(address) && !self.slice.is_over() && self.jitter.is_none();
+        if goes_on {
+            self.count_operation(false);
+        }
+        goes_on
+    }
+
     /// The current thread has done it.
+    #[inline]
     pub(super) fn after(&mut self, address: usize, changed: bool) {
         self.count_operation(changed);
         self.slice.visit(address, changed);
     }
 
+    #[inline]
     pub(super) fn count_operation(&mut self, changed: bool) {
         self.idle = if changed {
             0
@@ -262,6 +278,7 @@ impl Machine {
     }
 
     /// Tells whether the thread's slice was over.
+    #[inline]
     pub(super) fn yield_if_due(&mut self) -> bool {
         let is_due = match &mut self.jitter {
             Some(dice) => self.slice.worked && dice.u32(..JITTER / 2) == 0,
@@ -287,12 +304,14 @@ impl Machine {
         self.try_patience(is_idle);
         let next = self.in_turn(1).next();
         self.current = next.unwrap_or(self.current);
+        self.offer = None;
         self.reduction.yield_to(self.current);
         self.slice.restart();
         self.turns += 1;
     }
 
     fn set_state(&mut self, thread: Thread, state: State) {
+        self.offer = None;
         let before = std::mem::replace(&mut self.slots[thread.0].state, state);
         self.runnable += usize::from(state == State::Runnable);
         self.runnable -= usize::from(before == State::Runnable);
@@ -317,6 +336,30 @@ impl Machine {
         if is_inside && self.reduces && !self.reduction.has_stepped() {
             return;
         }
+        let number = self.trace.decisions.len();
+        let (question, chosen) = match self.offer {
+            Some(offer) if is_inside && self.exploring => {
+                (Question::Preempt, self.ask(point, Question::Preempt, offer))
+            }
+            _ => self.choose_thread(point, is_inside),
+        };
+        let chosen = Thread(chosen.into());
+        if question != Question::Preempt || chosen != self.current {
+            self.reduction.choose(chosen);
+        } else if self.reduces {
+            self.reduction.pass(number);
+        } else {
+            self.reduction.require(number);
+        }
+        if std::mem::replace(&mut self.current, chosen) != chosen {
+            self.offer = None;
+            self.slice.restart();
+            self.turns += 1;
+        }
+    }
+
+    #[inline(never)]
+    fn choose_thread(&mut self, point: Point, is_inside: bool) -> (Question, u16) {
         let mut options = Options::new();
         self.in_turn(0).for_each(|it| options.push(it.0 as u16));
         let question = if is_inside {
@@ -330,19 +373,12 @@ impl Machine {
             let free = options.iter().filter(|it| is_free(it)).count() as u16;
             Question::Next { free }
         };
-        let number = self.trace.decisions.len();
-        let chosen = Thread(self.ask(point, question, options).into());
-        if question != Question::Preempt || chosen != self.current {
-            self.reduction.choose(chosen);
-        } else if self.reduces {
-            self.reduction.pass(number);
-        } else {
-            self.reduction.require(number);
+        if options.len() == 1 || !self.exploring {
+            return (question, options[0]);
         }
-        if std::mem::replace(&mut self.current, chosen) != chosen {
-            self.slice.restart();
-            self.turns += 1;
-        }
+        let offer = self.trace.offer(options);
+        self.offer = Some(offer).filter(|_| is_inside || !self.has_library_threads());
+        (question, self.ask(point, question, offer))
     }
 
     pub(super) fn is_exploring(&self) -> bool {
@@ -351,25 +387,26 @@ impl Machine {
 
     /// Chooses among so many values for a load, of which the first is the latest.
     pub(super) fn choose_value(&mut self, count: usize) -> usize {
-        let point = Point::Before(Operation::Load);
-        self.ask(point, Question::Value, (0..count as u16).collect())
+        if !self.exploring {
+            return 0;
+        }
+        let offer = self.trace.offer((0..count as u16).collect());
+        self.ask(Point::Before(Operation::Load), Question::Value, offer)
             .into()
     }
 
-    fn ask(&mut self, point: Point, question: Question, options: Options) -> u16 {
-        if options.len() == 1 || !self.exploring {
-            return options[0];
-        }
-        let decisions = &mut self.trace.decisions;
-        let chosen = self.picker.pick(decisions.len(), question, &options);
-        let digest = decisions.last().map(|decision| decision.digest);
-        decisions.push(Decision {
-            digest: FxBuildHasher.hash_one((digest, point, &options)),
+    #[inline(always)]
+    fn ask(&mut self, point: Point, question: Question, offer: Offer) -> u16 {
+        let number = self.trace.decisions.len();
+        let chosen = (self.picker).pick(number, question, self.trace.options(offer));
+        let digest = self.trace.decisions.last().map_or(0, |it| it.digest);
+        self.trace.decisions.push(Decision {
+            digest: FxBuildHasher.hash_one((digest, point, offer.digest)),
             question,
-            options,
+            offer,
             chosen,
         });
-        self.exploring = decisions.len() < Trace::MAX_DECISIONS;
+        self.exploring = number + 1 < Trace::MAX_DECISIONS;
         chosen
     }
 }

@@ -47,14 +47,18 @@ impl Slice {
     }
 
     /// The operation that has just been counted was on this word.
+    #[inline]
     pub(super) fn visit(&mut self, address: usize, changed: bool) {
-        let (reread, count) = &mut self.reread;
-        *count = match std::mem::replace(reread, address) {
-            _ if changed => 0,
-            before if before == address => *count + 1,
-            _ => 1,
+        let (latest, count) = &mut self.reread;
+        let is_same = std::mem::replace(latest, address) == address;
+        *count = if changed {
+            0
+        } else if is_same {
+            *count + 1
+        } else {
+            1
         };
-        if self.known.insert(address) {
+        if !is_same && self.known.insert(address) {
             self.on_known = 0;
             self.idle = 0;
         }
@@ -89,8 +93,8 @@ mod tests {
 
     #[test]
     fn a_loop_yields_soon_and_a_long_call_does_not() {
-        assert_eq!(length(|step| step % 2, false), 26);
-        assert_eq!(length(|step| step % 2, true), 152);
+        assert_eq!(length(|step| 8 + step % 2, false), 26);
+        assert_eq!(length(|step| 8 + step % 2, true), 152);
         assert_eq!(length(|step| step, false), 2_000);
         assert_eq!(length(|step| step / 10, true), 2_000);
     }

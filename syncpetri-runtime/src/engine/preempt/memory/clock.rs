@@ -1,62 +1,109 @@
 //! Vector clocks.
 
-use smallvec::SmallVec;
-
 use crate::record::Thread;
+
+/// Few executions have more threads than this, so most clocks need no allocation and no loop.
+const USUAL_THREADS: usize = 8;
 
 /// For each thread, the time up to which its steps are known.
 #[derive(Debug, Default)]
 pub(super) struct Clock {
-    times: SmallVec<[u32; 6]>,
+    first: [u32; USUAL_THREADS],
+    rest: Vec<u32>,
     /// How many `SeqCst` fences there had been after the latest that is known.
     pub(super) fences: u32,
 }
 
-impl Clone for Clock {
-    fn clone(&self) -> Self {
-        Self {
-            times: SmallVec::from_slice(&self.times),
-            fences: self.fences,
+impl Clock {
+    #[inline]
+    pub(super) fn time(&self, thread: Thread) -> u32 {
+        match thread.0.checked_sub(USUAL_THREADS) {
+            None => self.first[thread.0],
+            Some(position) => self.rest.get(position).copied().unwrap_or(0),
         }
     }
-}
 
-impl Clock {
-    pub(super) fn time(&self, thread: Thread) -> u32 {
-        self.times.get(thread.0).copied().unwrap_or(0)
-    }
-
-    pub(super) fn times(&self) -> &[u32] {
-        &self.times
-    }
-
+    #[inline]
     pub(super) fn set(&mut self, thread: Thread, time: u32) {
-        self.grow(thread.0 + 1);
-        self.times[thread.0] = time;
+        match thread.0.checked_sub(USUAL_THREADS) {
+            None => self.first[thread.0] = time,
+            Some(position) => {
+                self.grow(position + 1);
+                self.rest[position] = time;
+            }
+        }
     }
 
+    #[inline]
     pub(super) fn tick(&mut self, thread: Thread) {
         self.set(thread, self.time(thread).saturating_add(1));
     }
 
+    #[inline]
+    pub(super) fn clear(&mut self) {
+        self.first = [0; USUAL_THREADS];
+        self.rest.clear();
+        self.fences = 0;
+    }
+
+    #[inline]
+    pub(super) fn copy_from(&mut self, other: &Self) {
+        self.first = other.first;
+        self.fences = other.fences;
+        self.rest.clear();
+        self.join_rest(other);
+    }
+
+    #[inline]
     pub(super) fn join(&mut self, other: &Self) {
-        self.grow(other.times.len());
-        for (ours, theirs) in self.times.iter_mut().zip(&other.times) {
-            *ours = (*ours).max(*theirs);
-        }
+        raise(&mut self.first, &other.first);
         self.fences = self.fences.max(other.fences);
+        self.join_rest(other);
     }
 
     /// Whether it knows any of the steps in `steps`, where time 0 stands for none.
     pub(super) fn knows_any(&self, steps: &Self) -> bool {
-        let mut pairs = self.times.iter().zip(&steps.times);
-        pairs.any(|(known, step)| *step != 0 && step <= known)
+        let knows = |(known, step): (&u32, &u32)| *step != 0 && step <= known;
+        self.first.iter().zip(&steps.first).any(knows)
+            || self.rest.iter().zip(&steps.rest).any(knows)
     }
 
     #[inline]
+    fn join_rest(&mut self, other: &Self) {
+        if !other.rest.is_empty() {
+            self.grow(other.rest.len());
+            raise(&mut self.rest, &other.rest);
+        }
+    }
+
+    #[cold]
     fn grow(&mut self, length: usize) {
-        while self.times.len() < length {
-            self.times.push(0);
+        self.rest.resize(length.max(self.rest.len()), 0);
+    }
+}
+
+#[inline(always)]
+fn raise(ours: &mut [u32], theirs: &[u32]) {
+    for (ours, theirs) in ours.iter_mut().zip(theirs) {
+        *ours = (*ours).max(*theirs);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn threads_beyond_the_usual_ones_count_alike() {
+        for thread in [1, USUAL_THREADS, 100].map(Thread) {
+            let [mut steps, mut known, mut copy] = <[Clock; 3]>::default();
+            steps.set(thread, 5);
+            known.tick(thread);
+            assert!(!known.knows_any(&steps));
+            copy.copy_from(&known);
+            known.join(&steps);
+            assert!(known.knows_any(&steps));
+            assert_eq!([known.time(thread), copy.time(thread)], [5, 1]);
         }
     }
 }

@@ -9,10 +9,16 @@ use crate::record::Thread;
 /// How many stores are kept, and so how far back a load can go.
 const STORES: usize = 4;
 
-/// In their modification order, which is the order in which they ran. It is never empty.
+/// A ring, in their modification order, which is the order in which they ran.
 #[derive(Default)]
-pub(super) struct History(Vec<Store>);
+pub(super) struct History {
+    stores: [Store; STORES],
+    latest: usize,
+    /// How many are kept besides the latest.
+    older: usize,
+}
 
+#[derive(Default)]
 pub(super) struct Store {
     pub(super) value: u128,
     /// None for a value that was there before.
@@ -26,17 +32,16 @@ pub(super) struct Store {
 }
 
 impl Store {
-    pub(super) fn new(value: u128, by: Option<Past>, released: Clock) -> Self {
-        Self {
-            value,
-            by,
-            released,
-            seen: Clock::default(),
-            ordered: None,
-        }
+    #[inline]
+    fn replace(&mut self, value: u128, by: Option<Past>) {
+        self.value = value;
+        self.by = by;
+        self.seen.clear();
+        self.ordered = None;
     }
 
     /// Notes that `thread` has written or read it, when there had been so many `SeqCst` fences.
+    #[inline]
     pub(super) fn see(&mut self, thread: Thread, time: u32, order: Order, fences: u32) {
         if self.seen.time(thread) == 0 {
             self.seen.set(thread, time);
@@ -50,29 +55,49 @@ impl Store {
 impl History {
     /// Starts again from a value that no atomic operation has stored.
     pub(super) fn restart(&mut self, value: u128) {
-        self.0.clear();
-        self.0.push(Store::new(value, None, Clock::default()));
+        self.older = 0;
+        self.back(0).replace(value, None);
+        self.back(0).released.clear();
     }
 
     /// Makes `value` the latest. If it is not, code that is not instrumented has written it.
+    #[inline]
     pub(super) fn expect(&mut self, value: u128) {
         if self.back(0).value != value {
-            self.0.drain(..self.0.len() - 1);
-            self.0[0].value = value;
+            self.older = 0;
+            self.back(0).value = value;
         }
     }
 
-    pub(super) fn push(&mut self, store: Store) {
-        if self.0.len() == STORES {
-            self.0.remove(0);
+    /// Adds a store that releases `released`, and if it `continues` a release sequence, all that the one before did.
+    #[inline]
+    pub(super) fn push(
+        &mut self,
+        value: u128,
+        by: Past,
+        released: &Clock,
+        continues: bool,
+    ) -> &mut Store {
+        let positions = [self.latest % STORES, (self.latest + 1) % STORES];
+        let [before, store] = (self.stores.get_disjoint_mut(positions)).expect("they differ");
+        self.latest = positions[1];
+        self.older = (self.older + 1).min(STORES - 1);
+        store.replace(value, Some(by));
+        store.released.copy_from(released);
+        if continues {
+            store.released.join(&before.released);
         }
-        self.0.push(store);
+        store
     }
 
     /// The store that so many have followed.
+    #[inline]
     pub(super) fn back(&mut self, age: usize) -> &mut Store {
-        let position = self.0.len() - 1 - age;
-        &mut self.0[position]
+        &mut self.stores[self.position(age)]
+    }
+
+    fn position(&self, age: usize) -> usize {
+        (self.latest + STORES - age) % STORES
     }
 
     /// The greatest age that a load may read, if its thread knows `known` and `SeqCst` fences have published `fenced`.
@@ -83,7 +108,7 @@ impl History {
                 || order == Order::SeqCst
                     && (store.ordered.is_some() || fenced.knows_any(&store.seen))
         };
-        let newer = self.0[1..].iter().rev();
+        let newer = (0..self.older).map(|age| &self.stores[self.position(age)]);
         newer.take_while(|store| !hides_older(store)).count()
     }
 }

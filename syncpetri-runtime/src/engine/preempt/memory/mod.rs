@@ -23,7 +23,7 @@ use smallvec::SmallVec;
 use syncpetri_hooks::{Operation, Order};
 
 use self::clock::Clock;
-use self::history::{History, Store};
+use self::history::History;
 use self::shadow::{Met, Past, Shadow};
 pub(super) use self::step::{Action, Actor, Step};
 use crate::record::Thread;
@@ -104,9 +104,10 @@ impl Memory {
     /// Makes all that `from` has done happen before all that `to` will.
     pub(super) fn order(&mut self, from: Thread, to: Thread) {
         self.add_threads(from.0.max(to.0) + 1);
-        let known = self.threads[from.0].known.clone();
+        let mut known = std::mem::take(&mut self.threads[from.0].known);
         self.threads[to.0].known.join(&known);
-        self.threads[from.0].known.tick(from);
+        known.tick(from);
+        self.threads[from.0].known = known;
     }
 
     pub(super) fn release(&mut self, thread: Thread, channel: Channel) {
@@ -131,7 +132,7 @@ impl Memory {
             clocks.known.join(&self.fenced);
         }
         if order.releases() {
-            clocks.at_release_fence = clocks.known.clone();
+            clocks.at_release_fence.copy_from(&clocks.known);
             clocks.known.tick(thread);
         }
     }
@@ -146,13 +147,13 @@ impl Memory {
 
     /// An access of any sort. An atomic one also needs [`read`](Self::read) or [`write`](Self::write).
     #[inline(always)]
-    pub(super) fn access(&mut self, range: Range<usize>, step: Step) -> Result<(), Race> {
+    pub(super) fn access(&mut self, range: Range<usize>, step: Step) -> Result<(), Box<Race>> {
         let known = &self.threads[step.thread().0].known;
         let met = self.shadow.access(range.clone(), step, known);
         if met.atomics && step.action.writes() && !step.action.is_atomic() {
             self.forget_atomics(range);
         }
-        self.judge(&met, step)
+        self.judge(met, step)
     }
 
     /// Takes back the latest [`access`](Self::access), which was a read of this range.
@@ -161,15 +162,16 @@ impl Memory {
     }
 
     /// Ends the life of a block, which counts as a write of all of it.
-    pub(super) fn free(&mut self, block: Range<usize>, step: Step) -> Result<(), Race> {
+    pub(super) fn free(&mut self, block: Range<usize>, step: Step) -> Result<(), Box<Race>> {
         let known = &self.threads[step.thread().0].known;
         let met = self.shadow.forget(block.clone(), known);
         if met.atomics {
             self.forget_atomics(block);
         }
-        self.judge(&met, step)
+        self.judge(met, step)
     }
 
+    #[cold]
     fn forget_atomics(&mut self, range: Range<usize>) {
         if range.len() > self.atomics.capacity() {
             self.atomics.retain(|address, _| !range.contains(address));
@@ -178,38 +180,45 @@ impl Memory {
         }
     }
 
-    #[inline]
-    fn judge(&self, met: &Met, later: Step) -> Result<(), Race> {
-        met.race
-            .map_or(Ok(()), |earlier| Err(self.race(earlier, later)))
+    #[inline(always)]
+    fn judge(&self, met: Met, later: Step) -> Result<(), Box<Race>> {
+        match met.race {
+            None => Ok(()),
+            Some(earlier) => Err(self.race(self.shadow.past(earlier), later)),
+        }
     }
 
     #[cold]
-    fn race(&self, earlier: Past, later: Step) -> Race {
+    fn race(&self, earlier: Past, later: Step) -> Box<Race> {
         let connects = |(store, load): &&(Past, Step)| {
             store.step.thread() == earlier.step.thread()
                 && store.time >= earlier.time
                 && load.thread() == later.thread()
         };
         let weak_link = self.weak_links.iter().rfind(connects);
-        Race {
+        Box::new(Race {
             earlier: earlier.step,
             later,
             weak_link: weak_link.map(|(store, load)| (store.step, *load)),
-        }
+        })
     }
 
-    /// The history of the atomic at `address`, where real memory holds `latest`.
-    pub(super) fn locate(&mut self, address: usize, latest: u128) -> usize {
-        let position = *self.atomics.entry(address).or_insert(self.histories_used);
-        if position == self.histories_used {
-            self.histories_used += 1;
-            if position == self.histories.len() {
-                self.histories.push(History::default());
-            }
-            self.histories[position].restart(latest);
-        }
+    /// The history of the atomic at `address`, where real memory holds `latest`. It has none until it is written.
+    #[inline]
+    pub(super) fn locate(&mut self, address: usize, latest: u128) -> Option<usize> {
+        let position = *self.atomics.get(&address)?;
         self.histories[position].expect(latest);
+        Some(position)
+    }
+
+    pub(super) fn add_history(&mut self, address: usize, latest: u128) -> usize {
+        let position = self.histories_used;
+        self.histories_used += 1;
+        if position == self.histories.len() {
+            self.histories.push(History::default());
+        }
+        self.histories[position].restart(latest);
+        self.atomics.insert(address, position);
         position
     }
 
@@ -249,7 +258,7 @@ impl Memory {
             clocks.for_acquire_fence.join(&store.released);
         }
         if let Some(by) = store.by
-            && by.time > clocks.known.time(by.step.thread())
+            && !by.is_known(&clocks.known)
         {
             if self.weak_links.len() == WEAK_LINKS {
                 self.weak_links.pop_front();
@@ -262,19 +271,15 @@ impl Memory {
     pub(super) fn write(&mut self, atomic: usize, value: u128, step: Step, order: Order) {
         let thread = step.thread();
         let clocks = &mut self.threads[thread.0];
-        let history = &mut self.histories[atomic];
-        let mut released = if order.releases() {
-            clocks.known.clone()
+        let released = if order.releases() {
+            &clocks.known
         } else {
-            clocks.at_release_fence.clone()
+            &clocks.at_release_fence
         };
-        if !matches!(step.action, Action::Atomic(Operation::Store, _)) {
-            released.join(&history.back(0).released);
-        }
+        let continues = !matches!(step.action, Action::Atomic(Operation::Store, _));
         let time = clocks.known.time(thread);
-        let mut store = Store::new(value, Some(Past { step, time }), released);
+        let store = self.histories[atomic].push(value, Past { step, time }, released, continues);
         store.see(thread, time, order, self.fenced.fences);
-        history.push(store);
         clocks.known.tick(thread);
     }
 }

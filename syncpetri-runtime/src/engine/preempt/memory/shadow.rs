@@ -40,17 +40,28 @@ pub(super) struct Past {
 
 struct Entry {
     past: Past,
+    sort: Sort,
+    next: u32,
+}
+
+/// All that decides what an access races with, but for its time.
+#[derive(Clone, Copy, PartialEq)]
+struct Sort {
+    thread: u16,
     /// A bit for each byte of the word.
     bytes: u8,
     writes: bool,
     atomic: bool,
-    next: u32,
 }
 
+/// An entry, until the next access.
+#[derive(Clone, Copy)]
+pub(super) struct EntryId(u32);
+
 /// What an access has met.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Met {
-    pub(super) race: Option<Past>,
+    pub(super) race: Option<EntryId>,
     /// Whether any of the bytes have been accessed atomically.
     pub(super) atomics: bool,
 }
@@ -62,6 +73,13 @@ fn words(range: Range<usize>) -> impl Iterator<Item = (usize, u8)> {
         let above = ((word + 1) * WORD).saturating_sub(range.end);
         (word, (u8::MAX << below) & (u8::MAX >> above))
     })
+}
+
+impl Past {
+    #[inline(always)]
+    pub(super) fn is_known(&self, known: &Clock) -> bool {
+        self.time <= known.time(self.step.thread())
+    }
 }
 
 impl Heads {
@@ -123,58 +141,65 @@ impl Shadow {
         self.unused.clear();
     }
 
+    pub(super) fn past(&self, entry: EntryId) -> Past {
+        self.entries[entry.0 as usize].past
+    }
+
     /// Adds an access by a thread that knows `known`.
     #[inline(always)]
     pub(super) fn access(&mut self, range: Range<usize>, step: Step, known: &Clock) -> Met {
-        let mut met = Met::default();
-        let known = known.times();
-        let time_of = |step: Step| known.get(step.thread().0).copied().unwrap_or(0);
-        let past = Past {
-            step,
-            time: time_of(step),
-        };
-        let writes = step.action.writes();
-        let atomic = step.action.is_atomic();
+        let offset = range.start % WORD;
+        let size = range.end - range.start;
+        if size > WORD - offset {
+            return self.access_words(range, step, known);
+        }
+        let bytes = (((1_u32 << size) - 1) << offset) as u8;
+        self.access_word(range.start / WORD, bytes, step, known)
+    }
+
+    #[inline(never)]
+    fn access_words(&mut self, range: Range<usize>, step: Step, known: &Clock) -> Met {
+        let mut all = Met::default();
         for (word, bytes) in words(range) {
-            let head = self.heads.of(word);
-            let mut position = *head;
-            let mut kept = END;
-            let mut vacant = None;
-            while let Some(entry) = self.entries.get_mut(position as usize) {
-                let next = entry.next;
-                if entry.bytes & bytes != 0 {
-                    met.atomics |= entry.atomic;
-                    if entry.past.time > time_of(entry.past.step) {
-                        if (writes || entry.writes) && !(atomic && entry.atomic) {
-                            met.race = Some(entry.past);
-                        }
-                    } else if (writes || !entry.writes) && atomic == entry.atomic
-                        || (writes && !atomic)
-                    {
-                        entry.bytes &= !bytes;
-                    }
-                }
-                if entry.bytes != 0 {
-                    entry.next = std::mem::replace(&mut kept, position);
-                } else if let Some(other) = vacant.replace(position) {
-                    self.unused.push(other);
-                }
-                position = next;
-            }
-            let entry = Entry {
-                past,
+            let met = self.access_word(word, bytes, step, known);
+            all.race = met.race.or(all.race);
+            all.atomics |= met.atomics;
+        }
+        all
+    }
+
+    #[inline(always)]
+    fn access_word(&mut self, word: usize, bytes: u8, step: Step, known: &Clock) -> Met {
+        let head = self.heads.of(word);
+        let new = Entry {
+            past: Past {
+                step,
+                time: known.time(step.thread()),
+            },
+            sort: Sort {
+                thread: step.actor.thread,
                 bytes,
-                writes,
-                atomic,
-                next: kept,
-            };
-            if let Some(position) = vacant.or_else(|| self.unused.pop()) {
-                self.entries[position as usize] = entry;
-                *head = position;
-            } else {
-                *head = self.entries.len() as u32;
-                self.entries.push(entry);
+                writes: step.action.writes(),
+                atomic: step.action.is_atomic(),
+            },
+            next: END,
+        };
+        let met = match self.entries.get_mut(*head as usize) {
+            // The one that it repeats has met all the rest.
+            Some(latest) if latest.sort == new.sort => {
+                latest.past = new.past;
+                return Met::default();
             }
+            Some(_) => meet(&mut self.entries, &mut self.unused, head, new.sort, known),
+            None => Met::default(),
+        };
+        let new = Entry { next: *head, ..new };
+        if let Some(position) = self.unused.pop() {
+            self.entries[position as usize] = new;
+            *head = position;
+        } else {
+            *head = self.entries.len() as u32;
+            self.entries.push(new);
         }
         met
     }
@@ -182,9 +207,8 @@ impl Shadow {
     /// Takes back the latest access, which was to this range.
     pub(super) fn retract(&mut self, range: Range<usize>) {
         for (word, _) in words(range) {
-            let head = self.heads.of(word);
-            if let Some(entry) = self.entries.get(*head as usize) {
-                self.unused.push(std::mem::replace(head, entry.next));
+            if let Some(entry) = self.entries.get_mut(*self.heads.of(word) as usize) {
+                entry.sort.bytes = 0;
             }
         }
     }
@@ -195,9 +219,9 @@ impl Shadow {
         let words = block.start / WORD..block.end.div_ceil(WORD);
         self.heads.drain(words, |mut position| {
             while let Some(entry) = self.entries.get(position as usize) {
-                met.atomics |= entry.atomic;
-                if entry.past.time > known.time(entry.past.step.thread()) {
-                    met.race = Some(entry.past);
+                met.atomics |= entry.sort.atomic;
+                if entry.sort.bytes != 0 && !entry.past.is_known(known) {
+                    met.race = Some(EntryId(position));
                 }
                 self.unused.push(position);
                 position = entry.next;
@@ -205,4 +229,40 @@ impl Shadow {
         });
         met
     }
+}
+
+/// Compares an access with each entry of a word's list, and drops those that it stands in for.
+#[inline(always)]
+fn meet(
+    entries: &mut [Entry],
+    unused: &mut Vec<u32>,
+    head: &mut u32,
+    new: Sort,
+    known: &Clock,
+) -> Met {
+    let mut met = Met::default();
+    let mut position = std::mem::replace(head, END);
+    while let Some(entry) = entries.get_mut(position as usize) {
+        let next = entry.next;
+        let old = &mut entry.sort;
+        if old.bytes & new.bytes != 0 {
+            met.atomics |= old.atomic;
+            if !entry.past.is_known(known) {
+                if (new.writes || old.writes) && !(new.atomic && old.atomic) {
+                    met.race = Some(EntryId(position));
+                }
+            } else if (new.writes || !old.writes) && new.atomic == old.atomic
+                || (new.writes && !new.atomic)
+            {
+                old.bytes &= !new.bytes;
+            }
+        }
+        if old.bytes == 0 {
+            unused.push(position);
+        } else {
+            entry.next = std::mem::replace(head, position);
+        }
+        position = next;
+    }
+    met
 }

@@ -25,7 +25,7 @@ impl World {
         Self(memory, FxHashMap::default())
     }
 
-    fn plain(&mut self, thread: u16, access: Access, range: Range<usize>) -> Result<(), Race> {
+    fn plain(&mut self, thread: u16, access: Access, range: Range<usize>) -> Result<(), Box<Race>> {
         self.0.access(range, step(thread, Action::Plain(access, 0)))
     }
 
@@ -33,6 +33,7 @@ impl World {
         let step = step(thread, Action::Atomic(operation, order));
         let value = self.1.entry(address).or_default();
         let atomic = self.0.locate(address, *value);
+        let atomic = atomic.unwrap_or_else(|| self.0.add_history(address, *value));
         if operation != Operation::Store {
             self.0.read(atomic, 0, step, order);
         }
@@ -44,7 +45,7 @@ impl World {
     }
 
     fn stale(&mut self, thread: usize, address: usize, order: Order) -> Vec<u128> {
-        let atomic = self.0.locate(address, self.1[&address]);
+        let atomic = self.0.locate(address, self.1[&address]).unwrap();
         let values = self.0.stale_values(atomic, Thread(thread), order);
         values.iter().map(|stale| stale.value).collect()
     }

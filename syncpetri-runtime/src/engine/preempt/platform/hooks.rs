@@ -1,6 +1,7 @@
 //! What a fiber does when the library or the runtime calls into the engine.
 
 use std::cell::Cell;
+use std::ops::Range;
 use std::ptr;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
@@ -91,6 +92,7 @@ impl Context<'_> {
         result
     }
 
+    #[inline(always)]
     fn await_turn(&self, point: Option<Point>) {
         if !self.with(|execution| execution.keeps_turn(point)) {
             self.yielder.suspend(());
@@ -105,6 +107,21 @@ impl Context<'_> {
             self.yielder.suspend(());
         }
         result
+    }
+
+    #[inline(never)]
+    fn atomic(&self, atomic: &Atomic, act: &mut dyn FnMut() -> (u128, u128)) -> u128 {
+        let point = self.with(|execution| execution.before_atomic(atomic));
+        self.await_turn(Some(point));
+        self.act(Point::After(atomic.operation), |it| it.atomic(atomic, act))
+    }
+
+    #[inline(never)]
+    fn unusual_plain(&self, range: Range<usize>, access: Access, caller: usize) {
+        if let Some(point) = self.with(|it| it.before_plain(range.start, access)) {
+            self.await_turn(Some(point));
+        }
+        self.check(|execution| execution.plain(range, access, caller));
     }
 
     fn end(&self, ending: Ending) -> ! {
@@ -195,9 +212,10 @@ impl Scheduler for OnMachine {
 impl Engine for OnMachine {
     fn atomic(&self, atomic: &Atomic, act: &mut dyn FnMut() -> (u128, u128)) -> u128 {
         for_library(|context| {
-            let point = context.with(|execution| execution.before_atomic(atomic));
-            context.await_turn(Some(point));
-            context.act(Point::After(atomic.operation), |it| it.atomic(atomic, act))
+            if context.with(|execution| execution.spins(atomic)) {
+                return act().0;
+            }
+            context.atomic(atomic, act)
         })
     }
 
@@ -215,11 +233,12 @@ impl Engine for OnMachine {
 
     fn plain(&self, address: usize, size: usize, access: Access, caller: usize) {
         for_library(|context| {
-            if let Some(point) = context.with(|it| it.before_plain(address, access)) {
-                context.await_turn(Some(point));
-            }
             let range = address..address.saturating_add(size);
-            context.check(|execution| execution.plain(range, access, caller));
+            match context.with(|it| it.usual_plain(range.clone(), access, caller)) {
+                Some(true) => {}
+                Some(false) => context.yielder.suspend(()),
+                None => context.unusual_plain(range, access, caller),
+            }
         });
     }
 

@@ -9,5 +9,5 @@ mod tests;
 
 pub(super) use self::reduction::{Footprint, Reduction};
 pub(super) use self::repeat::{Failing, Repeater, Subject};
-pub(super) use self::schedule::{Bound, Decision, Options, Picker, Question, Trace};
+pub(super) use self::schedule::{Bound, Decision, Offer, Options, Picker, Question, Trace};
 pub(super) use self::search::{Coverage, Hunt};

@@ -127,6 +127,7 @@ impl Reduction {
         std::mem::take(&mut self.needed)
     }
 
+    #[inline]
     fn record(&mut self, footprint: Footprint) {
         self.has_stepped = true;
         if let Some(decision) = self.decision

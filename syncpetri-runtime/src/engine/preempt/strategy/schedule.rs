@@ -5,11 +5,13 @@
 //! away from a thread that is inside a call and could go on is a *preemption*, and most races need
 //! only one or two (Musuvathi and Qadeer, PLDI 2007). A stale read counts as one too.
 
-use rustc_hash::FxHashSet;
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use smallvec::SmallVec;
-use syncpetri_model::scenario::MAX_TASKS;
 
 use super::reduction::Needed;
+use crate::engine::preempt::machine::is_task;
 use crate::record::Thread;
 
 /// Threads, or positions among the values that a load may read. The default comes first.
@@ -19,6 +21,8 @@ type Deviations = SmallVec<[Deviation; 6]>;
 
 /// In a random execution, one in this many loads that may be stale is.
 const STALE_ODDS: u32 = 4;
+/// Room for these fits in a block that the allocator keeps at hand.
+const USUAL_DECISIONS: usize = 40;
 
 /// The decisions, by number, that do not take the default.
 #[derive(Clone, Debug, Default)]
@@ -58,19 +62,28 @@ pub(crate) enum Question {
 }
 
 /// One point of an execution at which there were several options.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Decision {
     pub(crate) question: Question,
-    pub(crate) options: Options,
+    pub(crate) offer: Offer,
     pub(crate) chosen: u16,
     /// Sums up the decisions that were offered so far.
     pub(crate) digest: u64,
+}
+
+/// Options that a trace holds. Most decisions have those of the one before.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Offer {
+    position: u16,
+    default: u16,
+    pub(crate) digest: u32,
 }
 
 /// The decisions of one execution.
 #[derive(Debug, Default)]
 pub(crate) struct Trace {
     pub(crate) decisions: Vec<Decision>,
+    offers: Vec<Options>,
     pub(crate) needed: Needed,
     /// Whether the library gave the engine a chance to switch inside a call.
     pub(crate) could_preempt: bool,
@@ -114,23 +127,15 @@ pub(super) struct Search {
 }
 
 impl Picker {
-    /// Random priorities, with so many changes where `model` has such decisions, and at most so many stale reads.
+    /// Random priorities, with so many changes among the first `decisions`, and at most so many stale reads.
     pub(super) fn random(
         seed: u64,
         changes: usize,
         among: Among,
-        model: &Trace,
+        decisions: usize,
         stale_reads: u32,
     ) -> Self {
         let mut dice = fastrand::Rng::with_seed(seed);
-        let count = |among: Among| {
-            let decisions = model.decisions.iter();
-            decisions
-                .filter(|it| among.has(it.question, &it.options))
-                .count()
-        };
-        let among = if count(among) == 0 { Among::All } else { among };
-        let decisions = count(among);
         Self::Priorities {
             order: Options::new(),
             changes: (0..changes)
@@ -143,6 +148,7 @@ impl Picker {
         }
     }
 
+    #[inline]
     pub(crate) fn pick(&mut self, number: usize, question: Question, options: &[u16]) -> u16 {
         let wanted = match self {
             Self::Default => None,
@@ -197,7 +203,7 @@ impl Picker {
 
 impl Among {
     fn has(self, question: Question, options: &[u16]) -> bool {
-        let mut tasks = options.iter().filter(|it| usize::from(**it) < MAX_TASKS);
+        let mut tasks = options.iter().filter(|it| is_task(Thread((**it).into())));
         match self {
             _ if question == Question::Value => false,
             Self::All => true,
@@ -209,21 +215,54 @@ impl Among {
 impl Decision {
     /// The thread that any choice but the default preempts.
     fn preempts(&self) -> Option<Thread> {
-        (self.question == Question::Preempt).then_some(Thread(self.options[0].into()))
-    }
-
-    /// How many preemptions a choice other than the default counts for.
-    fn cost(&self, choice: u16) -> usize {
-        match self.question {
-            Question::Next { free } => usize::from(!self.options[..free.into()].contains(&choice)),
-            Question::Preempt | Question::Value => 1,
-        }
+        (self.question == Question::Preempt).then_some(Thread(self.offer.default.into()))
     }
 }
 
 impl Trace {
     /// Later decisions are not offered.
     pub(crate) const MAX_DECISIONS: usize = 10_000;
+
+    pub(crate) fn with_room() -> Self {
+        Self {
+            decisions: Vec::with_capacity(USUAL_DECISIONS),
+            offers: Vec::with_capacity(USUAL_DECISIONS / 4),
+            ..Self::default()
+        }
+    }
+
+    /// Keeps the options of the next decision, and perhaps of more.
+    pub(crate) fn offer(&mut self, options: Options) -> Offer {
+        let offer = Offer {
+            position: self.offers.len() as u16,
+            default: options[0],
+            digest: FxBuildHasher.hash_one(&options) as u32,
+        };
+        self.offers.push(options);
+        offer
+    }
+
+    #[inline]
+    pub(crate) fn options(&self, offer: Offer) -> &[u16] {
+        &self.offers[usize::from(offer.position)]
+    }
+
+    /// How many decisions of this sort it has.
+    pub(super) fn count(&self, among: Among) -> usize {
+        let has = |it: &&Decision| among.has(it.question, self.options(it.offer));
+        self.decisions.iter().filter(has).count()
+    }
+
+    /// How many preemptions a choice other than the default counts for.
+    fn cost(&self, number: usize, choice: u16) -> usize {
+        let decision = &self.decisions[number];
+        match decision.question {
+            Question::Next { free } => {
+                usize::from(!self.options(decision.offer)[..free.into()].contains(&choice))
+            }
+            Question::Preempt | Question::Value => 1,
+        }
+    }
 
     /// The schedule that repeats this execution.
     pub(super) fn schedule(&self) -> Schedule {
@@ -234,9 +273,9 @@ impl Trace {
     fn prefixes(&self) -> Vec<Schedule> {
         let mut prefixes = vec![Schedule::default()];
         for (number, decision) in self.decisions.iter().enumerate() {
-            if decision.chosen != decision.options[0] {
+            if decision.chosen != decision.offer.default {
                 let before = &prefixes[prefixes.len() - 1];
-                prefixes.push(before.with(number, decision, decision.chosen));
+                prefixes.push(before.with(self, number, decision.chosen));
             }
         }
         prefixes
@@ -257,7 +296,8 @@ impl Trace {
 }
 
 impl Schedule {
-    fn with(&self, number: usize, decision: &Decision, choice: u16) -> Self {
+    fn with(&self, trace: &Trace, number: usize, choice: u16) -> Self {
+        let decision = &trace.decisions[number];
         let mut deviations = SmallVec::from_slice(&self.deviations);
         deviations.push(Deviation {
             decision: number as u16,
@@ -266,7 +306,7 @@ impl Schedule {
         Self {
             deviations,
             digest: decision.digest,
-            preemptions: self.preemptions + decision.cost(choice),
+            preemptions: self.preemptions + trace.cost(number, choice),
             preempted: decision.preempts().or(self.preempted),
         }
     }
@@ -296,8 +336,11 @@ impl Search {
         let fixed = last.map_or(0, |last| usize::from(last.decision) + 1);
         for (number, decision) in trace.decisions.iter().enumerate().skip(fixed) {
             if decision.question != Question::Preempt {
-                self.queue(schedule, number, decision, room);
+                self.queue(schedule, trace, number, room);
             }
+        }
+        if trace.needed.is_empty() {
+            return;
         }
         let prefixes = trace.prefixes();
         let deviations = &prefixes[prefixes.len() - 1].deviations;
@@ -308,17 +351,17 @@ impl Search {
             if before.preemptions + 1 >= self.by_preemptions.len() || self.one_thread && is_other {
                 self.pruned = true;
             } else if self.queued.insert((before.deviations.clone(), *number)) {
-                self.queue(before, usize::from(*number), decision, room);
+                self.queue(before, trace, usize::from(*number), room);
             }
         }
     }
 
-    fn queue(&mut self, before: &Schedule, number: usize, decision: &Decision, room: usize) {
-        for choice in &decision.options[1..] {
-            let preemptions = before.preemptions + decision.cost(*choice);
+    fn queue(&mut self, before: &Schedule, trace: &Trace, number: usize, room: usize) {
+        for choice in &trace.options(trace.decisions[number].offer)[1..] {
+            let preemptions = before.preemptions + trace.cost(number, *choice);
             match self.by_preemptions.get_mut(preemptions) {
                 Some(queue) if queue.len() > room => {}
-                Some(queue) => queue.push(before.with(number, decision, *choice)),
+                Some(queue) => queue.push(before.with(trace, number, *choice)),
                 None => self.pruned = true,
             }
         }

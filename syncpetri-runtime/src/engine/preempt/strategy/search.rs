@@ -45,8 +45,8 @@ pub(crate) enum Coverage {
 /// What a search within a bound has left to chance.
 struct Searched {
     coverage: Coverage,
-    /// The decisions of the default schedule.
-    default: Trace,
+    /// The execution with the most decisions.
+    longest: Trace,
     /// How many schedules the library has not kept to.
     missed: u64,
 }
@@ -74,22 +74,23 @@ impl<S: Subject> Hunt<S> {
     /// A failure that this gives may come from a short cut.
     pub(crate) fn explore(&mut self) -> Outcome<Coverage, S> {
         let searched = self.search(self.bound)?;
+        let [of_all, of_tasks] = [Among::All, Among::Tasks].map(|it| searched.longest.count(it));
         let mut operations = 0;
         // A random schedule does not rely on what earlier ones did, so one makes up for each that was missed.
         for seed in self.seeds.start..self.seeds.end + searched.missed {
             let is_spent = seed >= self.seeds.end && operations > self.operations;
-            if searched.default.decisions.is_empty() || is_spent || self.must_stop() {
+            if searched.longest.decisions.is_empty() || is_spent || self.must_stop() {
                 break;
             }
             let changes = (2 + seed % (RANDOM_PREEMPTIONS - 1)) as usize;
-            let among = if seed % 8 < 4 {
-                Among::Tasks
+            let (among, decisions) = if seed % 8 < 4 && of_tasks > 0 {
+                (Among::Tasks, of_tasks)
             } else {
-                Among::All
+                (Among::All, of_all)
             };
             // Outcomes count only in an execution without stale reads, so most have none.
             let stale_reads = (seed % 4 / 3 * RANDOM_STALE_READS) as u32;
-            let picker = Picker::random(seed, changes, among, &searched.default, stale_reads);
+            let picker = Picker::random(seed, changes, among, decisions, stale_reads);
             operations += self.execute(picker, seed % 2 == 0)?.seen.atomics;
         }
         Ok(searched.coverage)
@@ -102,7 +103,7 @@ impl<S: Subject> Hunt<S> {
     fn search(&mut self, bound: Bound) -> Outcome<Searched, S> {
         let mut search = Search::new(bound);
         let mut warm_ups = 0;
-        let mut default = None;
+        let mut longest = Trace::default();
         let mut missed = 0;
         let mut shortfall = None;
         let mut operations = 0;
@@ -127,7 +128,7 @@ impl<S: Subject> Hunt<S> {
                 search.branch(&schedule, &trace, room);
             } else if warm_ups < WARM_UPS {
                 search = Search::new(bound);
-                default = None;
+                longest = Trace::default();
                 // The first time may have been a lazy static. Then it is what thread-locals carry over.
                 self.setup.renews_thread_locals |= warm_ups > 0;
                 warm_ups += 1;
@@ -137,7 +138,9 @@ impl<S: Subject> Hunt<S> {
                 shortfall = Some(Coverage::Diverged);
                 missed += 1;
             }
-            default.get_or_insert(trace);
+            if trace.decisions.len() > longest.decisions.len() {
+                longest = trace;
+            }
         }
         let full = if search.pruned {
             Coverage::Bounded
@@ -146,7 +149,7 @@ impl<S: Subject> Hunt<S> {
         };
         Ok(Searched {
             coverage: shortfall.unwrap_or(full),
-            default: default.unwrap_or_default(),
+            longest,
             missed,
         })
     }

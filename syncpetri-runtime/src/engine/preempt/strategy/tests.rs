@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use syncpetri_hooks::Operation;
 
-use super::schedule::{Among, Schedule, Search};
+use super::schedule::{Among, Search};
 use super::{Bound, Footprint, Picker, Trace};
 use crate::engine::preempt::machine::{Machine, Point};
 use crate::record::Thread;
@@ -117,12 +117,8 @@ fn a_search_of_one_thread_leaves_the_others_call_whole() {
 #[test]
 fn a_random_execution_replays_from_its_schedule() {
     let mut seen = BTreeSet::new();
-    // The rivals meet up to five decisions, though their default schedule has fewer.
-    let longer = [vec![Op::Add(0); 5], vec![Op::Add(0)]];
-    let (_, _, default) = execute(&longer, Picker::Follow(Schedule::default()), true);
-    assert_eq!(default.decisions.len(), 5);
     for seed in 0..100 {
-        let picker = Picker::random(seed, 3, Among::All, &default, 0);
+        let picker = Picker::random(seed, 3, Among::All, 5, 0);
         let (_, order, trace) = execute(&rivals(), picker, true);
         let (_, again, _) = execute(&rivals(), Picker::Follow(trace.schedule()), true);
         assert_eq!(again, order);

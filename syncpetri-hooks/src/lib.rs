@@ -13,7 +13,7 @@ mod linux;
 mod operation;
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
-pub use self::linux::{dispatch, engine, heap, raw_calls, system, threads};
+pub use self::linux::{dispatch, engine, heap, raw_calls, sites, system, threads};
 pub use self::operation::{Access, Atomic, Operation, Order};
 
 /// Whether this build exports the symbols.

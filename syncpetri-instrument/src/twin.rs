@@ -98,6 +98,10 @@ pub fn build_twin(
     }
     let _lock = lock(&folder)
         .map_err(|error| impossible(&format!("{} is not writable: {error}", folder.display())))?;
+    // Another process of this test may have built it meanwhile.
+    if let Some(twin) = receipt.twin() {
+        return Ok(twin);
+    }
     let (wrapper, stamp) = prepare_wrapper(package, &folder)?;
     // cargo cannot see the wrapper's flags change, but it sees these.
     let mut rustflags = build.fingerprint.rustflags.clone();

@@ -6,6 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use syncpetri_model::{OpId, StateId};
 
+/// The table that [`LINES`](crate::env::LINES) names has the offset of each instruction, in order, as a
+/// `u32`. This bit is added once it has run.
+pub const REACHED: u32 = 1 << 31;
+
 /// What some executions exercised.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Coverage {

@@ -24,6 +24,9 @@ pub const EXPORT: &str = "SYNCPETRI_EXPORT";
 pub const RESULTS: &str = "SYNCPETRI_RESULTS";
 /// At run time: if it is set, each result has its [`Coverage`](crate::coverage::Coverage).
 pub const COVERAGE: &str = "SYNCPETRI_COVERAGE";
+/// At run time: a table of the twin's instructions, in which workers mark those that are
+/// [`REACHED`](crate::coverage::REACHED).
+pub const LINES: &str = "SYNCPETRI_LINES";
 
 /// Every variable, with those that only the command or the project's own evaluation reads.
 pub const ALL: &[&str] = &[
@@ -39,6 +42,7 @@ pub const ALL: &[&str] = &[
     EXPORT,
     RESULTS,
     COVERAGE,
+    LINES,
     "SYNCPETRI_PROVIDER",
     "SYNCPETRI_MODEL",
     "SYNCPETRI_URL",

@@ -20,6 +20,6 @@ pub use self::manifest::{
     EXPLORATION_PARTS, Entry, Export, MISSING_ARGUMENTS, Manifest, Origin, READY_TEST,
 };
 pub use self::owners::{has_cache_header, unowned_cache_problems, unowned_caches};
-pub use self::promises::{Promises, WakerMethod};
+pub use self::promises::{MessageMethod, Promises, WakerMethod};
 pub use self::result::{FindingRecord, TestResult, Verdict};
 pub use self::sources::may_declare_suite;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use syncpetri_model::HandleId;
 
-/// The kinds of handle whose drop must do more than the net can say, and what a waker may do.
+/// The kinds of handle whose drop must do more than the net can say, and what wakers and messages may do.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Promises {
     /// Its drop drops the wakers of the calls that were made through it.
@@ -14,6 +14,12 @@ pub struct Promises {
     pub unwind_safe: Vec<HandleId>,
     /// A waker may call the library from these methods.
     pub reentrant_wakers: Vec<WakerMethod>,
+    /// A waker may panic in these methods,
+    pub panicking_wakers: Vec<WakerMethod>,
+    /// and a message in these.
+    pub panicking_messages: Vec<MessageMethod>,
+    /// The library's memory does not keep growing while the marking does not.
+    pub steady_memory: bool,
 }
 
 /// What a library does with a waker.
@@ -35,6 +41,28 @@ impl WakerMethod {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Wake => "wake",
+            Self::Clone => "clone",
+            Self::Drop => "drop",
+        }
+    }
+}
+
+/// What a library does with a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum MessageMethod {
+    /// `clone`.
+    Clone,
+    /// `drop`.
+    Drop,
+}
+
+impl MessageMethod {
+    /// Each one.
+    pub const ALL: [Self; 2] = [Self::Clone, Self::Drop];
+
+    /// As a suite names it.
+    pub fn as_str(self) -> &'static str {
+        match self {
             Self::Clone => "clone",
             Self::Drop => "drop",
         }

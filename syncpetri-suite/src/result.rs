@@ -1,5 +1,6 @@
 //! What a test saw, as the command reads it.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,8 @@ pub struct TestResult {
     pub test: String,
     /// Where each engine switched tasks.
     pub granularities: Vec<String>,
+    /// The instrumented twin that its workers ran, if there is one.
+    pub twin: Option<PathBuf>,
     /// How many scenarios ran.
     pub scenarios: usize,
     /// How many of them were cut short before every schedule had run.

@@ -35,6 +35,8 @@ parts! {
     PrefixDepth,
     /// The weight of this name.
     UncoveredPairs,
+    /// No scenario starts from where the library has done something new.
+    Feedback,
     /// Only the unshaped variant runs.
     Shaping,
     /// As many variants run, each in a random order.

@@ -15,6 +15,7 @@ mod coverage;
 mod draft;
 mod fingerprint;
 mod key;
+mod landmarks;
 mod operations;
 mod prepare;
 mod race;
@@ -28,6 +29,7 @@ mod synthesizer;
 mod trace;
 mod walk;
 
+pub use self::landmarks::Discovery;
 pub use self::select::{select, select_beside};
 pub use self::settings::{Limits, Mix, Settings, Weights};
 pub use self::synthesizer::Synthesizer;

@@ -22,7 +22,8 @@ pub struct Settings {
     pub mix: Mix,
     /// The chance, in percent, that a probe follows an event outside the race.
     pub probe_percent: u32,
-    /// The share of races, in percent, that follow a long cycle or a crowd of waiters.
+    /// The share of races, in percent, that follow a long cycle or a crowd of waiters. Twice as many
+    /// start at a boundary that the library has shown.
     pub deep_race_percent: u32,
     /// Whether probes race too. They add synchronisation, which can hide a bug.
     pub probes_in_races: bool,

@@ -6,10 +6,12 @@ use syncpetri_model::firing::Fault;
 use syncpetri_model::scenario::{Family, Scenario};
 use syncpetri_model::{Model, OpId};
 
+use crate::ablation::Part;
 use crate::context::Context;
 use crate::coverage::Seen;
 use crate::fingerprint::fingerprint;
-use crate::trace::{Focus, Prefixes, Tours, legal, long, near_legal};
+use crate::landmarks::{Discovery, Survey};
+use crate::trace::{Focus, Prefixes, Tours, legal, long, near_legal, survey};
 use crate::walk::Walk;
 use crate::{Mix, Settings, race};
 
@@ -17,6 +19,11 @@ use crate::{Mix, Settings, race};
 const ATTEMPTS: usize = 500;
 /// One legal trace in this many is long.
 const LONG_EVERY: u64 = 48;
+/// The first scenarios reach new code whatever they do.
+const COMMON_PATHS: u64 = 40;
+/// A survey comes after this many scenarios, and at each threefold of that.
+const FIRST_SURVEY: u64 = 12;
+const SURVEY_DRAWS: usize = 4;
 
 /// What [`Mix`] gives a share to.
 #[derive(Clone, Copy)]
@@ -43,6 +50,17 @@ pub struct Synthesizer<'m> {
     shares: [usize; 4],
     drawn: u64,
     legal_drawn: u64,
+    /// How many scenarios it has had news of. Without any, it makes no survey.
+    lessons: u64,
+    next_survey: u64,
+    latest: Latest,
+}
+
+/// What the discoveries of the latest scenario are good for.
+enum Latest {
+    Boundaries(Survey),
+    Frontier,
+    Nothing,
 }
 
 impl<'m> Synthesizer<'m> {
@@ -67,6 +85,9 @@ impl<'m> Synthesizer<'m> {
             shares: [legal, blocking, near_legal, concurrent].map(usize::from),
             drawn: 0,
             legal_drawn: 0,
+            lessons: 0,
+            next_survey: FIRST_SURVEY,
+            latest: Latest::Nothing,
             cx,
         }
     }
@@ -105,10 +126,47 @@ impl<'m> Synthesizer<'m> {
                 return Ok(Some(scenario));
             }
         }
+        if let Some(scenario) = self.next_survey()? {
+            return Ok(Some(scenario));
+        }
         while let Some(position) = self.cx.random.weighted(&self.shares) {
             match self.next_of(SORTS[position])? {
                 Some(scenario) => return Ok(Some(scenario)),
                 None => self.shares[position] = 0,
+            }
+        }
+        Ok(None)
+    }
+
+    /// Takes in where the library did something new in `scenario`, which is the latest and has passed.
+    pub fn learn(&mut self, scenario: &Scenario, discoveries: &[Discovery]) {
+        self.lessons += 1;
+        let (cx, landmarks) = (&mut self.cx, &mut self.prefixes.landmarks);
+        match std::mem::replace(&mut self.latest, Latest::Nothing) {
+            _ if !cx.settings.guided || Part::Feedback.is_off() => {}
+            Latest::Boundaries(survey) => {
+                landmarks.add_boundaries(cx, &survey, scenario, discoveries);
+            }
+            Latest::Frontier if self.lessons > COMMON_PATHS => {
+                landmarks.add_frontier(cx, scenario, discoveries);
+            }
+            Latest::Frontier | Latest::Nothing => {}
+        }
+    }
+
+    fn next_survey(&mut self) -> Result<Option<Scenario>, Fault> {
+        let settings = &self.cx.settings;
+        let has_deep_races = settings.has_long_traces() && settings.deep_race_percent > 0;
+        if !has_deep_races || self.lessons < self.next_survey {
+            return Ok(None);
+        }
+        self.next_survey *= 3;
+        for _ in 0..SURVEY_DRAWS {
+            if let Some((walk, survey)) = survey(&mut self.cx)?
+                && let Some(scenario) = self.finish(walk, Family::Legal)
+            {
+                self.latest = Latest::Boundaries(survey);
+                return Ok(Some(scenario));
             }
         }
         Ok(None)
@@ -155,6 +213,11 @@ impl<'m> Synthesizer<'m> {
             return None;
         }
         self.drawn += 1;
+        self.latest = if walk.draft.beyond_limits {
+            Latest::Nothing
+        } else {
+            Latest::Frontier
+        };
         let name = format!("{}_{}", family.keyword()?, self.drawn);
         Some(walk.draft.finish(name, family, model.args().to_vec()))
     }

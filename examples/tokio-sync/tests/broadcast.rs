@@ -8,5 +8,11 @@ syncpetri::petri_net! {
     }
 }
 
-#[syncpetri::scenarios(model = broadcast<{1, 2, 3}>, reentrant_wakers = [wake, drop])]
+#[syncpetri::scenarios(
+    model = broadcast<{1, 2, 3}>,
+    reentrant_wakers = [wake, drop],
+    panicking_wakers = [wake, clone, drop],
+    panicking_messages = [clone, drop],
+    steady_memory = true
+)]
 mod tokio_broadcast {}

@@ -64,7 +64,11 @@ syncpetri::petri_net! {
 #[syncpetri::scenarios(
     model = mpsc<{1, 2, 3}>,
     frees_wakers = [Receiver],
-    unwind_safe = [Receiver]
+    unwind_safe = [Receiver],
+    reentrant_wakers = [wake, drop],
+    panicking_wakers = [wake, clone, drop],
+    panicking_messages = [drop],
+    steady_memory = true
 )]
 mod tokio_mpsc {}
 

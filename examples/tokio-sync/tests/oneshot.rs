@@ -4,6 +4,8 @@
     model = syncpetri::nets::oneshot,
     frees_wakers = [Receiver],
     unwind_safe = [Receiver],
-    reentrant_wakers = [wake, drop]
+    reentrant_wakers = [wake, drop],
+    panicking_wakers = [wake, clone, drop],
+    panicking_messages = [drop]
 )]
 mod tokio_oneshot {}

@@ -54,5 +54,10 @@ syncpetri::petri_net! {
     }
 }
 
-#[syncpetri::scenarios(model = semaphore<{0, 1, 2}>, reentrant_wakers = [wake, drop])]
+#[syncpetri::scenarios(
+    model = semaphore<{0, 1, 2}>,
+    reentrant_wakers = [wake, drop],
+    panicking_wakers = [wake, clone, drop],
+    steady_memory = true
+)]
 mod tokio_semaphore {}

@@ -12,6 +12,9 @@ syncpetri::petri_net! {
     model = unbounded,
     frees_wakers = [Receiver],
     unwind_safe = [Receiver],
-    reentrant_wakers = [wake, drop]
+    reentrant_wakers = [wake, drop],
+    panicking_wakers = [wake, clone, drop],
+    panicking_messages = [drop],
+    steady_memory = true
 )]
 mod tokio_unbounded {}

@@ -21,5 +21,11 @@ syncpetri::petri_net! {
     }
 }
 
-#[syncpetri::scenarios(model = watch, reentrant_wakers = [wake, drop])]
+#[syncpetri::scenarios(
+    model = watch,
+    reentrant_wakers = [wake, drop],
+    panicking_wakers = [wake, clone, drop],
+    panicking_messages = [clone, drop],
+    steady_memory = true
+)]
 mod tokio_watch {}

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
 use super::engine::Engine;
-use super::heap;
+use super::{heap, sites};
 use crate::{Access, Atomic, Order};
 
 /// The engine's frames are at most this deep, but for those of a failure.
@@ -197,15 +197,15 @@ pub(crate) fn plain(address: usize, size: usize, access: Access, caller: usize) 
     }
 }
 
-/// An access that is not ignored.
-#[inline(always)]
-pub(crate) fn plain_outside(address: usize, size: usize, access: Access, caller: usize) {
-    if WANTS_ACCESSES.load(Relaxed) || heap::is_invalid(address) {
-        report_plain(address, size, access, caller);
+/// An access that is not ignored. It cannot unwind, so the hooks can jump to it.
+#[inline(never)]
+pub(crate) extern "C" fn plain_outside(address: usize, size: usize, access: Access, caller: usize) {
+    if !WANTS_ACCESSES.load(Relaxed) && !heap::is_invalid(address) {
+        return sites::note_access(caller);
     }
+    report_plain(address, size, access, caller);
 }
 
-// It cannot unwind, so the hooks can jump to it and need no frame of their own.
 #[inline(never)]
 extern "C" fn report_plain(address: usize, size: usize, access: Access, caller: usize) {
     enter(|engine| engine.plain(address, size, access, caller));

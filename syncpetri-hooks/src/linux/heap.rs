@@ -38,6 +38,7 @@ static HEAP: SpinLock = SpinLock {
         quarantined_bytes: 0,
         reuses: false,
         live: 0,
+        live_bytes: 0,
     }),
 };
 
@@ -74,6 +75,7 @@ struct Lists {
     quarantined_bytes: usize,
     reuses: bool,
     live: usize,
+    live_bytes: usize,
 }
 
 /// A lock of std's could come back into the hooks.
@@ -130,6 +132,11 @@ pub fn recycle(reuses: bool) {
 /// How many blocks are live.
 pub fn live_blocks() -> usize {
     locked(|lists| lists.live)
+}
+
+/// How much room they take.
+pub fn live_bytes() -> usize {
+    locked(|lists| lists.live_bytes)
 }
 
 /// Whether the address is in this heap.
@@ -235,6 +242,7 @@ pub(super) unsafe fn free(block: *mut u8, freed: Origin) {
     paint(block as usize, bytes, FREED);
     locked(|lists| {
         lists.live -= 1;
+        lists.live_bytes -= bytes;
         header.next = std::mem::replace(&mut lists.quarantined, header);
         lists.quarantined_bytes += bytes;
         if lists.reuses || lists.quarantined_bytes > QUARANTINE {
@@ -249,6 +257,7 @@ impl Lists {
         if let Some(header) = unsafe { self.free[list].as_mut() } {
             self.free[list] = header.next;
             self.live += 1;
+            self.live_bytes += capacity(list);
             return Some(header);
         }
         let start = START.load(Relaxed);
@@ -260,6 +269,7 @@ impl Lists {
         paint(start + self.used, offset - self.used, IN_HEADER);
         self.used = offset + capacity(list);
         self.live += 1;
+        self.live_bytes += capacity(list);
         Some((start + offset - HEADER) as *mut Header)
     }
 

@@ -5,7 +5,7 @@
 use libc::{c_int, c_void};
 
 use super::dispatch::{enter, is_hooked};
-use super::heap;
+use super::{heap, sites};
 
 const MIN_ALIGNMENT: usize = 16;
 
@@ -19,6 +19,7 @@ unsafe extern "C" {
 
 #[inline(never)]
 fn allocate(size: usize, alignment: usize) -> *mut c_void {
+    sites::note_block(size);
     let Some(block) = heap::allocate(size, alignment) else {
         return announce(__libc_memalign(alignment, size), size);
     };

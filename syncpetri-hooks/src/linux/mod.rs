@@ -22,6 +22,7 @@ mod futex;
 pub mod heap;
 mod malloc;
 pub mod raw_calls;
+pub mod sites;
 mod symbols;
 pub mod system;
 pub mod threads;

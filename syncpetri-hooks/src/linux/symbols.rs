@@ -131,10 +131,6 @@ export!("" thread_fence(order: Order) {
 });
 export!("" signal_fence(order: Order) { dispatch::compiler_fence(order) });
 
-extern "C" fn plain(address: usize, size: usize, access: Access, caller: usize) {
-    dispatch::plain_outside(address, size, access, caller);
-}
-
 /// Most accesses are ignored, and return at once. For the others a hook adds its size, its sort and its return address to the arguments.
 macro_rules! accesses {
     ($($name:literal $access:ident),*) => {$(
@@ -143,7 +139,7 @@ macro_rules! accesses {
     ($name:literal $access:ident: $($size:literal)*) => {$(
         const _: () = {
             // SAFETY: it reads two atomic words. Then it returns, or sets the argument registers of
-            // `plain`, which returns to the caller.
+            // `plain_outside`, which returns to the caller.
             #[unsafe(naked)]
             #[cfg_attr(syncpetri_preempt, unsafe(export_name = concat!("__tsan_", $name, $size)))]
             extern "C" fn hook(_address: usize) {
@@ -151,7 +147,7 @@ macro_rules! accesses {
                     "lea rax, [rdi + {size} - 1]", "sub rax, [rip + {start}]", "cmp rax, [rip + {length}]",
                     "jae 2f", "ret",
                     "2:", "mov esi, {size}", "mov edx, {access}", "mov rcx, [rsp]", "jmp {plain}",
-                    size = const $size, access = const Access::$access as u8, plain = sym plain,
+                    size = const $size, access = const Access::$access as u8, plain = sym dispatch::plain_outside,
                     start = sym dispatch::IGNORED_START, length = sym dispatch::IGNORED_LENGTH,
                 )
             }

@@ -3,9 +3,13 @@
 use proc_macro2::Span;
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
-use syn::{Error, Ident, LitInt, LitStr, Path, Result, Token, braced, bracketed, token};
+use syn::{Error, Ident, LitBool, LitInt, LitStr, Path, Result, Token, braced, bracketed, token};
 use syncpetri_suite::EngineName;
 use syncpetri_syntax::suite::PromiseSyntax;
+
+const KNOWN: &str = "`model`, `cache`, `budget`, `engines`, `runtime`, `frees_wakers`, \
+                     `frees_messages`, `unwind_safe`, `reentrant_wakers`, `panicking_wakers`, \
+                     `panicking_messages` or `steady_memory`";
 
 pub struct Arguments {
     pub model: Path,
@@ -21,58 +25,38 @@ pub struct Arguments {
 
 impl Parse for Arguments {
     fn parse(input: ParseStream<'_>) -> Result<Self> {
-        let (mut model, mut cache, mut budget) = (None, None, None);
-        let (mut frees_wakers, mut unwind_safe) = (None, None);
-        let mut frees_messages = None;
-        let mut reentrant_wakers = None;
+        let mut model = None;
+        let mut cache = None;
+        let mut budget = None;
         let mut engines = None;
         let mut runtime = None;
+        let mut promises = PromiseSyntax::default();
+        let mut given = Vec::new();
         while !input.is_empty() {
             let key: Ident = input.parse()?;
-            let value = |input: ParseStream<'_>| input.parse::<Token![=]>().map(drop);
-            let repeated = match key.to_string().as_str() {
-                "model" => model
-                    .replace((
-                        value(input).and_then(|()| net_path(input))?,
-                        choices(input)?,
-                    ))
-                    .is_some(),
-                "cache" => cache
-                    .replace(value(input).and_then(|()| input.parse())?)
-                    .is_some(),
-                "budget" => budget
-                    .replace(value(input).and_then(|()| scenario_count(input))?)
-                    .is_some(),
-                "engines" => engines
-                    .replace(value(input).and_then(|()| engine_names(input))?)
-                    .is_some(),
-                "runtime" => runtime
-                    .replace(value(input).and_then(|()| runtime_name(input))?)
-                    .is_some(),
-                "frees_wakers" => frees_wakers
-                    .replace(value(input).and_then(|()| handles(input))?)
-                    .is_some(),
-                "frees_messages" => frees_messages
-                    .replace(value(input).and_then(|()| handles(input))?)
-                    .is_some(),
-                "unwind_safe" => unwind_safe
-                    .replace(value(input).and_then(|()| handles(input))?)
-                    .is_some(),
-                "reentrant_wakers" => reentrant_wakers
-                    .replace(value(input).and_then(|()| waker_methods(input))?)
-                    .is_some(),
+            let value = || input.parse::<Token![=]>().map(|_| input);
+            match key.to_string().as_str() {
+                "model" => model = Some((net_path(value()?)?, choices(input)?)),
+                "cache" => cache = Some(value()?.parse()?),
+                "budget" => budget = Some(scenario_count(value()?)?),
+                "engines" => engines = Some(engine_names(value()?)?),
+                "runtime" => runtime = Some(runtime_name(value()?)?),
+                "frees_wakers" => promises.frees_wakers = handles(value()?)?,
+                "frees_messages" => promises.frees_messages = handles(value()?)?,
+                "unwind_safe" => promises.unwind_safe = handles(value()?)?,
+                "reentrant_wakers" => promises.reentrant_wakers = waker_methods(value()?)?,
+                "panicking_wakers" => promises.panicking_wakers = waker_methods(value()?)?,
+                "panicking_messages" => promises.panicking_messages = message_methods(value()?)?,
+                "steady_memory" => promises.steady_memory = value()?.parse::<LitBool>()?.value,
                 _ => {
-                    let known = "`model`, `cache`, `budget`, `engines`, `runtime`, `frees_wakers`, \
-                                 `frees_messages`, `unwind_safe` or `reentrant_wakers`";
-                    return Err(Error::new(
-                        key.span(),
-                        format!("unknown argument `{key}`; expected {known}"),
-                    ));
+                    let message = format!("unknown argument `{key}`; expected {KNOWN}");
+                    return Err(Error::new(key.span(), message));
                 }
-            };
-            if repeated {
+            }
+            if given.contains(&key) {
                 return Err(Error::new(key.span(), format!("`{key}` is given twice")));
             }
+            given.push(key);
             if !input.is_empty() {
                 input.parse::<Token![,]>()?;
             }
@@ -90,12 +74,7 @@ impl Parse for Arguments {
             budget,
             engines,
             runtime,
-            promises: PromiseSyntax {
-                frees_wakers: frees_wakers.unwrap_or_default(),
-                frees_messages: frees_messages.unwrap_or_default(),
-                unwind_safe: unwind_safe.unwrap_or_default(),
-                reentrant_wakers: reentrant_wakers.unwrap_or_default(),
-            },
+            promises,
         })
     }
 }
@@ -163,6 +142,10 @@ fn handles(input: ParseStream<'_>) -> Result<Vec<Ident>> {
 
 fn waker_methods(input: ParseStream<'_>) -> Result<Vec<Ident>> {
     names(input, "a waker's methods, as in `[wake, drop]`")
+}
+
+fn message_methods(input: ParseStream<'_>) -> Result<Vec<Ident>> {
+    names(input, "a message's methods, as in `[clone, drop]`")
 }
 
 fn names(input: ParseStream<'_>, what: &str) -> Result<Vec<Ident>> {

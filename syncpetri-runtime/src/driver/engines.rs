@@ -20,7 +20,7 @@ impl Driver {
         self.runners(self.chosen_engines())
     }
 
-    /// The engines of a scenario that has a test: the coarsest first, and one that is added for its wakers last.
+    /// The engines of a scenario that has a test: the coarsest first.
     pub(super) fn entry_engines(&self, entry: &Entry) -> Vec<Runner<'_>> {
         let mut names = match entry.origin {
             // Whatever was chosen, it must be tried where it can fail.
@@ -31,7 +31,7 @@ impl Driver {
         if blocks && self.library() == Library::OnLoom {
             fail(format!("{ONLY_LOOM}, and it cannot run a `blocking op`"));
         }
-        // No other engine lets a waker call back.
+        // No other engine lets a waker run the first task, or one that may wait.
         let reenters = !self.loaded.manifest.promises.reentrant_wakers.is_empty()
             && names.contains(&Steps)
             && !blocks
@@ -44,12 +44,8 @@ impl Driver {
                 (name, _) => name,
             };
         }
-        let adds_steps = reenters && !names.contains(&Steps);
-        let mut runners = self.runners(names);
-        if adds_steps {
-            runners.extend(self.runners(vec![Steps]));
-        }
-        runners
+        names.extend(reenters.then_some(Steps));
+        self.runners(names)
     }
 
     fn chosen_engines(&self) -> Vec<EngineName> {

@@ -126,7 +126,8 @@ impl Explorer<'_> {
                 turn: self.number + totals.scenarios,
                 budget,
                 time: time.map(|time| time.saturating_sub(started.elapsed())),
-                avoided: self.avoided(legs),
+                avoided: self.costly(legs, |bug| !bug.identity.signature.is_hostile()),
+                tamed: self.costly(AVOID_AFTER, |bug| bug.identity.signature.is_hostile()),
                 confinements: self.part.confinements.clone(),
                 totals,
             };
@@ -141,9 +142,9 @@ impl Explorer<'_> {
         self.part.totals.push(totals);
     }
 
-    fn avoided(&self, legs: u64) -> Vec<Scenario> {
+    fn costly(&self, legs: u64, is_wanted: fn(&Bug) -> bool) -> Vec<Scenario> {
         let bugs = self.part.groups.iter().map(|group| &group.bug);
-        let costly = bugs.filter(|bug| {
+        let costly = bugs.filter(|bug| is_wanted(bug)).filter(|bug| {
             settings::is_limit(bug.finding().mismatch())
                 || (bug.report.abandoned && legs >= AVOID_AFTER)
         });

@@ -30,7 +30,7 @@ use self::bugs::Examined;
 use self::explore::Part;
 pub use self::function::Function;
 use crate::engine::loom::Library;
-use crate::report::Report;
+use crate::report::{Granularity, Report};
 use crate::worker::{self, Compiled, Loaded};
 
 /// A suite of scenarios. `#[scenarios]` puts one in its module, as `SUITE`.
@@ -49,22 +49,23 @@ struct Driver {
 
 impl Suite {
     /// Runs the cached or written scenario with this name, and returns what its test would judge:
-    /// the first report that has a finding, or else that of its first engine.
+    /// the first report that has a finding, or else that of its first engine, but for `steps`.
     ///
     /// # Panics
     /// If the suite has no such scenario, or cannot run it.
     pub fn run(&self, scenario: &str) -> Report {
         let driver = self.driver();
         let entry = driver.entry(scenario);
-        let mut first = None;
+        let mut passed = Vec::new();
         for case in driver.cases(entry) {
             for (_, report) in driver.reports(entry, &case) {
                 if report.finding().is_some() {
                     return report;
                 }
-                first.get_or_insert(report);
+                passed.push(report);
             }
         }
+        let first = (passed.into_iter()).min_by_key(|it| it.granularity == Granularity::Steps);
         first.expect("an entry belongs to one of the suite's instances")
     }
 

@@ -7,9 +7,9 @@ use syncpetri_model::OpId;
 use syncpetri_model::scenario::Printer;
 use syncpetri_suite::{FindingRecord, TestResult};
 
-use super::Driver;
 use super::bugs::Bug;
 use super::groups::Group;
+use super::{Driver, twin};
 use crate::worker::protocol::Totals;
 
 /// Further findings get one line each.
@@ -87,7 +87,9 @@ impl Driver {
         totals.iter().for_each(|totals| sum.add(totals));
         let [observed, unobserved] = self.case_names(&sum, skipped);
         let granularities = totals.iter().filter_map(|totals| totals.coarsest);
+        let program = twin::program(self.loaded.compiled.package);
         TestResult {
+            twin: program.no_twin.is_none().then(|| program.path.clone()),
             suite: self.loaded.manifest.name.clone(),
             test: test.to_owned(),
             granularities: granularities.map(|it| it.to_string()).collect(),

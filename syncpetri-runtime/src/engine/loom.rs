@@ -48,6 +48,8 @@ struct Shared {
     turn: AtomicUsize,
     wake_ups: AtomicUsize,
     supervisor: loom::thread::Thread,
+    /// The one that all of loom's share.
+    real_thread: std::thread::ThreadId,
     threads: Mutex<[Option<loom::thread::Thread>; MAX_TASKS]>,
     over: AtomicBool,
     halted: AtomicBool,
@@ -59,7 +61,8 @@ impl Engine for Library {
     fn abilities(&self) -> Abilities {
         let plain = Abilities {
             can_block: false,
-            tests_unwinding: true,
+            runs_sequences: true,
+            chooses_guests: false,
             is_systematic: true,
             scenarios: 1_600,
             drawn_limit: 1_000,
@@ -177,6 +180,7 @@ impl Loom {
             turn: AtomicUsize::new(0),
             wake_ups: AtomicUsize::new(0),
             supervisor: loom::thread::current(),
+            real_thread: std::thread::current().id(),
             threads: Mutex::default(),
             over: AtomicBool::new(false),
             halted: AtomicBool::new(false),
@@ -198,6 +202,19 @@ impl Loom {
 }
 
 impl Scheduler for Loom {
+    fn current(&self) -> Option<Thread> {
+        if std::thread::current().id() != self.0.real_thread {
+            return None;
+        }
+        let id = fatal_if_fails(|| loom::thread::current().id());
+        let is_current =
+            |it: &Option<loom::thread::Thread>| it.as_ref().map(|it| it.id()) == Some(id);
+        lock(&self.0.threads)
+            .iter()
+            .position(is_current)
+            .map(Thread)
+    }
+
     fn switch_point(&self) {
         fatal_if_fails(|| self.0.turn.fetch_add(1, Ordering::Relaxed));
     }

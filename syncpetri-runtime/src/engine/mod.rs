@@ -41,8 +41,10 @@ pub(crate) type Explored = Result<ControlFlow<()>, Crash>;
 pub(crate) struct Abilities {
     /// Whether other tasks go on while one blocks its thread.
     pub(crate) can_block: bool,
-    /// Whether it also runs a scenario with destructors that panic. Engines for races leave that to the others.
-    pub(crate) tests_unwinding: bool,
+    /// Whether it also tests panics outside a race. Engines for races leave those to the others.
+    pub(crate) runs_sequences: bool,
+    /// Whether it can choose which task takes a turn inside a waker's method.
+    pub(crate) chooses_guests: bool,
     /// Whether a scenario that passes has been shown to pass in all the schedules within a bound.
     pub(crate) is_systematic: bool,
     /// The default budget of a suite.

@@ -21,7 +21,8 @@ impl Engine for Steps {
     fn abilities(&self) -> Abilities {
         Abilities {
             can_block: false,
-            tests_unwinding: true,
+            runs_sequences: true,
+            chooses_guests: true,
             is_systematic: true,
             scenarios: 16_000,
             drawn_limit: 400,
@@ -46,7 +47,7 @@ fn run_variant(trial: &Trial, tally: &Mutex<Tally>, variant: Variant) -> Control
     for _ in 0..trial.limit {
         match preempt::step_on_machine(trial, tally, &plan, &mut schedule) {
             Some(flow) => flow?,
-            None => trial.execute(tally, &plan, Box::new(Inline), Some(&mut schedule))?,
+            None => trial.execute(tally, &plan, Inline::here(), Some(&mut schedule))?,
         }
         if !schedule.advance() {
             return ControlFlow::Continue(());

@@ -38,7 +38,8 @@ impl Engine for RealThreads {
     fn abilities(&self) -> Abilities {
         Abilities {
             can_block: true,
-            tests_unwinding: false,
+            runs_sequences: false,
+            chooses_guests: false,
             is_systematic: false,
             scenarios: 4_000,
             drawn_limit: 100,
@@ -98,6 +99,15 @@ fn spin_until(condition: impl Fn() -> bool) {
 }
 
 impl Scheduler for Threads {
+    fn current(&self) -> Option<Thread> {
+        let id = thread::current().id();
+        let is_current = |it: &Option<thread::Thread>| it.as_ref().map(|it| it.id()) == Some(id);
+        lock(&self.0.threads)
+            .iter()
+            .position(is_current)
+            .map(Thread)
+    }
+
     fn switch_point(&self) {
         self.start_race();
         let seed = self.0.seed.fetch_add(1, Ordering::Relaxed);

@@ -217,12 +217,27 @@ impl<'a> Interpreter<'a> {
 
 impl Tasks for Interpreter<'_> {
     fn is_skipped(&self, event: EventId) -> bool {
-        self.scenario.events[event]
-            .inputs(self.session.plan.model.net())
-            .any(|(var, _)| !self.holds(var))
+        let net = self.session.plan.model.net();
+        let is_conditional = || net.ops[self.scenario.op_of(event)].requires.is_some();
+        let mut inputs = self.scenario.events[event].inputs(net);
+        inputs.any(|(var, _)| !self.holds(var)) || self.session.is_provoked() && is_conditional()
     }
 
     fn first_turn(&self, run: &Run, event: EventId) -> Option<Turn> {
+        self.begin(run, event).or_else(|| self.recover(run, event))
+    }
+
+    fn next_turn(&self, run: &Run, event: EventId) -> Option<Turn> {
+        match self.with_future(event, |call| run.poll_awaited(Mark::of(event), call)) {
+            Some(Polled::Ready(_)) => Some(Turn::Ended),
+            Some(Polled::Pending(wait)) => Some(Turn::Waits(wait)),
+            None => self.recover(run, event),
+        }
+    }
+}
+
+impl Interpreter<'_> {
+    fn begin(&self, run: &Run, event: EventId) -> Option<Turn> {
         let (plan, mark) = (&*self.session.plan, Mark::of(event));
         match &self.scenario.events[event].action {
             Action::Call(op, args) => match (&plan.model.net().ops[*op], args.first()) {
@@ -261,13 +276,13 @@ impl Tasks for Interpreter<'_> {
         Some(Turn::Ended)
     }
 
-    fn next_turn(&self, run: &Run, event: EventId) -> Option<Turn> {
-        Some(
-            match self.with_future(event, |call| run.poll_awaited(Mark::of(event), call))? {
-                Polled::Ready(_) => Turn::Ended,
-                Polled::Pending(wait) => Turn::Waits(wait),
-            },
-        )
+    /// Ends an event that a callback's panic has cut short. A future that has panicked is not polled again.
+    fn recover(&self, run: &Run, event: EventId) -> Option<Turn> {
+        if !self.session.survives_panic() {
+            return None;
+        }
+        let future = self.take_future(self.scenario.call_of(event).0);
+        run.guard(|| drop(future)).map(|()| Turn::Ended)
     }
 }
 

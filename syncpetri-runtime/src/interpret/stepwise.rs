@@ -3,7 +3,7 @@
 //! It needs no stacks, since an interpreted task is only a position in its list of events. Each
 //! order starts again from the constructor, and the orders are visited depth first.
 //!
-//! If the suite has `reentrant_wakers`, a waker's method is one more point of choice: once in an
+//! In a run for `reentrant_wakers`, a waker's method is one more point of choice: once in an
 //! order, another task may take a turn inside it. The oracle sees two calls that overlap.
 
 use std::cell::{Cell, RefCell};

@@ -19,6 +19,8 @@ struct Scene {
     constructed: bool,
     forked: bool,
     stopped: bool,
+    /// Whether a callback has been made to panic.
+    provoked: bool,
 }
 
 impl Oracle<'_> {
@@ -29,7 +31,8 @@ impl Oracle<'_> {
             match record {
                 Record::Begin(task, mark, _) => current[task.index()] = mark.event(self.scenario),
                 Record::Enter(task, _) => scene.inside[task.index()] = current[task.index()],
-                Record::Exit(task, _) => scene.inside[task.index()] = None,
+                Record::Exit(task, _) | Record::Unwound(task) => scene.inside[task.index()] = None,
+                Record::Provoked(..) => scene.provoked = true,
                 Record::Reentered { host, .. } => scene.host = host.event(self.scenario),
                 Record::Fork(tasks) => (scene.racing, scene.forked) = (*tasks, true),
                 Record::TaskEnd(_) => scene.racing -= 1,
@@ -79,9 +82,17 @@ impl Oracle<'_> {
             None if scene.constructed => "code that runs between the calls".to_owned(),
             None => "the constructor".to_owned(),
         };
+        let may_panic = |event| {
+            let op = &self.model.net().ops[self.scenario.op_of(event)];
+            op.panic_class().is_some()
+        };
         let (mismatch, summary, note) = match crash {
-            // The outcome layer has accepted this one.
-            Crash::Panic(_) if own_event.is_some() => return None,
+            // The outcome layer has accepted this one, or else cannot tell.
+            Crash::Panic(_) if own_event.is_some_and(|it| !scene.provoked || may_panic(it)) => {
+                return None;
+            }
+            Crash::Provoked => return None,
+            Crash::Leak(_) if scene.provoked => return None,
             Crash::Memory(_) => return self.memory_fault(log),
             Crash::Panic(message) => (Mismatch::Panic, format!("{who} panicked: {message}"), None),
             Crash::DataRace(message) => (
@@ -173,7 +184,7 @@ impl Oracle<'_> {
         let mut failure = Failure::new(mismatch, event, log.len(), summary);
         failure.raced = scene.forked && self.order == Order::Causal;
         failure.notes.extend(note.map(str::to_owned));
-        if let Some(event) = event {
+        if let Some(event) = event.filter(|_| !scene.provoked) {
             failure.notes.extend(self.expected_of_running(log, event));
         }
         Some(failure)

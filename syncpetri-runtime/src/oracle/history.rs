@@ -131,6 +131,8 @@ pub(super) fn each_segment(oracle: Oracle<'_>, log: &[Record], mut visit: impl F
                 builder.unordered = oracle.order == Order::Causal;
             }
             Record::Join => builder.unordered = false,
+            // The net says nothing of what follows.
+            Record::Provoked(..) => break,
             _ => {}
         }
     }

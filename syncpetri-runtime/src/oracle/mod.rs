@@ -4,11 +4,14 @@
 //! The other three see only that part. If they reject it, the library was wrong before the
 //! concretization strayed, and most likely made it stray. So a library's fault never becomes a
 //! `ConcretizationError`, and a concretization's never becomes a `SemanticFailure`.
+//!
+//! Once a callback has been made to panic, the net says nothing, and only crashes and memory count.
 
 mod cause;
 mod coverage;
 mod crash;
 mod fault;
+mod growth;
 mod history;
 mod memory;
 mod promises;
@@ -82,6 +85,19 @@ impl Failure {
 
 impl<'a> Oracle<'a> {
     pub(crate) fn judge(self, log: &[Record]) -> (Fidelity, Option<Failure>) {
+        let (fidelity, mut failure) = if log.iter().any(|it| matches!(it, Record::Provoked(..))) {
+            let failure = self.memory_fault(log).or_else(|| self.crash_failure(log));
+            (Fidelity::FULL, failure)
+        } else {
+            self.judge_in_layers(log)
+        };
+        if let Some(failure) = &mut failure {
+            (failure.notes).extend(self.hostile_deeds(&log[..failure.shown_by]));
+        }
+        (fidelity, failure)
+    }
+
+    fn judge_in_layers(self, log: &[Record]) -> (Fidelity, Option<Failure>) {
         let structure = structural::check(self, log);
         if let Some(fault) = self.memory_fault(log) {
             return (structure.fidelity, Some(fault));
@@ -90,16 +106,12 @@ impl<'a> Oracle<'a> {
         let semantic = self
             .semantic_failure(faithful)
             .unwrap_or_else(|fault| Some(net_fault(&fault, log)));
-        let mut failure = semantic
+        let failure = semantic
             .or(structure.failure)
             .or_else(|| self.crash_failure(log))
             .or_else(|| self.kept_waker(log))
-            .or_else(|| self.kept_message(log));
-        if let Some(failure) = &mut failure {
-            failure
-                .notes
-                .extend(self.hostile_deeds(&log[..failure.shown_by]));
-        }
+            .or_else(|| self.kept_message(log))
+            .or_else(|| self.growing_heap(log));
         (structure.fidelity, failure)
     }
 

@@ -2,6 +2,7 @@
 
 use super::{Failure, Oracle};
 use crate::oracle::Mismatch;
+use crate::record::hostility::Callback;
 use crate::record::log::{Mark, Record};
 
 impl Oracle<'_> {
@@ -37,13 +38,24 @@ impl Oracle<'_> {
         Some(failure)
     }
 
-    /// A note for each deed of a waker or a destructor, which the scenario's text does not show.
+    /// A note for each deed of a waker or a message, which the scenario's text does not show.
     pub(super) fn hostile_deeds(self, log: &[Record]) -> impl Iterator<Item = String> {
         let label = move |mark: &Mark| Some(self.label(mark.event(self.scenario)?));
         log.iter().filter_map(move |record| match record {
             Record::DestructorPanicked(event, message) => Some(format!(
                 "the destructor of m{message} was made to panic in {}, as the handle is `unwind_safe`",
                 label(event)?
+            )),
+            Record::Provoked(event, Callback::Waker(method, call)) => Some(format!(
+                "{} calls `{}` on the waker of {}, which panics, as `panicking_wakers` allows",
+                label(event)?,
+                method.as_str(),
+                label(call)?
+            )),
+            Record::Provoked(event, Callback::Message(method, message)) => Some(format!(
+                "{} calls `{}` on m{message}, which panics, as `panicking_messages` allows",
+                label(event)?,
+                method.as_str()
             )),
             Record::Reentered {
                 host,

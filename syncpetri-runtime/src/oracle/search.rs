@@ -257,8 +257,7 @@ impl Search<'_> {
 
     /// Queues a node that may have been reached before.
     fn revisit(&mut self, node: Node) {
-        if !self.seen.contains(&node) {
-            self.seen.insert(node.clone());
+        if self.seen.insert(node.clone()) {
             self.open.push(node);
         }
     }

@@ -13,6 +13,7 @@ use syncpetri_model::scenario::{Scenario, Task, Waker};
 use syncpetri_suite::WakerMethod;
 
 use crate::record::fault::MemoryFault;
+use crate::record::hostility::Callback;
 use crate::record::message::Entry;
 use crate::record::observe::{Name, Observed, read_name};
 
@@ -50,6 +51,12 @@ pub(crate) enum Record {
         call: Mark,
         guest: Mark,
     },
+    /// In this event, this callback is made to panic. The library may be in any state from here on.
+    Provoked(Mark, Callback),
+    /// That panic ends the task's event.
+    Unwound(Task),
+    /// The library's heap has this many bytes, or 0 if the engine cannot tell.
+    Heap(usize),
     /// The race starts, with this many tasks.
     Fork(usize),
     /// A task has synchronised with another, which had left the library this many times.
@@ -114,6 +121,8 @@ pub(crate) enum Stop {
 pub(crate) enum Crash {
     /// A panic, with its message and place.
     Panic(String),
+    /// The panic of a callback, which is no failure.
+    Provoked,
     /// loom saw accesses that nothing orders.
     DataRace(String),
     /// The `preempt` engine or a message has seen memory misused.

@@ -6,13 +6,16 @@
 use std::fmt;
 use std::hash::BuildHasher;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, Weak};
 
 use rustc_hash::FxBuildHasher;
 use syncpetri_hooks::{Access, touch};
+use syncpetri_suite::MessageMethod;
 
 use crate::record::fault::FaultKind;
+use crate::record::hostility::Callback;
+use crate::record::session::Session;
 use crate::record::{Locked, lock};
 
 static SPARE_LEDGERS: Mutex<Vec<&'static Mutex<Ledger>>> = Mutex::new(Vec::new());
@@ -37,6 +40,8 @@ struct Ledger {
     trap: Trap,
     /// The first message that was used after its drop.
     used_late: Option<u32>,
+    /// Who is told of each clone and drop, if those may panic.
+    session: Weak<Session>,
 }
 
 /// Makes the destructor of one message panic.
@@ -54,6 +59,18 @@ enum Trap {
 pub(crate) struct Entry {
     pub(crate) number: u32,
     pub(crate) drops: u32,
+    /// Whether a call has given it back, so that its drop is none of the library's.
+    is_returned: bool,
+}
+
+impl Entry {
+    fn new(number: u32) -> Self {
+        Self {
+            number,
+            drops: 0,
+            is_returned: false,
+        }
+    }
 }
 
 /// Makes the messages of one execution.
@@ -70,8 +87,12 @@ impl Messages {
 
     pub(crate) fn message(&self, number: u32) -> Message {
         let mut ledger = lock(self.0);
-        ledger.entries.push(Entry { number, drops: 0 });
+        ledger.entries.push(Entry::new(number));
         Message::new(number, ledger.entries.len() - 1, ledger.epoch, self.0)
+    }
+
+    pub(crate) fn report_to(&self, session: &Arc<Session>) {
+        lock(self.0).session = Arc::downgrade(session);
     }
 
     /// Whether a message that had gone, or never was, has been used.
@@ -103,11 +124,16 @@ impl Messages {
 
     /// The first entry that was not dropped exactly once.
     pub(crate) fn first_unbalanced(&self) -> Option<Entry> {
-        lock(self.0)
-            .entries
-            .iter()
-            .find(|entry| entry.drops != 1)
-            .copied()
+        self.first(|drops| drops != 1)
+    }
+
+    pub(crate) fn first_dropped_twice(&self) -> Option<Entry> {
+        self.first(|drops| drops > 1)
+    }
+
+    fn first(&self, is_wrong: fn(u32) -> bool) -> Option<Entry> {
+        let ledger = lock(self.0);
+        ledger.entries.iter().copied().find(|it| is_wrong(it.drops))
     }
 }
 
@@ -117,6 +143,7 @@ impl Drop for Messages {
         ledger.epoch += 1;
         ledger.entries.clear();
         ledger.used_late = None;
+        ledger.session = Weak::new();
         drop(ledger);
         lock(&SPARE_LEDGERS).push(self.0);
     }
@@ -161,20 +188,30 @@ impl Message {
 
     /// For an outcome. If the message has gone, its second drop will show that.
     pub(crate) fn number(&self) -> u32 {
-        self.open(Access::Read);
+        if let Some(mut ledger) = self.open(Access::Read) {
+            ledger.entries[self.entry as usize].is_returned = true;
+        }
         self.number
+    }
+
+    /// It may panic.
+    fn call_back(&self, ledger: Locked<'_, Ledger>, method: MessageMethod) {
+        let session = ledger.session.upgrade();
+        drop(ledger);
+        if let Some(session) = session {
+            session.called_back(Callback::Message(method, self.number));
+        }
     }
 }
 
 impl Clone for Message {
     fn clone(&self) -> Self {
-        let Some(mut ledger) = self.read() else {
+        let Some(ledger) = self.read() else {
             return Self { ..*self };
         };
-        ledger.entries.push(Entry {
-            number: self.number,
-            drops: 0,
-        });
+        self.call_back(ledger, MessageMethod::Clone);
+        let mut ledger = lock(self.ledger);
+        ledger.entries.push(Entry::new(self.number));
         Self::new(
             self.number,
             ledger.entries.len() - 1,
@@ -196,6 +233,9 @@ impl Drop for Message {
             ledger.trap = sprung;
             drop(ledger);
             panic::resume_unwind(Box::new(sprung));
+        }
+        if !ledger.entries[self.entry as usize].is_returned {
+            self.call_back(ledger, MessageMethod::Drop);
         }
     }
 }
@@ -227,13 +267,8 @@ mod tests {
         drop(message.clone());
         std::mem::forget(message.clone());
         drop(message);
-        assert_eq!(
-            messages.first_unbalanced(),
-            Some(Entry {
-                number: 7,
-                drops: 0
-            })
-        );
+        assert_eq!(messages.first_unbalanced(), Some(Entry::new(7)));
+        assert_eq!(messages.first_dropped_twice(), None);
     }
 
     #[test]
@@ -245,8 +280,8 @@ mod tests {
         assert_eq!(
             messages.first_unbalanced(),
             Some(Entry {
-                number: 1,
-                drops: 2
+                drops: 2,
+                ..Entry::new(1)
             })
         );
     }

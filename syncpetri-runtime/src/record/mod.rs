@@ -4,6 +4,7 @@
 
 pub(crate) mod async_runtime;
 pub(crate) mod fault;
+pub(crate) mod hostility;
 mod lock;
 pub(crate) mod log;
 pub(crate) mod map_outcome;

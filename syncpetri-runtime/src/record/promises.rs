@@ -10,20 +10,16 @@ use syncpetri_model::scenario::{Scenario, Task, VarKind};
 use syncpetri_model::{EventId, HandleId, VarId};
 use syncpetri_suite::Promises;
 
-/// How the destructors of messages behave.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Destructors {
-    #[default]
-    Return,
-    /// In each drop of an `unwind_safe` handle, the first one panics.
-    Panic,
-}
+use super::hostility::Hostility;
+
+/// A shorter scenario has too few rounds of any cycle to show that memory keeps growing.
+const STEADY_EVENTS: usize = 200;
 
 /// The promises, and how one run of a scenario tests them.
 #[derive(Clone, Default)]
 pub(crate) struct PromiseChecks {
     pub(crate) promises: Arc<Promises>,
-    pub(crate) destructors: Destructors,
+    pub(crate) hostility: Hostility,
 }
 
 impl PromiseChecks {
@@ -53,6 +49,12 @@ impl PromiseChecks {
         };
         let kinds = self.promises.frees_messages.iter();
         kinds.filter_map(last_drop).min()
+    }
+
+    pub(crate) fn must_keep_memory_steady(&self, scenario: &Scenario) -> bool {
+        self.promises.steady_memory
+            && self.hostility == Hostility::Tame
+            && scenario.events.len() >= STEADY_EVENTS
     }
 
     pub(crate) fn must_survive_unwinding(

@@ -1,5 +1,7 @@
 //! What one execution needs from the engine that runs it.
 
+use std::thread::ThreadId;
+
 use syncpetri_model::scenario::Task;
 
 use super::log::Mark;
@@ -40,6 +42,8 @@ pub(crate) enum Purpose {
 
 /// Runs the threads of one execution. No method may unwind.
 pub(crate) trait Scheduler: Send + Sync {
+    /// The thread that is running, unless it is the library's.
+    fn current(&self) -> Option<Thread>;
     /// Lets another task run here, and synchronises nothing.
     fn switch_point(&self);
     /// Lets other tasks make the progress that this one is spinning for.
@@ -71,10 +75,20 @@ pub(crate) trait Scheduler: Send + Sync {
     }
     /// Blocks until those threads have done all that they can for now.
     fn settle(&self, _: Purpose) {}
+    /// How much of the heap the library holds.
+    fn heap_bytes(&self) -> usize {
+        0
+    }
 }
 
 /// The scheduler of an execution that has one thread, whose caller steps through it.
-pub(crate) struct Inline;
+pub(crate) struct Inline(ThreadId);
+
+impl Inline {
+    pub(crate) fn here() -> Box<Self> {
+        Box::new(Self(std::thread::current().id()))
+    }
+}
 
 impl Thread {
     pub(crate) const MAIN: Self = Self(0);
@@ -85,6 +99,9 @@ impl Thread {
 }
 
 impl Scheduler for Inline {
+    fn current(&self) -> Option<Thread> {
+        (std::thread::current().id() == self.0).then_some(Thread::MAIN)
+    }
     fn switch_point(&self) {}
     fn yield_now(&self) {}
     fn spawn(&self, _: Thread, _: ThreadBody) {}

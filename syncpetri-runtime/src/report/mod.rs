@@ -13,10 +13,12 @@ use syncpetri_model::{ClassId, EventId, OpId, Outcome};
 pub use syncpetri_suite::Verdict;
 use syncpetri_suite::coverage::Coverage;
 use syncpetri_suite::timeline::Row;
+use syncpetri_synthesis::Discovery;
 
 use crate::oracle::{
     BugFamily, Failure, Families, Fidelity, Layer, Mismatch, Oracle, Signature, Suspicion, counted,
 };
+use crate::record::hostility::Chances;
 use crate::record::log::{Confinement, Crash, Record};
 
 /// The result of running one scenario in all its schedules, or up to its first finding.
@@ -42,6 +44,11 @@ pub struct Report {
     pub(crate) ops: BTreeSet<OpId>,
     /// Those of [`Trial::unsuccessful`](crate::trial::Trial) that could have succeeded, once for each call.
     pub(crate) missed: Vec<OpId>,
+    #[serde(skip)]
+    pub(crate) chances: Chances,
+    /// Where the library did something new in the first execution, if the engine can tell.
+    #[serde(skip)]
+    pub(crate) discoveries: Option<Vec<Discovery>>,
     pub(crate) markers: Option<(usize, usize)>,
     pub(crate) orders: BTreeSet<(usize, usize)>,
     pub(crate) cases: BTreeSet<(OpId, ClassId)>,

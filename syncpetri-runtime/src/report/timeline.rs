@@ -94,6 +94,9 @@ impl Timeline<'_> {
                 self.lines.pop();
             }
             Record::Exit(task, exit) => self.conclude(*task, self.result(*task, exit)),
+            Record::Unwound(task) if self.inside[task.index()].is_some() => {
+                self.conclude(*task, Some("unwinds".to_owned()));
+            }
             Record::Crash(task, crash) => {
                 let is_inside = |task: &Task| self.inside[task.index()].is_some();
                 let tasks = (0..=MAX_TASKS as u8).map(Task);

@@ -15,8 +15,9 @@ pub(crate) use self::tally::Tally;
 use crate::interpret::{self, Adapter, Schedule};
 use crate::oracle::Families;
 use crate::record::async_runtime::StartRuntime;
+use crate::record::hostility::Hostility;
 use crate::record::log::Crash;
-use crate::record::promises::{Destructors, PromiseChecks};
+use crate::record::promises::PromiseChecks;
 use crate::record::run::Run;
 use crate::record::session::{Plan, Session};
 use crate::record::{Scheduler, lock};
@@ -68,6 +69,9 @@ pub(crate) struct Trial {
 
 impl Body {
     pub(crate) fn execute(&self, session: &Arc<Session>, schedule: Option<&mut Schedule>) {
+        if !session.plan.checks.promises.panicking_messages.is_empty() {
+            session.messages.report_to(session);
+        }
         let mut run = Run::new(Arc::clone(session), Task::MAIN);
         if run.start_runtime().is_some() {
             run.run_task(|| match self {
@@ -91,21 +95,6 @@ impl Depth {
 }
 
 impl Trial {
-    /// The same scenario with destructors that panic, if it drops an `unwind_safe` handle.
-    ///
-    /// Such a drop is outside the race, so one schedule does.
-    pub(crate) fn with_panicking_destructors(&self) -> Option<Self> {
-        let net = self.model.net();
-        let mut events = self.scenario.events.indices();
-        if !events.any(|event| (self.checks).must_survive_unwinding(net, &self.scenario, event)) {
-            return None;
-        }
-        let mut trial = self.clone();
-        trial.limit = 1;
-        trial.checks.destructors = Destructors::Panic;
-        Some(trial)
-    }
-
     /// Runs the unshaped variant. That has every order, so the others run only if it is cut short.
     pub(crate) fn in_variants(
         &self,
@@ -114,6 +103,9 @@ impl Trial {
     ) -> Result<ControlFlow<()>, Crash> {
         if run(Variant::default())?.is_continue() {
             return Ok(ControlFlow::Continue(()));
+        }
+        if self.checks.hostility != Hostility::Tame {
+            return Ok(ControlFlow::Break(()));
         }
         for variant in shape(&self.scenario, &self.conflicts) {
             if lock(tally).conclude().is_break() {

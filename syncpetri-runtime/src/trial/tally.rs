@@ -55,6 +55,8 @@ impl Tally {
             time: Default::default(),
             ops: Default::default(),
             missed: Vec::new(),
+            chances: Default::default(),
+            discoveries: None,
             markers: None,
             orders: Default::default(),
             cases: Default::default(),
@@ -94,6 +96,7 @@ impl Tally {
     /// Judges the running execution, if there is one. Breaks if there is no point in another.
     pub(crate) fn conclude(&mut self) -> ControlFlow<()> {
         if let (true, Some(session)) = (std::mem::take(&mut self.running), self.latest.clone()) {
+            self.report.chances.widen(session.chances());
             session.with_log(|mut log| {
                 if let Some(unfreed) = self.unfreed.as_mut().filter(|_| leaves_a_message(log)) {
                     unfreed.push(Arc::clone(&session));
@@ -215,6 +218,7 @@ impl Tally {
                     }
                 }
                 Record::End(_) => markers += 1,
+                Record::Reentered { .. } | Record::Unwound(_) => inside = None,
                 Record::Enter(task, _) => {
                     let interrupts = inside.replace(*task).is_some_and(|other| other != *task);
                     self.misjudged_library |=

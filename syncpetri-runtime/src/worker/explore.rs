@@ -8,8 +8,9 @@ use syncpetri_model::net::{Net, Passing};
 use syncpetri_model::scenario::Scenario;
 use syncpetri_synthesis::{Settings, Synthesizer};
 
+use super::hostile::{self, Share};
 use super::protocol::{Case, Effort, Leg, Reply, Totals};
-use super::{Worker, channel, watchdog};
+use super::{Worker, channel};
 use crate::oracle::SUCCESS;
 use crate::record::log::Confinement;
 
@@ -40,6 +41,7 @@ impl Worker {
         let mut totals = leg.totals;
         let mut turn = leg.turn;
         let mut sent = None;
+        let mut dice = fastrand::Rng::with_seed(leg.seed);
         while totals.spent < leg.budget
             && totals.avoided / AVOIDED_PER_UNIT < leg.budget
             && !sources.is_empty()
@@ -64,6 +66,11 @@ impl Worker {
                 totals.avoided += 1;
                 continue;
             }
+            let share = if leg.tamed.iter().any(|it| has_all_of(&scenario, it)) {
+                Share::None
+            } else {
+                Share::Some(&mut dice)
+            };
             let case = Case {
                 instance: *instance,
                 scenario,
@@ -74,12 +81,18 @@ impl Worker {
             if sent.replace(extent) != Some(extent) {
                 channel::send(&Reply::Covered(Box::new(totals.clone())));
             }
-            self.run_drawn(case, &mut totals);
+            self.run_drawn(case, share, &mut totals, synthesizer);
         }
         channel::send(&Reply::Explored(totals));
     }
 
-    fn run_drawn(&self, case: Case, totals: &mut Totals) {
+    fn run_drawn(
+        &self,
+        case: Case,
+        share: Share<'_>,
+        totals: &mut Totals,
+        synthesizer: &mut Synthesizer<'_>,
+    ) {
         let announcement = Reply::Running(Box::new((case, totals.counts())));
         channel::send(&announcement);
         let Reply::Running(announced) = announcement else {
@@ -90,7 +103,7 @@ impl Worker {
         let ops = self.loaded.net().ops.indices();
         trial.unsuccessful =
             Vec::from_iter(ops.filter(|op| !totals.cases.contains(&(*op, SUCCESS))));
-        let report = watchdog::run(self.engine, &trial);
+        let report = hostile::run(self.engine, &trial, share);
         if report.abandoned {
             channel::finish(&Reply::Report(Box::new(report)));
         }
@@ -99,6 +112,8 @@ impl Worker {
             channel::send(&Reply::Report(Box::new(report)));
             channel::send(&Reply::Failed(signature));
             let _ = self.lines.recv();
+        } else if let Some(discoveries) = &report.discoveries {
+            synthesizer.learn(&case.scenario, discoveries);
         }
     }
 }

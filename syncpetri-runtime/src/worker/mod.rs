@@ -6,6 +6,7 @@
 mod channel;
 mod explore;
 pub(crate) mod function;
+mod hostile;
 mod late_frees;
 mod loaded;
 pub(crate) mod protocol;
@@ -21,6 +22,7 @@ use syncpetri_suite::EngineName;
 use syncpetri_synthesis::shaping::Variant;
 use syncpetri_synthesis::shrink::shrink;
 
+use self::hostile::Share;
 pub use self::loaded::Compiled;
 pub(crate) use self::loaded::Loaded;
 use self::protocol::{Case, Job, Reply, RunOptions, WORKER_ARGUMENT, Work};
@@ -91,6 +93,16 @@ fn work(compiled: &'static Compiled, job: Job, lines: Receiver<String>) {
             }
         }
     }
+    // The check has read the code as it was built.
+    if let Some(table) =
+        env::var_os(syncpetri_suite::env::LINES).filter(|_| syncpetri_hooks::EXPORTED)
+        && let Err(error) = preempt::mark_reached_in(table.as_ref())
+    {
+        channel::finish(&Reply::Error(format!(
+            "cannot use {}: {error}",
+            table.display()
+        )));
+    }
     match job.work {
         Work::Detect(case) => channel::send(&Reply::Library(worker.detect(&case))),
         Work::Explore(leg) => worker.explore(leg),
@@ -105,7 +117,11 @@ fn work(compiled: &'static Compiled, job: Job, lines: Receiver<String>) {
 
 impl Worker {
     fn run(&self, case: &Case) -> Report {
-        watchdog::run(self.engine, &self.loaded.trial(self.engine, case))
+        hostile::run(
+            self.engine,
+            &self.loaded.trial(self.engine, case),
+            Share::All,
+        )
     }
 
     /// Constructs the resource outside loom. A library that is written on loom's primitives refuses.
@@ -128,7 +144,7 @@ impl Worker {
         let mut trial = self.loaded.trial(self.engine, case);
         trial.confirms = true;
         trial.exact_from = options.exact_from;
-        let report = watchdog::run(self.engine, &trial);
+        let report = hostile::run(self.engine, &trial, Share::All);
         let suspicion = report.finding().and_then(|it| it.suspicion.clone());
         let is_fit = !report.abandoned;
         channel::send(&Reply::Report(Box::new(report)));

@@ -6,35 +6,21 @@ use std::time::{Duration, Instant};
 
 use syncpetri_suite::EngineName;
 
+use super::channel;
 use super::protocol::{Limits, Reply};
-use super::{channel, late_frees};
 use crate::engine::EngineChoice;
 use crate::engine::loom::Library;
 use crate::platform;
 use crate::record::lock;
 use crate::record::log::Crash;
 use crate::record::session::Session;
-use crate::report::{Granularity, Report};
+use crate::report::Granularity;
 use crate::trial::{Tally, Trial};
 
 const TICK: Duration = Duration::from_millis(20);
 
 /// The tally of the trial that is running, with the number of that trial.
 static RUNNING: Mutex<(usize, Option<Arc<Mutex<Tally>>>)> = Mutex::new((0, None));
-
-/// Runs a trial in all its schedules, and again with destructors that panic if the suite asks for that.
-pub(super) fn run(choice: EngineChoice, trial: &Trial) -> Report {
-    let report = late_frees::run(choice, trial);
-    if report.finding.is_none()
-        && choice.abilities().tests_unwinding
-        && let Some(unwinding) = trial.with_panicking_destructors()
-        && let failed = late_frees::run(choice, &unwinding)
-        && failed.finding.is_some()
-    {
-        return failed;
-    }
-    report
-}
 
 /// If it is `tolerant`, a message that an execution leaves alive is no failure, but is listed.
 pub(super) fn run_schedules(choice: EngineChoice, trial: &Trial, tolerant: bool) -> Tally {

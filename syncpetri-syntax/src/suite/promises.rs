@@ -3,7 +3,7 @@
 use syn::{Error, Ident, Result};
 use syncpetri_model::HandleId;
 use syncpetri_model::net::{Domain, Net, Op, ParamKind, Passing};
-use syncpetri_suite::{Promises, WakerMethod};
+use syncpetri_suite::{MessageMethod, Promises, WakerMethod};
 
 use crate::errors::{self, Errors};
 
@@ -18,31 +18,47 @@ pub struct PromiseSyntax {
     pub unwind_safe: Vec<Ident>,
     /// See [`Promises::reentrant_wakers`].
     pub reentrant_wakers: Vec<Ident>,
+    /// See [`Promises::panicking_wakers`].
+    pub panicking_wakers: Vec<Ident>,
+    /// See [`Promises::panicking_messages`].
+    pub panicking_messages: Vec<Ident>,
+    /// See [`Promises::steady_memory`].
+    pub steady_memory: bool,
 }
 
 impl PromiseSyntax {
     /// Refuses a promise that no scenario could break.
     pub fn resolve(&self, net: &Net) -> Result<Promises> {
         let mut errors = Errors::default();
-        let mut handles = |names: &[Ident], objection: fn(&Net, HandleId) -> Option<&str>| {
-            let resolved = names.iter().map(|name| {
-                let kind = handle_named(net, name)?;
-                objection(net, kind).map_or(Ok(kind), |why| Err(pointless(name, why)))
-            });
-            Vec::from_iter(resolved.filter_map(|kind| errors.check(kind).ok()))
+        let holder = |name: &Ident| {
+            let kind = handle_named(net, name)?;
+            require_messages(net, name).map(|()| kind)
         };
+        let awaited_handle = |name: &Ident| {
+            let kind = handle_named(net, name)?;
+            if !is_awaited(net, kind) {
+                return Err(pointless(name, "no `async op` borrows this handle"));
+            }
+            Ok(kind)
+        };
+        let waker_method = |name: &Ident| waker_method(net, name);
+        let message_method = |name: &Ident| message_method(net, name);
         let promises = Promises {
-            frees_wakers: handles(&self.frees_wakers, |net, kind| {
-                (!is_awaited(net, kind)).then_some("no `async op` borrows this handle")
-            }),
-            frees_messages: handles(&self.frees_messages, lacks_messages),
-            unwind_safe: handles(&self.unwind_safe, lacks_messages),
-            reentrant_wakers: (self.reentrant_wakers.iter())
-                .filter_map(|name| errors.check(method_named(net, name)).ok())
-                .collect(),
+            frees_wakers: each(&mut errors, &self.frees_wakers, awaited_handle),
+            frees_messages: each(&mut errors, &self.frees_messages, holder),
+            unwind_safe: each(&mut errors, &self.unwind_safe, holder),
+            reentrant_wakers: each(&mut errors, &self.reentrant_wakers, waker_method),
+            panicking_wakers: each(&mut errors, &self.panicking_wakers, waker_method),
+            panicking_messages: each(&mut errors, &self.panicking_messages, message_method),
+            steady_memory: self.steady_memory,
         };
         errors.finish().map_or(Ok(promises), Err)
     }
+}
+
+fn each<T>(errors: &mut Errors, names: &[Ident], resolve: impl Fn(&Ident) -> Result<T>) -> Vec<T> {
+    let resolved = names.iter().map(|name| errors.check(resolve(name)).ok());
+    resolved.flatten().collect()
 }
 
 fn handle_named(net: &Net, name: &Ident) -> Result<HandleId> {
@@ -52,12 +68,19 @@ fn handle_named(net: &Net, name: &Ident) -> Result<HandleId> {
         .ok_or_else(|| errors::unknown("handle", name, known))
 }
 
-fn method_named(net: &Net, name: &Ident) -> Result<WakerMethod> {
+fn waker_method(net: &Net, name: &Ident) -> Result<WakerMethod> {
     if !net.ops.iter().any(Op::has_future) {
         return Err(pointless(name, "the net has no `async op`"));
     }
     let mut methods = WakerMethod::ALL.into_iter();
     let message = "expected `wake`, `clone` or `drop`";
+    (methods.find(|method| name == method.as_str())).ok_or_else(|| Error::new(name.span(), message))
+}
+
+fn message_method(net: &Net, name: &Ident) -> Result<MessageMethod> {
+    require_messages(net, name)?;
+    let mut methods = MessageMethod::ALL.into_iter();
+    let message = "expected `clone` or `drop`";
     (methods.find(|method| name == method.as_str())).ok_or_else(|| Error::new(name.span(), message))
 }
 
@@ -72,8 +95,11 @@ fn is_awaited(net: &Net, kind: HandleId) -> bool {
         .any(|(_, own, passing)| own == kind && passing != Passing::Moved)
 }
 
-fn lacks_messages(net: &Net, _: HandleId) -> Option<&str> {
-    (!has_messages(net)).then_some("the net passes no `fresh` message")
+fn require_messages(net: &Net, name: &Ident) -> Result<()> {
+    if !has_messages(net) {
+        return Err(pointless(name, "the net passes no `fresh` message"));
+    }
+    Ok(())
 }
 
 fn has_messages(net: &Net) -> bool {

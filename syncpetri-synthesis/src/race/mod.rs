@@ -31,9 +31,16 @@ pub(crate) fn race<'m>(
     cx: &mut Context<'m>,
     prefixes: &mut Prefixes<'m>,
 ) -> Result<Option<Walk<'m>>, Fault> {
-    let is_deep = cx.settings.has_long_traces() && cx.random.percent(cx.settings.deep_race_percent);
-    let (mut walk, shape) = if is_deep {
-        let Some(walk) = deep_prefix(cx)? else {
+    let share = cx.settings.deep_race_percent;
+    let is_deep = cx.settings.has_long_traces() && cx.random.percent(share);
+    let is_at_boundary = prefixes.landmarks.has_boundaries() && cx.random.percent(2 * share);
+    let (mut walk, shape) = if is_deep || is_at_boundary {
+        let walk = if is_deep {
+            deep_prefix(cx)?
+        } else {
+            prefixes.landmarks.before_boundary(cx)?
+        };
+        let Some(walk) = walk else {
             return Ok(None);
         };
         let shape = Shape::after_cycle(cx, &walk);

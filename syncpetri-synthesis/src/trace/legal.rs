@@ -35,7 +35,10 @@ pub(crate) fn legal<'m>(
     focus: Focus,
     prefixes: &mut Prefixes<'m>,
 ) -> Result<Walk<'m>, Fault> {
-    let mut walk = focus.new_walk(cx);
+    let mut walk = match prefixes.perhaps_frontier(cx)? {
+        Some(walk) if focus == Focus::Any => walk,
+        _ => focus.new_walk(cx),
+    };
     let most = walk.max_events - walk.max_events / 4;
     let wakes = cx.settings.guided && !cx.ops.futures.is_empty() && cx.random.percent(WAKING);
     let length = if wakes {

@@ -7,6 +7,7 @@ use syncpetri_model::firing::Fault;
 use super::Focus;
 use super::cycle::{Cycle, TEST_ROUNDS};
 use crate::context::Context;
+use crate::landmarks::Survey;
 use crate::operations::{ActionKind, kinds_of};
 use crate::random::Best;
 use crate::walk::Walk;
@@ -23,6 +24,8 @@ const PROBES: usize = 3;
 const BACKLOG: usize = 40;
 /// Up to so many rounds, probes follow every event. Beyond, they come only near a power of two.
 const DENSE: usize = 70;
+/// A survey goes past 256 rounds, or past 128 if something piles up.
+const SURVEY_ROUNDS: usize = 270;
 
 /// A number of rounds, and its weight.
 type Size = (usize, usize);
@@ -117,8 +120,53 @@ pub(crate) fn deep_prefix<'m>(cx: &mut Context<'m>) -> Result<Option<Walk<'m>>, 
         }
     }
     walk.swarm = kinds_of(cx.model.net(), &ops);
-    walk.max_events = walk.max_events.min(walk.draft.len() + ordinary * 2 / 3);
+    walk.make_room_for_deep_race(cx);
     Ok(Some(walk))
+}
+
+/// A cycle and nothing else, but that a buffer which it fills is then drained.
+pub(crate) fn survey<'m>(cx: &mut Context<'m>) -> Result<Option<(Walk<'m>, Survey)>, Fault> {
+    let Some((mut walk, cycle)) = rarest_cycle(cx, Focus::Any)? else {
+        return Ok(None);
+    };
+    // A crowd shows nothing new until it is released.
+    if cycle.piles_up || walk.draft.beyond_limits {
+        return Ok(None);
+    }
+    perhaps_run_ahead(cx, &mut walk, &cycle)?;
+    let rounds = if cycle.flows {
+        SURVEY_ROUNDS
+    } else {
+        SURVEY_ROUNDS / 2
+    };
+    let end = walk.max_events - cx.settings.limits.events;
+    for _ in TEST_ROUNDS + 1..rounds {
+        if walk.draft.len() >= end || !walk.repeat(&cycle, &mut |_| Ok(()))? {
+            break;
+        }
+    }
+    let mut survey = Survey {
+        round: cycle.actions.len(),
+        ops: cycle.ops,
+    };
+    if cycle.stores
+        && let Some(receive) = cx.random.pick(&cx.ops.receives)
+    {
+        survey.ops.push(receive);
+        walk.saturate(
+            cx,
+            receive,
+            rounds.min(end.saturating_sub(walk.draft.len())),
+        )?;
+    }
+    Ok(Some((walk, survey)))
+}
+
+impl Walk<'_> {
+    pub(crate) fn make_room_for_deep_race(&mut self, cx: &Context<'_>) {
+        let limits = cx.settings.limits;
+        self.max_events = (self.draft.len() + limits.events * 2 / 3).min(limits.long_events);
+    }
 }
 
 /// One of the sizes up to `most`, or else `most`.

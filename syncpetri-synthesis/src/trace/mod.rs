@@ -12,7 +12,7 @@ mod wander;
 
 pub(crate) use self::cycle::distance;
 pub(crate) use self::legal::{Focus, legal};
-pub(crate) use self::long::{deep_prefix, long};
+pub(crate) use self::long::{deep_prefix, long, survey};
 pub(crate) use self::near_legal::{is_refused, near_legal, sole_broken};
 pub(crate) use self::prefixes::Prefixes;
 pub(crate) use self::tour::Tours;

@@ -6,15 +6,21 @@
 use syncpetri_model::firing::Fault;
 
 use crate::context::Context;
+use crate::landmarks::Landmarks;
 use crate::walk::Walk;
 
 /// How many are kept.
 const STOCK: usize = 16;
 /// The share of prefixes, in percent, that are empty. A library may set itself up in its first call.
 const EMPTY: u32 = 6;
+/// The share of scenarios, in percent, that go on from where the library has done something new.
+const FROM_FRONTIER: u32 = 10;
 
 #[derive(Default)]
-pub(crate) struct Prefixes<'m>(Vec<Walk<'m>>);
+pub(crate) struct Prefixes<'m> {
+    stock: Vec<Walk<'m>>,
+    pub(crate) landmarks: Landmarks,
+}
 
 impl<'m> Prefixes<'m> {
     /// Lets `walk` wander to `length`, and keeps a copy of it from somewhere on the way.
@@ -26,14 +32,21 @@ impl<'m> Prefixes<'m> {
     ) -> Result<(), Fault> {
         let longest = longest(cx);
         let from = cx.random.between(1, longest.min(length));
-        let mut wanted = cx.settings.guided && self.0.len() < STOCK;
+        let mut wanted = cx.settings.guided && self.stock.len() < STOCK;
         walk.wander_visiting(cx, length, &mut |walk, _| {
             if wanted && (from..=longest).contains(&walk.draft.len()) {
                 wanted = false;
-                self.0.push(walk.clone());
+                self.stock.push(walk.clone());
             }
             Ok(())
         })
+    }
+
+    pub(super) fn perhaps_frontier(&self, cx: &mut Context<'m>) -> Result<Option<Walk<'m>>, Fault> {
+        if self.landmarks.has_frontiers() && cx.random.percent(FROM_FRONTIER) {
+            return self.landmarks.at_frontier(cx);
+        }
+        Ok(None)
     }
 
     /// One that was kept, or else a new one, which is half as long if `short`.
@@ -41,7 +54,7 @@ impl<'m> Prefixes<'m> {
         if cx.random.percent(EMPTY) {
             return Ok(Walk::new(cx));
         }
-        if let Some(walk) = self.0.pop() {
+        if let Some(walk) = self.perhaps_frontier(cx)?.or_else(|| self.stock.pop()) {
             return Ok(walk);
         }
         let mut walk = Walk::new(cx);

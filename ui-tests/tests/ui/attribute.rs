@@ -49,6 +49,9 @@ mod no_engines {}
 #[scenarios(model = pool<1>, reentrant_wakers = [wake_by_ref])]
 mod unknown_method {}
 
+#[scenarios(model = pool<1>, panicking_messages = [drop])]
+mod no_messages {}
+
 #[scenarios(model = pool<1>, runtime = smol)]
 mod unknown_runtime {}
 

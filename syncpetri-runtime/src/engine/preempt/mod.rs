@@ -23,11 +23,14 @@ mod platform;
 mod scenario;
 mod strategy;
 
+use syncpetri_synthesis::Discovery;
+
 pub(crate) use self::canary::check;
 use self::evidence::{Evidence, Fault};
 use self::execution::{Seen, SharedStacks};
 pub(crate) use self::function::explore as explore_function;
 use self::memory::Action;
+pub(crate) use self::platform::mark_reached_in;
 pub(crate) use self::scenario::{Preempt, step_on_machine};
 use self::strategy::{Picker, Trace};
 use crate::record::Thread;
@@ -61,6 +64,7 @@ struct Setup {
     threads_are_tasks: bool,
     /// Whether every hook reaches the engine even while there is one thread.
     sees_all: bool,
+    may_leak: bool,
 }
 
 /// Why no thread runs any more.
@@ -92,6 +96,7 @@ struct Executed {
     /// A thread that has panicked and ended, and that nobody has joined.
     unheard_panic: Option<Thread>,
     seen: Seen,
+    discoveries: Vec<Discovery>,
     number: u16,
 }
 
@@ -107,6 +112,7 @@ impl Setup {
             reuses_blocks: false,
             threads_are_tasks: false,
             sees_all: false,
+            may_leak: false,
         }
     }
 }

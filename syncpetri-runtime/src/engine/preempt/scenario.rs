@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
+use syncpetri_hooks::sites;
 use syncpetri_model::scenario::{MAX_TASKS, Scenario};
 use syncpetri_synthesis::Settings;
 use syncpetri_synthesis::shaping::Variant;
@@ -14,6 +15,7 @@ use super::strategy::{Bound, Coverage, Failing, Hunt, Repeater, Subject};
 use super::{Ending, Executed, Setup};
 use crate::engine::{Abilities, Engine, Explored};
 use crate::interpret::Schedule;
+use crate::record::hostility::Hostility;
 use crate::record::log::Crash;
 use crate::record::session::{Plan, Session};
 use crate::record::{Thread, lock};
@@ -24,6 +26,8 @@ use crate::trial::{Depth, OPERATIONS_PER_EXECUTION, Tally, Trial};
 const RANDOM_SCHEDULES: u64 = 12;
 /// A `blocking op` may rightly never return. With this many such fibers, the worker asks to be replaced.
 const WORN_OUT: usize = 1_000;
+/// In a scenario with more events, what is new to that one alone counts too.
+const LONG_SCENARIO: usize = 64;
 
 pub(crate) struct Preempt;
 
@@ -52,7 +56,8 @@ impl Engine for Preempt {
     fn abilities(&self) -> Abilities {
         Abilities {
             can_block: true,
-            tests_unwinding: false,
+            runs_sequences: false,
+            chooses_guests: false,
             is_systematic: true,
             scenarios: 10_000,
             drawn_limit: 5_000,
@@ -71,7 +76,7 @@ impl Engine for Preempt {
         let plan = &trial.plan(Variant::default());
         let mut hunt = Hunt {
             repeater: Runs::new(trial, tally, plan, None),
-            setup: Setup::new(checks().expect("the worker has checked the build")),
+            setup: setup(trial).expect("the worker has checked the build"),
             bound: trial.depth.bound(&trial.scenario),
             limit: trial.limit,
             operations: trial.limit as u64 * OPERATIONS_PER_EXECUTION,
@@ -101,7 +106,7 @@ pub(crate) fn step_on_machine(
     plan: &Arc<Plan>,
     order: &mut Schedule,
 ) -> Option<ControlFlow<()>> {
-    let setup = Setup::new(checks()?);
+    let setup = setup(trial)?;
     let Err(mut failing) = Runs::new(trial, tally, plan, Some(order)).run(&setup) else {
         return Some(ControlFlow::Continue(()));
     };
@@ -109,6 +114,13 @@ pub(crate) fn step_on_machine(
     failing.is_exact |= failing.executed.fault().is_none();
     report(*failing, tally);
     Some(ControlFlow::Break(()))
+}
+
+fn setup(trial: &Trial) -> Option<Setup> {
+    Some(Setup {
+        may_leak: matches!(trial.checks.hostility, Hostility::Panic(_)),
+        ..Setup::new(checks()?)
+    })
 }
 
 fn report(failing: Failing<Finding>, tally: &Mutex<Tally>) {
@@ -156,7 +168,12 @@ impl Subject for Runs<'_> {
     fn execute(&mut self, setup: Setup) -> Executed {
         let session = Session::new(Arc::clone(self.plan), Box::new(OnMachine));
         let session = &*self.latest.insert(Arc::new(session));
-        lock(self.tally).begin(session);
+        let mut tally = lock(self.tally);
+        if tally.report.executions == 0 && self.trial.scenario.events.len() > LONG_SCENARIO {
+            sites::forget();
+        }
+        tally.begin(session);
+        drop(tally);
         let mut order = self.order.as_deref_mut();
         if let Some(order) = &mut order {
             order.rewind();
@@ -184,6 +201,7 @@ impl Subject for Runs<'_> {
             Ending::Crashed(crash) => session.note_crash(None, crash.clone()),
         }
         let mut tally = lock(self.tally);
+        (tally.report.discoveries).get_or_insert_with(|| executed.discoveries.clone());
         tally.report.operations += executed.seen.atomics;
         tally.report.preemptible |= executed.trace.could_preempt;
         tally.has_stale_reads = executed.evidence.has_stale_reads();

@@ -28,6 +28,10 @@ pub(crate) fn explore_function(_: fn(), _: &Request, _: &AtomicUsize) -> Verdict
     unreachable!("`check` has failed")
 }
 
+pub(crate) fn mark_reached_in(_: &std::path::Path) -> std::io::Result<()> {
+    unreachable!("there is no twin")
+}
+
 /// Threads are not counted here.
 pub(crate) fn uncontrolled_threads() -> usize {
     0

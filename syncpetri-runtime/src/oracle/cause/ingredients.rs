@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use syncpetri_model::firing::Phase;
 use syncpetri_model::scenario::{Action, Waker};
 use syncpetri_model::{Drift, HandleId, Marking, OpId};
-use syncpetri_suite::WakerMethod;
+use syncpetri_suite::{MessageMethod, WakerMethod};
 
 use super::families::{Families, Family};
 use crate::oracle::Oracle;
@@ -43,6 +43,8 @@ pub(super) enum Ingredient {
     PanickingDestructor,
     /// A waker calls the library from this method.
     Reentry(WakerMethod),
+    PanickingWaker(WakerMethod),
+    PanickingMessage(MessageMethod),
 }
 
 /// Gathers the ingredients of a log, a segment at a time.
@@ -60,6 +62,16 @@ impl Ingredients {
 
     pub(super) fn take_a_race(&self) -> bool {
         self.needs(&Ingredient::Overlap)
+    }
+
+    pub(super) fn take_hostility(&self) -> bool {
+        use Ingredient::{PanickingDestructor, PanickingMessage, PanickingWaker, Reentry};
+        self.needed.iter().any(|it| {
+            matches!(
+                it,
+                PanickingDestructor | Reentry(_) | PanickingWaker(_) | PanickingMessage(_)
+            )
+        })
     }
 
     pub(super) fn need(&mut self, ingredient: Ingredient) {

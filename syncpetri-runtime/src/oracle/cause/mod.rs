@@ -128,6 +128,11 @@ impl Signature {
         self.suspected.clear();
     }
 
+    /// Whether it takes a waker or a message that turns on the library.
+    pub(crate) fn is_hostile(&self) -> bool {
+        self.ingredients.take_hostility()
+    }
+
     /// Whether shrinking may go on from a scenario that fails as `smaller` does.
     pub(crate) fn is_kept_by(&self, smaller: &Self) -> bool {
         let (ours, theirs) = (&self.symptom, &smaller.symptom);

@@ -8,6 +8,7 @@ use super::suspicion::{Hypothesis, Suspicion};
 use super::{Cause, Detail, Signature, Symptom, set_of};
 use crate::oracle::history::{Ending, Segment};
 use crate::oracle::{Failure, Layer, Mismatch, Oracle};
+use crate::record::hostility::Callback;
 use crate::record::log::{Crash, Record};
 
 struct Reader<'a> {
@@ -84,6 +85,10 @@ impl Reader<'_> {
                 ingredients.need(Ingredient::PanickingDestructor);
             }
             (Record::Reentered { method, .. }, _) => ingredients.need(Ingredient::Reentry(*method)),
+            (Record::Provoked(_, callback), _) => ingredients.need(match *callback {
+                Callback::Waker(method, _) => Ingredient::PanickingWaker(method),
+                Callback::Message(method, _) => Ingredient::PanickingMessage(method),
+            }),
             (Record::Crash(_, Crash::Died(death)), Mismatch::Death) => {
                 symptom.detail = Detail::Named(death.status.clone());
                 if let Some(op) = symptom.op.take() {

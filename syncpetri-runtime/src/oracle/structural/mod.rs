@@ -145,6 +145,9 @@ impl Checker<'_> {
             | Record::Handshake { .. }
             | Record::DestructorPanicked(..)
             | Record::Reentered { .. }
+            | Record::Provoked(..)
+            | Record::Unwound(_)
+            | Record::Heap(_)
             | Record::KeptWaker { .. }
             | Record::KeptMessage { .. }
             | Record::Unbalanced(_) => {}

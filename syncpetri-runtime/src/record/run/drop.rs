@@ -3,8 +3,8 @@
 use syncpetri_model::firing::Phase;
 
 use super::Run;
+use crate::record::hostility::Hostility;
 use crate::record::log::{Exit, Mark, Record, Via};
-use crate::record::promises::Destructors;
 use crate::record::session::Plan;
 
 impl Run {
@@ -21,7 +21,7 @@ impl Run {
             ..
         } = &*self.session.plan;
         let (net, event) = (model.net(), mark.event(scenario));
-        let unwinds = checks.destructors == Destructors::Panic
+        let unwinds = checks.hostility == Hostility::Destructors
             && event.is_some_and(|event| checks.must_survive_unwinding(net, scenario, event));
         let call = || match unwinds {
             true => self.drop_unwinding(mark, drop),

@@ -8,6 +8,8 @@ use syncpetri_model::scenario::Task;
 
 use super::Run;
 use crate::record::Thread;
+use crate::record::hostility::Hostility;
+use crate::record::log::Mark;
 
 /// The body of one task.
 pub(crate) type Job<'a> = Box<dyn FnOnce(&Run) + Send + 'a>;
@@ -71,7 +73,13 @@ impl Run {
             let body = unsafe {
                 std::mem::transmute::<Box<dyn FnOnce() + Send + '_>, Box<dyn FnOnce() + Send>>(body)
             };
-            self.session.scheduler.spawn(Thread::of(task), body);
+            let plan = &self.session.plan;
+            match (plan.checks.hostility, plan.scenario.events_of(task).next()) {
+                (Hostility::Guest { guest, .. }, Some(first)) if guest == task => {
+                    self.session.keep_guest(Mark::of(first), body);
+                }
+                _ => self.session.scheduler.spawn(Thread::of(task), body),
+            }
         }
         if let Some(body) = own {
             body();

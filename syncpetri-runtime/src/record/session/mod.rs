@@ -4,6 +4,7 @@
 //! synchronisation. The mutex is never held while the library or the engine runs.
 
 mod blocking;
+mod callbacks;
 mod kept_messages;
 mod raw_waker;
 mod waker;
@@ -21,12 +22,13 @@ pub(crate) use self::raw_waker::OwnWaker;
 use self::waker::{CallWaker, WakeFlag};
 use crate::record::async_runtime::StartRuntime;
 use crate::record::fault::MemoryFault;
+use crate::record::hostility::Chances;
 use crate::record::lock;
 use crate::record::log::{Crash, Exit, Mark, Record, Stop, Via};
 use crate::record::message::Messages;
 use crate::record::promises::PromiseChecks;
 use crate::record::trace::{self, Traced};
-use crate::record::{Barrier, Inline, Scheduler, Thread};
+use crate::record::{Barrier, Inline, Scheduler, Thread, ThreadBody};
 use crate::record::{Locked, Purpose, Stage};
 
 /// What is being run.
@@ -46,6 +48,8 @@ pub(crate) struct Session {
     pub(crate) messages: Messages,
     /// The drop after which the suite promises that the library holds no message.
     frees_messages: Option<EventId>,
+    /// Whether the size of the heap is recorded after each event outside the race.
+    weighs_heap: bool,
     state: Mutex<State>,
 }
 
@@ -66,6 +70,10 @@ struct State {
     wakers: Vec<(Mark, Weak<CallWaker>)>,
     /// The first breach of a promise. It is logged last, so that it hides no other failure.
     breach: Option<Record>,
+    chances: Chances,
+    is_provoked: bool,
+    /// The task that has no thread, and its first event, until it runs.
+    guest: Option<(Mark, ThreadBody)>,
 }
 
 /// How far a task has got.
@@ -93,6 +101,7 @@ impl Session {
         state.threads[Thread::MAIN.0] = Status::Running;
         Self {
             frees_messages: (plan.checks).must_free_messages(plan.model.net(), &plan.scenario),
+            weighs_heap: plan.checks.must_keep_memory_steady(&plan.scenario),
             plan,
             scheduler,
             messages: Messages::new(),
@@ -102,7 +111,7 @@ impl Session {
 
     /// A session that only constructs the resource, outside any engine.
     pub(crate) fn rehearsal(plan: Arc<Plan>) -> Self {
-        let session = Self::new(plan, Box::new(Inline));
+        let session = Self::new(plan, Inline::here());
         session.state().rehearsal = true;
         session
     }
@@ -174,6 +183,8 @@ impl Session {
         state.record(Record::End(task))?;
         if task != Task::MAIN {
             self.pass(state, task, mark.0);
+        } else if self.weighs_heap {
+            state.record(Record::Heap(self.scheduler.heap_bytes()))?;
         }
         Some(())
     }
@@ -265,6 +276,11 @@ impl Session {
     /// Records a failure in `task`. Unless the net foresees it, the library can no longer be
     /// trusted to drop its values, so the engine halts the execution where it stands.
     pub(crate) fn crash(&self, task: Task, crash: Crash) {
+        // After such a panic, a future may hold on to what a later event was to borrow.
+        if matches!(crash, Crash::Provoked | Crash::Refused(_)) && self.is_provoked() {
+            self.record(Record::Unwound(task));
+            return self.signal(task, 0);
+        }
         let Plan {
             model, scenario, ..
         } = &*self.plan;
@@ -306,11 +322,17 @@ impl Session {
         self.note_misused_message();
         let mut state = self.state();
         state.stop(Stop::Returned);
-        if !state.crashed {
-            let unbalanced = self.messages.first_unbalanced().map(Record::Unbalanced);
-            let breach = state.breach.take();
-            state.log.extend(unbalanced.or(breach));
+        if state.crashed {
+            return;
         }
+        // To leak after a panic is sound.
+        let last = if state.is_provoked {
+            self.messages.first_dropped_twice().map(Record::Unbalanced)
+        } else {
+            let unbalanced = self.messages.first_unbalanced().map(Record::Unbalanced);
+            unbalanced.or(state.breach.take())
+        };
+        state.log.extend(last);
     }
 }
 
@@ -331,11 +353,15 @@ impl State {
                 progress.is_inside = false;
                 progress.exits = progress.exits.saturating_add(1);
             }
-            Record::End(task) => {
+            Record::End(task) | Record::Unwound(task) => {
+                self.tasks[task.index()].is_inside = false;
                 self.tasks[task.index()].current = None;
                 self.ended += 1;
             }
             Record::Constructed => self.stopped = self.rehearsal,
+            Record::Provoked(..) => self.is_provoked = true,
+            Record::Fork(_) => self.chances.panics_at_fork = self.chances.panics,
+            Record::Join => self.chances.panics_at_join = self.chances.panics,
             _ => {}
         }
         trace::send(|| Traced::Record(record.clone()));

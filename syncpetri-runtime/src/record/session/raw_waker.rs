@@ -41,8 +41,8 @@ unsafe fn clone(data: *const ()) -> RawWaker {
     let waker = data.cast::<CallWaker>();
     // SAFETY: the caller keeps its count meanwhile.
     unsafe {
-        Arc::increment_strong_count(waker);
         (*waker).call_back(WakerMethod::Clone);
+        Arc::increment_strong_count(waker);
     }
     RawWaker::new(data, &VTABLE)
 }

@@ -8,8 +8,9 @@ use syncpetri_model::scenario::Task;
 use syncpetri_suite::WakerMethod;
 
 use super::{OwnWaker, Session, State};
+use crate::record::hostility::Callback;
 use crate::record::log::{Mark, Record};
-use crate::record::{Barrier, Thread, reentry};
+use crate::record::{Barrier, Thread};
 
 /// Whether a call has been woken since its last poll began.
 pub(super) struct WakeFlag {
@@ -125,10 +126,7 @@ impl CallWaker {
     }
 
     pub(super) fn call_back(&self, method: WakerMethod) {
-        let promises = &self.session.plan.checks.promises;
-        if promises.reentrant_wakers.contains(&method) {
-            reentry::admit(method, self.call);
-        }
+        self.session.called_back(Callback::Waker(method, self.call));
     }
 
     fn note_wake(&self) {

@@ -8,7 +8,10 @@ mod stacks;
 use std::ops::Range;
 
 use syncpetri_hooks::engine::Timeout;
+use syncpetri_hooks::sites::{self, News};
 use syncpetri_hooks::{Order, dispatch, heap};
+use syncpetri_model::EventId;
+use syncpetri_synthesis::Discovery;
 
 pub(super) use self::stacks::SharedStacks;
 use super::evidence::{Evidence, Fault};
@@ -48,6 +51,7 @@ pub(super) struct Execution {
     dice: fastrand::Rng,
     recent: accesses::Recent,
     seen: Seen,
+    discoveries: Vec<Discovery>,
 }
 
 #[derive(Clone, Default)]
@@ -87,6 +91,7 @@ impl Execution {
             dice: fastrand::Rng::with_seed(RANDOM_SEED),
             recent: accesses::Recent::default(),
             seen: Seen::default(),
+            discoveries: Vec::new(),
         }
     }
 
@@ -122,6 +127,7 @@ impl Execution {
             leaves_threads: false,
             unheard_panic: None,
             seen: self.seen,
+            discoveries: std::mem::take(&mut self.discoveries),
             number: self.number,
         }
     }
@@ -255,6 +261,16 @@ impl Execution {
     }
 
     pub(super) fn enter_stage(&mut self, stage: Stage) {
+        let ended = self.threads[self.active.0].event;
+        if let Some(news) = sites::take_news()
+            && !self.is_concurrent
+            && ![Actor::CONSTRUCTING, Actor::TEARING_DOWN].contains(&ended)
+        {
+            self.discoveries.push(Discovery {
+                event: EventId::new(usize::from(ended) - 1),
+                is_first: news == News::Ever,
+            });
+        }
         self.threads[self.active.0].event = match stage {
             Stage::Event(mark) => mark.0.min(usize::from(u16::MAX - 1)) as u16,
             Stage::Teardown => Actor::TEARING_DOWN,

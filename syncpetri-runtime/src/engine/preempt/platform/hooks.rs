@@ -8,14 +8,14 @@ use std::time::Duration;
 
 use corosensei::Yielder;
 use syncpetri_hooks::engine::{Engine, Timeout, Waited};
-use syncpetri_hooks::heap::Origin;
+use syncpetri_hooks::heap::{self, Origin};
 use syncpetri_hooks::threads::{Start, ThreadId};
 use syncpetri_hooks::{Access, Atomic, Order, Unhooked, dispatch};
 
 use super::process::{Job, LibraryThread, Shared};
 use crate::engine::preempt::Ending;
 use crate::engine::preempt::execution::Execution;
-use crate::engine::preempt::machine::{Cause, MAX_THREADS, Point};
+use crate::engine::preempt::machine::{Cause, MAX_THREADS, Point, is_task};
 use crate::record::log::Crash;
 use crate::record::{Barrier, Purpose, Scheduler, Stage, Thread, ThreadBody, panics};
 
@@ -154,6 +154,10 @@ impl OnMachine {
 }
 
 impl Scheduler for OnMachine {
+    fn current(&self) -> Option<Thread> {
+        in_fiber(|context| context.with(|it| it.active())).filter(|it| is_task(*it))
+    }
+
     fn switch_point(&self) {
         for_runtime(|execution| execution.machine.between_calls());
     }
@@ -197,6 +201,10 @@ impl Scheduler for OnMachine {
 
     fn settle(&self, purpose: Purpose) {
         for_runtime(|execution| execution.machine.settle(purpose));
+    }
+
+    fn heap_bytes(&self) -> usize {
+        heap::live_bytes()
     }
 
     fn stop_exploring(&self) {

@@ -72,21 +72,23 @@ pub(super) fn end_of_program() -> usize {
     (info.dlpi_addr + ends.max().unwrap_or(0)) as usize
 }
 
+/// They must not be kept across the setting of breakpoints.
+pub(super) fn code_segments() -> impl Iterator<Item = &'static [u8]> {
+    let (info, headers) = program();
+    let flags = libc::PF_X | libc::PF_R;
+    let is_code = move |it: &&Elf64_Phdr| it.p_type == libc::PT_LOAD && it.p_flags & flags == flags;
+    headers.iter().filter(is_code).map(move |segment| {
+        let start = (info.dlpi_addr + segment.p_vaddr) as *const u8;
+        // SAFETY: the segment is mapped and readable, and only breakpoints write it.
+        unsafe { slice::from_raw_parts(start, segment.p_filesz as usize) }
+    })
+}
+
 /// Whether the program has `lock not` on a word, which some crates write in assembly for a full fence.
 ///
 /// No hook sees that, so a stale read could be one that the fence forbids.
 pub(crate) fn has_hidden_fences() -> bool {
-    static FOUND: LazyLock<bool> = LazyLock::new(|| {
-        let (info, headers) = program();
-        let flags = libc::PF_X | libc::PF_R;
-        let is_code = |it: &&Elf64_Phdr| it.p_type == libc::PT_LOAD && it.p_flags & flags == flags;
-        headers.iter().filter(is_code).any(|segment| {
-            let start = (info.dlpi_addr + segment.p_vaddr) as *const u8;
-            // SAFETY: the segment is mapped, readable and never written.
-            let code = unsafe { slice::from_raw_parts(start, segment.p_filesz as usize) };
-            has_locked_not(code)
-        })
-    });
+    static FOUND: LazyLock<bool> = LazyLock::new(|| code_segments().any(has_locked_not));
     *FOUND
 }
 

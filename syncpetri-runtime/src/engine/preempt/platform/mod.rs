@@ -2,12 +2,14 @@
 
 #![allow(unsafe_code)]
 
+mod breakpoints;
 mod fiber;
 mod hooks;
 mod host;
 mod inspect;
 mod process;
 
+pub(crate) use self::breakpoints::mark_reached_in;
 pub(crate) use self::hooks::OnMachine;
 pub(super) use self::inspect::{context_digest, has_hidden_fences, read_word, start_of_program};
 pub(super) use self::process::{abandoned_fibers, execute};

@@ -45,6 +45,9 @@ struct Stretch {
     /// Those after `conflict`, each with the decision before it.
     steps: Vec<(Footprint, u16)>,
     conflict: Option<u16>,
+    /// The [`Footprint::filter`]s of all its steps, and of those that write. Most steps miss them.
+    touched: u64,
+    written: u64,
 }
 
 impl Footprint {
@@ -61,6 +64,17 @@ impl Footprint {
             start: range.start,
             end: range.end,
             writes,
+        }
+    }
+
+    /// Footprints that overlap have a bit in common.
+    #[inline]
+    fn filter(self) -> u64 {
+        let word = self.start / 8;
+        if self.end > (word + 1) * 8 {
+            u64::MAX
+        } else {
+            1 << (word % 64)
         }
     }
 
@@ -111,6 +125,14 @@ impl Reduction {
     #[inline]
     pub(crate) fn step(&mut self, footprint: Footprint) {
         for stretch in &mut self.suspended {
+            let rivals = if footprint.writes {
+                stretch.touched
+            } else {
+                stretch.written
+            };
+            if rivals & footprint.filter() == 0 {
+                continue;
+            }
             let mut steps = stretch.steps.iter();
             if let Some(position) = steps.rposition(|(earlier, _)| earlier.conflicts(footprint)) {
                 stretch.conflict = Some(stretch.steps[position].1);
@@ -134,6 +156,8 @@ impl Reduction {
             && self.running.steps.last() != Some(&(footprint, decision))
         {
             self.running.steps.push((footprint, decision));
+            self.running.touched |= footprint.filter();
+            self.running.written |= u64::from(footprint.writes) * footprint.filter();
         }
     }
 
@@ -141,7 +165,7 @@ impl Reduction {
         let next = Stretch {
             thread: thread.0,
             steps: self.spare.pop().unwrap_or_default(),
-            conflict: None,
+            ..Stretch::default()
         };
         let last = std::mem::replace(&mut self.running, next);
         self.suspended.push(last);

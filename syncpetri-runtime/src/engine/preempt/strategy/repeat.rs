@@ -64,6 +64,7 @@ impl<S: Subject> Repeater<S> {
         if !executed.is_abandoned()
             && !executed.leaves_threads
             && !has_new_threads
+            && !setup.may_leak
             && !self.subject.must_be_exact()
         {
             self.look_for_leak(setup)?;

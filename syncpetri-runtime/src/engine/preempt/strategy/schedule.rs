@@ -151,12 +151,22 @@ impl Picker {
     #[inline]
     pub(crate) fn pick(&mut self, number: usize, question: Question, options: &[u16]) -> u16 {
         let wanted = match self {
-            Self::Default => None,
             Self::Follow(schedule) => {
                 let mut deviations = schedule.deviations.iter();
                 let deviation = deviations.find(|it| usize::from(it.decision) == number);
                 deviation.map(|it| it.choice)
             }
+            _ => self.draw(question, options),
+        };
+        wanted
+            .filter(|choice| options.contains(choice))
+            .unwrap_or(options[0])
+    }
+
+    #[inline(never)]
+    fn draw(&mut self, question: Question, options: &[u16]) -> Option<u16> {
+        match self {
+            Self::Default | Self::Follow(_) => None,
             Self::Priorities {
                 stale_reads, dice, ..
             } if question == Question::Value => (*stale_reads > 0 && dice.u32(..STALE_ODDS) == 0)
@@ -186,10 +196,7 @@ impl Picker {
                 }
                 order.iter().copied().find(|it| options.contains(it))
             }
-        };
-        wanted
-            .filter(|choice| options.contains(choice))
-            .unwrap_or(options[0])
+        }
     }
 
     /// Makes `thread` the last choice.

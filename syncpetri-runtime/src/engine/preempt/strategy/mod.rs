@@ -4,6 +4,7 @@ mod reduction;
 mod repeat;
 mod schedule;
 mod search;
+pub(super) mod tails;
 #[cfg(test)]
 mod tests;
 

@@ -11,6 +11,7 @@ mod exit;
 mod faithfulness;
 mod generation;
 mod library;
+mod lines;
 mod page;
 mod picture;
 mod project;

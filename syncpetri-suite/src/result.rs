@@ -83,7 +83,7 @@ pub struct FindingRecord {
     pub events: usize,
     /// How many executions the test had run when it first saw this.
     pub found_after: usize,
-    /// How long it had run by then.
+    /// How long it had run by then. In the test of one scenario, only that engine's search counts.
     pub found_in: Duration,
     /// The reason, if an `accept!` covers it.
     pub accepted: Option<String>,

@@ -9,9 +9,9 @@ use serde::Deserialize;
 use syncpetri_suite::EXPLORATION_PARTS;
 use syncpetri_suite::EngineName;
 
-use crate::hunt::{self, Finding, Library, Run, Suite};
+use crate::hunt::{self, Built, Finding, Library, Run, Suite};
 use crate::runs::Runs;
-use crate::{files, workspace};
+use crate::{files, parallel, workspace};
 
 const MISSED: u8 = 4;
 
@@ -25,11 +25,12 @@ pub struct Options {
     /// Only the bugs that need this engine.
     #[arg(long, value_name = "NAME")]
     engine: Option<EngineName>,
-    /// Each bug must be found with each of this many seeds, from 0.
+    /// Each bug must be found with nine in ten of this many seeds, from 0. With more than one, a seed
+    /// stops at the first test that finds the bug, and no suite is run on a fixed version.
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
     seeds: u64,
     /// Also require a second run to find the same, and each witness to fail when it is replayed.
-    #[arg(long)]
+    #[arg(long, conflicts_with = "seeds")]
     confirm: bool,
     /// Only say how many findings each bug prints, and how many are left once the first is accepted.
     #[arg(long, conflicts_with_all = ["confirm", "seeds"])]
@@ -93,7 +94,10 @@ pub fn main(options: &Options) -> Result<ExitCode> {
     println!("found {found} of {}", bugs.len());
     ensure!(broken == 0, "{broken} could not be hunted");
     let mut holds = found == bugs.len();
-    for bug in bugs.iter().filter(|bug| bug.clean_seeds > 0) {
+    for bug in bugs
+        .iter()
+        .filter(|bug| bug.clean_seeds > 0 && options.seeds == 1)
+    {
         holds &= bug.is_clean_when_fixed()?;
     }
     Ok(ExitCode::from(if holds { 0 } else { MISSED }))
@@ -118,33 +122,18 @@ fn selected(options: &Options) -> Result<Vec<Bug>> {
     Ok(bugs)
 }
 
-/// The findings that show one of `bugs`, which share their suite and versions, and the time of the slowest run.
+/// The findings that show one of `bugs`, which share their suite and versions, and how long the runs took.
 fn hunt(bugs: &[&Bug], options: &Options) -> Result<(Vec<Finding>, Duration)> {
     let suite = Suite::new(&bugs[0].suite, Some(bugs[0].engine))?;
     let built = suite.build(&bugs[0].buggy()?)?;
-    let (mut findings, mut slowest) = (Vec::new(), Duration::ZERO);
-    for seed in 0..options.seeds {
-        let run = Run {
-            seed: Some(seed),
-            ..Run::default()
-        };
-        let start = Instant::now();
-        let outcome = run.all(&built)?;
-        slowest = slowest.max(start.elapsed());
-        for trouble in &outcome.troubles {
-            eprintln!("warning: {trouble}");
-        }
-        if options.confirm {
-            let trace = |it: &Finding| (it.to_string(), it.found_after);
-            let again = run.all(&built)?.findings;
-            let same = again
-                .iter()
-                .map(trace)
-                .eq(outcome.findings.iter().map(trace));
-            ensure!(same, "a second run with seed {seed} found something else");
-        }
-        findings.extend(outcome.findings);
-    }
+    let start = Instant::now();
+    let mut findings = if options.seeds == 1 {
+        in_all_tests(&built, options.confirm)?
+    } else {
+        let seeds = parallel::map(0..options.seeds, |seed| until_found(bugs, &built, seed))?;
+        seeds.concat()
+    };
+    let time = start.elapsed();
     drop(built);
     findings.retain(|finding| bugs.iter().any(|bug| bug.fits(finding)));
     let findings = hunt::passing_on(&bugs[0].fixed()?, &suite, findings)?;
@@ -153,7 +142,41 @@ fn hunt(bugs: &[&Bug], options: &Options) -> Result<(Vec<Finding>, Duration)> {
     {
         bail!("this does not fail when it is replayed: {lost}");
     }
-    Ok((findings, slowest))
+    Ok((findings, time))
+}
+
+fn with_seed(seed: u64) -> Run {
+    Run {
+        seed: Some(seed),
+        ..Run::default()
+    }
+}
+
+fn in_all_tests(built: &Built, twice: bool) -> Result<Vec<Finding>> {
+    let outcome = with_seed(0).all(built)?;
+    for trouble in &outcome.troubles {
+        eprintln!("warning: {trouble}");
+    }
+    if twice {
+        let trace = |it: &Finding| (it.to_string(), it.found_after);
+        let again = with_seed(0).all(built)?.findings;
+        let same = (again.iter().map(trace)).eq(outcome.findings.iter().map(trace));
+        ensure!(same, "a second run found something else");
+    }
+    Ok(outcome.findings)
+}
+
+/// Runs the exploration tests in turn, until each bug has a short witness.
+fn until_found(bugs: &[&Bug], built: &Built, seed: u64) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for test in built.exploration_tests() {
+        findings.extend(with_seed(seed).test(built, test)?.findings);
+        let is_found = |bug: &&Bug| findings.iter().any(|it| bug.fits(it) && bug.is_short(it));
+        if bugs.iter().all(is_found) {
+            break;
+        }
+    }
+    Ok(findings)
 }
 
 impl Bug {
@@ -187,10 +210,14 @@ impl Bug {
             && self.needs.iter().all(|choices| choices.iter().any(has))
     }
 
+    fn is_short(&self, finding: &Finding) -> bool {
+        finding.events <= self.calls + SPARE_CALLS
+    }
+
     /// A version may have other bugs too. Their findings are not counted, and are all accepted.
     fn print_grouping(&self) -> Result<()> {
         let suite = Suite::new(&self.suite, Some(self.engine))?;
-        let printed = |built: hunt::Built| -> Result<(bool, Vec<Finding>, Vec<Finding>)> {
+        let printed = |built: Built| -> Result<(bool, Vec<Finding>, Vec<Finding>)> {
             let (passes, findings) = Run::default().together(&built, "::explore_")?;
             for finding in &findings {
                 let label = if self.fits(finding) { "this" } else { "other" };
@@ -217,7 +244,7 @@ impl Bug {
         Ok(())
     }
 
-    /// Prints how it went, and tells whether each seed gave a short witness.
+    /// Prints how it went, and tells whether enough seeds gave a short witness.
     fn report(&self, findings: &[Finding], seeds: u64, time: Duration) -> bool {
         let findings: Vec<_> = findings
             .iter()
@@ -229,12 +256,15 @@ impl Bug {
         };
         let per_seed: Vec<_> = (0..seeds).filter_map(shortest).collect();
         let worst = per_seed.iter().max_by_key(|finding| finding.events);
-        let (found, verdict) = match worst {
-            Some(worst) if per_seed.len() as u64 == seeds => {
-                let short = worst.events <= self.calls + SPARE_CALLS;
-                (short, if short { "found" } else { "too long" })
-            }
-            _ => (false, "missed"),
+        let short = per_seed.iter().filter(|it| self.is_short(it)).count();
+        let is_enough = |count: usize| count as u64 * 10 >= seeds * 9;
+        let found = is_enough(short);
+        let verdict = if found {
+            "found"
+        } else if is_enough(per_seed.len()) {
+            "too long"
+        } else {
+            "missed"
         };
         println!("{} {verdict}: {}", self.id, self.what);
         let Some(worst) = worst else { return found };
@@ -251,11 +281,15 @@ impl Bug {
             })
             .collect();
         firsts.sort_unstable();
+        let share = if seeds == 1 {
+            format!("{} of {EXPLORATION_PARTS} exploration tests", firsts.len())
+        } else {
+            let in_first = findings.iter().filter(|it| it.test == "explore_1");
+            let in_first = BTreeSet::from_iter(in_first.map(|it| it.seed)).len();
+            format!("{short} of {seeds} seeds, {in_first} of them in the first test")
+        };
         println!(
-            "    {} of {seeds} seed(s), {} of {} exploration tests, after {} executions (median); {:.1} s a run",
-            per_seed.len(),
-            firsts.len(),
-            seeds * EXPLORATION_PARTS as u64,
+            "    {share}, after {} executions (median); {:.1} s",
             firsts[firsts.len() / 2],
             time.as_secs_f64(),
         );

@@ -7,8 +7,10 @@ use clap::Args;
 use syncpetri_suite::env;
 
 use crate::exit::Exit;
+use crate::library;
+use crate::lines::Table;
 use crate::page::{self, SuiteRun};
-use crate::project::{Found, Selection, Tests, discover};
+use crate::project::{Found, Package, Selection, Suite, Tests, discover};
 use crate::ui::{self, Progress};
 
 #[derive(Args)]
@@ -32,8 +34,7 @@ impl Report {
                 if !suite.broken.is_empty() {
                     tests.build_cleanly("with their caches")?;
                 }
-                let ran = progress.step(&suite.name, || tests.results(&[suite.test_name("")]))?;
-                runs.push(SuiteRun::new(suite, ran));
+                runs.push(progress.step(&suite.name, || run(package, suite, tests))?);
             }
         }
         drop(progress);
@@ -44,4 +45,32 @@ impl Report {
         }
         Ok(Exit::problems_if(!runs.iter().all(SuiteRun::passed)))
     }
+}
+
+fn run<'a>(package: &Package, suite: &'a Suite, mut tests: Tests<'_>) -> Result<SuiteRun<'a>> {
+    let folder = package.temporary_folder()?;
+    let table = table(package, suite, folder.path().join("lines"))?;
+    if let Some(table) = &table {
+        tests = tests.with(env::LINES, &table.file);
+    }
+    let ran = tests.results(&[suite.test_name("")])?;
+    let lines = table.map(|table| table.read()).transpose()?;
+    Ok(SuiteRun::new(suite, ran, lines))
+}
+
+/// Runs the least that builds the suite's twin, and lists the library's instructions in that.
+fn table(package: &Package, suite: &Suite, file: PathBuf) -> Result<Option<Table>> {
+    let entries = suite.export.manifest.entries.iter();
+    let names = entries.take(1).map(|entry| entry.scenario.name.as_str());
+    let mut arguments = vec!["--exact".to_owned()];
+    arguments.extend(names.chain(["explore_1"]).map(|it| suite.test_name(it)));
+    let tests = Tests::of(package, [suite]).with(env::BUDGET, "1");
+    let results = tests.results(&arguments)?.records;
+    let Some(twin) = results.into_iter().find_map(|result| result.twin) else {
+        return Ok(None);
+    };
+    let folders = library::source_folders(package)?;
+    Table::new(&twin, file, |source| {
+        source != suite.source && folders.iter().any(|folder| source.starts_with(folder))
+    })
 }

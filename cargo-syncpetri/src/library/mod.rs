@@ -77,6 +77,17 @@ pub fn signatures(package: &Package, suite: &Suite, settings: &Settings) -> Resu
     Ok(signatures)
 }
 
+/// The folders with the source of the package's library, and of each direct dependency but SyncPetri.
+pub fn source_folders(package: &Package) -> Result<Vec<PathBuf>> {
+    let own = package.manifest.targets.iter().filter(|it| is_library(it));
+    let mut roots = Vec::from_iter(own.map(|own| PathBuf::from(&own.src_path)));
+    let others = dependencies(package)?.into_iter();
+    let others = others.filter(|(name, _)| *name != package.syncpetri_name());
+    roots.extend(others.map(|(_, root)| root));
+    let folders = roots.iter().filter_map(|root| root.parent());
+    Ok(folders.map(PathBuf::from).collect())
+}
+
 fn crate_of(path: &str) -> &str {
     path.split("::").next().unwrap_or_default()
 }

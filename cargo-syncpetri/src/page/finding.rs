@@ -15,12 +15,15 @@ pub(super) fn render(group: &Group<'_>, open: bool) -> Element {
     let summary = element("summary")
         .child(badge)
         .text(" ")
-        .text(&finding.summary);
+        .prose(&finding.summary);
     let reason = finding
         .accepted
         .iter()
         .map(|reason| element("p").text(format!("Accepted: {reason}")));
-    let notes = finding.notes.iter().map(|note| element("li").text(note));
+    let notes = finding
+        .notes
+        .iter()
+        .map(|note| element("li").class("note").prose(note));
     let tests = Vec::from_iter(group.tests.iter().copied()).join(", ");
     folded(open && finding.accepted.is_none())
         .class(if finding.accepted.is_some() {

@@ -2,6 +2,7 @@
 
 mod coverage;
 mod finding;
+mod lines;
 mod run;
 
 use std::collections::BTreeSet;
@@ -135,6 +136,7 @@ fn section(run: &SuiteRun<'_>) -> Element {
         )
         .children(transcript)
         .children(gaps(run))
+        .children(lines::unreached(run))
         .children(coverage::preconditions(run))
         .children(coverage::cancellations(run))
         .children(coverage::orders(run))
@@ -181,7 +183,7 @@ fn gaps(run: &SuiteRun<'_>) -> [Element; 2] {
     items.extend(run.suite.export.manifest.problems.iter().cloned());
     let list = match items.is_empty() {
         true => element("p").text("Nothing."),
-        false => element("ul").children(items.iter().map(|item| element("li").text(item))),
+        false => element("ul").children(items.iter().map(|item| element("li").prose(item))),
     };
     [element("h3").text("Left out or cut short"), list]
 }

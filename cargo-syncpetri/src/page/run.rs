@@ -6,6 +6,7 @@ use syncpetri_model::OpId;
 use syncpetri_suite::coverage::Coverage;
 use syncpetri_suite::{FindingRecord, TestResult};
 
+use crate::lines::SourceFile;
 use crate::project::{Ran, Suite};
 use crate::ui::counted;
 
@@ -13,6 +14,8 @@ pub struct SuiteRun<'a> {
     pub suite: &'a Suite,
     pub(super) tests: Vec<TestResult>,
     pub(super) coverage: Coverage,
+    /// None without a twin, or if it has no code of a library.
+    pub(super) lines: Option<Vec<SourceFile>>,
     /// What the harness printed, if a test failed.
     pub(super) failure: Option<String>,
 }
@@ -24,7 +27,7 @@ pub(super) struct Group<'a> {
 }
 
 impl<'a> SuiteRun<'a> {
-    pub fn new(suite: &'a Suite, ran: Ran<TestResult>) -> Self {
+    pub fn new(suite: &'a Suite, ran: Ran<TestResult>, lines: Option<Vec<SourceFile>>) -> Self {
         let failure = (!ran.output.status.success()).then(|| ran.transcript());
         let mut tests = ran.records;
         tests.retain(|test| test.suite == suite.name);
@@ -36,6 +39,7 @@ impl<'a> SuiteRun<'a> {
             suite,
             tests,
             coverage,
+            lines,
             failure,
         }
     }

@@ -39,6 +39,18 @@ impl Element {
         self
     }
 
+    /// Adds text in which pairs of backticks mark code.
+    pub fn prose(self, text: &str) -> Self {
+        let Some((before, code, after)) = text.split_once('`').and_then(|(before, rest)| {
+            let (code, after) = rest.split_once('`')?;
+            Some((before, code, after))
+        }) else {
+            return self.text(text);
+        };
+        let code = element("code").text(code);
+        self.text(before).child(code).prose(after)
+    }
+
     /// Adds text of our own that must not be escaped, such as a style sheet.
     pub fn verbatim(mut self, text: &'static str) -> Self {
         self.children.push(Node::Verbatim(text));
@@ -97,6 +109,14 @@ impl Display for Escaped<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn code_loses_its_backticks_and_stays_text() {
+        assert_eq!(
+            element("p").prose("`a<b>` gave `c").to_string(),
+            "<p><code>a&lt;b&gt;</code> gave `c</p>"
+        );
+    }
 
     #[test]
     fn text_and_attributes_stay_text() {

@@ -99,6 +99,27 @@ fn a_report_shows_what_was_covered_and_what_was_left_out() {
 }
 
 #[test]
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+fn a_report_lists_the_code_that_no_scenario_reaches() {
+    let fixture = Fixture::inline("unreached").with_twin();
+    let extra = "pub fn clear(&self) { self.fetch(); }
+        pub fn fetch(&self) -> Option<T> {
+            if self.0.is_poisoned() {
+                self.0.clear_poison();
+            }";
+    fixture.replace("src/lib.rs", "pub fn fetch(&self) -> Option<T> {", extra);
+    fixture.syncpetri("report -o page.html").run().exits(0);
+    let page = fixture.read("page.html");
+    for part in [
+        "Code never reached: 1 function and 1 other line<",
+        "<code>fn Mailbox::clear</code>",
+        "<code>self.0.clear_poison();</code>",
+    ] {
+        assert!(page.contains(part), "no `{part}` in {page}");
+    }
+}
+
+#[test]
 #[ignore = "it needs `chromium` on the PATH"]
 fn a_browser_shows_a_panic_message_as_text() {
     let fixture = panicking("browsed");

@@ -1,6 +1,12 @@
-//! std's primitives in production, and loom's in tests and with the feature `loom`.
+//! std's primitives in production, and loom's in tests and with the feature `loom`. The feature `shuttle` is for a benchmark.
 
-#[cfg(not(any(test, feature = "loom")))]
+#[cfg(all(not(any(test, feature = "loom")), feature = "shuttle"))]
+pub(crate) use shuttle::{
+    sync::{Arc, Mutex, MutexGuard, atomic::AtomicUsize},
+    thread::yield_now,
+};
+
+#[cfg(not(any(test, feature = "loom", feature = "shuttle")))]
 pub(crate) use std::{
     sync::{Arc, Mutex, MutexGuard, atomic::AtomicUsize},
     thread::yield_now,

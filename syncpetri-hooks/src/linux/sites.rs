@@ -8,22 +8,24 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::dispatch::is_hooked;
 
-const EVER: u8 = 1;
-const LATELY: u8 = 2;
+const NEVER: u8 = 0;
 const SIZE_BITS: u32 = 10;
 
-/// By address, so that the same sites share a slot wherever the program is loaded.
+/// Each has the period in which it was last reached. They go by address, so that
+/// the same sites share a slot wherever the program is loaded.
 static ACCESSES: [AtomicU8; 1 << 17] = [const { AtomicU8::new(0) }; 1 << 17];
 static SIZES: [AtomicU8; 1 << SIZE_BITS] = [const { AtomicU8::new(0) }; 1 << SIZE_BITS];
+static PERIOD: AtomicU8 = AtomicU8::new(1);
+/// The greatest [`News`] that has not been taken, or 0.
 static NEWS: AtomicU8 = AtomicU8::new(0);
 
 /// How new the newest site is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum News {
-    /// This process had not reached it.
+    /// This process had reached it, but not since [`forget`].
+    Lately = 1,
+    /// It had not.
     Ever,
-    /// It had, but not since [`forget`].
-    Lately,
 }
 
 /// What has been new since the last call.
@@ -31,20 +33,13 @@ pub enum News {
 pub fn take_news() -> Option<News> {
     let news = NEWS.load(Relaxed);
     NEWS.store(0, Relaxed);
-    match news {
-        0 => None,
-        LATELY => Some(News::Lately),
-        _ => Some(News::Ever),
-    }
+    let mut all = [News::Lately, News::Ever].into_iter();
+    all.find(|it| *it as u8 == news)
 }
 
 /// Makes each site [`News::Lately`] again.
 pub fn forget() {
-    for slot in ACCESSES.iter().chain(&SIZES) {
-        if slot.load(Relaxed) != 0 {
-            slot.store(EVER, Relaxed);
-        }
-    }
+    PERIOD.store(PERIOD.load(Relaxed) % u8::MAX + 1, Relaxed);
 }
 
 /// No two calls of a hook are within four bytes.
@@ -63,9 +58,14 @@ pub(super) fn note_block(size: usize) {
 
 #[inline(always)]
 fn note(slot: &AtomicU8) {
-    let missing = slot.load(Relaxed) ^ (EVER | LATELY);
-    if missing != 0 && is_hooked() {
-        slot.store(EVER | LATELY, Relaxed);
-        NEWS.store(NEWS.load(Relaxed) | missing, Relaxed);
+    let (latest, period) = (slot.load(Relaxed), PERIOD.load(Relaxed));
+    if latest != period && is_hooked() {
+        slot.store(period, Relaxed);
+        let news = if latest == NEVER {
+            News::Ever
+        } else {
+            News::Lately
+        };
+        NEWS.fetch_max(news as u8, Relaxed);
     }
 }

@@ -63,6 +63,7 @@ impl Runner<'_> {
     /// Runs a case in a new process.
     pub(super) fn run(self, case: &Case, mut options: RunOptions) -> Report {
         let mut death = None;
+        let mut failed_in = None;
         loop {
             let mut worker = self.start(Work::Run(case.clone(), options));
             let (report, trace) = read_run(&mut worker);
@@ -79,6 +80,8 @@ impl Runner<'_> {
                     continue;
                 }
             };
+            failed_in = failed_in.or(report.failed_in);
+            report.failed_in = failed_in;
             if let Some(finding) = &mut report.finding {
                 if finding.unconfirmed && options.exact_from.is_none() {
                     options.exact_from = Some(report.executions);

@@ -151,7 +151,7 @@ impl Driver {
                 }
                 groups.extend(Bug::new(case.clone(), report).map(|bug| Group {
                     accepted: self.acceptance_of(entry, runner, &bug),
-                    found_after: (totals.executions, started.elapsed()),
+                    found_after: (totals.executions, bug.report.failed_in.unwrap_or_default()),
                     bug,
                 }));
             }

@@ -40,6 +40,8 @@ pub struct Report {
     /// Whether the library was left in the middle of a call, so that the process is not fit for more.
     pub(crate) abandoned: bool,
     pub(crate) time: Duration,
+    /// How long the search had run when an execution first failed. To confirm and explain that takes longer.
+    pub(crate) failed_in: Option<Duration>,
     /// The operations that began.
     pub(crate) ops: BTreeSet<OpId>,
     /// Those of [`Trial::unsuccessful`](crate::trial::Trial) that could have succeeded, once for each call.

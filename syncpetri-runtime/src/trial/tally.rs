@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::time::Instant;
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use syncpetri_model::scenario::{MAX_TASKS, Task};
@@ -32,6 +33,7 @@ pub(crate) struct Tally {
     /// Digests of the logs that were judged; loom runs many schedules that record the same.
     judged: FxHashSet<u64>,
     memory: Memory,
+    pub(crate) started: Instant,
 }
 
 impl Tally {
@@ -53,6 +55,7 @@ impl Tally {
             diverged: false,
             abandoned: false,
             time: Default::default(),
+            failed_in: None,
             ops: Default::default(),
             missed: Vec::new(),
             chances: Default::default(),
@@ -77,6 +80,7 @@ impl Tally {
             running: false,
             judged: FxHashSet::default(),
             memory: Memory::default(),
+            started: Instant::now(),
         }
     }
 
@@ -192,6 +196,7 @@ impl Tally {
                 self.report.missed = oracle.missed_successes(log, &self.unsuccessful);
             }
         } else {
+            self.report.failed_in.get_or_insert(self.started.elapsed());
             let is_cut_off = |record: &Record| matches!(record, Record::Crash(..));
             self.report.abandoned |= log.iter().any(is_cut_off);
         }

@@ -4,13 +4,15 @@ use syncpetri_model::scenario::{Action, Task};
 
 use super::late_frees;
 use crate::engine::{Abilities, EngineChoice};
+use crate::oracle::{Mismatch, Signature};
 use crate::record::hostility::{Chances, Hostility};
 use crate::report::Report;
 use crate::trial::{Depth, Trial};
 
-/// Of more callbacks than these, only the first and the last are made to panic. A crowd's come last.
-const FIRST_PANICS: usize = 16;
-const LAST_PANICS: usize = 48;
+/// At most so many callbacks are made to panic, and in a long scenario only as many as make so many
+/// events. A quarter are the first, and the rest the last, as a crowd's are.
+const PANICS: usize = 64;
+const PANIC_EVENTS: usize = 6_400;
 /// Of a race's callbacks, so many get a guest.
 const REENTRIES: usize = 4;
 /// Exploration runs one drawn scenario in so many with a panic, if the engine has calls in sequence.
@@ -46,6 +48,15 @@ pub(super) fn run(choice: EngineChoice, trial: &Trial, share: Share<'_>) -> Repo
 }
 
 impl Share<'_> {
+    /// Those that could show this failure again. Of a death, nothing more is known.
+    pub(super) fn for_repeating(signature: &Signature) -> Self {
+        if signature.is_hostile() || signature.symptom.mismatch == Mismatch::Death {
+            Self::All
+        } else {
+            Self::None
+        }
+    }
+
     fn of(self, abilities: &Abilities, mut all: Vec<Hostility>) -> Vec<Hostility> {
         let dice = match self {
             Self::Some(dice) if !all.is_empty() => dice,
@@ -91,7 +102,8 @@ fn hostilities(abilities: &Abilities, trial: &Trial, chances: Chances) -> Vec<Ho
     } else {
         chances.panics_at_fork..chances.panics_at_join
     };
-    let is_tried = |it: &usize| it - panics.start < FIRST_PANICS || panics.end - it <= LAST_PANICS;
+    let quarter = (PANIC_EVENTS / scenario.events.len().max(1)).clamp(4, PANICS) / 4;
+    let is_tried = |it: &usize| it - panics.start < quarter || panics.end - it <= 3 * quarter;
     all.extend(panics.clone().filter(is_tried).map(Hostility::Panic));
     all
 }

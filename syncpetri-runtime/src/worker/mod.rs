@@ -122,12 +122,10 @@ fn work(compiled: &'static Compiled, job: Job, lines: Receiver<String>) {
 }
 
 impl Worker {
-    fn run(&self, case: &Case) -> Report {
-        hostile::run(
-            self.engine,
-            &self.loaded.trial(self.engine, case),
-            Share::All,
-        )
+    /// Runs a case that may fail as `original` has.
+    fn run(&self, case: &Case, original: &Signature) -> Report {
+        let trial = self.loaded.trial(self.engine, case);
+        hostile::run(self.engine, &trial, Share::for_repeating(original))
     }
 
     /// Constructs the resource outside loom. A library that is written on loom's primitives refuses.
@@ -151,11 +149,13 @@ impl Worker {
         trial.confirms = true;
         trial.exact_from = options.exact_from;
         let report = hostile::run(self.engine, &trial, Share::All);
-        let suspicion = report.finding().and_then(|it| it.suspicion.clone());
+        let suspicion =
+            (report.finding()).and_then(|it| Some((it.suspicion.clone()?, it.signature.clone())));
         let is_fit = !report.abandoned;
         channel::send(&Reply::Report(Box::new(report)));
-        if let Some(suspicion) = suspicion.filter(|_| options.confirm_causes && is_fit) {
-            channel::send(&Reply::Confirmed(self.confirm(case, suspicion)));
+        if let Some((suspicion, signature)) = suspicion.filter(|_| options.confirm_causes && is_fit)
+        {
+            channel::send(&Reply::Confirmed(self.confirm(case, &signature, suspicion)));
         }
     }
 
@@ -168,7 +168,7 @@ impl Worker {
                 return answer;
             }
             candidate.scenario.clone_from(scenario);
-            let report = self.run(&candidate);
+            let report = self.run(&candidate, original);
             if report.abandoned {
                 channel::finish(&Reply::Report(Box::new(report)));
             }

@@ -9,7 +9,7 @@ use syncpetri_synthesis::shrink::without_event;
 
 use super::Worker;
 use super::protocol::Case;
-use crate::oracle::{Cause, Suspicion, set_of};
+use crate::oracle::{Cause, Signature, Suspicion, set_of};
 
 /// A number that no message of a scenario has.
 const NEW_MESSAGE: u32 = u16::MAX as u32;
@@ -19,7 +19,12 @@ const CHOICES: usize = 2;
 
 impl Worker {
     /// The suspected causes that no other call contradicts.
-    pub(super) fn confirm(&self, case: &Case, mut suspicion: Suspicion) -> BTreeSet<Cause> {
+    pub(super) fn confirm(
+        &self,
+        case: &Case,
+        signature: &Signature,
+        mut suspicion: Suspicion,
+    ) -> BTreeSet<Cause> {
         let event = suspicion.event;
         if case.scenario.events[event].task != Task::MAIN || self.loaded.adapter.is_none() {
             return BTreeSet::new();
@@ -35,7 +40,8 @@ impl Worker {
                 let mut is_abandoned = false;
                 suspicion.test(model, op, &args, || {
                     let call = Action::Call(op, args.clone());
-                    let report = ending_with(model, case, event, call).map(|it| self.run(&it));
+                    let report =
+                        ending_with(model, case, event, call).map(|it| self.run(&it, signature));
                     is_abandoned = report.as_ref().is_some_and(|it| it.abandoned);
                     report.is_some_and(|it| it.finding().is_none())
                 });

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use syncpetri_suite::EngineName;
 
@@ -24,7 +24,6 @@ static RUNNING: Mutex<(usize, Option<Arc<Mutex<Tally>>>)> = Mutex::new((0, None)
 
 /// If it is `tolerant`, a message that an execution leaves alive is no failure, but is listed.
 pub(super) fn run_schedules(choice: EngineChoice, trial: &Trial, tolerant: bool) -> Tally {
-    let started = Instant::now();
     let engine = choice.engine();
     let new_tally = || Tally::new(trial, engine.granularity(trial));
     let shared = Arc::new(Mutex::new(new_tally()));
@@ -45,7 +44,7 @@ pub(super) fn run_schedules(choice: EngineChoice, trial: &Trial, tolerant: bool)
         };
         return run_schedules(on_loom, trial, tolerant);
     }
-    tally.report.time = started.elapsed();
+    tally.report.time = tally.started.elapsed();
     tally
 }
 

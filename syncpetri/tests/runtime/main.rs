@@ -8,6 +8,7 @@ mod borrows;
 mod child;
 mod concretizations;
 mod crossing;
+mod deep_states;
 mod faults;
 mod findings;
 mod frees_messages;
@@ -20,6 +21,7 @@ mod mailbox;
 mod manual;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod own_threads;
+mod panicking;
 mod promises;
 mod reentrant_wakers;
 mod settings;

@@ -131,3 +131,15 @@ fn only_the_listed_methods_call_back() {
         .env(UNDER_LOCK, "Clone,Drop")
         .passes();
 }
+
+#[test]
+fn a_waker_calls_back_on_every_engine() {
+    for engine in ["loom", "preempt", "threads"] {
+        child::tests("from_wake_alone::looks_while_waking")
+            .env(UNDER_LOCK, "Wake")
+            .env("SYNCPETRI_ENGINE", engine)
+            .env("SYNCPETRI_TIMEOUT", "1s")
+            .fails()
+            .says("which runs `4: is_set(setter)` on the same thread");
+    }
+}

@@ -3,6 +3,7 @@
 mod bugs;
 mod builds;
 mod engines;
+mod races;
 mod release;
 mod suites;
 mod usage;
@@ -20,7 +21,7 @@ type Figures = BTreeMap<String, f64>;
 #[derive(clap::Args)]
 pub struct Options {
     /// What to time.
-    #[arg(default_values = ["engines", "suites", "builds", "release"])]
+    #[arg(default_values = ["engines", "races", "suites", "builds", "release"])]
     parts: Vec<Part>,
     /// Print one JSON object.
     #[arg(long)]
@@ -31,6 +32,8 @@ pub struct Options {
 enum Part {
     /// One scenario on each engine, beside plain loom, shuttle and a bare executor.
     Engines,
+    /// The time to each race of the seeded channel, beside plain loom and shuttle.
+    Races,
     /// How the time and memory of a test grow with the budget.
     Suites,
     /// The expansion of nets, and how both a build and a run grow with the net.
@@ -46,6 +49,7 @@ pub fn main(options: &Options) -> Result<()> {
     for part in &options.parts {
         figures.extend(match part {
             Part::Engines => engines::measure()?,
+            Part::Races => races::measure()?,
             Part::Suites => suites::measure()?,
             Part::Builds => builds::measure()?,
             Part::Release => release::measure()?,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize};
+use syncpetri_hooks::Unhooked;
 use syncpetri_model::{Value, Values};
 
 use crate::record::message::{Message, Messages};
@@ -40,6 +41,7 @@ pub(crate) fn read_name<'de, D: Deserializer<'de>>(input: D) -> Result<Name, D::
 impl Observed {
     /// The class of this name, with those results that are not handles.
     pub fn new<const N: usize>(class: &'static str, values: [Value; N]) -> Self {
+        let _unhooked = Unhooked::begin();
         Self {
             class,
             values: values.into_iter().collect(),
@@ -65,6 +67,12 @@ pub fn variant_position(value: &Value) -> u16 {
         Value::Variant(_, position) => *position,
         other => mistyped(other, "an enum"),
     }
+}
+
+/// The log outlives the call, so it stays out of the heap that counts as the library's.
+fn for_log(values: &[Value]) -> Arc<Vec<Value>> {
+    let _unhooked = Unhooked::begin();
+    Arc::new(values.to_vec())
 }
 
 fn mistyped(value: &Value, wanted: &str) -> ! {
@@ -100,7 +108,7 @@ macro_rules! tuples {
     ($(($($part:ident $position:tt),*))*) => {$(
         impl<$($part: ToValue),*> ToValue for ($($part,)*) {
             fn to_value(&self) -> Value {
-                Value::Tuple(Arc::new(vec![$(self.$position.to_value()),*]))
+                Value::Tuple(for_log(&[$(self.$position.to_value()),*]))
             }
         }
 
@@ -155,6 +163,6 @@ impl FromValue for Message {
 
 impl<T: ToValue> ToValue for Vec<T> {
     fn to_value(&self) -> Value {
-        Value::List(Arc::new(self.iter().map(T::to_value).collect()))
+        Value::List(for_log(&Values::from_iter(self.iter().map(T::to_value))))
     }
 }

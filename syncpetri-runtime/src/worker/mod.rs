@@ -35,9 +35,6 @@ use crate::record::session::Session;
 use crate::record::{panics, trace};
 use crate::report::Report;
 
-pub(crate) static IS_EXPLORING: std::sync::atomic::AtomicBool =
-    std::sync::atomic::AtomicBool::new(false);
-
 /// What every job has at hand.
 struct Worker {
     loaded: Loaded,
@@ -108,10 +105,7 @@ fn work(compiled: &'static Compiled, job: Job, lines: Receiver<String>) {
     }
     match job.work {
         Work::Detect(case) => channel::send(&Reply::Library(worker.detect(&case))),
-        Work::Explore(leg) => {
-            IS_EXPLORING.store(true, std::sync::atomic::Ordering::Relaxed);
-            worker.explore(leg)
-        }
+        Work::Explore(leg) => worker.explore(leg),
         Work::Run(case, options) => worker.run_alone(&case, options),
         Work::Shrink {
             case,

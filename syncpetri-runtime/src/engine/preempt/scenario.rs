@@ -88,38 +88,6 @@ impl Engine for Preempt {
         } else {
             hunt.explore()
         };
-        if let (Err(failing), Some(file)) = (&coverage, std::env::var_os("TAILS"))
-            && trial.scenario.name.starts_with("concurrent")
-            && crate::worker::IS_EXPLORING.load(std::sync::atomic::Ordering::Relaxed)
-            && trial.checks.hostility == Hostility::Tame
-            && trial.scenario.events.len() < 30
-        {
-            use std::io::Write;
-            let scenario = &trial.scenario;
-            let race = || scenario.race().map(syncpetri_model::EventId::new);
-            let conflicts = |number: u16| {
-                race()
-                    .filter(|it| it.number() == usize::from(number))
-                    .any(|own| {
-                        race().any(|it| {
-                            scenario.events[it].task != scenario.events[own].task
-                                && trial
-                                    .conflicts
-                                    .between(scenario.op_of(it), scenario.op_of(own))
-                        })
-                    })
-            };
-            let executions = lock(tally).report.executions;
-            let counts = hunt.compare_tails(&failing.executed.trace, conflicts);
-            lock(tally).report.executions = executions;
-            let line = format!("{} {} {counts}\n", scenario.tasks().len(), race().count());
-            let file = std::fs::File::options()
-                .create(true)
-                .append(true)
-                .open(file);
-            file.and_then(|mut it| it.write_all(line.as_bytes()))
-                .expect("it is writable");
-        }
         let coverage = coverage.map_err(|failing| report(*failing, tally));
         let report = &mut lock(tally).report;
         report.abandoned |= abandoned_fibers() > WORN_OUT;

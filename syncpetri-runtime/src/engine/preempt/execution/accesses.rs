@@ -164,15 +164,6 @@ impl Execution {
         let (mut old, new) = act();
         let changed = old != new;
         self.machine.after(atomic.address, changed);
-        if self.is_profiled
-            && self.is_concurrent
-            && let Some(profile) = &mut *crate::engine::preempt::strategy::tails::PROFILE
-                .lock()
-                .unwrap()
-        {
-            let word = crate::engine::preempt::strategy::tails::word(atomic.address);
-            profile.push((self.active.0, self.actor.event, word, changed));
-        }
         if self.tracks() {
             old = self.model(atomic, range, old, new);
         } else if self.watch.is_none() && (changed || atomic.operation == Operation::Store) {

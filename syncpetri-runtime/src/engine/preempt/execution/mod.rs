@@ -42,7 +42,6 @@ pub(super) struct Execution {
     is_concurrent: bool,
     /// Whether accesses are checked for races, and neither a watch nor a report needs more of them.
     is_usual: bool,
-    is_profiled: bool,
     shared_stacks: SharedStacks,
     sees_all: bool,
     reuses_blocks: bool,
@@ -83,7 +82,6 @@ impl Execution {
             actor: Actor::default(),
             is_concurrent: false,
             is_usual: false,
-            is_profiled: false,
             shared_stacks: SharedStacks::default(),
             sees_all: false,
             reuses_blocks: false,
@@ -102,7 +100,6 @@ impl Execution {
         (self.machine).begin(setup.picker, setup.threads_are_tasks, setup.checks.races);
         self.evidence = Evidence::new(setup.is_exact, setup.wanted);
         self.checks = setup.checks;
-        self.is_profiled = setup.may_leak;
         self.shared_stacks = setup.shared_stacks;
         self.sees_all = setup.sees_all;
         self.reuses_blocks = setup.reuses_blocks;

@@ -239,9 +239,6 @@ impl Machine {
     /// The current thread is about to do something at `address` that another may see. Gives why it may lose its turn.
     #[inline]
     pub(super) fn before(&mut self, address: usize, point: Point) -> Point {
-        if let Picker::Tail(tail) = &mut self.picker {
-            tail.before(self.current.0 as u16, address);
-        }
         if self.yield_if_due() {
             return Point::Spinning;
         }
@@ -265,9 +262,6 @@ impl Machine {
     /// The current thread has done it.
     #[inline]
     pub(super) fn after(&mut self, address: usize, changed: bool) {
-        if let Picker::Tail(tail) = &mut self.picker {
-            tail.after(self.current.0 as u16, address);
-        }
         self.count_operation(changed);
         self.slice.visit(address, changed);
     }

@@ -4,7 +4,6 @@ mod reduction;
 mod repeat;
 mod schedule;
 mod search;
-pub(super) mod tails;
 #[cfg(test)]
 mod tests;
 

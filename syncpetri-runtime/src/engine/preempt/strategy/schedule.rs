@@ -95,7 +95,6 @@ pub(crate) enum Picker {
     /// Takes every default, and records no decision.
     Default,
     Follow(Schedule),
-    Tail(Box<super::tails::Tail>),
     /// PCT (Burckhardt et al., ASPLOS 2010): the thread with the highest priority runs, and at each
     /// of a few decisions it gets the lowest.
     Priorities {
@@ -168,8 +167,6 @@ impl Picker {
     fn draw(&mut self, question: Question, options: &[u16]) -> Option<u16> {
         match self {
             Self::Default | Self::Follow(_) => None,
-            Self::Tail(_) if question == Question::Value => None,
-            Self::Tail(tail) => tail.pick(options),
             Self::Priorities {
                 stale_reads, dice, ..
             } if question == Question::Value => (*stale_reads > 0 && dice.u32(..STALE_ODDS) == 0)

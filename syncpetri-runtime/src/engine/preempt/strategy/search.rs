@@ -96,34 +96,6 @@ impl<S: Subject> Hunt<S> {
         Ok(searched.coverage)
     }
 
-    pub(crate) fn compare_tails(
-        &mut self,
-        failing: &Trace,
-        conflicts: impl Fn(u16) -> bool,
-    ) -> String {
-        use super::tails::{PROFILE, Tail};
-        self.setup.may_leak = true;
-        *PROFILE.lock().unwrap() = Some(Vec::new());
-        let _ = self.execute(Picker::Follow(Schedule::default()), false);
-        let all = PROFILE.lock().unwrap().take().unwrap_or_default();
-        let shaped = Vec::from_iter(all.iter().copied().filter(|it| conflicts(it.1)));
-        let decisions = failing.count(Among::All);
-        let mut line = format!("{}", failing.schedule().preemptions);
-        for tail in 0..4 {
-            let fails = |seed: &u64| {
-                let picker = match tail {
-                    0 => Picker::random(*seed, (2 + seed % 3) as usize, Among::All, decisions, 0),
-                    1 => Picker::Tail(Box::new(Tail::new(*seed, None))),
-                    2 => Picker::Tail(Box::new(Tail::new(*seed, Some(&all)))),
-                    _ => Picker::Tail(Box::new(Tail::new(*seed, Some(&shaped)))),
-                };
-                self.execute(picker, false).is_err()
-            };
-            line += &format!(" {}", (0..400).filter(fails).count());
-        }
-        line
-    }
-
     fn must_stop(&self) -> bool {
         abandoned_fibers() >= MAX_ABANDONED || self.deadline.is_some_and(|it| Instant::now() > it)
     }

@@ -7,6 +7,7 @@
 
 mod cache;
 mod commands;
+mod draft;
 mod exit;
 mod faithfulness;
 mod generation;
@@ -14,6 +15,7 @@ mod library;
 mod lines;
 mod page;
 mod picture;
+mod plain;
 mod project;
 mod prompt;
 mod provider;

@@ -49,8 +49,17 @@ const CLOSE: &str = "schema close {
     }
 }";
 
-/// The schemas `clone`, `reserve`, `consume` and `close`.
+const CALLBACK: &str = "schema callback {
+    $succeed / $fail ($params) -> $color { into $made else $failed; } => {
+        place $made: fifo<$color>;
+        place $failed;
+        op $succeed($params, m: $color) { put $made(m); }
+        op $fail($params) { put $failed; }
+    }
+}";
+
+/// The schemas `clone`, `reserve`, `consume`, `close` and `callback`.
 pub fn built_in() -> Vec<Schema> {
     let parse = |text| syn::parse_str(text).expect("the built-in schemas are well formed");
-    [CLONE, RESERVE, CONSUME, CLOSE].map(parse).into()
+    [CLONE, RESERVE, CONSUME, CLOSE, CALLBACK].map(parse).into()
 }

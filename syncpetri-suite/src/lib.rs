@@ -6,6 +6,7 @@ pub mod coverage;
 mod engine;
 pub mod env;
 mod folder;
+pub mod history;
 mod manifest;
 mod owners;
 mod promises;

@@ -46,6 +46,8 @@ pub struct Manifest {
     pub budget: Option<usize>,
     /// Its own choice of engines.
     pub engines: Option<Vec<EngineName>>,
+    /// Whether its tasks run inside an async runtime.
+    pub has_runtime: bool,
     /// What its library promises beyond the net.
     pub promises: Promises,
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use syncpetri_model::{EventId, Outcome};
 
 use crate::coverage::Coverage;
+use crate::history::History;
 use crate::timeline::Row;
 
 /// What one test saw.
@@ -77,6 +78,8 @@ pub struct FindingRecord {
     pub notes: Vec<String>,
     /// The execution that shows it.
     pub timeline: Vec<Row>,
+    /// The same as data, if plain code could show the failure.
+    pub history: Option<History>,
     /// The scenario that shows it, as text.
     pub witness: String,
     /// How many events the witness has.

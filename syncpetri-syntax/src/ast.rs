@@ -45,6 +45,7 @@ pub enum Type {
     Named(Ident),
     Range(Expr, Expr),
     Tuple(Span, Vec<Type>),
+    List(Span, Box<Type>),
 }
 
 #[derive(Clone)]
@@ -58,6 +59,8 @@ pub enum PlaceKind {
     Count(Option<Expr>),
     Fifo(Type, Vec<Expr>),
     Bag(Type, Vec<Expr>),
+    Set(Type),
+    Map(Type, Type),
 }
 
 pub type Fields = Vec<(Ident, Type)>;
@@ -114,6 +117,8 @@ pub struct Waits {
     pub kind: OpKind,
     pub base: Ident,
     pub class: Ident,
+    /// `for ms: 0..=20`
+    pub time_limit: Option<(Ident, Type)>,
 }
 
 /// `blocking op name = base;`
@@ -147,6 +152,8 @@ pub struct Rule {
     pub may: bool,
     pub stale: bool,
     pub contended: bool,
+    /// The parameter that follows `after`.
+    pub after: Option<Ident>,
     pub otherwise: bool,
     pub body: Vec<Stmt>,
 }
@@ -155,6 +162,8 @@ pub struct Rule {
 pub enum RuleKind {
     Case(Vec<Expr>),
     Step,
+    /// `each variable in place`
+    Each(Ident, Ident),
     Auto,
     Create,
     Cancel,
@@ -256,7 +265,7 @@ impl Type {
         match self {
             Self::Named(name) => name.span(),
             Self::Range(low, _) => low.span,
-            Self::Tuple(span, _) => *span,
+            Self::Tuple(span, _) | Self::List(span, _) => *span,
         }
     }
 
@@ -265,6 +274,7 @@ impl Type {
         match self {
             Self::Named(name) => vec![name],
             Self::Range(..) => Vec::new(),
+            Self::List(_, item) => item.names(),
             Self::Tuple(_, parts) => parts.iter().flat_map(Self::names).collect(),
         }
     }

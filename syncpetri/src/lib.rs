@@ -36,8 +36,10 @@
 extern crate self as syncpetri;
 
 pub mod nets;
+mod supply;
 mod tokio_runtime;
 
+pub use self::supply::{Refused, Supply};
 pub use syncpetri_macros::{petri_net, scenarios, test};
 pub use syncpetri_runtime::{
     Alive, BugFamily, Call, Finding, Layer, MapOutcome, Message, OutcomeExt, Report, Run, Suite,

@@ -9,6 +9,6 @@ mod survey;
 
 pub use self::index::Index;
 pub use self::inventory::all_files;
-pub use self::render::{Goal, render};
+pub use self::render::{Goal, render, rustfmt};
 pub use self::store::{remove, write, write_atomically, write_index};
 pub use self::survey::{FileStatus, State, Survey};

@@ -47,7 +47,7 @@ pub fn render(net: &Net, goal: &Goal, author: &str, code: &str) -> String {
     text(&digest(&text("")).unwrap_or_default())
 }
 
-fn rustfmt(code: &str) -> Option<String> {
+pub fn rustfmt(code: &str) -> Option<String> {
     let mut command = Command::new(std::env::var_os("RUSTFMT").unwrap_or_else(|| "rustfmt".into()));
     command.args(["--edition=2024", "--config=newline_style=Unix"]);
     command

@@ -18,16 +18,16 @@ use crate::ui;
 pub struct Init {
     /// A net in tests/, a stock net such as semaphore or 'mpsc<2>', or the path of a net in a crate
     #[arg(long, value_name = "NAME")]
-    net: String,
+    pub net: String,
     /// The name of the suite, and of its file in tests/ if it needs one [default: after the net]
     #[arg(long, value_name = "NAME")]
-    suite: Option<String>,
+    pub suite: Option<String>,
     #[command(flatten)]
-    cargo: CargoFlags,
+    pub cargo: CargoFlags,
 }
 
 /// The suite to write, and where it goes.
-struct Draft {
+struct Plan {
     suite: String,
     /// The net, as the attribute names it.
     model: String,
@@ -42,40 +42,27 @@ struct Draft {
 
 impl Init {
     pub fn run(self) -> Result<Exit> {
-        let package = self.package()?;
-        let mut draft = self.draft(&package)?;
-        if let Err(error) = self.write(package, &mut draft) {
-            draft.undo()?;
+        let package = Package::only(&self.cargo)?;
+        let mut plan = self.plan(&package)?;
+        if let Err(error) = self.write(package, &mut plan) {
+            plan.undo()?;
             return Err(error);
         }
         ui::status(
             "Wrote",
-            format_args!("the suite {} in {}", draft.suite, ui::short(&draft.file)),
+            format_args!("the suite {} in {}", plan.suite, ui::short(&plan.file)),
         );
         ui::status(
             "Next",
             format_args!(
                 "fill in its types and each `todo!`, then run `cargo test --test {}`",
-                draft.target
+                plan.target
             ),
         );
         Ok(Exit::Success)
     }
 
-    fn package(&self) -> Result<Package> {
-        let mut packages = Package::selected(&self.cargo)?;
-        let (Some(package), true) = (packages.pop(), packages.is_empty()) else {
-            bail!("choose one package with `-p`");
-        };
-        ensure!(
-            package.uses_syncpetri(),
-            "{0} does not depend on `syncpetri`; run `cargo add -p {0} --dev syncpetri`",
-            package.name
-        );
-        Ok(package)
-    }
-
-    fn draft(&self, package: &Package) -> Result<Draft> {
+    fn plan(&self, package: &Package) -> Result<Plan> {
         let (path, arguments) = self
             .net
             .split_at(self.net.find('<').unwrap_or(self.net.len()));
@@ -120,7 +107,7 @@ impl Init {
         Ok(suite.to_owned())
     }
 
-    fn in_new_file(&self, package: &Package, name: &str, model: String) -> Result<Draft> {
+    fn in_new_file(&self, package: &Package, name: &str, model: String) -> Result<Plan> {
         let suite = self.suite_name(name)?;
         let file = package.root().join("tests").join(format!("{suite}.rs"));
         ensure!(
@@ -128,7 +115,7 @@ impl Init {
             "{} exists; choose another name with `--suite`",
             file.display()
         );
-        Ok(Draft {
+        Ok(Plan {
             preamble: format!("//! The suite `{suite}`.\n"),
             target: suite.clone(),
             original: None,
@@ -139,7 +126,7 @@ impl Init {
     }
 
     /// A test cannot name another's items, so the suite joins the net's file, unless that is shared code.
-    fn beside(&self, package: &Package, net: &LocalNet, arguments: &str) -> Result<Draft> {
+    fn beside(&self, package: &Package, net: &LocalNet, arguments: &str) -> Result<Plan> {
         let name = format!("{}_suite", net.name);
         let model = format!("{}{arguments}", net.path);
         let tests = package.root().join("tests");
@@ -150,13 +137,13 @@ impl Init {
             main == net.file || folder.is_some_and(|folder| net.file.starts_with(folder))
         });
         let Some(home) = home else {
-            let mut draft = self.in_new_file(package, &name, format!("shared::{model}"))?;
+            let mut plan = self.in_new_file(package, &name, format!("shared::{model}"))?;
             let path = net.file.strip_prefix(&tests)?;
-            draft.preamble += &format!("\n#[allow(dead_code)]\n#[path = {path:?}]\nmod shared;\n");
-            return Ok(draft);
+            plan.preamble += &format!("\n#[allow(dead_code)]\n#[path = {path:?}]\nmod shared;\n");
+            return Ok(plan);
         };
         let text = read(&net.file)?;
-        Ok(Draft {
+        Ok(Plan {
             suite: self.suite_name(&name)?,
             file: net.file.clone(),
             target: home.name.clone(),
@@ -167,24 +154,24 @@ impl Init {
     }
 
     /// Only a build can tell what a net has, so the suite is written empty first.
-    fn write(&self, package: Package, draft: &mut Draft) -> Result<()> {
-        let tests = Tests::new(&package, vec![format!("--test={}", draft.target)]);
-        let build = |draft: &Draft| {
-            draft.save(&package, "", "")?;
+    fn write(&self, package: Package, plan: &mut Plan) -> Result<()> {
+        let tests = Tests::new(&package, vec![format!("--test={}", plan.target)]);
+        let build = |plan: &Plan| {
+            plan.save(&package, "", "")?;
             tests.build("to read the net")
         };
-        let mut errors = build(draft)?;
+        let mut errors = build(plan)?;
         // The macro's error is the only place that tells how many parameters the net has.
         let open = errors.iter().find_map(|error| {
             let (_, rest) = error.rendered.split_once(MISSING_ARGUMENTS)?;
             rest.split_once(", as in")
         });
         if let Some((names, _)) = open {
-            draft.model = with_arguments(draft.model.clone(), names.split(',').count());
-            errors = build(draft)?;
+            plan.model = with_arguments(plan.model.clone(), names.split(',').count());
+            errors = build(plan)?;
         }
         if !errors.is_empty() {
-            let context = format!("cannot use the net `{}`", draft.model);
+            let context = format!("cannot use the net `{}`", plan.model);
             return Err(tests.broken(&errors).context(context));
         }
         let cargo = CargoFlags {
@@ -194,8 +181,8 @@ impl Init {
         drop(package);
         let (package, found) = discover_one(&Selection {
             cargo,
-            test: vec![draft.target.clone()],
-            suite: vec![draft.suite.clone()],
+            test: vec![plan.target.clone()],
+            suite: vec![plan.suite.clone()],
             ..Selection::default()
         })?;
         let items = format!(
@@ -205,11 +192,11 @@ impl Init {
         let indented = |line| format!("\n    {line}").trim_end_matches(' ').to_owned();
         let body = items.lines().map(indented).collect::<String>() + "\n";
         let allow = "#[allow(unused_variables)] // Remove this once each `todo!` is gone.\n";
-        draft.save(&package, allow, &body)
+        plan.save(&package, allow, &body)
     }
 }
 
-impl Draft {
+impl Plan {
     fn save(&self, package: &Package, attributes: &str, body: &str) -> Result<()> {
         let mut module = format!(
             "\n#[{}::scenarios(model = {})]\n{attributes}mod {} {{{body}}}\n",

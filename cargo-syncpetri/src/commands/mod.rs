@@ -1,6 +1,7 @@
 //! The subcommands: each module has its arguments and what it does with them.
 
 mod check;
+mod draft;
 mod generate;
 mod graph;
 mod init;
@@ -21,6 +22,8 @@ use crate::exit::Exit;
 pub enum Command {
     /// Write a test file with the skeleton of an adapter
     Init(init::Init),
+    /// Have an LLM write a net and its adapter from a type's docs; with none, write their skeleton
+    Draft(draft::Draft),
     /// Show the suites and their scenarios
     List(list::List),
     /// Write the adapters and scenarios that are missing or stale
@@ -47,6 +50,7 @@ impl Command {
     pub fn run(self) -> Result<Exit> {
         match self {
             Self::Init(command) => command.run(),
+            Self::Draft(command) => command.run(),
             Self::List(command) => command.run(),
             Self::Generate(command) => command.run(),
             Self::Pin(command) => command.run(),

@@ -6,15 +6,16 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use syncpetri_model::scenario::{Family, Scenario};
-use syncpetri_suite::Origin;
+use syncpetri_suite::{FindingRecord, Origin, Verdict, env};
 
-use crate::cache::Goal;
+use crate::cache::{Goal, write_atomically};
 use crate::exit::Exit;
 use crate::generation::{Summary, Work, pin};
-use crate::project::{Selection, Suite, discover_one};
+use crate::project::{Package, Selection, Suite, Tests, discover_one};
 use crate::settings::Settings;
 use crate::template::signature;
-use crate::witness;
+use crate::ui::{self, Progress};
+use crate::{library, plain, witness};
 
 #[derive(Args)]
 pub struct Pin {
@@ -23,9 +24,12 @@ pub struct Pin {
     /// The name of the test [default: the scenario's]
     #[arg(long)]
     name: Option<String>,
-    /// Replace a cached scenario of the same name
+    /// Replace a test of the same name
     #[arg(long)]
     force: bool,
+    /// Write tests/NAME.rs instead, which needs only the library and std, for a bug report
+    #[arg(long, conflicts_with = "json")]
+    plain: bool,
     /// Print the summary as JSON
     #[arg(long)]
     json: bool,
@@ -42,6 +46,10 @@ impl Pin {
             .context("the input has no `scenario NAME { … }`; give it a failure report")?;
         let (package, suite) = discover_one(&self.selection)?;
         let scenario = self.scenario(&suite, text)?;
+        if self.plain {
+            return self.write_plain(&package, &suite, &scenario);
+        }
+        self.check_name(&suite, &scenario)?;
         let work = Work::new(&package, suite, &self.settings, self.force)?;
         let mut summary = Summary::default();
         let ran = pin(&package, work, scenario, &mut summary);
@@ -82,15 +90,53 @@ impl Pin {
             args: model.args().to_vec(),
             ..found.clone()
         };
-        let scenario = suite
+        suite
             .admit(&suite.printer(&scenario).text())
-            .with_context(refused)?;
-        let (name, file) = (
-            &scenario.name,
-            suite
-                .cache_dir()
-                .join(Goal::Scenario(scenario.clone()).file_name()),
+            .with_context(refused)
+    }
+
+    fn write_plain(&self, package: &Package, suite: &Suite, scenario: &Scenario) -> Result<Exit> {
+        let name = &scenario.name;
+        let file = package.root().join(format!("tests/{name}.rs"));
+        let old = std::fs::read_to_string(&file).ok();
+        ensure!(
+            self.force || !file.exists(),
+            "{} exists; choose another `--name`, or replace it with `--force`",
+            file.display()
         );
+        let finding = replay(package, suite, scenario)?;
+        write_atomically(
+            &file,
+            &plain::test(suite, scenario, &finding, &library::crates(package)?)?,
+        )?;
+        let tests = Tests::new(package, vec![format!("--test={name}")]);
+        if let Err(error) = tests.build_cleanly("with the plain test") {
+            match old {
+                Some(text) => write_atomically(&file, &text)?,
+                None => std::fs::remove_file(&file)?,
+            }
+            return Err(error.context("the adapter does not stand alone"));
+        }
+        ui::status("Wrote", ui::short(&file));
+        let ran = Progress::new("Running", 1).step(name, || tests.results(&[]))?;
+        let transcript = ran.transcript();
+        let is_verdict = |line: &&str| plain::FAILS.iter().any(|words| line.starts_with(words));
+        match transcript.lines().find(is_verdict) {
+            Some(line) => ui::status("Confirmed", line),
+            None if ran.output.status.success() => {
+                ui::warning("the test passes: on real threads, this run did not meet the failure");
+                return Ok(Exit::Problems);
+            }
+            None => ui::status("Confirmed", "the test's process dies"),
+        }
+        Ok(Exit::Success)
+    }
+
+    fn check_name(&self, suite: &Suite, scenario: &Scenario) -> Result<()> {
+        let name = &scenario.name;
+        let file = suite
+            .cache_dir()
+            .join(Goal::Scenario(scenario.clone()).file_name());
         let mut others = suite
             .export
             .manifest
@@ -108,6 +154,20 @@ impl Pin {
             "{} exists; choose another `--name`, or replace it with `--force`",
             file.display()
         );
-        Ok(scenario)
+        Ok(())
     }
+}
+
+/// What the suite finds in the scenario, accepted or not.
+fn replay(package: &Package, suite: &Suite, scenario: &Scenario) -> Result<FindingRecord> {
+    let request = format!("{}: {}", suite.name, suite.printer(scenario).text());
+    let tests = Tests::of(package, [suite]).with(env::REPLAY, request);
+    tests.build_cleanly("to replay the scenario")?;
+    let replay = || tests.results(&[suite.test_name("replay_")]);
+    let results = Progress::new("Replaying", 1)
+        .step(&scenario.name, replay)?
+        .records;
+    let mut findings = results.into_iter().flat_map(|result| result.findings);
+    let finding = findings.find(|finding| finding.verdict == Verdict::SemanticFailure);
+    finding.context("the scenario shows no failure of the library")
 }

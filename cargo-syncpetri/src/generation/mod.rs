@@ -60,11 +60,7 @@ impl Work {
                 suite.name
             );
         }
-        let exchange = settings
-            .exchange
-            .clone()
-            .unwrap_or_else(|| package.scratch.join("exchange"))
-            .join(&suite.name);
+        let exchange = package.exchange(&settings, &suite.name);
         Ok(Self {
             writer: Writer::new(&settings, &exchange)?,
             journal: Journal::open(&exchange),

@@ -8,8 +8,7 @@ use super::{Job, Summary, Work};
 use crate::cache::{self, Goal};
 use crate::project::Package;
 use crate::prompt::Rejection;
-use crate::provider::{Flaw, Reply, Request, extract_code};
-use crate::settings::ProviderName;
+use crate::provider::Request;
 use crate::template::{Calls, Script};
 use crate::ui::{self, Progress};
 use crate::vet::vet;
@@ -118,23 +117,21 @@ impl Work {
         let prompt = &self.prompt(package, goal)?;
         let llm = self.writer.llm.as_mut();
         let llm = llm.context("the template writes no adapter")?;
-        let Some(reply) = llm.ask(&Request {
+        let request = Request {
             name,
             round,
             prompt,
-        })?
-        else {
+        };
+        let Some(reply) = llm.ask(&request)? else {
             return Ok(Draft::Awaited);
         };
         summary.count_reply(round, reply.tokens);
-        // For a person who wonders why it was refused.
-        if self.settings.provider != Some(ProviderName::Files) {
-            let copy = self
-                .exchange
-                .join(format!("answered/{name}.{round}.reply.txt"));
-            cache::write_atomically(&copy, &self.settings.redact(&reply.text))?;
-        }
-        let code = self.code_of(&reply, goal);
+        reply.keep(&request, &self.settings, &self.exchange)?;
+        let landmark = match goal {
+            Goal::Adapter => "fn new",
+            Goal::Scenario(_) => "fn run",
+        };
+        let code = reply.code(&self.settings, landmark);
         let entry = self.journal.entry(&self.suite, goal, &self.writer.author);
         (entry.rounds, entry.unchecked) = (round, code.clone().ok());
         self.journal.save()?;
@@ -145,21 +142,6 @@ impl Work {
         Ok(code
             .map_err(refused)
             .map_or_else(Draft::Refused, Draft::Code))
-    }
-
-    fn code_of(&self, reply: &Reply, goal: &Goal) -> Result<String, String> {
-        let function = match goal {
-            Goal::Adapter => "new",
-            Goal::Scenario(_) => "run",
-        };
-        match &reply.flaw {
-            Some(Flaw::CutOff) => Err(format!(
-                "the reply was cut off at the limit of {} tokens (`--max-tokens`)",
-                self.settings.max_tokens()
-            )),
-            Some(Flaw::Refused(why)) => Err(format!("the model refused to answer: {why}")),
-            None => extract_code(&self.settings.redact(&reply.text), function),
-        }
     }
 
     fn accept(&mut self, goal: &Goal, text: &str, summary: &mut Summary) -> Result<()> {

@@ -6,7 +6,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use serde::Serialize;
 
-use super::outline::{lines, outline};
+use super::outline::{Docs, lines, outline, prose};
 use super::tree::{Definition, ModuleId, Tree, declaration};
 
 /// One public item.
@@ -25,7 +25,12 @@ pub struct Exported {
 }
 
 /// For a module, all that it exports. For an item, that and what it leads to in the same module.
-pub fn list(tree: &mut Tree, crate_name: &str, segments: &[&str]) -> Option<Vec<Signature>> {
+pub fn list(
+    tree: &mut Tree,
+    crate_name: &str,
+    segments: &[&str],
+    docs: Docs,
+) -> Option<Vec<Signature>> {
     // A path to a method stands for its type.
     let is_item = |length: &usize| {
         matches!(
@@ -42,7 +47,8 @@ pub fn list(tree: &mut Tree, crate_name: &str, segments: &[&str]) -> Option<Vec<
     let Definition::Module(module) = tree.resolve(Tree::ROOT, scope)? else {
         return None;
     };
-    let (exported, modules) = exports(tree, module, [&[crate_name], scope].concat().join("::"));
+    let scope_path = [&[crate_name], scope].concat().join("::");
+    let (exported, modules) = exports(tree, module, scope_path.clone());
     let mut wanted: Vec<_> = match named {
         Definition::Module(_) => exported
             .iter()
@@ -51,6 +57,14 @@ pub fn list(tree: &mut Tree, crate_name: &str, segments: &[&str]) -> Option<Vec<
         item => vec![item],
     };
     let (mut signatures, mut next) = (Vec::new(), 0);
+    if docs == Docs::Whole {
+        let source = prose(&tree.module(module).doc, docs).into_iter();
+        let source = source.map(|paragraph| format!("//! {paragraph}")).collect();
+        signatures.push(Signature {
+            path: scope_path,
+            source,
+        });
+    }
     while let Some(definition) = wanted.get(next).copied() {
         next += 1;
         let Some(item) = exported
@@ -59,7 +73,7 @@ pub fn list(tree: &mut Tree, crate_name: &str, segments: &[&str]) -> Option<Vec<
         else {
             continue;
         };
-        let items = outline(tree, item, &modules);
+        let items = outline(tree, item, &modules, docs);
         for path in paths_in(items.iter().map(ToTokens::to_token_stream).collect()) {
             let mentioned = tree.resolve(item.home, &path);
             wanted.extend(
@@ -157,6 +171,7 @@ mod tests {
             &mut Tree::new(&folder.path().join("lib.rs")).unwrap(),
             "lib",
             segments,
+            Docs::Summary,
         )
         .unwrap()
     }

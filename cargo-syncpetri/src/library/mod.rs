@@ -4,7 +4,6 @@ mod listing;
 mod outline;
 mod tree;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -12,61 +11,32 @@ use anyhow::{Context, Result, bail};
 use cargo_metadata::MetadataCommand;
 
 pub use self::listing::Signature;
+pub use self::outline::Docs;
 use self::tree::Tree;
+use crate::project::nets::stock_parameters;
 use crate::project::{Package, Suite, is_library};
 use crate::settings::Settings;
+use crate::ui;
 
-/// The signatures of what the setting `library` names. Without it, they are those of the first path
-/// into a dependency in the net's doc comment, or else of the package's own library.
+/// The package's library, or one of its direct dependencies.
+pub struct Crate {
+    /// As code names it.
+    pub name: String,
+    /// Its package and version.
+    pub release: String,
+    pub root: PathBuf,
+}
+
+/// The signatures of what the setting `library` names, or else of the library that the net is about.
 pub fn signatures(package: &Package, suite: &Suite, settings: &Settings) -> Result<Vec<Signature>> {
-    let own = package
-        .manifest
-        .targets
-        .iter()
-        .find(|target| is_library(target));
-    let mut crates = BTreeMap::new();
-    for name in own
-        .iter()
-        .flat_map(|own| ["crate".to_owned(), own.name.replace('-', "_")])
-    {
-        crates.extend(own.map(|own| (name, PathBuf::from(&own.src_path))));
-    }
-    let own_names: Vec<_> = crates.keys().cloned().collect();
-    let is_dependency = |name: &str| {
-        let mut dependencies = package.manifest.dependencies.iter();
-        dependencies.any(|it| it.rename.as_ref().unwrap_or(&it.name).replace('-', "_") == name)
+    let paths = match &settings.library {
+        Some(paths) => paths.clone(),
+        None => Vec::from_iter(default_path(package, suite)?),
     };
-    let documented = documented_paths(&suite.net().doc).find(|path| is_dependency(crate_of(path)));
-    let paths = settings
-        .library
-        .clone()
-        .or(documented.map(|path| vec![path.to_owned()]));
-    let paths = paths.unwrap_or_else(|| Vec::from_iter(own.map(|_| "crate".to_owned())));
-    if paths
-        .iter()
-        .any(|path| !crates.contains_key(crate_of(path)))
-    {
-        crates.extend(dependencies(package)?);
-    }
     let mut signatures = Vec::new();
     for path in &paths {
-        let name = crate_of(path);
-        let root = crates.get(name).with_context(|| {
-            format!(
-                "`--library {path}`: {} has no dependency `{name}`",
-                package.name
-            )
-        })?;
-        let spelled = match own.filter(|_| own_names.iter().any(|own| own == name)) {
-            Some(_) if suite.is_in_library() => "crate".to_owned(),
-            Some(own) => own.name.replace('-', "_"),
-            None => name.to_owned(),
-        };
-        let segments: Vec<_> = path.split("::").skip(1).collect();
-        let found = listing::list(&mut Tree::new(root)?, &spelled, &segments);
-        signatures.extend(found.with_context(|| {
-            format!("`--library {path}`: the source of `{name}` shows no such public item")
-        })?);
+        let found = read(package, path, Docs::Summary, suite.is_in_library());
+        signatures.extend(found.with_context(|| format!("`--library {path}`"))?);
     }
     if signatures.is_empty() && suite.inline.is_none() {
         bail!(
@@ -77,15 +47,74 @@ pub fn signatures(package: &Package, suite: &Suite, settings: &Settings) -> Resu
     Ok(signatures)
 }
 
+/// The first path into a dependency in the net's doc comment, or else the package's own library.
+fn default_path(package: &Package, suite: &Suite) -> Result<Option<String>> {
+    let is_dependency = |name: &str| {
+        let mut dependencies = package.manifest.dependencies.iter();
+        dependencies.any(|it| it.rename.as_ref().unwrap_or(&it.name).replace('-', "_") == name)
+    };
+    let mut documented = documented_paths(&suite.net().doc);
+    let Some(path) = documented.find(|path| is_dependency(crate_of(path))) else {
+        return Ok(Crate::of(&package.manifest, None).map(|_| "crate".to_owned()));
+    };
+    // A stock net's docs name the libraries that it was written for, which need not be this suite's.
+    let has_own_api =
+        || read(package, "crate", Docs::Summary, false).is_ok_and(|it| !it.is_empty());
+    if stock_parameters(&suite.net().name).is_some() && has_own_api() {
+        bail!(
+            "`{}` could be about {} or `{path}`; choose with `--library crate` or `--library {path}`",
+            suite.name,
+            package.name
+        );
+    }
+    ui::status(
+        "Showing",
+        format_args!("the API of {path}, which the net's docs name"),
+    );
+    Ok(Some(path.to_owned()))
+}
+
+/// What `path` leads to. Code that `is_inside` the package's library calls that `crate`.
+pub fn read(package: &Package, path: &str, docs: Docs, is_inside: bool) -> Result<Vec<Signature>> {
+    let name = crate_of(path);
+    let own = Crate::of(&package.manifest, None).filter(|own| name == "crate" || name == own.name);
+    let found = match own {
+        Some(own) if is_inside => Crate {
+            name: "crate".to_owned(),
+            ..own
+        },
+        Some(own) => own,
+        None => {
+            let found = crates(package)?.into_iter().find(|it| it.name == name);
+            found.with_context(|| format!("{} has no dependency `{name}`", package.name))?
+        }
+    };
+    let segments: Vec<_> = path.split("::").skip(1).collect();
+    listing::list(&mut Tree::new(&found.root)?, &found.name, &segments, docs)
+        .with_context(|| format!("the source of `{name}` shows no such public item"))
+}
+
 /// The folders with the source of the package's library, and of each direct dependency but SyncPetri.
 pub fn source_folders(package: &Package) -> Result<Vec<PathBuf>> {
-    let own = package.manifest.targets.iter().filter(|it| is_library(it));
-    let mut roots = Vec::from_iter(own.map(|own| PathBuf::from(&own.src_path)));
-    let others = dependencies(package)?.into_iter();
-    let others = others.filter(|(name, _)| *name != package.syncpetri_name());
-    roots.extend(others.map(|(_, root)| root));
-    let folders = roots.iter().filter_map(|root| root.parent());
-    Ok(folders.map(PathBuf::from).collect())
+    let mut crates = crates(package)?;
+    crates.retain(|it| it.name != package.syncpetri_name());
+    Ok(crates
+        .iter()
+        .filter_map(|it| it.root.parent())
+        .map(PathBuf::from)
+        .collect())
+}
+
+impl Crate {
+    /// The package's library, if it has one.
+    fn of(package: &cargo_metadata::Package, name: Option<&str>) -> Option<Self> {
+        let library = package.targets.iter().find(|target| is_library(target))?;
+        Some(Self {
+            name: name.unwrap_or(&library.name).replace('-', "_"),
+            release: format!("{} {}", package.name, package.version),
+            root: library.src_path.clone().into(),
+        })
+    }
 }
 
 fn crate_of(path: &str) -> &str {
@@ -102,8 +131,8 @@ fn documented_paths(doc: &str) -> impl Iterator<Item = &str> {
     paths.map(|path| path.trim_end_matches(':'))
 }
 
-/// The root file of each direct dependency, by the name that code uses.
-fn dependencies(package: &Package) -> Result<Vec<(String, PathBuf)>> {
+/// The package's library, and each direct dependency.
+pub fn crates(package: &Package) -> Result<Vec<Crate>> {
     let mut options = package.flags.feature_arguments();
     // Otherwise cargo downloads the dependencies of every platform.
     options.extend(host().map(|host| format!("--filter-platform={host}")));
@@ -115,14 +144,11 @@ fn dependencies(package: &Package) -> Result<Vec<(String, PathBuf)>> {
     let dependencies = nodes
         .filter(|node| node.id == package.manifest.id)
         .flat_map(|node| &node.deps);
-    let roots = dependencies.filter_map(|dependency| {
-        let library = metadata[&dependency.pkg]
-            .targets
-            .iter()
-            .find(|target| is_library(target))?;
-        Some((dependency.name.clone(), library.src_path.clone().into()))
-    });
-    Ok(roots.collect())
+    let others = dependencies.filter_map(|it| Crate::of(&metadata[&it.pkg], Some(&it.name)));
+    Ok(Crate::of(&package.manifest, None)
+        .into_iter()
+        .chain(others)
+        .collect())
 }
 
 fn host() -> Option<String> {

@@ -20,8 +20,23 @@ const DULL_TRAITS: &[&str] = &[
     "UnwindSafe",
 ];
 
+/// How much of each doc comment is kept. Examples never are.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Docs {
+    /// The first paragraph.
+    Summary,
+    /// All of its prose, and the traits that say how a type may be shared.
+    Whole,
+}
+
 /// The item and its `impl` blocks, less all that is private and all bodies.
-pub fn outline(tree: &mut Tree, exported: &Exported, modules: &BTreeSet<ModuleId>) -> Vec<Item> {
+pub fn outline(
+    tree: &mut Tree,
+    exported: &Exported,
+    modules: &BTreeSet<ModuleId>,
+    docs: Docs,
+) -> Vec<Item> {
+    let abridge = |attrs: &mut Vec<Attribute>| abridge(attrs, docs);
     let mut item = tree.module(exported.home).items[exported.position].clone();
     let name = declaration(&item)
         .map(|(name, _)| name.to_string())
@@ -83,14 +98,14 @@ pub fn outline(tree: &mut Tree, exported: &Exported, modules: &BTreeSet<ModuleId
                 .resolve(*id, &path)
                 .is_none_or(|it| it == Definition::Item(exported.home, exported.position))
             {
-                items.extend(outline_impl(block.clone()).map(Item::Impl));
+                items.extend(outline_impl(block.clone(), docs).map(Item::Impl));
             }
         }
     }
     items
 }
 
-fn outline_impl(mut block: ItemImpl) -> Option<ItemImpl> {
+fn outline_impl(mut block: ItemImpl, docs: Docs) -> Option<ItemImpl> {
     let implemented = block
         .trait_
         .as_ref()
@@ -98,7 +113,7 @@ fn outline_impl(mut block: ItemImpl) -> Option<ItemImpl> {
     block.attrs.clear();
     block.items.retain_mut(|member| match member {
         ImplItem::Fn(method) if implemented.is_some() || is_public(&method.vis, &method.attrs) => {
-            abridge(&mut method.attrs);
+            abridge(&mut method.attrs, docs);
             method.block.stmts.clear();
             true
         }
@@ -106,28 +121,35 @@ fn outline_impl(mut block: ItemImpl) -> Option<ItemImpl> {
     });
     let is_useful = implemented.map_or(!block.items.is_empty(), |name| {
         !DULL_TRAITS.contains(&name.as_str())
+            || docs == Docs::Whole && ["Send", "Sync"].contains(&name.as_str())
     });
     is_useful.then_some(block)
 }
 
-/// Keeps the first paragraph of the docs, and the attributes that matter to a caller.
-fn abridge(attrs: &mut Vec<Attribute>) {
+/// The paragraphs of a doc comment, each on one line.
+pub fn prose(doc: &str, docs: Docs) -> Vec<String> {
+    let lines = Vec::from_iter(doc.lines().map(str::trim));
+    let outside_code = lines.split(|line| line.starts_with("```")).step_by(2);
+    let paragraphs = outside_code.flat_map(|lines| lines.split(|line| line.is_empty()));
+    let paragraphs = paragraphs
+        .filter(|lines| !lines.is_empty())
+        .map(|lines| lines.join(" "));
+    match docs {
+        Docs::Summary => paragraphs.take(1).collect(),
+        Docs::Whole => paragraphs.collect(),
+    }
+}
+
+/// Keeps that much of the docs, and the attributes that matter to a caller.
+fn abridge(attrs: &mut Vec<Attribute>, docs: Docs) {
     let doc = text_of(attrs, "doc").collect::<Vec<_>>().join("\n");
-    let summary = doc
-        .trim()
-        .lines()
-        .map(str::trim)
-        .take_while(|line| !line.is_empty());
-    let summary = format!(" {}", summary.collect::<Vec<_>>().join(" "));
+    let paragraphs = prose(&doc, docs).into_iter().map(|it| format!(" {it}"));
     attrs.retain(|attr| {
         ["cfg", "derive", "non_exhaustive", "deprecated"]
             .iter()
             .any(|name| attr.path().is_ident(name))
     });
-    attrs.splice(
-        0..0,
-        (summary != " ").then(|| parse_quote!(#[doc = #summary])),
-    );
+    attrs.splice(0..0, paragraphs.map(|it| parse_quote!(#[doc = #it])));
 }
 
 /// The items as source, with `;` for each body.

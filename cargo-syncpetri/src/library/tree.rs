@@ -33,6 +33,7 @@ pub struct Import {
 }
 
 pub struct Module {
+    pub doc: String,
     pub items: Vec<Item>,
     pub imports: Vec<Import>,
     parent: Option<ModuleId>,
@@ -51,13 +52,13 @@ impl Tree {
     pub const ROOT: ModuleId = 0;
 
     pub fn new(root: &Path) -> Result<Self> {
-        let items = read(root).with_context(|| format!("cannot parse {}", root.display()))?;
+        let file = read(root).with_context(|| format!("cannot parse {}", root.display()))?;
         let mut tree = Self {
             modules: Vec::new(),
             children: BTreeMap::new(),
         };
         let folder = root.with_file_name("");
-        tree.add(items, None, folder.clone(), folder);
+        tree.add(&file.attrs, file.items, None, folder.clone(), folder);
         Ok(tree)
     }
 
@@ -134,7 +135,13 @@ impl Tree {
         let name = child.ident.to_string();
         let folder = outer.folder.join(name.trim_start_matches("r#"));
         if let Some((_, items)) = &child.content {
-            return Some(self.add(items.clone(), Some(parent), folder.clone(), folder));
+            return Some(self.add(
+                &child.attrs,
+                items.clone(),
+                Some(parent),
+                folder.clone(),
+                folder,
+            ));
         }
         let chosen = text_of(&child.attrs, "path")
             .next()
@@ -149,11 +156,14 @@ impl Tree {
         } else {
             folder
         };
-        Some(self.add(read(file).ok()?, Some(parent), folder, base))
+        let file = read(file).ok()?;
+        let attrs = [child.attrs.clone(), file.attrs].concat();
+        Some(self.add(&attrs, file.items, Some(parent), folder, base))
     }
 
     fn add(
         &mut self,
+        attrs: &[Attribute],
         items: Vec<Item>,
         parent: Option<ModuleId>,
         folder: PathBuf,
@@ -172,6 +182,7 @@ impl Tree {
             }
         }
         self.modules.push(Rc::new(Module {
+            doc: Vec::from_iter(text_of(attrs, "doc")).join("\n"),
             items,
             imports,
             parent,
@@ -182,8 +193,8 @@ impl Tree {
     }
 }
 
-fn read(file: &Path) -> Result<Vec<Item>> {
-    Ok(syn::parse_file(&std::fs::read_to_string(file)?)?.items)
+fn read(file: &Path) -> Result<syn::File> {
+    Ok(syn::parse_file(&std::fs::read_to_string(file)?)?)
 }
 
 /// The name that an item declares, and whether it is public.

@@ -50,6 +50,11 @@ impl Transition {
         transition
             .guards
             .extend(rule.otherwise.then(|| "otherwise".to_owned()));
+        if let Some(limit) = op.time_limit.filter(|_| rule.timed) {
+            transition
+                .guards
+                .push(format!("after {}", op.params[limit].name));
+        }
         for stmt in &rule.body {
             if let Stmt::When(condition) = stmt {
                 transition.guards.push(format!("when {}", condition.text));
@@ -115,6 +120,7 @@ impl Transition {
                 place: to,
                 weight,
                 token,
+                ..
             } => {
                 self.puts.insert(place(*to));
                 self.read(net, weight.iter().chain(token));
@@ -128,6 +134,7 @@ impl Transition {
                 }
                 self.read(net, [value]);
             }
+            Stmt::Round(..) => {}
             Stmt::For(_, _, arms) => {
                 for (source, body) in arms {
                     let mut moves = false;

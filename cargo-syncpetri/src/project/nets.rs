@@ -16,6 +16,7 @@ pub const STOCK_NETS: &[&str] = &[
     "deque<LIFO>",
     "fair_mutex",
     "fair_rwlock",
+    "managed_pool<MAX>",
     "map<KEYS>",
     "mpmc<CAP>",
     "mpsc<CAP>",

@@ -4,13 +4,13 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::{Metadata, MetadataCommand};
 use fs4::fs_std::FileExt;
 use tempfile::TempDir;
 
 use super::{CargoFlags, cargo_command};
-use crate::settings::Configured;
+use crate::settings::{Configured, Settings};
 use crate::ui;
 
 pub struct Package {
@@ -50,6 +50,20 @@ impl Package {
         chosen.sort_by_key(|member| &member.name);
         let open = |member| Self::open(member, &metadata, flags);
         chosen.into_iter().map(open).collect()
+    }
+
+    /// The one package that the flags mean, which must depend on SyncPetri.
+    pub fn only(flags: &CargoFlags) -> Result<Self> {
+        let mut packages = Self::selected(flags)?;
+        let (Some(package), true) = (packages.pop(), packages.is_empty()) else {
+            bail!("choose one package with `-p`");
+        };
+        ensure!(
+            package.uses_syncpetri(),
+            "{0} does not depend on `syncpetri`; run `cargo add -p {0} --dev syncpetri`",
+            package.name
+        );
+        Ok(package)
     }
 
     fn open(
@@ -103,6 +117,13 @@ impl Package {
             .arg(&self.manifest.manifest_path);
         command.args(self.flags.feature_arguments());
         command
+    }
+
+    /// A suite's folder for prompts, replies and unfinished work.
+    pub fn exchange(&self, settings: &Settings, suite: &str) -> PathBuf {
+        let all = settings.exchange.clone();
+        all.unwrap_or_else(|| self.scratch.join("exchange"))
+            .join(suite)
     }
 
     /// A new empty folder, which goes when the value does.

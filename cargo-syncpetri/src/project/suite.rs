@@ -9,7 +9,7 @@ use cargo_metadata::Target;
 use syncpetri_model::Model;
 use syncpetri_model::net::Net;
 use syncpetri_model::scenario::{Printer, Scenario};
-use syncpetri_suite::Export;
+use syncpetri_suite::{ADAPTER_FILE, Export};
 use syncpetri_syntax::suite::{Adapter, Instances};
 
 use super::Package;
@@ -59,6 +59,19 @@ impl Suite {
 
     pub fn cache_dir(&self) -> &Path {
         &self.export.manifest.cache_dir
+    }
+
+    /// Its adapter, without the header or any tests beside it.
+    pub fn adapter_items(&self) -> Vec<syn::Item> {
+        let cached = || std::fs::read_to_string(self.cache_dir().join(ADAPTER_FILE)).ok();
+        let text = self.export.manifest.inline_adapter.clone().or_else(cached);
+        let file = text.and_then(|text| syn::parse_file(&text).ok());
+        let mut items = file.map(|file| file.items).unwrap_or_default();
+        items.retain(|item| match item {
+            syn::Item::Fn(function) => !function.attrs.iter().any(|it| it.path().is_ident("test")),
+            item => !matches!(item, syn::Item::Macro(_) | syn::Item::Mod(_)),
+        });
+        items
     }
 
     /// Whether it is inside the library, whose items it then reaches through `crate::`.

@@ -10,7 +10,6 @@ mod scenario;
 use anyhow::Result;
 use cargo_metadata::Edition;
 use serde::{Deserialize, Serialize};
-use syncpetri_suite::ADAPTER_FILE;
 
 use crate::cache::Goal;
 use crate::library::{self, Signature};
@@ -60,10 +59,20 @@ struct NetPart<'a> {
 }
 
 #[derive(Serialize)]
-struct Repair {
+pub struct Repair {
     about: &'static str,
     previous_reply: Vec<String>,
     errors: Vec<Vec<String>>,
+}
+
+impl Repair {
+    pub fn of(rejection: &Rejection) -> Self {
+        Self {
+            about: "Your previous reply was refused. Mend these errors, and send the whole file again.",
+            previous_reply: lines(&rejection.code),
+            errors: rejection.errors.iter().map(|error| lines(error)).collect(),
+        }
+    }
 }
 
 /// Reads the library's source once, for all the prompts of a suite.
@@ -119,42 +128,19 @@ impl Prompter<'_> {
                 source: net_text::lines(&self.suite.export.manifest.net_source),
             },
             library: self.library,
-            repair: rejection.map(|rejection| Repair {
-                about: "Your previous reply was refused. Mend these errors, and send the whole file again.",
-                previous_reply: lines(&rejection.code),
-                errors: rejection.errors.iter().map(|error| lines(error)).collect(),
-            }),
+            repair: rejection.map(Repair::of),
             reply: REPLY,
         };
         Ok(serde_json::to_string_pretty(&prompt)? + "\n")
     }
 
-    /// The suite's adapter, without its header or any tests beside it.
     fn adapter_source(&self) -> Vec<String> {
-        let cached = || std::fs::read_to_string(self.suite.cache_dir().join(ADAPTER_FILE)).ok();
-        let text = self
-            .suite
-            .export
-            .manifest
-            .inline_adapter
-            .clone()
-            .or_else(cached)
-            .unwrap_or_default();
-        let Ok(mut file) = syn::parse_file(&text) else {
-            return Vec::new();
-        };
-        file.items.retain(|item| match item {
-            syn::Item::Fn(function) => !function
-                .attrs
-                .iter()
-                .any(|attr| attr.path().is_ident("test")),
-            item => !matches!(item, syn::Item::Macro(_) | syn::Item::Mod(_)),
-        });
-        lines(&prettyplease::unparse(&file))
+        let items = self.suite.adapter_items();
+        lines(&prettyplease::unparse(&syn::parse_quote!(#(#items)*)))
     }
 }
 
 /// Code reads better in JSON as a list of lines.
-fn lines(text: &str) -> Vec<String> {
+pub fn lines(text: &str) -> Vec<String> {
     text.trim_end().lines().map(str::to_owned).collect()
 }

@@ -14,13 +14,14 @@ const STARTS: &[&str] = &[
     "unsafe ",
     "extern ",
     "macro_rules",
+    "syncpetri::",
     "#[",
     "#![",
     "//",
 ];
 
-/// The code that defines `function`, or why there is none.
-pub fn extract_code(reply: &str, function: &str) -> Result<String, String> {
+/// The code that has the words `landmark`, or why there is none.
+pub fn extract_code(reply: &str, landmark: &str) -> Result<String, String> {
     let reply = reply.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     // Some servers drop the opening tag.
     let answer = reply.rsplit("</think>").next().unwrap_or_default().trim();
@@ -34,17 +35,14 @@ pub fn extract_code(reply: &str, function: &str) -> Result<String, String> {
     let parts: Vec<_> = lines
         .split(|line| line.trim_start().starts_with("```"))
         .collect();
-    let defines = |part: &&&[&str]| {
-        part.iter()
-            .any(|line| line.contains(&format!("fn {function}")))
-    };
+    let defines = |part: &&&[&str]| part.iter().any(|line| line.contains(landmark));
     // A model that corrects itself puts the final version last.
     let fenced = parts.iter().skip(1).step_by(2).rfind(defines).copied();
     let code = fenced.or_else(|| parts.iter().find(defines).map(|part| without_prose(part)));
     match code {
         Some(code) => Ok(code.join("\n") + "\n"),
         None => Err(format!(
-            "the reply has no code with `fn {function}`; it begins: {}",
+            "the reply has no code with `{landmark}`; it begins: {}",
             answer.chars().take(80).collect::<String>()
         )),
     }
@@ -88,7 +86,11 @@ mod tests {
             format!("fn run, hmm</think>{CODE}"),
             format!("```rust\n{CODE}"),
         ] {
-            assert_eq!(extract_code(&reply, "run").as_deref(), Ok(CODE), "{reply}");
+            assert_eq!(
+                extract_code(&reply, "fn run").as_deref(),
+                Ok(CODE),
+                "{reply}"
+            );
         }
     }
 
@@ -101,7 +103,7 @@ mod tests {
             ("I cannot.", "I cannot."),
         ] {
             assert!(
-                extract_code(reply, "run").unwrap_err().contains(why),
+                extract_code(reply, "fn run").unwrap_err().contains(why),
                 "{reply}"
             );
         }

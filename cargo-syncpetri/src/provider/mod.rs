@@ -14,8 +14,9 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use serde_json::Value;
 
-pub use self::extract::extract_code;
+use self::extract::extract_code;
 pub use self::files::Files;
+use crate::cache::write_atomically;
 use crate::settings::{ProviderName, Settings};
 use crate::template;
 
@@ -103,6 +104,29 @@ fn model(settings: &Settings) -> Result<String> {
         "`{model}` is the author of files that no LLM wrote; give the model's real name"
     );
     Ok(model.to_owned())
+}
+
+impl Reply {
+    /// The code that has the words `landmark`, or why there is none.
+    pub fn code(&self, settings: &Settings, landmark: &str) -> Result<String, String> {
+        match &self.flaw {
+            Some(Flaw::CutOff) => Err(format!(
+                "the reply was cut off at the limit of {} tokens (`--max-tokens`)",
+                settings.max_tokens()
+            )),
+            Some(Flaw::Refused(why)) => Err(format!("the model refused to answer: {why}")),
+            None => extract_code(&settings.redact(&self.text), landmark),
+        }
+    }
+
+    /// Saves it, for a person who wonders why it was refused.
+    pub fn keep(&self, request: &Request<'_>, settings: &Settings, exchange: &Path) -> Result<()> {
+        if settings.provider == Some(ProviderName::Files) {
+            return Ok(());
+        }
+        let copy = format!("answered/{}.{}.reply.txt", request.name, request.round);
+        write_atomically(&exchange.join(copy), &settings.redact(&self.text))
+    }
 }
 
 impl Tokens {

@@ -99,7 +99,7 @@ fn step(op: &Op, args: &str) -> String {
         false => format!("{variant}({})", fields.join(", ")),
     };
     match class.payload.as_slice() {
-        _ if op.can_wait() => format!("{call}.outcome(|{}| {outcome})", tuple(&names)),
+        _ if op.has_future() => format!("{call}.outcome(|{}| {outcome})", tuple(&names)),
         [] => format!("{{ {call}; {outcome} }}"),
         [only] => format!("{variant}({})", field(only, &call)),
         _ => format!("{{ let {} = {call}; {outcome} }}", tuple(&names)),

@@ -84,7 +84,7 @@ impl<'a> Script<'a> {
     pub fn recorder(&self, event: EventId) -> &'static str {
         match &self.scenario.events[event].action {
             Action::Call(op, _) if self.net.ops[*op].is_drop() => "drop",
-            Action::Call(op, _) if self.net.ops[*op].can_wait() => "wait",
+            Action::Call(op, _) if self.net.ops[*op].has_future() => "wait",
             Action::Call(..) => "call",
             Action::Create(..) => "create",
             Action::Poll(_, Waker::Same) => "poll",

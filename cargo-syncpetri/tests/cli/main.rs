@@ -4,6 +4,7 @@ mod caches;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod cases;
 mod check;
+mod drafts;
 mod engines;
 mod files;
 mod first_use;
@@ -14,6 +15,7 @@ mod isolation;
 mod losses;
 mod manual;
 mod pictures;
+mod plain;
 mod replay;
 mod settings;
 mod support;

@@ -100,6 +100,7 @@ impl Plan {
                 files: cache.files,
                 budget: arguments.budget,
                 engines: arguments.engines.clone(),
+                has_runtime: arguments.runtime.is_some(),
                 promises: arguments.promises.resolve(&instances.net)?,
                 cache_dir,
                 read_dir,

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::Fault;
 use super::set_aside::Margins;
 use crate::marking::{Call, Tokens};
-use crate::net::{BinaryOp, Expr, Fold, Source};
+use crate::net::{BinaryOp, Expr, Fold, Key, Source};
 use crate::{LocalId, Marking, Model, PlaceId, Value, Values};
 
 /// What an expression can see. The marking and the call are copied when a statement first writes.
@@ -114,6 +114,20 @@ impl<'a> Env<'a> {
                 let index = self.int(index)?;
                 self.token(*place, index)?
             }
+            Expr::Entry(place, key) => {
+                let key = self.eval(key)?;
+                self.entry(*place, &key)?
+            }
+            Expr::Tokens(place) => {
+                Value::List(Arc::new(self.marking.members(Source::Place(*place))))
+            }
+            Expr::Push(list, item) => {
+                let Value::List(mut items) = self.eval(list)? else {
+                    return Err(Fault::Type);
+                };
+                Arc::make_mut(&mut items).push(self.eval(item)?);
+                Value::List(items)
+            }
             Expr::Len(list) => match self.eval(list)? {
                 Value::List(items) => Value::Int(items.len() as i64),
                 _ => return Err(Fault::Type),
@@ -166,6 +180,16 @@ impl<'a> Env<'a> {
             index,
             len: held.count(),
         })
+    }
+
+    fn entry(&self, place: PlaceId, key: &Value) -> Result<Value, Fault> {
+        let Tokens::Colored(entries) = &self.marking.places[place] else {
+            return Err(Fault::Type);
+        };
+        match entries.iter().find(|it| Key::FirstPart.of(it) == key) {
+            Some(entry) => field(self.fields_of(entry), 1),
+            None => Err(Fault::NoEntry(self.model.net().places[place].name.clone())),
+        }
     }
 
     fn equal(&mut self, a: &Expr, b: &Expr) -> Result<bool, Fault> {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Env, Fault};
 use crate::marking::{Call, Tokens};
-use crate::net::{End, Expr, Pattern, Pick, PlaceKind, Source, Stmt, Target};
+use crate::net::{End, Expr, Key, Pattern, Pick, PlaceKind, Source, Stmt, Target};
 use crate::{EventId, LocalId, Marking, Model, PlaceId, SortShort, StateId, Value, Values};
 
 /// A rule's statements, part of the way through.
@@ -20,7 +20,7 @@ pub(super) struct Execution<'a> {
     start: (&'a Marking, &'a Call),
 }
 
-/// Which token each `take` from a bag picks, as (picked, alternatives): an odometer.
+/// Which token each round, or `take` from a bag, picks, as (picked, alternatives): an odometer.
 #[derive(Default)]
 struct Choices {
     digits: SmallVec<[(usize, usize); 2]>,
@@ -139,7 +139,9 @@ impl<'a> Execution<'a> {
                 place,
                 weight,
                 token,
-            } => self.put(*place, weight, token)?,
+                key,
+            } => self.put(*place, weight, token, *key)?,
+            Stmt::Round(slot, local) => return self.begin_round(*slot, *local),
             Stmt::Assign(target, value) => {
                 let value = self.env.eval(value)?;
                 self.assign(target, value)?;
@@ -217,6 +219,7 @@ impl<'a> Execution<'a> {
         place: PlaceId,
         weight: &Option<Expr>,
         token: &Option<Expr>,
+        key: Option<Key>,
     ) -> Result<(), Fault> {
         let amount = self.weight(weight)?;
         let token = token
@@ -232,6 +235,9 @@ impl<'a> Execution<'a> {
                 return Err(Fault::Overfull);
             }
             (Tokens::Colored(tokens), Some(token)) => {
+                if let Some(key) = key {
+                    tokens.retain(|old| key.of(old) != key.of(&token));
+                }
                 tokens.extend(std::iter::repeat_n(token, amount as usize));
                 if into_bag {
                     tokens.sort_short();
@@ -240,6 +246,20 @@ impl<'a> Execution<'a> {
             (Tokens::Colored(_), None) => return Err(Fault::Type),
         }
         Ok(())
+    }
+
+    fn begin_round(&mut self, slot: usize, local: LocalId) -> Result<bool, Fault> {
+        let Value::List(mut left) = self.env.eval(&Expr::Slot(slot))? else {
+            return Err(Fault::Type);
+        };
+        if left.is_empty() {
+            return Ok(false);
+        }
+        let picked = self.choices.pick(left.len());
+        self.env
+            .bind(local, Arc::make_mut(&mut left).remove(picked));
+        self.assign(&Target::Slot(slot), Value::List(left))?;
+        Ok(true)
     }
 
     fn is_bag(&self, place: PlaceId) -> bool {

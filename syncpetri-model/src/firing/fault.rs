@@ -29,6 +29,8 @@ pub enum Fault {
         /// How many tokens it holds.
         len: i64,
     },
+    /// A key that the `map` of this name does not have.
+    NoEntry(String),
     /// A field of a handle or call that is gone, or that has left the state with that field.
     MissingField,
     /// `auto` rules that fire for ever.
@@ -57,6 +59,10 @@ impl fmt::Display for Fault {
             Self::OutOfRange { place, index, len } => {
                 write!(f, "token {index} of `{place}` is read, but it holds {len}")
             }
+            Self::NoEntry(place) => write!(
+                f,
+                "`{place}` is read at a key that it lacks; test `{place}.has(…)` first"
+            ),
             Self::MissingField => {
                 write!(f, "a field is used after its handle or its state has gone")
             }

@@ -73,6 +73,8 @@ pub struct Move {
     pub rule: Option<usize>,
     /// Whether the rule may fire early under weak memory.
     pub stale: bool,
+    /// Whether the call gives up, which it may only do after its time limit.
+    pub timed: bool,
 }
 
 /// What a move means for its activity.
@@ -137,7 +139,7 @@ impl Model {
             })?;
         }
         let may_wait = activity.phase == Phase::Poll
-            && (due.and_then(|due| due.rule()).is_none()
+            && (due.and_then(|due| due.at_once()).is_none()
                 || self.rivals(marking, &call).next().is_some());
         // A future becomes a waiter by returning `Pending`, and a blocking call by a move.
         if may_wait
@@ -149,6 +151,7 @@ impl Model {
                 progress: Progress::Continues,
                 rule: None,
                 stale: false,
+                timed: false,
             });
         }
         if moves
@@ -162,6 +165,7 @@ impl Model {
                         progress: found.progress.clone(),
                         rule: found.rule,
                         stale: found.stale,
+                        timed: found.timed,
                     });
                 }
             }
@@ -235,7 +239,7 @@ impl Model {
         {
             if !(rule.otherwise && earlier_enabled) && chosen(rule) {
                 let enabled = execution.each(&rule.body, &mut |done| fire(position, rule, done))?;
-                earlier_enabled |= enabled && !rule.optional;
+                earlier_enabled |= enabled && rule.takes_precedence();
             }
         }
         Ok(())
@@ -274,6 +278,7 @@ impl Model {
                 progress,
                 rule: Some(position),
                 stale: rule.stale,
+                timed: rule.timed,
             });
             Ok(())
         })?;
@@ -284,6 +289,7 @@ impl Model {
                 progress,
                 rule: None,
                 stale: false,
+                timed: false,
             });
         }
         Ok(due)

@@ -10,6 +10,7 @@ use crate::{EventId, Marking, Model};
 pub(super) struct Due {
     first_required: Option<usize>,
     excused: bool,
+    giving_up: Option<usize>,
 }
 
 impl Due {
@@ -17,12 +18,19 @@ impl Due {
         if matches!(rule.kind, RuleKind::Pending) {
             // A call that gives up under contention must be woken when that is over.
             self.excused |= !rule.contended;
-        } else if !rule.optional {
+        } else if rule.takes_precedence() {
             self.first_required.get_or_insert(position);
+        } else if !rule.optional {
+            self.giving_up.get_or_insert(position);
         }
     }
 
+    /// What the call must do, if need be at its time limit.
     pub(super) fn rule(&self) -> Option<usize> {
+        self.at_once().or(self.giving_up)
+    }
+
+    pub(super) fn at_once(&self) -> Option<usize> {
         self.first_required.filter(|_| !self.excused)
     }
 }

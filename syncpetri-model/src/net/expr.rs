@@ -21,6 +21,12 @@ pub enum Expr {
     Field(Box<Expr>, usize),
     /// A token of a FIFO place, counted from the oldest.
     Token(PlaceId, Box<Expr>),
+    /// The value that a `map` place has for a key.
+    Entry(PlaceId, Box<Expr>),
+    /// All tokens of a colored place, as a list.
+    Tokens(PlaceId),
+    /// A list with one more item at its end.
+    Push(Box<Expr>, Box<Expr>),
     /// The length of a list.
     Len(Box<Expr>),
     /// Negation.
@@ -99,7 +105,9 @@ impl Expr {
         let mut sources = Vec::new();
         self.walk(&mut |part| match part {
             Self::Count(source) | Self::Fold(_, source, ..) => sources.push(*source),
-            Self::Token(place, _) => sources.push(Source::Place(*place)),
+            Self::Token(place, _) | Self::Entry(place, _) | Self::Tokens(place) => {
+                sources.push(Source::Place(*place));
+            }
             _ => {}
         });
         sources
@@ -109,14 +117,16 @@ impl Expr {
     pub fn walk(&self, visit: &mut impl FnMut(&Expr)) {
         visit(self);
         match self {
-            Self::Lit(_) | Self::Const(_) | Self::Slot(_) | Self::Local(_) | Self::Count(_) => {}
+            Self::Lit(_) | Self::Const(_) | Self::Slot(_) | Self::Local(_) => {}
+            Self::Count(_) | Self::Tokens(_) => {}
             Self::Field(inner, _)
             | Self::Token(_, inner)
+            | Self::Entry(_, inner)
             | Self::Len(inner)
             | Self::Not(inner)
             | Self::NextPowerOfTwo(inner)
             | Self::Fold(_, _, _, inner) => inner.walk(visit),
-            Self::Binary(_, left, right) => {
+            Self::Binary(_, left, right) | Self::Push(left, right) => {
                 left.walk(visit);
                 right.walk(visit);
             }

@@ -98,6 +98,7 @@ impl Footprint {
                 place,
                 weight,
                 token,
+                ..
             } => {
                 self.writes.insert(Source::Place(*place));
                 self.fills.insert(*place);
@@ -112,6 +113,7 @@ impl Footprint {
                 }
                 self.read([value]);
             }
+            Stmt::Round(..) => {}
             Stmt::For(_, _, arms) => self.writes.extend(arms.iter().map(|(source, _)| *source)),
             Stmt::Goto { state, fields, .. } => {
                 self.writes.insert(Source::State(*state));

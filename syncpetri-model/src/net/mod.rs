@@ -13,7 +13,7 @@ pub use self::footprint::{Footprint, creation_matters};
 pub use self::op::{
     Class, Domain, HandOver, Op, OpKind, Param, ParamKind, Passing, Payload, State,
 };
-pub use self::rule::{End, Pattern, Pick, Rule, RuleKind, Stmt, Target, Yield};
+pub use self::rule::{End, Key, Pattern, Pick, Rule, RuleKind, Stmt, Target, Yield};
 use crate::events::Scenario;
 use crate::{ColorId, ConstId, HandleId, OpId, PlaceId, StateId};
 
@@ -163,6 +163,12 @@ impl Net {
     /// The call or probe of this name. Drops are found through their handle.
     pub fn op_named(&self, name: &str) -> Option<OpId> {
         self.ops.position(|op| op.name == name && !op.is_drop())
+    }
+
+    /// The rules of `op`, in all of its states.
+    pub fn rules_of(&self, op: OpId) -> impl Iterator<Item = &Rule> {
+        let states = self.states.iter().filter(move |state| state.op == op);
+        states.flat_map(|state| &state.rules)
     }
 
     /// Whether a handle that `op` returns borrows its argument at `position`.

@@ -1,10 +1,12 @@
 //! Operations: their signatures, outcome classes and states.
 
+use std::time::Duration;
+
 use index_vec::IndexVec;
 use serde::{Deserialize, Serialize};
 
 use super::{Condition, Expr, Field, Rule, Type};
-use crate::{ClassId, ColorId, HandleId, OpId, PlaceId, StateId};
+use crate::{ClassId, ColorId, HandleId, OpId, PlaceId, StateId, Value};
 
 /// One call of the API.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,6 +27,8 @@ pub struct Op {
     pub start: StateId,
     /// For a `waits` operation, the places that its cases take from.
     pub hand_overs: Vec<HandOver>,
+    /// The position of the parameter that says after how many milliseconds it may give up.
+    pub time_limit: Option<usize>,
 }
 
 /// What sort of call an operation is.
@@ -142,6 +146,12 @@ impl Op {
     /// Whether it returns a future, which a scenario can keep, poll and cancel.
     pub fn has_future(&self) -> bool {
         self.kind == OpKind::Async
+    }
+
+    /// How long a call with these arguments must wait before it gives up, if it ever does.
+    pub fn patience(&self, args: &[Value]) -> Option<Duration> {
+        let milliseconds = args[self.time_limit?].amount().ok()?;
+        Some(Duration::from_millis(milliseconds.unsigned_abs()))
     }
 
     /// Whether it is a probe.

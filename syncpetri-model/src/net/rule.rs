@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Condition, Expr, Source};
-use crate::{ClassId, HandleId, LocalId, PlaceId, StateId};
+use crate::{ClassId, HandleId, LocalId, PlaceId, StateId, Value};
 
 /// One transition of a call.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,6 +18,8 @@ pub struct Rule {
     pub stale: bool,
     /// Marked `contended`: optional, and enabled only while a call of another task overlaps.
     pub contended: bool,
+    /// Marked `after`: it ends a call that has waited for its [time limit](super::Op::time_limit).
+    pub timed: bool,
     /// Guards and effects, in order.
     pub body: Vec<Stmt>,
 }
@@ -76,7 +78,11 @@ pub enum Stmt {
         weight: Option<Expr>,
         /// The token, if the place is colored.
         token: Option<Expr>,
+        /// If the place is keyed, what the token shares with the one that it replaces.
+        key: Option<Key>,
     },
+    /// Removes any one item from the list in this slot, and binds it: a round of an `each`.
+    Round(usize, LocalId),
     /// Sets a count or a field.
     Assign(Target, Expr),
     /// Condition, then, else.
@@ -92,6 +98,15 @@ pub enum Stmt {
         /// The fields of that state.
         fields: Vec<Expr>,
     },
+}
+
+/// What no two tokens of a keyed place share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Key {
+    /// In a `set`.
+    Whole,
+    /// In a `map`, whose tokens are pairs.
+    FirstPart,
 }
 
 /// What a taken token must look like.
@@ -127,6 +142,35 @@ pub enum Pick {
     First,
     /// The newest.
     Last,
+}
+
+impl Rule {
+    /// The class with which it ends its call, if it is a case.
+    pub fn class(&self) -> Option<ClassId> {
+        match self.kind {
+            RuleKind::Case(class, _) => Some(class),
+            _ => None,
+        }
+    }
+
+    /// Whether its statements may change the marking.
+    pub fn has_effects(&self) -> bool {
+        (self.body.iter()).any(|stmt| !matches!(stmt, Stmt::When(_) | Stmt::Let(..)))
+    }
+
+    /// Whether an `otherwise` below it gives way to it.
+    pub fn takes_precedence(&self) -> bool {
+        !self.optional && !self.timed
+    }
+}
+
+impl Key {
+    pub(crate) fn of(self, token: &Value) -> &Value {
+        match (self, token) {
+            (Self::FirstPart, Value::Tuple(parts)) => &parts[0],
+            _ => token,
+        }
+    }
 }
 
 impl Stmt {

@@ -33,6 +33,14 @@ impl Event {
 }
 
 impl Scenario {
+    /// Whether one of its calls may give up after a time.
+    pub fn has_time_limit(&self, net: &Net) -> bool {
+        self.events.iter().any(|event| match event.action {
+            Action::Call(op, _) | Action::Create(op, ..) => net.ops[op].time_limit.is_some(),
+            _ => false,
+        })
+    }
+
     /// A scenario that has only the constructor's handles.
     pub fn empty(net: &Net, name: String, family: Family, args: Vec<i64>) -> Self {
         let mut scenario = Self {

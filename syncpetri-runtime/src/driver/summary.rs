@@ -120,6 +120,7 @@ impl Driver {
             is_printed: own.is_some() || bug.is_none(),
             notes: finding.notes.clone(),
             timeline: finding.timeline.clone(),
+            history: finding.history.clone(),
             events: group.bug.events(),
             accepted: group.accepted.clone(),
             witness: self.witness(&group.bug),

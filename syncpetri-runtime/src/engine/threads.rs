@@ -22,6 +22,9 @@ const JITTER: u32 = 64;
 /// How long a thread spins at the starting line before it gives its core away.
 const PATIENCE: u32 = 2_000;
 
+/// An execution that may wait for a time limit counts as this many.
+const COST_OF_WAITING: usize = 100;
+
 pub(crate) struct RealThreads;
 
 struct Threads(Arc<Shared>);
@@ -56,7 +59,10 @@ impl Engine for RealThreads {
         let plan = trial.plan(Variant::default());
         lock(tally).report.variants += 1;
         let has_race = !trial.scenario.race().is_empty();
-        let repeats = if has_race { trial.limit } else { 1 };
+        let mut repeats = if has_race { trial.limit } else { 1 };
+        if trial.scenario.has_time_limit(plan.model.net()) {
+            repeats = repeats.div_ceil(COST_OF_WAITING);
+        }
         for seed in (0..).take(repeats) {
             let scheduler = Box::new(Threads::new(seed));
             if trial.execute(tally, &plan, scheduler, None).is_break() {

@@ -24,6 +24,11 @@ pub(super) struct Interval {
     pub(super) after: Clock,
     /// How it ended, and the length of the log at that point. None while it is running.
     pub(super) end: Option<(Ending, usize)>,
+    /// Whether its call had reached its time limit by then.
+    pub(super) is_late: bool,
+    /// The intervals that had ended when it last slept. It cannot give up before those take effect,
+    /// or a timeout would hide a lost wake-up.
+    pub(super) slept_after: Clock,
 }
 
 #[derive(Clone, Debug, PartialEq, Hash)]
@@ -32,6 +37,8 @@ pub(super) enum Ending {
     Pending,
     Returned(Outcome),
     Panicked(String),
+    /// As if the call had not been made. No log has this.
+    Void,
 }
 
 /// Intervals that come after all earlier ones and before all later ones.
@@ -61,6 +68,9 @@ impl Segment {
         for interval in &self.intervals {
             let ending = interval.end.as_ref().map(|(ending, _)| ending);
             (interval.event, interval.phase, interval.after, ending).hash(&mut hasher);
+            if interval.is_late {
+                interval.slept_after.hash(&mut hasher);
+            }
         }
         (&self.woken, self.restless).hash(&mut hasher);
         hasher.finish()
@@ -121,6 +131,14 @@ pub(super) fn each_segment(oracle: Oracle<'_>, log: &[Record], mut visit: impl F
             Record::Crash(Some(task), Crash::Panic(message)) => {
                 builder.exit(*task, Ending::Panicked(message.clone()), length)
             }
+            Record::Slept if oracle.order == Order::RealTime => {
+                let exits = builder.exits;
+                builder.running().for_each(|it| it.slept_after = exits);
+            }
+            Record::Late(task) => {
+                let own = builder.running().filter(|it| it.task == *task);
+                own.for_each(|it| it.is_late = true);
+            }
             Record::Woken(call) => builder.woken.extend(call.event(scenario)),
             Record::Restless(call) => builder.open.restless = call.event(scenario),
             Record::Handshake { task, with, exits } => {
@@ -169,7 +187,13 @@ impl Builder {
             phase,
             after,
             end: None,
+            is_late: false,
+            slept_after: Clock::default(),
         });
+    }
+
+    fn running(&mut self) -> impl Iterator<Item = &mut Interval> {
+        self.open.intervals.iter_mut().filter(|it| it.end.is_none())
     }
 
     fn exit(&mut self, task: Task, ending: Ending, length: usize) {

@@ -7,6 +7,7 @@
 //!
 //! Once a callback has been made to panic, the net says nothing, and only crashes and memory count.
 
+mod atomicity;
 mod cause;
 mod coverage;
 mod crash;

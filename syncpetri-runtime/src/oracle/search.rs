@@ -109,7 +109,7 @@ impl<'a> Oracle<'a> {
     }
 
     /// The activity, which is overlapped if one of `all` is neither before nor after it.
-    fn activity_among(self, interval: &Interval, all: &[Interval]) -> Activity<'a> {
+    pub(super) fn activity_among(self, interval: &Interval, all: &[Interval]) -> Activity<'a> {
         let precedes =
             |a: &Interval, b: &Interval| b.after[a.task.index()] > a.after[a.task.index()];
         let overlaps = |other: &Interval| {
@@ -124,6 +124,11 @@ impl<'a> Oracle<'a> {
 
 fn is_done(interval: &Interval, node: &Node) -> bool {
     node.done[interval.task.index()] > interval.after[interval.task.index()]
+}
+
+fn may_give_up(interval: &Interval, node: &Node) -> bool {
+    let mut counts = node.done.iter().zip(interval.slept_after);
+    interval.end.is_none() || interval.is_late && counts.all(|(done, needed)| *done >= needed)
 }
 
 impl Search<'_> {
@@ -164,6 +169,10 @@ impl Search<'_> {
         let (model, interval) = (self.oracle.model, &self.intervals[usize::from(position)]);
         let activity = self.oracle.activity_among(interval, self.intervals);
         let ending = interval.end.as_ref().map(|(ending, _)| ending);
+        if ending == Some(&Ending::Void) {
+            self.finish(node, position, node.marking.clone());
+            return Ok(());
+        }
         let overlapped = self
             .intervals
             .iter()
@@ -182,9 +191,15 @@ impl Search<'_> {
             return Ok(());
         }
         for Move {
-            marking, progress, ..
+            marking,
+            progress,
+            timed,
+            ..
         } in model.moves(&node.marking, activity)?
         {
+            if timed && !may_give_up(interval, node) {
+                continue;
+            }
             if progress == Progress::Continues {
                 self.revisit(Node {
                     marking,

@@ -6,7 +6,7 @@
 
 use syncpetri_model::firing::Fault;
 use syncpetri_model::marking::Call;
-use syncpetri_model::net::RuleKind;
+use syncpetri_model::net::{Rule, RuleKind};
 use syncpetri_model::{ClassId, Marking, Outcome, SortShort};
 
 use super::history::{self, Ending, Interval, Segment};
@@ -18,11 +18,17 @@ impl Oracle<'_> {
     pub(super) fn semantic_failure(self, log: &[Record]) -> Result<Option<Failure>, Fault> {
         let mut markings = vec![self.model.initial().clone()];
         let mut raced = false;
-        for segment in history::segments(self, log) {
+        let segments = history::segments(self, log);
+        for (position, segment) in segments.iter().enumerate() {
             raced |= segment.intervals.len() > 1;
-            match self.narrow(&segment, &markings)? {
+            match self.narrow(segment, &markings)? {
                 Ok(next) => markings = next,
-                Err(failure) => return Ok(Some(Failure { raced, ..failure })),
+                Err(mut failure) => {
+                    let advice =
+                        self.atomicity_advice(&failure, &segments[position..], &markings)?;
+                    failure.notes.extend(advice);
+                    return Ok(Some(Failure { raced, ..failure }));
+                }
             }
         }
         Ok(None)
@@ -131,6 +137,23 @@ impl Oracle<'_> {
         }
     }
 
+    /// What time has to do with it, if the interval has given up.
+    fn timing_note(self, interval: &Interval) -> Option<String> {
+        let (net, (_, op, args)) = (self.model.net(), self.scenario.call_of(interval.event));
+        let patience = net.ops[op].patience(args)?;
+        let (Ending::Returned(seen), _) = interval.end.as_ref()? else {
+            return None;
+        };
+        let gives_up = |rule: &Rule| rule.timed && rule.class() == Some(seen.class);
+        net.rules_of(op).any(gives_up).then(|| {
+            if interval.is_late {
+                "it gave up at its time limit, though it could have gone on before".to_owned()
+            } else {
+                format!("it gave up before its time limit of {patience:?}")
+            }
+        })
+    }
+
     /// Finds the shortest part of a segment that nothing explains, and describes its last interval.
     fn blame(self, segment: &Segment, from: &[Marking]) -> Result<Failure, Fault> {
         let ends = segment.intervals.iter().enumerate();
@@ -180,7 +203,7 @@ impl Oracle<'_> {
             }
             // What the overlapping calls returned needs it to have taken effect.
             Ending::Pending => (Mismatch::WronglyRefused, "gave `Pending`".to_owned()),
-            Ending::Done => (
+            Ending::Done | Ending::Void => (
                 Mismatch::NetFault,
                 "returned, but no case is enabled".to_owned(),
             ),
@@ -209,6 +232,7 @@ impl Oracle<'_> {
                     .map(|unmet| format!("`{class}` needs `{}`, which does not hold", unmet.text)),
             );
         }
+        failure.notes.extend(self.timing_note(interval));
         failure.notes.push(self.marking_before(part, from));
         failure
     }

@@ -57,6 +57,10 @@ pub(crate) enum Record {
     Unwound(Task),
     /// The library's heap has this many bytes, or 0 if the engine cannot tell.
     Heap(usize),
+    /// Since a call last returned, time has passed while every thread was blocked.
+    Slept,
+    /// The task's call, which returns next, has reached its time limit.
+    Late(Task),
     /// The race starts, with this many tasks.
     Fork(usize),
     /// A task has synchronised with another, which had left the library this many times.

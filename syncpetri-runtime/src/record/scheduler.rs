@@ -1,6 +1,8 @@
 //! What one execution needs from the engine that runs it.
 
+use std::sync::LazyLock;
 use std::thread::ThreadId;
+use std::time::{Duration, Instant};
 
 use syncpetri_model::scenario::Task;
 
@@ -40,6 +42,14 @@ pub(crate) enum Purpose {
     Ending,
 }
 
+/// A reading of the clock that the library sees.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Moment {
+    pub(crate) time: Duration,
+    /// How often it has moved on because every thread was blocked, if the engine can tell.
+    pub(crate) sleeps: u64,
+}
+
 /// Runs the threads of one execution. No method may unwind.
 pub(crate) trait Scheduler: Send + Sync {
     /// The thread that is running, unless it is the library's.
@@ -75,6 +85,12 @@ pub(crate) trait Scheduler: Send + Sync {
     }
     /// Blocks until those threads have done all that they can for now.
     fn settle(&self, _: Purpose) {}
+    /// The time, which is real unless the engine keeps its own.
+    fn now(&self) -> Moment {
+        static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
+        let time = ORIGIN.elapsed();
+        Moment { time, sleeps: 0 }
+    }
     /// How much of the heap the library holds.
     fn heap_bytes(&self) -> usize {
         0

@@ -1,5 +1,6 @@
 //! What running a scenario showed.
 
+mod history;
 mod table;
 mod timeline;
 
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use syncpetri_model::{ClassId, EventId, OpId, Outcome};
 pub use syncpetri_suite::Verdict;
 use syncpetri_suite::coverage::Coverage;
+use syncpetri_suite::history::History;
 use syncpetri_suite::timeline::Row;
 use syncpetri_synthesis::Discovery;
 
@@ -87,6 +89,7 @@ pub struct Finding {
     pub(crate) confinement: Option<Confinement>,
     pub(crate) notes: Vec<String>,
     pub(crate) timeline: Vec<Row>,
+    pub(crate) history: Option<History>,
     raced: bool,
 }
 
@@ -158,6 +161,7 @@ impl Finding {
         let (signature, suspicion) = oracle.cause(families, log, &failure);
         Self {
             timeline: timeline::rows(oracle, log, &failure),
+            history: history::of(oracle, log, &failure),
             operation: op.map_or("teardown", |op| &op.name).to_owned(),
             confinement: log.iter().find_map(|record| match record {
                 Record::Crash(_, Crash::Confined(why))

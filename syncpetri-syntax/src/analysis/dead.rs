@@ -73,7 +73,7 @@ fn may_fire(state: &State, position: usize, bounds: &Counts) -> bool {
             earlier.kind,
             RuleKind::Case(..) | RuleKind::Step | RuleKind::Pending
         );
-        rule.otherwise && in_poll && !earlier.optional
+        rule.otherwise && in_poll && earlier.takes_precedence()
     };
     let earlier: Vec<_> = state.rules[..position]
         .iter()
@@ -154,6 +154,7 @@ fn run(stmt: &Stmt, counts: &mut Counts) -> Interval {
     let held = |place: &PlaceId| counts.of(Source::Place(*place));
     let (place, count, passes) = match stmt {
         Stmt::When(condition) => return counts.truth(&condition.expr),
+        Stmt::Round(..) => return Interval::MAYBE,
         Stmt::Let(..) | Stmt::Assign(Target::Slot(_) | Target::Field(..), _) => {
             return Interval::TRUE;
         }
@@ -173,6 +174,14 @@ fn run(stmt: &Stmt, counts: &mut Counts) -> Interval {
                 left,
                 amount(weight).at_most(held(place)).min(matches),
             )
+        }
+        Stmt::Put {
+            place,
+            key: Some(_),
+            ..
+        } => {
+            let added = held(place).plus(Interval::new(0, 1));
+            (place, added, Interval::TRUE)
         }
         Stmt::Put { place, weight, .. } => {
             (place, held(place).plus(amount(weight)), Interval::TRUE)

@@ -1,7 +1,7 @@
 //! Constants, colors and places.
 
 use proc_macro2::Ident;
-use syncpetri_model::net::{Color, Const, Domain, Expr, Place, PlaceKind, Type};
+use syncpetri_model::net::{Color, Const, Domain, Expr, Key, Place, PlaceKind, Type};
 use syncpetri_model::{ColorId, ConstId, PlaceId, Value};
 
 use super::types::{BUILT_IN, Ty};
@@ -139,6 +139,15 @@ impl<'a> Lowerer<'a> {
                     ast::PlaceKind::Fifo(..) => PlaceKind::Fifo(ty, tokens),
                     _ => PlaceKind::Bag(ty, tokens),
                 }
+            }
+            ast::PlaceKind::Set(color) => {
+                self.keyed.insert(id, Key::Whole);
+                PlaceKind::Bag(self.value_type(color)?, Vec::new())
+            }
+            ast::PlaceKind::Map(key, value) => {
+                self.keyed.insert(id, Key::FirstPart);
+                let entry = ast::Type::Tuple(key.span(), vec![key.clone(), value.clone()]);
+                PlaceKind::Bag(self.value_type(&entry)?, Vec::new())
             }
         };
         Ok(())

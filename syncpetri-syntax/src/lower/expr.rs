@@ -10,7 +10,7 @@ use super::{Global, Lowerer};
 use crate::errors::{Checked, Reported, all, unknown, wrong_count};
 use crate::parse::expr::{Expr as Written, ExprKind};
 
-type Typed = Checked<(Expr, Ty)>;
+pub(super) type Typed = Checked<(Expr, Ty)>;
 
 const FOLDS: [(&str, Fold); 5] = [
     ("any", Fold::Any),
@@ -38,6 +38,9 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn expect(&mut self, expr: &Written, expected: &Ty) -> Checked<Expr> {
+        if let (ExprKind::List(items), Ty::Value(Type::List(item))) = (&expr.kind, expected) {
+            return self.list_of(item, items);
+        }
         let (lowered, found) = self.infer(expr)?;
         if found == *expected {
             return Ok(lowered);
@@ -82,6 +85,7 @@ impl Lowerer<'_> {
             ExprKind::Call(function, args) => self.function(function, args),
             ExprKind::Paren(inner) => self.infer(inner),
             ExprKind::Tuple(parts) if !parts.is_empty() => self.tuple(expr.span, parts),
+            ExprKind::List(items) => self.list(expr.span, items),
             ExprKind::Field(base, field) => self.field(base, field),
             ExprKind::Part(base, position) => self.part(base, *position),
             ExprKind::Index(place, index) => self.token(place, index),
@@ -199,13 +203,13 @@ impl Lowerer<'_> {
     }
 
     fn token(&mut self, place: &Written, index: &Written) -> Typed {
-        let index = self.integer(index);
         match self.sources(place)?[..] {
             [source @ Source::Place(id)] if self.is_fifo(source) => Ok((
-                Expr::Token(id, Box::new(index?)),
+                Expr::Token(id, Box::new(self.integer(index)?)),
                 self.token_type(source, place)?,
             )),
-            _ => self.fail(place.span, "only a `fifo` place can be indexed"),
+            [Source::Place(id)] if self.is_map(id) => self.entry(id, index),
+            _ => self.fail(place.span, "only a `fifo` or a `map` can be indexed"),
         }
     }
 
@@ -221,7 +225,16 @@ impl Lowerer<'_> {
                 _ => self.fail(method.span(), format!("write `.{method}(|x| …)`")),
             };
         }
-        let plain = ["len", "next_power_of_two"];
+        match (method.to_string().as_str(), args) {
+            ("has", [key]) => return self.has(base, key),
+            ("push", [item]) => return self.push(base, item),
+            ("has" | "push", _) => {
+                let error = wrong_count(method, "parameter", 1, args.len());
+                return Err(self.errors.add(error));
+            }
+            _ => {}
+        }
+        let plain = ["len", "next_power_of_two", "has", "push"];
         if !plain.iter().any(|name| method == name) {
             let known = FOLDS.iter().map(|(name, _)| name).chain(&plain);
             return Err(self.errors.add(unknown("method", method, known)));

@@ -4,15 +4,19 @@
 //! error becomes [`Global::Broken`], and its uses fail without a further message.
 
 mod declare;
+mod each;
 mod effect;
 mod expr;
 mod handle;
+mod keyed;
+mod list;
 mod op;
 mod param;
 mod rule;
 mod scope;
 mod source;
 mod stmt;
+mod timeout;
 mod twin;
 mod types;
 mod waits;
@@ -21,7 +25,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use proc_macro2::{Ident, Span};
-use syncpetri_model::net::{Condition, Invariant, Net};
+use syncpetri_model::net::{Condition, Invariant, Key, Net};
 use syncpetri_model::{ColorId, ConstId, HandleId, IndexVec, OpId, PlaceId, StateId};
 
 use self::scope::{Scope, Slot};
@@ -77,6 +81,10 @@ struct Lowerer<'a> {
     slots: IndexVec<StateId, Vec<Slot>>,
     /// The body of each `effect`, unless it has an error.
     effects: BTreeMap<String, Checked<&'a [Stmt]>>,
+    /// The places that are a `set` or a `map`.
+    keyed: BTreeMap<PlaceId, Key>,
+    /// For each state with an `each`, the place that it goes through.
+    rounds: BTreeMap<StateId, Checked<PlaceId>>,
     scope: Scope,
     nodes: usize,
 }
@@ -100,6 +108,8 @@ pub fn lower(flat: &Flat, errors: &mut Errors) -> Checked<Lowered> {
         globals: BTreeMap::new(),
         slots: IndexVec::new(),
         effects: BTreeMap::new(),
+        keyed: BTreeMap::new(),
+        rounds: BTreeMap::new(),
         scope: Scope::constant(),
         nodes: 0,
     };
@@ -226,6 +236,13 @@ impl Global {
     fn color(&self) -> Option<ColorId> {
         match self {
             Self::Color(color) => Some(*color),
+            _ => None,
+        }
+    }
+
+    fn place(&self) -> Option<PlaceId> {
+        match self {
+            Self::Place(place) => Some(*place),
             _ => None,
         }
     }

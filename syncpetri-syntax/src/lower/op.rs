@@ -6,7 +6,7 @@ use syncpetri_model::{IndexVec, OpId};
 
 use super::scope::Slot;
 use super::types::Ty;
-use super::{Global, Lowerer};
+use super::{Global, Lowerer, each};
 use crate::ast::{self, Key, MemberKind};
 use crate::errors::{Checked, all};
 use crate::{naming, parse};
@@ -17,7 +17,8 @@ const RESERVED: [&str; 4] = ["new", "poll", "par", "woken"];
 impl<'a> Lowerer<'a> {
     /// Declares every operation before lowering any rule, since rules see each other's states.
     pub(super) fn ops(&mut self) -> Checked<()> {
-        let (docs, ops): (Vec<_>, Vec<_>) = self.written_ops().into_iter().unzip();
+        let (docs, mut ops): (Vec<_>, Vec<_>) = self.written_ops().into_iter().unzip();
+        ops.iter_mut().for_each(each::give_state);
         for (doc, op) in docs.into_iter().zip(&ops) {
             self.declare_op(doc, op)?;
         }
@@ -75,6 +76,7 @@ impl<'a> Lowerer<'a> {
             classes: IndexVec::new(),
             start: self.net.states.next_idx(),
             hand_overs: Vec::new(),
+            time_limit: None,
         });
         self.spans.ops.push(op.dropped().unwrap_or(&op.name).span());
         if let (Some(_), Some((_, kind, _))) =
@@ -101,6 +103,7 @@ impl<'a> Lowerer<'a> {
         for state in std::iter::once(&start).chain(others) {
             self.charge(state.name.span())?;
             self.declare_state(id, state, params);
+            self.declare_rounds(op, self.net.states.last_idx());
         }
         Ok(())
     }

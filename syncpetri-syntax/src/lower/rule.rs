@@ -65,22 +65,29 @@ impl Lowerer<'_> {
     fn rule(&mut self, op: OpId, state: StateId, written: &ast::Rule) -> Checked<Rule> {
         self.charge(written.head.span())?;
         self.scope = Scope::call(state, &self.slots[state]);
+        if let Some(limit) = &written.after {
+            self.set_time_limit(op, limit)?;
+        }
+        let first = self.before_body(state, written)?;
         let body = self.statements(&written.body);
         let kind = match &written.kind {
             ast::RuleKind::Case(results) => self.case(op, &written.head, results)?,
-            ast::RuleKind::Step => RuleKind::Step,
+            ast::RuleKind::Step | ast::RuleKind::Each(..) => RuleKind::Step,
             ast::RuleKind::Auto => RuleKind::Auto,
             ast::RuleKind::Create => RuleKind::Create,
             ast::RuleKind::Cancel => RuleKind::Cancel,
             ast::RuleKind::Pending => RuleKind::Pending,
         };
+        let timed = written.after.is_some();
         Ok(Rule {
             kind,
-            optional: written.may || written.contended,
+            // Nothing says how soon a future is woken after its limit.
+            optional: written.may || written.contended || timed && self.net.ops[op].has_future(),
+            timed,
             contended: written.contended,
             otherwise: written.otherwise,
             stale: written.stale,
-            body: body?,
+            body: first.into_iter().chain(body?).collect(),
         })
     }
 
@@ -130,13 +137,28 @@ impl Lowerer<'_> {
 
 /// What is wrong with the shape of a rule, whatever its names mean.
 fn fault(op: &ast::Op, rule: &ast::Rule) -> Option<String> {
-    use ast::RuleKind::{Auto, Cancel, Case, Create, Pending, Step};
+    use ast::RuleKind::{Auto, Cancel, Case, Create, Each, Pending, Step};
     let head = &rule.head;
     let has_effect = ast::Stmt::first_effect(&rule.body).is_some();
     let is_blocking = matches!(op.kind, ast::OpKind::Blocking);
     let can_wait = is_blocking || matches!(op.kind, ast::OpKind::Async);
     let is_copy = op.origin == ast::Origin::Waits;
+    let may_fail = |it: &ast::Stmt| matches!(it, ast::Stmt::When(_) | ast::Stmt::Take(..));
     Some(match &rule.kind {
+        Case(_) if rule.after.is_some() && !can_wait => {
+            "only an `async op` or a `blocking op` waits, and so can give up".into()
+        }
+        Create | Cancel | Pending | Step | Auto | Each(..) if rule.after.is_some() => {
+            "only a case can be marked `after`".into()
+        }
+        Each(..) if rule.may || rule.contended || rule.otherwise => {
+            "every round of an `each` runs, so it takes no mark and no `otherwise`".into()
+        }
+        Each(..) if !can_wait && rule.body.iter().any(may_fail) => {
+            "other calls come between rounds, and this one cannot wait: \
+             put each `take` inside an `if`, and use no `when`"
+                .into()
+        }
         Create | Cancel if is_blocking => {
             format!("a `blocking op` has no future, so it has no `{head}`")
         }
@@ -149,7 +171,7 @@ fn fault(op: &ast::Op, rule: &ast::Rule) -> Option<String> {
         }
         Create if rule.state_name() != ast::START => "`create` belongs in the state `New`".into(),
         Pending if has_effect => "`Pending` never fires, so it can have no effects".into(),
-        Step | Auto if !has_effect => {
+        Step | Auto | Each(..) if !has_effect => {
             format!("this `{head}` does nothing: it needs a `goto` or an effect")
         }
         Case(_) if rule.contended && rule.may => {

@@ -127,7 +127,8 @@ impl Lowerer<'_> {
             return Err(self.errors.add(error));
         }
         let fields = goto.fields.iter().zip(slots);
-        let fields = all(fields.map(|(field, slot)| self.expect(field, &slot.ty?)))?;
+        let mut fields = all(fields.map(|(field, slot)| self.expect(field, &slot.ty?)))?;
+        fields.extend(self.first_rounds(state)?);
         if let Some(name) = &goto.call {
             self.scope.leave_state(name);
         }
@@ -185,10 +186,7 @@ impl Lowerer<'_> {
             );
             return self.fail(name.span(), message);
         }
-        let place = self.global(name, "place", |global| match global {
-            Global::Place(place) => Some(*place),
-            _ => None,
-        })?;
+        let place = self.global(name, "place", Global::place)?;
         match (&self.net.places[place].kind, &arc.token) {
             (PlaceKind::Fifo(ty, _) | PlaceKind::Bag(ty, _), _) => Ok((place, Some(ty.clone()))),
             (PlaceKind::Count(_), None) => Ok((place, None)),
@@ -216,10 +214,16 @@ impl Lowerer<'_> {
             }
             (None, _) => None,
         };
+        let key = self.keyed.get(&place).copied();
+        if let (Some(_), Some(weight)) = (key, &arc.weight) {
+            let message = format!("`{}` holds one token for each key", arc.place);
+            return self.fail(weight.span, message);
+        }
         Ok(Stmt::Put {
             place,
             weight: weight?,
             token,
+            key,
         })
     }
 

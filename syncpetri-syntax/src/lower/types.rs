@@ -70,6 +70,7 @@ impl Lowerer<'_> {
                 let color = self.global(name, "color", Global::color)?;
                 Ok(self.net.colors[color].domain.clone())
             }
+            ast::Type::List(span, _) => self.fail(*span, "only a field or a token can be a `list`"),
             ast::Type::Range(low, high) => {
                 let (low, high) = (self.constant(low), self.constant(high));
                 Ok(Domain::Range(low?, high?))
@@ -88,6 +89,7 @@ impl Lowerer<'_> {
                 let ty = Type::Tuple(all(parts.iter().map(|part| self.value_type(part)))?);
                 self.limit_size(&ty, *span).map(|()| ty)
             }
+            ast::Type::List(_, item) => Ok(Type::List(Box::new(self.value_type(item)?))),
             _ => self.domain(written).map(|domain| domain.ty()),
         }
     }

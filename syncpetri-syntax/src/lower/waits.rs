@@ -2,9 +2,10 @@
 
 use proc_macro2::Ident;
 use syncpetri_model::OpId;
-use syncpetri_model::net::{HandOver, Stmt};
+use syncpetri_model::net::{HandOver, Passing, Stmt};
 
 use super::Lowerer;
+use super::timeout::giving_up;
 use crate::ast::{self, MemberKind, OpKind, Origin, RuleKind, Waits};
 use crate::errors::{Checked, unknown};
 
@@ -12,8 +13,8 @@ impl<'a> Lowerer<'a> {
     pub(super) fn waiting_op(&mut self, waits: &Waits) -> Checked<ast::Op> {
         let Waits { name, class, .. } = waits;
         let mut op = self.base_op(waits)?;
-        let cases = op.rules.iter_mut();
-        let cases = cases.filter(|rule| matches!(rule.kind, RuleKind::Case(_)));
+        let is_case = |rule: &&ast::Rule| matches!(rule.kind, RuleKind::Case(_));
+        let cases = op.rules.iter().filter(is_case);
         let (waiting, others): (Vec<_>, Vec<_>) = cases.partition(|rule| rule.head == *class);
         if waiting.is_empty() {
             let known = others.iter().map(|rule| rule.head.to_string());
@@ -23,17 +24,29 @@ impl<'a> Lowerer<'a> {
             let message = format!("`{name}` could never end: `{class}` is its only case");
             return self.fail(class.span(), message);
         }
-        for rule in waiting {
-            let in_start = rule.state_name() == ast::START;
-            if !in_start || ast::Stmt::first_effect(&rule.body).is_some() {
-                let message = format!(
-                    "to be waited out, `{class}` must have no effects and be in the state `New`"
-                );
-                return self.fail(class.span(), message);
+        for mut rule in std::mem::take(&mut op.rules) {
+            if is_case(&&rule) && rule.head == *class {
+                let in_start = rule.state_name() == ast::START;
+                if !in_start || ast::Stmt::first_effect(&rule.body).is_some() {
+                    let message = format!(
+                        "to be waited out, `{class}` must have no effects and be in the state `New`"
+                    );
+                    return self.fail(class.span(), message);
+                }
+                let limit = waits.time_limit.as_ref();
+                op.rules
+                    .extend(limit.map(|(limit, _)| giving_up(&rule, limit)));
+                rule.kind = RuleKind::Pending;
+                rule.stale = false;
             }
-            rule.kind = RuleKind::Pending;
-            rule.stale = false;
+            op.rules.push(rule);
         }
+        op.params
+            .extend(waits.time_limit.clone().map(|(name, ty)| ast::Param {
+                name: Some(name),
+                passing: Passing::Moved,
+                ty,
+            }));
         op.name = name.clone();
         op.kind = waits.kind.clone();
         op.origin = Origin::Waits;
@@ -65,8 +78,7 @@ impl<'a> Lowerer<'a> {
     /// The places that the rules of `op` take from.
     pub(super) fn hand_overs(&self, op: OpId) -> Vec<HandOver> {
         let mut hand_overs: Vec<HandOver> = Vec::new();
-        let states = self.net.states.iter().filter(|state| state.op == op);
-        for rule in states.flat_map(|state| &state.rules) {
+        for rule in self.net.rules_of(op) {
             let mut taken = Vec::new();
             for outer in &rule.body {
                 let mut in_loop = false;

@@ -100,7 +100,7 @@ fn declaration(input: ParseStream) -> Result<MemberKind> {
     Ok(kind)
 }
 
-fn name_and_colon(input: ParseStream) -> Result<Ident> {
+pub fn name_and_colon(input: ParseStream) -> Result<Ident> {
     let name = name(input)?;
     input.parse::<Token![:]>()?;
     Ok(name)
@@ -134,6 +134,9 @@ pub fn ty(input: ParseStream) -> Result<Type> {
             parts if parts.len() < 2 => Err(Error::new(span, "a tuple has two or more parts")),
             parts => Ok(Type::Tuple(span, parts)),
         }
+    } else if input.peek2(Token![<]) && eat_word(input, "list") {
+        let [item] = colors(input)?;
+        Ok(Type::List(span, Box::new(item)))
     } else if input.peek(syn::Ident) {
         name(input).map(Type::Named)
     } else {
@@ -161,18 +164,46 @@ fn place(input: ParseStream) -> Result<Place> {
         return Ok(Place { name, kind });
     }
     let kind = if eat_word(input, "fifo") {
-        PlaceKind::Fifo
+        let [color] = colors(input)?;
+        PlaceKind::Fifo(color, initial_tokens(input)?)
     } else if eat_word(input, "bag") {
-        PlaceKind::Bag
+        let [color] = colors(input)?;
+        PlaceKind::Bag(color, initial_tokens(input)?)
+    } else if eat_word(input, "set") {
+        let [color] = colors(input)?;
+        PlaceKind::Set(color)
+    } else if eat_word(input, "map") {
+        let [key, value] = colors(input)?;
+        PlaceKind::Map(key, value)
     } else {
-        return Err(input.error("expected `fifo<Color>` or `bag<Color>`"));
+        let message = "expected `fifo<Color>`, `bag<Color>`, `set<Color>` or `map<Key, Color>`";
+        return Err(input.error(message));
     };
-    input.parse::<Token![<]>()?;
-    let color = ty(input)?;
-    input.parse::<Token![>]>()?;
-    let initial = eat::<Token![=]>(input).then(|| tokens(input)).transpose()?;
-    let kind = kind(color, initial.unwrap_or_default());
+    if matches!(kind, PlaceKind::Set(_) | PlaceKind::Map(..)) && input.peek(Token![=]) {
+        return Err(input.error("a `set` or a `map` starts empty"));
+    }
     Ok(Place { name, kind })
+}
+
+/// `<A>` or `<A, B>`
+fn colors<const N: usize>(input: ParseStream) -> Result<[Type; N]> {
+    let span = input.parse::<Token![<]>()?.span;
+    let colors = commas(input, ty)?;
+    input.parse::<Token![>]>()?;
+    let expected = if N == 1 {
+        "one color"
+    } else {
+        "the color of a key, and that of a value"
+    };
+    <[Type; N]>::try_from(colors).map_err(|_| Error::new(span, format!("expected {expected}")))
+}
+
+fn initial_tokens(input: ParseStream) -> Result<Vec<Expr>> {
+    if eat::<Token![=]>(input) {
+        tokens(input)
+    } else {
+        Ok(Vec::new())
+    }
 }
 
 fn tokens(input: ParseStream) -> Result<Vec<Expr>> {

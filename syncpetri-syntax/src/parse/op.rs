@@ -6,8 +6,8 @@ use syn::token::{Brace, Paren};
 use syn::{Error, Result, Token};
 use syncpetri_model::net::{Class, Passing};
 
-use super::expr::{Expr, expr};
-use super::member::{fields, range, ty};
+use super::expr::{Expr, binder, expr};
+use super::member::{fields, name_and_colon, range, ty};
 use super::stmt::statements;
 use super::{braces, commas, doc, eat, eat_word, expect_word, name, optional_list, parens};
 use crate::ast::{MemberKind, Op, OpKind, Origin, Param, Rule, RuleKind, State, Twin, Type, Waits};
@@ -78,12 +78,17 @@ fn derived(input: ParseStream, own_name: Ident, kind: OpKind) -> Result<MemberKi
     }
     expect_word(input, "waits")?;
     let class = name(input)?;
+    let mut time_limit = None;
+    if eat::<Token![for]>(input) {
+        time_limit = Some((name_and_colon(input)?, ty(input)?));
+    }
     input.parse::<Token![;]>()?;
     Ok(MemberKind::Waits(Waits {
         name: own_name,
         kind,
         base,
         class,
+        time_limit,
     }))
 }
 
@@ -121,8 +126,8 @@ fn starts_rule(input: ParseStream) -> bool {
     let is_marked = |word| eat_word(&ahead, word);
     ahead.peek2(Brace)
         || ahead.peek2(Paren) && ahead.peek3(Brace)
-        || ahead.peek2(syn::Ident)
-            && ["state", "may", "stale", "contended"]
+        || (ahead.peek2(syn::Ident) || ahead.peek2(Token![_]))
+            && ["state", "may", "stale", "contended", "after", "each"]
                 .into_iter()
                 .any(is_marked)
 }
@@ -156,8 +161,18 @@ fn rule(input: ParseStream, state: Option<&Ident>) -> Result<Rule> {
     let may = eat_word(input, "may");
     let contended = input.peek2(syn::Ident) && eat_word(input, "contended");
     let stale = stale_first || eat_word(input, "stale");
+    let is_timed = input.peek2(syn::Ident) && eat_word(input, "after");
+    let after = is_timed.then(|| name(input)).transpose()?;
+    if after.is_some() && !input.peek(syn::Ident) {
+        return Err(input.error("expected a parameter, then a case: `after ms Timeout { … }`"));
+    }
     let head = name(input)?;
     let kind = match head.to_string().as_str() {
+        "each" => {
+            let variable = binder(input)?;
+            input.parse::<Token![in]>()?;
+            RuleKind::Each(variable, name(input)?)
+        }
         "step" => RuleKind::Step,
         "auto" => RuleKind::Auto,
         "create" => RuleKind::Create,
@@ -170,6 +185,7 @@ fn rule(input: ParseStream, state: Option<&Ident>) -> Result<Rule> {
         may,
         stale,
         contended,
+        after,
         ..plain_rule(head, kind)
     };
     braces(input, |input| rule_body(input, rule))
@@ -190,7 +206,7 @@ pub fn done(op: &Ident, result: Option<Expr>) -> Rule {
     plain_rule(head, RuleKind::Case(result.into_iter().collect()))
 }
 
-fn plain_rule(head: Ident, kind: RuleKind) -> Rule {
+pub fn plain_rule(head: Ident, kind: RuleKind) -> Rule {
     Rule {
         head,
         kind,
@@ -198,6 +214,7 @@ fn plain_rule(head: Ident, kind: RuleKind) -> Rule {
         may: false,
         stale: false,
         contended: false,
+        after: None,
         otherwise: false,
         body: Vec::new(),
     }

@@ -5,7 +5,7 @@ use syn::token::Paren;
 use syn::{Error, Result, Token};
 use syncpetri_model::net::{BinaryOp, End, Pick};
 
-use super::expr::{binder, expr, operand};
+use super::expr::{ExprKind, binder, expr, operand};
 use super::{alternatives, braces, doc, eat, eat_word, name, next_word, optional_list};
 use crate::ast::{Arc, For, Goto, Stmt};
 use crate::errors::unknown;
@@ -140,6 +140,11 @@ fn assignment(input: ParseStream) -> Result<Stmt> {
         Error::new(start, message)
     };
     let target = operand(input).map_err(|_| not_a_statement())?;
+    if let ExprKind::Method(list, method, _) = &target.kind
+        && method == "push"
+    {
+        return Ok(Stmt::Assign((**list).clone(), None, target));
+    }
     let operator = if eat::<Token![+=]>(input) {
         Some(BinaryOp::Add)
     } else if eat::<Token![-=]>(input) {

@@ -29,6 +29,12 @@ crate::petri_net! {
             Got(m) { take Buf(m); }
             Disconnected { when Buf == 0 && Sender == 0; }
         }
+        /// The timeout is `ms` milliseconds.
+        blocking op recv_timeout(&mut Receiver, ms: 0..=20) {
+            Got(m) { take Buf(m); }
+            Disconnected { when Buf == 0 && Sender == 0; }
+            after ms Timeout { otherwise; }
+        }
 
         op len(&Sender) {
             Len(Buf) {}
@@ -58,6 +64,8 @@ crate::petri_net! {
             Full(m) { otherwise; }
         }
         blocking op send = try_send waits Full;
+        /// The timeout is `ms` milliseconds.
+        blocking op send_timeout = try_send waits Full for ms: 0..=20;
 
         /// `Receiver::is_full`.
         probe rx_is_full(&Receiver) = Buf >= CAP;
@@ -68,7 +76,7 @@ crate::petri_net! {
     /// method of that name on its first argument, less any prefix `rx_`.
     pub net rendezvous extends blocking_bounded<0> {
         /// The messages of the senders that wait.
-        place Offers: fifo<Msg>;
+        place Offers: bag<Msg>;
 
         op try_send(&Sender, m: Msg) {
             Sent { when Listening > 0; for w in first Listening { w.goto Served(m); } }
@@ -82,17 +90,39 @@ crate::petri_net! {
             state Offering: fifo { Disconnected(m) { when Receiver == 0; } }
             state Taken { Sent {} }
         }
+        /// The timeout is `ms` milliseconds.
+        blocking op send_timeout(&Sender, m: Msg, ms: 0..=20) {
+            Sent { when Listening > 0; for w in first Listening { w.goto Served(m); } }
+            Disconnected(m) { when Receiver == 0; }
+            step { otherwise; put Offers(m); goto Offering; }
+            state Offering: fifo {
+                Disconnected(m) { when Receiver == 0; }
+                after ms Timeout(m) { otherwise; take Offers(m); }
+            }
+            state Taken { Sent {} }
+        }
 
         op try_recv(&mut Receiver) {
-            Got(m) { take Offers(m); for w in first Offering { w.goto Taken; } }
+            Got(m) { take Offers(m); for w in first Offering { when w.m == m; w.goto Taken; } }
             Empty { when Offers == 0 && Sender > 0; }
             Disconnected { otherwise; }
         }
         blocking op recv(&mut Receiver) {
-            Got(m) { take Offers(m); for w in first Offering { w.goto Taken; } }
+            Got(m) { take Offers(m); for w in first Offering { when w.m == m; w.goto Taken; } }
             Disconnected { when Sender == 0; }
             step { otherwise; goto Listening; }
             state Listening: fifo { Disconnected { when Sender == 0; } }
+            state Served(m: Msg) { Got(m) {} }
+        }
+        /// The timeout is `ms` milliseconds.
+        blocking op recv_timeout(&mut Receiver, ms: 0..=20) {
+            Got(m) { take Offers(m); for w in first Offering { when w.m == m; w.goto Taken; } }
+            Disconnected { when Sender == 0; }
+            step { otherwise; goto Listening; }
+            state Listening: fifo {
+                Disconnected { when Sender == 0; }
+                after ms Timeout { otherwise; }
+            }
             state Served(m: Msg) { Got(m) {} }
         }
 

@@ -8,45 +8,39 @@ crate::petri_net! {
         color Key: 0..=KEYS - 1;
 
         handle Map = 1;
-        place Entries: bag<(Key, Msg)>;
-        /// The keys that a running `clear` has yet to remove.
-        place Doomed: bag<Key>;
+        place Entries: map<Key, Msg>;
 
         op insert(&Map, k: Key, m: Msg) {
-            Inserted { when !Entries.any(|e| e.0 == k); put Entries((k, m)); }
-            Replaced(old) { take Entries((k, old)); put Entries((k, m)); }
+            Inserted { when !Entries.has(k); put Entries((k, m)); }
+            Replaced(Entries[k]) { otherwise; put Entries((k, m)); }
         }
         /// Inserts only if the key is absent.
         op try_insert(&Map, k: Key, m: Msg) {
-            Inserted { when !Entries.any(|e| e.0 == k); put Entries((k, m)); }
+            Inserted { when !Entries.has(k); put Entries((k, m)); }
             Occupied(m) { otherwise; }
         }
         /// Replaces only if the key is present.
         op update(&Map, k: Key, m: Msg) {
-            Replaced(old) { take Entries((k, old)); put Entries((k, m)); }
+            Replaced(Entries[k]) { when Entries.has(k); put Entries((k, m)); }
             Absent { otherwise; }
         }
         op get_or_insert(&Map, k: Key, m: Msg) {
-            Got(m) { when !Entries.any(|e| e.0 == k); put Entries((k, m)); }
-            Got(old) { take Entries((k, old)); put Entries((k, old)); }
+            Got(m) { when !Entries.has(k); put Entries((k, m)); }
+            Got(Entries[k]) { otherwise; }
         }
         op get(&Map, k: Key) {
-            Found(m) { take Entries((k, m)); put Entries((k, m)); }
+            Found(Entries[k]) { when Entries.has(k); }
             Absent { otherwise; }
         }
-        op contains_key(&Map, k: Key) -> Entries.any(|e| e.0 == k) {}
+        op contains_key(&Map, k: Key) -> Entries.has(k) {}
         op remove(&Map, k: Key) {
             Removed(m) { take Entries((k, m)); }
             Absent { otherwise; }
         }
         /// It removes the keys one by one, in any order, and may remove those that come meanwhile.
         op clear(&Map) requires Entries <= 4 {
-            step { for e in Entries { put Doomed(e.0); } goto Sweeping; }
-            state Sweeping {
-                step { take Doomed(k); if Entries.any(|e| e.0 == k) { take Entries((k, _)); } }
-                may step { take Entries((k, _)); when !Doomed.any(|d| d == k); }
-                Done { when Doomed == 0; }
-            }
+            each e in Entries { if Entries.has(e.0) { take Entries((e.0, _)); } }
+            may step { take Entries(_); }
         }
 
         probe len(&Map) = Entries;

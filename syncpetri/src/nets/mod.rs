@@ -49,7 +49,7 @@ pub use self::mutex_net::{fair_mutex, mutex};
 pub use self::notify_net::notify;
 pub use self::once_net::once;
 pub use self::oneshot_net::oneshot;
-pub use self::pool_net::pool;
+pub use self::pool_net::{managed_pool, pool};
 pub use self::queue_net::queue;
 pub use self::rwlock_net::{fair_rwlock, rwlock};
 pub use self::semaphore_net::semaphore;

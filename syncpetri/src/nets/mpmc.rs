@@ -68,6 +68,8 @@ crate::petri_net! {
         }
         /// The async receive; `recv_async` in flume.
         async op recv = try_recv waits Empty;
+        /// It blocks, for `ms` milliseconds.
+        blocking op recv_timeout = try_recv waits Empty for ms: 0..=20;
         /// Takes every message that is in the channel, oldest first.
         op drain(&Receiver) -> all { take Buf(all) * Buf; }
 

@@ -48,6 +48,18 @@ crate::petri_net! {
             }
         }
         blocking op blocking_send = send;
+        /// The timeout is `ms` milliseconds.
+        queued send_timeout(&Sender, m: Msg, ms: 0..=20) for 1 {
+            step { when Open > 0; take Cap; goto Admitted; }
+            state Admitted { step { put Buf(m); goto Writing; } cancel { put Cap; } }
+            state Writing { Sent {} }
+            in Queue {
+                step { when Open > 0 && got == 1; goto Admitted; }
+                Closed(m) { when Open == 0; put Cap * got; }
+                after ms Timeout(m) { put Cap * got; }
+                cancel { put Cap * got; }
+            }
+        }
 
         reserve try_reserve(&Sender) -> Permit { while Open else Closed; from Cap else Full; }
         queued reserve(&Sender) for 1 {

@@ -1,4 +1,4 @@
-//! The pool that lends a bounded number of objects.
+//! Pools that lend a bounded number of objects.
 
 crate::petri_net! {
     /// A pool that lends at most `MAX` objects at a time, and promises no fairness. Its manager
@@ -54,6 +54,57 @@ crate::petri_net! {
             drop object;
             woken waiter;
             poll waiter => Got(object2);
+        }
+    }
+
+    /// A pool that lends at most `MAX` objects, which are messages, and promises no fairness. A `get`
+    /// that finds none idle calls the manager, which awaits [`Supply::make`](crate::Supply::make).
+    /// `Pool` is the pool together with that supply.
+    pub net managed_pool<const MAX: u32> {
+        color Msg: fresh + Clone;
+
+        handle Pool = 1;
+        handle Object(m: Msg) borrows Pool, max 4;
+        place Free = MAX;
+        place Idle: bag<Msg>;
+
+        /// The method of that name of the supply.
+        callback offer / refuse (&Pool) -> Msg { into Offers else Refusals; }
+
+        async op get(&Pool) {
+            step { goto Waiting; }
+            state Waiting { auto { take Free; goto Served; } }
+            state Served {
+                Got(Object(m)) { take Idle(m); }
+                step { otherwise; goto Making; }
+                // Another waiter may overtake it.
+                may auto { when Waiting > 0; put Free; goto Waiting; }
+                cancel { put Free; }
+            }
+            state Making {
+                step { take Refusals; goto Failing; }
+                Got(Object(m)) { otherwise; take Offers(m); }
+                cancel { put Free; }
+            }
+            state Failing { Failed { put Free; } cancel { put Free; } }
+        }
+        /// A clone of what the pool has lent.
+        op peek(object: &Object) -> object.m {}
+        op drop(object: Object) { put Idle(object.m); put Free; }
+        /// Takes the object out of the pool for good, which makes room for another.
+        op detach(object: Object) -> object.m { put Free; }
+
+        invariant none_lost: Free + Object + Served + Making + Failing == MAX;
+
+        scenario a_failure_leaves_room for managed_pool<1> {
+            let first = get(pool);
+            poll first => Pending;
+            refuse(pool);
+            woken first;
+            poll first => Failed;
+            offer(pool, m1);
+            get(pool).await => Got(object);
+            peek(object) => m1;
         }
     }
 }

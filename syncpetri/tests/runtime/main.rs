@@ -5,6 +5,7 @@
 
 mod accepting;
 mod borrows;
+mod callbacks;
 mod child;
 mod concretizations;
 mod crossing;
@@ -26,6 +27,7 @@ mod promises;
 mod reentrant_wakers;
 mod settings;
 mod suites;
+mod timeouts;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod two_races;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]

@@ -51,6 +51,7 @@ fn the_stock_nets_keep_their_handles_operations_and_classes() {
     let now = facts_of! {
         mpsc mpsc_cap1 unbounded oneshot semaphore notify watch broadcast
         mpmc queue blocking_bounded blocking_unbounded rendezvous
+        mutex fair_mutex rwlock fair_rwlock once barrier pool managed_pool map deque cancellation
     };
     let now = BTreeSet::from_iter(now.iter().map(String::as_str));
     let frozen = BTreeSet::from_iter(include_str!("stock_nets.txt").lines());

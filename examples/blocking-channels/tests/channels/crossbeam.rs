@@ -2,7 +2,7 @@
 
 #[syncpetri::scenarios(model = syncpetri::nets::blocking_unbounded)]
 mod crossbeam_unbounded {
-    use crossbeam_channel::TryRecvError;
+    use crossbeam_channel::{RecvTimeoutError, TryRecvError};
 
     type Sender = crossbeam_channel::Sender<Msg>;
     type Receiver = crossbeam_channel::Receiver<Msg>;
@@ -19,6 +19,13 @@ mod crossbeam_unbounded {
     }
     fn recv(rx: &Receiver) -> Recv {
         rx.recv().map_or(Recv::Disconnected, Recv::Got)
+    }
+    fn recv_timeout(rx: &Receiver, ms: usize) -> RecvTimeout {
+        match rx.recv_timeout(std::time::Duration::from_millis(ms as u64)) {
+            Ok(m) => RecvTimeout::Got(m),
+            Err(RecvTimeoutError::Timeout) => RecvTimeout::Timeout,
+            Err(RecvTimeoutError::Disconnected) => RecvTimeout::Disconnected,
+        }
     }
     fn try_recv(rx: &Receiver) -> TryRecv {
         match rx.try_recv() {
@@ -43,7 +50,7 @@ mod crossbeam_unbounded {
 
 #[syncpetri::scenarios(model = syncpetri::nets::blocking_bounded<{1, 2}>)]
 mod crossbeam_bounded {
-    use crossbeam_channel::{TryRecvError, TrySendError};
+    use crossbeam_channel::{RecvTimeoutError, SendTimeoutError, TryRecvError, TrySendError};
 
     type Sender = crossbeam_channel::Sender<Msg>;
     type Receiver = crossbeam_channel::Receiver<Msg>;
@@ -61,11 +68,25 @@ mod crossbeam_bounded {
     fn recv(rx: &Receiver) -> Recv {
         rx.recv().map_or(Recv::Disconnected, Recv::Got)
     }
+    fn recv_timeout(rx: &Receiver, ms: usize) -> RecvTimeout {
+        match rx.recv_timeout(std::time::Duration::from_millis(ms as u64)) {
+            Ok(m) => RecvTimeout::Got(m),
+            Err(RecvTimeoutError::Timeout) => RecvTimeout::Timeout,
+            Err(RecvTimeoutError::Disconnected) => RecvTimeout::Disconnected,
+        }
+    }
     fn try_recv(rx: &Receiver) -> TryRecv {
         match rx.try_recv() {
             Ok(m) => TryRecv::Got(m),
             Err(TryRecvError::Empty) => TryRecv::Empty,
             Err(TryRecvError::Disconnected) => TryRecv::Disconnected,
+        }
+    }
+    fn send_timeout(tx: &Sender, m: Msg, ms: usize) -> SendTimeout {
+        match tx.send_timeout(m, std::time::Duration::from_millis(ms as u64)) {
+            Ok(()) => SendTimeout::Sent,
+            Err(SendTimeoutError::Timeout(m)) => SendTimeout::Timeout(m),
+            Err(SendTimeoutError::Disconnected(m)) => SendTimeout::Disconnected(m),
         }
     }
     fn try_send(tx: &Sender, m: Msg) -> TrySend {
@@ -94,7 +115,7 @@ mod crossbeam_bounded {
 
 #[syncpetri::scenarios(model = syncpetri::nets::rendezvous)]
 mod crossbeam_rendezvous {
-    use crossbeam_channel::{TryRecvError, TrySendError};
+    use crossbeam_channel::{RecvTimeoutError, SendTimeoutError, TryRecvError, TrySendError};
 
     type Sender = crossbeam_channel::Sender<Msg>;
     type Receiver = crossbeam_channel::Receiver<Msg>;
@@ -112,11 +133,25 @@ mod crossbeam_rendezvous {
     fn recv(rx: &Receiver) -> Recv {
         rx.recv().map_or(Recv::Disconnected, Recv::Got)
     }
+    fn recv_timeout(rx: &Receiver, ms: usize) -> RecvTimeout {
+        match rx.recv_timeout(std::time::Duration::from_millis(ms as u64)) {
+            Ok(m) => RecvTimeout::Got(m),
+            Err(RecvTimeoutError::Timeout) => RecvTimeout::Timeout,
+            Err(RecvTimeoutError::Disconnected) => RecvTimeout::Disconnected,
+        }
+    }
     fn try_recv(rx: &Receiver) -> TryRecv {
         match rx.try_recv() {
             Ok(m) => TryRecv::Got(m),
             Err(TryRecvError::Empty) => TryRecv::Empty,
             Err(TryRecvError::Disconnected) => TryRecv::Disconnected,
+        }
+    }
+    fn send_timeout(tx: &Sender, m: Msg, ms: usize) -> SendTimeout {
+        match tx.send_timeout(m, std::time::Duration::from_millis(ms as u64)) {
+            Ok(()) => SendTimeout::Sent,
+            Err(SendTimeoutError::Timeout(m)) => SendTimeout::Timeout(m),
+            Err(SendTimeoutError::Disconnected(m)) => SendTimeout::Disconnected(m),
         }
     }
     fn try_send(tx: &Sender, m: Msg) -> TrySend {

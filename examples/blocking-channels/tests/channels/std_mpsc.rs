@@ -2,7 +2,7 @@
 
 #[syncpetri::scenarios(model = syncpetri::nets::blocking_unbounded)]
 mod std_unbounded {
-    use std::sync::mpsc::TryRecvError;
+    use std::sync::mpsc::{RecvTimeoutError, TryRecvError};
 
     type Sender = std::sync::mpsc::Sender<Msg>;
     type Receiver = std::sync::mpsc::Receiver<Msg>;
@@ -20,6 +20,13 @@ mod std_unbounded {
     fn recv(rx: &Receiver) -> Recv {
         rx.recv().map_or(Recv::Disconnected, Recv::Got)
     }
+    fn recv_timeout(rx: &Receiver, ms: usize) -> RecvTimeout {
+        match rx.recv_timeout(std::time::Duration::from_millis(ms as u64)) {
+            Ok(m) => RecvTimeout::Got(m),
+            Err(RecvTimeoutError::Timeout) => RecvTimeout::Timeout,
+            Err(RecvTimeoutError::Disconnected) => RecvTimeout::Disconnected,
+        }
+    }
     fn try_recv(rx: &Receiver) -> TryRecv {
         match rx.try_recv() {
             Ok(m) => TryRecv::Got(m),
@@ -31,7 +38,7 @@ mod std_unbounded {
 
 #[syncpetri::scenarios(model = syncpetri::nets::blocking_bounded<{1, 2}>)]
 mod std_bounded {
-    use std::sync::mpsc::{TryRecvError, TrySendError};
+    use std::sync::mpsc::{RecvTimeoutError, TryRecvError, TrySendError};
 
     type Sender = std::sync::mpsc::SyncSender<Msg>;
     type Receiver = std::sync::mpsc::Receiver<Msg>;
@@ -48,6 +55,13 @@ mod std_bounded {
     }
     fn recv(rx: &Receiver) -> Recv {
         rx.recv().map_or(Recv::Disconnected, Recv::Got)
+    }
+    fn recv_timeout(rx: &Receiver, ms: usize) -> RecvTimeout {
+        match rx.recv_timeout(std::time::Duration::from_millis(ms as u64)) {
+            Ok(m) => RecvTimeout::Got(m),
+            Err(RecvTimeoutError::Timeout) => RecvTimeout::Timeout,
+            Err(RecvTimeoutError::Disconnected) => RecvTimeout::Disconnected,
+        }
     }
     fn try_recv(rx: &Receiver) -> TryRecv {
         match rx.try_recv() {
@@ -67,7 +81,7 @@ mod std_bounded {
 
 #[syncpetri::scenarios(model = syncpetri::nets::rendezvous)]
 mod std_rendezvous {
-    use std::sync::mpsc::{TryRecvError, TrySendError};
+    use std::sync::mpsc::{RecvTimeoutError, TryRecvError, TrySendError};
 
     type Sender = std::sync::mpsc::SyncSender<Msg>;
     type Receiver = std::sync::mpsc::Receiver<Msg>;
@@ -84,6 +98,13 @@ mod std_rendezvous {
     }
     fn recv(rx: &Receiver) -> Recv {
         rx.recv().map_or(Recv::Disconnected, Recv::Got)
+    }
+    fn recv_timeout(rx: &Receiver, ms: usize) -> RecvTimeout {
+        match rx.recv_timeout(std::time::Duration::from_millis(ms as u64)) {
+            Ok(m) => RecvTimeout::Got(m),
+            Err(RecvTimeoutError::Timeout) => RecvTimeout::Timeout,
+            Err(RecvTimeoutError::Disconnected) => RecvTimeout::Disconnected,
+        }
     }
     fn try_recv(rx: &Receiver) -> TryRecv {
         match rx.try_recv() {

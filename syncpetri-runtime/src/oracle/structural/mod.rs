@@ -148,6 +148,8 @@ impl Checker<'_> {
             | Record::Provoked(..)
             | Record::Unwound(_)
             | Record::Heap(_)
+            | Record::Slept
+            | Record::Late(_)
             | Record::KeptWaker { .. }
             | Record::KeptMessage { .. }
             | Record::Unbalanced(_) => {}

@@ -2,7 +2,9 @@
 
 mod brute_force;
 mod channel;
+mod constructs;
 mod simulation;
+mod store;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

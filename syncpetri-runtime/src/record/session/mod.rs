@@ -7,6 +7,7 @@ mod blocking;
 mod callbacks;
 mod kept_messages;
 mod raw_waker;
+mod timing;
 mod waker;
 
 use std::sync::{Arc, Mutex, Weak};
@@ -19,6 +20,7 @@ use syncpetri_synthesis::shaping::Variant;
 use self::blocking::Status;
 pub(crate) use self::blocking::Wait;
 pub(crate) use self::raw_waker::OwnWaker;
+use self::timing::Timing;
 use self::waker::{CallWaker, WakeFlag};
 use crate::record::async_runtime::StartRuntime;
 use crate::record::fault::MemoryFault;
@@ -50,6 +52,8 @@ pub(crate) struct Session {
     frees_messages: Option<EventId>,
     /// Whether the size of the heap is recorded after each event outside the race.
     weighs_heap: bool,
+    /// Whether a call may give up.
+    is_timed: bool,
     state: Mutex<State>,
 }
 
@@ -72,6 +76,7 @@ struct State {
     breach: Option<Record>,
     chances: Chances,
     is_provoked: bool,
+    timing: Timing,
     /// The task that has no thread, and its first event, until it runs.
     guest: Option<(Mark, ThreadBody)>,
 }
@@ -102,6 +107,7 @@ impl Session {
         Self {
             frees_messages: (plan.checks).must_free_messages(plan.model.net(), &plan.scenario),
             weighs_heap: plan.checks.must_keep_memory_steady(&plan.scenario),
+            is_timed: plan.scenario.has_time_limit(plan.model.net()),
             plan,
             scheduler,
             messages: Messages::new(),
@@ -144,6 +150,9 @@ impl Session {
             self.arrive(task, mark, via)?;
         }
         self.scheduler.enter_stage(Stage::Event(mark));
+        if self.is_timed {
+            self.start_timer(mark);
+        }
         let mut state = self.state();
         state.record(Record::Begin(task, mark, via))?;
         phase.map_or(Some(()), |phase| state.record(Record::Enter(task, phase)))
@@ -171,7 +180,7 @@ impl Session {
     /// Records the end marker. With an `exit`, it leaves the library first.
     pub(crate) fn end(&self, task: Task, mark: Mark, exit: Option<Exit>) -> Option<()> {
         if exit.is_some() {
-            self.await_library_threads(task);
+            self.before_exit(task);
         }
         if task != Task::MAIN {
             self.publish();
@@ -191,8 +200,16 @@ impl Session {
 
     /// Records that `task` leaves the library, in an event that goes on.
     pub(crate) fn exit(&self, task: Task, exit: Exit) -> Option<()> {
-        self.await_library_threads(task);
+        self.before_exit(task);
         self.record(Record::Exit(task, exit))
+    }
+
+    fn before_exit(&self, task: Task) {
+        // Time that passes from here on is none of the call's.
+        if self.is_timed {
+            self.check_timers(task);
+        }
+        self.await_library_threads(task);
     }
 
     /// A call may have left a wake-up to a thread of the library's, which must get its chance before

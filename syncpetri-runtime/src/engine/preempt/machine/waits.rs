@@ -6,7 +6,7 @@ use syncpetri_hooks::engine::Timeout;
 use syncpetri_model::scenario::MAX_TASKS;
 
 use super::{Ending, Footprint, Machine, Point, SPIN, State, is_task};
-use crate::record::{Purpose, Thread};
+use crate::record::{Moment, Purpose, Thread};
 
 /// The time that passes when a thread yields and no other can run, or all have long been idle.
 const TICK: Duration = Duration::from_millis(1);
@@ -35,6 +35,7 @@ pub(super) struct Time {
     now: Duration,
     /// When a task last ran, and how many timeouts there have been since.
     lonely: (Duration, u32),
+    sleeps: u64,
 }
 
 /// How much longer tasks let the library's threads settle, since some never do.
@@ -53,6 +54,7 @@ impl Time {
         Self {
             now,
             lonely: (now, 0),
+            sleeps: 0,
         }
     }
 }
@@ -60,6 +62,13 @@ impl Time {
 impl Machine {
     pub(crate) fn now(&self) -> Duration {
         self.time.now
+    }
+
+    pub(crate) fn moment(&self) -> Moment {
+        Moment {
+            time: self.time.now,
+            sleeps: self.time.sleeps,
+        }
     }
 
     fn is_parked(&self, thread: Thread) -> bool {
@@ -181,6 +190,7 @@ impl Machine {
             }
             self.patience.rounds = self.patience.rounds.saturating_sub(1);
             self.time.lonely.1 += 1;
+            self.time.sleeps += 1;
             self.skip_to_deadline();
         }
         self.decide(Point::Blocking);

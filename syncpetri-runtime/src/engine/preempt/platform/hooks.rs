@@ -17,7 +17,7 @@ use crate::engine::preempt::Ending;
 use crate::engine::preempt::execution::Execution;
 use crate::engine::preempt::machine::{Cause, MAX_THREADS, Point, is_task};
 use crate::record::log::Crash;
-use crate::record::{Barrier, Purpose, Scheduler, Stage, Thread, ThreadBody, panics};
+use crate::record::{Barrier, Moment, Purpose, Scheduler, Stage, Thread, ThreadBody, panics};
 
 thread_local! {
     /// Null outside fibers.
@@ -201,6 +201,11 @@ impl Scheduler for OnMachine {
 
     fn settle(&self, purpose: Purpose) {
         for_runtime(|execution| execution.machine.settle(purpose));
+    }
+
+    fn now(&self) -> Moment {
+        let _unhooked = Unhooked::begin();
+        in_fiber(|context| context.with(|it| it.machine.moment())).unwrap_or_default()
     }
 
     fn heap_bytes(&self) -> usize {

@@ -1,0 +1,180 @@
+//! `cargo syncpetri draft`
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+
+use super::init::Init;
+use crate::cache::write_atomically;
+use crate::draft::{self, Brief, Drafting};
+use crate::exit::Exit;
+use crate::generation::{Summary, generate};
+use crate::library::{self, Docs};
+use crate::project::{CargoFlags, Package, Selection, discover};
+use crate::provider::Writer;
+use crate::settings::Settings;
+use crate::template::signature;
+use crate::ui;
+
+#[derive(Args)]
+pub struct Draft {
+    /// The type or the module to model, such as async_lock::Semaphore or crate::Queue
+    path: String,
+    /// The name of the suite, and of its file in tests/ [default: after the path]
+    #[arg(long, value_name = "NAME")]
+    suite: Option<String>,
+    #[command(flatten)]
+    cargo: CargoFlags,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+impl Draft {
+    pub fn run(self) -> Result<Exit> {
+        let package = Package::only(&self.cargo)?;
+        let after_path = || {
+            self.path
+                .replace("crate::", "")
+                .replace("::", "_")
+                .to_lowercase()
+                + "_suite"
+        };
+        let suite = self.suite.clone().unwrap_or_else(after_path);
+        ensure!(
+            signature::is_plain_name(&suite),
+            "`{suite}` cannot be the name of a module; choose another with `--suite`"
+        );
+        let settings = package.configured.resolve(&suite, &self.settings)?;
+        let file = package.root().join(format!("tests/{suite}.rs"));
+        let exchange = package.exchange(&settings, &suite);
+        let writer = Writer::new(&settings, &exchange)?;
+        let header = format!("//! Drafted from the docs of `{}`, by ", self.path);
+        let is_drafted = fs::read_to_string(&file).is_ok_and(|text| text.contains(&header));
+        ensure!(
+            !file.exists() || is_drafted && writer.llm.is_some(),
+            "{} exists; choose another name with `--suite`",
+            file.display()
+        );
+        let Some(mut llm) = writer.llm else {
+            return self.write_skeleton(package, &suite, &file);
+        };
+        if !is_drafted {
+            let crates = library::crates(&package)?;
+            let ours = crates.iter().find(|it| it.name == package.syncpetri_name());
+            let drafting = Drafting {
+                package: &package,
+                settings: &settings,
+                brief: Brief {
+                    subject: &self.path,
+                    library: &self.signatures(&package, Docs::Whole)?,
+                    notes: settings.notes.as_deref(),
+                    stock_nets: draft::stock_nets(
+                        &ours.context("cargo does not list syncpetri")?.root,
+                    )?,
+                },
+                suite: &suite,
+                file: &file,
+                header: format!("{header}{:?}.", writer.author),
+                exchange,
+            };
+            if !drafting.run(llm.as_mut())? {
+                let prompt = drafting
+                    .exchange
+                    .join(format!("{}.prompt.json", draft::NET));
+                ui::status(
+                    "Waiting",
+                    format_args!("for the reply to {}", ui::short(&prompt)),
+                );
+                ui::status(
+                    "Next",
+                    format_args!(
+                        "save it beside that as {}.reply.md, and run this again",
+                        draft::NET
+                    ),
+                );
+                return Ok(Exit::Waiting);
+            }
+        }
+        let selection = Selection {
+            cargo: self.flags(package),
+            test: vec![suite],
+            ..Selection::default()
+        };
+        self.write_adapter(&selection, settings, &file)
+    }
+
+    /// The API at the path, and at those of the setting `library`.
+    fn signatures(&self, package: &Package, docs: Docs) -> Result<Vec<library::Signature>> {
+        let mut signatures = Vec::new();
+        for path in self.paths() {
+            let found = library::read(package, &path, docs, false);
+            signatures.extend(found.with_context(|| format!("cannot read `{path}`"))?);
+        }
+        Ok(signatures)
+    }
+
+    fn paths(&self) -> Vec<String> {
+        let others = self.settings.library.iter().flatten();
+        [&self.path].into_iter().chain(others).cloned().collect()
+    }
+
+    /// The flags that choose `package`, whose lock this gives up.
+    fn flags(&self, package: Package) -> CargoFlags {
+        CargoFlags {
+            package: vec![package.name],
+            ..self.cargo.clone()
+        }
+    }
+
+    fn write_skeleton(&self, package: Package, suite: &str, file: &Path) -> Result<Exit> {
+        let signatures = self.signatures(&package, Docs::Summary)?;
+        let first = signatures
+            .first()
+            .with_context(|| format!("`{}` has no public item", self.path))?;
+        let subject = first.path.rsplit("::").next().unwrap_or_default();
+        let net = format!("{suite}_net");
+        let text = draft::skeleton(&net, subject, &signatures).replacen(
+            "syncpetri",
+            &package.syncpetri_name(),
+            1,
+        );
+        write_atomically(
+            file,
+            &format!("//! The net and the suite of `{}`.\n\n{text}", self.path),
+        )?;
+        let init = Init {
+            net,
+            suite: Some(suite.to_owned()),
+            cargo: self.flags(package),
+        };
+        init.run().inspect_err(|_| drop(fs::remove_file(file)))
+    }
+
+    fn write_adapter(
+        &self,
+        selection: &Selection,
+        mut settings: Settings,
+        file: &Path,
+    ) -> Result<Exit> {
+        let mut summary = Summary::default();
+        settings.library = Some(self.paths());
+        settings.count.get_or_insert(0);
+        let skipped = draft::skipped(&fs::read_to_string(file)?);
+        let ran = discover(selection)?.into_iter().try_for_each(|found| {
+            let is_known = |name: &&String| {
+                found
+                    .suites
+                    .iter()
+                    .all(|it| it.net().op_named(name).is_some())
+            };
+            settings
+                .skip
+                .get_or_insert_default()
+                .extend(skipped.iter().filter(is_known).cloned());
+            generate(found, &settings, false, &mut summary)
+        });
+        summary.conclude(ran, false)
+    }
+}

@@ -1,0 +1,55 @@
+//! Records what the oracle must know of time, in a scenario with a call that may give up.
+
+use std::time::Duration;
+
+use syncpetri_model::scenario::Task;
+
+use super::Session;
+use crate::record::log::{Mark, Record};
+
+#[derive(Default)]
+pub(super) struct Timing {
+    /// For each such call, the event that started it and the earliest time to give up.
+    deadlines: Vec<(Mark, Duration)>,
+    /// The clock's count of sleeps when it was last read.
+    sleeps: Option<u64>,
+}
+
+impl Session {
+    /// The event `mark` is about to begin.
+    pub(super) fn start_timer(&self, mark: Mark) {
+        let (net, scenario) = (self.plan.model.net(), &self.plan.scenario);
+        let Some(event) = mark.event(scenario) else {
+            return;
+        };
+        let (started_by, op, args) = scenario.call_of(event);
+        if let Some(patience) = net.ops[op].patience(args).filter(|_| started_by == event) {
+            let now = self.scheduler.now();
+            let timing = &mut self.state().timing;
+            timing.deadlines.push((mark, now.time + patience));
+            timing.sleeps.get_or_insert(now.sleeps);
+        }
+    }
+
+    /// `task` is about to leave the library.
+    pub(super) fn check_timers(&self, task: Task) {
+        let (now, scenario) = (self.scheduler.now(), &self.plan.scenario);
+        let mut state = self.state();
+        if state
+            .timing
+            .sleeps
+            .replace(now.sleeps)
+            .is_some_and(|before| before != now.sleeps)
+        {
+            state.record(Record::Slept);
+        }
+        let event = state.tasks[task.index()]
+            .current
+            .and_then(|it| it.event(scenario));
+        let call = event.map(|event| Mark::of(scenario.call_of(event).0));
+        let has_passed = |(mark, at): &(Mark, Duration)| Some(*mark) == call && *at <= now.time;
+        if state.timing.deadlines.iter().any(has_passed) {
+            state.record(Record::Late(task));
+        }
+    }
+}

@@ -9,6 +9,7 @@ mod files;
 mod hunt;
 mod members;
 mod parallel;
+mod platforms;
 mod runs;
 mod spread;
 mod workspace;
@@ -37,6 +38,8 @@ enum Task {
     Eval(eval::Options),
     /// Times the engines, the macros and a cold build.
     Bench(bench::Options),
+    /// Checks all crates for macOS and Windows, and follows the README and the tutorial, with the oldest Rust.
+    Platforms(platforms::Options),
 }
 
 fn main() -> ExitCode {
@@ -45,6 +48,7 @@ fn main() -> ExitCode {
         Task::Corpus(options) => corpus::main(&options),
         Task::Field(options) => field::main(&options),
         Task::Bench(options) => bench::main(&options).map(|()| ExitCode::SUCCESS),
+        Task::Platforms(options) => platforms::main(&options).map(|()| ExitCode::SUCCESS),
         Task::Eval(options) => eval::main(&options).map(|()| ExitCode::SUCCESS),
     };
     result.unwrap_or_else(|error| {

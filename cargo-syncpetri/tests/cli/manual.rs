@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
+use tempfile::TempDir;
+
 use crate::support::{Ended, Fixture, Run};
 
 const README: &str = include_str!("../../../README.md");
@@ -67,79 +69,82 @@ fn the_tutorial_finds_and_mends_both_bugs() {
     follow_by_path(TUTORIAL, "latch");
 }
 
-/// Runs a line of words in `folder`, with the programs in `bin` at hand.
-fn shell(line: &str, folder: &Path, bin: &Path) -> Command {
+/// Runs a line of words in `folder`, with the programs and the target folder of `home`.
+fn shell(line: &str, folder: &Path, home: &Path) -> Command {
     let mut words = line.split_whitespace();
     let mut command = Command::new(words.next().unwrap());
     let path = std::env::var_os("PATH").unwrap();
-    let path = std::iter::once(bin.to_owned()).chain(std::env::split_paths(&path));
+    let path = std::iter::once(home.join("bin")).chain(std::env::split_paths(&path));
     command.args(words).current_dir(folder);
     command.env("PATH", std::env::join_paths(path).unwrap());
+    command.env("CARGO_TARGET_DIR", home.join("target"));
     command
 }
 
-fn outside_the_checkout(home: &Path) -> Fixture {
-    shell("cargo new --lib pool", home, home).run().exits(0);
-    Fixture {
-        root: home.join("pool"),
+/// A folder outside the checkout, with a space and an accent in its path.
+fn home() -> TempDir {
+    TempDir::with_prefix("crème brûlée").unwrap()
+}
+
+/// Follows each page in a new crate, to which `depend` adds SyncPetri.
+fn follow_both(home: &Path, depend: impl Fn(&Fixture)) {
+    for (page, name) in [(README, "pool"), (TUTORIAL, "latch")] {
+        shell("cargo new --lib", home, home)
+            .arg(name)
+            .run()
+            .exits(0);
+        let fixture = Fixture {
+            root: home.join(name),
+        };
+        depend(&fixture);
+        follow(page, &fixture, |line| shell(line, &fixture.root, home));
     }
 }
 
 #[test]
 #[ignore = "builds everything afresh, from the last commit"]
-fn the_quick_start_works_from_a_git_url() {
-    let home = tempfile::tempdir().unwrap();
-    let fixture = outside_the_checkout(home.path());
-    let command = |line: &str| shell(line, &fixture.root, &home.path().join("bin"));
-    let url = format!("file://{}", Fixture::workspace().display());
-    command("cargo add --dev syncpetri --git")
-        .arg(&url)
-        .run()
-        .exits(0);
-    let mut install = command("cargo install --debug cargo-syncpetri --git");
-    install
-        .arg(&url)
-        .arg("--root")
-        .arg(home.path())
-        .run()
-        .exits(0);
-    follow(README, &fixture, command);
-    command("cargo syncpetri list")
-        .run()
-        .exits(0)
-        .says("pool_suite");
-    let tree = command("cargo tree --prefix none").run().exits(0);
+fn the_manual_works_from_a_git_url() {
+    let home = home();
+    let (home, url) = (
+        home.path(),
+        format!("file://{}", Fixture::workspace().display()),
+    );
+    let mut install = shell("cargo install --debug cargo-syncpetri --git", home, home);
+    install.arg(&url).arg("--root").arg(home).run().exits(0);
+    follow_both(home, |fixture| {
+        let mut add = shell("cargo add --dev syncpetri --git", &fixture.root, home);
+        add.arg(&url).run().exits(0);
+    });
+    let in_pool = |line| shell(line, &home.join("pool"), home).run().exits(0);
+    in_pool("cargo syncpetri list").says("pool_suite");
+    let tree = in_pool("cargo tree --prefix none");
     tree.says("syncpetri-runtime").omits("clap").omits("ureq");
 }
 
 #[test]
 #[ignore = "builds everything afresh"]
-fn the_quick_start_works_from_the_packages() {
-    let home = tempfile::tempdir().unwrap();
-    let (home, fixture) = (home.path(), outside_the_checkout(home.path()));
+fn the_manual_works_from_the_packages() {
+    let home = home();
+    let (home, version) = (home.path(), env!("CARGO_PKG_VERSION"));
+    // A lock file would need the crates to be published already.
     let mut package = shell(
-        "cargo package --workspace --no-verify --allow-dirty",
+        "cargo package --workspace --no-verify --allow-dirty --exclude-lockfile",
         Fixture::workspace(),
         home,
     );
-    package.arg("--target-dir").arg(home).run().exits(0);
-    let version = env!("CARGO_PKG_VERSION");
-    fixture.append(
-        "Cargo.toml",
-        &format!("[dev-dependencies]\nsyncpetri = '{version}'\n[patch.crates-io]\n"),
-    );
-    for archive in home.join("package").read_dir().unwrap().flatten() {
+    package.run().exits(0);
+    let mut tables = format!("syncpetri = '{version}'\n[patch.crates-io]\n");
+    for archive in home.join("target/package").read_dir().unwrap().flatten() {
         let file = archive.file_name().into_string().unwrap();
         if let Some(name) = file.strip_suffix(&format!("-{version}.crate")) {
             shell("tar xzf", home, home)
                 .arg(archive.path())
                 .run()
                 .exits(0);
-            fixture.append(
-                "Cargo.toml",
-                &format!("{name}.path = '../{name}-{version}'\n"),
-            );
+            tables += &format!("{name}.path = '../{name}-{version}'\n");
         }
     }
-    follow(README, &fixture, |line| shell(line, &fixture.root, home));
+    follow_both(home, |fixture| {
+        fixture.append("Cargo.toml", &format!("[dev-dependencies]\n{tables}"))
+    });
 }

@@ -75,3 +75,45 @@ fn plain_a_pool_that_has_shrunk_lends_no_more_than_its_size() {
         "two objects are out of a pool of one"
     );
 }
+
+struct Supplied(syncpetri::Supply<syncpetri::Message>);
+
+impl managed::Manager for Supplied {
+    type Type = syncpetri::Message;
+    type Error = syncpetri::Refused;
+
+    async fn create(&self) -> Result<Self::Type, Self::Error> {
+        self.0.make().await
+    }
+    async fn recycle(&self, _: &mut Self::Type, _: &Metrics) -> RecycleResult<Self::Error> {
+        Ok(())
+    }
+}
+
+#[syncpetri::scenarios(model = syncpetri::nets::managed_pool<{1, 2}>)]
+mod deadpool_manager {
+    use deadpool::managed;
+
+    type Pool = managed::Pool<super::Supplied>;
+    type Object<'a> = managed::Object<super::Supplied>;
+
+    fn new(max: usize) -> Pool {
+        let manager = super::Supplied(syncpetri::Supply::new());
+        Pool::builder(manager).max_size(max).build().unwrap()
+    }
+    fn offer(pool: &Pool, m: Msg) {
+        pool.manager().0.offer(m)
+    }
+    fn refuse(pool: &Pool) {
+        pool.manager().0.refuse()
+    }
+    fn get(pool: &Pool) -> impl Future<Output = Get<Object<'_>>> {
+        pool.get().outcome(|it| it.map_or(Get::Failed, Get::Got))
+    }
+    fn peek(object: &Object<'_>) -> Msg {
+        Msg::clone(object)
+    }
+    fn detach(object: Object<'_>) -> Msg {
+        Object::take(object)
+    }
+}

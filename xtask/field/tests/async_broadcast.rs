@@ -1,0 +1,104 @@
+//! async-broadcast's channel, without overflow or inactive receivers.
+
+syncpetri::petri_net! {
+    net backpressure<const CAP: usize> {
+        color Msg: fresh + Clone;
+        handle Sender as tx = 1;
+        handle Receiver(unread: usize) as rx = [Receiver(0)], max 3;
+        place Open = 1;
+        place Room = CAP;
+        place Buf: fifo<Msg>;
+
+        effect forget_what_all_have_read {
+            let read = Buf - Receiver.max(|r| r.unread);
+            take Buf(_) * read;
+            put Room * read;
+        }
+
+        clone clone(Sender);
+        clone rx_clone(Receiver);
+        op new_receiver(&Sender) -> Receiver(0) {}
+        op drop(Sender) { if Sender == 1 { Open = 0; } }
+        op drop(rx: Receiver) {
+            rx.unread = 0;
+            forget_what_all_have_read;
+            if Receiver == 1 { Open = 0; }
+        }
+        op close(&Sender) -> Open > 0 { Open = 0; }
+
+        op try_broadcast(&Sender, m: Msg) {
+            Sent { when Open > 0; take Room; put Buf(m); for r in Receiver { r.unread += 1; } }
+            Closed(m) { when Open == 0; }
+            Full(m) { otherwise; }
+        }
+        async op broadcast = try_broadcast waits Full;
+        op try_recv(rx: &mut Receiver) {
+            Got(Buf[Buf - rx.unread]) { when rx.unread > 0; rx.unread -= 1; forget_what_all_have_read; }
+            Empty { otherwise; when Open > 0; }
+            Closed { otherwise; }
+        }
+        async op recv(rx: &mut Receiver) {
+            Got(Buf[Buf - rx.unread]) { when rx.unread > 0; rx.unread -= 1; forget_what_all_have_read; }
+            Closed { otherwise; when Open == 0; }
+        }
+
+        probe len(&Sender) = Buf;
+        probe is_closed(&Sender) = Open == 0;
+        probe receiver_count(&Sender) = Receiver;
+    }
+}
+
+#[syncpetri::scenarios(model = backpressure<{1, 2}>)]
+mod async_broadcast_channel {
+    use async_broadcast::{TryRecvError, TrySendError};
+
+    type Sender = async_broadcast::Sender<Msg>;
+    type Receiver = async_broadcast::Receiver<Msg>;
+
+    fn new(cap: usize) -> (Sender, Receiver) {
+        async_broadcast::broadcast(cap)
+    }
+    fn clone(tx: &Sender) -> Sender {
+        tx.clone()
+    }
+    fn rx_clone(rx: &Receiver) -> Receiver {
+        rx.clone()
+    }
+    fn new_receiver(tx: &Sender) -> Receiver {
+        tx.new_receiver()
+    }
+    fn close(tx: &Sender) -> bool {
+        tx.close()
+    }
+    fn try_broadcast(tx: &Sender, m: Msg) -> TryBroadcast {
+        match tx.try_broadcast(m) {
+            Ok(_) => TryBroadcast::Sent,
+            Err(TrySendError::Full(m)) => TryBroadcast::Full(m),
+            Err(error) => TryBroadcast::Closed(error.into_inner()),
+        }
+    }
+    fn broadcast(tx: &Sender, m: Msg) -> impl Future<Output = Broadcast> {
+        tx.broadcast_direct(m)
+            .outcome(|sent| sent.map_or_else(|it| Broadcast::Closed(it.0), |_| Broadcast::Sent))
+    }
+    fn try_recv(rx: &mut Receiver) -> TryRecv {
+        match rx.try_recv() {
+            Ok(m) => TryRecv::Got(m),
+            Err(TryRecvError::Empty) => TryRecv::Empty,
+            Err(_) => TryRecv::Closed,
+        }
+    }
+    fn recv(rx: &mut Receiver) -> impl Future<Output = Recv> {
+        rx.recv_direct()
+            .outcome(|m| m.map_or(Recv::Closed, Recv::Got))
+    }
+    fn len(tx: &Sender) -> usize {
+        tx.len()
+    }
+    fn is_closed(tx: &Sender) -> bool {
+        tx.is_closed()
+    }
+    fn receiver_count(tx: &Sender) -> usize {
+        tx.receiver_count()
+    }
+}

@@ -1,0 +1,22 @@
+//! moka's cache with no bound, on the stock net of a map.
+
+#[syncpetri::scenarios(model = syncpetri::nets::map<2>)]
+mod moka_cache {
+    type Map = moka::sync::Cache<usize, Msg>;
+
+    fn new(_: usize) -> Map {
+        Map::builder().build()
+    }
+    fn get_or_insert(map: &Map, k: usize, m: Msg) -> Msg {
+        map.get_with(k, || m)
+    }
+    fn get(map: &Map, k: usize) -> Get {
+        map.get(&k).map_or(Get::Absent, Get::Found)
+    }
+    fn contains_key(map: &Map, k: usize) -> bool {
+        map.contains_key(&k)
+    }
+    fn remove(map: &Map, k: usize) -> Remove {
+        map.remove(&k).map_or(Remove::Absent, Remove::Removed)
+    }
+}

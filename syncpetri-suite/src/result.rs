@@ -74,6 +74,8 @@ pub struct FindingRecord {
     pub bug: Option<usize>,
     /// Whether this is the witness that is printed for its bug.
     pub is_printed: bool,
+    /// Whether it takes a waker or a message that turns on the library. If so, the scenario passes without.
+    pub is_hostile: bool,
     /// What the net allowed, and why.
     pub notes: Vec<String>,
     /// The execution that shows it.

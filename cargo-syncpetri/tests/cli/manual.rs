@@ -1,6 +1,6 @@
 //! Follows the README and the tutorial, block by block, in a new crate.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
@@ -70,13 +70,19 @@ fn the_tutorial_finds_and_mends_both_bugs() {
 }
 
 /// Runs a line of words in `folder`, with the programs and the target folder of `home`.
+/// `cargo xtask platforms` names another toolchain.
 fn shell(line: &str, folder: &Path, home: &Path) -> Command {
     let mut words = line.split_whitespace();
     let mut command = Command::new(words.next().unwrap());
     let path = std::env::var_os("PATH").unwrap();
-    let path = std::iter::once(home.join("bin")).chain(std::env::split_paths(&path));
+    let toolchain = std::env::var_os("MANUAL_TOOLCHAIN").map(PathBuf::from);
+    let own = toolchain.iter().map(PathBuf::as_path).chain([home]);
+    let path = own
+        .map(|it| it.join("bin"))
+        .chain(std::env::split_paths(&path));
     command.args(words).current_dir(folder);
     command.env("PATH", std::env::join_paths(path).unwrap());
+    command.env_remove("CARGO").env_remove("LD_LIBRARY_PATH");
     command.env("CARGO_TARGET_DIR", home.join("target"));
     command
 }

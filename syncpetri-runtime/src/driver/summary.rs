@@ -118,6 +118,7 @@ impl Driver {
             summary: finding.summary.clone(),
             bug,
             is_printed: own.is_some() || bug.is_none(),
+            is_hostile: finding.signature.is_hostile(),
             notes: finding.notes.clone(),
             timeline: finding.timeline.clone(),
             history: finding.history.clone(),

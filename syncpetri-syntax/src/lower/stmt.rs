@@ -141,6 +141,10 @@ impl Lowerer<'_> {
 
     fn assign(&mut self, to: &Written, op: Option<BinaryOp>, value: &Written) -> Checked<Stmt> {
         let (current, ty) = self.infer(to)?;
+        // `Place.push(x)` is told about `put`.
+        if matches!(&value.kind, ExprKind::Method(_, name, _) if name == "push") {
+            self.infer(value)?;
+        }
         let target = match (&to.kind, &current) {
             (ExprKind::Name(_), Expr::Count(Source::Place(place))) => {
                 let is_count = matches!(self.net.places[*place].kind, PlaceKind::Count(_));

@@ -21,6 +21,7 @@ pub struct Finding {
     /// The scenario, on one line.
     pub witness: String,
     pub events: usize,
+    pub is_hostile: bool,
     /// How many executions the test had run by then.
     pub found_after: usize,
     pub found_in: Duration,
@@ -37,6 +38,7 @@ impl Finding {
             summary: record.summary.clone(),
             witness: Vec::from_iter(record.witness.split_whitespace()).join(" "),
             events: record.events,
+            is_hostile: record.is_hostile,
             found_after: record.found_after,
             found_in: record.found_in,
         }

@@ -106,7 +106,8 @@ fn show(built: &Built) -> Result<ExitCode> {
     }
 }
 
-/// The findings whose witness, explored again, passes on `fixed`.
+/// The findings whose witness, explored again, passes on `fixed`. That may be too old to bear
+/// hostile wakers and messages, which counts only against a finding that takes them.
 pub fn passing_on(fixed: &Library, suite: &Suite, findings: Vec<Finding>) -> Result<Vec<Finding>> {
     let mut witnesses: Vec<_> = findings.iter().map(Finding::identity).collect();
     witnesses.sort_unstable();
@@ -125,7 +126,11 @@ pub fn passing_on(fixed: &Library, suite: &Suite, findings: Vec<Finding>) -> Res
         }
         let built = suite.build_with_replay(fixed, &replay)?;
         for (number, witness) in rest[..count].iter().enumerate() {
-            if Run::default().passes(&built, module, &format!("replay_w{number}"))? {
+            let left = Run::default().findings(&built, module, &format!("replay_w{number}"))?;
+            let is_tame = findings
+                .iter()
+                .any(|it| it.identity() == *witness && !it.is_hostile);
+            if left.iter().all(|it| it.is_hostile && is_tame) {
                 passing.push((witness.0.to_owned(), witness.1.to_owned()));
             }
         }

@@ -6,7 +6,7 @@ use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use syncpetri_suite::{READY_TEST, TestResult, Verdict, env};
+use syncpetri_suite::{FindingRecord, READY_TEST, TestResult, Verdict, env};
 use wait_timeout::ChildExt;
 
 use super::{Built, Finding};
@@ -98,8 +98,13 @@ impl Run {
         Ok((status.success(), bugs.into_values().collect()))
     }
 
-    /// Whether one scenario's test passes. It is an error if it reaches no verdict.
-    pub(super) fn passes(&self, built: &Built, module: &str, test: &str) -> Result<bool> {
+    /// The findings of one scenario's test. It is an error if it reaches no verdict.
+    pub(super) fn findings(
+        &self,
+        built: &Built,
+        module: &str,
+        test: &str,
+    ) -> Result<Vec<FindingRecord>> {
         let name = format!("{module}::{test}");
         let found = built
             .suite_tests()
@@ -107,9 +112,9 @@ impl Run {
             .find(|path| path.ends_with(&name));
         let ended = self.one(built, found.context("a replayed witness has no test")?)?;
         match (&ended.result, ended.trouble(&name)) {
-            (Some(result), _) if !result.findings.is_empty() => Ok(false),
+            (Some(result), _) if !result.findings.is_empty() => Ok(result.findings.clone()),
             (_, Some(trouble)) => bail!("cannot replay a witness: {trouble}"),
-            (_, None) => Ok(true),
+            (_, None) => Ok(Vec::new()),
         }
     }
 

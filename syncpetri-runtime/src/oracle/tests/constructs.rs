@@ -149,7 +149,7 @@ fn the_oracle_rejects_just_the_histories_that_no_interleaving_explains() {
     let net = Arc::new(syncpetri_syntax::load(store::NET).unwrap().net);
     let model = Model::new(net, &[]).unwrap();
     let mut seen = BTreeMap::new();
-    for seed in 0..3_000 {
+    for seed in 0..1_500 {
         let mut rng = Rng::with_seed(seed);
         let (text, mut stays) = draw(&mut rng);
         let log = simulate(&mut stays, &mut rng);

@@ -98,12 +98,17 @@ impl Run {
         if call.has_ended() {
             return Some(());
         }
-        self.session.end_call(call.started_by);
+        let started_by = call.started_by;
+        // Until the event has its turn the future still waits, and its wake-ups count.
+        let cancel = || {
+            self.session.end_call(started_by);
+            drop(call);
+        };
         self.single(
             Mark(event),
-            Via::Cancel(call.started_by),
+            Via::Cancel(started_by),
             Phase::Cancel,
-            || drop(call),
+            cancel,
             |()| Exit::Done,
         )
     }

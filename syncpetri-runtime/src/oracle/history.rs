@@ -131,14 +131,11 @@ pub(super) fn each_segment(oracle: Oracle<'_>, log: &[Record], mut visit: impl F
             Record::Crash(Some(task), Crash::Panic(message)) => {
                 builder.exit(*task, Ending::Panicked(message.clone()), length)
             }
-            Record::Slept if oracle.order == Order::RealTime => {
+            Record::Slept(task) if oracle.order == Order::RealTime => {
                 let exits = builder.exits;
-                builder.running().for_each(|it| it.slept_after = exits);
+                builder.running(*task).for_each(|it| it.slept_after = exits);
             }
-            Record::Late(task) => {
-                let own = builder.running().filter(|it| it.task == *task);
-                own.for_each(|it| it.is_late = true);
-            }
+            Record::Late(task) => builder.running(*task).for_each(|it| it.is_late = true),
             Record::Woken(call) => builder.woken.extend(call.event(scenario)),
             Record::Restless(call) => builder.open.restless = call.event(scenario),
             Record::Handshake { task, with, exits } => {
@@ -192,8 +189,11 @@ impl Builder {
         });
     }
 
-    fn running(&mut self) -> impl Iterator<Item = &mut Interval> {
-        self.open.intervals.iter_mut().filter(|it| it.end.is_none())
+    fn running(&mut self, task: Task) -> impl Iterator<Item = &mut Interval> {
+        self.open
+            .intervals
+            .iter_mut()
+            .filter(move |it| it.task == task && it.end.is_none())
     }
 
     fn exit(&mut self, task: Task, ending: Ending, length: usize) {

@@ -57,8 +57,8 @@ pub(crate) enum Record {
     Unwound(Task),
     /// The library's heap has this many bytes, or 0 if the engine cannot tell.
     Heap(usize),
-    /// Since a call last returned, time has passed while every thread was blocked.
-    Slept,
+    /// Since a call last returned, this task has waited to be woken while no thread could run.
+    Slept(Task),
     /// The task's call, which returns next, has reached its time limit.
     Late(Task),
     /// The race starts, with this many tasks.

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use std::thread::ThreadId;
 use std::time::{Duration, Instant};
 
-use syncpetri_model::scenario::Task;
+use syncpetri_model::scenario::{MAX_TASKS, Task};
 
 use super::log::Mark;
 
@@ -46,8 +46,9 @@ pub(crate) enum Purpose {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Moment {
     pub(crate) time: Duration,
-    /// How often it has moved on because every thread was blocked, if the engine can tell.
-    pub(crate) sleeps: u64,
+    /// For each task's thread, how often time has moved on while it waited to be woken and no
+    /// thread could run, if the engine can tell.
+    pub(crate) sleeps: [u64; MAX_TASKS],
 }
 
 /// Runs the threads of one execution. No method may unwind.
@@ -89,7 +90,10 @@ pub(crate) trait Scheduler: Send + Sync {
     fn now(&self) -> Moment {
         static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
         let time = ORIGIN.elapsed();
-        Moment { time, sleeps: 0 }
+        Moment {
+            time,
+            ..Moment::default()
+        }
     }
     /// How much of the heap the library holds.
     fn heap_bytes(&self) -> usize {

@@ -17,6 +17,8 @@ enum Lapse {
     Oversleeps,
     /// `try_take` does not wait for the lock.
     Shy,
+    /// No fault: a waiter looks once, sleeps until its limit, and gives up.
+    Naps,
 }
 
 #[derive(Default)]
@@ -35,6 +37,11 @@ impl Tickets {
             limit /= 2;
         } else if is_chosen(LAPSE, Lapse::WaitsForEver) {
             limit = Duration::MAX;
+        }
+        if is_chosen(LAPSE, Lapse::Naps) {
+            let got = self.try_take();
+            std::thread::sleep(if got { Duration::ZERO } else { limit });
+            return got;
         }
         let mut count = self.0.lock().unwrap();
         while *count == 0 {
@@ -122,6 +129,11 @@ fn exploration_finds_each_misuse_of_a_time_limit() {
             .says(words)
             .blames_only_the_library();
     }
+}
+
+#[test]
+fn a_plain_sleep_misses_no_wake_up() {
+    with(Lapse::Naps, "timed_desk::explore_1", "preempt").passes();
 }
 
 #[test]

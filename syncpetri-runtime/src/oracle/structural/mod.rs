@@ -148,7 +148,7 @@ impl Checker<'_> {
             | Record::Provoked(..)
             | Record::Unwound(_)
             | Record::Heap(_)
-            | Record::Slept
+            | Record::Slept(_)
             | Record::Late(_)
             | Record::KeptWaker { .. }
             | Record::KeptMessage { .. }

@@ -77,7 +77,8 @@ fn simulate(stays: &mut [Stay], rng: &mut Rng) -> Vec<Record> {
                 log.push(Record::Enter(stay.task, Phase::Invoke));
             }
         } else if let Stage::Over(answer) = &stay.stage {
-            log.extend((rng.u8(..3) == 0).then_some(Record::Slept));
+            let sleepers = (1..4).map(Task).filter(|_| rng.bool());
+            log.extend(sleepers.map(Record::Slept));
             log.extend(stay.is_late.then_some(Record::Late(stay.task)));
             stay.left = log.len();
             log.push(Record::Exit(
@@ -119,7 +120,7 @@ fn explains(stays: &[Stay], log: &[Record], store: &Store, stages: &[Stage]) -> 
             .filter(|(it, stage)| it.stage != **stage)
     };
     let can_lead = |(position, stay): (usize, &Stay)| {
-        let slept = (stay.entered..stay.left).rfind(|at| log[*at] == Record::Slept);
+        let slept = (stay.entered..stay.left).rfind(|at| log[*at] == Record::Slept(stay.task));
         let overlaps =
             |it: &Stay| it.task != stay.task && it.entered < stay.left && stay.entered < it.left;
         let is_allowed = |stage: &Stage| match stage {

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use syncpetri_model::scenario::Task;
+use syncpetri_model::scenario::{MAX_TASKS, Task};
 
 use super::Session;
+use crate::record::Thread;
 use crate::record::log::{Mark, Record};
 
 #[derive(Default)]
@@ -12,7 +13,7 @@ pub(super) struct Timing {
     /// For each such call, the event that started it and the earliest time to give up.
     deadlines: Vec<(Mark, Duration)>,
     /// The clock's count of sleeps when it was last read.
-    sleeps: Option<u64>,
+    sleeps: Option<[u64; MAX_TASKS]>,
 }
 
 impl Session {
@@ -35,13 +36,16 @@ impl Session {
     pub(super) fn check_timers(&self, task: Task) {
         let (now, scenario) = (self.scheduler.now(), &self.plan.scenario);
         let mut state = self.state();
-        if state
+        let before = state
             .timing
             .sleeps
             .replace(now.sleeps)
-            .is_some_and(|before| before != now.sleeps)
-        {
-            state.record(Record::Slept);
+            .unwrap_or(now.sleeps);
+        for sleeper in (0..=MAX_TASKS as u8).map(Task) {
+            let thread = Thread::of(sleeper).0;
+            if state.tasks[sleeper.index()].is_inside && before[thread] != now.sleeps[thread] {
+                state.record(Record::Slept(sleeper));
+            }
         }
         let event = state.tasks[task.index()]
             .current

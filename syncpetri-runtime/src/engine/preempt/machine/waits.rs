@@ -35,7 +35,7 @@ pub(super) struct Time {
     now: Duration,
     /// When a task last ran, and how many timeouts there have been since.
     lonely: (Duration, u32),
-    sleeps: u64,
+    sleeps: [u64; MAX_TASKS],
 }
 
 /// How much longer tasks let the library's threads settle, since some never do.
@@ -54,7 +54,7 @@ impl Time {
         Self {
             now,
             lonely: (now, 0),
-            sleeps: 0,
+            sleeps: [0; MAX_TASKS],
         }
     }
 }
@@ -190,10 +190,19 @@ impl Machine {
             }
             self.patience.rounds = self.patience.rounds.saturating_sub(1);
             self.time.lonely.1 += 1;
-            self.time.sleeps += 1;
+            self.count_sleeps();
             self.skip_to_deadline();
         }
         self.decide(Point::Blocking);
+    }
+
+    /// A thread in a plain `sleep` waits for nobody, so it cannot have missed a wake-up.
+    fn count_sleeps(&mut self) {
+        for waiter in &self.waiters {
+            if is_task(waiter.thread) && waiter.cause != Cause::Sleep {
+                self.time.sleeps[waiter.thread.0] += 1;
+            }
+        }
     }
 
     /// Whether the library's timers go on and on, and no task will ever run for it.

@@ -24,8 +24,10 @@ fn time(fault: Fault, capacity: usize, test: fn(Channel)) {
         #[cfg(not(feature = "on-loom"))]
         shuttle::check_dfs(test, None);
     };
-    // Both set a panic hook of their own when they first run.
-    check(Box::new(|| {}));
+    // The test must pass without the fault. This also lets the tool set its own panic hook first.
+    check(Box::new(move || {
+        test(seeded_channel::channel(capacity, Default::default()))
+    }));
     let start = Instant::now();
     std::panic::set_hook(Box::new(move |_| {
         println!("\nfound in: {}", start.elapsed().as_secs_f64());

@@ -3,8 +3,9 @@
 //! Their values are boxed, and their counters are not atomic, so that a missing ordering or an
 //! early free in the library is a memory fault.
 
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 
@@ -44,4 +45,34 @@ pub fn block_on<T>(future: impl Future<Output = T>) -> T {
             Poll::Pending => thread::park(),
         }
     }
+}
+
+/// A waker that notes its wake-up.
+#[derive(Default)]
+pub struct Flag(AtomicBool);
+
+impl Flag {
+    pub fn is_woken(&self) -> bool {
+        self.0.load(Ordering::Acquire)
+    }
+}
+
+impl Wake for Flag {
+    fn wake(self: Arc<Self>) {
+        self.0.store(true, Ordering::Release);
+    }
+}
+
+/// Polls once, with a new waker.
+pub fn poll<F: Future>(future: Pin<&mut F>) -> (Poll<F::Output>, Arc<Flag>) {
+    let flag = Arc::new(Flag::default());
+    let waker = Waker::from(Arc::clone(&flag));
+    (future.poll(&mut Context::from_waker(&waker)), flag)
+}
+
+/// The same, for a future that must stay pending.
+pub fn poll_pending(future: Pin<&mut impl Future>) -> Arc<Flag> {
+    let (polled, flag) = poll(future);
+    assert!(polled.is_pending(), "the future has ended");
+    flag
 }

@@ -62,6 +62,16 @@ mod deadpool_pool {
         "`resize` takes away no room for objects that have not been made";
         scenario lends_from_an_empty_pool for pool<1> { resize(pool, 0); get(pool).await; }
     }
+    syncpetri::accept! {
+        "`resize` adds room for an object that is still out";
+        scenario shrinks_and_grows for pool<1> {
+            let Got(object) = get(pool).await;
+            resize(pool, 0);
+            resize(pool, 2);
+            let Got(object2) = get(pool).await;
+            try_get(pool);
+        }
+    }
 }
 
 #[test]
@@ -70,6 +80,19 @@ fn plain_a_pool_that_has_shrunk_lends_no_more_than_its_size() {
     let pool = Pool::builder(Manager).max_size(2).build().unwrap();
     pool.resize(1);
     let _first = try_get(&pool).unwrap();
+    assert!(
+        try_get(&pool).is_err(),
+        "two objects are out of a pool of one"
+    );
+}
+
+#[test]
+#[ignore = "it fails, and shows a fault of deadpool's without SyncPetri"]
+fn plain_a_pool_that_has_grown_back_lends_no_more_than_its_size() {
+    let pool = Pool::builder(Manager).max_size(1).build().unwrap();
+    let _first = try_get(&pool).unwrap();
+    pool.resize(0);
+    pool.resize(1);
     assert!(
         try_get(&pool).is_err(),
         "two objects are out of a pool of one"

@@ -14,7 +14,10 @@ syncpetri::petri_net! {
         op drop(Sender) { if Sender == 1 { Open = 0; } }
         close close(&mut Receiver) { Open }
         close close_channel(&mut Sender) { Open }
-        op drop(Receiver) { Open = 0; }
+        op drop(Receiver) {
+            step { Open = 0; goto Draining; }
+            state Draining { Done {} }
+        }
 
         // A message has its slot before it can be received, and until it has been.
         op try_send(tx: &mut Sender, m: Msg) {
@@ -36,7 +39,9 @@ syncpetri::petri_net! {
             }
             may Ready { when Open > 0; tx.in_own_slot = false; }
             contended Ready { tx.in_own_slot = false; }
-            Closed { when Open == 0; }
+            Closed { when Open == 0 && (Receiver == 0 || Buf + Arriving + Leaving == 0); }
+            // The docs promise an error only once the receiver has been dropped.
+            may Closed { when Open == 0; }
         }
         op try_recv(&mut Receiver) {
             step { take Buf(m); goto Leaving(m); }

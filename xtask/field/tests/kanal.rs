@@ -1,6 +1,9 @@
 //! kanal's channel, on the stock net. It drops a message that it refuses, so the adapter sends a clone.
 //! `close` is left out, as it discards the messages that the net keeps.
 
+use std::pin::pin;
+use std::time::Duration;
+
 #[syncpetri::scenarios(model = syncpetri::nets::blocking_bounded<{1, 2}>)]
 mod kanal_blocking {
     use std::time::Duration;
@@ -55,6 +58,11 @@ mod kanal_blocking {
     fn rx_len(rx: &Receiver) -> usize {
         rx.len()
     }
+
+    syncpetri::accept! {
+        "a message whose send times out is leaked";
+        scenario times_out for blocking_bounded<1> { send_timeout(tx, m1, 0); send_timeout(tx, m2, 0); }
+    }
 }
 
 #[syncpetri::scenarios(model = syncpetri::nets::mpmc<{1, 2}>)]
@@ -98,4 +106,58 @@ mod kanal_async {
     fn receiver_count(tx: &Sender) -> usize {
         tx.receiver_count() as usize
     }
+
+    syncpetri::accept! {
+        "the docs allow a cancelled `recv` to lose its message";
+        scenario cancelled for mpmc<1> { let f = recv(rx); poll f; send(tx, m1).await; drop f; len(tx); }
+    }
+    syncpetri::accept! {
+        "a `send` keeps its first waker";
+        scenario send_moves for mpmc<1> {
+            send(tx, m1).await; let f = send(tx, m2); poll f; poll f with new_waker; recv(rx).await;
+        }
+    }
+    syncpetri::accept! {
+        "a `recv` replaces its waker outside the lock";
+        scenario recv_moves for mpmc<1> {
+            let f = recv(rx); poll f; par { { poll f with new_waker; } { send(tx, m1).await; } }
+        }
+        scenario recv_moves_at_the_end for mpmc<1> {
+            let f = recv(rx); poll f; par { { poll f with new_waker; } { drop tx; } }
+        }
+    }
+}
+
+#[test]
+#[ignore = "it fails, and shows a fault of kanal's without SyncPetri"]
+fn plain_a_send_that_times_out_drops_its_message() {
+    let (tx, _rx) = kanal::bounded(0);
+    let message = std::sync::Arc::new(());
+    tx.send_timeout(message.clone(), Duration::ZERO)
+        .unwrap_err();
+    assert_eq!(std::sync::Arc::strong_count(&message), 1);
+}
+
+#[test]
+#[ignore = "it fails, and shows a fault of kanal's without SyncPetri"]
+fn plain_a_send_wakes_its_latest_waker() {
+    let (tx, rx) = kanal::bounded_async(0);
+    let mut send = pin!(tx.send(1));
+    field::poll_pending(send.as_mut());
+    let latest = field::poll_pending(send.as_mut());
+    assert_eq!(rx.try_recv(), Ok(Some(1)));
+    assert!(latest.is_woken());
+}
+
+/// `poll` drops the channel's guard at the end of its `if` condition, and then writes the waker.
+#[syncpetri::test]
+#[ignore = "it fails, and shows a data race in kanal"]
+fn plain_a_recv_changes_its_waker_safely() {
+    let (tx, rx) = kanal::bounded_async(1);
+    let mut recv = pin!(rx.recv());
+    field::poll_pending(recv.as_mut());
+    field::race(
+        || drop(field::poll(recv.as_mut())),
+        || tx.try_send(1).unwrap(),
+    );
 }

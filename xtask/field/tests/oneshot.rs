@@ -81,4 +81,27 @@ mod oneshot_channel {
     fn has_message(rx: &Receiver) -> bool {
         rx.has_message()
     }
+
+    syncpetri::accept! {
+        "a polled receiver that is dropped frees the channel while the sender takes its waker";
+        scenario dropped_during_send {
+            let awaiter = into_future(rx); let f = wait(awaiter); poll f; drop f;
+            par { { drop awaiter; } { send(tx, m1); } }
+        }
+        scenario dropped_during_drop {
+            let awaiter = into_future(rx); let f = wait(awaiter); poll f; drop f;
+            par { { drop tx; } { drop awaiter; } }
+        }
+    }
+}
+
+/// The drop swaps `DISCONNECTED` in for `UNPARKING`, and then waits for the sender to store a final
+/// state. It takes its own for that, and frees the channel.
+#[syncpetri::test]
+#[ignore = "it fails, and shows a use after free in oneshot"]
+fn plain_a_polled_receiver_can_be_dropped_during_a_send() {
+    let (tx, rx) = oneshot::channel();
+    let mut rx = rx.into_future();
+    field::poll_pending(std::pin::Pin::new(&mut rx));
+    field::race(move || drop(rx), move || drop(tx.send(1)));
 }

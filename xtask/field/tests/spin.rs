@@ -27,7 +27,18 @@ mod spin_mutex {
     }
 }
 
-#[syncpetri::scenarios(model = syncpetri::nets::rwlock)]
+syncpetri::petri_net! {
+    net rwlock extends syncpetri::nets::rwlock {
+        // The docs let no new reader in beside an upgradable guard.
+        op try_read(&Lock) {
+            Locked(ReadGuard) { when Upgrader > 0; take Free; }
+            WouldBlock { otherwise; }
+            contended WouldBlock {}
+        }
+    }
+}
+
+#[syncpetri::scenarios(model = rwlock)]
 mod spin_rwlock {
     type Lock = spin::RwLock<Msg>;
     type ReadGuard<'a> = spin::RwLockReadGuard<'a, Msg>;
@@ -79,6 +90,25 @@ mod spin_rwlock {
     fn upgradable_downgrade(guard: UpgradableGuard<'_>) -> ReadGuard<'_> {
         UpgradableGuard::downgrade(guard)
     }
+
+    syncpetri::accept! {
+        "`downgrade_to_upgradeable` asserts that no upgradable read has failed";
+        scenario after_a_refusal {
+            let Locked(writer) = try_write(lock);
+            try_upgradable_read(lock);
+            let upgradable = downgrade_to_upgradable(writer);
+        }
+    }
+    syncpetri::accept! {
+        "`downgrade_to_upgradeable` erases the count of a reader that is backing out";
+        scenario beside_a_reader {
+            let writer = blocking_write(lock);
+            par {
+                { let reader = blocking_read(lock); }
+                { let upgradable = downgrade_to_upgradable(writer); drop upgradable; }
+            }
+        }
+    }
 }
 
 #[syncpetri::scenarios(model = syncpetri::nets::once)]
@@ -105,4 +135,29 @@ mod spin_once {
     fn is_initialized(cell: &Cell) -> bool {
         cell.is_completed()
     }
+}
+
+#[test]
+#[ignore = "it fails, and shows a fault of spin's without SyncPetri"]
+fn plain_a_writer_downgrades_after_a_refused_upgradable_read() {
+    let lock = spin::RwLock::new(());
+    let writer = lock.write();
+    assert!(lock.try_upgradeable_read().is_none());
+    drop(writer.downgrade_to_upgradeable());
+}
+
+#[test]
+#[ignore = "it fails, and shows a fault of spin's without SyncPetri"]
+fn plain_a_lock_is_free_after_a_downgrade_beside_a_reader() {
+    const ROUNDS: usize = 20_000_000;
+    let lock = spin::RwLock::new(());
+    let downgrade = |_| drop(lock.try_write().map(|it| it.downgrade_to_upgradeable()));
+    field::race(
+        || (0..ROUNDS).for_each(downgrade),
+        || (0..ROUNDS).for_each(|_| drop(lock.try_read())),
+    );
+    assert!(
+        lock.try_write().is_some(),
+        "the lock is stuck, with no guard"
+    );
 }

@@ -1,6 +1,42 @@
-//! thingbuf's queue and channel, on the stock nets. Its slots need a default, so they hold an `Option`.
+//! thingbuf's queue and channel. Its slots need a default, so they hold an `Option`.
 
-#[syncpetri::scenarios(model = syncpetri::nets::queue<{1, 2, 3}>)]
+syncpetri::petri_net! {
+    // A slot that is being written or read is neither free nor full.
+    net ring<const CAP: usize> extends syncpetri::nets::queue<CAP> {
+        op push(&Queue, m: Msg) {
+            Pushed { when Buf < CAP; put Buf(m); }
+            Full(m) { otherwise; }
+            contended Full(m) {}
+        }
+        op pop(&Queue) { Got(m) { take Buf(m); } Empty { otherwise; } contended Empty {} }
+    }
+
+    net channel<const CAP: usize> {
+        color Msg: fresh;
+        handle Sender as tx = 1;
+        handle Receiver as rx = 1;
+        place Room = CAP;
+        place Buf: fifo<Msg>;
+
+        clone clone(Sender);
+        op try_send(&Sender, m: Msg) {
+            Sent { when Receiver > 0; take Room; put Buf(m); }
+            Closed(m) { when Receiver == 0; }
+            Full(m) { otherwise; }
+            contended Full(m) {}
+        }
+        async op send = try_send waits Full;
+        op try_recv(&mut Receiver) {
+            Got(m) { take Buf(m); put Room; }
+            Empty { when Buf == 0 && Sender > 0; }
+            Closed { otherwise; }
+            contended Empty {}
+        }
+        async op recv = try_recv waits Empty;
+    }
+}
+
+#[syncpetri::scenarios(model = ring<{1, 2, 3}>)]
 mod thingbuf_queue {
     type Queue = thingbuf::ThingBuf<Option<Msg>>;
 
@@ -21,7 +57,7 @@ mod thingbuf_queue {
     }
 }
 
-#[syncpetri::scenarios(model = syncpetri::nets::mpmc<{1, 2}>)]
+#[syncpetri::scenarios(model = channel<{1, 2}>)]
 mod thingbuf_channel {
     use thingbuf::mpsc::{self, errors};
 
@@ -53,7 +89,32 @@ mod thingbuf_channel {
             Err(_) => TryRecv::Closed,
         }
     }
-    fn len(tx: &Sender) -> usize {
-        tx.len()
+    fn recv(rx: &mut Receiver) -> impl Future<Output = Recv> {
+        rx.recv()
+            .outcome(|m| m.map_or(Recv::Closed, |m| Recv::Got(m.unwrap())))
     }
+}
+
+#[test]
+#[ignore = "it fails, and shows a fault of thingbuf's without SyncPetri"]
+fn plain_a_slot_that_has_been_read_is_free() {
+    let queue = thingbuf::ThingBuf::new(2);
+    (1..=2).for_each(|it| queue.push(it).unwrap());
+    let reading = queue.pop_ref();
+    assert!(queue.push(3).is_err());
+    drop(reading);
+    assert_eq!((queue.len(), queue.push(4).is_ok()), (1, true));
+}
+
+#[test]
+#[ignore = "it fails, and shows a fault of thingbuf's without SyncPetri"]
+fn plain_a_cancelled_send_passes_its_wake_up_on() {
+    let (tx, rx) = thingbuf::mpsc::channel(1);
+    tx.try_send(1).unwrap();
+    let mut sends = [2, 3].map(|it| Box::pin(tx.send(it)));
+    let [_, second] = sends.each_mut().map(|it| field::poll_pending(it.as_mut()));
+    rx.try_recv().unwrap();
+    let [first, _waiting] = sends;
+    drop(first);
+    assert!(second.is_woken(), "it sleeps beside a free slot");
 }

@@ -34,6 +34,7 @@ fn try_expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> 
         Some(number) => quote!(::core::option::Option::Some(#number)),
         None => quote!(::core::option::Option::None),
     });
+    let canary = crate::canary::closure();
     let variables = [env::CACHE, env::REPLAY];
     Ok(quote! {
         #[::core::prelude::v1::test]
@@ -45,10 +46,7 @@ fn try_expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> 
                 body: || ::syncpetri::__private::Function::expect_success(#name()),
                 preemptions: #preemptions,
                 budget: #budget,
-                canary: || {
-                    let flag = ::core::sync::atomic::AtomicBool::new(false);
-                    ::core::hint::black_box(&flag).store(true, ::core::sync::atomic::Ordering::SeqCst);
-                },
+                canary: #canary,
                 package: ::syncpetri::__private::Package {
                     name: ::core::env!("CARGO_PKG_NAME"),
                     folder: ::core::env!("CARGO_MANIFEST_DIR"),

@@ -1,5 +1,6 @@
 //! The macros of [SyncPetri](https://docs.rs/syncpetri). Use them through that crate.
 
+mod canary;
 mod crate_name;
 mod function;
 mod net;
@@ -12,6 +13,25 @@ use proc_macro::TokenStream;
 /// Each `net` becomes a module with a type for each color and an outcome enum for each operation.
 /// A mistake in a net, or in one of its scenarios, is a compile error. The manual's page on the net
 /// language has the whole grammar.
+///
+/// ```
+/// syncpetri::petri_net! {
+///     net slots<const SLOTS: usize> {
+///         handle Pool = 1;
+///         place Free = SLOTS;
+///         op try_take(&Pool) { Taken { take Free; } Full { otherwise; } }
+///     }
+/// }
+///
+/// fn try_take(free: &mut usize) -> slots::TryTake {
+///     let Some(rest) = free.checked_sub(1) else { return slots::TryTake::Full };
+///     *free = rest;
+///     slots::TryTake::Taken
+/// }
+/// # fn main() {
+/// assert!(matches!(try_take(&mut 0), slots::TryTake::Full));
+/// # }
+/// ```
 #[proc_macro]
 pub fn petri_net(input: TokenStream) -> TokenStream {
     crate_name::apply(net::expand(input.into())).into()
@@ -36,6 +56,23 @@ pub fn petri_net(input: TokenStream) -> TokenStream {
 /// The module may hold an adapter: `fn new`, a type for each handle, and a function for each
 /// operation. It gets a test for each cached or written scenario, tests that explore if it has an
 /// adapter, and a static `SUITE`.
+///
+/// ```test_harness
+/// #[syncpetri::scenarios(model = syncpetri::nets::once, budget = 100, engines = [steps])]
+/// mod once_lock {
+///     type Cell = std::sync::OnceLock<Msg>;
+///
+///     fn new() -> Cell {
+///         Cell::new()
+///     }
+///     fn set(cell: &Cell, m: Msg) -> Set {
+///         cell.set(m).map_or_else(Set::Taken, |()| Set::Stored)
+///     }
+///     fn get(cell: &Cell) -> Get {
+///         cell.get().cloned().map_or(Get::Empty, Get::Got)
+///     }
+/// }
+/// ```
 #[proc_macro_attribute]
 pub fn scenarios(arguments: TokenStream, module: TokenStream) -> TokenStream {
     crate_name::apply(suite::request_net(arguments.into(), module.into())).into()
@@ -51,6 +88,19 @@ pub fn scenarios(arguments: TokenStream, module: TokenStream) -> TokenStream {
 /// |---|---|
 /// | `preemptions = 3` | how many preemptions and stale reads to try in every combination, if not 2 |
 /// | `budget = 5000` | the most schedules within that bound, if not 20,000 |
+///
+/// ```test_harness
+/// #[syncpetri::test]
+/// fn no_update_is_lost() {
+///     let count = std::sync::Mutex::new(0);
+///     let bump = || *count.lock().unwrap() += 1;
+///     std::thread::scope(|scope| {
+///         scope.spawn(bump);
+///         bump();
+///     });
+///     assert_eq!(count.into_inner().unwrap(), 2);
+/// }
+/// ```
 #[proc_macro_attribute]
 pub fn test(arguments: TokenStream, function: TokenStream) -> TokenStream {
     crate_name::apply(function::expand(arguments.into(), function.into())).into()

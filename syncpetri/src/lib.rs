@@ -55,6 +55,7 @@ macro_rules! cached {
 /// Inside a [`#[scenarios]`](macro@scenarios) module, adds a test that runs one scenario through the adapter.
 ///
 /// It takes the scenario as a failure report prints it: `scenario! { scenario name { … } }`.
+/// [`Suite`] has an example.
 #[macro_export]
 macro_rules! scenario {
     ($($scenario:tt)*) => {
@@ -72,6 +73,7 @@ macro_rules! scenario {
 ///
 /// One reason may be followed by several scenarios. Attributes on the macro go to their tests:
 /// `#[cfg_attr(not(loom), ignore)]` suits a fault that only a build on loom can show.
+/// [`Suite`] has an example.
 #[macro_export]
 macro_rules! accept {
     ($($finding:tt)*) => {

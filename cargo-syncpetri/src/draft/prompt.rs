@@ -20,6 +20,7 @@ const RULES: &[&str] = &[
     "Put a doc comment on each rule, probe, invariant and use of a schema that you write, and on each operation that has no named rules. It quotes the words of the library's docs that it rests on, exactly and in double quotes: /// \"Returns None if the queue is empty\". Where the docs do not say, begin it with `Guess:` and give your reason.",
     "Name each operation after its method, and each handle after its type. Where that does not tell how to call it, say so in the operation's doc comment: an adapter will be written from this net and the signatures alone.",
     "Cover the methods that tasks can call at the same time. Leave out formatting, conversions, and methods that need `unsafe`.",
+    "An operation is one call of the library. Its adapter cannot loop, catch a panic, forget a value, start a thread or use another crate, so model nothing that would take those.",
     "Write no `schema`.",
 ];
 

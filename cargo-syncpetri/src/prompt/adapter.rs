@@ -13,7 +13,7 @@ const RULES: &[&str] = &[
     "Write `use` lines, the aliases in `handles`, `constructor`, and every function in `steps`, with exactly those signatures. Write nothing else.",
     "The file is included in a module that already has the net's colors, every `outcome` enum, and the method `.outcome` on futures. Do not declare or import these.",
     "An import hides an outcome enum of the same name, and an outcome enum may hide a name of the prelude, such as `Clone` or `Send`. Import modules and error types, and reach the library's other types through their module.",
-    "A step with an `outcome` maps each result of the call to the variant that means the same. Every variant must occur, written in full, as in `TryPop::Empty`. A step without one returns the call's bare results.",
+    "A step with an `outcome` maps each result of the call to the variant that means the same. Every variant must occur, written in full, as in `TryPop::Empty`, but for one that needs an operation which has no step here. A step without one returns the call's bare results.",
     "An operation is usually named after the library's method; its `doc` says so if it is not. A prefix such as `rx_` or `weak_` names the handle whose method it is.",
     "An async step is a plain `fn` that makes the call at once and returns the library's own future, mapped with `.outcome(|result| …)` if need be. Never write `async fn`. Use an `async move` block only where the call must borrow a local variable, such as a buffer.",
     "The step of a `blocking op` is a plain `fn` that calls the library's blocking method.",

@@ -12,6 +12,8 @@ mod tests;
 
 use anyhow::Result;
 use cargo_metadata::Edition;
+use syncpetri_model::net::Net;
+use syncpetri_syntax::analysis::never_enabled;
 use syncpetri_syntax::suite::{Instances, parse_items};
 
 use crate::cache::Goal;
@@ -46,6 +48,7 @@ pub fn vet(
             )]);
         }
     };
+    let instances = &without_skipped(instances, settings);
     let mut errors = banned::check(&instances.net, &items);
     errors.extend(match goal {
         Goal::Adapter => adapter::check(&instances.net, &items, settings, edition),
@@ -54,4 +57,23 @@ pub fn vet(
     let mut seen = std::collections::BTreeSet::new();
     errors.retain(|error| seen.insert(error.clone()));
     Ok(errors)
+}
+
+/// Makes optional each case that only a skipped operation could enable, such as `Closed` with no `close`.
+fn without_skipped(instances: &Instances, settings: &Settings) -> Instances {
+    let mut net = Net::clone(&instances.net);
+    for state in &mut net.states {
+        if settings.skips(&net.ops[state.op].name) {
+            state.rules.clear();
+        }
+    }
+    let dead = never_enabled(&net);
+    let mut net = Net::clone(&instances.net);
+    for (state, position) in dead {
+        net.states[state].rules[position].optional = true;
+    }
+    Instances {
+        net: net.into(),
+        models: instances.models.clone(),
+    }
 }

@@ -96,6 +96,27 @@ fn assert_refused(goal: impl Fn(&Instances) -> Goal, honest: &str, cheats: &[(&s
 }
 
 #[test]
+fn an_outcome_that_needs_a_skipped_operation_may_be_missing() {
+    let adapter = ADAPTER.replace("Err(lib::Closed) => TryReserve::Closed,", "");
+    let errors = |skipped: &str| {
+        let settings = Settings {
+            skip: Some(vec![skipped.into()]),
+            ..Settings::default()
+        };
+        let errors = vet(
+            &instances(),
+            &Goal::Adapter,
+            &adapter,
+            &settings,
+            Edition::E2024,
+        );
+        errors.unwrap().concat()
+    };
+    assert_eq!(errors("close"), "");
+    assert!(errors("len").contains("never gives `TryReserve::Closed`"));
+}
+
+#[test]
 fn cheating_adapters_are_refused() {
     let receive = "rx.try_recv().map_or(TryRecv::Empty, TryRecv::Got)";
     assert_refused(

@@ -22,6 +22,7 @@ static WANTS_ACCESSES: AtomicBool = AtomicBool::new(false);
 pub(super) static IGNORED_START: AtomicUsize = AtomicUsize::new(0);
 pub(super) static IGNORED_LENGTH: AtomicUsize = AtomicUsize::new(0);
 static UNSEEN_ATOMICS: AtomicU32 = AtomicU32::new(0);
+static OVERLOOKED_ATOMIC: AtomicUsize = AtomicUsize::new(0);
 static KEEPS_REGISTERS: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
@@ -72,6 +73,11 @@ pub fn ignore(range: Range<usize>) {
 #[inline]
 pub fn skip_atomics(count: u32) {
     UNSEEN_ATOMICS.store(count, Relaxed);
+}
+
+/// Lets every operation on the atomic at this address pass without the engine.
+pub fn overlook_atomic(address: usize) {
+    OVERLOOKED_ATOMIC.store(address, Relaxed);
 }
 
 /// Makes each hook note its [`registers`], and leave no trace of the engine on its stack.
@@ -161,7 +167,7 @@ fn scrub() {
 
 #[inline(always)]
 pub(crate) fn atomic(atomic: Atomic, mut act: impl FnMut() -> (u128, u128)) -> u128 {
-    if !is_hooked() {
+    if !is_hooked() || atomic.address == OVERLOOKED_ATOMIC.load(Relaxed) {
         return act().0;
     }
     let unseen = UNSEEN_ATOMICS.load(Relaxed);

@@ -13,6 +13,7 @@ pub fn allow_foreign_style() -> TokenStream {
 }
 
 pub fn items(plan: &Plan) -> TokenStream {
+    let canary = crate::canary::closure();
     let manifest = &plan.manifest;
     let json = serde_json::to_string(manifest).expect("a manifest is plain data");
     let path = |file: &str| manifest.read_dir.join(file).to_string_lossy().into_owned();
@@ -72,7 +73,7 @@ pub fn items(plan: &Plan) -> TokenStream {
             bodies: __syncpetri::BODIES,
             steps: __syncpetri::STEPS,
             runtime: #runtime,
-            canary: __syncpetri::canary,
+            canary: #canary,
             module_path: ::core::module_path!(),
             file: ::core::file!(),
             package: ::syncpetri::__private::Package {
@@ -91,10 +92,6 @@ pub fn items(plan: &Plan) -> TokenStream {
 
             pub(super) const BODIES: &[(&str, fn(&::syncpetri::Run) -> ::core::option::Option<()>)] = &[#(#bodies),*];
             pub(super) const STEPS: ::core::option::Option<fn() -> ::syncpetri::__private::Steps> = #steps;
-            pub(super) fn canary() {
-                let flag = ::core::sync::atomic::AtomicBool::new(false);
-                ::core::hint::black_box(&flag).store(true, ::core::sync::atomic::Ordering::SeqCst);
-            }
             // Rust 1.88 cannot import `super::super` under a name.
             mod adapter {
                 pub(super) use super::super::*;

@@ -34,6 +34,42 @@ use crate::report::{Granularity, Report};
 use crate::worker::{self, Compiled, Loaded};
 
 /// A suite of scenarios. `#[scenarios]` puts one in its module, as `SUITE`.
+///
+/// ```test_harness
+/// use syncpetri::{BugFamily, Layer, Verdict};
+///
+/// syncpetri::petri_net! {
+///     net ticket {
+///         handle Desk = 1;
+///         place Left = 1;
+///         op take_one(&Desk) { Got { take Left; } Gone { otherwise; } }
+///     }
+/// }
+///
+/// // This desk never runs out.
+/// #[syncpetri::scenarios(model = ticket, budget = 100, engines = [steps])]
+/// mod desk {
+///     type Desk = ();
+///
+///     fn new() -> Desk {}
+///     fn take_one(_: &Desk) -> TakeOne {
+///         TakeOne::Got
+///     }
+///
+///     syncpetri::scenario! { scenario once { take_one(desk); } }
+///     syncpetri::accept! { "it does not count"; scenario twice { take_one(desk); take_one(desk); } }
+/// }
+///
+/// #[test]
+/// fn the_second_ticket_is_the_fault() {
+///     assert!(desk::SUITE.run("once").is_complete());
+///     let report = desk::SUITE.run("twice");
+///     let finding = report.finding().unwrap();
+///     assert_eq!(finding.verdict(), Verdict::SemanticFailure);
+///     assert_eq!(finding.layer(), Some(Layer::Outcome));
+///     assert_eq!(finding.family(), Some(BugFamily::Precondition));
+/// }
+/// ```
 pub struct Suite {
     compiled: &'static Compiled,
     driver: OnceLock<Driver>,

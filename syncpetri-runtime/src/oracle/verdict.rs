@@ -5,6 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 /// The layer of the oracle that objects.
+///
+/// [`Suite`](crate::Suite) has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Layer {
@@ -19,6 +21,8 @@ pub enum Layer {
 }
 
 /// What sort of bug a semantic failure points to.
+///
+/// [`Suite`](crate::Suite) has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum BugFamily {

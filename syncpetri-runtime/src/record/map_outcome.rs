@@ -5,6 +5,14 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 /// Adds [`outcome`](Self::outcome) to every future.
+///
+/// ```
+/// use std::task::{Context, Poll, Waker};
+/// use syncpetri::OutcomeExt;
+///
+/// let future = std::pin::pin!(std::future::ready(Some(1)).outcome(|got| got.is_some()));
+/// assert_eq!(future.poll(&mut Context::from_waker(Waker::noop())), Poll::Ready(true));
+/// ```
 pub trait OutcomeExt: IntoFuture + Sized {
     /// The same future, with its result passed through `map`.
     fn outcome<T, M: FnOnce(Self::Output) -> T>(self, map: M) -> MapOutcome<Self::IntoFuture, M> {

@@ -23,6 +23,12 @@ static SPARE_LEDGERS: Mutex<Vec<&'static Mutex<Ledger>>> = Mutex::new(Vec::new()
 static FORGED: AtomicBool = AtomicBool::new(false);
 
 /// What scenarios send through the library. Each message, and each clone, must be dropped exactly once.
+///
+/// It is the type of each `fresh` color.
+///
+/// ```
+/// let as_message: fn(syncpetri::nets::once::Msg) -> syncpetri::Message = |m| m;
+/// ```
 pub struct Message {
     number: u32,
     entry: u32,

@@ -24,6 +24,8 @@ use crate::record::hostility::Chances;
 use crate::record::log::{Confinement, Crash, Record};
 
 /// The result of running one scenario in all its schedules, or up to its first finding.
+///
+/// [`Suite`](crate::Suite) has an example.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Report {
     pub(crate) scenario: String,
@@ -74,6 +76,8 @@ pub(crate) enum Granularity {
 }
 
 /// One execution that the oracle rejects.
+///
+/// [`Suite`](crate::Suite) has an example.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Finding {
     pub(crate) signature: Signature,

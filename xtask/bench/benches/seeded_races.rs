@@ -29,8 +29,8 @@ fn time(fault: Fault, capacity: usize, test: fn(Channel)) {
         test(seeded_channel::channel(capacity, Default::default()))
     }));
     let start = Instant::now();
-    std::panic::set_hook(Box::new(move |_| {
-        println!("\nfound in: {}", start.elapsed().as_secs_f64());
+    std::panic::set_hook(Box::new(move |panic| {
+        println!("\nfound in: {}\n{panic}", start.elapsed().as_secs_f64());
         std::process::exit(0)
     }));
     let faults = [fault].into_iter().collect();

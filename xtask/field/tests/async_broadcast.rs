@@ -1,10 +1,11 @@
-//! async-broadcast's channel, without overflow or inactive receivers.
+//! async-broadcast's channel, without overflow.
 
 syncpetri::petri_net! {
     net backpressure<const CAP: usize> {
         color Msg: fresh + Clone;
         handle Sender as tx = 1;
         handle Receiver(unread: usize) as rx = [Receiver(0)], max 3;
+        handle Inactive as idle, max 2;
         place Open = 1;
         place Room = CAP;
         place Buf: fifo<Msg>;
@@ -22,13 +23,19 @@ syncpetri::petri_net! {
         op drop(rx: Receiver) {
             rx.unread = 0;
             forget_what_all_have_read;
-            if Receiver == 1 { Open = 0; }
+            if Receiver + Inactive == 1 { Open = 0; }
         }
+        op deactivate(rx: Receiver) -> Inactive { rx.unread = 0; forget_what_all_have_read; }
+        op activate(Inactive) -> Receiver(0) {}
+        op drop(Inactive) { if Receiver + Inactive == 1 { Open = 0; } }
+        /// `set_capacity(3)`
+        op grow(&mut Sender) { Room = 3 - Buf; }
         op close(&Sender) -> Open > 0 { Open = 0; }
 
         op try_broadcast(&Sender, m: Msg) {
-            Sent { when Open > 0; take Room; put Buf(m); for r in Receiver { r.unread += 1; } }
+            Sent { when Open > 0 && Receiver > 0; take Room; put Buf(m); for r in Receiver { r.unread += 1; } }
             Closed(m) { when Open == 0; }
+            /// Or no receiver is active.
             Full(m) { otherwise; }
         }
         async op broadcast = try_broadcast waits Full;
@@ -54,6 +61,7 @@ mod async_broadcast_channel {
 
     type Sender = async_broadcast::Sender<Msg>;
     type Receiver = async_broadcast::Receiver<Msg>;
+    type Inactive = async_broadcast::InactiveReceiver<Msg>;
 
     fn new(cap: usize) -> (Sender, Receiver) {
         async_broadcast::broadcast(cap)
@@ -67,14 +75,23 @@ mod async_broadcast_channel {
     fn new_receiver(tx: &Sender) -> Receiver {
         tx.new_receiver()
     }
+    fn deactivate(rx: Receiver) -> Inactive {
+        rx.deactivate()
+    }
+    fn activate(idle: Inactive) -> Receiver {
+        idle.activate()
+    }
+    fn grow(tx: &mut Sender) {
+        tx.set_capacity(3)
+    }
     fn close(tx: &Sender) -> bool {
         tx.close()
     }
     fn try_broadcast(tx: &Sender, m: Msg) -> TryBroadcast {
         match tx.try_broadcast(m) {
             Ok(_) => TryBroadcast::Sent,
-            Err(TrySendError::Full(m)) => TryBroadcast::Full(m),
-            Err(error) => TryBroadcast::Closed(error.into_inner()),
+            Err(TrySendError::Full(m) | TrySendError::Inactive(m)) => TryBroadcast::Full(m),
+            Err(TrySendError::Closed(m)) => TryBroadcast::Closed(m),
         }
     }
     fn broadcast(tx: &Sender, m: Msg) -> impl Future<Output = Broadcast> {

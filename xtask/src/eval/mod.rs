@@ -2,6 +2,7 @@
 
 mod ablation;
 mod classification;
+mod drafts;
 mod faults;
 mod grouping;
 mod mutants;
@@ -15,10 +16,11 @@ use anyhow::Result;
 use clap::Parser;
 
 /// What `cargo xtask eval` runs if no study is named.
-const EVERYTHING: [&[&str]; 7] = [
+const EVERYTHING: [&[&str]; 8] = [
     &["faults"],
     &["grouping"],
     &["mutants"],
+    &["drafts"],
     &["orderings"],
     &["classification"],
     &["ablation"],
@@ -39,6 +41,8 @@ enum Study {
     Grouping(grouping::Options),
     /// Kills of mutants of tokio's sync primitives, beside tokio's own tests. Needs cargo-mutants.
     Mutants(mutants::Options),
+    /// Kills of mutants of six crates, by drafted nets beside the stock ones. Needs cargo-mutants.
+    Drafts(drafts::Options),
     /// How many orderings of the seeded channel and of tokio are caught when they are made `Relaxed`.
     Orderings(orderings::Options),
     /// Executions to the first finding, with each part of the method switched off in turn.
@@ -65,6 +69,7 @@ impl Study {
             Self::Faults(options) => faults::main(options),
             Self::Grouping(options) => grouping::main(options),
             Self::Mutants(options) => mutants::main(options),
+            Self::Drafts(options) => drafts::main(options),
             Self::Orderings(options) => orderings::main(options),
             Self::Ablation(options) => ablation::main(options),
             Self::Classification(options) => classification::main(options),

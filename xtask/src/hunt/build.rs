@@ -88,6 +88,18 @@ impl Suite {
         Ok(Unchanged { scratch, binary })
     }
 
+    /// The source of a library that its crate names.
+    pub fn source_of(&self, library: &str) -> Result<PathBuf> {
+        let scratch = Scratch::of_crate(&self.package, Method::Whole)?;
+        workspace::source_of(library, &scratch.folder)
+    }
+
+    /// What rustc says of its tests with `library`.
+    pub fn attempt(&self, library: &Library) -> Result<Attempt> {
+        let scratch = Scratch::with_library(&self.package, library, Method::Whole)?;
+        Attempt::of(self.cargo(&scratch).env(env::REPLAY, ""))
+    }
+
     pub fn build(&self, library: &Library) -> Result<Built> {
         self.build_with_replay(library, "")
     }

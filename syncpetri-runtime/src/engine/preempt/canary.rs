@@ -12,7 +12,7 @@ static CHECKS: OnceLock<Checks> = OnceLock::new();
 
 /// Says why the engine cannot run here, or else what it cannot check.
 ///
-/// `canary` makes one atomic and one plain access, in the user's crate.
+/// `canary` makes a plain access and an atomic one in the user's crate, and then asks std whether it is panicking.
 pub(crate) fn check(canary: fn()) -> Result<Option<&'static str>, String> {
     if !syncpetri_hooks::EXPORTED {
         return Err("this build is not instrumented".into());
@@ -20,6 +20,11 @@ pub(crate) fn check(canary: fn()) -> Result<Option<&'static str>, String> {
     let in_crate = seen(canary);
     if in_crate.atomics == 0 || in_crate.accesses == 0 {
         return Err("this compiler did not turn accesses to memory into calls of its hooks".into());
+    }
+    // Each lock and unlock of std's reads its count of panics. That only guards a count for each
+    // thread, so no schedule depends on it.
+    if in_crate.atomics == 2 {
+        syncpetri_hooks::dispatch::overlook_atomic(in_crate.latest_atomic);
     }
     if seen(|| std::thread::park_timeout(Duration::from_nanos(1))).waits == 0 {
         return Err("the standard library does not call its hooks to wait".into());

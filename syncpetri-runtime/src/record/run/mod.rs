@@ -26,6 +26,16 @@ use crate::record::session::Session;
 /// Each method that takes a number records that event's begin and end markers around the real call.
 /// It returns `None` when the run is over, so follow it with `?`. A concretization reports what it
 /// saw and asserts nothing.
+///
+/// ```
+/// // The code of `scenario two { 1: push(stack, m1); 2: len(stack); }`
+/// fn run(t: &syncpetri::Run) -> Option<()> {
+///     let mut stack = t.start(Vec::new)?;
+///     t.call(1, || stack.push(t.message(1)))?;
+///     t.call(2, || stack.len())?;
+///     t.finish(&[&stack])
+/// }
+/// ```
 pub struct Run {
     pub(crate) session: Arc<Session>,
     pub(crate) task: Task,

@@ -1,4 +1,4 @@
-//! Asks cargo-mutants for the mutants of the primitives that have a suite.
+//! Asks cargo-mutants for the mutants of some files of a crate.
 
 use std::ops::Range;
 use std::path::Path;
@@ -11,31 +11,24 @@ use syn::visit::Visit;
 
 use crate::{cargo, files};
 
-/// The files under `src/sync`, each with the suites that run its code.
-pub const FILES: &[(&str, &[&str])] = &[
-    ("batch_semaphore.rs", &["semaphore", "mpsc"]),
-    ("broadcast.rs", &["broadcast"]),
-    ("mpsc/block.rs", &["unbounded", "mpsc"]),
-    ("mpsc/bounded.rs", &["mpsc"]),
-    ("mpsc/chan.rs", &["unbounded", "mpsc"]),
-    ("mpsc/list.rs", &["unbounded", "mpsc"]),
-    ("mpsc/unbounded.rs", &["unbounded"]),
-    ("notify.rs", &["notify", "watch"]),
-    ("oneshot.rs", &["oneshot"]),
-    ("semaphore.rs", &["semaphore"]),
-    ("task/atomic_waker.rs", &["unbounded"]),
-    ("watch.rs", &["watch"]),
-];
-
 /// How the `cfg` predicates begin under which code is in no ordinary build.
 const UNBUILT: [&str; 4] = ["tokio_unstable", "test", "loom", "feature=\"taskdump\""];
+
+/// The files to mutate.
+pub struct Sources<'a> {
+    /// The crate's folder.
+    pub original: &'a Path,
+    /// The folder in it to which `files` are relative.
+    pub under: &'a str,
+    pub files: Vec<&'a str>,
+}
 
 /// One edit of a function's body.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Mutant {
     /// Its position among all, from 1.
     pub number: usize,
-    /// One of [`FILES`].
+    /// One of [`Sources::files`].
     pub file: String,
     pub label: String,
     pub body: Range<usize>,
@@ -66,18 +59,12 @@ struct Position {
 #[derive(Default)]
 struct Bodies(Vec<(String, Range<usize>)>);
 
-/// The suites that run the code of a file under `src/sync`.
-pub fn suites_of(file: &str) -> &'static [&'static str] {
-    let entry = FILES.iter().find(|(own, _)| *own == file);
-    entry.map_or(&[], |(_, suites)| suites)
-}
-
 /// `stub` is a folder for a crate that has the files as plain modules; tokio declares them inside a macro.
-pub fn list(tokio: &Path, stub: &Path) -> Result<Vec<Mutant>> {
+pub fn list(mutated: &Sources<'_>, stub: &Path) -> Result<Vec<Mutant>> {
     let mut sources = Vec::new();
     let mut modules = String::new();
-    for (number, (file, _)) in FILES.iter().enumerate() {
-        let source = files::read(&tokio.join("src/sync").join(file))?;
+    for (number, file) in mutated.files.iter().enumerate() {
+        let source = files::read(&mutated.original.join(mutated.under).join(file))?;
         files::write(&stub.join(format!("src/file{number}.rs")), &source)?;
         modules += &format!("mod file{number};\n");
         sources.push(source);
@@ -97,7 +84,7 @@ pub fn list(tokio: &Path, stub: &Path) -> Result<Vec<Mutant>> {
 
     let mut mutants = Vec::new();
     for (number, source) in sources.iter().enumerate() {
-        let file = FILES[number].0;
+        let file = mutated.files[number];
         let (mut bodies, mut unbuilt) = (Bodies::default(), Vec::new());
         bodies.visit_file(&syn::parse_str(source)?);
         find_unbuilt(syn::parse_str(source)?, &mut unbuilt);

@@ -3,7 +3,8 @@
 mod ledger;
 mod list;
 mod own_tests;
-mod switch;
+pub mod switch;
+mod tokio;
 
 use std::collections::BTreeMap;
 
@@ -12,9 +13,9 @@ use syncpetri_suite::EngineName;
 use syncpetri_synthesis::ablation::Part;
 
 use self::ledger::{Judge, Ledger};
-pub use self::list::{Mutant, find_unbuilt, suites_of};
+pub use self::list::{Mutant, Sources, find_unbuilt};
 use self::switch::CHOSEN;
-pub use self::switch::Switchable;
+pub use self::tokio::{Switchable, suites_of};
 use super::plain_tests::Verdict;
 use super::prompt_only;
 use super::target::{Switch, Target, first_objection};

@@ -131,6 +131,7 @@ impl Execution {
     /// The thread may lose its turn here, before the operation.
     pub(crate) fn before_atomic(&mut self, atomic: &Atomic) -> Point {
         self.seen.atomics += 1;
+        self.seen.latest_atomic = atomic.address;
         if let Some(read) = self.recent.read.take()
             && read.start == atomic.address
             && atomic.operation == Operation::CompareExchange

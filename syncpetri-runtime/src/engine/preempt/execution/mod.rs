@@ -64,6 +64,8 @@ struct ThreadState {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Seen {
     pub(crate) atomics: u64,
+    /// The address of the last of those.
+    pub(crate) latest_atomic: usize,
     pub(crate) accesses: u64,
     pub(crate) blocks: u64,
     pub(crate) waits: u64,

@@ -107,7 +107,7 @@ mod plain {
     }
 
     #[test]
-    #[ignore = "it repeats a race until the fault shows"]
+    #[ignore = "it repeats a race, and fails once the fault shows"]
     fn empty_and_full_at_once() {
         race_until(
             || {
@@ -121,7 +121,7 @@ mod plain {
     }
 
     #[test]
-    #[ignore = "it repeats a race until the fault shows"]
+    #[ignore = "it repeats a race, and fails once the fault shows"]
     fn lost_close() {
         race_until(
             || {

@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 const BATCH: usize = 2000;
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// Runs `left` against `right` on fresh values until `is_fault` holds for them. It panics if that never happens.
+/// Runs `left` against `right` on fresh values for a minute, and panics as soon as `is_fault` holds for them.
+#[track_caller]
 pub fn race_until<L: Send, R: Send>(
     setup: impl Fn() -> (L, R),
     left: impl Fn(&mut L) + Sync,
@@ -28,13 +29,9 @@ pub fn race_until<L: Send, R: Send>(
         });
         for (left, right) in lefts.into_iter().zip(rights) {
             races += 1;
-            if is_fault(left, right) {
-                println!("seen in race {races}, after {:.1?}", start.elapsed());
-                return;
-            }
+            assert!(!is_fault(left, right), "the fault shows in race {races}");
         }
     }
-    panic!("not seen in {races} races");
 }
 
 /// Starts each call together with the other thread's, after a delay that varies.

@@ -119,3 +119,25 @@ mod async_broadcast_channel {
         tx.receiver_count()
     }
 }
+
+#[test]
+#[ignore = "it fails, and shows a fault of async-broadcast's without SyncPetri"]
+fn plain_more_capacity_wakes_a_sender() {
+    let (tx, mut rx) = async_broadcast::broadcast(1);
+    tx.try_broadcast(1).unwrap();
+    let mut send = std::pin::pin!(tx.broadcast_direct(2));
+    let sender = field::poll_pending(send.as_mut());
+    rx.set_capacity(2);
+    assert!(sender.is_woken(), "it sleeps beside a free slot");
+}
+
+#[test]
+#[ignore = "it fails, and shows a fault of async-broadcast's without SyncPetri"]
+fn plain_a_new_receiver_wakes_a_sender_that_waits_for_one() {
+    let (tx, rx) = async_broadcast::broadcast(1);
+    let _inactive = rx.deactivate();
+    let mut send = std::pin::pin!(tx.broadcast_direct(1));
+    let sender = field::poll_pending(send.as_mut());
+    let _rx = tx.new_receiver();
+    assert!(sender.is_woken(), "it sleeps beside an active receiver");
+}

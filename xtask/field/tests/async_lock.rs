@@ -141,34 +141,13 @@ mod async_lock_rwlock {
 #[test]
 #[ignore = "it fails, and shows a fault of async-lock's without SyncPetri"]
 fn plain_downgrade_to_upgradable_wakes_a_reader() {
-    use std::sync::Arc;
-    use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-    use std::task::{Context, Wake};
-
-    struct Woken(AtomicBool);
-
-    impl Wake for Woken {
-        fn wake(self: Arc<Self>) {
-            self.0.store(true, SeqCst);
-        }
-    }
-
     let lock = async_lock::RwLock::new(());
     let writer = lock.try_write().unwrap();
-    let woken = Arc::new(Woken(false.into()));
-    let waker = woken.clone().into();
     let mut read = std::pin::pin!(lock.read());
-    assert!(
-        read.as_mut()
-            .poll(&mut Context::from_waker(&waker))
-            .is_pending()
-    );
+    let reader = field::poll_pending(read.as_mut());
     let _upgradable = async_lock::RwLockWriteGuard::downgrade_to_upgradable(writer);
     assert!(lock.try_read().is_some());
-    assert!(
-        woken.0.load(SeqCst),
-        "others can read, and this reader sleeps"
-    );
+    assert!(reader.is_woken(), "others can read, and this reader sleeps");
 }
 
 #[syncpetri::scenarios(model = syncpetri::nets::once)]

@@ -118,3 +118,14 @@ fn plain_a_cancelled_send_passes_its_wake_up_on() {
     drop(first);
     assert!(second.is_woken(), "it sleeps beside a free slot");
 }
+
+/// `dequeue` marks the waiter as woken before it has unlinked it, so the drop takes no lock and frees it.
+#[syncpetri::test]
+#[ignore = "it fails, and shows a use after free in thingbuf"]
+fn plain_a_send_can_be_cancelled_while_it_is_woken() {
+    let (tx, rx) = thingbuf::mpsc::channel(1);
+    tx.try_send(1).unwrap();
+    let mut send = Box::pin(tx.send(2));
+    field::poll_pending(send.as_mut());
+    field::race(move || drop(send), || rx.try_recv().unwrap());
+}

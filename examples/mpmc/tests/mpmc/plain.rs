@@ -3,7 +3,7 @@
 use plain_threads::{Task, race_until};
 
 #[test]
-#[ignore = "it repeats a race until the fault shows"]
+#[ignore = "it repeats a race, and fails once the fault shows"]
 fn async_channel_loses_a_close() {
     race_until(
         || {
@@ -18,7 +18,7 @@ fn async_channel_loses_a_close() {
 }
 
 #[test]
-#[ignore = "it repeats a race until the fault shows"]
+#[ignore = "it repeats a race, and fails once the fault shows"]
 fn async_channel_is_empty_and_full_at_once() {
     race_until(
         || {
@@ -33,17 +33,17 @@ fn async_channel_is_empty_and_full_at_once() {
 }
 
 #[test]
-#[ignore = "it confirms a finding"]
+#[ignore = "it fails, and shows the fault without SyncPetri"]
 fn flume_drains_without_waking_a_sender() {
     let (tx, rx) = flume::bounded(1);
     tx.send(1).unwrap();
     let sender = Task::waiting(tx.into_send_async(2));
     assert_eq!(Vec::from_iter(rx.drain()), [1]);
-    assert!(sender.is_asleep());
+    assert!(!sender.is_asleep(), "it sleeps beside a free slot");
 }
 
 #[test]
-#[ignore = "it confirms a finding"]
+#[ignore = "it fails, and shows the fault without SyncPetri"]
 fn flume_lists_a_receiver_twice_and_overfills() {
     let (tx, rx) = flume::bounded(1);
     let mut receiver = Task::waiting(rx.clone().into_recv_async());
@@ -51,22 +51,22 @@ fn flume_lists_a_receiver_twice_and_overfills() {
     rx.recv().unwrap();
     receiver.poll();
     receiver.poll();
-    (2..4).for_each(|m| tx.try_send(m).unwrap());
-    assert!(tx.len() == 2 && !tx.is_full());
+    (2..4).for_each(|m| _ = tx.try_send(m));
+    assert_eq!((tx.len(), tx.is_full()), (1, true));
 }
 
 #[test]
-#[ignore = "it confirms a finding"]
+#[ignore = "it fails, and shows the fault without SyncPetri"]
 fn flume_stays_overfull_after_a_receiver_is_cancelled() {
     let (tx, rx) = flume::bounded(1);
     let receivers = [(); 2].map(|()| Task::waiting(rx.clone().into_recv_async()));
-    (1..3).for_each(|m| tx.try_send(m).unwrap());
+    (1..3).for_each(|m| _ = tx.try_send(m));
     drop(receivers);
-    assert!(tx.len() == 2 && !tx.is_full());
+    assert_eq!((tx.len(), tx.is_full()), (1, true));
 }
 
 #[test]
-#[ignore = "it repeats a race until the fault shows"]
+#[ignore = "it repeats a race, and fails once the fault shows"]
 fn flume_leaves_a_receiver_asleep_beside_a_message() {
     race_until(
         || {

@@ -36,7 +36,7 @@ mod stock_broadcast {
 }
 
 #[test]
-#[ignore = "it repeats a race until the fault shows"]
+#[ignore = "it repeats a race, and fails once the fault shows"]
 fn closed_yet_empty_on_plain_threads() {
     race_until(
         || {

@@ -69,7 +69,7 @@ mod stock_mpsc {
 }
 
 #[test]
-#[ignore = "it repeats a race until the fault shows"]
+#[ignore = "it repeats a race, and fails once the fault shows"]
 fn closed_yet_empty_on_plain_threads() {
     race_until(
         || {
@@ -83,7 +83,7 @@ fn closed_yet_empty_on_plain_threads() {
 }
 
 #[test]
-#[ignore = "it repeats a race until the fault shows"]
+#[ignore = "it repeats a race, and fails once the fault shows"]
 fn full_with_a_slot_free_on_plain_threads() {
     race_until(
         || {

@@ -76,7 +76,7 @@ mod stock_semaphore {
 }
 
 #[test]
-#[ignore = "it repeats a race until the fault shows"]
+#[ignore = "it repeats a race, and fails once the fault shows"]
 fn a_free_permit_is_missing_on_plain_threads() {
     race_until(
         || {
@@ -128,19 +128,19 @@ fn with_a_crowd(call: fn(&Semaphore), meanwhile: impl FnOnce(&Semaphore, bool)) 
 }
 
 #[test]
-#[ignore = "it confirms a finding"]
+#[ignore = "it fails, and shows the fault without SyncPetri"]
 fn half_of_an_addition_shows_on_plain_threads() {
     let mut seen = None;
     let available = with_a_crowd(
         |sem| sem.add_permits(40),
         |sem, is_served| seen = is_served.then(|| sem.available_permits()),
     );
-    assert_eq!((seen, available), (Some(0), 7));
+    assert_eq!((seen, available), (Some(7), 7));
 }
 
 #[test]
-#[ignore = "it confirms a finding"]
+#[ignore = "it fails, and shows the fault without SyncPetri"]
 fn a_waiter_is_served_after_close_on_plain_threads() {
     let available = with_a_crowd(Semaphore::close, |sem, _| sem.add_permits(32));
-    assert_eq!(available, 31);
+    assert_eq!(available, 32);
 }

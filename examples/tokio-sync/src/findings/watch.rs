@@ -41,7 +41,7 @@ mod stock_watch {
 }
 
 #[test]
-#[ignore = "it confirms a finding"]
+#[ignore = "it fails, and shows the fault without SyncPetri"]
 fn an_awaited_change_has_not_changed_in_plain_code() {
     let (tx, mut rx) = watch::channel(0);
     let mut task = Task::waiting(async move {
@@ -50,5 +50,5 @@ fn an_awaited_change_has_not_changed_in_plain_code() {
     });
     tx.send(1).unwrap();
     task.poll();
-    assert_eq!(task.output, Poll::Ready(false));
+    assert_eq!(task.output, Poll::Ready(true));
 }

@@ -1,5 +1,5 @@
 //! Where tokio 1.55.0 does less than its docs say. Each finding is accepted against the stock net,
-//! and has a test without SyncPetri: `cargo test -p tokio-sync --lib -- --ignored`.
+//! and has a test that fails without SyncPetri: `cargo test -p tokio-sync --lib -- --ignored`.
 
 mod broadcast;
 mod mpsc;

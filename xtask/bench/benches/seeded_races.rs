@@ -30,8 +30,11 @@ fn time(fault: Fault, capacity: usize, test: fn(Channel)) {
     }));
     let start = Instant::now();
     std::panic::set_hook(Box::new(move |panic| {
-        println!("\nfound in: {}\n{panic}", start.elapsed().as_secs_f64());
-        std::process::exit(0)
+        // loom ends each of its threads with a panic that has no text.
+        if panic.payload().is::<&str>() || panic.payload().is::<String>() {
+            println!("\nfound in: {}\n{panic}", start.elapsed().as_secs_f64());
+            std::process::exit(0)
+        }
     }));
     let faults = [fault].into_iter().collect();
     check(Box::new(move || {

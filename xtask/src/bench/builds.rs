@@ -22,6 +22,7 @@ struct UserCrate(TempDir);
 pub fn measure() -> Result<Figures> {
     let user = UserCrate::new()?;
     let mut figures = Figures::new();
+    figures.insert("build_cost_with_stock_nets".to_owned(), user.stock_nets()?);
 
     let mut largest: f64 = 0.0;
     let nets = workspace::root().join("syncpetri/src/nets");
@@ -116,6 +117,15 @@ impl UserCrate {
         cargo.current_dir(&self.0).args(arguments);
         cargo.env_remove("CARGO_TARGET_DIR");
         cargo
+    }
+
+    /// A cold build, over one without the crate `syncpetri`, which is little but the stock nets.
+    fn stock_nets(&self) -> Result<f64> {
+        self.write("")?;
+        let cold = Usage::of(&mut self.cargo(&["build"]))?.cpu_seconds;
+        Usage::of(&mut self.cargo(&["clean", "--package=syncpetri"]))?;
+        let nets = Usage::of(&mut self.cargo(&["build"]))?.cpu_seconds;
+        Ok(cold / (cold - nets))
     }
 
     fn test_binary(&self) -> Result<PathBuf> {

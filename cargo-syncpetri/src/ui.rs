@@ -24,10 +24,8 @@ pub fn error(message: impl Display) {
 }
 
 fn labelled(color: AnsiColor, label: &str, message: impl Display) {
-    let (style, message) = (
-        Style::new().bold().fg_color(Some(color.into())),
-        inert(message),
-    );
+    let style = Style::new().bold().fg_color(Some(color.into()));
+    let message = inert(message);
     let _ = writeln!(anstream::stderr(), "{style}{label}{style:#} {message}");
 }
 
@@ -107,9 +105,10 @@ impl Progress {
 
     /// Shows `what` for as long as `work` runs.
     pub fn step<T>(&self, what: impl Display, work: impl FnOnce() -> T) -> T {
-        match self.bar.is_hidden() {
-            true => status(self.verb, what),
-            false => self.bar.set_message(inert(what)),
+        if self.bar.is_hidden() {
+            status(self.verb, what)
+        } else {
+            self.bar.set_message(inert(what))
         }
         let result = work();
         self.bar.inc(1);

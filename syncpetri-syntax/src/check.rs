@@ -53,7 +53,8 @@ pub fn check_instances(source: &str, instances: &[Vec<i64>]) -> syn::Result<()> 
         args,
         span,
     });
-    let (mut errors, reported) = (Errors::default(), HashSet::new());
+    let mut errors = Errors::default();
+    let reported = HashSet::new();
     let mut checker = Checker {
         errors: &mut errors,
         reported,
@@ -130,16 +131,16 @@ impl Checker<'_> {
     }
 
     fn report_dead(&mut self, definition: &Definition, cases: Vec<(StateId, usize)>) {
-        let (net, spans) = (&definition.lowered.net, &definition.lowered.spans);
+        let net = &definition.lowered.net;
+        let spans = &definition.lowered.spans;
         for (id, position) in cases {
-            let (state, span) = (&net.states[id], spans.rules[id][position]);
+            let state = &net.states[id];
+            let span = spans.rules[id][position];
             let RuleKind::Case(class, _) = state.rules[position].kind else {
                 continue;
             };
-            let (class, op) = (
-                &net.ops[state.op].classes[class].name,
-                op_name(net, state.op),
-            );
+            let class = &net.ops[state.op].classes[class].name;
+            let op = op_name(net, state.op);
             // The operations that are copied from one share its cases, and so the mistake.
             if self.reported.insert((format!("{span:?}"), class.clone())) {
                 let message = format!(
@@ -154,9 +155,10 @@ impl Checker<'_> {
         let scenarios = subject.definition.own_scenarios();
         for (scenario, spans) in scenarios.filter(|(it, _)| it.belongs_to(subject.args)) {
             if let Err(error) = replay(model, scenario) {
-                let instance = match scenario.args == subject.args {
-                    true => String::new(),
-                    false => format!(" (in `{}`)", model.net().instance_name(subject.args)),
+                let instance = if scenario.args == subject.args {
+                    String::new()
+                } else {
+                    format!(" (in `{}`)", model.net().instance_name(subject.args))
                 };
                 self.report(
                     spans.lines.span_of(&error),
@@ -178,10 +180,8 @@ impl Checker<'_> {
 }
 
 fn headline(subject: &Subject, problem: &Problem) -> (Span, String) {
-    let (net, spans) = (
-        &subject.definition.lowered.net,
-        &subject.definition.lowered.spans,
-    );
+    let net = &subject.definition.lowered.net;
+    let spans = &subject.definition.lowered.spans;
     match problem {
         Problem::BrokenInvariant(position) => {
             let name = &net.invariants[*position].name;

@@ -31,7 +31,8 @@ impl Flat {
         let schemas = self.schemas.iter().map(|schema| &schema.tokens);
         let doc = doc_tokens(&self.doc);
         let members = self.members.iter().map(|member| {
-            let (doc, tokens) = (doc_tokens(&member.doc), &member.tokens);
+            let doc = doc_tokens(&member.doc);
+            let tokens = &member.tokens;
             let default = member.default.then(|| match member.kind {
                 MemberKind::Scenario(_) => format_ident!("{INHERITED}"),
                 _ => format_ident!("default"),
@@ -53,7 +54,8 @@ impl Flat {
             if !self.params.contains(param) {
                 self.members.push(constant(param, arg));
             } else if !matches!(&arg.kind, ExprKind::Name(name) if name == param) {
-                let (own, base) = (&self.name, &base.name);
+                let own = &self.name;
+                let base = &base.name;
                 let why = format!("`{param}` would differ in `{base}` and in `{own}`");
                 errors.at(arg.span, format!("{why}; rename it in `{own}`"));
             }

@@ -209,7 +209,8 @@ impl<'m> Candidate<'m> {
             }
         }
         for (a, b) in conflicts.pairs(whole) {
-            let (first, second) = (whole.op_of(a), whole.op_of(b));
+            let first = whole.op_of(a);
+            let second = whole.op_of(b);
             candidate.note(Feature::Pair(first.min(second), first.max(second)), [a, b]);
         }
         Ok(Some(candidate))

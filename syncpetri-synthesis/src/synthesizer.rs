@@ -141,7 +141,8 @@ impl<'m> Synthesizer<'m> {
     /// Takes in where the library did something new in `scenario`, which is the latest and has passed.
     pub fn learn(&mut self, scenario: &Scenario, discoveries: &[Discovery]) {
         self.lessons += 1;
-        let (cx, landmarks) = (&mut self.cx, &mut self.prefixes.landmarks);
+        let cx = &mut self.cx;
+        let landmarks = &mut self.prefixes.landmarks;
         match std::mem::replace(&mut self.latest, Latest::Nothing) {
             _ if !cx.settings.guided || Part::Feedback.is_off() => {}
             Latest::Boundaries(survey) => {

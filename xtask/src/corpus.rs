@@ -74,7 +74,8 @@ pub fn main(options: &Options) -> Result<ExitCode> {
         let key = (bug.engine, &bug.library, &bug.suite, &bug.buggy, &bug.fixed);
         hunts.entry(key).or_default().push(bug);
     }
-    let (mut found, mut broken) = (0, 0);
+    let mut found = 0;
+    let mut broken = 0;
     for bugs in hunts.values() {
         match hunt(bugs, options) {
             Ok((findings, time)) => {

@@ -74,7 +74,8 @@ impl Generate {
                         prompt_bytes: prompt.map(|prompt| prompt.len()),
                     });
                 }
-                let (name, count) = (&work.suite.name, work.settings.count());
+                let name = &work.suite.name;
+                let count = work.settings.count();
                 if matches!(plan.goals.first(), Some(Goal::Adapter)) && count > 0 {
                     ui::status(
                         "Then",
@@ -120,10 +121,8 @@ impl Forecast {
             .iter()
             .filter_map(|planned| planned.prompt_bytes)
             .collect();
-        let (files, prompts) = (
-            counted(self.write.len(), "file"),
-            counted(sizes.len(), "prompt"),
-        );
+        let files = counted(self.write.len(), "file");
+        let prompts = counted(sizes.len(), "prompt");
         ui::print(format_args!(
             "{files}; {prompts}, {} bytes in all",
             sizes.iter().sum::<usize>()

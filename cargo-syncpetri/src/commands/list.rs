@@ -67,9 +67,10 @@ impl List {
             .flat_map(|found| &found.suites)
             .map(ListedSuite::of);
         let suites = suites.collect::<Result<Vec<_>>>()?;
-        match self.json {
-            true => ui::print_json(&suites)?,
-            false => suites.iter().for_each(ListedSuite::print),
+        if self.json {
+            ui::print_json(&suites)?
+        } else {
+            suites.iter().for_each(ListedSuite::print)
         }
         Ok(Exit::Success)
     }
@@ -77,7 +78,8 @@ impl List {
 
 impl ListedSuite {
     fn of(suite: &Suite) -> Result<Self> {
-        let (manifest, mut files) = (&suite.export.manifest, Survey::of(suite)?.files);
+        let manifest = &suite.export.manifest;
+        let mut files = Survey::of(suite)?.files;
         files.retain(|file| file.state == State::Fresh);
         let cached = |file: &FileStatus| Provenance::Cached {
             author: file.author.clone().unwrap_or_default(),

@@ -26,7 +26,8 @@ impl Report {
     pub fn run(self) -> Result<Exit> {
         let found = discover(&self.selection)?;
         let count = found.iter().map(|found| found.suites.len()).sum();
-        let (progress, mut runs) = (Progress::new("Running", count), Vec::new());
+        let progress = Progress::new("Running", count);
+        let mut runs = Vec::new();
         for Found { package, suites } in &found {
             for suite in suites {
                 let tests = Tests::of(package, [suite]).with(env::COVERAGE, "1");

@@ -113,7 +113,8 @@ impl Drafting<'_> {
             Ok(drafted) => drafted,
             Err(errors) => return Ok(errors),
         };
-        let (model, suite) = (&drafted.name, self.suite);
+        let model = &drafted.name;
+        let suite = self.suite;
         let body = format!(
             "\n{}\n\n#[syncpetri::scenarios(model = {model})]\nmod {suite} {{}}\n",
             code.trim()

@@ -192,7 +192,8 @@ impl Entry {
 
 /// Cuts at each `;`, and after each block that is not part of an expression.
 fn entries(tokens: TokenStream) -> Vec<Entry> {
-    let (mut entries, mut entry) = (Vec::new(), Entry::default());
+    let mut entries = Vec::new();
+    let mut entry = Entry::default();
     let mut tokens = tokens.into_iter();
     while let Some(token) = tokens.next() {
         let is_expression = ["const", "place", "probe", "invariant"]

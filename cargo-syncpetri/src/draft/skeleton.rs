@@ -9,7 +9,9 @@ const RESERVED: [&str; 5] = ["new", "poll", "par", "woken", "drop"];
 
 /// The `petri_net!` for the types in `library`, of which the constructor returns `subject`.
 pub fn skeleton(name: &str, subject: &str, library: &[Signature]) -> String {
-    let (mut handles, mut ops, mut names) = (String::new(), String::new(), Vec::new());
+    let mut handles = String::new();
+    let mut ops = String::new();
+    let mut names = Vec::new();
     for signature in library {
         let handle = signature.path.rsplit("::").next().unwrap_or_default();
         let methods = methods(signature);

@@ -32,7 +32,8 @@ pub struct Assessment {
 }
 
 pub fn assess(package: &Package, suite: &Suite) -> Result<Assessment> {
-    let (survey, net) = (Survey::of(suite)?, suite.net());
+    let survey = Survey::of(suite)?;
+    let net = suite.net();
     let mut available = survey
         .available
         .clone()

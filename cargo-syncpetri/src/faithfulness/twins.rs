@@ -37,7 +37,8 @@ impl Twin {
         };
         let first_difference = || {
             scenario.events.indices().find_map(|event| {
-                let (file, adapter) = (outcomes(cached, event), outcomes(interpreted, event));
+                let file = outcomes(cached, event);
+                let adapter = outcomes(interpreted, event);
                 (file != adapter).then(|| {
                     format!(
                         "`{}: {}` gives {file} in the file, but {adapter} through the adapter",

@@ -145,13 +145,15 @@ impl Plan {
 
     /// Adds scenarios up to the count, spread evenly over the suite's instances.
     fn synthesise(&mut self, work: &Work, survey: &Survey) -> Result<()> {
-        let (suite, models) = (&work.suite, &work.suite.instances.models);
+        let suite = &work.suite;
+        let models = &work.suite.instances.models;
         let settings = Settings {
             available: survey.available.clone(),
             ..Settings::short(0)
         };
         for (position, model) in models.iter().enumerate() {
-            let (count, have) = (work.settings.count(), self.synthesised(survey).count());
+            let count = work.settings.count();
+            let have = self.synthesised(survey).count();
             let share = (count + models.len() - 1 - position) / models.len();
             let own = self
                 .synthesised(survey)

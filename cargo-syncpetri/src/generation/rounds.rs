@@ -32,7 +32,8 @@ pub fn run(
     }
     works.iter().try_for_each(|work| work.journal.save())?;
     while !jobs.is_empty() {
-        let (mut candidates, mut rejected) = (Vec::new(), Vec::new());
+        let mut candidates = Vec::new();
+        let mut rejected = Vec::new();
         let progress = Progress::new("Drafting", jobs.len());
         for (position, goal) in jobs {
             let work = &mut works[position];
@@ -66,9 +67,10 @@ pub fn run(
             errors,
         } in candidates
         {
-            match errors.is_empty() {
-                true => works[work].accept(&goal, &text, summary)?,
-                false => rejected.push((work, goal, Rejection { code, errors })),
+            if errors.is_empty() {
+                works[work].accept(&goal, &text, summary)?
+            } else {
+                rejected.push((work, goal, Rejection { code, errors }))
             }
         }
         jobs = Vec::new();
@@ -113,7 +115,8 @@ impl Work {
     /// Asks the LLM for one more round, and notes its reply in the journal.
     fn ask(&mut self, package: &Package, goal: &Goal, summary: &mut Summary) -> Result<Draft> {
         let entry = self.journal.entry(&self.suite, goal, &self.writer.author);
-        let (name, round) = (goal.name(), entry.rounds + 1);
+        let name = goal.name();
+        let round = entry.rounds + 1;
         let prompt = &self.prompt(package, goal)?;
         let llm = self.writer.llm.as_mut();
         let llm = llm.context("the template writes no adapter")?;
@@ -145,7 +148,8 @@ impl Work {
     }
 
     fn accept(&mut self, goal: &Goal, text: &str, summary: &mut Summary) -> Result<()> {
-        let (folder, name) = (self.suite.cache_dir().to_owned(), goal.file_name());
+        let folder = self.suite.cache_dir().to_owned();
+        let name = goal.file_name();
         let path = folder.join(&name);
         // Asking can take long, and someone may have edited the file meanwhile.
         if !self.force

@@ -159,7 +159,8 @@ fn check_structure(tests: &Tests<'_>, works: &[Work], candidates: &mut [Candidat
     let what = format!("the markers of {}", ui::counted(open.len(), "scenario"));
     let ran = Progress::new("Checking", 1).step(what, || tests.results(&arguments))?;
     for candidate in open {
-        let (suite, name) = (&works[candidate.work].suite.name, candidate.goal.name());
+        let suite = &works[candidate.work].suite.name;
+        let name = candidate.goal.name();
         match ran
             .records
             .iter()
@@ -191,12 +192,11 @@ fn structural_error(net: &Net, finding: &FindingRecord) -> Option<String> {
     };
     let mut words = summary.split(|c: char| !c.is_alphanumeric() && c != '_');
     Some(
-        match words.any(|word| is_class(word) || word.starts_with("panic")) {
-            true => {
-                "the code panics outside an event, or gives the outcome enum of another operation"
-                    .to_owned()
-            }
-            false => summary.clone(),
+        if words.any(|word| is_class(word) || word.starts_with("panic")) {
+            "the code panics outside an event, or gives the outcome enum of another operation"
+                .to_owned()
+        } else {
+            summary.clone()
         },
     )
 }

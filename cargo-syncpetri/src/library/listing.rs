@@ -56,7 +56,8 @@ pub fn list(
             .collect(),
         item => vec![item],
     };
-    let (mut signatures, mut next) = (Vec::new(), 0);
+    let mut signatures = Vec::new();
+    let mut next = 0;
     if docs == Docs::Whole {
         let source = prose(&tree.module(module).doc, docs).into_iter();
         let source = source.map(|paragraph| format!("//! {paragraph}")).collect();
@@ -90,7 +91,9 @@ pub fn list(
 
 /// Breadth first, so that an item gets its shortest path. It also gives the modules that it visited.
 fn exports(tree: &mut Tree, root: ModuleId, path: String) -> (Vec<Exported>, BTreeSet<ModuleId>) {
-    let (mut exported, mut seen, mut modules) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+    let mut exported = Vec::new();
+    let mut seen = BTreeSet::new();
+    let mut modules = BTreeSet::new();
     let mut queue = VecDeque::from([(path, Definition::Module(root))]);
     while let Some((path, definition)) = queue.pop_front() {
         let id = match definition {
@@ -129,7 +132,8 @@ fn exports(tree: &mut Tree, root: ModuleId, path: String) -> (Vec<Exported>, BTr
 
 /// The paths in `tokens` that may name a type.
 fn paths_in(tokens: TokenStream) -> Vec<Vec<String>> {
-    let (mut paths, mut colons) = (Vec::<Vec<String>>::new(), 0);
+    let mut paths = Vec::<Vec<String>>::new();
+    let mut colons = 0;
     for token in tokens {
         match (&token, paths.last_mut()) {
             (TokenTree::Ident(name), Some(path)) if colons == 2 => path.push(name.to_string()),

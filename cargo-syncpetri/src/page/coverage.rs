@@ -9,8 +9,11 @@ use super::{SuiteRun, heading, table};
 use crate::picture::{Element, element, operation_name};
 
 pub(super) fn preconditions(run: &SuiteRun<'_>) -> Vec<Element> {
-    let (net, broken) = (run.suite.net(), &run.coverage.broken);
-    let (mut rows, mut seen, mut all) = (Vec::new(), 0, 0);
+    let net = run.suite.net();
+    let broken = &run.coverage.broken;
+    let mut rows = Vec::new();
+    let mut seen = 0;
+    let mut all = 0;
     for op in run.runnable_ops() {
         let mut conditions = conditions(net, op);
         for (_, text) in broken.iter().filter(|(own, _)| *own == op) {
@@ -77,9 +80,10 @@ pub(super) fn cancellations(run: &SuiteRun<'_>) -> Vec<Element> {
         let mut chips: Vec<_> = states
             .map(|(state, _)| chip(true, &net.states[*state].name))
             .collect();
-        match chips.is_empty() {
-            true => chips.push(chip(false, "never")),
-            false => seen += 1,
+        if chips.is_empty() {
+            chips.push(chip(false, "never"))
+        } else {
+            seen += 1
         }
         element("td").children(chips)
     };
@@ -110,11 +114,13 @@ pub(super) fn cancellations(run: &SuiteRun<'_>) -> Vec<Element> {
 }
 
 pub(super) fn orders(run: &SuiteRun<'_>) -> Vec<Element> {
-    let (net, conflicts) = (run.suite.net(), Conflicts::new(run.suite.net()));
+    let net = run.suite.net();
+    let conflicts = Conflicts::new(run.suite.net());
     let mut ops = run.runnable_ops();
     ops.retain(|op| !net.ops[*op].is_probe());
     let names: Vec<_> = ops.iter().map(|op| operation_name(net, *op)).collect();
-    let (mut seen, mut all) = (0, 0);
+    let mut seen = 0;
+    let mut all = 0;
     let mut cell = |first: OpId, then: OpId| {
         let raced = run.coverage.orders.contains(&(first, then));
         if !conflicts.between(first, then) || !raced && excludes(net, first, then) {

@@ -67,9 +67,12 @@ fn timeline(rows: &[Row]) -> Element {
             }
         })
     });
-    let tasks = (0..=lanes).map(|task| match task == Task::MAIN.index() {
-        true => "main".to_owned(),
-        false => format!("task {task}"),
+    let tasks = (0..=lanes).map(|task| {
+        if task == Task::MAIN.index() {
+            "main".to_owned()
+        } else {
+            format!("task {task}")
+        }
     });
     let headings: Vec<_> = tasks.chain(["marking after".to_owned()]).collect();
     table("timeline", headings.iter().map(String::as_str), rows)

@@ -114,7 +114,8 @@ fn cases<'a>(run: &'a SuiteRun<'_>) -> (BTreeSet<&'a str>, BTreeSet<&'a str>) {
 }
 
 fn section(run: &SuiteRun<'_>) -> Element {
-    let (suite, findings) = (run.suite, run.findings());
+    let suite = run.suite;
+    let findings = run.findings();
     let instances: Vec<_> = suite.instances.models.iter().map(|it| it.name()).collect();
     let origin = format!("{} in {}", instances.join(", "), suite.export.file);
     let transcript = run.failure.iter().map(|transcript| {
@@ -144,9 +145,10 @@ fn section(run: &SuiteRun<'_>) -> Element {
 }
 
 fn folded(open: bool) -> Element {
-    match open {
-        true => element("details").set("open", ""),
-        false => element("details"),
+    if open {
+        element("details").set("open", "")
+    } else {
+        element("details")
     }
 }
 
@@ -181,18 +183,17 @@ fn gaps(run: &SuiteRun<'_>) -> [Element; 2] {
         )
     }));
     items.extend(run.suite.export.manifest.problems.iter().cloned());
-    let list = match items.is_empty() {
-        true => element("p").text("Nothing."),
-        false => element("ul").children(items.iter().map(|item| element("li").prose(item))),
+    let list = if items.is_empty() {
+        element("p").text("Nothing.")
+    } else {
+        element("ul").children(items.iter().map(|item| element("li").prose(item)))
     };
     [element("h3").text("Left out or cut short"), list]
 }
 
 fn net(run: &SuiteRun<'_>) -> impl Iterator<Item = Element> {
-    let (net, picture) = (
-        run.suite.net(),
-        NetPicture::new(&run.suite.instances.models[0]),
-    );
+    let net = run.suite.net();
+    let picture = NetPicture::new(&run.suite.instances.models[0]);
     let seen = run.names(|test| &test.observed);
     let panel = |operation: &Operation| {
         let op = &net.ops[operation.id];

@@ -40,7 +40,8 @@ impl Graph {
         );
         for (id, Node { lines, is_place }) in self.nodes.iter().enumerate() {
             let lines: Vec<_> = lines.iter().map(|line| dot_text(line)).collect();
-            let (label, shape) = (lines.join("\\n"), if *is_place { "ellipse" } else { "box" });
+            let label = lines.join("\\n");
+            let shape = if *is_place { "ellipse" } else { "box" };
             let _ = writeln!(text, "    n{id} [shape={shape}, label=\"{label}\"];");
         }
         for Edge { from, to, stroke } in &self.edges {
@@ -83,9 +84,10 @@ fn mermaid_text(text: &str) -> String {
     let mut previous = ' ';
     let encode = |c: char| {
         let in_word = std::mem::replace(&mut previous, c).is_alphanumeric();
-        match c.is_alphanumeric() || " (),:=".contains(c) || c == '_' && in_word {
-            true => c.to_string(),
-            false => format!("#{};", u32::from(c)),
+        if c.is_alphanumeric() || " (),:=".contains(c) || c == '_' && in_word {
+            c.to_string()
+        } else {
+            format!("#{};", u32::from(c))
         }
     };
     text.chars().map(encode).collect()

@@ -66,14 +66,16 @@ impl ScenarioPicture {
             .task
             .index()
             .abs_diff(self.events[from].task.index());
-        let (from, to) = (&shapes[from], &shapes[to]);
+        let from = &shapes[from];
+        let to = &shapes[to];
         match stroke {
             Stroke::Arrow => link(from.bottom(), to.top(), stroke, true),
             Stroke::Dashed if apart == 1 => link(from.right(), to.left(), stroke, false),
             // It runs below a row of the lanes in between, where it does not seem to end at them.
             Stroke::Dashed => {
                 let ((x1, y1), (x2, y2)) = (from.right(), to.left());
-                let (low, inset) = (from.bottom().1 + ROW_GAP / 2, LANE_GAP / 2);
+                let low = from.bottom().1 + ROW_GAP / 2;
+                let inset = LANE_GAP / 2;
                 let path = format!("M{x1} {y1}L{} {low}H{}L{x2} {y2}", x1 + inset, x2 - inset);
                 element("path").class("dashed").set("d", path)
             }

@@ -94,7 +94,8 @@ pub fn operation_name(net: &Net, op: OpId) -> String {
 }
 
 fn initial_tokens(model: &Model, source: Source) -> String {
-    let (net, marking) = (model.net(), model.initial());
+    let net = model.net();
+    let marking = model.initial();
     let scenario = &Scenario::empty(net, String::new(), Family::Written, Vec::new());
     if let Source::Place(place) = source
         && let Tokens::Colored(tokens) = &marking.places()[place]

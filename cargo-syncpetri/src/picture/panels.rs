@@ -45,7 +45,8 @@ impl NetPicture {
             let column = (0..columns)
                 .min_by_key(|column| bottoms[*column])
                 .unwrap_or(0);
-            let (x, y) = (MARGIN + column * pitch, bottoms[column]);
+            let x = MARGIN + column * pitch;
+            let y = bottoms[column];
             bottoms[column] += panel.height + MARGIN;
             let frame = element("rect")
                 .class("panel")
@@ -79,7 +80,8 @@ impl NetPicture {
             height: 0,
             parts: Vec::new(),
         };
-        let (mut x, mut y) = (1, 1);
+        let mut x = 1;
+        let mut y = 1;
         for (place, tokens) in &self.marking {
             let mut shape = place_shape(place, std::slice::from_ref(tokens));
             if x > 1 && x + shape.width > widest {
@@ -132,7 +134,8 @@ impl Operation {
             .unwrap_or(0);
         // Arcs that climb far need room to be told apart.
         let arc_length = ARC_LENGTH.max(tallest / 4);
-        let (mut x, top) = (MARGIN, MARGIN + LINE_HEIGHT + ROW_GAP);
+        let mut x = MARGIN;
+        let top = MARGIN + LINE_HEIGHT + ROW_GAP;
         for column in columns.iter_mut().filter(|column| !column.is_empty()) {
             x += stack(column, x, top, tallest) + arc_length;
         }

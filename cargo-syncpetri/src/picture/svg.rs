@@ -61,10 +61,12 @@ pub(super) fn link(
     downwards: bool,
 ) -> Element {
     let ((x1, y1), (x2, y2)) = (from, to);
-    let (mid_x, mid_y) = ((x1 + x2) / 2, (y1 + y2) / 2);
-    let (bend, head) = match downwards {
-        true => (format!("{x1} {mid_y} {x2} {mid_y}"), "l-3 -7h6z"),
-        false => (format!("{mid_x} {y1} {mid_x} {y2}"), "l-7 -3v6z"),
+    let mid_x = (x1 + x2) / 2;
+    let mid_y = (y1 + y2) / 2;
+    let (bend, head) = if downwards {
+        (format!("{x1} {mid_y} {x2} {mid_y}"), "l-3 -7h6z")
+    } else {
+        (format!("{mid_x} {y1} {mid_x} {y2}"), "l-7 -3v6z")
     };
     let curve = element("path").set("d", format!("M{x1} {y1}C{bend} {x2} {y2}"));
     match stroke {
@@ -146,7 +148,8 @@ impl Drawing {
 
     /// An `<svg>` for a page that has [`STYLE`].
     pub(super) fn inline(self, name: &str) -> Element {
-        let (width, height) = (self.width, self.height);
+        let width = self.width;
+        let height = self.height;
         let svg = element("svg").set("xmlns", "http://www.w3.org/2000/svg");
         let svg = svg.set("width", width).set("height", height);
         let svg = svg.set("viewBox", format!("0 0 {width} {height}"));

@@ -46,7 +46,8 @@ impl Place {
 impl Transition {
     pub(super) fn new(net: &Net, state: StateId, rule: &Rule) -> Self {
         let op = &net.ops[net.states[state].op];
-        let (mut transition, mut moves_on) = (Self::default(), false);
+        let mut transition = Self::default();
+        let mut moves_on = false;
         transition
             .guards
             .extend(rule.otherwise.then(|| "otherwise".to_owned()));
@@ -89,9 +90,10 @@ impl Transition {
             .takes
             .extend(moved.map(|(_, kind, _)| Place::of(net, Source::Handle(kind))));
         let own = (state != op.start).then(|| Place::of(net, Source::State(state)));
-        match ends || moves_on {
-            true => transition.takes.extend(own),
-            false => transition.reads.extend(own),
+        if ends || moves_on {
+            transition.takes.extend(own)
+        } else {
+            transition.reads.extend(own)
         }
         transition
     }

@@ -112,7 +112,8 @@ impl Round {
 }
 
 fn wait_until(limit: Duration, condition: impl Fn() -> bool) -> bool {
-    let (start, mut spins) = (Instant::now(), 0..200);
+    let start = Instant::now();
+    let mut spins = 0..200;
     while !condition() {
         if spins.next().is_some() {
             hint::spin_loop();
@@ -165,7 +166,8 @@ macro_rules! par {
             first: impl FnOnce(&Run) -> Option<A>,
             $($task: impl FnOnce(&Run) -> Option<$output> + Send),*
         ) -> Option<(A, $($output),*)> {
-            let (round, late) = (&self.round, AtomicUsize::new([1, $($number),*].len()));
+            let round = &self.round;
+let late = AtomicUsize::new([1, $($number),*].len());
             let start = &|task| {
                 late.fetch_sub(1, SeqCst);
                 wait_until(HANG, || late.load(SeqCst) == 0);

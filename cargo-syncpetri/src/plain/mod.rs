@@ -120,7 +120,8 @@ fn stays(suite: &Suite, scenario: &Scenario, history: &History) -> String {
             Answer::Pending => "Pending".to_owned(),
             Answer::Returned(it) => outcomes::text(net, &net.ops[scenario.op_of(stay.event)], it),
         });
-        let (event, task) = (stay.event.number(), stay.task.index());
+        let event = stay.event.number();
+        let task = stay.task.index();
         lines += &format!("Stay({event}, {task}, {}, {answer:?}),\n", stay.after);
     }
     lines

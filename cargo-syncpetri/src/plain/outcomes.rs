@@ -51,7 +51,8 @@ fn outcome(net: &Net, op: &Op) -> String {
     let generics = naming::outcome_generics(op).into_iter();
     let generics = Vec::from_iter(generics.map(|kind| net.handles[kind].name.as_str())).join(", ");
     let head = format!("{}<{generics}>", naming::outcome_enum(op));
-    let (mut arms, mut accessors) = (String::new(), String::new());
+    let mut arms = String::new();
+    let mut accessors = String::new();
     for (_, class) in op.returned_classes() {
         let (pattern, names) = bind(class, |it| matches!(it, Payload::Value(_)));
         let holes = Vec::from_iter(names.iter().map(|name| format!("{{{name}:?}}")));

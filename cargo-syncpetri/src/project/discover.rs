@@ -22,7 +22,8 @@ pub struct Found {
 
 /// The selected suites, by package. It is an error if there are none.
 pub fn discover(selection: &Selection) -> Result<Vec<Found>> {
-    let (mut found, mut seen) = (Vec::new(), Vec::new());
+    let mut found = Vec::new();
+    let mut seen = Vec::new();
     for package in Package::selected(&selection.cargo)? {
         let targets = targets(&package, selection);
         if targets.is_empty() {

@@ -10,7 +10,8 @@ pub fn lines(source: &str) -> Vec<String> {
 }
 
 fn lay_out(tokens: TokenStream, depth: usize, lines: &mut Vec<String>) {
-    let (indent, mut line) = ("    ".repeat(depth), Vec::new());
+    let indent = "    ".repeat(depth);
+    let mut line = Vec::new();
     for token in tokens {
         match &token {
             TokenTree::Group(group)
@@ -28,7 +29,8 @@ fn lay_out(tokens: TokenStream, depth: usize, lines: &mut Vec<String>) {
                 );
             }
             TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => {
-                let (head, body) = (inline(&line), inline(&Vec::from_iter(group.stream())));
+                let head = inline(&line);
+                let body = inline(&Vec::from_iter(group.stream()));
                 if head.split(' ').take(2).any(|word| word == "scenario") {
                     while lines
                         .pop_if(|line| line.trim_start().starts_with("///"))
@@ -56,7 +58,9 @@ fn lay_out(tokens: TokenStream, depth: usize, lines: &mut Vec<String>) {
 }
 
 fn inline(tokens: &[TokenTree]) -> String {
-    let (mut text, mut is_joined, mut follows_name) = (String::new(), true, false);
+    let mut text = String::new();
+    let mut is_joined = true;
+    let mut follows_name = false;
     for token in tokens {
         let (word, joins_previous, joins_next) = match token {
             TokenTree::Group(group) => {

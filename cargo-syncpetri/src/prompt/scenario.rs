@@ -106,7 +106,8 @@ struct Binding<'a> {
 }
 
 pub fn task<'a>(script: &Script<'a>, adapter: Vec<String>) -> Task<'a> {
-    let (net, scenario) = (script.net, script.scenario);
+    let net = script.net;
+    let scenario = script.scenario;
     let ops = scenario
         .events
         .indices()

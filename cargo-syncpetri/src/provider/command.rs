@@ -41,12 +41,10 @@ impl Shell {
             let read = output.take(MAX_REPLY + 1).read_to_end(&mut reply);
             sender.send(read.map(|_| reply))
         });
-        let (start, late) = (
-            Instant::now(),
-            format!(
-                "it timed out after {} s; see `--timeout`",
-                self.timeout.as_secs()
-            ),
+        let start = Instant::now();
+        let late = format!(
+            "it timed out after {} s; see `--timeout`",
+            self.timeout.as_secs()
         );
         let reply = receiver
             .recv_timeout(self.timeout)

@@ -37,10 +37,8 @@ impl Files {
 
     /// Moves a file to `answered/`, so that the folder shows only what is still to do.
     fn put_away(&self, file: &Path, round: u32) -> std::io::Result<()> {
-        let (folder, name) = (
-            self.folder.join("answered"),
-            file.file_name().unwrap_or_default(),
-        );
+        let folder = self.folder.join("answered");
+        let name = file.file_name().unwrap_or_default();
         fs::create_dir_all(&folder)?;
         fs::rename(
             file,

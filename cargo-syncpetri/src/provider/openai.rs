@@ -80,7 +80,8 @@ impl Provider for OpenAi {
             }
             answer => answer?,
         };
-        let (choice, usage) = (&answer["choices"][0], &answer["usage"]);
+        let choice = &answer["choices"][0];
+        let usage = &answer["usage"];
         let message = &choice["message"];
         ensure!(
             message.is_object(),

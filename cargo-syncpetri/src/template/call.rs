@@ -53,10 +53,8 @@ impl Script<'_> {
     }
 
     pub(super) fn marker(&self, event: EventId, calls: Calls) -> String {
-        let (op, args) = (
-            &self.net.ops[self.scenario.op_of(event)],
-            self.arguments(event).join(", "),
-        );
+        let op = &self.net.ops[self.scenario.op_of(event)];
+        let args = self.arguments(event).join(", ");
         let subject = match calls {
             _ if !self.has_closure(event) => args,
             Calls::Steps => format!("|| {}", step(op, &args)),
@@ -94,9 +92,10 @@ fn step(op: &Op, args: &str) -> String {
         .zip(&names)
         .map(|(payload, name)| field(payload, name))
         .collect();
-    let outcome = match fields.is_empty() {
-        true => variant.clone(),
-        false => format!("{variant}({})", fields.join(", ")),
+    let outcome = if fields.is_empty() {
+        variant.clone()
+    } else {
+        format!("{variant}({})", fields.join(", "))
     };
     match class.payload.as_slice() {
         _ if op.has_future() => format!("{call}.outcome(|{}| {outcome})", tuple(&names)),

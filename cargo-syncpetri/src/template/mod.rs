@@ -54,7 +54,8 @@ impl<'a> Script<'a> {
 
     /// The function `run`.
     pub fn code(&self, calls: Calls) -> String {
-        let (race, events) = (self.scenario.race(), self.scenario.events.len());
+        let race = self.scenario.race();
+        let events = self.scenario.events.len();
         let statements = |range: std::ops::Range<usize>| {
             range.flat_map(move |event| self.statements(EventId::new(event), calls))
         };
@@ -127,7 +128,8 @@ impl<'a> Script<'a> {
     }
 
     fn statements(&self, event: EventId, calls: Calls) -> Vec<String> {
-        let (outputs, optional) = (self.outputs(event), self.optional_inputs(event));
+        let outputs = self.outputs(event);
+        let optional = self.optional_inputs(event);
         let value = self.results(event, &self.marker(event, calls), &outputs);
         let statement = match (optional.is_empty(), outputs.is_empty()) {
             (true, true) => format!("{value};"),
@@ -189,12 +191,13 @@ impl<'a> Script<'a> {
             kept.len(),
             indented(&tasks.collect::<Vec<_>>())
         );
-        match kept.iter().all(Vec::is_empty) {
-            true => call,
-            false => format!(
+        if kept.iter().all(Vec::is_empty) {
+            call
+        } else {
+            format!(
                 "let {} = {call}",
                 tuple(kept.iter().map(|kept| self.pattern(kept)))
-            ),
+            )
         }
     }
 

@@ -14,10 +14,8 @@ use super::{Script, block, tuple};
 impl Script<'_> {
     /// An expression for `outputs`, given the event's marker call.
     pub(super) fn results(&self, id: EventId, marker: &str, outputs: &[VarId]) -> String {
-        let (event, op) = (
-            &self.scenario.events[id],
-            &self.net.ops[self.scenario.op_of(id)],
-        );
+        let event = &self.scenario.events[id];
+        let op = &self.net.ops[self.scenario.op_of(id)];
         let is_certain = |var: &VarId| self.replay.is_certain(*var);
         let may_go_on = matches!(event.action, Action::Poll(..) | Action::Await(_));
         match (event.bindings.as_slice(), outputs) {
@@ -27,20 +25,20 @@ impl Script<'_> {
             ([binding], [var]) => {
                 let accessor = naming::accessor(&op.classes[binding.class]);
                 let end = if is_certain(var) { "?" } else { "" };
-                match may_go_on {
-                    true => format!("{marker}.and_then({}::{accessor}){end}", outcome_path(op)),
-                    false => format!("{marker}.{accessor}(){end}"),
+                if may_go_on {
+                    format!("{marker}.and_then({}::{accessor}){end}", outcome_path(op))
+                } else {
+                    format!("{marker}.{accessor}(){end}")
                 }
             }
             (bindings, _) => {
                 let arm = |binding: &Binding| {
-                    let (pattern, values) = (
-                        self.variant(id, binding),
-                        self.filled(outputs, &binding.vars),
-                    );
-                    match may_go_on {
-                        true => format!("Some({pattern}) => {values},"),
-                        false => format!("{pattern} => {values},"),
+                    let pattern = self.variant(id, binding);
+                    let values = self.filled(outputs, &binding.vars);
+                    if may_go_on {
+                        format!("Some({pattern}) => {values},")
+                    } else {
+                        format!("{pattern} => {values},")
                     }
                 };
                 let has_rest = may_go_on || bindings.len() < op.returned_classes().count();
@@ -65,7 +63,8 @@ impl Script<'_> {
 
     fn variant(&self, event: EventId, binding: &Binding) -> String {
         let op = &self.net.ops[self.scenario.op_of(event)];
-        let (class, mut vars) = (&op.classes[binding.class], binding.vars.iter());
+        let class = &op.classes[binding.class];
+        let mut vars = binding.vars.iter();
         let fields = class.payload.iter().map(|payload| match payload {
             Payload::Handle(_) => vars.next().map_or("_", |var| self.name(*var)),
             Payload::Value(_) => "_",

@@ -33,7 +33,8 @@ pub fn outcome_enum(net: &Net, op: &Op) -> String {
         .map(|kind| net.handles[kind].name.clone())
         .collect();
     let variants: Vec<_> = op.returned_classes().map(variant).collect();
-    let (name, generics) = (naming::outcome_enum(op), enclosed("<", &generics, ">"));
+    let name = naming::outcome_enum(op);
+    let generics = enclosed("<", &generics, ">");
     format!("enum {name}{generics} {{ {} }}", variants.join(", "))
 }
 
@@ -55,9 +56,10 @@ pub fn colors(net: &Net) -> Vec<String> {
 /// `Sender`, or `Permit<'a>` for a handle that borrows.
 pub fn handle_type(net: &Net, kind: HandleId, lifetime: impl FnOnce() -> String) -> String {
     let handle = &net.handles[kind];
-    match handle.borrows.is_empty() {
-        true => handle.name.clone(),
-        false => format!("{}<{}>", handle.name, lifetime()),
+    if handle.borrows.is_empty() {
+        handle.name.clone()
+    } else {
+        format!("{}<{}>", handle.name, lifetime())
     }
 }
 
@@ -158,9 +160,10 @@ fn results(net: &Net, class: &Class, handle: impl Fn(HandleId) -> String) -> Vec
 
 /// A list in brackets, or nothing if it is empty.
 fn enclosed(open: &str, parts: &[String], close: &str) -> String {
-    match parts.is_empty() {
-        true => String::new(),
-        false => format!("{open}{}{close}", parts.join(", ")),
+    if parts.is_empty() {
+        String::new()
+    } else {
+        format!("{open}{}{close}", parts.join(", "))
     }
 }
 

@@ -11,7 +11,8 @@ use crate::settings::Settings;
 use crate::template::signature;
 
 pub fn check(net: &Net, items: &[Item], settings: &Settings, edition: Edition) -> Vec<String> {
-    let (mut errors, mut functions) = (Vec::new(), Vec::new());
+    let mut errors = Vec::new();
+    let mut functions = Vec::new();
     for item in items {
         match item {
             Item::Fn(function)
@@ -48,7 +49,8 @@ pub fn check(net: &Net, items: &[Item], settings: &Settings, edition: Edition) -
 }
 
 fn check_function(function: &ItemFn, wanted: &str) -> Vec<String> {
-    let (name, read) = (&function.sig.ident, Variables::of(&body(function)).read);
+    let name = &function.sig.ident;
+    let read = Variables::of(&body(function)).read;
     let mut errors = Vec::new();
     let is_wanted =
         syn::parse_str(wanted).is_ok_and(|wanted| outline(&wanted) == outline(&function.sig));

@@ -138,7 +138,9 @@ pub fn check(net: &Net, items: &[Item]) -> Vec<String> {
 fn modules_after(rest: &[String]) -> Vec<&str> {
     match rest {
         [colon, _, open, group @ ..] if colon == ":" && open == "(" => {
-            let (mut names, mut depth, mut starts) = (Vec::new(), 0, true);
+            let mut names = Vec::new();
+            let mut depth = 0;
+            let mut starts = true;
             for word in group {
                 match word.as_str() {
                     ")" if depth == 0 => break,

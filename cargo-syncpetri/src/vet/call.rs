@@ -16,7 +16,9 @@ type Sources = BTreeSet<String>;
 
 /// `handles` are the variables that `body` has for the operation's handles.
 pub fn check(net: &Net, id: OpId, handles: &Sources, body: &Expr) -> Vec<String> {
-    let (op, words, read) = (&net.ops[id], Words::of(body), Variables::of(body).read);
+    let op = &net.ops[id];
+    let words = Words::of(body);
+    let read = Variables::of(body).read;
     let mut errors = Vec::from_iter(
         handles
             .difference(&read)
@@ -29,9 +31,12 @@ pub fn check(net: &Net, id: OpId, handles: &Sources, body: &Expr) -> Vec<String>
     let consumes_all = op
         .handle_params()
         .all(|(_, _, passing)| passing == Passing::Moved);
-    let has_news = only_class(op).is_none_or(|class| match consumes_all {
-        true => class.handles().count() < class.payload.len(),
-        false => !class.payload.is_empty(),
+    let has_news = only_class(op).is_none_or(|class| {
+        if consumes_all {
+            class.handles().count() < class.payload.len()
+        } else {
+            !class.payload.is_empty()
+        }
     });
     // A handle can be a future itself.
     let has_call = op.has_future() && flows(body, handles) || calls_library(op, handles, body);

@@ -108,7 +108,8 @@ fn check_race(script: &Script<'_>, races: &[&Marker<'_>]) -> Option<String> {
 }
 
 fn check_events(script: &Script<'_>, markers: &[&Marker<'_>]) -> Vec<String> {
-    let (mut errors, mut recorded) = (Vec::new(), Vec::new());
+    let mut errors = Vec::new();
+    let mut recorded = Vec::new();
     for marker in markers {
         let Some(event) = event_of(script, marker) else {
             let number = Words::of(&marker.call.args.first()).0.concat();
@@ -144,7 +145,8 @@ fn check_events(script: &Script<'_>, markers: &[&Marker<'_>]) -> Vec<String> {
 }
 
 fn check_event(script: &Script<'_>, event: EventId, marker: &Marker<'_>) -> Vec<String> {
-    let (recorder, mut problems) = (script.recorder(event), Vec::new());
+    let recorder = script.recorder(event);
+    let mut problems = Vec::new();
     if marker.call.method != recorder || !marker.is_tried {
         problems.push(format!("it must be recorded by `t.{recorder}(…)?`"));
     }
@@ -179,12 +181,11 @@ fn check_event(script: &Script<'_>, event: EventId, marker: &Marker<'_>) -> Vec<
 }
 
 fn check_closure(script: &Script<'_>, event: EventId, body: &Expr) -> Vec<String> {
-    let (id, words, variables) = (
-        script.scenario.op_of(event),
-        Words::of(body),
-        Variables::of(body),
-    );
-    let (op, handles) = (&script.net.ops[id], inputs(script, event));
+    let id = script.scenario.op_of(event);
+    let words = Words::of(body);
+    let variables = Variables::of(body);
+    let op = &script.net.ops[id];
+    let handles = inputs(script, event);
     let mut problems = super::call::check(script.net, id, &handles, body);
     let others = script
         .scenario

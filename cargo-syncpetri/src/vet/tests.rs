@@ -214,10 +214,8 @@ fn cheating_adapters_are_refused() {
 
 #[test]
 fn cheating_scenarios_are_refused() {
-    let (close, length) = (
-        "t.call(3, || { rx.close(); Close::Done })?;",
-        "t.call(5, || Len::Done(rx.len()))?;",
-    );
+    let close = "t.call(3, || { rx.close(); Close::Done })?;";
+    let length = "t.call(5, || Len::Done(rx.len()))?;";
     let race = &SCENARIO[SCENARIO.find("t.par2").unwrap()..SCENARIO.find("t.call(4").unwrap()];
     let sequence = format!("t.call(2, || {{ p.send(t.message(1)); Commit::Done }})?; {close}");
     assert_refused(

@@ -58,7 +58,8 @@ pub(super) fn note_block(size: usize) {
 
 #[inline(always)]
 fn note(slot: &AtomicU8) {
-    let (latest, period) = (slot.load(Relaxed), PERIOD.load(Relaxed));
+    let latest = slot.load(Relaxed);
+    let period = PERIOD.load(Relaxed);
     if latest != period && is_hooked() {
         slot.store(period, Relaxed);
         let news = if latest == NEVER {

@@ -20,7 +20,8 @@ impl AtomicU128 {
         _: atomic::Ordering,
         _: atomic::Ordering,
     ) -> Result<u128, u128> {
-        let (mut low, mut high) = (expected as u64, (expected >> 64) as u64);
+        let mut low = expected as u64;
+        let mut high = (expected >> 64) as u64;
         // SAFETY: the cell is aligned, and the code that called the hook was compiled for this
         // instruction. The compiler keeps `rbx` for itself, so it is put back.
         unsafe {

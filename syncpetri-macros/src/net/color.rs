@@ -24,7 +24,8 @@ pub fn item(net: &Net, id: ColorId) -> TokenStream {
 
 fn enumeration(color: &Color, id: ColorId, doc: &str) -> TokenStream {
     let private = quote!(::syncpetri::__private);
-    let (name, id) = (ident(&color.name), id.raw());
+    let name = ident(&color.name);
+    let id = id.raw();
     let variants: Vec<_> = color.variants.iter().map(|name| ident(name)).collect();
     let docs = variants
         .iter()

@@ -9,7 +9,8 @@ use syncpetri_syntax::naming;
 use super::{doc_or, ident, rust_type};
 
 pub fn item(net: &Net, op: &Op) -> TokenStream {
-    let (op_name, name) = (&op.name, ident(&naming::outcome_enum(op)));
+    let op_name = &op.name;
+    let name = ident(&naming::outcome_enum(op));
     let doc = doc_or(&op.doc, format!("How a call of `{op_name}` ends."));
     let generics = naming::outcome_generics(op).into_iter();
     let generics = generics.map(|kind| handle_type(net, kind));
@@ -65,7 +66,8 @@ fn accessor(net: &Net, class: &Class) -> TokenStream {
     let name = ident(&naming::accessor(class));
     let (pattern, handles) = pattern(class, |it| matches!(it, Payload::Handle(_)), quote!());
     let types: Vec<_> = class.handles().map(|kind| handle_type(net, kind)).collect();
-    let (ty, value) = (one_or_tuple(&types), one_or_tuple(&handles));
+    let ty = one_or_tuple(&types);
+    let value = one_or_tuple(&handles);
     quote! {
         #[doc = #doc]
         pub fn #name(self) -> ::core::option::Option<#ty> {

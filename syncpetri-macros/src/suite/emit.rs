@@ -31,8 +31,10 @@ pub fn items(plan: &Plan) -> TokenStream {
     };
     let import = crate::crate_name::import();
     let modules = cached().map(|entry| {
-        let (name, condition) = (&entry.scenario.name, condition(plan, entry));
-        let (module, file) = (format_ident!("cached_{name}"), path(&format!("{name}.rs")));
+        let name = &entry.scenario.name;
+        let condition = condition(plan, entry);
+        let module = format_ident!("cached_{name}");
+        let file = path(&format!("{name}.rs"));
         quote! {
             #[cfg(#condition)]
             mod #module {
@@ -45,7 +47,8 @@ pub fn items(plan: &Plan) -> TokenStream {
         }
     });
     let bodies = cached().map(|entry| {
-        let (name, condition) = (&entry.scenario.name, condition(plan, entry));
+        let name = &entry.scenario.name;
+        let condition = condition(plan, entry);
         let module = format_ident!("cached_{name}");
         quote!(#[cfg(#condition)] (#name, #module::BODY))
     });
@@ -62,7 +65,8 @@ pub fn items(plan: &Plan) -> TokenStream {
         Some(name) => quote_spanned!(name.span()=> ::syncpetri::__tokio_runtime!()),
         None => quote!(::core::option::Option::None),
     };
-    let (allow, tests) = (allow_foreign_style(), tests(plan));
+    let allow = allow_foreign_style();
+    let tests = tests(plan);
     quote! {
         #import
         #(::core::include!(#cached_adapter);)*
@@ -107,7 +111,8 @@ pub fn items(plan: &Plan) -> TokenStream {
 fn tests(plan: &Plan) -> TokenStream {
     let ready = format_ident!("{READY_TEST}");
     let scenarios = plan.manifest.entries.iter().map(|entry| {
-        let (name, condition) = (&entry.scenario.name, condition(plan, entry));
+        let name = &entry.scenario.name;
+        let condition = condition(plan, entry);
         let test = format_ident!("{name}");
         let attributes = plan.attributes.get(name).into_iter().flatten();
         quote! {

@@ -65,10 +65,8 @@ impl Glue<'_> {
             .filter(uses)
             .map(|step| &step.condition);
         let span = self.adapter.constructor.span();
-        let (marker, name) = (
-            self.kind(kind, span),
-            Ident::new(&self.net.handles[kind].name, span),
-        );
+        let marker = self.kind(kind, span);
+        let name = Ident::new(&self.net.handles[kind].name, span);
         let cfg = quote!(#[cfg(any(#(#conditions),*))]);
         quote! {
             #cfg
@@ -92,22 +90,20 @@ impl Glue<'_> {
 
     fn held(&self, kind: HandleId, value: &Ident) -> TokenStream {
         let span = value.span();
-        let (marker, name) = (
-            self.kind(kind, span),
-            Ident::new(&self.net.handles[kind].name, span),
-        );
+        let marker = self.kind(kind, span);
+        let name = Ident::new(&self.net.handles[kind].name, span);
         let text = &self.net.handles[kind].name;
         let probed = quote_spanned!(span=> new(#text, #value).note_send().note_sync());
-        match self.borrows(kind) {
-            true => {
-                quote_spanned!(span=> Held::borrowing::<#marker>(Probed::<super::#name<'_>>::#probed))
-            }
-            false => quote_spanned!(span=> Held::plain(Probed::<super::#name>::#probed)),
+        if self.borrows(kind) {
+            quote_spanned!(span=> Held::borrowing::<#marker>(Probed::<super::#name<'_>>::#probed))
+        } else {
+            quote_spanned!(span=> Held::plain(Probed::<super::#name>::#probed))
         }
     }
 
     fn constructor(&self) -> TokenStream {
-        let (new, span) = (&self.adapter.constructor, self.adapter.constructor.span());
+        let new = &self.adapter.constructor;
+        let span = self.adapter.constructor.span();
         let positions =
             0..self.net.params().count() + usize::from(self.net.initial_message.is_some());
         let names = numbered(self.net.initial_handles().count(), span);
@@ -132,7 +128,8 @@ impl Glue<'_> {
             condition,
         }: &Step,
     ) -> TokenStream {
-        let (op, span) = (&self.net.ops[*id], name.span());
+        let op = &self.net.ops[*id];
+        let span = name.span();
         let args = op.params.iter().enumerate().map(|(position, param)| {
             let ParamKind::Handle(kind, passing) = param.kind else {
                 return quote_spanned!(span=> args.value(#position));
@@ -144,14 +141,13 @@ impl Glue<'_> {
                 (Passing::Exclusive, true) => "lent_exclusive",
                 (Passing::Moved, _) => "moved",
             };
-            let (method, kind) = (Ident::new(method, span), self.kind(kind, span));
+            let method = Ident::new(method, span);
+            let kind = self.kind(kind, span);
             quote_spanned!(span=> args.#method::<#kind>(#position))
         });
         let names = numbered(op.params.len(), span);
-        let (call, produce) = (
-            quote_spanned!(span=> super::#name(#(#names),*)),
-            self.produce(op, span),
-        );
+        let call = quote_spanned!(span=> super::#name(#(#names),*));
+        let produce = self.produce(op, span);
         let op_name = &op.name;
         let body = match op.kind {
             OpKind::Async => quote_spanned! {span=>
@@ -163,15 +159,16 @@ impl Glue<'_> {
             },
             _ => quote_spanned!(span=> let result = #call; #produce),
         };
-        let (variant, returned) = match op.can_wait() {
-            true => (
+        let (variant, returned) = if op.can_wait() {
+            (
                 quote!(Async),
                 quote_spanned!(span=> StepFuture<'what_the_net_borrows, 'this_call_only>),
-            ),
-            false => (
+            )
+        } else {
+            (
                 quote!(Sync),
                 quote_spanned!(span=> Produced<'what_the_net_borrows>),
-            ),
+            )
         };
         // With the step's span, it would be another variable if a macro of the user's wrote the step.
         let ops = quote!(ops);
@@ -192,10 +189,8 @@ impl Glue<'_> {
         let outcome = Ident::new(&naming::outcome_enum(op), span);
         let classes: Vec<&Class> = op.returned_classes().map(|(_, class)| class).collect();
         let variant = |class: &Class, fields: Vec<TokenStream>| {
-            let (name, fields) = (
-                Ident::new(&class.name, span),
-                (!fields.is_empty()).then(|| quote_spanned!(span=> (#(#fields),*))),
-            );
+            let name = Ident::new(&class.name, span);
+            let fields = (!fields.is_empty()).then(|| quote_spanned!(span=> (#(#fields),*)));
             quote_spanned!(span=> super::net::#outcome::#name #fields)
         };
         let wrap = classes.first().filter(|_| classes.len() == 1).map(|only| {

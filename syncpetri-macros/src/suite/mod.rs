@@ -29,7 +29,8 @@ pub fn request_net(arguments: TokenStream, module: TokenStream) -> TokenStream {
 
 pub fn expand(input: TokenStream) -> TokenStream {
     let parse = |input: ParseStream<'_>| -> Result<(LitStr, Arguments, Module)> {
-        let (source, arguments) = (input.parse()?, input.parse::<proc_macro2::Group>()?);
+        let source = input.parse()?;
+        let arguments = input.parse::<proc_macro2::Group>()?;
         Ok((source, syn::parse2(arguments.stream())?, input.parse()?))
     };
     match parse.parse2(input) {
@@ -60,10 +61,8 @@ fn suite(source: &str, arguments: &Arguments, module: Module) -> TokenStream {
             Err(error) => (Some(quote!(#[allow(unused)])), error.into_compile_error()),
         },
     };
-    let (model, alias) = (
-        &arguments.model,
-        format_ident!("__syncpetri_net_of_{ident}"),
-    );
+    let model = &arguments.model;
+    let alias = format_ident!("__syncpetri_net_of_{ident}");
     let cfgs = outer.iter().filter(|attr| attr.path().is_ident("cfg"));
     quote! {
         #(#cfgs)*

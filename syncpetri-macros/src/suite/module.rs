@@ -19,7 +19,8 @@ pub struct Module {
 
 impl Parse for Module {
     fn parse(input: ParseStream<'_>) -> Result<Self> {
-        let (outer, vis) = (input.call(Attribute::parse_outer)?, input.parse()?);
+        let outer = input.call(Attribute::parse_outer)?;
+        let vis = input.parse()?;
         if input.parse::<Option<Token![mod]>>()?.is_none() {
             return Err(input.error("`#[scenarios]` belongs on `mod name { … }`"));
         }
@@ -31,7 +32,8 @@ impl Parse for Module {
         let body;
         braced!(body in input);
         let inner = body.call(Attribute::parse_inner)?;
-        let (mut items, mut unfinished) = (Vec::new(), None);
+        let mut items = Vec::new();
+        let mut unfinished = None;
         while !body.is_empty() {
             let ahead = body.fork();
             match ahead.parse() {

@@ -91,7 +91,8 @@ impl Model {
     ) -> Result<Option<Value>, Fault> {
         Ok(match domain {
             Domain::Range(low, high) => {
-                let (low, high) = (self.constant(low)?.int()?, self.constant(high)?.int()?);
+                let low = self.constant(low)?.int()?;
+                let high = self.constant(high)?.int()?;
                 let size = high.abs_diff(low).saturating_add(1);
                 (low <= high).then(|| Value::Int(low.saturating_add_unsigned(pick(size))))
             }

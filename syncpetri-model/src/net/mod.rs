@@ -154,9 +154,10 @@ impl Net {
     /// Its name with const arguments, as in `mpsc<1>`.
     pub fn instance_name(&self, args: &[i64]) -> String {
         let args: Vec<_> = args.iter().map(i64::to_string).collect();
-        match args.is_empty() {
-            true => self.name.clone(),
-            false => format!("{}<{}>", self.name, args.join(", ")),
+        if args.is_empty() {
+            self.name.clone()
+        } else {
+            format!("{}<{}>", self.name, args.join(", "))
         }
     }
 

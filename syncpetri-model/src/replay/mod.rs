@@ -274,7 +274,9 @@ impl Replay {
     }
 
     fn check_marks(&self, model: &Model, scenario: &Scenario, id: EventId) -> Result<(), Refusal> {
-        let (event, facts, op) = (&scenario.events[id], &self.facts[id], scenario.op_of(id));
+        let event = &scenario.events[id];
+        let facts = &self.facts[id];
+        let op = scenario.op_of(id);
         if let Some(var) = facts
             .absent
             .iter()

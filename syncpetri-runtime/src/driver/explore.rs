@@ -219,7 +219,8 @@ impl Explorer<'_> {
     }
 
     fn show_progress(&mut self, runner: Runner<'_>, leg: &Leg, running: &Announced) {
-        let (suite, engine) = (&runner.loaded.manifest.name, runner.engine.name);
+        let suite = &runner.loaded.manifest.name;
+        let engine = runner.engine.name;
         let test = self.number + 1;
         self.progress.show(|| {
             let (_, totals) = running.decode();

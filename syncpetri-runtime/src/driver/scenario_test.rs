@@ -20,7 +20,8 @@ impl Driver {
         let manifest = &self.loaded.manifest;
         let mut entries = manifest.entries.iter();
         let Some(entry) = entries.find(|entry| entry.scenario.name == name) else {
-            let (suite, problems) = (&manifest.name, manifest.problems.join("\n"));
+            let suite = &manifest.name;
+            let problems = manifest.problems.join("\n");
             fail(format!(
                 "the suite `{suite}` has no scenario `{name}`\n{problems}"
             ));
@@ -87,7 +88,8 @@ impl Driver {
                 None => reports.push((runner, report)),
                 // An engine with one thread has run it, and the user has not asked for one with several.
                 Some(finding) if finding.confinement.is_some() && !reports.is_empty() => {
-                    let (name, engine) = (&entry.scenario.name, runner.engine.name);
+                    let name = &entry.scenario.name;
+                    let engine = runner.engine.name;
                     terminal::note(&format!(
                         "`{name}` left out `{engine}`: {}",
                         finding.summary

@@ -51,7 +51,8 @@ impl Driver {
         let mut text = String::new();
         for totals in totals {
             if let Some(granularity) = totals.coarsest {
-                let (scenarios, executions) = (totals.scenarios, totals.executions);
+                let scenarios = totals.scenarios;
+                let executions = totals.executions;
                 let _ = writeln!(
                     text,
                     "{scenarios} scenarios, {executions} executions ({granularity})"

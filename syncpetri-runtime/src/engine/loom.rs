@@ -148,7 +148,8 @@ fn explore(
             panic::resume_unwind(Box::new(Halt));
         }
         let engine = Loom::new(library);
-        let (main, execute) = (engine.clone(), Arc::clone(&execute));
+        let main = engine.clone();
+        let execute = Arc::clone(&execute);
         let body = move || match execute(Box::new(main.clone())) {
             ControlFlow::Continue(()) => main.dismiss_supervisor(),
             ControlFlow::Break(()) => main.halt(),

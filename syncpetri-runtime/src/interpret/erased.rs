@@ -5,7 +5,7 @@
 use std::any::TypeId;
 use std::marker::PhantomData;
 
-use super::mobility::{Denied, Mobility, Probed};
+use super::thread_safety::{Denied, Probed, ThreadSafety};
 
 /// A family of types that differ only in a lifetime.
 pub trait Kind: 'static {
@@ -30,13 +30,13 @@ pub(super) struct Erased {
     pointer: *mut (),
     kind: TypeId,
     pub(super) borrows: bool,
-    pub(super) mobility: Mobility,
+    pub(super) thread_safety: ThreadSafety,
     free: unsafe fn(*mut ()),
 }
 
 // SAFETY: moving this moves a pointer, and the value is reached in two ways only. `drop` checks the
 // thread. `pointer` is followed only for a loan or a move that the table has granted, and the table
-// grants none that `mobility` forbids, which `Probed` has taken from the real type.
+// grants none that `thread_safety` forbids, which `Probed` has taken from the real type.
 unsafe impl Send for Erased {}
 
 impl Erased {
@@ -49,7 +49,7 @@ impl Erased {
 
 impl Drop for Erased {
     fn drop(&mut self) {
-        if self.mobility.may_own() {
+        if self.thread_safety.may_own() {
             // SAFETY: `free` was made for this allocation's type, and this thread may drop it. The
             // table gives a value up only when nothing borrows it, under a claim that keeps what it
             // borrows alive; a `Held` is within its lifetime.
@@ -72,12 +72,12 @@ impl<'keep> Held<'keep> {
             // SAFETY: the caller passes a box of this kind, and lifetimes do not affect layout.
             drop(unsafe { Box::from_raw(pointer.cast::<K::Of<'_>>()) });
         }
-        let (value, mobility) = value.settle();
+        let (value, thread_safety) = value.settle();
         let erased = Erased {
             pointer: Box::into_raw(Box::new(value)).cast(),
             kind: TypeId::of::<K>(),
             borrows: true,
-            mobility,
+            thread_safety,
             free: free::<K>,
         };
         Self(erased, PhantomData)

@@ -5,8 +5,8 @@
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use super::mobility::{Denied, Mobility, Probed};
 use super::store::{Claim, Produced, Vars};
+use super::thread_safety::{Denied, Probed, ThreadSafety};
 use crate::record::log::Exit;
 use crate::record::map_outcome::OutcomeExt;
 
@@ -15,7 +15,7 @@ type Boxed<'keep, 'call> = Pin<Box<dyn Future<Output = Produced<'keep>> + 'call>
 /// The future of an async or blocking step.
 pub struct StepFuture<'keep, 'call> {
     future: Boxed<'keep, 'call>,
-    mobility: Mobility,
+    thread_safety: ThreadSafety,
 }
 
 impl<'keep: 'call, 'call> StepFuture<'keep, 'call> {
@@ -24,10 +24,10 @@ impl<'keep: 'call, 'call> StepFuture<'keep, 'call> {
         future: Probed<F>,
         produce: impl FnOnce(F::Output) -> Produced<'keep> + Send + 'call,
     ) -> Self {
-        let (future, mobility) = future.settle();
+        let (future, thread_safety) = future.settle();
         Self {
             future: Box::pin(future.outcome(produce)),
-            mobility,
+            thread_safety,
         }
     }
 
@@ -42,7 +42,7 @@ impl<'keep: 'call, 'call> StepFuture<'keep, 'call> {
 pub(super) struct StoredFuture<'store> {
     /// None once leaked. The future comes first, so it is dropped before its claim.
     parts: Option<(Boxed<'static, 'static>, Claim<'store>)>,
-    pub(super) mobility: Mobility,
+    pub(super) thread_safety: ThreadSafety,
 }
 
 // SAFETY: a claim is `Send`. The future is only polled and dropped, and both first check that it is
@@ -52,10 +52,13 @@ unsafe impl Send for StoredFuture<'_> {}
 impl<'store> StoredFuture<'store> {
     /// Keeps `future` with the claim that its step ran under.
     pub(super) fn new(future: StepFuture<'static, 'static>, claim: Claim<'store>) -> Self {
-        let StepFuture { future, mobility } = future;
+        let StepFuture {
+            future,
+            thread_safety,
+        } = future;
         Self {
             parts: Some((future, claim)),
-            mobility,
+            thread_safety,
         }
     }
 
@@ -64,8 +67,9 @@ impl<'store> StoredFuture<'store> {
         cx: &mut Context<'_>,
         bind: impl FnOnce(&Exit) -> Vars,
     ) -> Poll<Exit> {
-        let Some((future, claim)) = self.parts.as_mut().filter(|_| self.mobility.may_own()) else {
-            Denied::FutureNotSend(self.mobility.name).raise()
+        let Some((future, claim)) = self.parts.as_mut().filter(|_| self.thread_safety.may_own())
+        else {
+            Denied::FutureNotSend(self.thread_safety.name).raise()
         };
         let produced = ready!(future.as_mut().poll(cx));
         Poll::Ready(claim.keep(produced, bind))
@@ -74,11 +78,11 @@ impl<'store> StoredFuture<'store> {
 
 impl Drop for StoredFuture<'_> {
     fn drop(&mut self) {
-        if !self.mobility.may_own() {
+        if !self.thread_safety.may_own() {
             // The claim leaks too, so what the future borrows is never freed.
             std::mem::forget(self.parts.take());
             if !std::thread::panicking() {
-                Denied::FutureNotSend(self.mobility.name).raise()
+                Denied::FutureNotSend(self.thread_safety.name).raise()
             }
         }
     }

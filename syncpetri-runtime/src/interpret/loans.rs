@@ -6,7 +6,7 @@ use std::thread::ThreadId;
 use syncpetri_model::VarId;
 
 use super::erased::Erased;
-use super::mobility::{Denied, Mobility};
+use super::thread_safety::{Denied, ThreadSafety};
 
 /// Names a step in progress.
 #[derive(Clone, Copy, PartialEq)]
@@ -133,9 +133,10 @@ impl Table {
         access: Access,
     ) -> Result<&Erased, Denied> {
         let position = self.available(var, access.exclusive)?;
-        let thread = match access.exclusive {
-            true => None,
-            false => self.sharer(&self.slots[position])?,
+        let thread = if access.exclusive {
+            None
+        } else {
+            self.sharer(&self.slots[position])?
         };
         let &OpenClaim { keep, outer, .. } = self.claim(claim);
         let (region, holder) = if access.kept {
@@ -161,12 +162,12 @@ impl Table {
     pub(super) fn take_newest_free(
         &mut self,
         claim: ClaimId,
-        wanted: fn(Mobility) -> bool,
+        wanted: fn(ThreadSafety) -> bool,
     ) -> Option<Erased> {
         let position = self
             .slots
             .iter()
-            .rposition(|slot| wanted(slot.value.mobility) && !self.is_borrowed(slot, true))?;
+            .rposition(|slot| wanted(slot.value.thread_safety) && !self.is_borrowed(slot, true))?;
         Some(self.remove(claim, position))
     }
 
@@ -174,9 +175,9 @@ impl Table {
     pub(super) fn stranded(&self) -> Option<&'static str> {
         let named = self.slots.iter().filter(|slot| slot.var.is_some());
         let foreign = named
-            .map(|slot| slot.value.mobility)
+            .map(|slot| slot.value.thread_safety)
             .find(|it| !it.may_own());
-        foreign.map(|mobility| mobility.name)
+        foreign.map(|thread_safety| thread_safety.name)
     }
 
     fn remove(&mut self, claim: ClaimId, position: usize) -> Erased {
@@ -193,8 +194,8 @@ impl Table {
         let slot = &self.slots[position];
         if self.is_borrowed(slot, exclusive) {
             Err(Denied::Borrowed)
-        } else if exclusive && !slot.value.mobility.may_own() {
-            Err(Denied::NotSend(slot.value.mobility.name))
+        } else if exclusive && !slot.value.thread_safety.may_own() {
+            Err(Denied::NotSend(slot.value.thread_safety.name))
         } else {
             Ok(position)
         }
@@ -202,10 +203,10 @@ impl Table {
 
     /// The thread to note on a new shared loan. What is not `Sync` is lent to one thread at a time.
     fn sharer(&self, slot: &Slot) -> Result<Option<ThreadId>, Denied> {
-        let thread = slot.value.mobility.share()?;
+        let thread = slot.value.thread_safety.share()?;
         let elsewhere = |loan: &Loan| loan.lender == slot.id && loan.thread != thread;
         if thread.is_some() && self.loans.iter().any(elsewhere) {
-            return Err(Denied::NotSync(slot.value.mobility.name));
+            return Err(Denied::NotSync(slot.value.thread_safety.name));
         }
         Ok(thread)
     }

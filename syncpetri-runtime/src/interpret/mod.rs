@@ -5,11 +5,11 @@ mod adapter;
 mod erased;
 mod future;
 mod loans;
-mod mobility;
 mod stepwise;
 mod store;
 #[cfg(test)]
 mod tests;
+mod thread_safety;
 #[cfg(test)]
 mod thread_tests;
 
@@ -27,12 +27,12 @@ pub use self::adapter::Steps;
 pub use self::erased::{Held, Kind, Plain};
 pub use self::future::StepFuture;
 use self::future::StoredFuture;
-use self::mobility::this_thread;
-pub use self::mobility::{Probed, Unproven};
 pub(crate) use self::stepwise::Schedule;
 use self::stepwise::{Tasks, Turn};
 pub use self::store::{Args, Produced, Step};
 use self::store::{Store, Vars};
+use self::thread_safety::this_thread;
+pub use self::thread_safety::{Probed, Unproven};
 use crate::record::lock;
 use crate::record::log::{Exit, Mark, Stop};
 use crate::record::panics::refuse;
@@ -137,7 +137,7 @@ impl<'a> Interpreter<'a> {
     /// A task that is cut short leaves values behind. This drops those that the main task could not.
     fn drop_confined(&self) {
         let is_confined = |call: &mut Call<Bound<'_>>| {
-            (call.future_mut()).is_some_and(|bound| bound.future.mobility.is_confined_here())
+            (call.future_mut()).is_some_and(|bound| bound.future.thread_safety.is_confined_here())
         };
         let confined: Vec<_> = lock(&self.futures)
             .iter_mut()
@@ -238,7 +238,8 @@ impl Tasks for Interpreter<'_> {
 
 impl Interpreter<'_> {
     fn begin(&self, run: &Run, event: EventId) -> Option<Turn> {
-        let (plan, mark) = (&*self.session.plan, Mark::of(event));
+        let plan = &*self.session.plan;
+        let mark = Mark::of(event);
         match &self.scenario.events[event].action {
             Action::Call(op, args) => match (&plan.model.net().ops[*op], args.first()) {
                 (op, Some(Value::Handle(var))) if op.is_drop() => {

@@ -30,7 +30,7 @@ use syncpetri_model::{Value, VarId};
 use super::erased::{Erased, Held, Invariant, Kind};
 use super::future::{StepFuture, StoredFuture};
 use super::loans::{Access, ClaimId, Table};
-use super::mobility::{Denied, Mobility};
+use super::thread_safety::{Denied, ThreadSafety};
 use crate::record::Locked;
 use crate::record::lock;
 use crate::record::log::Exit;
@@ -242,7 +242,7 @@ impl Store {
     /// Drops every value that can be dropped, newest first and borrowers before their lenders.
     /// Refuses if a variable is left that only another thread could drop.
     pub(super) fn clear(&self) {
-        self.drop_all(Mobility::may_own);
+        self.drop_all(ThreadSafety::may_own);
         let stranded = lock(&self.table).stranded();
         if let Some(handle) = stranded {
             Denied::NotSend(handle).raise()
@@ -251,10 +251,10 @@ impl Store {
 
     /// Drops the values that no thread but this one could.
     pub(super) fn clear_confined(&self) {
-        self.drop_all(Mobility::is_confined_here);
+        self.drop_all(ThreadSafety::is_confined_here);
     }
 
-    fn drop_all(&self, wanted: fn(Mobility) -> bool) {
+    fn drop_all(&self, wanted: fn(ThreadSafety) -> bool) {
         loop {
             let claim = self.claim();
             let Some(value) = claim.table().take_newest_free(claim.id, wanted) else {

@@ -185,7 +185,8 @@ fn refusal<T>(code: impl FnOnce() -> T) -> Result<T, String> {
 fn a_lender_stays_put_until_its_last_borrower_has_gone() -> Result<(), String> {
     let bench = Bench::new();
     let owner = bench.call(NEW_OWNER, &[])?;
-    let (first, second) = (bench.call(LEND, &[owner])?, bench.call(LEND, &[owner])?);
+    let first = bench.call(LEND, &[owner])?;
+    let second = bench.call(LEND, &[owner])?;
     bench.drop(first)?;
     let second = bench.call(PASS_ON, &[second])?;
     let third = bench.call(REBORROW, &[second])?;
@@ -229,7 +230,8 @@ fn a_pending_future_keeps_its_loan_and_hands_it_to_its_result() -> Result<(), St
 #[test]
 fn a_loan_left_in_an_older_handle_is_kept_and_cleared_first() -> Result<(), String> {
     let bench = Bench::new();
-    let (purse, owner) = (bench.call(NEW_PURSE, &[])?, bench.call(NEW_OWNER, &[])?);
+    let purse = bench.call(NEW_PURSE, &[])?;
+    let owner = bench.call(NEW_OWNER, &[])?;
     bench.call(STASH, &[purse, owner])?;
     bench.assert_lent(owner);
     bench.store.clear();
@@ -271,7 +273,8 @@ fn no_sequence_of_requests_leaves_a_loan_dangling() {
         WAIT,
         LEND_LATER,
     ];
-    let (mut granted, mut refused) = (0, 0);
+    let mut granted = 0;
+    let mut refused = 0;
     for mut rng in (0..300).map(Rng::with_seed) {
         let bench = Bench::new();
         let mut futures = Vec::new();

@@ -26,7 +26,8 @@ struct Scene {
 impl Oracle<'_> {
     /// The failure of a log whose calls all gave outcomes that the net allows.
     pub(super) fn crash_failure(self, log: &[Record]) -> Option<Failure> {
-        let (mut scene, mut current) = (Scene::default(), [None; MAX_TASKS + 1]);
+        let mut scene = Scene::default();
+        let mut current = [None; MAX_TASKS + 1];
         for record in log {
             match record {
                 Record::Begin(task, mark, _) => current[task.index()] = mark.event(self.scenario),

@@ -45,7 +45,8 @@ impl Memory {
         if self.states.is_empty() {
             self.intern(vec![oracle.model.initial().clone()]);
         }
-        let (mut state, mut accepted) = (Some(StateId::new(0)), Accepted::Familiar);
+        let mut state = Some(StateId::new(0));
+        let mut accepted = Accepted::Familiar;
         history::each_segment(oracle, log, |segment| {
             state = state.and_then(|from| {
                 let key = (from, segment.digest());

@@ -10,7 +10,8 @@ impl Oracle<'_> {
         let Record::KeptWaker { drop, call } = log.last()? else {
             return None;
         };
-        let (drop, call) = (drop.event(self.scenario)?, call.event(self.scenario)?);
+        let drop = drop.event(self.scenario)?;
+        let call = call.event(self.scenario)?;
         let summary = format!(
             "after {}, the library still holds a waker of {}",
             self.label(drop),

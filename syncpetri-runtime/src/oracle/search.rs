@@ -166,7 +166,8 @@ impl Search<'_> {
     }
 
     fn advance(&mut self, node: &Node, position: u16) -> Result<(), Fault> {
-        let (model, interval) = (self.oracle.model, &self.intervals[usize::from(position)]);
+        let model = self.oracle.model;
+        let interval = &self.intervals[usize::from(position)];
         let activity = self.oracle.activity_among(interval, self.intervals);
         let ending = interval.end.as_ref().map(|(ending, _)| ending);
         if ending == Some(&Ending::Void) {
@@ -223,7 +224,8 @@ impl Search<'_> {
 
     fn read_early(&mut self, node: &Node, position: u16) -> Result<(), Fault> {
         let interval = &self.intervals[usize::from(position)];
-        let (net, activity) = (self.oracle.model.net(), self.oracle.activity(interval));
+        let net = self.oracle.model.net();
+        let activity = self.oracle.activity(interval);
         let mut rules = net.states[net.ops[activity.op].start].rules.iter();
         if interval.phase != Phase::Invoke || !rules.any(|rule| rule.stale) {
             return Ok(());

@@ -46,7 +46,8 @@ impl Oracle<'_> {
         if !segment.comes_to_rest() {
             return Ok(Ok(markings));
         }
-        let (mut kept, mut rejected) = (Vec::new(), Vec::new());
+        let mut kept = Vec::new();
+        let mut rejected = Vec::new();
         for marking in markings {
             let stuck = self
                 .model
@@ -95,9 +96,10 @@ impl Oracle<'_> {
             .stuck_call(marking, |call| segment.woken.contains(&call))?
         {
             Some((call, rule)) => {
-                let (mismatch, what) = match segment.restless == Some(call.id) {
-                    true => (Mismatch::Livelock, "keeps waking itself and stays pending"),
-                    false => (Mismatch::NotWoken, "is pending and has not been woken"),
+                let (mismatch, what) = if segment.restless == Some(call.id) {
+                    (Mismatch::Livelock, "keeps waking itself and stays pending")
+                } else {
+                    (Mismatch::NotWoken, "is pending and has not been woken")
                 };
                 let summary = format!("{} {what}", self.label(call.id));
                 let mut failure = Failure::new(mismatch, Some(call.id), shown_by, summary);
@@ -216,9 +218,12 @@ impl Oracle<'_> {
         );
         let alone = part.intervals.len() == 1;
         let allowance = self.allowance(interval, allowed);
-        failure.notes.extend(allowance.map(|note| match alone {
-            true => note,
-            false => note + ", given what the overlapping calls returned",
+        failure.notes.extend(allowance.map(|note| {
+            if alone {
+                note
+            } else {
+                note + ", given what the overlapping calls returned"
+            }
         }));
         if let (true, Ending::Returned(seen)) = (alone, ending) {
             let unmet = self

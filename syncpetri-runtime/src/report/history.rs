@@ -10,10 +10,12 @@ use crate::record::log::{Exit, Record};
 
 /// None if it takes one of SyncPetri's engines, wakers or messages to see the failure.
 pub(super) fn of(oracle: Oracle<'_>, log: &[Record], failure: &Failure) -> Option<History> {
-    let (net, scenario) = (oracle.model.net(), oracle.scenario);
+    let net = oracle.model.net();
+    let scenario = oracle.scenario;
     let flaw = flaw(oracle, log, failure)?;
     let mut current = [None; MAX_TASKS + 1];
-    let (mut ended, mut running) = (Vec::new(), Vec::<Stay>::new());
+    let mut ended = Vec::new();
+    let mut running = Vec::<Stay>::new();
     for record in &log[..failure.shown_by] {
         match record {
             Record::Begin(task, mark, _) => current[task.index()] = mark.event(scenario),
@@ -21,7 +23,8 @@ pub(super) fn of(oracle: Oracle<'_>, log: &[Record], failure: &Failure) -> Optio
                 let event = current[task.index()]?;
                 // Only the interpreter makes a future of a blocking call.
                 if *phase != Phase::Create || net.ops[scenario.op_of(event)].has_future() {
-                    let (task, after) = (*task, ended.len());
+                    let task = *task;
+                    let after = ended.len();
                     running.push(Stay {
                         event,
                         task,

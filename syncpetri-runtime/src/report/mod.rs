@@ -281,7 +281,8 @@ impl fmt::Display for Report {
         if let Some(finding) = &self.finding {
             writeln!(f, "{finding}")?;
         }
-        let (events, executions) = (counted(*events, "event"), counted(*executions, "execution"));
+        let events = counted(*events, "event");
+        let executions = counted(*executions, "execution");
         write!(f, "{scenario}: {events}, {executions}")?;
         if *variants > 1 {
             write!(f, " in {variants} variants")?;

@@ -21,9 +21,12 @@ pub(super) fn lines(rows: &[Row]) -> Vec<String> {
             Row::Join => lines.push(rule("-- follow-up ")),
             Row::Aside(text) => lines.push(format!("({text})")),
             Row::Cell(cell) if cell.task == Task::MAIN => lines.push(text(cell)),
-            Row::Cell(cell) => lines.push(columns(&|task| match task == cell.task.index() {
-                true => text(cell),
-                false => String::new(),
+            Row::Cell(cell) => lines.push(columns(&|task| {
+                if task == cell.task.index() {
+                    text(cell)
+                } else {
+                    String::new()
+                }
             })),
         }
     }

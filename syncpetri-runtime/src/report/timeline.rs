@@ -59,7 +59,8 @@ pub(super) fn rows(oracle: Oracle<'_>, log: &[Record], failure: &Failure) -> Vec
         _ => oracle.markings_along(log),
     };
     let middle = MAX_ROWS / 4..lines.len().saturating_sub(MAX_ROWS * 3 / 4);
-    let (mut rows, mut omitted) = (Vec::new(), 0);
+    let mut rows = Vec::new();
+    let mut omitted = 0;
     for (position, mut line) in lines.into_iter().enumerate() {
         if let Row::Cell(cell) = &mut line.row {
             cell.fails = Some(position) == culprit;
@@ -164,7 +165,8 @@ impl Timeline<'_> {
     }
 
     fn label(&self, task: Task) -> String {
-        let (printer, events) = (self.oracle.printer(), &self.oracle.scenario.events);
+        let printer = self.oracle.printer();
+        let events = &self.oracle.scenario.events;
         let action = self.event(task).map(|event| match events[event].action {
             Action::Create(..) => printer.event(event),
             _ => printer.action(event),
@@ -198,7 +200,8 @@ impl Timeline<'_> {
 
     /// The values of an outcome, and its handles under the names of their variables.
     fn results(&self, event: EventId, class: ClassId, observed: &Observed) -> Vec<String> {
-        let (net, scenario) = (self.oracle.model.net(), self.oracle.scenario);
+        let net = self.oracle.model.net();
+        let scenario = self.oracle.scenario;
         let mut vars = scenario.events[event].bound_by(class).iter();
         let mut values = observed.values.iter();
         let result = |payload: &Payload| match payload {

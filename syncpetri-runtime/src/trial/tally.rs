@@ -206,7 +206,9 @@ impl Tally {
 
     fn count(&mut self, oracle: Oracle<'_>, log: &[Record]) {
         let report = &mut self.report;
-        let (mut markers, mut raced, mut current) = (0, Vec::new(), [None; MAX_TASKS + 1]);
+        let mut markers = 0;
+        let mut raced = Vec::new();
+        let mut current = [None; MAX_TASKS + 1];
         let mut inside = None;
         for record in log {
             match record {

@@ -78,7 +78,8 @@ impl Share<'_> {
 }
 
 fn hostilities(abilities: &Abilities, trial: &Trial, chances: Chances) -> Vec<Hostility> {
-    let (net, scenario) = (trial.model.net(), &*trial.scenario);
+    let net = trial.model.net();
+    let scenario = &*trial.scenario;
     let mut all = Vec::new();
     let must_survive = |event| trial.checks.must_survive_unwinding(net, scenario, event);
     if abilities.runs_sequences && scenario.events.indices().any(must_survive) {

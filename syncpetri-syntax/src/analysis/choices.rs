@@ -53,7 +53,8 @@ impl Choices {
         op: &Op,
         (marking, path): (&Marking, &Path),
     ) -> Result<Option<(Values, u32)>, Fault> {
-        let (mut args, mut messages) = (Values::new(), path.messages);
+        let mut args = Values::new();
+        let mut messages = path.messages;
         for param in &op.params {
             let arg = match &param.kind {
                 ParamKind::Handle(kind, passing) => {

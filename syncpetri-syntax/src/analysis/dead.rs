@@ -14,7 +14,8 @@ const MAX_COMBINATIONS: usize = 256;
 
 /// The cases that are never enabled, each as a state and the position of a rule in it.
 pub fn never_enabled(net: &Net) -> Vec<(StateId, usize)> {
-    let (mut bounds, mut entered) = (initial_counts(net), Vec::new());
+    let mut bounds = initial_counts(net);
+    let mut entered = Vec::new();
     let rules = net.states.iter().flat_map(|state| &state.rules);
     for stmt in rules.flat_map(|rule| &rule.body) {
         stmt.walk(&mut |stmt| match stmt {

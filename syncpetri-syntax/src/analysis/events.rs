@@ -162,11 +162,13 @@ impl Search<'_> {
         marking: &Marking,
         path: &Rc<Path>,
     ) -> Result<Vec<Marking>, Fault> {
-        let (model, mut within) = (self.model, Vec::new());
+        let model = self.model;
+        let mut within = Vec::new();
         if !self.spend(1) {
             return Ok(within);
         }
-        let (op, call) = (&model.net().ops[activity.op], marking.call(activity.call));
+        let op = &model.net().ops[activity.op];
+        let call = marking.call(activity.call);
         // Only a race can go on from a blocking call that waits.
         if let Some(call) = call.filter(|_| op.is_blocking())
             && model.may_wait(marking, call)?

@@ -18,7 +18,8 @@ impl<'a> Lowerer<'a> {
     /// Declares and defines everything that operations refer to.
     pub(super) fn declarations(&mut self) {
         for param in &self.flat.params {
-            let (name, value) = (param.to_string(), None);
+            let name = param.to_string();
+            let value = None;
             let id = self.net.consts.push(Const { name, value });
             self.declare(param, Global::Const(id));
         }

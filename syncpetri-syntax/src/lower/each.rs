@@ -24,7 +24,8 @@ pub(super) fn give_state(op: &mut ast::Op) {
     let Some(each) = op.rules.iter().find(|it| is_each(it) && is_in_start(it)) else {
         return;
     };
-    let (span, name) = (each.head.span(), Ident::new(ROUNDS, each.head.span()));
+    let span = each.head.span();
+    let name = Ident::new(ROUNDS, each.head.span());
     if !op
         .rules
         .iter()

@@ -270,7 +270,8 @@ impl Lowerer<'_> {
             Lt | Le | Gt | Ge => (Ty::INT, Ty::BOOL),
             _ => (Ty::INT, Ty::INT),
         };
-        let (left, right) = (self.expect(left, &operand), self.expect(right, &operand));
+        let left = self.expect(left, &operand);
+        let right = self.expect(right, &operand);
         Ok((Expr::Binary(op, Box::new(left?), Box::new(right?)), result))
     }
 

@@ -133,7 +133,8 @@ impl Lowerer<'_> {
 
     /// A handle that borrows must come from a call that has something to lend it.
     fn check_lender(&mut self, op: OpId, kind: HandleId, name: &Ident) {
-        let (handles, op) = (&self.net.handles, &self.net.ops[op]);
+        let handles = &self.net.handles;
+        let op = &self.net.ops[op];
         let Some(first) = handles[kind].borrows.first() else {
             return;
         };
@@ -143,7 +144,8 @@ impl Lowerer<'_> {
         };
         let has_broken_param = self.slots[op.start].iter().any(|slot| slot.ty.is_err());
         if !op.handle_params().any(lends) && !has_broken_param {
-            let (lender, op) = (&handles[*first].name, &op.name);
+            let lender = &handles[*first].name;
+            let op = &op.name;
             let message =
                 format!("a `{name}` borrows a `{lender}`, but `{op}` takes no `&{lender}`");
             self.errors.at(name.span(), message);

@@ -38,7 +38,8 @@ impl<'a> Lowerer<'a> {
     fn written_ops(&mut self) -> Vec<(&'a str, ast::Op)> {
         let members = &self.flat.members;
         let keys: Vec<_> = members.iter().map(ast::Member::key).collect();
-        let (mut ops, mut drops) = (Vec::new(), Vec::new());
+        let mut ops = Vec::new();
+        let mut drops = Vec::new();
         for member in members {
             let doc = member.doc.as_str();
             match &member.kind {
@@ -151,7 +152,8 @@ impl<'a> Lowerer<'a> {
 
     /// Dropping a future drops what it was given, and the net has to say what that does.
     fn check_cancel_rules(&mut self, id: OpId, ops: &IndexVec<OpId, ast::Op>) {
-        let (op, written) = (&self.net.ops[id], &ops[id]);
+        let op = &self.net.ops[id];
+        let written = &ops[id];
         let has_effects = |drop: &ast::Op| {
             (drop.rules.iter()).any(|rule| ast::Stmt::first_effect(&rule.body).is_some())
         };
@@ -165,7 +167,9 @@ impl<'a> Lowerer<'a> {
                 matches!(rule.kind, ast::RuleKind::Cancel) && rule.state_name() == state.name
             };
             if !written.rules.iter().any(cancels_here) {
-                let (op, handle, state) = (&op.name, &handle.name, &state.name);
+                let op = &op.name;
+                let handle = &handle.name;
+                let state = &state.name;
                 let message = format!(
                     "cancelling `{op}` drops a `{handle}`, which has effects; \
                      say what happens with a `cancel {{ … }}` in the state `{state}`"

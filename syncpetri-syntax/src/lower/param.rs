@@ -13,7 +13,8 @@ impl Lowerer<'_> {
     /// The parameters that have no error, and a slot for each that is written.
     pub(super) fn params(&mut self, op: &ast::Op) -> (Vec<Param>, Vec<Slot>) {
         self.distinct("parameter", op.params.iter().flat_map(|param| &param.name));
-        let (mut params, mut slots) = (Vec::new(), Vec::new());
+        let mut params = Vec::new();
+        let mut slots = Vec::new();
         for written in &op.params {
             let kind = self.param_kind(op, written);
             slots.push(Slot {

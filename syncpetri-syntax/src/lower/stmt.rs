@@ -71,7 +71,8 @@ impl Lowerer<'_> {
 
     fn for_each(&mut self, each: &ast::For) -> Checked<Stmt> {
         let local = self.scope.new_local();
-        let (mut arms, mut ends) = (Vec::new(), Vec::new());
+        let mut arms = Vec::new();
+        let mut ends = Vec::new();
         for (source, written) in self.loop_sources(each)? {
             self.charge(written.span)?;
             let token = self.token_type(source, written)?;

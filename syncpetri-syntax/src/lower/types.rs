@@ -72,7 +72,8 @@ impl Lowerer<'_> {
             }
             ast::Type::List(span, _) => self.fail(*span, "only a field or a token can be a `list`"),
             ast::Type::Range(low, high) => {
-                let (low, high) = (self.constant(low), self.constant(high));
+                let low = self.constant(low);
+                let high = self.constant(high);
                 Ok(Domain::Range(low?, high?))
             }
             ast::Type::Tuple(span, parts) => {
@@ -97,7 +98,8 @@ impl Lowerer<'_> {
     pub(super) fn fields(&mut self, written: &ast::Fields) -> Vec<Checked<Field>> {
         self.distinct("field", written.iter().map(|(name, _)| name));
         let fields = written.iter().map(|(name, ty)| {
-            let (name, ty) = (name.to_string(), self.value_type(ty)?);
+            let name = name.to_string();
+            let ty = self.value_type(ty)?;
             Ok(Field { name, ty })
         });
         fields.collect()

@@ -144,7 +144,8 @@ fn rules(input: ParseStream, op: &mut Op, state: Option<&Ident>) -> Result<()> {
         } else if state.is_some() {
             return Err(Error::new(start, "a state cannot be inside another"));
         } else {
-            let (name, fields) = (name(input)?, fields(input)?);
+            let name = name(input)?;
+            let fields = fields(input)?;
             let fifo = eat::<Token![:]>(input);
             if fifo {
                 expect_word(input, "fifo")?;

@@ -38,7 +38,8 @@ fn statement(input: ParseStream, depth: usize) -> Result<Stmt> {
     }
     let block = || braces(input, |input| statements(input, depth + 1));
     if eat::<Token![if]>(input) {
-        let (condition, then) = (expr(input)?, block()?);
+        let condition = expr(input)?;
+        let then = block()?;
         let otherwise = match eat::<Token![else]>(input) {
             true if input.peek(Token![if]) => vec![statement(input, depth + 1)?],
             true => block()?,

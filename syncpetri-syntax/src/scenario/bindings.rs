@@ -118,7 +118,8 @@ impl Resolver<'_> {
         span: Span,
         event: &mut Event,
     ) -> Checked<Vec<Option<Value>>> {
-        let (mut values, mut names) = (Vec::new(), Vec::new());
+        let mut values = Vec::new();
+        let mut names = Vec::new();
         for (position, payload) in op.classes[class].payload.iter().enumerate() {
             let written = results.map(|results| &results[position]);
             match (

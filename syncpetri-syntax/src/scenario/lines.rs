@@ -79,7 +79,8 @@ fn event(input: ParseStream) -> Result<EventLine> {
         names = alternatives(input, operand)?;
         input.parse::<Token![=]>()?;
     }
-    let (span, action) = (input.span(), action(input)?);
+    let span = input.span();
+    let action = action(input)?;
     let expected = eat::<Token![=>]>(input).then(|| alternatives(input, operand));
     Ok(EventLine {
         number,

@@ -153,7 +153,8 @@ impl Cache {
         {
             return Err(Defect::Damaged("it is cut off, or has no `fn run`".into()));
         }
-        let (net, scenario) = (&instances.net, instances.admit(&syntax).map_err(stale)?);
+        let net = &instances.net;
+        let scenario = instances.admit(&syntax).map_err(stale)?;
         if let Some(op) = scenario.blocking_op(net) {
             return Err(Defect::Stale(format!(
                 "it calls `{}`, which is a `blocking op`; only an adapter can run those, \
@@ -241,7 +242,8 @@ fn check_classes(net: &Net, items: &[Item]) -> Result<(), Defect> {
         })
     };
     for (outcome, class) in path_heads(quote!(#(#items)*)) {
-        let (outcome, class) = (outcome.to_string(), class.to_string());
+        let outcome = outcome.to_string();
+        let class = class.to_string();
         let op = net
             .ops
             .iter()

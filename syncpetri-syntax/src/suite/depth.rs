@@ -12,7 +12,8 @@ pub fn is_too_deep(tokens: TokenStream) -> bool {
 /// Not only brackets nest: so does `!!x`, or `Vec<Vec<T>>`. Each level takes a token, so this
 /// counts those of the statement so far, on top of the `outer` ones in the statements around it.
 fn nests(tokens: TokenStream, brackets: usize, outer: usize) -> bool {
-    let (mut open, mut previous) = (outer, None);
+    let mut open = outer;
+    let mut previous = None;
     // Only inside `<…>` or `|…|` can a comma fail to end what came before it.
     let mut is_plain_list = true;
     for token in tokens {

@@ -42,7 +42,8 @@ impl Shrinker<'_> {
         {
             let mut count = usize::MAX;
             loop {
-                let (a, b) = (self.calls_of(first), self.calls_of(second));
+                let a = self.calls_of(first);
+                let b = self.calls_of(second);
                 count = count.min(a.len().min(b.len()) / 2);
                 if count == 0 {
                     break;

@@ -89,7 +89,8 @@ impl UserCrate {
     fn new() -> Result<Self> {
         let user = Self(TempDir::new()?);
         let path = |name: &str| workspace::root().join(name).display().to_string();
-        let (syncpetri, clock) = (path("syncpetri"), path("xtask/clock"));
+        let syncpetri = path("syncpetri");
+        let clock = path("xtask/clock");
         let manifest = toml::toml! {
             [workspace]
             [package]

@@ -80,7 +80,8 @@ fn target(bench: &str) -> [&str; 4] {
 }
 
 fn build(mut cargo: Command) -> Result<PathBuf> {
-    let (short, long) = (trace("short", TRACE), trace("long", 10 * TRACE));
+    let short = trace("short", TRACE);
+    let long = trace("long", 10 * TRACE);
     cargo.env(env::REPLAY, format!("suite: {SEVEN} {short} {long}"));
     Attempt::of(&mut cargo)?.into_binary()
 }

@@ -80,9 +80,12 @@ fn study(options: &Options, targets: &[Target<'_>]) -> Result<()> {
     println!(
         "| without | runs that found it | executions | against all parts |\n|---|---|---|---|"
     );
-    let is_wanted = |part: &Part| match options.parts.is_empty() {
-        true => options.mutants.is_none() || !SHAPING.contains(part),
-        false => *part == Part::Nothing || options.parts.contains(part),
+    let is_wanted = |part: &Part| {
+        if options.parts.is_empty() {
+            options.mutants.is_none() || !SHAPING.contains(part)
+        } else {
+            *part == Part::Nothing || options.parts.contains(part)
+        }
     };
     let mut whole = None;
     for part in Part::ALL.iter().copied().filter(is_wanted) {

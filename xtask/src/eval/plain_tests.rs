@@ -79,7 +79,8 @@ impl PlainTests {
             .stdout(log.reopen()?)
             .stderr(Stdio::null())
             .spawn()?;
-        let (mut seen, mut since) = (0, Instant::now());
+        let mut seen = 0;
+        let mut since = Instant::now();
         loop {
             let status = child.wait_timeout(TICK)?;
             let output = String::from_utf8_lossy(&std::fs::read(&log)?).into_owned();

@@ -120,7 +120,8 @@ impl Run {
 
     fn one(&self, built: &Built, test: &str) -> Result<Ended> {
         let folder = tempfile::tempdir()?;
-        let (results, log) = (folder.path().join("results"), folder.path().join("output"));
+        let results = folder.path().join("results");
+        let log = folder.path().join("output");
         files::write(&log, "")?;
         let output = File::options().append(true).open(&log)?;
         let mut child = built
@@ -195,7 +196,8 @@ impl Ended {
         };
         let mut findings = result.findings.iter();
         if let Some(other) = findings.find(|record| record.verdict != Verdict::SemanticFailure) {
-            let (verdict, summary) = (&other.verdict, &other.summary);
+            let verdict = &other.verdict;
+            let summary = &other.summary;
             Some(format!("{test}: {verdict:?}: {summary}\n{}", other.witness))
         } else if result.scenarios == 0 {
             Some(format!("{test} checked nothing"))

@@ -135,7 +135,8 @@ impl Signature {
 
     /// Whether shrinking may go on from a scenario that fails as `smaller` does.
     pub(crate) fn is_kept_by(&self, smaller: &Self) -> bool {
-        let (ours, theirs) = (&self.symptom, &smaller.symptom);
+        let ours = &self.symptom;
+        let theirs = &smaller.symptom;
         // Otherwise one race would shrink to any other that takes fewer calls.
         if ours.mismatch == Mismatch::DataRace && self.causes.is_disjoint(&smaller.causes) {
             return false;

@@ -49,7 +49,8 @@ impl Checker<'_> {
         expected.sort_short();
         if minted != expected && self.oracle.survivors.is_some() {
             let who = event.map_or_else(|| "`start`".to_owned(), |event| self.oracle.label(event));
-            let (expected, minted) = (message_names(&expected), message_names(&minted));
+            let expected = message_names(&expected);
+            let minted = message_names(&minted);
             let summary = format!("{who} must make {expected} in its closure, but makes {minted}");
             self.fail(task, Mismatch::WrongCall, event, summary);
         }
@@ -79,9 +80,10 @@ impl Checker<'_> {
 
 fn message_names(numbers: &[u32]) -> String {
     let names: Vec<_> = numbers.iter().map(|number| format!("m{number}")).collect();
-    match names.is_empty() {
-        true => "no message".to_owned(),
-        false => names.join(" and "),
+    if names.is_empty() {
+        "no message".to_owned()
+    } else {
+        names.join(" and ")
     }
 }
 

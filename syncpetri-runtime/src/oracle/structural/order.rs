@@ -9,7 +9,8 @@ use crate::record::log::{Mark, Record, Stop, Via};
 
 impl Checker<'_> {
     pub(super) fn begin(&mut self, task: Task, mark: Mark, via: Via) {
-        let (oracle, scenario) = (self.oracle, self.oracle.scenario);
+        let oracle = self.oracle;
+        let scenario = self.oracle.scenario;
         let outer = self
             .task(task)
             .current
@@ -79,7 +80,8 @@ impl Checker<'_> {
 
     /// Requires each event that comes before position `until` for `task` to have begun or been skipped.
     pub(super) fn account_for(&mut self, task: Task, until: usize) {
-        let (oracle, scenario) = (self.oracle, self.oracle.scenario);
+        let oracle = self.oracle;
+        let scenario = self.oracle.scenario;
         let from = self.task(task).next;
         self.task(task).next = from.max(until);
         for event in (from..until).map(EventId::new) {
@@ -96,12 +98,13 @@ impl Checker<'_> {
                 continue;
             }
             let begins = |record: &Record| matches!(record, Record::Begin(_, mark, _) if *mark == Mark::of(event));
-            let (mismatch, what) = match self.log[self.position..].iter().any(begins) {
-                true => (
+            let (mismatch, what) = if self.log[self.position..].iter().any(begins) {
+                (
                     Mismatch::Reordered,
                     "is recorded after an event that must follow it",
-                ),
-                false => (Mismatch::Missing, "is never recorded"),
+                )
+            } else {
+                (Mismatch::Missing, "is never recorded")
             };
             self.fail(
                 task,

@@ -37,7 +37,8 @@ impl Check<'_> {
             if is_over(stage) || rest.iter().any(|(other, _)| self.precedes(other, stay)) {
                 return false;
             }
-            let (mut channel, mut stages) = (channel.clone(), stages.to_vec());
+            let mut channel = channel.clone();
+            let mut stages = stages.to_vec();
             stages[position] = self.step(&mut channel, stay, *stage);
             let fits = !is_over(&stages[position]) || stages[position] == Stage::Over(stay.answer);
             fits && self.completes(&channel, &stages)

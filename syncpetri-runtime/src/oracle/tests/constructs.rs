@@ -59,7 +59,8 @@ fn draw(rng: &mut Rng) -> (String, Vec<Stay>) {
 /// Runs the calls in a random schedule. Now and then, one acts on the store as it was a moment ago.
 fn simulate(stays: &mut [Stay], rng: &mut Rng) -> Vec<Record> {
     let mut log = vec![Record::Constructed];
-    let (mut store, mut stale) = (Store::default(), Store::default());
+    let mut store = Store::default();
+    let mut stale = Store::default();
     while let Some(oldest) = stays.iter().position(|it| it.left == 0) {
         let lane = if oldest < 2 { 0 } else { rng.usize(1..4) * 2 };
         let Some(position) = (lane..lane + 2).find(|it| stays[*it].left == 0) else {

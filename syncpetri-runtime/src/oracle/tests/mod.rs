@@ -43,7 +43,8 @@ fn judge(model: &Model, history: &History, order: Order, log: &[Record]) -> Opti
 
 #[test]
 fn memory_accepts_just_what_the_oracle_does() {
-    let (mut rejected, mut familiar) = (0, 0);
+    let mut rejected = 0;
+    let mut familiar = 0;
     for_histories(3_000, Honesty::Corrupt, |model, history| {
         let mut log = history.log.clone();
         log.retain(|record| !matches!(record, Record::Stop(_)));
@@ -89,7 +90,8 @@ fn every_prefix_of_a_correct_history_is_accepted() {
 
 #[test]
 fn the_oracle_rejects_just_the_histories_that_no_interleaving_explains() {
-    let (mut seen, mut only_causal) = (BTreeMap::new(), 0);
+    let mut seen = BTreeMap::new();
+    let mut only_causal = 0;
     for_histories(6_000, Honesty::Corrupt, |model, history| {
         let verdicts = ORDERS.map(|order| {
             let failure = judge(model, history, order, &history.log);

@@ -65,7 +65,8 @@ pub(super) fn run(model: &Model, honesty: Honesty, mut rng: Rng) -> History {
         honesty,
         rng,
     };
-    let (prefix, suffix) = (lanes.remove(0), lanes.pop().unwrap());
+    let prefix = lanes.remove(0);
+    let suffix = lanes.pop().unwrap();
     simulation.run(vec![prefix]);
     simulation.history.log.push(Record::Fork(lanes.len()));
     simulation.run(lanes);
@@ -78,8 +79,10 @@ pub(super) fn run(model: &Model, honesty: Honesty, mut rng: Rng) -> History {
 /// A scenario's text, and its prefix, tasks and suffix. Each of the first two tasks has a future.
 fn draw(rng: &mut Rng) -> (String, Vec<Lane>) {
     let tasks = rng.u8(2..=3);
-    let (mut text, mut lanes, mut number, mut cancelled) =
-        (String::new(), Vec::new(), 0, [false; 3]);
+    let mut text = String::new();
+    let mut lanes = Vec::new();
+    let mut number = 0;
+    let mut cancelled = [false; 3];
     for part in 0..=tasks + 1 {
         let task = Task(part % (tasks + 1));
         let mut acts = Vec::from_iter(

@@ -20,12 +20,16 @@ impl Run {
             checks,
             ..
         } = &*self.session.plan;
-        let (net, event) = (model.net(), mark.event(scenario));
+        let net = model.net();
+        let event = mark.event(scenario);
         let unwinds = checks.hostility == Hostility::Destructors
             && event.is_some_and(|event| checks.must_survive_unwinding(net, scenario, event));
-        let call = || match unwinds {
-            true => self.drop_unwinding(mark, drop),
-            false => drop(),
+        let call = || {
+            if unwinds {
+                self.drop_unwinding(mark, drop)
+            } else {
+                drop()
+            }
         };
         self.single(mark, Via::Drop, Phase::Invoke, call, |()| Exit::Done)?;
         if let Some(handle) = event.and_then(|event| checks.must_free_wakers(net, scenario, event))

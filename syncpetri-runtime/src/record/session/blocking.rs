@@ -92,7 +92,8 @@ impl Session {
     ///
     /// A `blocking op` may wait, so it is left pending for the net to judge. No other call may.
     pub(crate) fn note_blocked(&self, threads: &[Thread], otherwise: Crash) {
-        let (net, scenario) = (self.plan.model.net(), &self.plan.scenario);
+        let net = self.plan.model.net();
+        let scenario = &self.plan.scenario;
         let mut state = self.state();
         let waiting: Vec<Task> = (0..)
             .map(Task)

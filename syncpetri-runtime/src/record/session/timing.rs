@@ -19,7 +19,8 @@ pub(super) struct Timing {
 impl Session {
     /// The event `mark` is about to begin.
     pub(super) fn start_timer(&self, mark: Mark) {
-        let (net, scenario) = (self.plan.model.net(), &self.plan.scenario);
+        let net = self.plan.model.net();
+        let scenario = &self.plan.scenario;
         let Some(event) = mark.event(scenario) else {
             return;
         };
@@ -34,7 +35,8 @@ impl Session {
 
     /// `task` is about to leave the library.
     pub(super) fn check_timers(&self, task: Task) {
-        let (now, scenario) = (self.scheduler.now(), &self.plan.scenario);
+        let now = self.scheduler.now();
+        let scenario = &self.plan.scenario;
         let mut state = self.state();
         let before = state
             .timing

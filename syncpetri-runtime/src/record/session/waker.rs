@@ -61,7 +61,8 @@ impl Session {
 
     /// Notes any waker that outlives the `handle` of its call, which the event `drop` has dropped.
     pub(crate) fn note_kept_waker(&self, drop: Mark, handle: VarId) {
-        let (net, scenario) = (self.plan.model.net(), &self.plan.scenario);
+        let net = self.plan.model.net();
+        let scenario = &self.plan.scenario;
         let uses_handle = |call: &Mark| {
             let event = call.event(scenario).map(|event| &scenario.events[event]);
             event.is_some_and(|event| event.inputs(net).any(|(var, _)| var == handle))

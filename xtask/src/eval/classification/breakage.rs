@@ -90,7 +90,8 @@ impl Breakage {
             Self::WrongNumber => events.map(|event| raised(&event.number)).collect(),
             Self::WrongOperation => neighbours
                 .filter_map(|(a, b)| {
-                    let (head, tail) = (b.bytes.start..b.number.start, b.number.end..b.bytes.end);
+                    let head = b.bytes.start..b.number.start;
+                    let tail = b.number.end..b.bytes.end;
                     let other = [text(&head), text(&a.number), text(&tail)].concat();
                     let step = |code: &str| {
                         Some(

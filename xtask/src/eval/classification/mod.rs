@@ -32,12 +32,14 @@ pub struct Options {
 struct Row([usize; VERDICTS.len() + 2]);
 
 pub fn main(options: &Options) -> Result<()> {
-    let (mut whole, mut broken) = (Vec::new(), BTreeMap::new());
+    let mut whole = Vec::new();
+    let mut broken = BTreeMap::new();
     let built = Built::of_library(seeded::CRATE, crate::hunt::Method::Whole, |folder| {
         (whole, broken) = add_broken(&folder.join(CACHE), options.seeds)?;
         Ok(())
     })?;
-    let (faults, mut cases) = (seeded::faults()?, Vec::new());
+    let faults = seeded::faults()?;
+    let mut cases = Vec::new();
     for test in built.suite_tests() {
         let name = test.rsplit("::").next().unwrap_or_default();
         if let Some(breakage) = broken.get(name) {
@@ -80,7 +82,8 @@ pub fn main(options: &Options) -> Result<()> {
 fn add_broken(cache: &Path, seeds: u64) -> Result<(Vec<String>, BTreeMap<String, Breakage>)> {
     let mut index = files::read(&cache.join(INDEX_FILE))?;
     let whole = index.lines().filter_map(|line| line.strip_suffix(".rs"));
-    let (whole, mut broken) = (Vec::from_iter(whole.map(str::to_owned)), BTreeMap::new());
+    let whole = Vec::from_iter(whole.map(str::to_owned));
+    let mut broken = BTreeMap::new();
     for name in &whole {
         let source = files::read(&cache.join(format!("{name}.rs")))?;
         for breakage in Breakage::ALL {

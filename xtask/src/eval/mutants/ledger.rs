@@ -38,9 +38,10 @@ const SUITES: &str = "suites";
 
 impl Ledger {
     pub fn open(file: PathBuf) -> Result<Self> {
-        let verdicts = match file.exists() {
-            true => serde_json::from_str(&files::read(&file)?)?,
-            false => Mutex::default(),
+        let verdicts = if file.exists() {
+            serde_json::from_str(&files::read(&file)?)?
+        } else {
+            Mutex::default()
         };
         Ok(Self { file, verdicts })
     }

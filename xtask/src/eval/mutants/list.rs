@@ -85,7 +85,8 @@ pub fn list(mutated: &Sources<'_>, stub: &Path) -> Result<Vec<Mutant>> {
     let mut mutants = Vec::new();
     for (number, source) in sources.iter().enumerate() {
         let file = mutated.files[number];
-        let (mut bodies, mut unbuilt) = (Bodies::default(), Vec::new());
+        let mut bodies = Bodies::default();
+        let mut unbuilt = Vec::new();
         bodies.visit_file(&syn::parse_str(source)?);
         find_unbuilt(syn::parse_str(source)?, &mut unbuilt);
         for edit in listed

@@ -79,19 +79,20 @@ pub fn main(options: &Options) -> Result<()> {
         Some(Again::Survivors) => !verdict.kills(),
         again => again.is_some(),
     });
-    let (drawn, all) = (study.sample.len(), tokio.mutants.len());
+    let drawn = study.sample.len();
+    let all = tokio.mutants.len();
     println!("{drawn} of {all} mutants that compile\n");
 
     let mut ours = study.on_steps(options.seeds)?;
     if let Some(engine) = options.then {
         let suites = study.suites(engine)?;
-        ours = parallel::map(
-            study.sample.iter().zip(ours),
-            |(mutant, before)| match before.kills() {
-                true => Ok(before),
-                false => study.explore(&suites, (engine, 0), mutant),
-            },
-        )?;
+        ours = parallel::map(study.sample.iter().zip(ours), |(mutant, before)| {
+            if before.kills() {
+                Ok(before)
+            } else {
+                study.explore(&suites, (engine, 0), mutant)
+            }
+        })?;
         println!("killed with `{engine}` as well: {}", kills(&ours));
     }
     let broke = ours.iter().filter(|it| matches!(it, Verdict::Broke(_)));
@@ -126,14 +127,16 @@ fn kills(verdicts: &[Verdict]) -> usize {
 fn compare(name: &str, ours: &[Verdict], theirs: &[Verdict]) {
     let pairs = ours.iter().zip(theirs);
     let only_theirs = pairs.filter(|(ours, theirs)| theirs.kills() && !ours.kills());
-    let (all, only) = (kills(theirs), only_theirs.count());
+    let all = kills(theirs);
+    let only = only_theirs.count();
     println!("killed by {name}: {all}, of which the suites miss {only}");
 }
 
 impl Study<'_> {
     /// Prints the score over all seeds, and gives the verdicts with the first.
     fn on_steps(&self, seeds: u64) -> Result<Vec<Verdict>> {
-        let (engine, suites) = (EngineName::Steps, self.suites(EngineName::Steps)?);
+        let engine = EngineName::Steps;
+        let suites = self.suites(EngineName::Steps)?;
         let first = parallel::map(&self.sample, |it| self.explore(&suites, (engine, 0), it))?;
         let mut scores = vec![kills(&first) as f64];
         for seed in 1..seeds {

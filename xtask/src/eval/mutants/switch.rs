@@ -121,15 +121,15 @@ fn switched<'a>(
         let body = (mutant.body.start, mutant.body.end);
         functions.entry(body).or_default().push(mutant);
     }
-    let (mut text, mut copies, mut done) = (String::new(), BTreeMap::new(), 0);
+    let mut text = String::new();
+    let mut copies = BTreeMap::new();
+    let mut done = 0;
     for ((start, end), mutants) in functions {
         text += &source[done..start];
         text += "{ match crate::mutant() { ";
         for mutant in mutants {
-            let (before, after) = (
-                &source[start..mutant.bytes.start],
-                &source[mutant.bytes.end..end],
-            );
+            let before = &source[start..mutant.bytes.start];
+            let after = &source[mutant.bytes.end..end];
             let first = text.len();
             text += &format!(
                 "{} => {before}{}{after}, ",

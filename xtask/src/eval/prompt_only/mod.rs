@@ -59,7 +59,8 @@ pub fn on_tokio(folder: &Path) -> Result<PlainTests> {
 /// Adds the replies about `subject` to the crate in `folder`, and keeps the tests that compile and pass.
 fn build(subject: &str, folder: &Path, preamble: &str) -> Result<(PlainTests, Vec<String>)> {
     let replies = workspace::root().join("xtask/prompt-only").join(subject);
-    let (mut root, mut modules) = (format!("#![allow(warnings)]\n{preamble}"), Vec::new());
+    let mut root = format!("#![allow(warnings)]\n{preamble}");
+    let mut modules = Vec::new();
     let target = folder.join("tests/prompt_only");
     for (file, text) in files::read_tree(&replies)? {
         let module = file.with_extension("").display().to_string();

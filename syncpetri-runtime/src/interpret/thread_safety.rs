@@ -32,13 +32,13 @@ impl<T> Probed<T> {
     }
 
     /// The value, at home on this thread.
-    pub(super) fn settle(self) -> (T, Mobility) {
-        let mobility = Mobility {
+    pub(super) fn settle(self) -> (T, ThreadSafety) {
+        let thread_safety = ThreadSafety {
             name: self.name,
             home: (!self.send).then(this_thread),
             sync: self.sync,
         };
-        (self.value, mobility)
+        (self.value, thread_safety)
     }
 }
 
@@ -73,14 +73,14 @@ impl<T> Unproven for Probed<T> {}
 
 /// What a stored value's type allows. One that is `Send` and `Sync` never asks for the thread.
 #[derive(Clone, Copy)]
-pub(super) struct Mobility {
+pub(super) struct ThreadSafety {
     pub(super) name: &'static str,
     /// The thread that made it, unless it is `Send`.
     home: Option<ThreadId>,
     sync: bool,
 }
 
-impl Mobility {
+impl ThreadSafety {
     /// Whether this thread may move it, change it or drop it.
     pub(super) fn may_own(self) -> bool {
         self.home.is_none_or(|home| home == this_thread())

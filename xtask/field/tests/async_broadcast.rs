@@ -118,6 +118,19 @@ mod async_broadcast_channel {
     fn receiver_count(tx: &Sender) -> usize {
         tx.receiver_count()
     }
+
+    syncpetri::accept! {
+        "`set_capacity` wakes no sender";
+        scenario grows for backpressure<1> {
+            broadcast(tx, m1).await; let f = broadcast(tx, m2); poll f; let tx2 = clone(tx); grow(tx2);
+        }
+    }
+    syncpetri::accept! {
+        "`new_receiver` wakes no sender";
+        scenario gets_a_receiver for backpressure<1> {
+            let idle = deactivate(rx); let f = broadcast(tx, m1); poll f; let rx2 = new_receiver(tx);
+        }
+    }
 }
 
 #[test]

@@ -55,6 +55,16 @@ mod thingbuf_queue {
     fn len(q: &Queue) -> usize {
         q.len()
     }
+
+    syncpetri::accept! {
+        "a `push` that meets a slot while it is read skips it, and it is not free afterwards";
+        scenario too_long for ring<2> {
+            push(q, m1); push(q, m2); par { { push(q, m3); } { pop(q); } } len(q);
+        }
+        scenario full_with_room for ring<2> {
+            push(q, m1); push(q, m2); par { { pop(q); } { push(q, m3); } } push(q, m4);
+        }
+    }
 }
 
 #[syncpetri::scenarios(model = channel<{1, 2}>)]
@@ -92,6 +102,32 @@ mod thingbuf_channel {
     fn recv(rx: &mut Receiver) -> impl Future<Output = Recv> {
         rx.recv()
             .outcome(|m| m.map_or(Recv::Closed, |m| Recv::Got(m.unwrap())))
+    }
+
+    syncpetri::accept! {
+        "a `send` that meets a slot while it is read skips it, and it is not free afterwards";
+        scenario waits_with_room for channel<2> {
+            send(tx, m1).await; send(tx, m2).await; par { { recv(rx).await; } { send(tx, m3).await; } }
+        }
+    }
+    syncpetri::accept! {
+        "a waiter is marked as woken before it is unlinked";
+        scenario dropped_as_it_is_woken for channel<1> {
+            try_send(tx, m1); let f = send(tx, m2); poll f; par { { drop f; } { recv(rx).await; } }
+        }
+        scenario polled_as_it_is_woken for channel<1> {
+            try_send(tx, m1); let f = send(tx, m2); poll f; par { { poll f; } { recv(rx).await; } }
+        }
+        scenario dropped_as_it_closes for channel<1> {
+            try_send(tx, m1); let f = send(tx, m2); poll f; par { { drop f; } { drop rx; } }
+        }
+    }
+    syncpetri::accept! {
+        "a cancelled `send` does not pass its wake-up on";
+        scenario cancelled for channel<1> {
+            send(tx, m1).await; let f = send(tx, m2); poll f;
+            par { { recv(rx).await; drop f; } { send(tx, m3).await; } }
+        }
     }
 }
 

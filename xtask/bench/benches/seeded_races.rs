@@ -16,18 +16,11 @@ use shuttle::thread::spawn;
 
 type Channel = (Sender<u8>, Receiver<u8>);
 
-/// Prints how long the search takes to its first panic, if it has one.
+/// Prints how long the search takes to its first panic, if it has one. `CORRECT` leaves the fault out.
 fn time(fault: Fault, capacity: usize, test: fn(Channel)) {
-    let check = |test: Box<dyn Fn() + Send + Sync>| {
-        #[cfg(feature = "on-loom")]
-        loom::model::Builder::new().check(test);
-        #[cfg(not(feature = "on-loom"))]
-        shuttle::check_dfs(test, None);
-    };
-    // The test must pass without the fault. This also lets the tool set its own panic hook first.
-    check(Box::new(move || {
-        test(seeded_channel::channel(capacity, Default::default()))
-    }));
+    let is_faulty = std::env::var_os("CORRECT").is_none();
+    let faults = is_faulty.then_some(fault).into_iter().collect();
+    let test = move || test(seeded_channel::channel(capacity, faults));
     let start = Instant::now();
     std::panic::set_hook(Box::new(move |panic| {
         // loom ends each of its threads with a panic that has no text.
@@ -36,10 +29,10 @@ fn time(fault: Fault, capacity: usize, test: fn(Channel)) {
             std::process::exit(0)
         }
     }));
-    let faults = [fault].into_iter().collect();
-    check(Box::new(move || {
-        test(seeded_channel::channel(capacity, faults))
-    }));
+    #[cfg(feature = "on-loom")]
+    loom::model::Builder::new().check(test);
+    #[cfg(not(feature = "on-loom"))]
+    shuttle::check_dfs(test, None);
 }
 
 #[derive(Default)]

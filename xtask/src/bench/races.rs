@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use syncpetri_suite::{EngineName, TestResult, env};
 
 use super::usage::Usage;
@@ -61,7 +61,7 @@ const RACES: [(&str, usize, &str); 11] = [
     ),
 ];
 
-/// A race that a rival cannot see has no time, and is left out of both means.
+/// Each time is from a new process. A race that a rival cannot see has no time, and is left out of both means.
 pub fn measure() -> Result<Figures> {
     let scenario = |(fault, capacity, events): (&str, _, _)| {
         format!(
@@ -81,7 +81,9 @@ pub fn measure() -> Result<Figures> {
         let binary = binary?;
         let mut ratios = Vec::new();
         for (fault, ..) in RACES {
-            let time = median(|| plain(&binary, fault))?;
+            let alarm = plain(Command::new(&binary).env("CORRECT", "1"), fault)?;
+            ensure!(alarm.is_none(), "{rival} fails {fault} without the fault");
+            let time = median(|| plain(&mut Command::new(&binary), fault))?;
             figures.insert(format!("race_{fault}_{rival}_us"), time);
             let ratio = time / figures[&format!("race_{fault}_preempt_us")];
             ratios.extend(Some(ratio.ln()).filter(|it| it.is_finite()));
@@ -127,8 +129,8 @@ fn on_preempt(binary: &Path, fault: &str) -> Result<f64> {
     Ok(finding.found_in.as_secs_f64())
 }
 
-fn plain(binary: &Path, fault: &str) -> Result<Option<f64>> {
-    let usage = Usage::of(Command::new(binary).args(["--exact", fault, "--nocapture"]))?;
+fn plain(tests: &mut Command, fault: &str) -> Result<Option<f64>> {
+    let usage = Usage::of(tests.args(["--exact", fault, "--nocapture"]))?;
     let mut lines = usage.output.lines();
     let time = lines.find_map(|line| line.strip_prefix("found in: "));
     Ok(time.map(str::parse).transpose()?)

@@ -27,6 +27,7 @@ const STD_MODULES: &[&str] = &[
     "option",
     "pin",
     "primitive",
+    "ptr",
     "rc",
     "result",
     "slice",

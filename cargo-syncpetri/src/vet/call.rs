@@ -98,6 +98,16 @@ fn calls_library(op: &Op, handles: &Sources, body: &Expr) -> bool {
                 _ => false,
             };
             self.found |= acts && reads(expr, &self.sources);
+            match expr {
+                Expr::Match(choice) if reads(&choice.expr, &self.sources) => {
+                    let patterns = choice.arms.iter().map(|arm| &arm.pat);
+                    self.sources.extend(patterns.flat_map(Variables::declared_by));
+                }
+                Expr::Let(test) if reads(&test.expr, &self.sources) => {
+                    self.sources.extend(Variables::declared_by(&test.pat));
+                }
+                _ => {}
+            }
             visit::visit_expr(self, expr);
         }
         fn visit_stmt(&mut self, statement: &Stmt) {
@@ -192,10 +202,22 @@ fn discards(body: &Expr, handles: &Sources, read: &Sources) -> bool {
     };
     block.stmts.iter().any(|statement| match statement {
         Stmt::Local(local) => Variables::declared_by(&local.pat).is_disjoint(read),
-        Stmt::Expr(value, Some(_)) => {
-            reads(value, handles) && !Words::of(value).contains(&["&", "mut"])
-        }
+        Stmt::Expr(value, Some(_)) => reads(value, handles) && !can_write(value),
         Stmt::Expr(inner, None) => discards(inner, handles, read),
         _ => false,
     })
+}
+
+/// Whether it can leave a result in a variable: through a borrow, or from a closure that the library calls.
+fn can_write(value: &Expr) -> bool {
+    struct Assigns(bool);
+
+    impl Visit<'_> for Assigns {
+        fn visit_expr_assign(&mut self, assignment: &syn::ExprAssign) {
+            self.0 |= !matches!(*assignment.left, Expr::Infer(_));
+        }
+    }
+    let mut assigns = Assigns(false);
+    assigns.visit_expr(value);
+    assigns.0 || Words::of(value).contains(&["&", "mut"])
 }

@@ -117,6 +117,21 @@ fn an_outcome_that_needs_a_skipped_operation_may_be_missing() {
 }
 
 #[test]
+fn an_outcome_may_come_through_a_closure_a_pattern_or_an_address() {
+    let receive = "rx.try_recv().map_or(TryRecv::Empty, TryRecv::Got)";
+    for honest in [
+        "let mut got = None; rx.with(|it| got = Some(it)); got.map_or(TryRecv::Empty, TryRecv::Got)",
+        "match rx { Open(it) => it.pop().map_or(TryRecv::Empty, TryRecv::Got), _ => TryRecv::Empty }",
+        "if let Open(it) = rx { it.pop().map_or(TryRecv::Empty, TryRecv::Got) } else { TryRecv::Empty }",
+        "rx.try_recv().filter(|it| !std::ptr::eq(it, it)).map_or(TryRecv::Empty, TryRecv::Got)",
+    ] {
+        let adapter = ADAPTER.replace(receive, honest);
+        assert_ne!(adapter, ADAPTER);
+        assert_eq!(errors(&instances(), &Goal::Adapter, &adapter), "");
+    }
+}
+
+#[test]
 fn cheating_adapters_are_refused() {
     let receive = "rx.try_recv().map_or(TryRecv::Empty, TryRecv::Got)";
     assert_refused(

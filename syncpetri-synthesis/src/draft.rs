@@ -8,7 +8,9 @@ use smallvec::SmallVec;
 use syncpetri_model::firing::Fault;
 use syncpetri_model::net::{Class, Op};
 use syncpetri_model::replay::{self, Facts, Played, Refusal, Replay, ReplayError};
-use syncpetri_model::scenario::{Action, Binding, Event, Family, Scenario, Task, Var, VarKind};
+use syncpetri_model::scenario::{
+    Action, Binding, Event, Family, Printer, Scenario, Task, Var, VarKind,
+};
 use syncpetri_model::{ClassId, EventId, Model, OpId, Value, VarId};
 
 /// The classes of one event whose handles get variables.
@@ -93,9 +95,10 @@ impl<'m> Draft<'m> {
         let guess = likely_classes(&self.model.net().ops[op], &action);
         self.append(Task::MAIN, action, &guess);
         let played = self.replay.attempt(self.model, &self.scenario);
+        let played = self.refusal(played);
         let event = self.scenario.events.pop().expect("it was just appended");
         self.cut_back(mark);
-        let Ok(played) = self.refusal(played)? else {
+        let Ok(played) = played? else {
             return Ok(None);
         };
         let is_sound = |marking| matches!(self.model.broken_invariant(marking), Ok(None));
@@ -117,10 +120,16 @@ impl<'m> Draft<'m> {
 
     fn refusal<T>(&self, result: Result<T, ReplayError>) -> Result<Result<T, EventId>, Fault> {
         if self.beyond_limits {
-            Ok(result.map_err(|error| error.event))
-        } else {
-            refusal(result)
+            return Ok(result.map_err(|error| error.event));
         }
+        refusal(result).map_err(|fault| {
+            let printer = Printer {
+                net: self.model.net(),
+                scenario: &self.scenario,
+            };
+            let events = Vec::from_iter(self.scenario.events.indices().map(|id| printer.event(id)));
+            Fault::After(Box::new(fault), events.join("; "))
+        })
     }
 
     pub(crate) fn checkpoint(&self) -> Checkpoint {

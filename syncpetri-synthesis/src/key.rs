@@ -27,6 +27,7 @@ pub(crate) enum Topic {
     LastHandle,
     Section,
     Scenario,
+    Closing,
 }
 
 impl Key {

@@ -27,6 +27,8 @@ pub struct Settings {
     pub deep_race_percent: u32,
     /// Whether probes race too. They add synchronisation, which can hide a bug.
     pub probes_in_races: bool,
+    /// Whether the engine switches inside calls, without which some races show nothing.
+    pub calls_overlap: bool,
 }
 
 /// The weight of each term of each score. Zero turns a term off.
@@ -111,6 +113,7 @@ impl Settings {
             probe_percent: 45,
             deep_race_percent: 0,
             probes_in_races: false,
+            calls_overlap: false,
         }
     }
 
@@ -133,6 +136,7 @@ impl Settings {
             },
             // Every schedule runs the prefix again.
             probe_percent: 15,
+            calls_overlap: true,
             ..Self::between_calls(seed)
         }
     }

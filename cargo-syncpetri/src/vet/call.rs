@@ -101,7 +101,8 @@ fn calls_library(op: &Op, handles: &Sources, body: &Expr) -> bool {
             match expr {
                 Expr::Match(choice) if reads(&choice.expr, &self.sources) => {
                     let patterns = choice.arms.iter().map(|arm| &arm.pat);
-                    self.sources.extend(patterns.flat_map(Variables::declared_by));
+                    self.sources
+                        .extend(patterns.flat_map(Variables::declared_by));
                 }
                 Expr::Let(test) if reads(&test.expr, &self.sources) => {
                     self.sources.extend(Variables::declared_by(&test.pat));

@@ -61,3 +61,41 @@ syncpetri::petri_net! {
     steady_memory = true
 )]
 mod tokio_semaphore {}
+
+syncpetri::petri_net! {
+    /// A semaphore near `MAX_PERMITS`. Its numbers are too large for a net, so they count down from there.
+    net at_the_limit {
+        handle Sem = 1;
+        place Room = 3;
+
+        op add_permits(&Sem, n: 0..=3) { Done { take Room * n; } Panics { otherwise; } }
+        op forget_permits(&Sem, n: 0..=3) -> n { put Room * n; }
+        /// Makes another semaphore, with this many more than `MAX_PERMITS`.
+        op construct(&Sem, excess: 0..=1) { Done { when excess == 0; } Panics { otherwise; } }
+        probe room(&Sem) = Room;
+    }
+}
+
+#[syncpetri::scenarios(model = at_the_limit, budget = 400)]
+mod tokio_full_semaphore {
+    type Sem = tokio::sync::Semaphore;
+
+    // Old versions have the limit, and no name for it.
+    const MAX_PERMITS: usize = usize::MAX >> 3;
+
+    fn new() -> Sem {
+        Sem::new(MAX_PERMITS - 3)
+    }
+    fn add_permits(sem: &Sem, n: usize) {
+        sem.add_permits(n)
+    }
+    fn forget_permits(sem: &Sem, n: usize) -> usize {
+        sem.forget_permits(n)
+    }
+    fn construct(_: &Sem, excess: usize) {
+        Sem::new(MAX_PERMITS + excess);
+    }
+    fn room(sem: &Sem) -> usize {
+        MAX_PERMITS - sem.available_permits()
+    }
+}

@@ -41,6 +41,8 @@ pub enum Fault {
     Invariant(String),
     /// A value of the wrong type, which a checked net never has.
     Type,
+    /// Another fault, and the events that lead to it.
+    After(Box<Fault>, String),
 }
 
 impl fmt::Display for Fault {
@@ -74,6 +76,7 @@ impl fmt::Display for Fault {
             ),
             Self::Invariant(name) => write!(f, "the net's own rules break its invariant `{name}`"),
             Self::Type => write!(f, "a value has the wrong type"),
+            Self::After(fault, events) => write!(f, "{fault}, after `{events}`"),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Races in which one call is caught halfway by several others: probes that watch it, or a call that laps it.
+//! Races in which one call is caught halfway by several others: probes that watch it, a close, or a call that laps it.
 
 use syncpetri_model::firing::Fault;
 use syncpetri_model::net::Passing;
@@ -63,6 +63,37 @@ pub(super) fn watched<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<S
         return Ok(Script::new());
     }
     Ok(vec![watchers, vec![Step::Exact(watched.action)]])
+}
+
+/// A task closes something and then asks what is left, while another's call is under way.
+pub(super) fn closing<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Script, Fault> {
+    let closers = cx.ops.calls.iter().filter(|op| cx.conflicts.closes(**op));
+    let Some(&closer) = cx.random.pick_from(closers) else {
+        return Ok(Script::new());
+    };
+    let Some(close) = walk.try_any(cx, ActionKind::Call(closer))? else {
+        return Ok(Script::new());
+    };
+    let is_cut_off = |walk: &Walk<'m>, cx: &Context<'m>, attempt: &Attempt| {
+        let fits = cx.conflicts.affects(close.op, attempt.op) && walk.changes_marking(attempt);
+        (fits && !walk.is_irreversible(cx, attempt)).then_some(0.0)
+    };
+    let topic = Key::new(Topic::Closing).with(close.op.index());
+    let Some(call) = walk.rarest(cx, topic, Some(&close.action), &is_cut_off)? else {
+        return Ok(Script::new());
+    };
+    let observers = cx.ops.observers.iter().copied();
+    let observers = observers.filter(|op| *op != call.op && cx.conflicts.affects(call.op, *op));
+    let Some(observer) = cx.random.pick_from(observers) else {
+        return Ok(Script::new());
+    };
+    Ok(vec![
+        vec![Step::Exact(call.action)],
+        vec![
+            Step::Exact(close.action),
+            Step::Any(ActionKind::Call(observer)),
+        ],
+    ])
 }
 
 /// A call that closes something, or the drop of the last handle of a kind that the constructor made.

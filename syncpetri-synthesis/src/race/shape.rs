@@ -11,10 +11,14 @@ use crate::walk::Walk;
 pub(super) enum Shape {
     /// A pending future, and what releases it.
     Waking,
+    /// Two waits, and two releases.
+    Streaming,
     /// A blocking call that has to wait, and what releases it.
     Released,
     /// A call, and probes.
     Watched,
+    /// A call, and a close that is followed by a question.
+    Closing,
     /// A call, and another that is repeated.
     Lapping,
     /// A call, and others that undo each other.
@@ -35,13 +39,20 @@ impl Shape {
             return Self::Free;
         }
         let watches = cx.settings.probes_in_races && !cx.ops.probes.is_empty();
+        let overlap = cx.settings.calls_overlap;
+        let closes = overlap && cx.ops.calls.iter().any(|op| cx.conflicts.closes(*op));
+        // A task that waits twice for a guard waits for itself.
+        let makes_nothing = |op| cx.ops.makers.iter().all(|makers| !makers.contains(op));
+        let streams = overlap && cx.ops.futures.iter().any(makes_nothing);
         let weights = [
             (Self::Waking, if cx.ops.futures.is_empty() { 0 } else { 30 }),
+            (Self::Streaming, if streams { 5 } else { 0 }),
             (
                 Self::Released,
                 if cx.ops.blocking.is_empty() { 0 } else { 26 },
             ),
             (Self::Watched, if watches { 20 } else { 0 }),
+            (Self::Closing, if closes { 5 } else { 0 }),
             (Self::Lapping, 15),
             (Self::Undoing, 5),
             (Self::LastTwo, 6),
@@ -68,7 +79,7 @@ impl Shape {
     pub(super) fn prepares_itself(self) -> bool {
         matches!(
             self,
-            Self::Waking | Self::Released | Self::LastHandle | Self::Sections
+            Self::Waking | Self::Streaming | Self::Released | Self::LastHandle | Self::Sections
         )
     }
 
@@ -80,8 +91,10 @@ impl Shape {
     ) -> Result<Script, Fault> {
         match self {
             Self::Waking => waking::waking(cx, walk),
+            Self::Streaming => waking::streaming(cx, walk),
             Self::Released => blocking::any_released(cx, walk),
             Self::Watched => overlaps::watched(cx, walk),
+            Self::Closing => overlaps::closing(cx, walk),
             Self::Lapping => overlaps::lapping(cx, walk),
             Self::Undoing => undo::undoing(cx, walk),
             Self::LastTwo => last_handles::last_two(cx, walk),

@@ -6,6 +6,7 @@ use syncpetri_model::scenario::{Action, Waker};
 
 use super::plan::{Script, Step};
 use crate::context::Context;
+use crate::operations::ActionKind;
 use crate::walk::Walk;
 
 pub(super) fn waking<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Script, Fault> {
@@ -46,4 +47,28 @@ pub(super) fn waking<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Sc
         script.push(others.collect());
     }
     Ok(script)
+}
+
+/// A task that waits twice, and one that releases it twice. The second wait may begin while the first release still runs.
+pub(super) fn streaming<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Script, Fault> {
+    if walk.waiter()?.is_none() {
+        walk.park(cx)?;
+    }
+    let Some(waiter) = walk.waiter()? else {
+        return Ok(Script::new());
+    };
+    let mut releases = walk.changes_for(cx, waiter)?;
+    releases.retain(|it| it.release.is_some() && !walk.is_irreversible(cx, &it.attempt));
+    let Some(release) = cx.random.pick_from(releases.iter().map(|it| &it.attempt)) else {
+        return Ok(Script::new());
+    };
+    // The future may hold the handle that the task needs.
+    let cancel = Action::Cancel(waiter);
+    let waits_in = walk.draft.op_of(&cancel);
+    walk.perform(cancel)?;
+    let any = |op| Step::Any(ActionKind::Call(op));
+    Ok(vec![
+        vec![Step::Exact(release.action.clone()), any(release.op)],
+        vec![any(waits_in); 2],
+    ])
 }

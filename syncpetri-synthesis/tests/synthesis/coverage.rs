@@ -205,3 +205,26 @@ fn a_call_is_watched_by_probes_and_lapped_by_other_calls() {
     assert!(overlaps(&channel(2), "drop", "len", 1) >= 15);
     assert!(overlaps(&broadcast(2), "drop", "send", 2) >= 10);
 }
+
+#[test]
+fn waits_and_releases_come_in_pairs_and_a_close_is_followed_by_a_question() {
+    let model = channel(2);
+    let scenarios = draw(&model, Settings::at_atomics(3), 1000);
+    let count = |fits: fn(&[Vec<&str>]) -> bool| {
+        let tasks = |scenario: &Scenario| {
+            let name = |id| model.net().ops[scenario.op_of(id)].name.as_str();
+            Vec::from_iter(
+                scenario
+                    .tasks()
+                    .map(|task| Vec::from_iter(scenario.events_of(task).map(name))),
+            )
+        };
+        scenarios.iter().filter(|it| fits(&tasks(it))).count()
+    };
+    let twice = count(
+        |tasks| matches!(tasks, [a, b] if *b == ["recv", "recv"] && a.len() == 2 && a[0] == a[1]),
+    );
+    let asked =
+        count(|tasks| matches!(tasks, [a, b] if a.len() == 1 && b.len() == 2 && b[0] == "close"));
+    assert!(twice >= 5 && asked >= 5, "{twice}, {asked}");
+}

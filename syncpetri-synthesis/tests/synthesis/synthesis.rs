@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use syncpetri_model::firing::Fault;
 use syncpetri_model::net::{ParamKind, Source};
 use syncpetri_model::scenario::{Action, Family, Scenario, Task};
 use syncpetri_model::{ClassId, Model, Value};
@@ -277,7 +276,21 @@ fn a_broken_invariant_is_reported() {
     );
     let mut synthesizer = Synthesizer::new(&model, Settings::short(1));
     let fault = (0..50).find_map(|_| synthesizer.next_mixed().err());
-    assert_eq!(fault, Some(Fault::Invariant("few".into())));
+    assert!(fault.unwrap().to_string().contains("invariant `few`"));
+}
+
+#[test]
+fn a_mistake_in_the_net_is_reported_with_the_calls_that_show_it() {
+    let model = model(
+        "net n { handle H = 1; place P; place Q; op add(&H) { put P; Q = 1 - P; } }",
+        &[],
+    );
+    let mut synthesizer = Synthesizer::new(&model, Settings::short(1));
+    let fault = (0..50).find_map(|_| synthesizer.next_mixed().err());
+    assert_eq!(
+        fault.unwrap().to_string(),
+        "a number of tokens would be -1, after `add(h); add(h)`"
+    );
 }
 
 #[test]

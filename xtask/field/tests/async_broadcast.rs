@@ -8,6 +8,7 @@ syncpetri::petri_net! {
         handle Inactive as idle, max 2;
         place Open = 1;
         place Room = CAP;
+        place Spare = 3 - CAP;
         place Buf: fifo<Msg>;
 
         effect forget_what_all_have_read {
@@ -29,7 +30,7 @@ syncpetri::petri_net! {
         op activate(Inactive) -> Receiver(0) {}
         op drop(Inactive) { if Receiver + Inactive == 1 { Open = 0; } }
         /// `set_capacity(3)`
-        op grow(&mut Sender) { Room = 3 - Buf; }
+        op grow(&mut Sender) { put Room * Spare; Spare = 0; }
         op close(&Sender) -> Open > 0 { Open = 0; }
 
         op try_broadcast(&Sender, m: Msg) {

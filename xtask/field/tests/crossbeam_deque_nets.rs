@@ -46,3 +46,13 @@ mod crossbeam_worker {
         stealer.is_empty()
     }
 }
+
+#[test]
+#[ignore = "it fails, and shows a fault of crossbeam-deque's without SyncPetri"]
+fn plain_a_steal_pops_from_its_destination() {
+    let [source, destination] = [(); 2].map(|()| crossbeam_deque::Worker::new_fifo());
+    destination.push(1);
+    source.push(2);
+    let popped = source.stealer().steal_batch_and_pop(&destination);
+    assert_eq!(popped.success(), Some(1));
+}

@@ -138,4 +138,16 @@ syncpetri::petri_net! {
 }
 
 #[syncpetri::scenarios(model = batching_lifo)]
-mod drafted_deque {}
+mod drafted_deque {
+    syncpetri::accept! {
+        "it gives a task of the batch, and not the one that the worker would pop";
+        scenario pops_past_an_older_task {
+            let dest2 = dest_new_fifo(dest); push(worker, m1); push(worker, m2);
+            steal_batch_with_limit(stealer, dest2, 2); steal_batch_and_pop(stealer, dest2);
+        }
+        scenario pops_past_an_older_batch {
+            push(worker, m1); push(worker, m2); push(worker, m3); push(worker, m4); let dest2 = dest_new_fifo(dest);
+            steal_batch_and_pop(stealer, dest2); steal_batch_and_pop(stealer, dest2); steal_batch_and_pop(stealer, dest2);
+        }
+    }
+}

@@ -77,7 +77,7 @@ syncpetri::petri_net! {
 }
 
 #[syncpetri::scenarios(model = at_the_limit, budget = 400)]
-mod tokio_full_semaphore {
+mod tokio_semaphore_limit {
     type Sem = tokio::sync::Semaphore;
 
     // Old versions have the limit, and no name for it.

@@ -46,8 +46,9 @@ impl Target<'_> {
 /// Explores each target in turn, as `cargo test` would, until a test objects. Gives what all those tests saw.
 pub fn first_objection(targets: &[Target<'_>], seed: u64) -> Result<Outcome> {
     let mut so_far = Outcome::default();
-    for test in 0..EXPLORATION_PARTS {
-        for target in targets {
+    let count = |target: &Target<'_>| target.built.exploration_tests().len();
+    for test in 0..targets.iter().map(count).max().unwrap_or(0) {
+        for target in targets.iter().filter(|it| test < count(it)) {
             so_far.absorb(target.explore(test, Part::Nothing, seed, None)?);
             if !so_far.is_clean() {
                 return Ok(so_far);

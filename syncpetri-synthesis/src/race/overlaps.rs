@@ -134,7 +134,18 @@ pub(super) fn lapping<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<S
         let fits = walk.changes_marking(attempt) && !cx.conflicts.changes_lifecycle(*op);
         fits.then_some(f64::from(carries))
     };
-    let Some(lap) = walk.rarest(cx, Key::new(Topic::Lap), None, &repeats)? else {
+    // Messages make a library reuse its memory, and a wide API has few calls that carry one.
+    let carries = |walk: &Walk<'m>, cx: &Context<'m>, attempt: &Attempt| {
+        repeats(walk, cx, attempt).filter(|bonus| *bonus > 0.0)
+    };
+    let mut lap = None;
+    if cx.settings.calls_overlap && !cx.ops.receives.is_empty() && cx.random.percent(50) {
+        lap = walk.rarest(cx, Key::new(Topic::Lap), None, &carries)?;
+    }
+    if lap.is_none() {
+        lap = walk.rarest(cx, Key::new(Topic::Lap), None, &repeats)?;
+    }
+    let Some(lap) = lap else {
         return Ok(Script::new());
     };
     if walk.room() > most && cx.random.percent(60) {

@@ -28,12 +28,17 @@ use crate::record::session::Session;
 /// saw and asserts nothing.
 ///
 /// ```
-/// // The code of `scenario two { 1: push(stack, m1); 2: len(stack); }`
+/// use syncpetri::nets::queue::{Pop, Push};
+///
+/// // The code of `scenario two { 1: push(q, m1); 2: pop(q); }`
 /// fn run(t: &syncpetri::Run) -> Option<()> {
-///     let mut stack = t.start(Vec::new)?;
-///     t.call(1, || stack.push(t.message(1)))?;
-///     t.call(2, || stack.len())?;
-///     t.finish(&[&stack])
+///     let mut q = t.start(Vec::new)?;
+///     t.call(1, || {
+///         q.push(t.message(1));
+///         Push::Pushed
+///     })?;
+///     t.call(2, || q.pop().map_or(Pop::Empty, Pop::Got))?;
+///     t.finish(&[&q])
 /// }
 /// ```
 pub struct Run {

@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::visited::Visited;
-use super::{Execution, Fault};
+use super::{Execution, Fault, Margins};
 use crate::marking::Call;
 use crate::net::{Rule, RuleKind, State};
 use crate::{Marking, Model};
@@ -30,7 +30,7 @@ pub(super) fn autos_of(state: &State) -> [bool; 2] {
 }
 
 impl Model {
-    /// The markings that one `may auto` rule leads to.
+    /// The markings that one `may auto` rule leads to. Like a call, it need not see what is set aside.
     pub fn background_moves(&self, marking: &Marking) -> Result<Vec<Marking>, Fault> {
         let mut fired = Vec::new();
         for call in marking
@@ -38,7 +38,15 @@ impl Model {
             .iter()
             .filter(|call| self.has_auto(call, Urgency::Optional))
         {
-            self.fire_auto(marking, call, Urgency::Optional, &mut fired)?;
+            let claims = self.claims(marking, call.id);
+            self.each_view(marking, &claims, &mut |view, hidden, margins| {
+                let first = fired.len();
+                self.fire_auto(view, call, Urgency::Optional, Some(margins), &mut fired)?;
+                for after in &mut fired[first..] {
+                    hidden.restore_to(self.net(), after);
+                }
+                Ok(())
+            })?;
         }
         let mut settled = Vec::new();
         for marking in fired {
@@ -85,7 +93,7 @@ impl Model {
     fn urgent_successors(&self, marking: &Marking) -> Result<Vec<Marking>, Fault> {
         let mut successors = Vec::new();
         for call in marking.queue.iter().filter_map(|id| marking.call(*id)) {
-            self.fire_auto(marking, call, Urgency::Required, &mut successors)?;
+            self.fire_auto(marking, call, Urgency::Required, None, &mut successors)?;
             if !successors.is_empty() {
                 break;
             }
@@ -96,7 +104,7 @@ impl Model {
             .filter(|call| !self.net().states[call.state].fifo)
             .filter(|call| self.has_auto(call, Urgency::Required))
         {
-            self.fire_auto(marking, call, Urgency::Required, &mut successors)?;
+            self.fire_auto(marking, call, Urgency::Required, None, &mut successors)?;
         }
         Ok(successors)
     }
@@ -110,10 +118,12 @@ impl Model {
         marking: &Marking,
         call: &Call,
         urgency: Urgency,
+        margins: Option<&Margins>,
         into: &mut Vec<Marking>,
     ) -> Result<(), Fault> {
         let is_auto = |rule: &Rule| matches!(rule.kind, RuleKind::Auto);
         let mut execution = Execution::new(self, marking, call);
+        execution.env.margins = margins;
         self.each_enabled(&mut execution, &is_auto, &mut |_, rule, execution| {
             if rule.optional == (urgency == Urgency::Optional) {
                 into.push(execution.keep_call());

@@ -137,6 +137,28 @@ fn a_waits_call_may_hold_tokens_only_while_it_is_pending() {
 }
 
 #[test]
+fn a_background_rule_may_fill_the_room_of_a_token_that_is_set_aside() {
+    let source = "net n {
+        handle H = 1;
+        place Buf;
+        op fill(&H) { Buf = 1; }
+        async op send(&H) {
+            step { goto Waiting; }
+            state Waiting { Sent { when Buf == 0; put Buf; } may auto { when Buf == 0; put Buf; goto Delivered; } }
+            state Delivered { Sent {} }
+        }
+        op try_recv(&H) { Got { take Buf; } Empty { otherwise; } }
+        async op recv = try_recv waits Empty;
+        probe delivered(&H) = send::Delivered;
+    }";
+    let sends = "fill(h); let s = send(h); poll s;";
+    let model = model(source, &[]);
+    allows(&model, &format!("{sends} delivered(h) => 0;"));
+    let waits = "let r = recv(h); poll r => Pending;";
+    allows(&model, &format!("{waits} {sends} delivered(h) => 0 | 1;"));
+}
+
+#[test]
 fn a_lagging_receiver_skips_to_the_oldest_retained_message() {
     allows(
         &broadcast(3),

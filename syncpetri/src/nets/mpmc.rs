@@ -50,6 +50,7 @@ crate::petri_net! {
             state Waiting {
                 auto { when Open > 0 && Buf < CAP && Turn == 0; goto Turn; }
                 may Sent { when Open > 0 && Buf < CAP; put Buf(m); }
+                may auto { when Open > 0 && Buf < CAP; put Buf(m); goto Delivered; }
                 Closed(m) { when Open == 0; }
             }
             state Turn {

@@ -63,6 +63,15 @@ mod kanal_blocking {
         "a message whose send times out is leaked";
         scenario times_out for blocking_bounded<1> { send_timeout(tx, m1, 0); send_timeout(tx, m2, 0); }
     }
+    syncpetri::accept! {
+        "the docs do not say that a call which is past its time limit notices that the senders have gone";
+        scenario late for blocking_bounded<1> {
+            let rx2 = rx_clone(rx); drop tx; par { { recv_timeout(rx, 0); } { recv_timeout(rx2, 0); } }
+        }
+        scenario late_beside_another_call for blocking_bounded<1> {
+            let rx2 = rx_clone(rx); drop tx; par { { try_recv(rx); } { recv_timeout(rx2, 0); } }
+        }
+    }
 }
 
 #[syncpetri::scenarios(model = syncpetri::nets::mpmc<{1, 2}>)]
@@ -105,6 +114,13 @@ mod kanal_async {
     }
     fn receiver_count(tx: &Sender) -> usize {
         tx.receiver_count() as usize
+    }
+
+    syncpetri::scenario! {
+        scenario hands_over_on_both_sides for mpmc<1> {
+            let f = recv(rx); poll f; send(tx, m1).await; try_send(tx, m2);
+            let f2 = send(tx, m3); poll f2; recv(rx).await; try_recv(rx);
+        }
     }
 
     syncpetri::accept! {

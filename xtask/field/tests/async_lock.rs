@@ -125,7 +125,7 @@ mod async_lock_rwlock {
         }
     }
     syncpetri::accept! {
-        "the same, seen once an upgradable reader that waited too has gone";
+        "the same, seen once an upgradable reader that waited too has gone, or been served";
         scenario reader_sleeps_behind_an_upgradable_one {
             let Locked(writer) = try_write(lock);
             let f = read(lock);
@@ -134,6 +134,16 @@ mod async_lock_rwlock {
             poll rival;
             let upgradable = downgrade_to_upgradable(writer);
             drop rival;
+        }
+        scenario reader_sleeps_after_an_upgradable_one {
+            let Locked(writer) = try_write(lock);
+            let f = read(lock);
+            poll f;
+            let rival = upgradable_read(lock);
+            poll rival;
+            let upgradable = downgrade_to_upgradable(writer);
+            let reader = upgradable_downgrade(upgradable);
+            let second = poll rival;
         }
     }
 }

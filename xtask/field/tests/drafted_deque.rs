@@ -149,5 +149,10 @@ mod drafted_deque {
             push(worker, m1); push(worker, m2); push(worker, m3); push(worker, m4); let dest2 = dest_new_fifo(dest);
             steal_batch_and_pop(stealer, dest2); steal_batch_and_pop(stealer, dest2); steal_batch_and_pop(stealer, dest2);
         }
+        scenario pops_past_it_with_a_limit {
+            push(worker, m1); push(worker, m2); push(worker, m3); push(worker, m4); let dest2 = dest_new_fifo(dest);
+            steal_batch_and_pop(stealer, dest2); steal_batch_with_limit_and_pop(stealer, dest2, 1);
+            steal_batch_with_limit(stealer, dest2, 1);
+        }
     }
 }

@@ -98,6 +98,13 @@ mod spin_rwlock {
             try_upgradable_read(lock);
             let upgradable = downgrade_to_upgradable(writer);
         }
+        scenario beside_a_refusal {
+            let Locked(writer) = try_write(lock);
+            par {
+                { let rival = blocking_upgradable_read(lock); }
+                { let upgradable = downgrade_to_upgradable(writer); drop upgradable; }
+            }
+        }
     }
     syncpetri::accept! {
         "`downgrade_to_upgradeable` erases the count of a reader that is backing out";
@@ -107,6 +114,32 @@ mod spin_rwlock {
                 { let reader = blocking_read(lock); }
                 { let upgradable = downgrade_to_upgradable(writer); drop upgradable; }
             }
+        }
+        scenario then_a_read {
+            let Locked(writer) = try_write(lock);
+            par { { try_read(lock); } { let upgradable = downgrade_to_upgradable(writer); } }
+            try_read(lock);
+        }
+        scenario then_an_upgrade {
+            let Locked(writer) = try_write(lock);
+            par { { try_read(lock); } { let upgradable = downgrade_to_upgradable(writer); } }
+            let Upgraded(again) = try_upgrade(upgradable);
+        }
+        scenario then_a_blocking_upgrade {
+            let Locked(writer) = try_write(lock);
+            par { { try_read(lock); } { let upgradable = downgrade_to_upgradable(writer); } }
+            let again = blocking_upgrade(upgradable);
+        }
+        scenario then_a_write {
+            let Locked(writer) = try_write(lock);
+            par { { try_read(lock); } { let upgradable = downgrade_to_upgradable(writer); } }
+            drop upgradable;
+            let again = blocking_write(lock);
+        }
+        scenario then_a_downgrade {
+            let Locked(writer) = try_write(lock);
+            par { { try_read(lock); } { let upgradable = downgrade_to_upgradable(writer); } }
+            let reader = upgradable_downgrade(upgradable);
         }
     }
 }

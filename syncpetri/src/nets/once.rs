@@ -43,6 +43,18 @@ crate::petri_net! {
         /// `get_or_try_init`, with an initialiser that fails.
         op get_or_fail(&Cell) { Got(Value[0]) { when Value > 0; } Failed { otherwise; } }
         initialises get_or_fail_async(&Cell) { Failed { otherwise; } }
+        /// For a cell on which `set` waits for a future that has been handed the turn.
+        blocking op blocking_set(&Cell, m: Msg) {
+            Stored { when Value == 0; put Value(m); }
+            Taken(m) { otherwise; }
+            Pending { when Value == 0 && Turn > 0; }
+        }
+        /// The same for `get_or_init`.
+        blocking op blocking_get_or_init(&Cell, m: Msg) {
+            Got(m) { when Value == 0; put Value(m); }
+            Got(Value[0]) { otherwise; }
+            Pending { when Value == 0 && Turn > 0; }
+        }
         async op wait(&Cell) { Got(Value[0]) { when Value > 0; } }
         blocking op blocking_wait = wait;
         op take(&mut Cell) { Got(m) { take Value(m); } Empty { otherwise; } }

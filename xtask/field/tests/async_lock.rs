@@ -172,11 +172,11 @@ mod async_lock_once {
     fn get(cell: &Cell) -> Get {
         cell.get().cloned().map_or(Get::Empty, Get::Got)
     }
-    fn set(cell: &Cell, m: Msg) -> Set {
+    fn blocking_set(cell: &Cell, m: Msg) -> BlockingSet {
         cell.set_blocking(m)
-            .map_or_else(Set::Taken, |_| Set::Stored)
+            .map_or_else(BlockingSet::Taken, |_| BlockingSet::Stored)
     }
-    fn get_or_init(cell: &Cell, m: Msg) -> Msg {
+    fn blocking_get_or_init(cell: &Cell, m: Msg) -> Msg {
         cell.get_or_init_blocking(|| m).clone()
     }
     fn get_or_init_async(cell: &Cell, m: Msg) -> impl Future<Output = Msg> {

@@ -19,4 +19,11 @@ mod moka_cache {
     fn remove(map: &Map, k: usize) -> Remove {
         map.remove(&k).map_or(Remove::Absent, Remove::Removed)
     }
+
+    syncpetri::accept! {
+        "the docs let a `get_with` share the value of one that overlaps it, though that has been removed";
+        scenario coalesced {
+            par { { remove(map, 0); get_or_insert(map, 0, m1); } { get_or_insert(map, 0, m2); } }
+        }
+    }
 }

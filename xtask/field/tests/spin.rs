@@ -136,6 +136,19 @@ mod spin_rwlock {
             drop upgradable;
             let again = blocking_write(lock);
         }
+        scenario then_a_try_write {
+            let Locked(writer) = try_write(lock);
+            par { { try_read(lock); } { let upgradable = downgrade_to_upgradable(writer); } }
+            drop upgradable;
+            let Locked(again) = try_write(lock);
+        }
+        scenario two_downgrades {
+            let Locked(writer) = try_write(lock);
+            par {
+                { let Locked(rival) = try_read(lock); }
+                { let upgradable = downgrade_to_upgradable(writer); let reader = upgradable_downgrade(upgradable); }
+            }
+        }
         scenario then_a_downgrade {
             let Locked(writer) = try_write(lock);
             par { { try_read(lock); } { let upgradable = downgrade_to_upgradable(writer); } }

@@ -110,6 +110,17 @@ mod flume_mpmc {
             try_send(tx, m3);
             is_full(tx);
         }
+        scenario the_same_with_one_waker for mpmc<1> {
+            let f = recv(rx);
+            poll f;
+            send(tx, m1).await;
+            drain(rx);
+            poll f;
+            poll f?;
+            send(tx, m2).await;
+            send(tx, m3).await;
+            is_full(tx);
+        }
     }
     syncpetri::accept! {
         "flume 0.12.0 keeps what it took for a receiver that is cancelled, and `is_full` compares with `==`";

@@ -154,5 +154,10 @@ mod drafted_deque {
             steal_batch_and_pop(stealer, dest2); steal_batch_with_limit_and_pop(stealer, dest2, 1);
             steal_batch_with_limit(stealer, dest2, 1);
         }
+        scenario the_same_seen_by_len {
+            push(worker, m1); push(worker, m2); push(worker, m3); push(worker, m4); let dest2 = dest_new_fifo(dest);
+            steal_batch_and_pop(stealer, dest2); steal_batch_with_limit_and_pop(stealer, dest2, 1);
+            len(worker);
+        }
     }
 }

@@ -108,5 +108,10 @@ mod async_channel_mpmc {
             try_send(tx, m1);
             par { { try_recv(rx); try_send(tx, m2); } { recv(rx).await; } }
         }
+        scenario empty_and_full_beside_a_waiting_sender for mpmc<1> {
+            send(tx, m1).await; let f = send(tx, m2); poll f;
+            par { { try_recv(rx); try_send(tx, m3); } { try_recv(rx); } }
+            try_recv(rx);
+        }
     }
 }

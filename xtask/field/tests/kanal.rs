@@ -132,6 +132,11 @@ mod kanal_async {
         scenario send_moves for mpmc<1> {
             send(tx, m1).await; let f = send(tx, m2); poll f; poll f with new_waker; recv(rx).await;
         }
+        scenario second_send_moves for mpmc<2> {
+            try_send(tx, m1); send(tx, m2).await;
+            let f = send(tx, m3); poll f; let f2 = send(tx, m4); poll f2; poll f2 with new_waker;
+            recv(rx).await; recv(rx).await; send(tx, m5).await;
+        }
     }
     syncpetri::accept! {
         "a `recv` replaces its waker outside the lock";

@@ -42,7 +42,7 @@ pub(crate) enum Body {
 pub(crate) enum Depth {
     /// Two.
     Full,
-    /// Two in a race of two events, and otherwise one: more races find more than deeper ones do.
+    /// Two if two or three tasks have one event each, and otherwise one: more races find more than deeper ones do.
     BySize,
 }
 
@@ -87,8 +87,10 @@ impl Body {
 
 impl Depth {
     pub(crate) fn preemptions(self, scenario: &Scenario) -> usize {
+        let tasks = scenario.tasks().len();
+        let is_small = (2..=3).contains(&tasks) && scenario.race().len() == tasks;
         match self {
-            Self::BySize if scenario.race().len() != 2 => 1,
+            Self::BySize if !is_small => 1,
             Self::BySize | Self::Full => 2,
         }
     }

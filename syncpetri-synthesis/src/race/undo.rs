@@ -4,7 +4,7 @@
 
 use syncpetri_model::firing::Fault;
 use syncpetri_model::net::Passing;
-use syncpetri_model::scenario::Action;
+use syncpetri_model::scenario::{Action, Event, Task};
 
 use super::plan::{Script, Step};
 use crate::context::Context;
@@ -78,9 +78,12 @@ pub(super) fn undoing<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<S
     let steps = [0, 1].map(|side| {
         let mut params = net.ops[ops[side]].handle_params();
         // A handle that comes and goes is another one each time.
-        if params
-            .any(|(_, kind, how)| how == Passing::Moved || net.handles[kind].initial.is_empty())
-        {
+        let is_passing = params
+            .any(|(_, kind, how)| how == Passing::Moved || net.handles[kind].initial.is_empty());
+        // The second call may use what the first made before it was taken back.
+        let event = Event::new(Task::MAIN, pair[side].clone());
+        let vars = walk.draft.scenario.vars.len();
+        if is_passing || event.inputs(net).any(|(var, _)| var.index() >= vars) {
             Step::Any(ActionKind::Call(ops[side]))
         } else {
             Step::Exact(pair[side].clone())

@@ -311,3 +311,17 @@ fn calls_that_would_crowd_a_place_are_left_out() {
         assert_eq!(draw(&model(&source, &[]), Settings::short(0), 20).len(), 20);
     }
 }
+
+#[test]
+fn a_call_can_be_undone_through_the_handle_that_it_makes() {
+    let source = "net n {
+        handle H = 1;
+        place P;
+        op renew(H) -> H { P = 1; }
+        op clear(&H) { P = 0; }
+    }";
+    let model = model(source, &[]);
+    for scenario in suite(&model, Settings::at_atomics, 2_000) {
+        replayed(&model, &scenario);
+    }
+}

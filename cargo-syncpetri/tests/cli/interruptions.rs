@@ -1,6 +1,6 @@
 //! Whatever happens to a run, the cache stays whole.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use crate::support::{ADAPTER, Answer, Api, Ended, Fixture, Run, Server, wait_until};
 
@@ -65,7 +65,7 @@ fn after_an_interrupt_no_reply_is_asked_for_twice() {
         .unwrap();
     wait_until(|| server.prompts().len() == 2 || child.try_wait().unwrap().is_some());
     // The command handles neither signal, and a job in the background inherits an ignored SIGINT.
-    Command::new("sh")
+    std::process::Command::new("sh")
         .args(["-c", &format!("kill -TERM {}", child.id())])
         .run()
         .exits(0);

@@ -16,6 +16,7 @@ mod losses;
 mod manual;
 mod pictures;
 mod plain;
+#[cfg(unix)]
 mod replay;
 mod settings;
 mod support;

@@ -3,7 +3,6 @@
 use crate::support::{Fixture, Run};
 
 #[test]
-#[cfg(unix)]
 fn the_replay_command_and_the_pasted_witness_fail_until_the_bug_is_mended() {
     let fixture = Fixture::inline("replayed").with_twin();
     let (correct, faulty) = ("Some(_) => Err(letter)", "Some(_) => Ok(())");

@@ -57,7 +57,7 @@ impl Pin {
     }
 
     fn read_input(&self) -> Result<String> {
-        if let Some(file) = self.file.as_ref().filter(|file| *file != "-") {
+        if let Some(file) = self.file.as_ref().filter(|file| file.as_os_str() != "-") {
             return std::fs::read_to_string(file)
                 .with_context(|| format!("cannot read {}", file.display()));
         }

@@ -65,6 +65,12 @@ mod thingbuf_queue {
             push(q, m1); push(q, m2); par { { pop(q); } { push(q, m3); } } push(q, m4);
         }
     }
+    syncpetri::accept! {
+        "a `pop` takes a slot for a skipped one from a stale look at it, and passes over its value";
+        scenario loses_a_value for ring<1> {
+            push(q, m1); par { { pop(q); } { push(q, m2); } { pop(q); } } len(q);
+        }
+    }
 }
 
 #[syncpetri::scenarios(model = channel<{1, 2}>)]
@@ -140,6 +146,21 @@ fn plain_a_slot_that_has_been_read_is_free() {
     assert!(queue.push(3).is_err());
     drop(reading);
     assert_eq!((queue.len(), queue.push(4).is_ok()), (1, true));
+}
+
+#[test]
+#[ignore = "it fails, and shows a fault of thingbuf's without SyncPetri"]
+fn plain_a_value_that_is_pushed_beside_two_pops_is_kept() {
+    const ROUNDS: usize = 2_000;
+    const CALLS: usize = 200_000;
+    for _ in 0..ROUNDS {
+        let queue = thingbuf::ThingBuf::<u8>::new(1);
+        let push = || (0..CALLS).filter(|_| queue.push(1).is_ok()).count();
+        let pop = || (0..CALLS).filter_map(|_| queue.pop()).count();
+        let (pushed, first, second) = field::race3(push, pop, pop);
+        let left = std::iter::from_fn(|| queue.pop()).count();
+        assert_eq!(first + second + left, pushed, "a value is lost");
+    }
 }
 
 #[test]

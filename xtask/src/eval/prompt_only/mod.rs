@@ -18,7 +18,7 @@ fn channel<T>(capacity: usize) -> (seeded_channel::Sender<T>, seeded_channel::Re
     static CHOSEN: std::sync::LazyLock<Option<seeded_channel::Fault>> = std::sync::LazyLock::new(|| {
         Some(match std::env::var("VARIABLE").ok()?.as_str() { FAULTS other => panic!("{other}") })
     });
-    seeded_channel::channel(capacity, *CHOSEN)
+    seeded_channel::channel(capacity, CHOSEN.iter().copied().collect())
 }
 "#;
 

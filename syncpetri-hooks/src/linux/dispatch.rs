@@ -21,6 +21,8 @@ static ENGINE: OnceLock<&'static dyn Engine> = OnceLock::new();
 static WANTS_ACCESSES: AtomicBool = AtomicBool::new(false);
 pub(super) static IGNORED_START: AtomicUsize = AtomicUsize::new(0);
 pub(super) static IGNORED_LENGTH: AtomicUsize = AtomicUsize::new(0);
+static ALSO_IGNORED_START: AtomicUsize = AtomicUsize::new(0);
+static ALSO_IGNORED_LENGTH: AtomicUsize = AtomicUsize::new(0);
 static UNSEEN_ATOMICS: AtomicU32 = AtomicU32::new(0);
 static OVERLOOKED_ATOMIC: AtomicUsize = AtomicUsize::new(0);
 static KEEPS_REGISTERS: AtomicBool = AtomicBool::new(false);
@@ -62,11 +64,13 @@ pub fn want_accesses(all: bool) {
     WANTS_ACCESSES.store(all, Relaxed);
 }
 
-/// Drops each access that ends in this range, which is not in the heap.
+/// Drops each access that ends in the lower range, which is quickest, or starts in the upper. Neither is in the heap.
 #[inline]
-pub fn ignore(range: Range<usize>) {
-    IGNORED_START.store(range.start, Relaxed);
-    IGNORED_LENGTH.store(range.len(), Relaxed);
+pub fn ignore([lower, upper]: [Range<usize>; 2]) {
+    IGNORED_START.store(lower.start, Relaxed);
+    IGNORED_LENGTH.store(lower.len(), Relaxed);
+    ALSO_IGNORED_START.store(upper.start, Relaxed);
+    ALSO_IGNORED_LENGTH.store(upper.len(), Relaxed);
 }
 
 /// Lets this many atomic operations pass without the engine.
@@ -203,13 +207,15 @@ pub(crate) fn plain(address: usize, size: usize, access: Access, caller: usize) 
     }
 }
 
-/// An access that is not ignored. It cannot unwind, so the hooks can jump to it.
+/// An access outside the lower ignored range. It cannot unwind, so the hooks can jump to it.
 #[inline(never)]
 pub(crate) extern "C" fn plain_outside(address: usize, size: usize, access: Access, caller: usize) {
     if !WANTS_ACCESSES.load(Relaxed) && !heap::is_invalid(address) {
         return sites::note_access(caller);
     }
-    report_plain(address, size, access, caller);
+    if address.wrapping_sub(ALSO_IGNORED_START.load(Relaxed)) >= ALSO_IGNORED_LENGTH.load(Relaxed) {
+        report_plain(address, size, access, caller);
+    }
 }
 
 #[inline(never)]

@@ -76,11 +76,11 @@ impl Execution {
 
     /// False after a fault.
     #[inline(always)]
-    fn check_address(&mut self, address: usize, action: Action) -> bool {
-        if !heap::contains(address) {
-            self.note_foreign_stack(address);
-        } else if heap::is_invalid(address) {
-            self.fail_for_address(address, action);
+    fn check_range(&mut self, range: &Range<usize>, action: Action) -> bool {
+        if !heap::contains(range.start) {
+            self.note_foreign_stack(range);
+        } else if heap::is_invalid(range.start) {
+            self.fail_for_address(range.start, action);
             return false;
         }
         true
@@ -94,12 +94,11 @@ impl Execution {
     }
 
     #[inline(never)]
-    fn note_foreign_stack(&mut self, address: usize) {
+    fn note_foreign_stack(&mut self, range: &Range<usize>) {
         let mut stacks = self.threads.iter().map(|thread| &thread.stack);
-        let owner = stacks.position(|stack| stack.contains(&address));
+        let owner = stacks.position(|stack| stack.contains(&range.start));
         if let Some(owner) = owner.filter(|owner| *owner != self.active.0) {
-            let depth = self.threads[owner].stack.end - address;
-            self.shared_stacks.share(Thread(owner), depth);
+            (self.shared_stacks).share(Thread(owner), &self.threads[owner].stack, range);
         }
     }
 
@@ -156,7 +155,7 @@ impl Execution {
         act: &mut dyn FnMut() -> (u128, u128),
     ) -> u128 {
         let range = atomic.address..atomic.address + usize::from(atomic.size);
-        if !self.check_address(range.start, Action::Atomic(atomic.operation, atomic.order)) {
+        if !self.check_range(&range, Action::Atomic(atomic.operation, atomic.order)) {
             return 0;
         }
         if atomic.operation != Operation::Load {
@@ -297,7 +296,7 @@ impl Execution {
         self.seen.accesses += 1;
         self.raise_suspect();
         let action = Action::Plain(access, caller);
-        if !self.check_address(range.start, action) {
+        if !self.check_range(&range, action) {
             return;
         }
         if access.writes() {
@@ -336,7 +335,7 @@ impl Execution {
 
     pub(crate) fn freeing(&mut self, block: Range<usize>) -> Origin {
         let action = Action::Free(block.len());
-        if !self.check_address(block.start, action) {
+        if !self.check_range(&block, action) {
             return Origin::default();
         }
         let step = self.step(action);

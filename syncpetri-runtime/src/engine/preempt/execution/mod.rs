@@ -167,13 +167,13 @@ impl Execution {
             backtrace: 0,
             execution: self.number,
         };
-        let stack = self.threads[self.active.0].stack.clone();
+        let stack = &self.threads[self.active.0].stack;
         dispatch::ignore(if self.sees_all {
-            0..0
+            [0..0, 0..0]
         } else if self.is_concurrent {
-            self.shared_stacks.private_part(self.active, stack)
+            self.shared_stacks.private_parts(self.active, stack)
         } else {
-            stack
+            [stack.clone(), 0..0]
         });
         dispatch::want_accesses(self.is_concurrent || is_watched);
         dispatch::keep_registers(is_watched);

@@ -20,7 +20,7 @@ const ENGINE_STACK: usize = 8 << 10;
 static ENGINE: OnceLock<&'static dyn Engine> = OnceLock::new();
 static WANTS_ACCESSES: AtomicBool = AtomicBool::new(false);
 pub(super) static IGNORED_START: AtomicUsize = AtomicUsize::new(0);
-pub(super) static IGNORED_LENGTH: AtomicUsize = AtomicUsize::new(0);
+pub(super) static IGNORED_LENGTH: AtomicUsize = AtomicUsize::new(usize::MAX);
 static ALSO_IGNORED_START: AtomicUsize = AtomicUsize::new(0);
 static ALSO_IGNORED_LENGTH: AtomicUsize = AtomicUsize::new(0);
 static UNSEEN_ATOMICS: AtomicU32 = AtomicU32::new(0);
@@ -64,13 +64,18 @@ pub fn want_accesses(all: bool) {
     WANTS_ACCESSES.store(all, Relaxed);
 }
 
-/// Drops each access that ends in the lower range, which is quickest, or starts in the upper. Neither is in the heap.
+/// Drops each access that ends in the lower range, which is quickest, or starts in the upper.
 #[inline]
 pub fn ignore([lower, upper]: [Range<usize>; 2]) {
     IGNORED_START.store(lower.start, Relaxed);
     IGNORED_LENGTH.store(lower.len(), Relaxed);
     ALSO_IGNORED_START.store(upper.start, Relaxed);
     ALSO_IGNORED_LENGTH.store(upper.len(), Relaxed);
+}
+
+/// Drops every access, as at first. No thread may be hooked until the next [`ignore`].
+pub fn ignore_all() {
+    ignore([0..usize::MAX, 0..0]);
 }
 
 /// Lets this many atomic operations pass without the engine.

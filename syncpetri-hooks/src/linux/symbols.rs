@@ -182,15 +182,30 @@ unsafe extern "C" fn fill(to: *mut u8, byte: i32, size: usize, caller: usize) ->
     to
 }
 
+/// If the range at each of these registers is ignored, a hook is only the C library's function.
 macro_rules! ranges {
-    ($($name:ident $target:ident),*) => {$(
-        // SAFETY: it sets the last argument register of its target, which returns to the caller.
+    ($($name:ident $target:ident $real:ident $($register:literal)*),*) => {$(
+        // SAFETY: it reads two atomic words, and goes on to the function that has its arguments, or
+        // else sets the last argument register of its target. Either returns to the caller.
         #[unsafe(naked)]
         #[cfg_attr(syncpetri_preempt, unsafe(no_mangle))]
         unsafe extern "C" fn $name() {
-            naked_asm!("mov rcx, [rsp]", "jmp {}", sym $target)
+            naked_asm!(
+                $(
+                    concat!("lea rax, [", $register, " + rdx - 1]"),
+                    "sub rax, [rip + {start}]", "cmp rax, [rip + {length}]", "jae 2f",
+                )*
+                "jmp [rip + {real}@GOTPCREL]",
+                "2:", "mov rcx, [rsp]", "jmp {target}",
+                real = sym libc::$real, target = sym $target,
+                start = sym dispatch::IGNORED_START, length = sym dispatch::IGNORED_LENGTH,
+            )
         }
     )*};
 }
 
-ranges!(__tsan_memcpy copy, __tsan_memmove copy, __tsan_memset fill);
+ranges!(
+    __tsan_memcpy copy memmove "rsi" "rdi",
+    __tsan_memmove copy memmove "rsi" "rdi",
+    __tsan_memset fill memset "rdi"
+);

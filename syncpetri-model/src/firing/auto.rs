@@ -38,10 +38,9 @@ impl Model {
             .iter()
             .filter(|call| self.has_auto(call, Urgency::Optional))
         {
-            let claims = self.claims(marking, call.id);
-            self.each_view(marking, &claims, &mut |view, hidden, margins| {
+            self.each_view(marking, call.id, &mut |view, hidden, margins| {
                 let first = fired.len();
-                self.fire_auto(view, call, Urgency::Optional, Some(margins), &mut fired)?;
+                self.fire_auto(view, call, Urgency::Optional, margins, &mut fired)?;
                 for after in &mut fired[first..] {
                     hidden.restore_to(self.net(), after);
                 }

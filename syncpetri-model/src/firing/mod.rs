@@ -123,21 +123,16 @@ impl Model {
         let Some(call) = self.token_of(marking, activity) else {
             return Ok(false);
         };
-        let claims = self.claims(marking, call.id);
         let mut due = None;
-        if claims.is_empty() {
-            due = Some(self.own_moves(marking, &call, activity, None, moves)?);
-        } else {
-            self.each_view(marking, &claims, &mut |view, hidden, margins| {
-                let first = moves.len();
-                let own = self.own_moves(view, &call, activity, Some(margins), moves)?;
-                due.get_or_insert(own);
-                for found in &mut moves[first..] {
-                    hidden.restore_to(self.net(), &mut found.marking);
-                }
-                Ok(())
-            })?;
-        }
+        self.each_view(marking, call.id, &mut |view, hidden, margins| {
+            let first = moves.len();
+            let own = self.own_moves(view, &call, activity, margins, moves)?;
+            due.get_or_insert(own);
+            for found in &mut moves[first..] {
+                hidden.restore_to(self.net(), &mut found.marking);
+            }
+            Ok(())
+        })?;
         let may_wait = activity.phase == Phase::Poll
             && (due.and_then(|due| due.at_once()).is_none()
                 || self.rivals(marking, &call).next().is_some());

@@ -66,10 +66,10 @@ impl Margins {
 }
 
 /// A place, and the most of its tokens that waiters may have been given.
-pub(super) type Claim = (PlaceId, i64);
+type Claim = (PlaceId, i64);
 
 /// Gets a view, what it hides, and where to note margins.
-type Visit<'a> = dyn FnMut(&Marking, &SetAside, &Margins) -> Result<(), Fault> + 'a;
+type Visit<'a> = dyn FnMut(&Marking, &SetAside, Option<&Margins>) -> Result<(), Fault> + 'a;
 
 struct Views<'a> {
     net: &'a Net,
@@ -87,7 +87,7 @@ impl Views<'_> {
             return visit(
                 &self.hidden.remove_from(self.marking),
                 &self.hidden,
-                &self.margins,
+                Some(&self.margins),
             );
         };
         let definition = &self.net.places[place];
@@ -129,7 +129,7 @@ impl Views<'_> {
 
 impl Model {
     /// What waiters other than `viewer` may have been given.
-    pub(super) fn claims(&self, marking: &Marking, viewer: EventId) -> Vec<Claim> {
+    fn claims(&self, marking: &Marking, viewer: EventId) -> Vec<Claim> {
         let mut claims: Vec<Claim> = Vec::new();
         let waiters = marking
             .calls
@@ -147,13 +147,17 @@ impl Model {
         claims
     }
 
-    /// Visits the views that a rule could tell apart. The first hides nothing.
+    /// Visits the views that a rule of `viewer` could tell apart. The first hides nothing.
     pub(super) fn each_view(
         &self,
         marking: &Marking,
-        claims: &[Claim],
+        viewer: EventId,
         visit: &mut Visit<'_>,
     ) -> Result<(), Fault> {
+        let claims = self.claims(marking, viewer);
+        if claims.is_empty() {
+            return visit(marking, &SetAside::default(), None);
+        }
         let mut views = Views {
             net: self.net(),
             marking,
@@ -161,7 +165,7 @@ impl Model {
             margins: Margins(marking.places.iter().map(|_| Cell::new(i64::MAX)).collect()),
             count: 0,
         };
-        views.vary(claims, visit)
+        views.vary(&claims, visit)
     }
 
     /// Whether a probe that overlaps no other call may have `outcome` in `marking`.

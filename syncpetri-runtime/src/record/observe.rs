@@ -40,11 +40,20 @@ pub(crate) fn read_name<'de, D: Deserializer<'de>>(input: D) -> Result<Name, D::
 
 impl Observed {
     /// The class of this name, with those results that are not handles.
-    pub fn new<const N: usize>(class: &'static str, values: [Value; N]) -> Self {
+    pub fn new<const N: usize>(class: &'static str, mut values: [Value; N]) -> Self {
+        Self::taking(class, &mut values)
+    }
+
+    /// Generic code is compiled in the user's crate, where it is instrumented and not optimised.
+    fn taking(class: &'static str, values: &mut [Value]) -> Self {
         let _unhooked = Unhooked::begin();
+        let mut taken = Values::new();
+        for value in values {
+            taken.push(std::mem::replace(value, Value::Int(0)));
+        }
         Self {
             class,
-            values: values.into_iter().collect(),
+            values: taken,
         }
     }
 }
@@ -163,6 +172,10 @@ impl FromValue for Message {
 
 impl<T: ToValue> ToValue for Vec<T> {
     fn to_value(&self) -> Value {
-        Value::List(for_log(&Values::from_iter(self.iter().map(T::to_value))))
+        list(self.len(), &|position| self[position].to_value())
     }
+}
+
+fn list(length: usize, item: &dyn Fn(usize) -> Value) -> Value {
+    Value::List(for_log(&Values::from_iter((0..length).map(item))))
 }

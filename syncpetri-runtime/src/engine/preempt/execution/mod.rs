@@ -118,6 +118,7 @@ impl Execution {
     }
 
     pub(super) fn end(&mut self) -> Executed {
+        dispatch::ignore_all();
         dispatch::want_accesses(false);
         dispatch::keep_registers(false);
         self.raise_suspect();

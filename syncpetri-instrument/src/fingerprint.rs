@@ -96,10 +96,10 @@ impl Build {
 
     /// The fingerprints of the units of `package` in this profile, each with its hash.
     pub(crate) fn units_of(&self, package: &str) -> Vec<(u64, Fingerprint)> {
-        let prefix = format!("{package}-");
         let is_own = |folder: &PathBuf| {
             let name = folder.file_name().and_then(|name| name.to_str());
-            name.is_some_and(|name| name.starts_with(&prefix))
+            let parts = name.and_then(|name| name.rsplit_once('-'));
+            parts.is_some_and(|(name, _hash)| name == package)
         };
         let flat = children(&self.profile_dir.join(".fingerprint")).filter(is_own);
         let nested = children(&self.profile_dir.join("build").join(package));

@@ -10,7 +10,13 @@ pub static CASES: LazyLock<Fixture> = LazyLock::new(|| {
     let test = std::env::var("NEXTEST_TEST_NAME").unwrap_or_default();
     let fixture = Fixture::bare(&format!("cases{}", test.replace(':', "-"))).with_twin();
     let others = "async-lock = '=2.7.0'\ncrossbeam-skiplist = '0.1.3'\ngate.path = 'gate'\n";
-    fixture.append("Cargo.toml", &format!("{others}[features]\nextra = []\n"));
+    // As with tokio and tokio-util, one name starts with the other, and their features differ.
+    let keeper = "gate-keeper = { path = 'gate-keeper', features = ['awake'] }\n";
+    let features = "[features]\nextra = []\n";
+    fixture.append("Cargo.toml", &format!("{others}{keeper}{features}"));
+    let keeper = "[package]\nname = 'gate-keeper'\nedition = '2024'\n[features]\nawake = []\n";
+    fixture.write("gate-keeper/Cargo.toml", keeper);
+    fixture.write("gate-keeper/src/lib.rs", "");
     let with_tokio = "syncpetri = { path = 'syncpetri', features = ['tokio'] }\ntokio = '1'";
     fixture.replace("Cargo.toml", "syncpetri.path = 'syncpetri'", with_tokio);
     let gate = "[package]\nname = 'gate'\nedition = '2024'\n[features]\nopen = []\n";

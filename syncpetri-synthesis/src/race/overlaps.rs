@@ -127,16 +127,14 @@ fn final_event<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Option<A
 pub(super) fn lapping<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Script, Fault> {
     let most = cx.settings.limits.race_events;
     let repeats = |walk: &Walk<'m>, cx: &Context<'m>, attempt: &Attempt| {
-        let Action::Call(op, args) = &attempt.action else {
-            return None;
-        };
-        let carries = args.iter().any(|arg| matches!(arg, Value::Fresh(_)));
-        let fits = walk.changes_marking(attempt) && !cx.conflicts.changes_lifecycle(*op);
-        fits.then_some(f64::from(carries))
+        let fits = matches!(attempt.action, Action::Call(..))
+            && walk.changes_marking(attempt)
+            && !cx.conflicts.changes_lifecycle(attempt.op);
+        fits.then(|| f64::from(carries_message(&attempt.action)))
     };
     // Messages make a library reuse its memory, and a wide API has few calls that carry one.
     let carries = |walk: &Walk<'m>, cx: &Context<'m>, attempt: &Attempt| {
-        repeats(walk, cx, attempt).filter(|bonus| *bonus > 0.0)
+        repeats(walk, cx, attempt).filter(|_| carries_message(&attempt.action))
     };
     let mut lap = None;
     if cx.settings.calls_overlap && !cx.ops.receives.is_empty() && cx.random.percent(50) {
@@ -164,6 +162,10 @@ pub(super) fn lapping<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<S
         vec![Step::Exact(lap.action); laps],
         vec![Step::Exact(lapped.action)],
     ])
+}
+
+fn carries_message(action: &Action) -> bool {
+    matches!(action, Action::Call(_, args) if args.iter().any(|arg| matches!(arg, Value::Fresh(_))))
 }
 
 impl<'m> Walk<'m> {

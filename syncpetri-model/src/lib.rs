@@ -25,4 +25,4 @@ pub use self::ids::{
 };
 pub use self::marking::Marking;
 pub use self::sort::SortShort;
-pub use self::value::{Outcome, Value, Values};
+pub use self::value::{Outcome, Value, Values, copy_of};

@@ -40,8 +40,8 @@ pub struct Outcome {
     pub values: Values,
 }
 
-/// `SmallVec`'s own `clone` takes several times as long for so few values.
-pub(crate) fn copy_of(values: &[Value]) -> Values {
+/// A clone. `SmallVec`'s own takes several times as long for so few values.
+pub fn copy_of(values: &[Value]) -> Values {
     match values {
         [] => Values::new(),
         [first, second] => Values::from_buf([first.clone(), second.clone()]),

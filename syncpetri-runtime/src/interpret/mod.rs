@@ -218,9 +218,9 @@ impl<'a> Interpreter<'a> {
 impl Tasks for Interpreter<'_> {
     fn is_skipped(&self, event: EventId) -> bool {
         let net = self.session.plan.model.net();
-        let is_conditional = || net.ops[self.scenario.op_of(event)].requires.is_some();
+        let is_conditional = net.ops[self.scenario.op_of(event)].requires.is_some();
         let mut inputs = self.scenario.events[event].inputs(net);
-        inputs.any(|(var, _)| !self.holds(var)) || self.session.is_provoked() && is_conditional()
+        inputs.any(|(var, _)| !self.holds(var)) || is_conditional && self.session.is_provoked()
     }
 
     fn first_turn(&self, run: &Run, event: EventId) -> Option<Turn> {

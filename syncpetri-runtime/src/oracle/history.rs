@@ -6,7 +6,7 @@ use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 use syncpetri_model::firing::Phase;
 use syncpetri_model::scenario::{MAX_TASKS, Task};
-use syncpetri_model::{EventId, Outcome};
+use syncpetri_model::{EventId, Outcome, copy_of};
 
 use super::{Oracle, Order};
 use crate::record::log::{Crash, Exit, Record};
@@ -164,7 +164,7 @@ fn ending(oracle: Oracle<'_>, event: EventId, exit: &Exit) -> Ending {
             let class = class.expect("the structural layer has checked the class");
             Ending::Returned(Outcome {
                 class,
-                values: observed.values.clone(),
+                values: copy_of(&observed.values),
             })
         }
     }

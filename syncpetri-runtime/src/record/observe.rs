@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize};
 use syncpetri_hooks::Unhooked;
-use syncpetri_model::{Value, Values};
+use syncpetri_model::{Value, Values, copy_of};
 
 use crate::record::message::{Message, Messages};
 use crate::record::panics::refuse;
@@ -23,7 +23,7 @@ pub trait Observe {
 }
 
 /// What a call returned.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Observed {
     #[serde(deserialize_with = "read_name")]
     pub(crate) class: Name,
@@ -36,6 +36,15 @@ pub(crate) type Name = &'static str;
 /// Leaks the name. Only the last log of a worker that has died is ever read back.
 pub(crate) fn read_name<'de, D: Deserializer<'de>>(input: D) -> Result<Name, D::Error> {
     Ok(String::deserialize(input)?.leak())
+}
+
+impl Clone for Observed {
+    fn clone(&self) -> Self {
+        Self {
+            class: self.class,
+            values: copy_of(&self.values),
+        }
+    }
 }
 
 impl Observed {

@@ -354,7 +354,7 @@ impl Session {
 }
 
 impl State {
-    #[inline]
+    #[inline(always)]
     fn record(&mut self, record: Record) -> Option<()> {
         if self.stopped {
             return None;

@@ -31,7 +31,8 @@ impl SharedStacks {
     /// The addresses that no other thread has reached, below and above those that one has.
     pub(super) fn private_parts(&self, owner: Thread, stack: &Range<usize>) -> [Range<usize>; 2] {
         let shared = self.0.get(owner.0).unwrap_or(&(0..0));
-        let address = |depth: u32| stack.end - depth as usize;
+        // An earlier thread with this number may have had a larger stack.
+        let address = |depth: u32| stack.end - stack.len().min(depth as usize);
         [
             stack.start..address(shared.end),
             address(shared.start)..stack.end,
@@ -62,5 +63,7 @@ mod tests {
             [0x10_000..0x17_f00, 0x19_100..0x20_000]
         );
         assert_eq!(stacks.private_parts(Thread::MAIN, &stack)[0], stack);
+        let smaller = 0x1f_000..0x20_000;
+        assert_eq!(stacks.private_parts(owner, &smaller)[1], smaller);
     }
 }

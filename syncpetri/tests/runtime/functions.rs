@@ -170,6 +170,45 @@ fn a_block_freed_twice() {
     free();
 }
 
+/// A thread reads the middle of this one's array and then the word at `read`, while this one writes the words `written`.
+fn share_part_of_a_stack(read: usize, written: std::ops::Range<usize>) {
+    let mut words = [0_u64; 512];
+    let start = words.as_mut_ptr();
+    let address = start.expose_provenance();
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            let start = std::ptr::with_exposed_provenance::<u64>(address);
+            // SAFETY: none if the other thread writes them, but the engine stops before that.
+            black_box([256, read].map(|word| unsafe { *start.add(word) }));
+        });
+        // SAFETY: as above.
+        unsafe { start.add(written.start).write_bytes(1, written.len()) };
+    });
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "a data race")]
+fn a_race_on_a_stack_below_what_was_shared_first() {
+    share_part_of_a_stack(0, 0..1);
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "a data race")]
+fn a_race_on_a_stack_above_what_was_shared_first() {
+    share_part_of_a_stack(511, 511..512);
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "a data race")]
+fn a_write_that_starts_and_ends_in_the_private_parts_of_a_stack_races() {
+    share_part_of_a_stack(256, 0..512);
+}
+
+#[syncpetri::test]
+fn a_write_beside_what_is_shared_of_a_stack_is_no_race() {
+    share_part_of_a_stack(255, 257..512);
+}
+
 #[syncpetri::test]
 #[ignore = "it fails, and `a_report_has_each_place` reads how"]
 fn a_pointer_into_a_vector_that_grows() {

@@ -149,6 +149,14 @@ mod spin_rwlock {
                 { let upgradable = downgrade_to_upgradable(writer); let reader = upgradable_downgrade(upgradable); }
             }
         }
+        scenario two_downgrades_then_a_try_write {
+            let Locked(writer) = try_write(lock);
+            par {
+                { let upgradable = downgrade_to_upgradable(writer); let reader = upgradable_downgrade(upgradable); }
+                { let Locked(rival) = try_read(lock); }
+            }
+            let Locked(again) = try_write(lock);
+        }
         scenario then_a_downgrade {
             let Locked(writer) = try_write(lock);
             par { { try_read(lock); } { let upgradable = downgrade_to_upgradable(writer); } }

@@ -3,9 +3,10 @@
 use std::io;
 
 use serde::Deserialize;
+use syncpetri_protocol::Package;
 
 use crate::Build;
-use crate::twin::{Package, TwinError, cargo, output_of};
+use crate::twin::{TwinError, cargo, output_of};
 
 /// One feature of a dependency.
 pub(crate) struct Feature {

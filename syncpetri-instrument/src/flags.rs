@@ -10,13 +10,15 @@ pub(crate) const SPARED: &[&str] = &[
     "loom",
     "rustc-hash",
     "syncpetri-hooks",
+    "syncpetri-machine",
     "syncpetri-model",
     "syncpetri-runtime",
     "syncpetri-synthesis",
+    "syncpetri-sys",
+    "syncpetri-worker",
 ];
 
 pub(crate) const SPARED_FLAGS: &[&str] = &[
-    "--cfg=syncpetri_preempt",
     // Below this level crates share generic code, so the library could get our uninstrumented atomics.
     "-Copt-level=2",
     // These would make the first build much longer.

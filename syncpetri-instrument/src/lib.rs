@@ -6,10 +6,10 @@
 //!
 //! It is internal to [SyncPetri](https://docs.rs/syncpetri).
 
+mod allocator;
 mod features;
 mod fingerprint;
 mod flags;
-mod instances;
 mod lock;
 mod receipt;
 mod sysroot;
@@ -20,5 +20,4 @@ mod wrapper;
 
 pub use self::features::added_features;
 pub use self::fingerprint::Build;
-pub use self::instances::instantiate_shared_generics;
-pub use self::twin::{Package, TwinError, build_twin};
+pub use self::twin::{TwinError, build_twin};

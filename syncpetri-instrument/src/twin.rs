@@ -7,13 +7,14 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use serde::Deserialize;
+use syncpetri_protocol::Package;
 
 use crate::Build;
 use crate::features::{self, Feature};
 use crate::flags::{INSTRUMENTED_FLAGS, SPARED, SPARED_FLAGS, TARGET};
 use crate::lock::lock;
 use crate::receipt::Receipt;
-use crate::sysroot;
+use crate::{allocator, sysroot};
 
 const WRAPPER: &str = include_str!("wrapper.rs");
 
@@ -27,19 +28,6 @@ const PROFILE: [&str; 5] = [
     "build-override.debug=false",
     "build-override.incremental=false",
 ];
-
-/// What cargo told the compiler about a test's package.
-#[derive(Clone, Copy, Debug)]
-pub struct Package {
-    /// `CARGO_PKG_NAME`
-    pub name: &'static str,
-    /// `CARGO_MANIFEST_DIR`
-    pub folder: &'static str,
-    /// `CARGO`
-    pub cargo: &'static str,
-    /// The variables that the macros read, as they were then.
-    pub variables: &'static [(&'static str, Option<&'static str>)],
-}
 
 /// Why there is no twin.
 #[derive(Debug)]
@@ -103,8 +91,10 @@ pub fn build_twin(
         return Ok(twin);
     }
     let (wrapper, stamp) = prepare_wrapper(package, &folder)?;
-    // cargo cannot see the wrapper's flags change, but it sees these.
     let mut rustflags = build.fingerprint.rustflags.clone();
+    // cargo reads this one too, and leaves out the packages that only the driver needs.
+    rustflags.push("--cfg=syncpetri_twin".to_owned());
+    // cargo cannot see the wrapper's flags change, but it sees this one.
     rustflags.push(format!("--cfg=syncpetri_twin_{stamp:x}"));
     let mut cargo = cargo(package, "test");
     cargo
@@ -160,6 +150,7 @@ fn prepare_wrapper(package: Package, folder: &Path) -> Result<(PathBuf, u64), Tw
     let sysroot = sysroot::prepare(&libraries, folder)?;
     let settings = [
         ("TWIN_SYSROOT", sysroot.display().to_string()),
+        ("TWIN_ALLOCATOR", allocator::symbol_prefix(&libraries)?),
         ("TWIN_RUSTC", rustc.display().to_string()),
         ("TWIN_SPARED", SPARED.join("\n")),
         ("TWIN_SPARED_FLAGS", SPARED_FLAGS.join("\n")),

@@ -29,6 +29,21 @@ fn main() -> ExitCode {
     let mut rustc = Command::new(String::from_iter(lines!("TWIN_RUSTC")));
     let mut given = Vec::from_iter(env::args().skip(1));
     let mut added = Vec::new();
+    let allocator = String::from_iter(lines!("TWIN_ALLOCATOR"));
+    // `syncpetri-sys` reads it, to name the allocator's functions.
+    rustc.env("SYNCPETRI_ALLOCATOR", &allocator);
+    // An allocator that has been inlined or analysed could not be redirected.
+    let opaque = [
+        "12___rust_alloc",
+        "14___rust_dealloc",
+        "14___rust_realloc",
+        "19___rust_alloc_zeroed",
+    ]
+    .map(|function| {
+        ["noinline", "optnone"].map(|attribute| {
+            format!("-Cllvm-args=-force-attribute={allocator}{function}:{attribute}")
+        })
+    });
     if has("--target") {
         if lines!("TWIN_SPARED").any(|spared| spared == package) {
             added.extend(lines!("TWIN_SPARED_FLAGS"));
@@ -38,6 +53,7 @@ fn main() -> ExitCode {
             }
         } else {
             added.extend(lines!("TWIN_INSTRUMENTED_FLAGS"));
+            added.extend(opaque.as_flattened().iter().map(String::as_str));
         }
         // cargo also builds the package's programs, which lack the hooks and are never run.
         if !has("--test") {

@@ -8,6 +8,8 @@
     allow(dead_code, unused_imports, reason = "only `preempt` uses some items")
 )]
 
+use syncpetri_instances as _;
+
 mod driver;
 mod engine;
 mod interpret;
@@ -27,8 +29,8 @@ pub use self::report::{Finding, Report, Verdict};
 
 /// What generated code needs.
 pub mod private {
-    pub use syncpetri_instrument::Package;
     pub use syncpetri_model::{ColorId, Value};
+    pub use syncpetri_protocol::Package;
 
     pub use crate::driver::Function;
     pub use crate::interpret::{

@@ -3,8 +3,6 @@
 //! It is internal to [SyncPetri](https://docs.rs/syncpetri) and has no stable interface.
 
 pub mod coverage;
-mod engine;
-pub mod env;
 mod folder;
 pub mod history;
 mod manifest;
@@ -15,12 +13,13 @@ mod scan;
 mod sources;
 pub mod timeline;
 
-pub use self::engine::EngineName;
+pub use syncpetri_protocol::{EngineName, Verdict, env};
+
 pub use self::folder::{ADAPTER_FILE, GENERATE, INDEX_FILE, cache_files};
 pub use self::manifest::{
     EXPLORATION_PARTS, Entry, Export, MISSING_ARGUMENTS, Manifest, Origin, READY_TEST,
 };
 pub use self::owners::{has_cache_header, unowned_cache_problems, unowned_caches};
 pub use self::promises::{MessageMethod, Promises, WakerMethod};
-pub use self::result::{FindingRecord, TestResult, Verdict};
+pub use self::result::{FindingRecord, TestResult};
 pub use self::sources::may_declare_suite;

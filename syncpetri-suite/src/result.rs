@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use syncpetri_model::{EventId, Outcome};
+use syncpetri_protocol::Verdict;
 
 use crate::coverage::Coverage;
 use crate::history::History;
@@ -45,18 +46,6 @@ pub struct TestResult {
     pub coverage: Coverage,
     /// What the oracle rejected.
     pub findings: Vec<FindingRecord>,
-}
-
-/// Whose fault a finding is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Verdict {
-    /// The library did something that the net does not allow.
-    SemanticFailure,
-    /// The test code did not run its scenario. This says nothing about the library.
-    ConcretizationError,
-    /// The engine or the net could not judge the run.
-    Inconclusive,
 }
 
 /// One finding, as data.

@@ -3,7 +3,7 @@
 /// Defined in the binary, these take the place of the C library's functions, for std too.
 macro_rules! interpose {
     ($($function:item)*) => {$(
-        #[cfg_attr(syncpetri_preempt, unsafe(no_mangle))]
+        #[cfg_attr(syncpetri_twin, unsafe(no_mangle))]
         $function
     )*};
 }

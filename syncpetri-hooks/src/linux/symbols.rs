@@ -44,7 +44,7 @@ impl AtomicU128 {
 
 macro_rules! export {
     ($bits:literal $name:ident($($param:tt)*) $(-> $result:ty)? $body:block) => {
-        #[cfg_attr(syncpetri_preempt, unsafe(export_name = concat!("__tsan_atomic", $bits, "_", stringify!($name))))]
+        #[cfg_attr(syncpetri_twin, unsafe(export_name = concat!("__tsan_atomic", $bits, "_", stringify!($name))))]
         #[allow(improper_ctypes_definitions)]
         extern "C" fn $name($($param)*) $(-> $result)? $body
     };
@@ -142,7 +142,7 @@ macro_rules! accesses {
             // SAFETY: it reads two atomic words. Then it returns, or sets the argument registers of
             // `plain_outside`, which returns to the caller.
             #[unsafe(naked)]
-            #[cfg_attr(syncpetri_preempt, unsafe(export_name = concat!("__tsan_", $name, $size)))]
+            #[cfg_attr(syncpetri_twin, unsafe(export_name = concat!("__tsan_", $name, $size)))]
             extern "C" fn hook(_address: usize) {
                 naked_asm!(
                     "lea rax, [rdi + {size} - 1]", "sub rax, [rip + {start}]", "cmp rax, [rip + {length}]",
@@ -188,7 +188,7 @@ macro_rules! ranges {
         // SAFETY: it reads two atomic words, and goes on to the function that has its arguments, or
         // else sets the last argument register of its target. Either returns to the caller.
         #[unsafe(naked)]
-        #[cfg_attr(syncpetri_preempt, unsafe(no_mangle))]
+        #[cfg_attr(syncpetri_twin, unsafe(no_mangle))]
         unsafe extern "C" fn $name() {
             naked_asm!(
                 $(

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::{ExitCode, Termination};
 
-use syncpetri_instrument::Package;
+use syncpetri_protocol::Package;
 use syncpetri_suite::{EngineName, env};
 
 use super::process::Process;
@@ -52,7 +52,7 @@ impl Function {
             worker::function::serve(self.body, self.canary);
         }
         // This also spares the twin's build the whole driver.
-        if cfg!(syncpetri_preempt) {
+        if cfg!(syncpetri_twin) {
             panic!("a twin only serves as a worker; run the test that it is the twin of");
         }
         settings::check_names();

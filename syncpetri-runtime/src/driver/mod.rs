@@ -134,7 +134,7 @@ impl Suite {
     #[inline(always)]
     fn driver(&self) -> &Driver {
         // This also spares the twin's build the whole driver.
-        if cfg!(syncpetri_preempt) {
+        if cfg!(syncpetri_twin) {
             panic!("a twin only serves as a worker; run the test that it is the twin of");
         }
         settings::check_names();

@@ -3,7 +3,8 @@
 use std::env;
 use std::sync::OnceLock;
 
-use syncpetri_instrument::{Build, Package, added_features};
+use syncpetri_instrument::{Build, added_features};
+use syncpetri_protocol::Package;
 use syncpetri_suite::env::{ENGINE, MEMORY, REPLAY, TIMEOUT, TWIN};
 
 use super::{Driver, twin};

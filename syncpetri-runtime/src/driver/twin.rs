@@ -4,7 +4,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use syncpetri_instrument::{Build, Package, TwinError, build_twin};
+use syncpetri_instrument::{Build, TwinError, build_twin};
+use syncpetri_protocol::Package;
 
 use super::settings::{self, Twin};
 use super::{fail, terminal};

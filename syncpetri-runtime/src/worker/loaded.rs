@@ -4,10 +4,10 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use rustc_hash::FxBuildHasher;
-use syncpetri_instrument::Package;
 use syncpetri_model::net::Net;
 use syncpetri_model::replay::replay;
 use syncpetri_model::{Model, OpId};
+use syncpetri_protocol::Package;
 use syncpetri_suite::{EngineName, Manifest};
 use syncpetri_synthesis::conflict::Conflicts;
 

@@ -1,9 +1,11 @@
 //! Instances of std's generics that must come from an instrumented crate.
 //!
 //! Even at full optimisation, a crate takes an instance of an `#[inline(never)]` generic, such as the
-//! last drop of an `Arc`, from any crate above it that has one. If that were SyncPetri's runtime,
+//! last drop of an `Arc`, from any crate above it that has one. If that were one of SyncPetri's,
 //! the library's threads and channels would have atomic operations that no hook sees, and their
-//! frees would look like data races. This crate is instrumented, and the runtime takes these from it.
+//! frees would look like data races. This crate is instrumented, and SyncPetri's others take these from it.
+//!
+//! It is internal to [SyncPetri](https://docs.rs/syncpetri).
 
 use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -11,7 +13,6 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 
 /// Never called.
-#[doc(hidden)]
 #[inline(never)]
 pub fn instantiate_shared_generics() {
     let (_, receiver) = mpsc::channel::<String>();

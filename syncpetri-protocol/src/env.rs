@@ -18,14 +18,13 @@ pub const FAIL_FAST: &str = "SYNCPETRI_FAIL_FAST";
 pub const CACHE: &str = "SYNCPETRI_CACHE";
 /// At build time: `SUITE: scenario …`, more scenarios for that suite to run as tests.
 pub const REPLAY: &str = "SYNCPETRI_REPLAY";
-/// At run time: a folder to which each suite's [`READY_TEST`](crate::READY_TEST) writes an [`Export`](crate::Export).
+/// At run time: a folder to which each suite's `suite_is_ready` writes what the command needs to know of it.
 pub const EXPORT: &str = "SYNCPETRI_EXPORT";
-/// At run time: a folder to which each test writes a [`TestResult`](crate::TestResult).
+/// At run time: a folder to which each test writes its result.
 pub const RESULTS: &str = "SYNCPETRI_RESULTS";
-/// At run time: if it is set, each result has its [`Coverage`](crate::coverage::Coverage).
+/// At run time: if it is set, each result says which parts of the net were exercised.
 pub const COVERAGE: &str = "SYNCPETRI_COVERAGE";
-/// At run time: a table of the twin's instructions, in which workers mark those that are
-/// [`REACHED`](crate::coverage::REACHED).
+/// At run time: a table of the twin's instructions, in which workers mark those that they reach.
 pub const LINES: &str = "SYNCPETRI_LINES";
 
 /// Every variable, with those that only the command or the project's own evaluation reads.
@@ -48,5 +47,4 @@ pub const ALL: &[&str] = &[
     "SYNCPETRI_URL",
     "SYNCPETRI_COMMAND",
     "SYNCPETRI_API_KEY",
-    "SYNCPETRI_WITHOUT",
 ];

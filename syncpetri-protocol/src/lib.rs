@@ -1,0 +1,12 @@
+//! What SyncPetri's driver and its workers say to each other. It knows no net.
+//!
+//! It is internal to [SyncPetri](https://docs.rs/syncpetri) and has no stable interface.
+
+mod engine;
+pub mod env;
+mod package;
+mod report;
+
+pub use self::engine::EngineName;
+pub use self::package::Package;
+pub use self::report::Verdict;

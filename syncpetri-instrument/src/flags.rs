@@ -9,7 +9,6 @@ pub(crate) const SPARED: &[&str] = &[
     "generator",
     "loom",
     "rustc-hash",
-    "syncpetri-hooks",
     "syncpetri-machine",
     "syncpetri-model",
     "syncpetri-runtime",

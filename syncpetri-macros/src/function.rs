@@ -1,15 +1,16 @@
 //! `#[syncpetri::test]`: wraps a plain function in a test that explores its schedules.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::parse::Parser;
-use syn::{Error, ItemFn, LitInt, Result};
+use syn::{Attribute, Error, Expr, ItemFn, LitInt, Meta, Result};
 use syncpetri_suite::env;
 
 #[derive(Default)]
 struct Arguments {
     preemptions: Option<usize>,
     budget: Option<usize>,
+    allows_thread_panics: bool,
 }
 
 pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
@@ -28,12 +29,23 @@ fn try_expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> 
         let why = "a test takes no arguments and has no generics";
         return Err(Error::new_spanned(signature, why));
     }
-    let attributes = std::mem::take(&mut function.attrs);
+    let mut attributes = std::mem::take(&mut function.attrs);
+    // The test harness would take any failure for the panic, and look for its text in the whole report.
+    let mut should_panic =
+        attributes.extract_if(.., |attribute| attribute.path().is_ident("should_panic"));
+    let expected = should_panic
+        .next()
+        .as_ref()
+        .map(expected_text)
+        .transpose()?;
+    if let Some(second) = should_panic.next() {
+        return Err(Error::new_spanned(second, "this is given twice"));
+    }
+    drop(should_panic);
+    let should_panic = option(expected.map(option));
+    let allows_thread_panics = arguments.allows_thread_panics;
     let name = &function.sig.ident;
-    let [preemptions, budget] = [arguments.preemptions, arguments.budget].map(|it| match it {
-        Some(number) => quote!(::core::option::Option::Some(#number)),
-        None => quote!(::core::option::Option::None),
-    });
+    let [preemptions, budget] = [arguments.preemptions, arguments.budget].map(option);
     let canary = crate::canary::closure();
     let variables = [env::CACHE, env::REPLAY];
     Ok(quote! {
@@ -41,33 +53,65 @@ fn try_expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> 
         #(#attributes)*
         fn #name() {
             #function
-            ::syncpetri::__private::Function {
+            let __test = ::syncpetri::__private::Test {
                 path: ::core::concat!(::core::module_path!(), "::", ::core::stringify!(#name)),
-                body: || ::syncpetri::__private::Function::expect_success(#name()),
                 preemptions: #preemptions,
                 budget: #budget,
-                canary: #canary,
+                allows_thread_panics: #allows_thread_panics,
+                should_panic: #should_panic,
                 package: ::syncpetri::__private::Package {
                     name: ::core::env!("CARGO_PKG_NAME"),
                     folder: ::core::env!("CARGO_MANIFEST_DIR"),
                     cargo: ::core::env!("CARGO"),
                     variables: &[#((#variables, ::core::option_env!(#variables))),*],
                 },
-            }
-            .test();
+            };
+            ::syncpetri::__private::test_function(&__test, || ::syncpetri::__private::expect_success(#name()), #canary);
         }
     })
+}
+
+fn option(value: Option<impl ToTokens>) -> TokenStream {
+    match value {
+        Some(value) => quote!(::core::option::Option::Some(#value)),
+        None => quote!(::core::option::Option::None),
+    }
+}
+
+/// The text of `#[should_panic = "…"]` or of `#[should_panic(expected = "…")]`.
+fn expected_text(attribute: &Attribute) -> Result<Option<Expr>> {
+    match &attribute.meta {
+        Meta::Path(_) => Ok(None),
+        Meta::NameValue(pair) => Ok(Some(pair.value.clone())),
+        Meta::List(_) => {
+            let mut text = None;
+            attribute.parse_nested_meta(|argument| {
+                if !argument.path.is_ident("expected") {
+                    return Err(argument.error("expected `expected = \"…\"`"));
+                }
+                text = Some(argument.value()?.parse()?);
+                Ok(())
+            })?;
+            Ok(text)
+        }
+    }
 }
 
 fn parse(tokens: TokenStream) -> Result<Arguments> {
     let mut arguments = Arguments::default();
     let parser = syn::meta::parser(|argument| {
+        if argument.path.is_ident("allow_thread_panics") {
+            arguments.allows_thread_panics = true;
+            return Ok(());
+        }
         let (field, range) = if argument.path.is_ident("preemptions") {
             (&mut arguments.preemptions, 0..=1_000)
         } else if argument.path.is_ident("budget") {
             (&mut arguments.budget, 1..=1_000_000_000)
         } else {
-            return Err(argument.error("expected `preemptions = …` or `budget = …`"));
+            return Err(
+                argument.error("expected `preemptions = …`, `budget = …` or `allow_thread_panics`")
+            );
         };
         let literal: LitInt = argument.value()?.parse()?;
         let number = literal.base10_parse()?;
@@ -101,6 +145,11 @@ mod tests {
             (quote!(threads = 2), &plain, "expected `preemptions"),
             (quote!(budget = 0), &plain, "from 1 to"),
             (quote!(budget = 1, budget = 2), &plain, "twice"),
+            (
+                quote!(),
+                &"#[should_panic(text = 1)] fn a() {}".parse().unwrap(),
+                "`expected =",
+            ),
             (quote!(), &"async fn a() {}".parse().unwrap(), "block_on"),
             (quote!(), &"fn a(b: u8) {}".parse().unwrap(), "no arguments"),
         ] {

@@ -4,9 +4,14 @@
 
 mod engine;
 pub mod env;
+pub mod frame;
+pub mod function;
+mod message;
+pub mod output;
 mod package;
 mod report;
 
 pub use self::engine::EngineName;
+pub use self::message::{Assignment, Limits, Message, Resume, WORKER_ARGUMENT};
 pub use self::package::Package;
-pub use self::report::Verdict;
+pub use self::report::{Report, UNREPEATED, Verdict, inert};

@@ -8,31 +8,28 @@
     allow(dead_code, unused_imports, reason = "only `preempt` uses some items")
 )]
 
-use syncpetri_instances as _;
-
+#[cfg(not(syncpetri_twin))]
 mod driver;
 mod engine;
 mod interpret;
 mod oracle;
-mod platform;
 mod record;
 mod report;
+mod suite;
 mod trial;
 mod worker;
 
-pub use self::driver::Suite;
 pub use self::oracle::{BugFamily, Layer};
 pub use self::record::map_outcome::{MapOutcome, OutcomeExt};
 pub use self::record::message::Message;
 pub use self::record::run::{Alive, Call, Run};
 pub use self::report::{Finding, Report, Verdict};
+pub use self::suite::Suite;
 
 /// What generated code needs.
 pub mod private {
     pub use syncpetri_model::{ColorId, Value};
-    pub use syncpetri_protocol::Package;
 
-    pub use crate::driver::Function;
     pub use crate::interpret::{
         Args, Held, Kind, Plain, Probed, Produced, Step, StepFuture, Steps, Unproven,
     };

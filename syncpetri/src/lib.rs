@@ -35,6 +35,7 @@
 // The macros write `::syncpetri`, and the stock nets use them here.
 extern crate self as syncpetri;
 
+mod function;
 pub mod nets;
 mod supply;
 mod tokio_runtime;
@@ -86,8 +87,11 @@ macro_rules! accept {
 #[doc(hidden)]
 pub mod __private {
     pub use syncpetri_macros::suite;
+    pub use syncpetri_protocol::Package;
+    pub use syncpetri_protocol::function::Test;
     pub use syncpetri_runtime::private::*;
 
+    pub use crate::function::{expect_success, test_function};
     #[cfg(feature = "tokio")]
     pub use crate::tokio_runtime::start as start_tokio;
 }

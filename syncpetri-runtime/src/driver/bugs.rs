@@ -8,8 +8,9 @@ use syncpetri_model::scenario::Scenario;
 use syncpetri_suite::{EngineName, Origin, Verdict};
 use syncpetri_synthesis::shrink::without_event;
 
+use super::Driver;
+use super::limits::limits_to_repeat;
 use super::runner::Runner;
-use super::{Driver, settings};
 use crate::oracle::Signature;
 use crate::record::lock;
 use crate::report::{Finding, Report};
@@ -120,10 +121,7 @@ fn examine(runner: Runner<'_>, case: &Case) -> Option<Bug> {
         return Some(bug);
     }
     let signature = &bug.identity.signature;
-    let runner = runner.with(settings::limits_to_repeat(
-        &signature.symptom,
-        runner.limits,
-    ));
+    let runner = runner.with(limits_to_repeat(&signature.symptom, runner.limits));
     let fails_alike = |other: Case| {
         let report = runner.run(&other, RunOptions::default());
         report.finding().is_some_and(|finding| {

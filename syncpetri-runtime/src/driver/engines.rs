@@ -6,11 +6,13 @@ use syncpetri_model::scenario::{Family, Scenario};
 use syncpetri_suite::EngineName::{self, Loom, Preempt, Steps, Threads};
 use syncpetri_suite::{Entry, Origin};
 
+use super::Driver;
+use super::limits::hasty;
 use super::runner::Runner;
-use super::{Driver, fail, settings, terminal, twin};
 use crate::engine::EngineChoice;
 use crate::engine::loom::Library;
 use crate::worker::protocol::{Case, Effort};
+use syncpetri_driver::{fail, settings, terminal, twin};
 
 const ONLY_LOOM: &str =
     "the library is written on loom's primitives, so only the `loom` engine can run it";
@@ -118,7 +120,7 @@ impl Driver {
                 name: Steps,
                 library: Library::Plain,
             });
-            runner.with(settings::hasty(runner.limits)).detect(case)
+            runner.with(hasty(runner.limits)).detect(case)
         })
     }
 }

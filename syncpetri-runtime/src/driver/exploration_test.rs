@@ -2,18 +2,19 @@
 
 use syncpetri_suite::{EXPLORATION_PARTS, env};
 
+use super::Driver;
 use super::groups::{self, Group};
 use super::harness::{self, Printed};
-use super::{Driver, fail, terminal};
 use crate::oracle::counted;
 use crate::worker::protocol::Totals;
+use syncpetri_driver::{fail, terminal};
 
 fn name(part: usize) -> String {
     format!("explore_{}", part + 1)
 }
 
 impl Driver {
-    pub(super) fn test_exploration(&self, own: usize) {
+    pub(crate) fn test_exploration(&self, own: usize) {
         let part = self.part(own);
         let result = self.result(&name(own), &part.totals, &self.skipped(), part.time);
         println!("{}", self.coverage(&part.totals, &result));

@@ -11,17 +11,17 @@ use syncpetri_model::scenario::Scenario;
 use syncpetri_suite::EXPLORATION_PARTS;
 
 use super::Driver;
-use super::announced::Announced;
 use super::bugs::Bug;
 use super::groups::{self, Group};
-use super::process::Line;
-use super::runner::Runner;
-use super::settings::{self, Budget};
-use super::terminal::Progress;
-use crate::oracle::{Mismatch, Signature, Symptom};
+use super::limits::{hasty, is_limit, limits_to_repeat};
+use super::runner::{Death, IN_A_NEW_PROCESS, Runner};
+use crate::oracle::{Signature, Symptom};
 use crate::record::log::Confinement;
 use crate::report::Report;
-use crate::worker::protocol::{Case, Leg, Reply, Totals, Work};
+use crate::worker::protocol::{Case, Leg, Reply, Running, Totals, Work};
+use syncpetri_driver::settings::{self, Budget};
+use syncpetri_driver::terminal::Progress;
+use syncpetri_driver::{Process, Received, fail};
 
 /// After this many different findings a part stops; each more would take a shrinking.
 const MAX_GROUPS: usize = 64;
@@ -55,8 +55,6 @@ struct Explorer<'a> {
     is_patient: bool,
     /// How often a symptom has come without being a new bug, by whether a known one may explain it.
     repeats: BTreeMap<(Symptom, bool), usize>,
-    /// A failure that a new process does not show. It counts only if nothing else was found.
-    unrepeated: Option<Group>,
 }
 
 /// A scenario that has failed in a worker that had run others.
@@ -68,8 +66,7 @@ struct Suspect {
 
 enum Evidence {
     Report(Box<Report>),
-    /// The worker has died, with this status.
-    Death(String),
+    Death(Death),
 }
 
 impl Driver {
@@ -81,10 +78,9 @@ impl Driver {
                 number,
                 part: Part::default(),
                 started: Instant::now(),
-                progress: Progress::new(),
+                progress: Progress::start(),
                 is_patient: false,
                 repeats: BTreeMap::new(),
-                unrepeated: None,
             };
             let runners = self.exploration_engines();
             for runner in &runners {
@@ -93,9 +89,6 @@ impl Driver {
                 }
             }
             let mut part = explorer.part;
-            if part.groups.is_empty() {
-                part.groups.extend(explorer.unrepeated);
-            }
             part.time = explorer.started.elapsed();
             part
         })
@@ -145,8 +138,7 @@ impl Explorer<'_> {
     fn costly(&self, legs: u64, is_wanted: fn(&Bug) -> bool) -> Vec<Scenario> {
         let bugs = self.part.groups.iter().map(|group| &group.bug);
         let costly = bugs.filter(|bug| is_wanted(bug)).filter(|bug| {
-            settings::is_limit(bug.finding().mismatch())
-                || (bug.report.abandoned && legs >= AVOID_AFTER)
+            is_limit(bug.finding().mismatch()) || (bug.report.abandoned && legs >= AVOID_AFTER)
         });
         costly.map(|bug| bug.case.scenario.clone()).collect()
     }
@@ -154,35 +146,30 @@ impl Explorer<'_> {
     /// Gives the totals so far, and whether there is nothing left to explore.
     fn run_leg(&mut self, runner: Runner<'_>, leg: &Leg) -> (Totals, bool) {
         let mut worker = self.in_haste(runner).start(Work::Explore(leg.clone()));
-        let mut running = Announced::default();
-        let mut report = None;
-        while let Some(line) = worker.next() {
-            if line.is("Running") {
-                running.case = Some(line);
-                report = None;
-                self.show_progress(runner, leg, &running);
-            } else if line.is("Covered") {
-                running.totals = Some(line);
-            } else if line.is("Report") {
-                report = Some(line);
-            } else {
-                match line.decode() {
-                    Some(Reply::Explored(totals)) => return (totals, true),
-                    Some(Reply::Failed(signature)) => {
-                        if self.is_worth_shrinking(&signature, &running) {
-                            let (suspect, totals) = suspect(&running, report.take(), None);
-                            self.follow_up(runner, suspect);
-                            if self.part.stopped_early {
-                                return (totals, false);
-                            }
+        let mut last_report = None;
+        while let Some(received) = worker.receive() {
+            match received {
+                Received::Entry => self.show_progress(runner, leg, &worker),
+                Received::Reply(Reply::Explored(totals)) => return (totals, true),
+                Received::Reply(Reply::Report(report)) => last_report = Some(report),
+                Received::Reply(Reply::Failed(signature, instance)) => {
+                    if self.is_worth_shrinking(&signature, instance) {
+                        let report = worker.journal().next().expect("it comes first");
+                        let (suspect, totals) =
+                            suspect(&worker, Evidence::Report(Box::new(report)));
+                        self.follow_up(runner, suspect);
+                        if self.part.stopped_early {
+                            return (totals, false);
                         }
-                        worker.send("");
                     }
-                    _ => {}
+                    worker.resume();
                 }
+                Received::Reply(_) => {}
             }
         }
-        let (suspect, mut totals) = suspect(&running, report, worker.death());
+        let evidence =
+            last_report.map_or_else(|| Evidence::Death(Death::of(&mut worker)), Evidence::Report);
+        let (suspect, mut totals) = suspect(&worker, evidence);
         // No safe program could have run it, so it is no finding, and the next leg makes no more like it.
         if let Evidence::Report(report) = &suspect.evidence
             && let Some(confinement) = report.finding().and_then(|it| it.confinement.as_ref())
@@ -195,9 +182,9 @@ impl Explorer<'_> {
         let is_new = match &suspect.evidence {
             Evidence::Report(report) => report
                 .finding()
-                .is_some_and(|it| self.is_worth_shrinking(&it.signature, &running)),
-            Evidence::Death(status) => {
-                self.is_due((Signature::of_death(status.clone()).symptom, false))
+                .is_some_and(|it| self.is_worth_shrinking(&it.signature, suspect.case.instance)),
+            Evidence::Death(death) => {
+                self.is_due((Signature::of_death(death.status.clone()).symptom, false))
             }
         };
         let was_patient = self.is_patient;
@@ -214,16 +201,18 @@ impl Explorer<'_> {
         if self.is_patient {
             runner
         } else {
-            runner.with(settings::hasty(runner.limits))
+            runner.with(hasty(runner.limits))
         }
     }
 
-    fn show_progress(&mut self, runner: Runner<'_>, leg: &Leg, running: &Announced) {
+    fn show_progress(&mut self, runner: Runner<'_>, leg: &Leg, worker: &Process<Reply>) {
         let suite = &runner.loaded.manifest.name;
         let engine = runner.engine.name;
         let test = self.number + 1;
         self.progress.show(|| {
-            let (_, totals) = running.decode();
+            let totals = running(worker)
+                .map(|(_, totals)| totals)
+                .unwrap_or_default();
             let done = match leg.time {
                 Some(_) => format!("{} scenarios", totals.scenarios),
                 None => format!("{}%", totals.spent * 100 / leg.budget),
@@ -233,9 +222,8 @@ impl Explorer<'_> {
     }
 
     /// Only shrinking can tell a known bug from a new one with the same symptom, so it goes on, ever less often.
-    fn is_worth_shrinking(&mut self, signature: &Signature, running: &Announced) -> bool {
+    fn is_worth_shrinking(&mut self, signature: &Signature, instance: usize) -> bool {
         let mut known = self.part.groups.iter().map(|group| &group.bug.identity);
-        let instance = running.instance();
         let is_known = known.any(|known| known.may_explain(signature, instance));
         self.is_due((signature.symptom.clone(), is_known))
     }
@@ -257,7 +245,7 @@ impl Explorer<'_> {
                 Some(finding) => finding.signature.clone(),
                 None => return,
             },
-            Evidence::Death(status) => Signature::of_death(status.clone()),
+            Evidence::Death(death) => Signature::of_death(death.status.clone()),
         };
         let symptom = signature.symptom.clone();
         let executions = self.part.totals.iter().map(|totals| totals.executions);
@@ -265,10 +253,10 @@ impl Explorer<'_> {
             executions.sum::<usize>() + suspect.executions,
             self.started.elapsed(),
         );
-        let is_limit = settings::is_limit(symptom.mismatch);
+        let is_limit = is_limit(symptom.mismatch);
         let mut shrinker = self.in_haste(runner);
         if is_limit && !self.is_patient {
-            shrinker = runner.with(settings::limits_to_repeat(&symptom, runner.limits));
+            shrinker = runner.with(limits_to_repeat(&symptom, runner.limits));
         }
         let witness = shrinker.shrink(&suspect.case, &signature);
         let mut bug = self.driver.examine(runner, &witness);
@@ -287,10 +275,6 @@ impl Explorer<'_> {
         let Some(group) = bug.or_else(|| unrepeated(runner, suspect)).map(group) else {
             return;
         };
-        if group.bug.finding().mismatch() == Mismatch::Unrepeatable {
-            self.unrepeated.get_or_insert(group);
-            return;
-        }
         let stops = group.accepted.is_none() && settings::fail_fast();
         if groups::file(&mut self.part.groups, group) {
             self.repeats.remove(&(symptom, false));
@@ -299,21 +283,28 @@ impl Explorer<'_> {
     }
 }
 
+/// The case that the worker is running, and the totals before it. None before its first.
+fn running(worker: &Process<Reply>) -> Option<(Case, Totals)> {
+    let Running { case, counts } = worker.journal().next()?;
+    let mut totals: Totals = worker.journal().next()?;
+    totals.set_counts(counts);
+    Some((case, totals))
+}
+
 /// The scenario that was running, and the totals with it.
-fn suspect(running: &Announced, report: Option<Line>, death: Option<String>) -> (Suspect, Totals) {
-    let (case, mut totals) = running.decode();
-    let evidence = match report.and_then(|line| line.decode()) {
-        Some(Reply::Report(report)) if death.is_none() => {
-            totals.count(&case, &report);
-            Evidence::Report(report)
-        }
-        _ => {
+fn suspect(worker: &Process<Reply>, evidence: Evidence) -> (Suspect, Totals) {
+    let (case, mut totals) = running(worker)
+        .unwrap_or_else(|| fail("a worker has ended before its first scenario".to_owned()));
+    match &evidence {
+        Evidence::Report(report) => totals.count(&case, report),
+        Evidence::Death(_) => {
             totals.count_unfinished(&case);
             let events = case.scenario.events.indices();
-            totals.ops.extend(events.map(|it| case.scenario.op_of(it)));
-            Evidence::Death(death.unwrap_or_default())
+            totals
+                .ops
+                .extend(events.map(|event| case.scenario.op_of(event)));
         }
-    };
+    }
     let suspect = Suspect {
         case,
         executions: totals.executions,
@@ -325,15 +316,10 @@ fn suspect(running: &Announced, report: Option<Line>, death: Option<String>) -> 
 /// What real threads have shown once is real. Any other engine would have shown it again.
 fn unrepeated(runner: Runner<'_>, suspect: Suspect) -> Option<Bug> {
     let report = match suspect.evidence {
-        Evidence::Death(status) => runner.unrepeated_death(&suspect.case, status),
+        Evidence::Death(death) => runner.unrepeated_death(&suspect.case, death),
         Evidence::Report(mut report) => {
-            let finding = report.finding.as_mut()?;
-            // The engine's short cuts have raised a false alarm.
-            if finding.unconfirmed {
-                return None;
-            }
             if runner.engine.abilities().is_systematic {
-                finding.mark_unrepeatable();
+                report.finding.as_mut()?.mark_unrepeated(IN_A_NEW_PROCESS);
             }
             *report
         }

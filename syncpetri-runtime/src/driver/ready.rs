@@ -6,11 +6,12 @@ use std::path::Path;
 use serde::Serialize;
 use syncpetri_suite::{Export, cache_files, env};
 
-use super::replay::quoted;
-use super::{Driver, fail};
+use super::Driver;
+use syncpetri_driver::command::quoted;
+use syncpetri_driver::fail;
 
 impl Driver {
-    pub(super) fn test_ready(&self) {
+    pub(crate) fn test_ready(&self) {
         if self.publish(env::EXPORT, "export", || self.export()) {
             return;
         }
@@ -58,7 +59,7 @@ impl Driver {
 
     /// The arguments that choose the suite's test, if it is one of its own.
     fn target(&self) -> Vec<String> {
-        let build = super::twin::build(self.loaded.compiled.package);
+        let build = syncpetri_driver::twin::build(self.loaded.compiled.package);
         let mut arguments = build.map(|build| build.arguments()).unwrap_or_default();
         let is_own_test = arguments.first().is_some_and(|first| first == "--test");
         arguments.truncate(if is_own_test { 2 } else { 0 });

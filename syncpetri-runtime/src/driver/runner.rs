@@ -2,18 +2,23 @@
 
 use std::path::Path;
 
+use syncpetri_driver::Process;
+use syncpetri_protocol::Limits;
+use syncpetri_suite::READY_TEST;
 use syncpetri_synthesis::shaping::Variant;
 
-use super::process::Process;
 use crate::engine::EngineChoice;
 use crate::engine::loom::Library;
 use crate::oracle::Signature;
-use crate::record::log::{Crash, Death, Record};
+use crate::record::log::{self, Crash, Record};
 use crate::record::trace::Traced;
-use crate::report::{Report, inert};
+use crate::report::Report;
 use crate::trial::Tally;
 use crate::worker::Loaded;
-use crate::worker::protocol::{Case, Job, Limits, Reply, RunOptions, Work};
+use crate::worker::protocol::{Case, Job, Reply, RunOptions, Work};
+
+/// What was done again, for a failure that a new worker did not show.
+pub(super) const IN_A_NEW_PROCESS: &str = "the scenario ran again in a new process";
 
 /// One engine, on one suite.
 #[derive(Clone, Copy)]
@@ -25,6 +30,13 @@ pub(super) struct Runner<'a> {
     pub(super) limits: Limits,
 }
 
+/// How a worker has died.
+pub(super) struct Death {
+    pub(super) status: String,
+    /// A note with what its last execution printed.
+    printed: Option<String>,
+}
+
 /// What a worker has traced of its last execution.
 #[derive(Default)]
 struct Trace {
@@ -34,14 +46,14 @@ struct Trace {
 }
 
 impl Runner<'_> {
-    pub(super) fn start(self, work: Work) -> Process {
+    pub(super) fn start(self, work: Work) -> Process<Reply> {
         let job = Job {
             digest: self.loaded.digest,
             engine: self.engine,
-            limits: self.limits,
             work,
         };
-        Process::start(self.program, self.loaded.compiled, &job)
+        let test = self.loaded.compiled.test_name(READY_TEST);
+        Process::start(self.program, &test, job, self.limits)
     }
 
     pub(super) fn with(self, limits: Limits) -> Self {
@@ -51,73 +63,53 @@ impl Runner<'_> {
     /// A constructor that fails in another way will do so again in a run that can report it.
     pub(super) fn detect(self, case: Case) -> Library {
         let mut worker = self.start(Work::Detect(case));
-        while let Some(line) = worker.next() {
-            if let Some(Reply::Library(library)) = line.decode() {
-                return library;
-            }
+        match worker.next_reply() {
+            Some(Reply::Library(library)) => library,
+            _ => Library::Plain,
         }
-        worker.death();
-        Library::Plain
     }
 
     /// Runs a case in a new process.
-    pub(super) fn run(self, case: &Case, mut options: RunOptions) -> Report {
-        let mut death = None;
-        let mut failed_in = None;
-        loop {
-            let mut worker = self.start(Work::Run(case.clone(), options));
-            let (report, trace) = read_run(&mut worker);
-            let status = worker.death();
-            let mut report = match (report, status.or(death.take())) {
-                (Some(report), Some(status)) if options.trace && report.finding.is_none() => {
-                    self.unrepeated_death(case, status)
-                }
-                (Some(report), _) => report,
-                (None, Some(status)) if options.trace => self.judge_death(case, trace, status),
-                (None, status) => {
-                    death = status;
-                    options.trace = true;
-                    continue;
-                }
-            };
-            failed_in = failed_in.or(report.failed_in);
-            report.failed_in = failed_in;
-            if let Some(finding) = &mut report.finding {
-                if finding.unconfirmed && options.exact_from.is_none() {
-                    options.exact_from = Some(report.executions);
-                    continue;
-                }
-                let output = worker.output();
-                if !output.is_empty() {
-                    finding
-                        .notes
-                        .push(inert(&format!("the process printed:\n{output}")));
-                }
-            }
+    pub(super) fn run(self, case: &Case, options: RunOptions) -> Report {
+        let mut worker = self.start(Work::Run(case.clone(), options));
+        if let Some(report) = read_run(&mut worker) {
             return report;
+        }
+        // Only a run that is traced tells where the worker has died.
+        let death = Death::of(&mut worker);
+        let trace = true;
+        let mut worker = self.start(Work::Run(case.clone(), RunOptions { trace, ..options }));
+        match read_run(&mut worker) {
+            None => self.judge_death(case, Trace::of(&worker), Death::of(&mut worker)),
+            Some(report) if report.finding.is_some() => report,
+            Some(_) => self.unrepeated_death(case, death),
         }
     }
 
     /// The report of a case that killed one worker, and not the next.
-    pub(super) fn unrepeated_death(self, case: &Case, status: String) -> Report {
-        let mut report = self.judge_death(case, Trace::default(), status.clone());
+    pub(super) fn unrepeated_death(self, case: &Case, death: Death) -> Report {
+        let summary = format!("the scenario ended the process ({})", death.status);
+        let mut report = self.judge_death(case, Trace::default(), death);
         if let Some(finding) = &mut report.finding {
-            finding.summary = format!("the scenario ended the process ({status})");
+            finding.summary = summary;
             if self.engine.abilities().is_systematic {
-                finding.mark_unrepeatable();
+                finding.mark_unrepeated(IN_A_NEW_PROCESS);
             }
         }
         report
     }
 
-    fn judge_death(self, case: &Case, mut trace: Trace, status: String) -> Report {
+    fn judge_death(self, case: &Case, mut trace: Trace, death: Death) -> Report {
         let trial = self.loaded.trial(self.engine, case);
         let mut tally = Tally::new(&trial, self.engine.engine().granularity(&trial));
-        let panics = trace.panics;
-        let crash = Crash::Died(Death { status, panics });
+        let (status, panics) = (death.status, trace.panics);
+        let crash = Crash::Died(log::Death { status, panics });
         trace.log.push(Record::Crash(None, crash));
         tally.report.executions = trace.executions.max(1);
         tally.judge(&trial.plan(Variant::default()), &trace.log);
+        if let Some(finding) = &mut tally.report.finding {
+            finding.printed = death.printed;
+        }
         tally.report
     }
 
@@ -130,11 +122,11 @@ impl Runner<'_> {
                 original: original.clone(),
                 answers: answers.clone(),
             });
-            while let Some(line) = worker.next() {
-                match line.decode() {
-                    Some(Reply::Answer(answer)) => answers.push(answer),
-                    Some(Reply::Report(report)) => answers.push(report.shows(original)),
-                    Some(Reply::Shrunk(scenario)) => {
+            while let Some(reply) = worker.next_reply() {
+                match reply {
+                    Reply::Answer(answer) => answers.push(answer),
+                    Reply::Report(report) => answers.push(report.shows(original)),
+                    Reply::Shrunk(scenario) => {
                         return Case {
                             scenario,
                             ..case.clone()
@@ -152,45 +144,53 @@ impl Runner<'_> {
     }
 }
 
-fn read_run(worker: &mut Process) -> (Option<Report>, Trace) {
+fn read_run(worker: &mut Process<Reply>) -> Option<Report> {
     let mut report: Option<Report> = None;
-    let mut trace = Trace::default();
-    let mut traced = Vec::new();
-    while let Some(line) = worker.next() {
-        if line.is("Traced\":\"Execution") {
-            trace.executions += 1;
-            traced.clear();
-        } else if line.is("Traced") {
-            traced.push(line);
-        } else {
-            match (line.decode(), &mut report) {
-                // A later one is of a call that was tried in place of the failing one.
-                (Some(Reply::Report(first)), None) => report = Some(*first),
-                (
-                    Some(Reply::Confirmed(causes)),
-                    Some(Report {
-                        finding: Some(finding),
-                        ..
-                    }),
-                ) => {
-                    finding.signature.confirm(causes);
-                }
-                _ => {}
-            }
-        }
-    }
-    for line in traced {
-        match line.decode() {
-            Some(Reply::Traced(Traced::Panic(panic))) => trace.panics.push(panic),
-            Some(Reply::Traced(Traced::Record(record))) => {
-                // The library has caught them.
-                if matches!(record, Record::Exit(..) | Record::Constructed) {
-                    trace.panics.clear();
-                }
-                trace.log.push(record);
+    while let Some(reply) = worker.next_reply() {
+        match (reply, &mut report) {
+            // A later one is of a call that was tried in place of the failing one.
+            (Reply::Report(first), None) => report = Some(*first),
+            (
+                Reply::Confirmed(causes),
+                Some(Report {
+                    finding: Some(finding),
+                    ..
+                }),
+            ) => {
+                finding.signature.confirm(causes);
             }
             _ => {}
         }
     }
-    (report, trace)
+    report
+}
+
+impl Death {
+    /// That of a worker that has sent its last frame.
+    pub(super) fn of(worker: &mut Process<Reply>) -> Self {
+        Self {
+            status: worker.death().unwrap_or_default(),
+            printed: worker.printed(),
+        }
+    }
+}
+
+impl Trace {
+    fn of(worker: &Process<Reply>) -> Self {
+        let mut trace = Self::default();
+        for traced in worker.journal() {
+            match traced {
+                Traced::Execution(number) => trace.executions = number,
+                Traced::Panic(panic) => trace.panics.push(panic),
+                Traced::Record(record) => {
+                    // The library has caught them.
+                    if matches!(record, Record::Exit(..) | Record::Constructed) {
+                        trace.panics.clear();
+                    }
+                    trace.log.push(record);
+                }
+            }
+        }
+        trace
+    }
 }

@@ -9,11 +9,13 @@ use syncpetri_suite::{EngineName, Entry, GENERATE, Origin, Verdict, env};
 
 use super::bugs::Bug;
 use super::groups::Group;
-use super::runner::Runner;
-use super::{Driver, fail, gaps, settings, terminal};
+use super::limits::is_limit;
+use super::runner::{IN_A_NEW_PROCESS, Runner};
+use super::{Driver, gaps};
 use crate::oracle::Mismatch;
-use crate::report::Report;
+use crate::report::{Granularity, Report};
 use crate::worker::protocol::{Case, Effort, RunOptions, Totals};
+use syncpetri_driver::{fail, terminal, twin};
 
 impl Driver {
     pub(super) fn entry(&self, name: &str) -> &Entry {
@@ -84,6 +86,14 @@ impl Driver {
                 runner.engine.name = EngineName::Preempt;
                 report = self.judge(runner, case);
             }
+            if self.is_from_leftovers(runner, case, &mut report) {
+                terminal::note(&format!(
+                    "`{}` left out `loom`, which cannot reset the library's statics between executions",
+                    entry.scenario.name
+                ));
+                runner.engine.name = EngineName::Preempt;
+                report = self.judge(runner, case);
+            }
             match report.finding() {
                 None => reports.push((runner, report)),
                 // An engine with one thread has run it, and the user has not asked for one with several.
@@ -109,6 +119,35 @@ impl Driver {
         reports
     }
 
+    /// Whether a failure on loom comes only from what earlier executions have left in the library's statics.
+    ///
+    /// Where each call is one step, the machine has every order that loom has, and starts each afresh.
+    fn is_from_leftovers(&self, runner: Runner<'_>, case: &Case, report: &mut Report) -> bool {
+        let is_on_twin = twin::program(self.loaded.compiled.package)
+            .no_twin
+            .is_none();
+        let may_be = is_on_twin && report.granularity == Granularity::LoomCalls;
+        let Some(finding) = report.finding.as_mut().filter(|_| may_be) else {
+            return false;
+        };
+        let mut fresh = runner;
+        fresh.engine.name = match (finding.signature.is_hostile(), case.is_cached) {
+            _ if finding.verdict() != Verdict::SemanticFailure => return false,
+            (false, _) => EngineName::Preempt,
+            // Only this engine has all the hostile runs, and it cannot run compiled code.
+            (true, false) => EngineName::Steps,
+            (true, true) => return false,
+        };
+        if !fresh.run(case, RunOptions::default()).is_complete() {
+            return false;
+        }
+        let repeats = runner.run(case, RunOptions::default()).finding().is_some();
+        if !repeats {
+            finding.mark_unrepeated(IN_A_NEW_PROCESS);
+        }
+        repeats
+    }
+
     /// Markers cannot show a wrong argument, or a call that is reported but never made. A cached
     /// scenario with such a slip fails every time, yet passes in every schedule when it is interpreted.
     fn judge(&self, runner: Runner<'_>, case: &Case) -> Report {
@@ -130,14 +169,14 @@ impl Driver {
             && finding.event.is_some()
             && is_comparable
             && run(&interpreted()).is_complete()
-            && (settings::is_limit(finding.mismatch()) || run(case).finding().is_some())
+            && (is_limit(finding.mismatch()) || run(case).finding().is_some())
         {
             finding.blame_cached_code();
         }
         report
     }
 
-    pub(super) fn test_scenario(&self, name: &str) {
+    pub(crate) fn test_scenario(&self, name: &str) {
         let entry = self.entry(name);
         let started = Instant::now();
         let mut by_engine = BTreeMap::<_, Totals>::new();

@@ -7,10 +7,11 @@ use syncpetri_model::OpId;
 use syncpetri_model::scenario::Printer;
 use syncpetri_suite::{FindingRecord, TestResult};
 
+use super::Driver;
 use super::bugs::Bug;
 use super::groups::Group;
-use super::{Driver, twin};
 use crate::worker::protocol::Totals;
+use syncpetri_driver::twin;
 
 /// Further findings get one line each.
 const FULL_REPORTS: usize = 3;
@@ -40,7 +41,10 @@ impl Driver {
                     last_lines(bug, &one_line)
                 )
             } else {
-                format!("also: {}\n    in {one_line}", bug.finding().headline())
+                format!(
+                    "also: {}\n    in {one_line}",
+                    bug.finding().to_report().headline()
+                )
             }
         };
         bugs.iter().enumerate().map(text).collect()
@@ -120,7 +124,7 @@ impl Driver {
             bug,
             is_printed: own.is_some() || bug.is_none(),
             is_hostile: finding.signature.is_hostile(),
-            notes: finding.notes.clone(),
+            notes: finding.all_notes(),
             timeline: finding.timeline.clone(),
             history: finding.history.clone(),
             events: group.bug.events(),

@@ -16,13 +16,12 @@ use serde::{Deserialize, Serialize};
 use syncpetri_model::scenario::MAX_TASKS;
 use syncpetri_synthesis::Settings;
 use syncpetri_synthesis::shaping::Variant;
+use syncpetri_worker::{Machine, stack_bytes};
 
-use super::preempt::uncontrolled_threads;
 use super::{Abilities, Engine, Explored};
-use crate::platform;
 use crate::record::lock;
 use crate::record::log::Crash;
-use crate::record::{Barrier, Purpose, Scheduler, Thread, ThreadBody, panics};
+use crate::record::{Barrier, Scheduler, Thread, ThreadBody, panics};
 use crate::report::Granularity;
 use crate::trial::{Tally, Trial};
 
@@ -87,14 +86,20 @@ impl Engine for Library {
         }
     }
 
-    fn explore(&self, trial: &Trial, tally: &Arc<Mutex<Tally>>) -> Explored {
+    fn explore(
+        &self,
+        trial: &Trial,
+        tally: &Arc<Mutex<Tally>>,
+        _: Option<&mut Machine>,
+    ) -> Explored {
         trial.in_variants(tally, |variant| run_variant(*self, trial, tally, variant))
     }
 }
 
-/// loom's coroutines replace the panic hook on first use, so that must come before ours.
+/// loom's coroutines replace the panic hook on first use, so ours is set again after that.
 pub(crate) fn prepare() {
     builder().check(|| {});
+    syncpetri_worker::panics::set_hook();
 }
 
 fn builder() -> loom::model::Builder {
@@ -185,7 +190,7 @@ impl Loom {
             threads: Mutex::default(),
             over: AtomicBool::new(false),
             halted: AtomicBool::new(false),
-            threads_before: uncontrolled_threads(),
+            threads_before: syncpetri_sys::real_threads_started(),
         }))
     }
 
@@ -226,8 +231,7 @@ impl Scheduler for Loom {
 
     fn spawn(&self, thread: Thread, body: ThreadBody) {
         // loom counts a stack in words.
-        static WORDS: LazyLock<usize> =
-            LazyLock::new(|| platform::stack_bytes() / size_of::<usize>());
+        static WORDS: LazyLock<usize> = LazyLock::new(|| stack_bytes() / size_of::<usize>());
         let builder = loom::thread::Builder::new().stack_size(*WORDS);
         let handle = fatal_if_fails(|| builder.spawn(body).expect("loom spawns no OS thread"));
         lock(&self.0.threads)[thread.0] = Some(handle.thread().clone());
@@ -251,11 +255,12 @@ impl Scheduler for Loom {
     }
 
     fn has_library_threads(&self) -> bool {
-        self.0.library == Library::Plain && uncontrolled_threads() > self.0.threads_before
+        self.0.library == Library::Plain
+            && syncpetri_sys::real_threads_started() > self.0.threads_before
     }
 
     /// They are real, so there is no telling when they have done.
-    fn settle(&self, _: Purpose) {
+    fn settle(&self) {
         panics::abandon(Crash::OwnThreads)
     }
 

@@ -1,6 +1,5 @@
 //! Engines run a scenario's tasks in many schedules.
 
-pub(crate) mod function;
 pub(crate) mod loom;
 #[cfg_attr(
     not(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu")),
@@ -16,6 +15,7 @@ use std::sync::{Arc, Mutex};
 use serde::{Deserialize, Serialize};
 use syncpetri_suite::EngineName;
 use syncpetri_synthesis::Settings;
+use syncpetri_worker::Machine;
 
 use self::loom::Library;
 use crate::record::log::Crash;
@@ -32,7 +32,12 @@ pub(crate) trait Engine: Sync {
     /// Runs the trial's schedules, and has the tally judge each.
     ///
     /// It continues if all have run and passed, and gives a crash that it sees only from outside an execution.
-    fn explore(&self, trial: &Trial, tally: &Arc<Mutex<Tally>>) -> Explored;
+    fn explore(
+        &self,
+        trial: &Trial,
+        tally: &Arc<Mutex<Tally>>,
+        machine: Option<&mut Machine>,
+    ) -> Explored;
 }
 
 pub(crate) type Explored = Result<ControlFlow<()>, Crash>;
@@ -73,6 +78,12 @@ impl EngineChoice {
             (EngineName::Preempt, _) => &preempt::Preempt,
             (EngineName::Threads, _) => &threads::RealThreads,
         }
+    }
+
+    /// Whether it runs on the machine, in this build.
+    pub(crate) fn needs_machine(self) -> bool {
+        self.name == EngineName::Preempt
+            || self.name == EngineName::Steps && syncpetri_sys::EXPORTED
     }
 
     pub(crate) fn abilities(self) -> Abilities {

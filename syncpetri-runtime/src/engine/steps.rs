@@ -1,13 +1,14 @@
 //! The `steps` engine: every order of a race's calls and polls, on one thread.
 //!
 //! It can run only an interpreted scenario, whose tasks need no stacks. In the twin, that thread
-//! is a fiber of the `preempt` engine's machine, for its virtual time, its threads and its checks.
+//! is a task of the machine, for its fresh state, its virtual time, its threads and its checks.
 
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
 use syncpetri_synthesis::Settings;
 use syncpetri_synthesis::shaping::Variant;
+use syncpetri_worker::Machine;
 
 use super::{Abilities, Engine, Explored, preempt};
 use crate::interpret::Schedule;
@@ -35,20 +36,27 @@ impl Engine for Steps {
         Granularity::Steps
     }
 
-    fn explore(&self, trial: &Trial, tally: &Arc<Mutex<Tally>>) -> Explored {
-        trial.in_variants(tally, |variant| Ok(run_variant(trial, tally, variant)))
+    fn explore(
+        &self,
+        trial: &Trial,
+        tally: &Arc<Mutex<Tally>>,
+        mut machine: Option<&mut Machine>,
+    ) -> Explored {
+        trial.in_variants(tally, |variant| {
+            lock(tally).report.variants += 1;
+            Ok(match &mut machine {
+                Some(machine) => preempt::step_through(machine, trial, tally, variant),
+                None => step_through(trial, tally, variant),
+            })
+        })
     }
 }
 
-fn run_variant(trial: &Trial, tally: &Mutex<Tally>, variant: Variant) -> ControlFlow<()> {
+fn step_through(trial: &Trial, tally: &Mutex<Tally>, variant: Variant) -> ControlFlow<()> {
     let plan = trial.plan(Variant::default());
     let mut schedule = Schedule::first(variant);
-    lock(tally).report.variants += 1;
     for _ in 0..trial.limit {
-        match preempt::step_on_machine(trial, tally, &plan, &mut schedule) {
-            Some(flow) => flow?,
-            None => trial.execute(tally, &plan, Inline::here(), Some(&mut schedule))?,
-        }
+        trial.execute(tally, &plan, Inline::here(), Some(&mut schedule))?;
         if !schedule.advance() {
             return ControlFlow::Continue(());
         }

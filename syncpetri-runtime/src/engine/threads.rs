@@ -8,9 +8,9 @@ use std::{hint, thread};
 use syncpetri_model::scenario::MAX_TASKS;
 use syncpetri_synthesis::Settings;
 use syncpetri_synthesis::shaping::Variant;
+use syncpetri_worker::{Machine, stack_bytes};
 
 use super::{Abilities, Engine, Explored};
-use crate::platform;
 use crate::record::lock;
 use crate::record::log::Crash;
 use crate::record::{Barrier, Scheduler, Thread, ThreadBody, panics};
@@ -55,7 +55,12 @@ impl Engine for RealThreads {
         Granularity::Threads
     }
 
-    fn explore(&self, trial: &Trial, tally: &Arc<Mutex<Tally>>) -> Explored {
+    fn explore(
+        &self,
+        trial: &Trial,
+        tally: &Arc<Mutex<Tally>>,
+        _: Option<&mut Machine>,
+    ) -> Explored {
         let plan = trial.plan(Variant::default());
         lock(tally).report.variants += 1;
         let has_race = !trial.scenario.race().is_empty();
@@ -129,7 +134,7 @@ impl Scheduler for Threads {
         let shared = Arc::clone(&self.0);
         shared.late.fetch_add(1, Ordering::Relaxed);
         let builder = thread::Builder::new().name("syncpetri".into());
-        let spawned = builder.stack_size(platform::stack_bytes()).spawn(move || {
+        let spawned = builder.stack_size(stack_bytes()).spawn(move || {
             shared.late.fetch_sub(1, Ordering::Relaxed);
             spin_until(|| shared.started.load(Ordering::Relaxed));
             body();

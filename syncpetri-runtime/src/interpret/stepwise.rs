@@ -34,6 +34,7 @@ pub(crate) trait Tasks {
 }
 
 /// The choices of the current order, as (picked, alternatives).
+#[derive(Clone)]
 pub(crate) struct Schedule {
     variant: Variant,
     choices: Vec<(usize, usize)>,
@@ -73,6 +74,8 @@ impl Schedule {
             .get(self.depth)
             .is_none_or(|(_, before)| *before != alternatives)
         {
+            // The choices outlive the execution.
+            let _unhooked = syncpetri_sys::Unhooked::begin();
             self.choices.truncate(self.depth);
             self.choices.push((0, alternatives));
         }

@@ -15,7 +15,9 @@ use crate::record::log::Record;
 /// An operation's first class is its successful one.
 pub(crate) const SUCCESS: ClassId = ClassId::from_raw_unchecked(0);
 
-static IS_WANTED: LazyLock<bool> = LazyLock::new(|| std::env::var_os(env::COVERAGE).is_some());
+syncpetri_sys::persistent! {
+    static IS_WANTED: LazyLock<bool> = LazyLock::new(|| std::env::var_os(env::COVERAGE).is_some());
+}
 
 impl Oracle<'_> {
     /// Adds to `coverage` what a log that has passed exercised, if the command has asked for that.

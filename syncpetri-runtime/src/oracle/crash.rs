@@ -96,6 +96,16 @@ impl Oracle<'_> {
             Crash::Leak(_) if scene.provoked => return None,
             Crash::Memory(_) => return self.memory_fault(log),
             Crash::Panic(message) => (Mismatch::Panic, format!("{who} panicked: {message}"), None),
+            Crash::ThreadPanic(thread, message) => (
+                Mismatch::Panic,
+                format!("{thread}, which nobody joins, panicked: {message}"),
+                None,
+            ),
+            Crash::ThreadDeadlock => (
+                Mismatch::Deadlock,
+                "threads of the library's are left waiting for each other's locks".to_owned(),
+                None,
+            ),
             Crash::DataRace(message) => (
                 Mismatch::DataRace,
                 format!("{who} is part of a data race: {message}"),

@@ -31,6 +31,7 @@ use syncpetri_model::{EventId, Model};
 
 pub(crate) use self::cause::{Cause, Families, Signature, Suspicion, Symptom, set_of};
 pub(crate) use self::coverage::SUCCESS;
+pub(crate) use self::fault::party_name;
 pub(crate) use self::memory::{Accepted, Memory};
 pub(crate) use self::structural::Fidelity;
 pub(crate) use self::verdict::Mismatch;
@@ -123,10 +124,14 @@ impl<'a> Oracle<'a> {
         }
     }
 
-    /// An event as reports name it: `3: try_send(tx, m1)`.
     fn label(self, event: EventId) -> String {
-        format!("`{}: {}`", event.number(), self.printer().action(event))
+        label(self.printer(), event)
     }
+}
+
+/// An event as reports name it: `3: try_send(tx, m1)`.
+fn label(printer: Printer<'_>, event: EventId) -> String {
+    format!("`{}: {}`", event.number(), printer.action(event))
 }
 
 /// `1 event`, `2 events`.

@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use syncpetri_hooks::Unhooked;
+use syncpetri_sys::Unhooked;
 
 /// While it lives, the `preempt` engine neither sees this thread nor switches away from it.
 pub(crate) struct Locked<'a, T> {

@@ -125,13 +125,17 @@ pub(crate) enum Stop {
 pub(crate) enum Crash {
     /// A panic, with its message and place.
     Panic(String),
+    /// A panic has ended this thread of the library's, which nobody joins.
+    ThreadPanic(String, String),
+    /// Threads of the library's that nobody joins wait for each other's locks.
+    ThreadDeadlock,
     /// The panic of a callback, which is no failure.
     Provoked,
     /// loom saw accesses that nothing orders.
     DataRace(String),
     /// The `preempt` engine or a message has seen memory misused.
     Memory(Box<MemoryFault>),
-    /// Every thread is blocked on one of loom's primitives.
+    /// Every thread is blocked.
     Deadlock,
     /// An execution outran the engine's limit on steps.
     Spin,

@@ -10,17 +10,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use rustc_hash::FxBuildHasher;
-use syncpetri_hooks::{Access, touch};
 use syncpetri_suite::MessageMethod;
+use syncpetri_sys::{Access, touch};
 
-use crate::record::fault::FaultKind;
+use crate::record::fault::MemoryFault;
 use crate::record::hostility::Callback;
 use crate::record::session::Session;
 use crate::record::{Locked, lock};
 
-static SPARE_LEDGERS: Mutex<Vec<&'static Mutex<Ledger>>> = Mutex::new(Vec::new());
-/// Whether something that is no message has been used as one. It has no ledger to say so in.
-static FORGED: AtomicBool = AtomicBool::new(false);
+syncpetri_sys::persistent! {
+    static SPARE_LEDGERS: Mutex<Vec<&'static Mutex<Ledger>>> = Mutex::new(Vec::new());
+    /// Whether something that is no message has been used as one. It has no ledger to say so in.
+    static FORGED: AtomicBool = AtomicBool::new(false);
+}
 
 /// What scenarios send through the library. Each message, and each clone, must be dropped exactly once.
 ///
@@ -84,11 +86,8 @@ pub struct Messages(&'static Mutex<Ledger>);
 
 impl Messages {
     pub(crate) fn new() -> Self {
-        Self(
-            lock(&SPARE_LEDGERS)
-                .pop()
-                .unwrap_or_else(|| Box::leak(Box::default())),
-        )
+        let mut spare = lock(&SPARE_LEDGERS);
+        Self(spare.pop().unwrap_or_else(|| Box::leak(Box::default())))
     }
 
     pub(crate) fn message(&self, number: u32) -> Message {
@@ -102,11 +101,14 @@ impl Messages {
     }
 
     /// Whether a message that had gone, or never was, has been used.
-    pub(crate) fn take_misuse(&self) -> Option<FaultKind> {
+    pub(crate) fn take_misuse(&self) -> Option<MemoryFault> {
         if FORGED.load(Ordering::Relaxed) && FORGED.swap(false, Ordering::Relaxed) {
-            return Some(FaultKind::ForgedMessage);
+            return Some(MemoryFault::forged_message());
         }
-        lock(self.0).used_late.take().map(FaultKind::DroppedMessage)
+        lock(self.0)
+            .used_late
+            .take()
+            .map(MemoryFault::dropped_message)
     }
 
     /// Runs `code`, in which the first message to be dropped panics. Catches that, and gives its number.
@@ -126,6 +128,19 @@ impl Messages {
         let ledger = lock(self.0);
         let alive = ledger.entries.iter().filter(|entry| entry.drops == 0);
         alive.map(|entry| entry.number).collect()
+    }
+
+    pub(crate) fn has_undropped(&self) -> bool {
+        self.first(|drops| drops == 0).is_some()
+    }
+
+    /// Whether some have not been dropped, and `holds` finds each of those by its seal.
+    pub(crate) fn are_undropped_in(&self, holds: impl Fn(u64) -> bool) -> bool {
+        let ledger = lock(self.0);
+        let entries = (0..).zip(&ledger.entries);
+        let mut undropped = entries.filter(|(_, entry)| entry.drops == 0).peekable();
+        undropped.peek().is_some()
+            && undropped.all(|(at, entry)| holds(seal(entry.number, at, ledger.epoch, self.0)))
     }
 
     /// The first entry that was not dropped exactly once.
@@ -155,29 +170,28 @@ impl Drop for Messages {
     }
 }
 
+fn seal(number: u32, entry: u32, epoch: u64, ledger: &Mutex<Ledger>) -> u64 {
+    let ledger = std::ptr::from_ref(ledger).addr();
+    FxBuildHasher.hash_one((u64::MAX, number, entry, epoch, ledger))
+}
+
 impl Message {
     fn new(number: u32, entry: usize, epoch: u64, ledger: &'static Mutex<Ledger>) -> Self {
-        let mut message = Self {
+        let entry = entry as u32;
+        Self {
             number,
-            entry: entry as u32,
+            entry,
             epoch,
             ledger,
-            seal: 0,
-        };
-        message.seal = message.due_seal();
-        message
-    }
-
-    fn due_seal(&self) -> u64 {
-        let ledger = std::ptr::from_ref(self.ledger).addr();
-        FxBuildHasher.hash_one((u64::MAX, self.number, self.entry, self.epoch, ledger))
+            seal: seal(number, entry, epoch, ledger),
+        }
     }
 
     /// Shows the engine this access, as it would see one to a value of the user's. Gives the
     /// ledger, unless the message is forged or is left over from an earlier execution.
     fn open(&self, access: Access) -> Option<Locked<'static, Ledger>> {
         touch(self, access);
-        if self.seal != self.due_seal() {
+        if self.seal != seal(self.number, self.entry, self.epoch, self.ledger) {
             FORGED.store(true, Ordering::Relaxed);
             return None;
         }
@@ -299,7 +313,10 @@ mod tests {
         drop(Message { ..message });
         assert_eq!(messages.take_misuse(), None);
         drop(message.clone());
-        assert_eq!(messages.take_misuse(), Some(FaultKind::DroppedMessage(3)));
+        assert_eq!(
+            messages.take_misuse(),
+            Some(MemoryFault::dropped_message(3))
+        );
     }
 
     #[test]

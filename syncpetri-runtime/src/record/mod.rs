@@ -19,6 +19,4 @@ pub(crate) mod session;
 pub(crate) mod trace;
 
 pub(crate) use self::lock::{Locked, lock};
-pub(crate) use self::scheduler::{
-    Barrier, Inline, Moment, Purpose, Scheduler, Stage, Thread, ThreadBody,
-};
+pub(crate) use self::scheduler::{Barrier, Inline, Moment, Scheduler, Stage, Thread, ThreadBody};

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize};
-use syncpetri_hooks::Unhooked;
 use syncpetri_model::{Value, Values, copy_of};
+use syncpetri_sys::Unhooked;
 
 use crate::record::message::{Message, Messages};
 use crate::record::panics::refuse;
@@ -40,6 +40,8 @@ pub(crate) fn read_name<'de, D: Deserializer<'de>>(input: D) -> Result<Name, D::
 
 impl Clone for Observed {
     fn clone(&self) -> Self {
+        // The copy may go into the log, which is not to count as memory of the library's.
+        let _unhooked = Unhooked::begin();
         Self {
             class: self.class,
             values: copy_of(&self.values),

@@ -33,15 +33,6 @@ pub(crate) enum Stage {
     Teardown,
 }
 
-/// Why a task lets the library's threads run.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Purpose {
-    /// They may wake a future.
-    Waking,
-    /// They may end, or drop what they hold.
-    Ending,
-}
-
 /// A reading of the clock that the library sees.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Moment {
@@ -84,8 +75,8 @@ pub(crate) trait Scheduler: Send + Sync {
     fn has_library_threads(&self) -> bool {
         false
     }
-    /// Blocks until those threads have done all that they can for now.
-    fn settle(&self, _: Purpose) {}
+    /// Blocks until those threads have had their chance to wake a future.
+    fn settle(&self) {}
     /// The time, which is real unless the engine keeps its own.
     fn now(&self) -> Moment {
         static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);

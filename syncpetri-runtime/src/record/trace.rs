@@ -1,33 +1,44 @@
-//! Copies what is recorded to another process, so that it outlives an execution that kills this one.
+//! Copies what is recorded to the driver, so that it outlives an execution that kills the worker.
 //!
 //! That is slow, so it is on only in a run that repeats such a death.
 
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde::{Deserialize, Serialize};
+use syncpetri_protocol::frame::{Entry, Journal};
+use syncpetri_worker::channel;
 
 use super::log::Record;
 
-static SINK: OnceLock<fn(Traced)> = OnceLock::new();
+syncpetri_sys::persistent! {
+    static IS_ON: AtomicBool = AtomicBool::new(false);
+}
 
-/// One thing that has happened.
+/// One thing that has happened in the latest execution.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Traced {
-    /// Another execution begins.
-    Execution,
+    /// It begins, and has this number.
+    Execution(usize),
     Record(Record),
     /// A panic begins, with this message and place.
     Panic(String),
 }
 
-pub(crate) fn start(sink: fn(Traced)) {
-    SINK.get_or_init(|| sink);
+impl Entry for Traced {
+    const JOURNAL: Journal = Journal(0);
+}
+
+pub(crate) fn start() {
+    IS_ON.store(true, Relaxed);
 }
 
 #[inline]
 pub(crate) fn send(traced: impl FnOnce() -> Traced) {
-    if let Some(sink) = SINK.get() {
-        let _unhooked = syncpetri_hooks::Unhooked::begin();
-        sink(traced());
+    if IS_ON.load(Relaxed) {
+        let _unhooked = syncpetri_sys::Unhooked::begin();
+        match traced() {
+            first @ Traced::Execution(_) => channel::replace(&first),
+            later => channel::append(&later),
+        }
     }
 }

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use syncpetri_model::{ClassId, EventId, OpId, Outcome};
+use syncpetri_protocol::{UNREPEATED, inert};
 pub use syncpetri_suite::Verdict;
 use syncpetri_suite::coverage::Coverage;
 use syncpetri_suite::history::History;
@@ -34,6 +35,9 @@ pub struct Report {
     pub(crate) executions: usize,
     /// The atomic operations that the engine has scheduled in them.
     pub(crate) operations: u64,
+    /// A hash of all that the machine has seen in them, or 0 off the machine.
+    #[serde(skip)]
+    pub(crate) digest: u64,
     pub(crate) variants: usize,
     /// Whether every schedule was run.
     pub(crate) complete: bool,
@@ -41,7 +45,7 @@ pub struct Report {
     pub(crate) preemptible: bool,
     /// Whether the library took other steps when a schedule was repeated.
     pub(crate) diverged: bool,
-    /// Whether the library was left in the middle of a call, so that the process is not fit for more.
+    /// Whether its worker must end, as it does when the library is left in the middle of a call for good.
     pub(crate) abandoned: bool,
     pub(crate) time: Duration,
     /// How long the search had run when an execution first failed. To confirm and explain that takes longer.
@@ -87,11 +91,11 @@ pub struct Finding {
     /// The operation at fault, or `teardown`.
     pub(crate) operation: String,
     pub(crate) summary: String,
-    /// Whether the engine took short cuts, and could not try again without them in that process.
-    pub(crate) unconfirmed: bool,
     /// The trait that a type lacks, if that is all that is wrong.
     pub(crate) confinement: Option<Confinement>,
     pub(crate) notes: Vec<String>,
+    /// A note with what the execution has printed.
+    pub(crate) printed: Option<String>,
     pub(crate) timeline: Vec<Row>,
     pub(crate) history: Option<History>,
     raced: bool,
@@ -175,7 +179,7 @@ impl Finding {
                 }
                 _ => None,
             }),
-            unconfirmed: false,
+            printed: None,
             signature,
             suspicion,
             event: failure.event,
@@ -192,28 +196,34 @@ impl Finding {
         self.signature.recast(Mismatch::WrongCall);
     }
 
-    /// Withdraws the blame for a failure that a new process does not show.
-    pub(crate) fn mark_unrepeatable(&mut self) {
-        self.summary += ", but not when the scenario ran again in a new process";
-        self.notes.insert(
-            0,
-            "the library keeps state from one object to the next, or is not deterministic"
-                .to_owned(),
-        );
-        self.signature.recast(Mismatch::Unrepeatable);
+    /// Withdraws the blame for a failure that did not show when `repetition`, which says what was done again.
+    pub(crate) fn mark_unrepeated(&mut self, repetition: &str) {
+        self.summary += &format!(", but not when {repetition}");
+        self.notes.insert(0, UNREPEATED.to_owned());
+        self.signature.mark_unrepeated();
     }
 
     pub(crate) fn mismatch(&self) -> Mismatch {
         self.signature.symptom.mismatch
     }
 
-    pub(crate) fn headline(&self) -> String {
-        let kind = match (self.layer(), self.family()) {
-            (Some(layer), Some(family)) => format!(" ({layer} layer, {family} bug)"),
-            (Some(layer), None) => format!(" ({layer} layer)"),
-            (None, _) => String::new(),
-        };
-        format!("{:?}{kind}: {}", self.verdict(), self.summary)
+    /// Its notes, and last what was printed.
+    pub(crate) fn all_notes(&self) -> Vec<String> {
+        self.notes.iter().chain(&self.printed).cloned().collect()
+    }
+
+    /// The finding as it is printed.
+    pub(crate) fn to_report(&self) -> syncpetri_protocol::Report {
+        syncpetri_protocol::Report {
+            verdict: self.verdict(),
+            kind: self.layer().map(|layer| match self.family() {
+                Some(family) => format!("{layer} layer, {family} bug"),
+                None => format!("{layer} layer"),
+            }),
+            summary: self.summary.clone(),
+            table: table::lines(&self.timeline),
+            notes: self.all_notes(),
+        }
     }
 
     /// Whose fault it is.
@@ -234,19 +244,6 @@ impl Finding {
     pub fn family(&self) -> Option<BugFamily> {
         self.mismatch().family(self.raced)
     }
-}
-
-/// The library's text, so that it cannot steer a terminal or pass for a line of the report.
-pub(crate) fn inert(text: &str) -> String {
-    let mut safe = String::new();
-    for character in text.chars() {
-        match character {
-            '\n' => safe.push_str("\n    | "),
-            _ if character.is_control() => safe.extend(character.escape_default()),
-            _ => safe.push(character),
-        }
-    }
-    safe
 }
 
 impl fmt::Display for Granularity {
@@ -298,15 +295,6 @@ impl fmt::Display for Report {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}\n", self.headline())?;
-        for line in table::lines(&self.timeline) {
-            writeln!(f, "    {line}")?;
-        }
-        if !self.notes.is_empty() {
-            writeln!(f)?;
-        }
-        self.notes
-            .iter()
-            .try_for_each(|note| writeln!(f, "  = {note}"))
+        self.to_report().fmt(f)
     }
 }

@@ -26,6 +26,10 @@ use crate::record::{Scheduler, lock};
 /// A race in a channel has about half as many, and a cache with threads of its own ten times as many.
 pub(crate) const OPERATIONS_PER_EXECUTION: u64 = 100;
 
+/// A collector gets so many more runs of a scenario in which to drop a message. crossbeam-epoch needs
+/// 64 objects to fill a bag, and 128 pins for each of three epochs.
+pub(crate) const COLLECTION_ROUNDS: usize = 640;
+
 /// The body of a cached scenario.
 pub type CachedBody = fn(&Run) -> Option<()>;
 
@@ -59,16 +63,26 @@ pub(crate) struct Trial {
     pub(crate) limit: usize,
     pub(crate) checks: PromiseChecks,
     pub(crate) runtime: Option<StartRuntime>,
-    /// Whether a failure is for the report. Otherwise it is only a suspect, and the engine need not confirm it.
-    pub(crate) confirms: bool,
-    /// From this execution on, the engine takes no short cuts. See [`Finding::unconfirmed`](crate::Finding).
-    pub(crate) exact_from: Option<usize>,
+    /// Whether a failure is for the report. Otherwise it is only a suspect, and needs no places in the source.
+    pub(crate) is_for_report: bool,
+    /// Whether the machine follows up what the library's statics keep, which takes many more rounds of the scenario.
+    pub(crate) soaks: bool,
     /// The operations that have never succeeded, so that each missed chance is counted.
     pub(crate) unsuccessful: Vec<OpId>,
 }
 
 impl Body {
+    /// Runs the scenario off the machine, and ends its session.
     pub(crate) fn execute(&self, session: &Arc<Session>, schedule: Option<&mut Schedule>) {
+        self.run(session, schedule);
+        if session.scheduler.has_library_threads() {
+            session.scheduler.settle();
+        }
+        session.close(false);
+    }
+
+    /// Makes the scenario's calls, and drops all that they have made.
+    pub(crate) fn run(&self, session: &Arc<Session>, schedule: Option<&mut Schedule>) {
         if !session.plan.checks.promises.panicking_messages.is_empty() {
             session.messages.report_to(session);
         }
@@ -79,9 +93,6 @@ impl Body {
                 Self::Interpreted(adapter) => interpret::execute(adapter, &run, schedule),
             });
         }
-        // The runtime's tasks may hold messages.
-        drop(run);
-        session.close();
     }
 }
 
@@ -101,7 +112,7 @@ impl Trial {
     pub(crate) fn in_variants(
         &self,
         tally: &Mutex<Tally>,
-        run: impl Fn(Variant) -> Result<ControlFlow<()>, Crash>,
+        mut run: impl FnMut(Variant) -> Result<ControlFlow<()>, Crash>,
     ) -> Result<ControlFlow<()>, Crash> {
         if run(Variant::default())?.is_continue() {
             return Ok(ControlFlow::Continue(()));

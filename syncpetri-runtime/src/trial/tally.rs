@@ -8,6 +8,7 @@ use std::time::Instant;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use syncpetri_model::scenario::{MAX_TASKS, Task};
 use syncpetri_model::{OpId, Outcome};
+use syncpetri_worker::execution;
 
 use super::{Body, Trial};
 use crate::oracle::{Accepted, Families, Fidelity, Memory, Mismatch, Oracle, Order, SUCCESS};
@@ -23,6 +24,8 @@ pub(crate) struct Tally {
     pub(crate) misjudged_library: bool,
     /// Whether the latest execution has read old values, so that its answers are not judged.
     pub(crate) has_stale_reads: bool,
+    /// Whether each execution starts afresh, so that one which is cut off leaves nothing behind.
+    pub(crate) is_on_machine: bool,
     families: Arc<Families>,
     survivors: Option<usize>,
     unsuccessful: Vec<OpId>,
@@ -49,6 +52,7 @@ impl Tally {
             granularity,
             executions: 0,
             operations: 0,
+            digest: 0,
             variants: 0,
             complete: false,
             preemptible: false,
@@ -72,6 +76,7 @@ impl Tally {
             report,
             misjudged_library: false,
             has_stale_reads: false,
+            is_on_machine: false,
             families: Arc::clone(&trial.families),
             survivors,
             unsuccessful: trial.unsuccessful.clone(),
@@ -85,21 +90,22 @@ impl Tally {
     }
 
     pub(crate) fn begin(&mut self, session: &Arc<Session>) {
-        trace::send(|| Traced::Execution);
         self.report.executions += 1;
+        trace::send(|| Traced::Execution(self.report.executions));
+        execution::begin();
         self.latest = Some(Arc::clone(session));
         self.running = true;
     }
 
-    /// A value that changes while the running execution advances.
-    pub(crate) fn progress(&self) -> Option<(usize, usize)> {
-        let session = self.latest.as_ref().filter(|_| self.running)?;
-        Some((self.report.executions, session.with_log(<[Record]>::len)))
+    /// Lets go of the latest execution, which has been judged.
+    pub(crate) fn forget_session(&mut self) {
+        self.latest = None;
     }
 
     /// Judges the running execution, if there is one. Breaks if there is no point in another.
     pub(crate) fn conclude(&mut self) -> ControlFlow<()> {
         if let (true, Some(session)) = (std::mem::take(&mut self.running), self.latest.clone()) {
+            execution::end();
             self.report.chances.widen(session.chances());
             session.with_log(|mut log| {
                 if let Some(unfreed) = self.unfreed.as_mut().filter(|_| leaves_a_message(log)) {
@@ -108,6 +114,9 @@ impl Tally {
                 }
                 self.judge(&session.plan, log);
             });
+            if let Some(finding) = &mut self.report.finding {
+                finding.printed = execution::printed();
+            }
         }
         if self.report.finding.is_some() || self.misjudged_library {
             ControlFlow::Break(())
@@ -197,8 +206,14 @@ impl Tally {
             }
         } else {
             self.report.failed_in.get_or_insert(self.started.elapsed());
-            let is_cut_off = |record: &Record| matches!(record, Record::Crash(..));
-            self.report.abandoned |= log.iter().any(is_cut_off);
+            let ends_worker = |record: &Record| match record {
+                // The driver must have the next worker draw no more like these: one is a slip of the
+                // net's, and the other takes a thousand times as long as an execution that ends.
+                Record::Crash(_, Crash::Confined(_) | Crash::Spin) => true,
+                Record::Crash(..) => !self.is_on_machine,
+                _ => false,
+            };
+            self.report.abandoned |= log.iter().any(ends_worker);
         }
         self.report.finding =
             failure.map(|failure| Finding::new(oracle, &self.families, log, failure));

@@ -7,23 +7,29 @@ use syncpetri_model::Model;
 use syncpetri_model::net::{Net, Passing};
 use syncpetri_model::scenario::Scenario;
 use syncpetri_synthesis::{Settings, Synthesizer};
+use syncpetri_worker::channel;
 
+use super::Worker;
+use super::audit::Audit;
 use super::hostile::{self, Share};
-use super::protocol::{Case, Effort, Leg, Reply, Totals};
-use super::{Worker, channel};
+use super::protocol::{Case, Effort, Leg, Reply, Running, Totals};
 use crate::oracle::SUCCESS;
 use crate::record::log::Confinement;
 
 /// So many scenarios may be avoided for each one of the budget.
 const AVOIDED_PER_UNIT: usize = 4;
+/// A soak can take as long as a hundred scenarios, and what statics keep depends on the calls far
+/// more than on their order. So only the first scenarios get one, and then one in so many.
+const SOAKED_FIRST: usize = 16;
+const SOAKED_ODDS: usize = 16;
 
 impl Worker {
     /// Visits the instances in turn.
     pub(super) fn explore(&self, leg: Leg) {
         let started = Instant::now();
         let settings = Settings {
-            available: Some(self.loaded.runnable_ops(self.engine).collect()),
-            ..(self.engine.abilities().synthesis)(leg.seed)
+            available: Some(self.loaded.runnable_ops(self.executor.choice).collect()),
+            ..(self.executor.choice.abilities().synthesis)(leg.seed)
         };
         let synthesizer = |model| {
             let mut synthesizer = Synthesizer::new(model, settings.clone());
@@ -41,6 +47,7 @@ impl Worker {
         let mut totals = leg.totals;
         let mut turn = leg.turn;
         let mut sent = None;
+        let mut audit = Audit::default();
         let mut dice = fastrand::Rng::with_seed(leg.seed);
         while totals.spent < leg.budget
             && totals.avoided / AVOIDED_PER_UNIT < leg.budget
@@ -56,10 +63,7 @@ impl Worker {
                     sources.remove(position);
                     continue;
                 }
-                Err(fault) => {
-                    let why = format!("the net cannot be evaluated: {fault}");
-                    channel::finish(&Reply::Error(why));
-                }
+                Err(fault) => channel::fail(format!("the net cannot be evaluated: {fault}")),
             };
             turn += 1;
             if leg.avoided.iter().any(|it| has_all_of(&scenario, it)) {
@@ -79,11 +83,12 @@ impl Worker {
             };
             let extent = totals.extent();
             if sent.replace(extent) != Some(extent) {
-                channel::send(&Reply::Covered(Box::new(totals.clone())));
+                channel::replace(&totals);
             }
-            self.run_drawn(case, share, &mut totals, synthesizer);
+            self.run_drawn(case, share, &mut totals, synthesizer, &mut audit);
         }
-        channel::send(&Reply::Explored(totals));
+        totals.diverged += audit.count_changes(self);
+        channel::reply(&Reply::Explored(totals));
     }
 
     fn run_drawn(
@@ -92,26 +97,29 @@ impl Worker {
         share: Share<'_>,
         totals: &mut Totals,
         synthesizer: &mut Synthesizer<'_>,
+        audit: &mut Audit,
     ) {
-        let announcement = Reply::Running(Box::new((case, totals.counts())));
-        channel::send(&announcement);
-        let Reply::Running(announced) = announcement else {
-            unreachable!("it has just been made")
-        };
-        let (case, _) = *announced;
-        let mut trial = self.loaded.trial(self.engine, &case);
+        let counts = totals.counts();
+        let running = Running { case, counts };
+        channel::replace(&running);
+        let case = running.case;
+        let mut trial = self.loaded.trial(self.executor.choice, &case);
         let ops = self.loaded.net().ops.indices();
-        trial.unsuccessful =
-            Vec::from_iter(ops.filter(|op| !totals.cases.contains(&(*op, SUCCESS))));
-        let report = hostile::run(self.engine, &trial, share);
+        trial.unsuccessful = ops
+            .filter(|op| !totals.cases.contains(&(*op, SUCCESS)))
+            .collect();
+        trial.soaks =
+            totals.scenarios < SOAKED_FIRST || totals.scenarios.is_multiple_of(SOAKED_ODDS);
+        let report = hostile::run(&self.executor, &trial, share);
         if report.abandoned {
             channel::finish(&Reply::Report(Box::new(report)));
         }
         totals.count(&case, &report);
-        if let Some(signature) = report.finding().map(|it| it.signature.clone()) {
-            channel::send(&Reply::Report(Box::new(report)));
-            channel::send(&Reply::Failed(signature));
-            let _ = self.lines.recv();
+        audit.note(&case, &report);
+        if let Some(finding) = report.finding() {
+            channel::replace(&report);
+            channel::reply(&Reply::Failed(finding.signature.clone(), case.instance));
+            self.inbox.await_resume();
         } else if let Some(discoveries) = &report.discoveries {
             synthesizer.learn(&case.scenario, discoveries);
         }

@@ -2,8 +2,8 @@
 
 use syncpetri_model::scenario::{Action, Task};
 
-use super::late_frees;
-use crate::engine::{Abilities, EngineChoice};
+use super::executor::Executor;
+use crate::engine::Abilities;
 use crate::oracle::{Mismatch, Signature};
 use crate::record::hostility::{Chances, Hostility};
 use crate::report::Report;
@@ -29,14 +29,14 @@ pub(super) enum Share<'a> {
 }
 
 /// Runs a trial in all its schedules, and then with hostile callbacks. Gives the first that fails.
-pub(super) fn run(choice: EngineChoice, trial: &Trial, share: Share<'_>) -> Report {
-    let mut report = late_frees::run(choice, trial);
+pub(super) fn run(executor: &Executor, trial: &Trial, share: Share<'_>) -> Report {
+    let mut report = executor.run(trial);
     if report.finding.is_some() || report.abandoned {
         return report;
     }
-    let abilities = choice.abilities();
+    let abilities = executor.choice.abilities();
     for hostility in share.of(&abilities, hostilities(&abilities, trial, report.chances)) {
-        let hostile = late_frees::run(choice, &with(&abilities, trial, report.chances, hostility));
+        let hostile = executor.run(&with(&abilities, trial, report.chances, hostility));
         if hostile.finding.is_some() || hostile.abandoned {
             return hostile;
         }
@@ -129,6 +129,7 @@ fn with(abilities: &Abilities, trial: &Trial, chances: Chances, hostility: Hosti
         _ => abilities.drawn_limit,
     };
     trial.depth = Depth::BySize;
+    trial.soaks = false;
     trial.checks.hostility = hostility;
     trial.unsuccessful.clear();
     trial

@@ -122,8 +122,8 @@ impl Loaded {
             limit,
             checks: self.checks.clone(),
             runtime: self.compiled.runtime,
-            confirms: false,
-            exact_from: None,
+            is_for_report: false,
+            soaks: true,
             unsuccessful: Vec::new(),
         }
     }

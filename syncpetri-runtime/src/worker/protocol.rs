@@ -1,7 +1,4 @@
-//! What the driver and a worker say to each other.
-//!
-//! A worker is a process that does one [`Job`], which it reads from standard input. It answers on
-//! standard output, with one [`Reply`] to a line, in between whatever the library prints.
+//! The jobs and replies of a suite's workers, and the entries of their journals.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -9,10 +6,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use syncpetri_model::scenario::Scenario;
 use syncpetri_model::{ClassId, OpId};
+use syncpetri_protocol::frame::{Entry, Journal};
 use syncpetri_suite::coverage::Coverage;
 
 use crate::engine::EngineChoice;
-use crate::engine::function::Verdict;
 use crate::engine::loom::Library;
 use crate::oracle::{Cause, Signature};
 use crate::record::log::Confinement;
@@ -20,28 +17,12 @@ use crate::record::trace::Traced;
 use crate::report::{Granularity, Report};
 use crate::trial::OPERATIONS_PER_EXECUTION;
 
-/// The argument that makes a test binary a worker. To the test harness it is a filter that matches nothing.
-pub(crate) const WORKER_ARGUMENT: &str = "__syncpetri_worker";
-
-/// What comes before each reply. JSON never has this byte.
-pub(crate) const REPLY_MARK: u8 = 0x1e;
-
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Job {
     /// A hash of the suite, by which a twin that has other source is noticed.
     pub(crate) digest: u64,
     pub(crate) engine: EngineChoice,
-    pub(crate) limits: Limits,
     pub(crate) work: Work,
-}
-
-/// When a worker gives up on an execution.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Limits {
-    /// The longest time in which nothing is recorded.
-    pub(crate) timeout: Duration,
-    /// In bytes.
-    pub(crate) memory: usize,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -86,7 +67,6 @@ pub(crate) struct RunOptions {
     pub(crate) trace: bool,
     /// Whether to try the suspected causes of a finding against other calls.
     pub(crate) confirm_causes: bool,
-    pub(crate) exact_from: Option<usize>,
 }
 
 /// As much of an exploration as one worker lives to do.
@@ -138,18 +118,19 @@ pub(crate) struct Totals {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Counts([usize; 4]);
 
+/// The scenario that an exploration is about to run, so that its death has a witness.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Running {
+    pub(crate) case: Case,
+    pub(crate) counts: Counts,
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Reply {
-    /// What is printed from here on is the library's.
-    Started,
-    /// Exploration is about to run this, so that its death has a witness.
-    Running(Box<(Case, Counts)>),
-    /// Its totals so far. They are sent only when more than their counts has changed.
-    Covered(Box<Totals>),
-    /// How the running scenario came out. Exploration and shrinking send it only for a failure.
+    /// How the running scenario came out. Exploration and shrinking send it only as their last reply.
     Report(Box<Report>),
-    /// Exploration has met this, and goes on when the driver sends a line.
-    Failed(Signature),
+    /// Exploration has met this on this instance, and waits for the driver. The report is in its journal.
+    Failed(Signature, usize),
     /// Exploration is at the end of its budget, or of what the net allows.
     Explored(Totals),
     Library(Library),
@@ -158,28 +139,23 @@ pub(crate) enum Reply {
     Shrunk(Scenario),
     /// The suspected causes that no other call contradicts.
     Confirmed(BTreeSet<Cause>),
-    Traced(Traced),
-    /// How a plain function has fared.
-    Tested(Verdict),
-    /// The engine checks less than usual here, as this says.
-    Note(String),
-    /// The job cannot be done, for this reason.
-    Error(String),
-    /// The worker ends by its own will.
-    End,
 }
 
 /// A scenario counts against the budget once for each so many executions, or part of them.
 const EXECUTIONS_PER_UNIT: usize = 50;
 
-impl Limits {
-    /// These limits, each divided by its number.
-    pub(crate) fn divided(self, time: u32, memory: usize) -> Self {
-        Self {
-            timeout: self.timeout / time,
-            memory: self.memory / memory,
-        }
-    }
+impl Entry for Running {
+    const JOURNAL: Journal = Journal(Traced::JOURNAL.0 + 1);
+}
+
+/// An exploration writes them only when more than their counts has changed.
+impl Entry for Totals {
+    const JOURNAL: Journal = Journal(Running::JOURNAL.0 + 1);
+}
+
+/// That of the latest scenario of an exploration that has failed.
+impl Entry for Report {
+    const JOURNAL: Journal = Journal(Totals::JOURNAL.0 + 1);
 }
 
 impl Totals {

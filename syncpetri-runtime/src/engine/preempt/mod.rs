@@ -1,132 +1,162 @@
-//! The `preempt` engine: switches threads inside the calls of an unmodified library, and checks its memory.
-//!
-//! The twin's build turns every access to memory into a call of `syncpetri-hooks`, which also takes
-//! over the heap, threads, futexes, the clock and randomness. Threads are fibers, of which one runs
-//! at a time, so a deadlock is known exactly: no fiber can run.
-//!
-//! | part | job |
-//! |---|---|
-//! | [`machine`] | who can run, who waits for what, virtual time, livelocks |
-//! | [`memory`] | happens-before, data races and stale reads |
-//! | [`strategy`] | what is chosen at each decision, and the search through the choices |
-//! | [`execution`] | applies each hook to those three |
-//! | [`evidence`] | the places in the source that a report shows |
-//! | [`platform`] | fibers, and all else that is tied to x86-64 Linux |
+//! Runs scenarios on the machine: for the `preempt` engine with a thread for each task, and for `steps` with one.
 
-mod canary;
-mod evidence;
-mod execution;
-mod function;
-mod machine;
-mod memory;
-mod platform;
-mod scenario;
-mod strategy;
+mod program;
+mod scheduler;
+mod soak;
 
-use syncpetri_synthesis::Discovery;
+use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex};
 
-pub(crate) use self::canary::check;
-use self::evidence::{Evidence, Fault};
-use self::execution::{Seen, SharedStacks};
-pub(crate) use self::function::explore as explore_function;
-use self::memory::Action;
-pub(crate) use self::platform::mark_reached_in;
-pub(crate) use self::scenario::{Preempt, step_on_machine};
-use self::strategy::{Picker, Trace};
-use crate::record::Thread;
-use crate::record::log::Crash;
-pub(crate) use syncpetri_hooks::threads::uncontrolled as uncontrolled_threads;
+use syncpetri_machine::search::{Bound, Coverage, Explorer, Failing, Replay};
+use syncpetri_machine::{Config, Machine};
+use syncpetri_model::scenario::Scenario;
+use syncpetri_synthesis::Settings;
+use syncpetri_synthesis::shaping::Variant;
 
-/// The checks that this build allows.
-#[derive(Clone, Copy, Default)]
-struct Checks {
-    races: bool,
-    stale_reads: bool,
-}
+use self::program::{ScenarioProgram, thread_name};
+use super::{Abilities, Engine, Explored};
+use crate::interpret::Schedule;
+use crate::record::hostility::Hostility;
+use crate::record::lock;
+use crate::report::{Finding, Granularity};
+use crate::trial::{Depth, OPERATIONS_PER_EXECUTION, Tally, Trial};
 
-/// How to run one execution.
-#[derive(Clone)]
-struct Setup {
-    picker: Picker,
-    checks: Checks,
-    /// Whether tasks get the thread-locals of new threads, and switches are traced to their source.
-    /// Otherwise thread-locals are left over from earlier executions.
-    is_exact: bool,
-    /// Whether the thread-locals of tasks are dropped at their end, and start as new. It is slower.
-    renews_thread_locals: bool,
-    /// The actions to take backtraces of.
-    wanted: Vec<Action>,
-    /// Where a thread's accesses to its own stack are checked. They are the most, and seldom shared.
-    shared_stacks: SharedStacks,
-    /// Whether freed blocks are used again at once. That shows ABA faults, and hides uses after free.
-    reuses_blocks: bool,
-    /// Whether the threads that are started are what is tested, and not a library's helpers.
-    threads_are_tasks: bool,
-    /// Whether every hook reaches the engine even while there is one thread.
-    sees_all: bool,
-    may_leak: bool,
-}
+/// Beyond the bound, each race gets this many random schedules.
+const RANDOM_SCHEDULES: u64 = 12;
 
-/// Why no thread runs any more.
-#[derive(Debug)]
-enum Ending {
-    Finished,
-    /// The runtime has asked for it.
-    Halted,
-    /// These tasks are blocked in the library, and any others are parked. It is not certain if
-    /// threads of the library's still have timers.
-    Stuck {
-        tasks: Vec<Thread>,
-        for_certain: bool,
-    },
-    Spinning,
-    Fault(Fault),
-    Crashed(Crash),
-}
+pub(crate) struct Preempt;
 
-/// What one execution showed.
-struct Executed {
-    ending: Ending,
-    trace: Trace,
-    evidence: Evidence,
-    /// Those of its setup, and all that it has shown to be shared.
-    shared_stacks: SharedStacks,
-    /// Whether threads of the library's go on after it.
-    leaves_threads: bool,
-    /// A thread that has panicked and ended, and that nobody has joined.
-    unheard_panic: Option<Thread>,
-    seen: Seen,
-    discoveries: Vec<Discovery>,
-    number: u16,
-}
-
-impl Setup {
-    fn new(checks: Checks) -> Self {
-        Self {
-            picker: Picker::Default,
-            checks,
-            is_exact: false,
-            renews_thread_locals: false,
-            wanted: Vec::new(),
-            shared_stacks: SharedStacks::default(),
-            reuses_blocks: false,
-            threads_are_tasks: false,
-            sees_all: false,
-            may_leak: false,
-        }
-    }
-}
-
-impl Executed {
-    fn fault(&self) -> Option<&Fault> {
-        match &self.ending {
-            Ending::Fault(fault) => Some(fault),
-            _ => None,
+impl Engine for Preempt {
+    fn abilities(&self) -> Abilities {
+        Abilities {
+            can_block: true,
+            runs_sequences: false,
+            chooses_guests: false,
+            is_systematic: true,
+            scenarios: 10_000,
+            drawn_limit: 5_000,
+            named_limit: 20_000,
+            synthesis: Settings::at_atomics,
         }
     }
 
-    /// Whether it has left the library in the middle of a call.
-    fn is_abandoned(&self) -> bool {
-        !matches!(self.ending, Ending::Finished)
+    fn granularity(&self, trial: &Trial) -> Granularity {
+        let preemptions = trial.depth.preemptions(&trial.scenario);
+        Granularity::Preempt { preemptions }
     }
+
+    fn explore(
+        &self,
+        trial: &Trial,
+        tally: &Arc<Mutex<Tally>>,
+        machine: Option<&mut Machine>,
+    ) -> Explored {
+        let machine = machine.expect("a worker for `preempt` has booted one");
+        lock(tally).report.variants += 1;
+        let mut program = ScenarioProgram::new(trial, tally, None);
+        let explorer = Explorer {
+            config: config(trial),
+            bound: bound(trial.depth, &trial.scenario),
+            limit: trial.limit,
+            operations: trial.limit as u64 * OPERATIONS_PER_EXECUTION,
+            deadline: None,
+            seeds: 0..RANDOM_SCHEDULES,
+            // Exploration checks whole scenarios, which costs less than one more execution of each.
+            checks_determinism: false,
+        };
+        let coverage = match explorer.explore(machine, &mut program) {
+            Ok(coverage) => coverage,
+            Err(mut failing) => {
+                if trial.is_for_report {
+                    failing = explorer.shorten(machine, &mut program, failing);
+                }
+                report(failing, machine, &mut program);
+                return Ok(ControlFlow::Break(()));
+            }
+        };
+        lock(tally).report.diverged |= coverage == Coverage::Diverged;
+        let has_passed = soak(machine, &mut program).is_continue();
+        Ok(match coverage {
+            Coverage::All | Coverage::Bounded if has_passed => ControlFlow::Continue(()),
+            _ => ControlFlow::Break(()),
+        })
+    }
+}
+
+/// Runs the orders of one variant for the `steps` engine. It continues if all have run and passed.
+pub(crate) fn step_through(
+    machine: &mut Machine,
+    trial: &Trial,
+    tally: &Mutex<Tally>,
+    variant: Variant,
+) -> ControlFlow<()> {
+    let mut program = ScenarioProgram::new(trial, tally, Some(Schedule::first(variant)));
+    let mut replay = Replay::of_defaults(config(trial));
+    for _ in 0..trial.limit {
+        if let Err(failing) = replay.run(machine, &mut program) {
+            report(failing, machine, &mut program);
+            return ControlFlow::Break(());
+        }
+        if !program.order.as_mut().is_some_and(Schedule::advance) {
+            return soak(machine, &mut program);
+        }
+    }
+    soak(machine, &mut program)?;
+    ControlFlow::Break(())
+}
+
+fn bound(depth: Depth, scenario: &Scenario) -> Bound {
+    let preemptions = depth.preemptions(scenario);
+    // Between two tasks, it costs little more to interrupt the same one again.
+    let one_thread = preemptions == 1 && scenario.tasks().len() == 2;
+    Bound {
+        preemptions: preemptions + usize::from(one_thread),
+        one_thread,
+    }
+}
+
+fn config(trial: &Trial) -> Config {
+    let mut config = Config::default();
+    config.prefers_tasks = true;
+    // To leak after a panic is sound.
+    config.checks_leaks = !matches!(trial.checks.hostility, Hostility::Panic(_));
+    config
+}
+
+/// Runs the soak that the executions so far have called for, if any.
+fn soak(machine: &mut Machine, program: &mut ScenarioProgram<'_>) -> ControlFlow<()> {
+    let Some(Err(failing)) = program
+        .begin_soak()
+        .map(|mut replay| replay.run(machine, program))
+    else {
+        return ControlFlow::Continue(());
+    };
+    report(failing, machine, program);
+    ControlFlow::Break(())
+}
+
+/// Makes the failure the tally's finding. One that is for the report first runs again, for its places in the source.
+fn report(
+    failing: Box<Failing<Finding>>,
+    machine: &mut Machine,
+    program: &mut ScenarioProgram<'_>,
+) {
+    let executions = lock(program.tally).report.executions;
+    let explained = program
+        .trial
+        .is_for_report
+        .then(|| failing.explain(machine, program));
+    let repeats = !matches!(explained, Some(None));
+    let Failing {
+        mut failure,
+        outcome,
+        ..
+    } = *explained.flatten().unwrap_or(failing);
+    failure.notes.extend(outcome.schedule_notes(thread_name));
+    if !repeats {
+        failure.mark_unrepeated("the same schedule ran again");
+    }
+    let report = &mut lock(program.tally).report;
+    report.executions = executions;
+    report.finding = Some(failure);
 }

@@ -83,6 +83,8 @@ pub(crate) enum Cause {
     Ends(String),
     /// This access is in a data race.
     Races(Site),
+    /// Whatever once gave this symptom, and not again.
+    Unrepeated(Symptom),
     /// Any other failure, of these calls if one is to blame.
     Other(Mismatch, Option<Family>),
 }
@@ -115,6 +117,13 @@ impl Signature {
         self.causes = set_of([Cause::Other(mismatch, None)]);
         self.suspected.clear();
         self.possible.clear();
+    }
+
+    /// Makes it a failure that did not show again. It keeps its causes apart from those of others like it.
+    pub(crate) fn mark_unrepeated(&mut self) {
+        let seen = self.symptom.clone();
+        self.recast(Mismatch::Unrepeatable);
+        self.causes = set_of([Cause::Unrepeated(seen)]);
     }
 
     /// Takes in the suspected causes that no other call has contradicted.

@@ -95,7 +95,10 @@ impl Reader<'_> {
                     ingredients.need(Ingredient::Call(op));
                 }
             }
-            (Record::Crash(_, Crash::Panic(message)), Mismatch::Panic) => {
+            (
+                Record::Crash(_, Crash::Panic(message) | Crash::ThreadPanic(_, message)),
+                Mismatch::Panic,
+            ) => {
                 if let Some((_, place)) = message.rsplit_once(" (at ") {
                     symptom.detail = Detail::Named(place.to_owned());
                     symptom.op = None;

@@ -10,7 +10,7 @@ impl Run {
             return Some(());
         };
         if !self.session.scheduler.runs_library_threads() {
-            let crash = if syncpetri_hooks::EXPORTED {
+            let crash = if syncpetri_sys::EXPORTED {
                 Crash::OwnThreads
             } else {
                 Crash::Engine("a suite with a `runtime` needs its twin".to_owned())

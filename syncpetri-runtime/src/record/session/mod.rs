@@ -5,6 +5,7 @@
 
 mod blocking;
 mod callbacks;
+mod discard;
 mod kept_messages;
 mod raw_waker;
 mod timing;
@@ -31,7 +32,7 @@ use crate::record::message::Messages;
 use crate::record::promises::PromiseChecks;
 use crate::record::trace::{self, Traced};
 use crate::record::{Barrier, Inline, Scheduler, Thread, ThreadBody};
-use crate::record::{Locked, Purpose, Stage};
+use crate::record::{Locked, Stage};
 
 /// What is being run.
 #[derive(Clone)]
@@ -230,7 +231,7 @@ impl Session {
             }
             settled_at = exits;
             drop(state);
-            self.scheduler.settle(Purpose::Waking);
+            self.scheduler.settle();
         }
     }
 
@@ -326,16 +327,16 @@ impl Session {
     }
 
     fn note_misused_message(&self) {
-        if let Some(kind) = self.messages.take_misuse() {
-            self.note_fault(MemoryFault::bare(kind));
+        let _unhooked = syncpetri_sys::Unhooked::begin();
+        if let Some(fault) = self.messages.take_misuse() {
+            self.note_fault(fault);
         }
     }
 
     /// Ends the execution, once everything has been dropped.
-    pub(crate) fn close(&self) {
-        if self.scheduler.has_library_threads() {
-            self.scheduler.settle(Purpose::Ending);
-        }
+    ///
+    /// If the library's statics `keep_messages`, a collector may yet drop those.
+    pub(crate) fn close(&self, keep_messages: bool) {
         self.note_misused_message();
         let mut state = self.state();
         state.stop(Stop::Returned);
@@ -346,7 +347,12 @@ impl Session {
         let last = if state.is_provoked {
             self.messages.first_dropped_twice().map(Record::Unbalanced)
         } else {
-            let unbalanced = self.messages.first_unbalanced().map(Record::Unbalanced);
+            let unbalanced = if keep_messages {
+                self.messages.first_dropped_twice()
+            } else {
+                self.messages.first_unbalanced()
+            };
+            let unbalanced = unbalanced.map(Record::Unbalanced);
             unbalanced.or(state.breach.take())
         };
         state.log.extend(last);
@@ -381,6 +387,7 @@ impl State {
             Record::Join => self.chances.panics_at_join = self.chances.panics,
             _ => {}
         }
+        syncpetri_worker::execution::note_progress();
         trace::send(|| Traced::Record(record.clone()));
         self.log.push(record);
         Some(())

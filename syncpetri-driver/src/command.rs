@@ -1,0 +1,53 @@
+//! The command that runs a test again.
+
+use std::env;
+use std::sync::OnceLock;
+
+use syncpetri_instrument::{Build, added_features};
+use syncpetri_protocol::Package;
+use syncpetri_protocol::env::{ENGINE, MEMORY, TIMEOUT, TWIN};
+
+use crate::twin;
+
+/// The variables that change how a scenario runs.
+const STEERING: [&str; 7] = [
+    "RUSTFLAGS",
+    "RUST_MIN_STACK",
+    "LOOM_MAX_PREEMPTIONS",
+    ENGINE,
+    TIMEOUT,
+    MEMORY,
+    TWIN,
+];
+
+/// The start of a command that runs this test binary's tests as they run now.
+pub fn cargo_test(package: Package) -> String {
+    let build = twin::build(package);
+    let mut words = Vec::new();
+    for name in STEERING {
+        let value = env::var(name).unwrap_or_default();
+        words.extend((!value.is_empty()).then(|| format!("{name}={}", quoted(&value))));
+    }
+    let mut arguments = Vec::from(["cargo", "test", "-p", package.name].map(str::to_owned));
+    if let Some(build) = build {
+        static ADDED: OnceLock<Vec<String>> = OnceLock::new();
+        let added = ADDED.get_or_init(|| added_features(package, build).unwrap_or_default());
+        arguments.extend(build.arguments());
+        arguments.extend_from_slice(added);
+    }
+    if let Some(platform) = build.and_then(Build::platform) {
+        arguments.extend(["--target", platform].map(str::to_owned));
+    }
+    words.extend(arguments.iter().map(|word| quoted(word)));
+    words.join(" ")
+}
+
+/// `text` as one word of a shell command.
+pub fn quoted(text: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "_-./:,=".contains(c);
+    if text.chars().all(is_plain) {
+        text.to_owned()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}

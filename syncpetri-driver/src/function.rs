@@ -1,0 +1,233 @@
+//! The test of a plain function, which `#[syncpetri::test]` makes.
+
+use std::path::Path;
+
+use syncpetri_protocol::function::{Coverage, Expectation, Job, Panics, Pass, Reply, Search, Test};
+use syncpetri_protocol::{EngineName, Report, Verdict, env};
+
+use crate::command::{cargo_test, quoted};
+use crate::process::Process;
+use crate::settings::{self, Budget};
+use crate::{fail, terminal, twin};
+
+const PREEMPTIONS: usize = 2;
+const SCHEDULES: usize = 20_000;
+/// The most schedules of a budget that is a time. The search's queues grow with this.
+const TIMED_SCHEDULES: usize = 2_000_000;
+/// Without the machine, the function runs once on real threads for each so many schedules of its budget.
+const REAL_SHARE: usize = 200;
+
+/// Runs the test, and panics if it fails.
+pub fn test_function(test: &Test) {
+    settings::check_names();
+    let search = search(test);
+    let program = match settings::engine() {
+        Some(EngineName::Threads) => {
+            &twin::itself("`SYNCPETRI_ENGINE` says so".to_owned()).unwrap_or_else(|why| fail(why))
+        }
+        _ => twin::program(test.package),
+    };
+    let why_no_search = program.no_twin.as_deref();
+    let job = Job {
+        search: why_no_search.is_none().then_some(search),
+        expectation: match test.should_panic {
+            None => Expectation::Nothing,
+            Some(None | Some("")) => Expectation::AnyPanic,
+            Some(Some(text)) => Expectation::Text(text.to_owned()),
+        },
+        allows_thread_panics: test.allows_thread_panics,
+    };
+    let run = Run {
+        test,
+        program: &program.path,
+        job,
+    };
+    let reply = match why_no_search {
+        Some(why) if settings::engine() == Some(EngineName::Preempt) => {
+            fail(format!("the `preempt` engine cannot run: {why}"))
+        }
+        Some(why) => run.on_real_threads(search.limit.div_ceil(REAL_SHARE), why),
+        None => run.on_machine(),
+    };
+    match reply.result {
+        Ok(pass) => run.conclude(reply.executions, &pass),
+        Err(report) => run.fail(reply.executions, report),
+    }
+}
+
+fn search(test: &Test) -> Search {
+    let default = test.budget.unwrap_or(SCHEDULES);
+    let (limit, time) = match settings::budget(EngineName::Preempt) {
+        Budget::Times(factor) => ((default as f64 * factor).ceil() as usize, None),
+        Budget::Scenarios(count) => (count, None),
+        Budget::Time(time) => (TIMED_SCHEDULES, Some(time)),
+    };
+    Search {
+        preemptions: test.preemptions.unwrap_or(PREEMPTIONS),
+        limit,
+        time,
+        seed: settings::seed(),
+    }
+}
+
+struct Run<'a> {
+    test: &'a Test,
+    program: &'a Path,
+    job: Job,
+}
+
+impl Run<'_> {
+    fn on_machine(&self) -> Reply {
+        self.in_new_process().unwrap_or_else(|mut death| {
+            // The search is the same each time, so a new process must die too.
+            match self.in_new_process() {
+                Ok(Reply {
+                    result: Err(other), ..
+                }) => {
+                    death.mark_unrepeated("the test ran again in a new process");
+                    death
+                        .notes
+                        .push(format!("that run ended in {}", other.headline()));
+                }
+                Ok(_) => death.mark_unrepeated("the test ran again in a new process"),
+                Err(_) => {}
+            }
+            self.judge_death(death)
+        })
+    }
+
+    /// Each run has a process of its own, so that it finds its statics as new.
+    fn on_real_threads(&self, runs: usize, why: &str) -> Reply {
+        terminal::note(&format!(
+            "{} runs {runs} times on real threads, with no search and no check of memory: {why}",
+            self.test.name()
+        ));
+        let mut expected = None;
+        for executions in 1..=runs {
+            let reply = self
+                .in_new_process()
+                .unwrap_or_else(|death| self.judge_death(death));
+            match reply.result {
+                Ok(pass) => expected = expected.or(pass.expected),
+                result => return Reply { executions, result },
+            }
+        }
+        let coverage = Coverage::RealThreads;
+        Reply {
+            executions: runs,
+            result: Ok(Pass { coverage, expected }),
+        }
+    }
+
+    /// The worker's reply, or else the report of its death.
+    fn in_new_process(&self) -> Result<Reply, Report> {
+        let limits = settings::limits();
+        let mut worker = Process::start(self.program, self.test.name(), &self.job, limits);
+        let reply = worker.next_reply();
+        while worker.next_reply().is_some() {}
+        reply.ok_or_else(|| {
+            let status = worker.death().unwrap_or_default();
+            let summary = format!("the test ended the process ({status})");
+            let mut report = Report::new(Verdict::SemanticFailure, summary);
+            report
+                .notes
+                .extend(worker.journal().flat_map(|Panics(notes)| notes));
+            report.notes.extend(worker.printed());
+            report
+        })
+    }
+
+    /// A death takes the count of executions with it.
+    fn judge_death(&self, death: Report) -> Reply {
+        let result = if self
+            .job
+            .expectation
+            .is_met_by(death.verdict, &death.summary, false)
+        {
+            Ok(Pass {
+                coverage: Coverage::Died,
+                expected: Some(death.summary),
+            })
+        } else {
+            Err(death)
+        };
+        Reply {
+            executions: 0,
+            result,
+        }
+    }
+
+    fn conclude(&self, executions: usize, pass: &Pass) {
+        let bounded = |most| format!("every schedule with up to {most} preemptions or stale reads");
+        let covered = match pass.coverage {
+            Coverage::All => "every schedule".to_owned(),
+            Coverage::Bounded => bounded(self.job.search.map_or(0, |search| search.preemptions)),
+            Coverage::CutShort { preemptions: 0 } => "cut short by the budget".to_owned(),
+            Coverage::CutShort { preemptions } => {
+                format!(
+                    "cut short by the budget, after {}",
+                    bounded(preemptions - 1)
+                )
+            }
+            Coverage::Diverged => "cut short, as the test is not deterministic".to_owned(),
+            Coverage::Died => "cut short, as the process has ended".to_owned(),
+            Coverage::RealThreads => "the schedules that the system chose".to_owned(),
+        };
+        let text = match pass.coverage {
+            Coverage::Died => covered,
+            _ => format!("{executions} executions ({}): {covered}", self.engine()),
+        };
+        let is_complete = matches!(pass.coverage, Coverage::All | Coverage::Bounded);
+        match &pass.expected {
+            Some(summary) => println!("as expected, {summary}"),
+            None if self.job.expectation == Expectation::Nothing => {}
+            None => {
+                let verdict = if is_complete {
+                    Verdict::SemanticFailure
+                } else {
+                    Verdict::Inconclusive
+                };
+                self.fail(
+                    0,
+                    Report::new(verdict, format!("the test did not panic in {text}")),
+                );
+            }
+        }
+        println!("{text}");
+        if !is_complete && pass.coverage != Coverage::RealThreads {
+            terminal::note(&format!("{}: {text}", self.test.name()));
+        }
+    }
+
+    fn fail(&self, executions: usize, mut report: Report) -> ! {
+        report.notes.extend(match &self.job.expectation {
+            Expectation::Nothing => None,
+            Expectation::AnyPanic => Some(
+                "`#[should_panic]` asks for a panic of the test's own thread; name any other finding with `expected`".to_owned(),
+            ),
+            Expectation::Text(text) => Some(format!(
+                "`#[should_panic]` asks for a certain finding whose headline has {text:?}, and for no other"
+            )),
+        });
+        let mut text = report.to_string();
+        if executions > 0 {
+            text += &format!("\nfound by execution {executions} ({})\n", self.engine());
+        }
+        text += "replay: ";
+        // The search is the same each time, given these.
+        for name in [env::SEED, env::BUDGET] {
+            if let Ok(value) = std::env::var(name) {
+                text += &format!("{name}={} ", quoted(&value));
+            }
+        }
+        let test = quoted(self.test.name());
+        fail(text + &format!("{} {test} -- --exact", cargo_test(self.test.package)))
+    }
+
+    fn engine(&self) -> EngineName {
+        match self.job.search {
+            Some(_) => EngineName::Preempt,
+            None => EngineName::Threads,
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! What goes into the machine, and into each execution.
+
+use std::fmt;
+
+use crate::memory::Action;
+use crate::stacks::SharedStacks;
+
+/// How to boot the machine.
+pub struct Options {
+    /// The name that `thread::current()` gives in each task.
+    pub tasks: Vec<String>,
+    /// The bytes of each task's stack.
+    pub stack: usize,
+    /// Code that is compiled with the code under test, to show whether that is instrumented. It
+    /// makes a plain access and an atomic one, and then calls `thread::panicking`.
+    pub canary: Option<fn()>,
+    /// Sets up what each execution is to find, such as a panic hook.
+    pub prepare: fn(),
+}
+
+impl Options {
+    /// Tasks with these names and 8 MiB of stack.
+    pub fn new<S: Into<String>>(tasks: impl IntoIterator<Item = S>) -> Self {
+        Self {
+            tasks: tasks.into_iter().map(S::into).collect(),
+            stack: 8 << 20,
+            canary: None,
+            prepare: || {},
+        }
+    }
+}
+
+/// How to run one execution.
+#[derive(Clone, Default)]
+pub struct Config {
+    /// Whether spawned threads only serve the tasks, as a library's pool does. To run one where a
+    /// task could run then counts as a preemption.
+    pub prefers_tasks: bool,
+    /// Whether a block that nothing points to at the end is a fault.
+    pub checks_leaks: bool,
+    /// Whether freed blocks are used again at once. That shows ABA faults, and hides uses after free.
+    pub reuses_blocks: bool,
+    /// If given, backtraces are taken of each switch and fault, and of these actions.
+    pub(crate) traced: Option<Vec<Action>>,
+    /// Where a thread's accesses to its own stack are checked. They are the most, and seldom shared.
+    pub(crate) shared_stacks: SharedStacks,
+    /// Whether every hook reaches the machine even while there is one thread.
+    pub(crate) sees_all: bool,
+}
+
+/// Something that the machine cannot check in this build.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Unchecked {
+    /// The build is not instrumented, so only the calls of [`task`](crate::task) are seen, and no state is restored.
+    Everything,
+    /// std is not instrumented, so there is no check for data races, and no stale read.
+    Races,
+    /// The program has a fence in assembly, so no stale read is tried.
+    StaleReads,
+}
+
+impl fmt::Display for Unchecked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Everything => "this build is not instrumented",
+            Self::Races => "data races and weak memory go unchecked: this toolchain's std cannot be instrumented, which takes its `rust-lld`",
+            Self::StaleReads => "no stale reads are tried: a crate has a fence in assembly (`lock not`), which no hook sees",
+        })
+    }
+}

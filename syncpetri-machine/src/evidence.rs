@@ -1,0 +1,325 @@
+//! Says who did what in a failing execution, and where in the source.
+//!
+//! A backtrace is far too slow to take at each access. So a failing execution is repeated, and takes
+//! them only for the actions that the first has shown to matter.
+
+use std::backtrace::Backtrace;
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+
+use syncpetri_sys::{Operation, Order};
+
+use crate::choice::SwitchPoint;
+use crate::fault::{Fault, FaultKind};
+use crate::memory::{Action, Event};
+use crate::thread::{Label, ThreadName};
+
+/// A report shows this many switches, and this many frames of each place.
+const MAX_SWITCHES: usize = 8;
+const MAX_FRAMES: usize = 3;
+/// Each takes some microseconds and kilobytes. An access after so many of its like has no place.
+const MAX_BACKTRACES: usize = 20_000;
+
+/// A misuse of memory, as a report tells it.
+#[derive(Clone, Debug)]
+pub struct FaultReport {
+    /// Which kind it is.
+    pub kind: FaultKind,
+    /// In the order that they happened. The last is at fault.
+    pub accesses: Vec<Access>,
+    /// For each plain access of a race, the offset of its instruction in the program, or none for one
+    /// that a tool has [reported](syncpetri_sys::touch). Unlike places, these are known without a backtrace.
+    pub sites: Vec<Option<usize>>,
+    /// A store and a read of it that would have ordered the accesses of a race, and on what condition.
+    weak_link: Option<([Access; 2], &'static str)>,
+}
+
+/// One step of a fault.
+#[derive(Clone, Debug)]
+pub struct Access {
+    /// Who makes it.
+    pub thread: ThreadName,
+    /// What that thread is doing.
+    pub label: Label,
+    /// A verb with its object, and then the lines that say where.
+    what: String,
+}
+
+#[derive(Default)]
+pub(crate) struct Evidence {
+    /// None unless backtraces are taken.
+    traced: Option<Vec<Action>>,
+    backtraces: Vec<Backtrace>,
+    switches: Vec<Switch>,
+    /// Each load that was given an old value, and the store that it missed.
+    stale_reads: Vec<(Event, Event)>,
+}
+
+/// A thread losing its turn in the code under test.
+struct Switch {
+    from: ThreadName,
+    /// None if no thread ran again.
+    to: Option<ThreadName>,
+    point: SwitchPoint,
+    backtrace: u16,
+}
+
+impl FaultReport {
+    /// A note for each access. `name` says who makes one.
+    pub fn notes(&self, name: impl Fn(&Access) -> String) -> Vec<String> {
+        let tell = |access: &Access| format!("{} {}", name(access), access.what);
+        let mut notes: Vec<String> = self.accesses.iter().map(tell).collect();
+        if let Some((link, condition)) = &self.weak_link {
+            notes.push(format!("these two would order them, if {condition}:"));
+            notes.extend(link.iter().map(tell));
+        }
+        notes
+    }
+}
+
+impl Evidence {
+    pub(crate) fn new(traced: Option<Vec<Action>>) -> Self {
+        Self {
+            traced,
+            ..Self::default()
+        }
+    }
+
+    /// The number of a new backtrace, or 0.
+    #[cold]
+    pub(crate) fn capture(&mut self) -> u16 {
+        if self.traced.is_none() || self.backtraces.len() == usize::from(u16::MAX) {
+            return 0;
+        }
+        self.backtraces.push(Backtrace::force_capture());
+        self.backtraces.len() as u16
+    }
+
+    pub(crate) fn wants_backtraces(&self) -> bool {
+        self.traced
+            .as_ref()
+            .is_some_and(|actions| !actions.is_empty())
+    }
+
+    #[inline]
+    pub(crate) fn capture_if_wanted(&mut self, action: Action) -> u16 {
+        let is_wanted = self
+            .traced
+            .as_ref()
+            .is_some_and(|actions| actions.contains(&action));
+        if is_wanted && self.backtraces.len() < MAX_BACKTRACES {
+            self.capture()
+        } else {
+            0
+        }
+    }
+
+    pub(crate) fn note_switch(
+        &mut self,
+        from: ThreadName,
+        to: Option<ThreadName>,
+        point: SwitchPoint,
+    ) {
+        if self.traced.is_none() {
+            return;
+        }
+        // Threads that spin take turns again and again.
+        let mut latest = self
+            .switches
+            .iter()
+            .rev()
+            .filter(|switch| switch.from == from);
+        let is_repeat = point == SwitchPoint::Spinning
+            && latest.next().is_some_and(|switch| switch.point == point);
+        if !is_repeat && self.switches.len() < MAX_SWITCHES {
+            let backtrace = self.capture();
+            self.switches.push(Switch {
+                from,
+                to,
+                point,
+                backtrace,
+            });
+        }
+    }
+
+    pub(crate) fn note_stale_read(&mut self, load: Event, missed: Event) {
+        self.stale_reads.push((load, missed));
+    }
+
+    pub(crate) fn has_stale_reads(&self) -> bool {
+        !self.stale_reads.is_empty()
+    }
+
+    /// The actions whose places a report needs, and that only a repetition can find.
+    pub(crate) fn actions_to_trace(&self, fault: Option<&Fault>) -> Vec<Action> {
+        let mut events = fault.map(Fault::events).unwrap_or_default();
+        if let Some((store, load)) = fault.and_then(Fault::weak_link) {
+            events.extend([store, load]);
+        }
+        events.extend(self.stale_reads.iter().map(|(_, missed)| missed));
+        events.iter().map(|event| event.action).collect()
+    }
+
+    pub(crate) fn describe(&self, fault: &Fault) -> FaultReport {
+        let access = |event: &Event| Access {
+            thread: event.actor.name(),
+            label: event.actor.label,
+            what: format!("{}{}", event.action, self.places(event.actor.backtrace)),
+        };
+        FaultReport {
+            kind: fault.kind(),
+            sites: fault.sites(),
+            accesses: fault.events().iter().map(access).collect(),
+            weak_link: fault.weak_link().map(|(store, load)| {
+                (
+                    [access(&store), access(&load)],
+                    advice(store.action, load.action),
+                )
+            }),
+        }
+    }
+
+    /// A line for each switch and each stale read. `name` names a thread.
+    pub(crate) fn notes(&self, name: impl Fn(ThreadName) -> String) -> Vec<String> {
+        let switches = self.switches.iter().map(|switch| {
+            let next = switch.to.map(|to| format!(", and {} runs", name(to)));
+            let next = next.unwrap_or_default();
+            let place = self.places(switch.backtrace);
+            format!("{} {}{next}{place}", name(switch.from), switch.point)
+        });
+        let stale_reads = self.stale_reads.iter().flat_map(|(load, missed)| {
+            let [reader, writer] = [load, missed].map(|event| name(event.actor.name()));
+            let [here, there] = [load, missed].map(|event| self.places(event.actor.backtrace));
+            [
+                format!(
+                    "stale read: {reader} {} and gets an old value{here}",
+                    load.action
+                ),
+                format!("it has missed that {writer} {}{there}", missed.action),
+            ]
+        });
+        stale_reads.chain(switches).collect()
+    }
+
+    /// The lines that follow a note to say where it happened, innermost first.
+    fn places(&self, backtrace: u16) -> String {
+        let position = usize::from(backtrace).checked_sub(1);
+        // std has no other way to read a backtrace.
+        let text = position.map_or_else(String::new, |at| self.backtraces[at].to_string());
+        let words = ["at"].into_iter().chain(std::iter::repeat("from"));
+        let lines = words.zip(library_frames(&text).take(MAX_FRAMES));
+        lines
+            .map(|(word, place)| format!("\n        {word} {}", place.display()))
+            .collect()
+    }
+}
+
+/// What a store and a read of it lack, to order what is around them.
+fn advice(store: Action, load: Action) -> &'static str {
+    let order = |action| match action {
+        Action::Atomic(_, order) => order,
+        _ => Order::Relaxed,
+    };
+    match (order(store).releases(), order(load).acquires()) {
+        (false, false) => "the first were `Release` and the second `Acquire`",
+        (false, true) => "the first were `Release`",
+        (true, _) => "the second were `Acquire`",
+    }
+}
+
+fn name(operation: Operation) -> &'static str {
+    match operation {
+        Operation::Load => "load",
+        Operation::Store => "store",
+        Operation::Update => "update",
+        Operation::CompareExchange => "compare-and-exchange",
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Plain(access, _) if access.writes() => f.write_str("writes"),
+            Self::Plain(..) => f.write_str("reads"),
+            Self::Atomic(operation, order) => {
+                write!(f, "makes an atomic {} (`{order:?}`)", name(*operation))
+            }
+            Self::Allocate(size) => write!(f, "allocates the block, of {size} bytes"),
+            Self::Free(_) => f.write_str("frees the block"),
+        }
+    }
+}
+
+impl fmt::Display for SwitchPoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Explicit => f.write_str("pauses between calls"),
+            Self::Before(operation) => {
+                write!(f, "is preempted before an atomic {}", name(*operation))
+            }
+            Self::After(operation) => {
+                write!(f, "is preempted after an atomic {}", name(*operation))
+            }
+            Self::Volatile => f.write_str("is preempted before a volatile access"),
+            Self::Waking => f.write_str("is preempted after waking a thread"),
+            Self::Spinning => f.write_str("spins"),
+            Self::Blocking => f.write_str("blocks"),
+        }
+    }
+}
+
+/// The places of the frames that are neither std's nor ours, innermost first.
+fn library_frames(backtrace: &str) -> impl Iterator<Item = PathBuf> {
+    let places = backtrace
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("at "));
+    let is_foreign = |place: &&str| {
+        let ours = [
+            "syncpetri-sys",
+            "syncpetri-machine",
+            "syncpetri-worker",
+            "syncpetri-runtime",
+            "corosensei",
+        ];
+        let std = ["/rustc/", "/rustlib/src/"];
+        ours.iter().chain(&std).any(|part| place.contains(part))
+    };
+    places
+        .filter(move |place| place.contains(".rs:") && !is_foreign(place))
+        .map(|place| within_registry(Path::new(place)))
+}
+
+/// Shortens the path of a downloaded crate to start at its name and version.
+fn within_registry(path: &Path) -> PathBuf {
+    let parts: Vec<Component<'_>> = path.components().collect();
+    let registry = parts
+        .windows(2)
+        .position(|pair| pair[0].as_os_str() == "registry" && pair[1].as_os_str() == "src");
+    let skipped = registry.map_or(0, |position| position + 3);
+    parts.iter().skip(skipped).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_librarys_frames_are_kept() {
+        let backtrace = "
+   0: syncpetri_sys::atomics::bits64::load
+             at /home/a/.cargo/registry/src/index/syncpetri-sys-0.1.0/src/atomics.rs:5:1
+   1: core::sync::atomic::atomic_load
+             at /rustc/1234/library/core/src/sync/atomic.rs:7:2
+   2: queue::len
+             at /home/a/.cargo/registry/src/index/queue-1.0.0/src/lib.rs:12:9
+   3: suite::len
+             at ./tests/suite.rs:3:4
+   4: start_thread
+             at ./nptl/pthread_create.c:442:8";
+        let frames: Vec<_> = library_frames(backtrace).collect();
+        assert_eq!(
+            frames,
+            ["queue-1.0.0/src/lib.rs:12:9", "./tests/suite.rs:3:4"].map(PathBuf::from)
+        );
+    }
+}

@@ -1,0 +1,408 @@
+//! One execution: applies each hook to the scheduler, the model of memory and the livelock detector.
+//!
+//! Each method acts for the thread that is running, and none switches by itself. While there is
+//! only one thread, most hooks do not even get here, since there is nothing to race with.
+
+mod accesses;
+mod locks;
+mod threads;
+
+use std::ops::Range;
+
+use syncpetri_sys::backend::Timeout;
+use syncpetri_sys::sites::{self, News};
+use syncpetri_sys::{Order, dispatch, heap};
+
+use self::locks::Locks;
+use self::threads::PendingPanic;
+use crate::choice::{Chooser, SwitchPoint};
+use crate::config::{Config, Unchecked};
+use crate::ending::Ending;
+use crate::evidence::Evidence;
+use crate::fault::{Fault, Misuse};
+use crate::memory::{Action, Actor, Channel, Event, Memory};
+use crate::outcome::{HookCounts, Novelty, Outcome};
+use crate::scheduler::{Footprint, LivelockDetector, Scheduler, WaitCause, digest};
+use crate::stacks::SharedStacks;
+use crate::thread::{Label, ThreadId};
+
+/// A livelock is looked for after this many operations under one label, and again at each fourfold.
+/// A look slows the machine tenfold, and few calls are so long.
+const FIRST_LOOK: u64 = 30_000;
+/// The registers that a suspended fiber has saved lie within this distance below its last local.
+const SAVED_REGISTERS: usize = 256;
+
+/// It is made once and begun again and again, only to keep its allocations.
+pub(crate) struct Execution {
+    pub(crate) scheduler: Scheduler,
+    memory: Memory,
+    evidence: Evidence,
+    unchecked: &'static [Unchecked],
+    checks_races: bool,
+    tries_stale_reads: bool,
+    threads: Vec<ThreadState>,
+    /// How many threads have been spawned.
+    spawned: usize,
+    panics: Vec<PendingPanic>,
+    locks: Locks,
+    /// The thread whose fiber is running, which may have lost its turn already.
+    active: ThreadId,
+    /// The same, with its label.
+    actor: Actor,
+    /// Whether there is another thread to race with.
+    is_concurrent: bool,
+    /// Whether accesses are checked for races, and neither the detector nor a report needs more of them.
+    is_usual: bool,
+    shared_stacks: SharedStacks,
+    sees_all: bool,
+    reuses_blocks: bool,
+    detector: Option<LivelockDetector>,
+    /// How many detectors have found nothing under the present label.
+    looks: u32,
+    sampled_turn: u64,
+    recent: accesses::Recent,
+    counts: HookCounts,
+    digest: u64,
+    novelties: Vec<Novelty>,
+}
+
+#[derive(Default)]
+struct ThreadState {
+    stack: Range<usize>,
+    /// The lowest address in use when it last lost its turn.
+    suspended_at: Option<usize>,
+    actor: Actor,
+    /// Each thread has its own random bytes, so that to draw them conflicts with no other thread.
+    dice: Option<fastrand::Rng>,
+    result: usize,
+    is_joined: bool,
+}
+
+/// Synchronisation that a tool's own code gives, and that goes through no atomic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Barrier {
+    /// Makes all that came before earlier fences visible.
+    Fence,
+    /// The release half of a future's wake-up.
+    Wake,
+    /// The acquire half of one.
+    Woken,
+}
+
+impl Execution {
+    pub(crate) fn new(tasks: usize) -> Self {
+        Self {
+            scheduler: Scheduler::new(tasks),
+            memory: Memory::default(),
+            evidence: Evidence::default(),
+            unchecked: &[],
+            checks_races: false,
+            tries_stale_reads: false,
+            threads: Vec::new(),
+            spawned: 0,
+            panics: Vec::new(),
+            locks: Locks::default(),
+            active: ThreadId::MAIN,
+            actor: Actor::default(),
+            is_concurrent: false,
+            is_usual: false,
+            shared_stacks: SharedStacks::default(),
+            sees_all: false,
+            reuses_blocks: false,
+            detector: None,
+            looks: 0,
+            sampled_turn: 0,
+            recent: accesses::Recent::default(),
+            counts: HookCounts::default(),
+            digest: 0,
+            novelties: Vec::new(),
+        }
+    }
+
+    /// Starts on the main task, which has this stack.
+    pub(crate) fn begin(
+        &mut self,
+        chooser: Option<Box<dyn Chooser>>,
+        config: &Config,
+        unchecked: &'static [Unchecked],
+        stack: Range<usize>,
+    ) {
+        self.unchecked = unchecked;
+        self.checks_races = unchecked.iter().all(|lack| *lack == Unchecked::StaleReads);
+        self.tries_stale_reads = unchecked.is_empty();
+        self.scheduler
+            .begin(chooser, config.prefers_tasks, self.checks_races);
+        self.evidence = Evidence::new(config.traced.clone());
+        self.threads.clear();
+        self.spawned = 0;
+        self.locks.clear();
+        self.is_concurrent = false;
+        self.shared_stacks.clone_from(&config.shared_stacks);
+        self.sees_all = config.sees_all;
+        self.reuses_blocks = config.reuses_blocks;
+        if config.reuses_blocks {
+            heap::reuse_at_once();
+        }
+        self.detector = None;
+        self.looks = 0;
+        self.sampled_turn = 0;
+        self.recent = accesses::Recent::default();
+        self.counts = HookCounts::default();
+        self.digest = 0;
+        dispatch::skip_atomics(0);
+        self.add_thread(ThreadId::MAIN, stack);
+        if config.sees_all {
+            self.become_concurrent();
+        }
+    }
+
+    pub(crate) fn end(&mut self) -> Outcome {
+        dispatch::ignore_all();
+        dispatch::want_accesses(false);
+        dispatch::keep_registers(false);
+        self.raise_suspect();
+        let ending = match self.scheduler.ending.take().expect("nothing is running") {
+            Ending::Finished if self.has_wait_cycle() => Ending::Deadlock(Vec::new()),
+            ending => ending,
+        };
+        let trace = self.scheduler.take_trace();
+        let time = self.scheduler.now().as_nanos() as u64;
+        let skipped = dispatch::atomics_left_to_skip().into();
+        Outcome {
+            ending,
+            unjoined_panics: self.panics.drain(..).map(|pending| pending.panic).collect(),
+            unchecked: self.unchecked,
+            leaves_threads: self.scheduler.has_live_spawned_threads(),
+            retained_blocks: 0,
+            novelties: std::mem::take(&mut self.novelties),
+            digest: digest(self.digest, [trace.digest(), time, skipped]),
+            counts: self.counts,
+            trace,
+            evidence: std::mem::take(&mut self.evidence),
+            shared_stacks: std::mem::take(&mut self.shared_stacks),
+        }
+    }
+
+    fn become_concurrent(&mut self) {
+        if !std::mem::replace(&mut self.is_concurrent, true) {
+            self.memory.reset(self.scheduler.thread_count());
+        }
+    }
+
+    /// The fiber of `thread` is about to be resumed.
+    pub(crate) fn activate(&mut self, thread: ThreadId) {
+        self.active = thread;
+        self.recent.forget();
+        self.configure_hooks();
+    }
+
+    /// The thread that is running, or that ran last.
+    pub(crate) fn active(&self) -> ThreadId {
+        self.active
+    }
+
+    pub(crate) fn actor(&self) -> Actor {
+        self.actor
+    }
+
+    /// Tells the hooks what to pass on. A lone thread needs the machine only now and then.
+    fn configure_hooks(&mut self) {
+        let is_watched = self.detector.is_some();
+        self.is_usual = self.tracks() && !is_watched && !self.evidence.wants_backtraces();
+        let ThreadState { stack, actor, .. } = &self.threads[self.active.0];
+        self.actor = *actor;
+        dispatch::ignore(if self.sees_all {
+            [0..0, 0..0]
+        } else if self.is_concurrent {
+            self.shared_stacks.private_parts(self.active, stack)
+        } else {
+            [stack.clone(), 0..0]
+        });
+        dispatch::want_accesses(self.is_concurrent || is_watched);
+        dispatch::keep_registers(is_watched);
+        self.digest = digest(self.digest, [dispatch::atomics_left_to_skip().into()]);
+        let unseen = self.next_look().saturating_sub(self.scheduler.operations);
+        let unseen = u32::try_from(unseen).unwrap_or(u32::MAX);
+        dispatch::skip_atomics(if self.is_concurrent || is_watched {
+            0
+        } else {
+            unseen
+        });
+    }
+
+    fn next_look(&self) -> u64 {
+        FIRST_LOOK << (2 * self.looks).min(32)
+    }
+
+    #[inline(always)]
+    fn event(&mut self, action: Action) -> Event {
+        let actor = Actor {
+            backtrace: self.evidence.capture_if_wanted(action),
+            ..self.actor
+        };
+        Event { actor, action }
+    }
+
+    fn fail(&mut self, misuse: Misuse) {
+        self.scheduler
+            .ending
+            .get_or_insert(Ending::Fault(Fault(misuse)));
+    }
+
+    /// Tells whether the active thread goes on. It would stop at `point` in the code under test, or
+    /// with none in a tool's own code.
+    #[inline(always)]
+    pub(crate) fn keeps_turn(&mut self, point: Option<SwitchPoint>) -> bool {
+        let is_quiet = self.detector.is_none() && self.scheduler.operations < FIRST_LOOK;
+        is_quiet && self.scheduler.running() == Some(self.active)
+            || self.keeps_turn_after_all(point)
+    }
+
+    #[inline(never)]
+    fn keeps_turn_after_all(&mut self, point: Option<SwitchPoint>) -> bool {
+        if self.detector.is_some() || self.scheduler.operations >= self.next_look() {
+            self.look_for_livelock(point);
+        }
+        let next = self.scheduler.running();
+        if next == Some(self.active) {
+            return true;
+        }
+        if let Some(point) = point {
+            let next = next.map(|next| self.threads[next.0].actor.name());
+            self.evidence.note_switch(self.actor.name(), next, point);
+        }
+        let local = (&raw const next).addr();
+        self.threads[self.active.0].suspended_at = Some(local - SAVED_REGISTERS);
+        false
+    }
+
+    #[cold]
+    fn look_for_livelock(&mut self, point: Option<SwitchPoint>) {
+        let has_new_turn = self.sampled_turn != self.scheduler.turns;
+        self.sampled_turn = self.scheduler.turns;
+        let Some(detector) = &mut self.detector else {
+            self.detector = Some(LivelockDetector::new(self.looks));
+            self.scheduler.set_jitter(true);
+            // In quarantine, no address would ever come back.
+            self.reuses_blocks = true;
+            heap::reuse_at_once();
+            return self.configure_hooks();
+        };
+        if has_new_turn && !detector.is_over() && self.scheduler.ending.is_none() {
+            match point.zip(dispatch::context(&self.threads[self.active.0].stack)) {
+                Some((point, context)) => {
+                    let context = digest(u64::from(point == SwitchPoint::Blocking), context);
+                    detector.sample(
+                        &mut self.scheduler,
+                        self.active,
+                        context,
+                        dispatch::read_word,
+                    );
+                }
+                None => detector.give_up(),
+            }
+        }
+        if detector.is_over() {
+            self.detector = None;
+            self.looks += 1;
+            self.scheduler.set_jitter(false);
+            self.configure_hooks();
+        }
+    }
+
+    /// The active task goes on to something else, so there is no livelock so far.
+    pub(crate) fn set_label(&mut self, label: Label) {
+        let ended = std::mem::replace(&mut self.threads[self.active.0].actor.label, label);
+        if let Some(news) = sites::take_news().filter(|_| !self.is_concurrent) {
+            self.novelties.push(Novelty {
+                label: ended,
+                is_first: news == News::Ever,
+            });
+        }
+        self.scheduler.note_progress();
+        self.detector = None;
+        self.looks = 0;
+        self.configure_hooks();
+    }
+
+    pub(crate) fn synchronize(&mut self, barrier: Barrier) {
+        if !self.is_concurrent {
+            return;
+        }
+        match barrier {
+            Barrier::Wake => {
+                self.scheduler.touch(Footprint::WAKE);
+                self.memory.release(self.active, Channel::Waker);
+            }
+            Barrier::Woken => {
+                self.scheduler.touch(Footprint::AWAIT);
+                self.memory.acquire(self.active, Channel::Waker);
+            }
+            Barrier::Fence if self.scheduler.is_alone() => {
+                self.is_concurrent = false;
+                self.configure_hooks();
+            }
+            Barrier::Fence => {
+                self.memory.acquire(self.active, Channel::Join);
+                self.memory.release(self.active, Channel::Join);
+            }
+        }
+    }
+
+    /// The kernel has a full fence in each futex call.
+    fn enter_futex(&mut self) {
+        self.counts.waits += 1;
+        if self.is_concurrent {
+            self.scheduler.touch(Footprint::SYSTEM);
+            self.memory.fence(self.active, Order::SeqCst);
+        }
+    }
+
+    /// Blocks on a futex if it holds the value that is expected, which is then given.
+    pub(crate) fn wait(
+        &mut self,
+        address: usize,
+        bits: u32,
+        held: Option<u32>,
+        timeout: Option<Timeout>,
+    ) {
+        self.enter_futex();
+        let word = address..address + size_of::<u32>();
+        self.scheduler.touch(Footprint::new(word, false));
+        let Some(expected) = held else {
+            return self.scheduler.count_operation(false);
+        };
+        self.locks.note_wait(self.active, address, expected);
+        self.scheduler
+            .block(WaitCause::Futex { address, bits }, timeout);
+    }
+
+    pub(crate) fn wake(&mut self, cause: WaitCause, count: usize) -> usize {
+        self.enter_futex();
+        let order = |woken| self.memory.order(self.active, woken);
+        let woken = self.scheduler.release(count, cause, order);
+        if woken > 0 {
+            self.scheduler.decide(SwitchPoint::Waking);
+        }
+        woken
+    }
+
+    /// A loop that only watches the clock is spinning too.
+    pub(crate) fn read_clock(&mut self) {
+        self.detector
+            .iter_mut()
+            .for_each(LivelockDetector::note_input);
+        self.scheduler.count_operation(false);
+        self.scheduler.yield_if_due();
+    }
+
+    pub(crate) fn random(&mut self, bytes: &mut [u8]) {
+        self.detector
+            .iter_mut()
+            .for_each(LivelockDetector::note_input);
+        let seed = digest(0, [self.thread_number().into()]);
+        let dice = &mut self.threads[self.active.0].dice;
+        dice.get_or_insert(fastrand::Rng::with_seed(seed))
+            .fill(bytes);
+    }
+}

@@ -1,0 +1,194 @@
+//! What a fiber does when the code under test reaches a hook.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use syncpetri_sys::backend::{Backend, Fate, Pthread, Start, Timeout, Waited};
+use syncpetri_sys::{Access, Atomic, Order, Origin, panic_message};
+
+use super::context::{Body, Context, in_fiber};
+use crate::choice::SwitchPoint;
+use crate::ending::Ending;
+use crate::execution::Execution;
+use crate::scheduler::{MAX_THREADS, WaitCause};
+
+/// Each call acts for the fiber that makes it.
+pub(super) struct Hooks;
+
+#[inline(always)]
+fn hooked<T>(act: impl FnOnce(&Context<'_>) -> T) -> T {
+    in_fiber(act).expect("only fibers are hooked")
+}
+
+/// Acts where the thread keeps its turn.
+#[inline(always)]
+fn note<T>(act: impl FnOnce(&mut Execution) -> T) -> T {
+    hooked(|context| context.with(act))
+}
+
+#[inline(never)]
+fn atomic(context: &Context<'_>, atomic: &Atomic, act: &mut dyn FnMut() -> (u128, u128)) -> u128 {
+    let point = context.with(|execution| execution.before_atomic(atomic));
+    context.await_turn(Some(point));
+    let after = SwitchPoint::After(atomic.operation);
+    context.act(after, |execution| execution.atomic(atomic, act))
+}
+
+#[inline(never)]
+fn unusual_plain(context: &Context<'_>, range: Range<usize>, access: Access, caller: usize) {
+    if let Some(point) = context.with(|execution| execution.before_plain(range.start, access)) {
+        context.await_turn(Some(point));
+    }
+    context.check(|execution| execution.plain(range, access, caller));
+}
+
+fn block(context: &Context<'_>, cause: WaitCause, timeout: Option<Timeout>) {
+    let block = |execution: &mut Execution| execution.scheduler.block(cause, timeout);
+    context.act(SwitchPoint::Blocking, block);
+}
+
+impl Backend for Hooks {
+    fn atomic(&self, operation: &Atomic, act: &mut dyn FnMut() -> (u128, u128)) -> u128 {
+        hooked(|context| {
+            if context.with(|execution| execution.spins(operation)) {
+                return act().0;
+            }
+            atomic(context, operation, act)
+        })
+    }
+
+    fn fence(&self, order: Order) {
+        note(|execution| execution.fence(order));
+    }
+
+    fn fence_all(&self) {
+        note(Execution::fence_all);
+    }
+
+    fn compiler_fence(&self, order: Order) {
+        note(|execution| execution.compiler_fence(order));
+    }
+
+    fn plain(&self, address: usize, size: usize, access: Access, caller: usize) {
+        hooked(|context| {
+            let range = address..address.saturating_add(size);
+            match context.with(|execution| execution.usual_plain(range.clone(), access, caller)) {
+                Some(true) => {}
+                Some(false) => context.suspend(),
+                None => unusual_plain(context, range, access, caller),
+            }
+        });
+    }
+
+    fn allocated(&self, address: usize, size: usize) -> Origin {
+        note(|execution| execution.allocated(address..address + size))
+    }
+
+    fn freeing(&self, address: usize, size: usize) -> Origin {
+        hooked(|context| context.check(|execution| execution.freeing(address..address + size)))
+    }
+
+    fn wait(&self, word: &AtomicU32, expected: u32, bits: u32, timeout: Option<Timeout>) -> Waited {
+        hooked(|context| {
+            let address = word.as_ptr().addr();
+            let held = Some(expected).filter(|_| word.load(Ordering::SeqCst) == expected);
+            let wait = |execution: &mut Execution| execution.wait(address, bits, held, timeout);
+            context.act(SwitchPoint::Blocking, wait);
+            if held.is_none() {
+                Waited::Changed
+            } else if context.with(|execution| execution.scheduler.has_timed_out()) {
+                Waited::TimedOut
+            } else {
+                Waited::Woken
+            }
+        })
+    }
+
+    fn wake(&self, address: usize, count: usize, bits: u32) -> usize {
+        let cause = WaitCause::Futex { address, bits };
+        hooked(|context| {
+            context.act(SwitchPoint::Waking, |execution| {
+                execution.wake(cause, count)
+            })
+        })
+    }
+
+    fn requeue(&self, from: usize, to: usize, count: usize) -> usize {
+        note(|execution| execution.scheduler.requeue(from, to, count))
+    }
+
+    fn yield_now(&self) {
+        let pass_on = |execution: &mut Execution| execution.scheduler.yield_now();
+        hooked(|context| context.act(SwitchPoint::Spinning, pass_on));
+    }
+
+    fn sleep(&self, timeout: Timeout) {
+        hooked(|context| block(context, WaitCause::Sleep, Some(timeout)));
+    }
+
+    fn now(&self) -> Duration {
+        hooked(|context| {
+            context.act(SwitchPoint::Spinning, Execution::read_clock);
+            context.with(|execution| execution.scheduler.now())
+        })
+    }
+
+    fn random(&self, bytes: &mut [u8]) {
+        note(|execution| execution.random(bytes));
+    }
+
+    fn spawn(&self, start: Start, stack: usize, detached: bool) -> Pthread {
+        hooked(|context| {
+            let Some(thread) = context.with(|execution| execution.vacancy()) else {
+                let why = format!("over {MAX_THREADS} threads are alive, or wait to be joined");
+                context.end(Ending::Unsupported(why))
+            };
+            context.spawn(thread, Body::Spawned(start, stack));
+            if detached {
+                context.with(|execution| execution.scheduler.detach(thread));
+            }
+            context.shared.pthread_of(thread)
+        })
+    }
+
+    fn join(&self, pthread: Pthread) -> Option<usize> {
+        hooked(|context| {
+            let thread = context.shared.thread_of(pthread)?;
+            if context.with(|execution| execution.scheduler.is_live(thread)) {
+                block(context, WaitCause::Join(thread), None);
+            }
+            Some(context.with(|execution| execution.join(thread)))
+        })
+    }
+
+    fn detach(&self, pthread: Pthread) -> bool {
+        hooked(|context| {
+            let detach = |thread| context.with(|execution| execution.scheduler.detach(thread));
+            context.shared.thread_of(pthread).map(detach).is_some()
+        })
+    }
+
+    fn thread_number(&self) -> u32 {
+        note(|execution| execution.thread_number())
+    }
+
+    fn wants_payload(&self, fate: Fate) -> bool {
+        note(|execution| execution.wants_panic(fate))
+    }
+
+    fn panicking(&self, payload: &(dyn Any + Send), fate: Fate) {
+        note(|execution| execution.note_panic(panic_message(payload), fate));
+    }
+
+    fn uncontrolled(&self, function: &'static str) {
+        hooked(|context| {
+            // A lone thread may really wait, since it holds up no other.
+            if !context.with(|execution| execution.scheduler.is_alone()) {
+                let why = format!("a thread waits in {function}, which it cannot control");
+                context.end(Ending::Unsupported(why));
+            }
+        });
+    }
+}

@@ -1,0 +1,48 @@
+//! What a search runs.
+
+use crate::choice::Chooser;
+use crate::config::Config;
+use crate::ending::Ending;
+use crate::outcome::Outcome;
+use crate::runner::Machine;
+
+/// Code to run in many schedules, with the judge of its executions.
+pub trait Program {
+    /// What is wrong with an execution.
+    type Failure;
+
+    /// Calls [`Machine::run`] once, with this chooser and configuration.
+    fn run(
+        &mut self,
+        machine: &mut Machine,
+        chooser: Option<Box<dyn Chooser>>,
+        config: &Config,
+    ) -> Outcome;
+
+    /// Judges the execution that has just run.
+    fn judge(&mut self, outcome: &Outcome) -> Option<Self::Failure>;
+}
+
+/// A closure that must return in every schedule, with no thread ended by a panic.
+pub struct Closure<F>(pub F);
+
+impl<F: Fn() + Sync> Program for Closure<F> {
+    type Failure = String;
+
+    fn run(
+        &mut self,
+        machine: &mut Machine,
+        chooser: Option<Box<dyn Chooser>>,
+        config: &Config,
+    ) -> Outcome {
+        machine.run(&self.0, chooser, config)
+    }
+
+    fn judge(&mut self, outcome: &Outcome) -> Option<String> {
+        match (&outcome.ending, outcome.unjoined_panics.first()) {
+            (Ending::Finished, None) => None,
+            (Ending::Finished, Some(panic)) => Some(format!("a panic: {}", panic.message)),
+            (ending, _) => Some(ending.to_string()),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! What is asked of a worker for a test function, and what it answers.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::frame::{Entry, Journal};
+use crate::{Package, Report, Verdict};
+
+/// A function with `#[syncpetri::test]`, as the driver needs to know it.
+#[derive(Clone, Copy)]
+pub struct Test {
+    /// Its path, from the crate's name on.
+    pub path: &'static str,
+    /// The attribute's `preemptions`.
+    pub preemptions: Option<usize>,
+    /// The attribute's `budget`.
+    pub budget: Option<usize>,
+    /// The attribute's `allow_thread_panics`.
+    pub allows_thread_panics: bool,
+    /// If it has `#[should_panic]`, the text that is `expected`, if any.
+    pub should_panic: Option<Option<&'static str>>,
+    /// Its package.
+    pub package: Package,
+}
+
+/// One run of a test function.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    /// None if it runs once, on real threads.
+    pub search: Option<Search>,
+    /// What must go wrong in it.
+    pub expectation: Expectation,
+    /// Whether a panic may end a thread that nobody joins.
+    pub allows_thread_panics: bool,
+}
+
+/// How far to search.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Search {
+    /// The bound on preemptions.
+    pub preemptions: usize,
+    /// The most schedules within that bound.
+    pub limit: usize,
+    /// The longest time.
+    pub time: Option<Duration>,
+    /// Decides the random schedules.
+    pub seed: u64,
+}
+
+/// What `#[should_panic]` asks for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Expectation {
+    /// The test does not have it.
+    Nothing,
+    /// A panic of the test's own thread.
+    AnyPanic,
+    /// A certain finding whose headline has this text.
+    Text(String),
+}
+
+/// How a test function has fared.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Reply {
+    /// How many executions have begun.
+    pub executions: usize,
+    /// What they have covered, or the first finding that was not expected.
+    pub result: Result<Pass, Report>,
+}
+
+/// A run with no finding that was not expected.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Pass {
+    /// Which schedules have run.
+    pub coverage: Coverage,
+    /// The summary of the first finding that was expected.
+    pub expected: Option<String>,
+}
+
+/// Which schedules have run.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Coverage {
+    /// All that there are.
+    All,
+    /// All within the bound.
+    Bounded,
+    /// The budget has run out.
+    CutShort {
+        /// All with fewer preemptions than this have run.
+        preemptions: usize,
+    },
+    /// The test is not deterministic, so some have been missed.
+    Diverged,
+    /// One has ended the process, and the search with it.
+    Died,
+    /// Whichever the system chose.
+    RealThreads,
+}
+
+/// The notes on the panics of the running execution. If one cannot unwind, they are all that the driver learns.
+#[derive(Serialize, Deserialize)]
+pub struct Panics(pub Vec<String>);
+
+impl Entry for Panics {
+    const JOURNAL: Journal = Journal(0);
+}
+
+impl Test {
+    /// The name by which the test harness knows it.
+    pub fn name(&self) -> &'static str {
+        self.path
+            .split_once("::")
+            .map_or(self.path, |(_, name)| name)
+    }
+}
+
+impl Expectation {
+    /// Whether a finding is what the test asks for. Its `summary` must not have a place in the source yet.
+    pub fn is_met_by(&self, verdict: Verdict, summary: &str, is_own_panic: bool) -> bool {
+        verdict == Verdict::SemanticFailure
+            && match self {
+                Self::Nothing => false,
+                Self::AnyPanic => is_own_panic,
+                Self::Text(text) => format!("{verdict:?}: {summary}").contains(text),
+            }
+    }
+}

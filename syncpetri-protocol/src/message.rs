@@ -1,0 +1,58 @@
+//! The messages that every worker and driver exchange, whatever the workload.
+//!
+//! A worker is a process that does one job. It is started with a pipe from the driver as its
+//! standard input, a pipe to the driver as its standard error, and a file as its standard output.
+//! Before any code under test runs, it moves both pipes to descriptors of their own. So a test can
+//! print and read what it likes, and disturbs no message.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// The argument that makes a test binary a worker. To the test harness it is a filter that matches nothing.
+pub const WORKER_ARGUMENT: &str = "__syncpetri_worker";
+
+/// The driver's first message.
+#[derive(Serialize, Deserialize)]
+pub struct Assignment<Job> {
+    /// What to do.
+    pub job: Job,
+    /// When to give up.
+    pub limits: Limits,
+}
+
+/// Each later one: a worker that waits for the driver may go on.
+#[derive(Serialize, Deserialize)]
+pub struct Resume;
+
+/// When a worker gives up on an execution.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    /// The longest time without progress.
+    pub timeout: Duration,
+    /// In bytes.
+    pub memory: usize,
+}
+
+/// What a worker says.
+#[derive(Serialize, Deserialize)]
+pub enum Message<Reply> {
+    /// Something of the workload's own.
+    Reply(Reply),
+    /// It checks less than usual here, as this says.
+    Note(String),
+    /// The job cannot be done, for this reason.
+    Error(String),
+    /// It ends by its own will.
+    End,
+}
+
+impl Limits {
+    /// These limits, each divided by its number.
+    pub fn divided(self, time: u32, memory: usize) -> Self {
+        Self {
+            timeout: self.timeout / time,
+            memory: self.memory / memory,
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! The shorter limits under which a hang is looked for and shrunk.
+
+use syncpetri_protocol::Limits;
+
+use crate::oracle::{Mismatch, Symptom};
+
+/// True for a timeout or the memory limit.
+pub(super) fn is_limit(mismatch: Mismatch) -> bool {
+    matches!(mismatch, Mismatch::Overdue | Mismatch::OutOfMemory)
+}
+
+/// The limits at which an execution is suspected of never reaching its end.
+pub(super) fn hasty(limits: Limits) -> Limits {
+    limits.divided(10, 16)
+}
+
+/// The limits for running many scenarios that may well have this symptom.
+pub(super) fn limits_to_repeat(symptom: &Symptom, limits: Limits) -> Limits {
+    match symptom.mismatch {
+        Mismatch::Overdue => limits.divided(100, 16),
+        Mismatch::OutOfMemory => limits.divided(10, 64),
+        _ => limits,
+    }
+}

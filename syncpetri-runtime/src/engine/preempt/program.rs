@@ -1,0 +1,252 @@
+//! A scenario as a program of the machine: each execution gets a session, and the tally judges its log.
+
+use std::sync::{Arc, Mutex};
+
+use syncpetri_machine::search::{Program, Replay};
+use syncpetri_machine::{
+    Access, Chooser, Config, Ending, FaultReport, Machine, Outcome, ThreadName, task,
+};
+use syncpetri_synthesis::Discovery;
+use syncpetri_synthesis::shaping::Variant;
+use syncpetri_sys::Unhooked;
+use syncpetri_worker::{execution, panics};
+
+use super::scheduler::{OnMachine, party};
+use super::soak;
+use crate::interpret::Schedule;
+use crate::oracle::party_name;
+use crate::record::fault::{FaultKind, MemoryFault, Party, Site};
+use crate::record::hostility::Hostility;
+use crate::record::log::Crash;
+use crate::record::session::{Plan, Session};
+use crate::record::{Thread, lock};
+use crate::report::Finding;
+use crate::trial::{Tally, Trial};
+
+/// In a scenario with more events, what is new to that one alone counts too.
+const LONG_SCENARIO: usize = 64;
+
+pub(super) struct ScenarioProgram<'a> {
+    pub(super) trial: &'a Trial,
+    pub(super) tally: &'a Mutex<Tally>,
+    plan: Arc<Plan>,
+    /// The order of the calls, if one thread steps through them.
+    pub(super) order: Option<Schedule>,
+    /// That of the latest execution, and then those of its soak's further rounds.
+    sessions: Vec<Arc<Session>>,
+    /// The execution that most calls for a soak.
+    lingering: Option<Lingering>,
+    /// Whether executions are now that soak, and if so, whether it looks for growth.
+    soak: Option<bool>,
+}
+
+/// An execution that has left something in the hands of the library's statics.
+struct Lingering {
+    replay: Replay,
+    order: Option<Schedule>,
+    /// Whether that is a message, and how many blocks it is.
+    amount: (bool, usize),
+}
+
+impl<'a> ScenarioProgram<'a> {
+    pub(super) fn new(trial: &'a Trial, tally: &'a Mutex<Tally>, order: Option<Schedule>) -> Self {
+        Self {
+            trial,
+            tally,
+            plan: trial.plan(Variant::default()),
+            order,
+            sessions: Vec::new(),
+            lingering: None,
+            soak: None,
+        }
+    }
+
+    /// The execution to repeat as a [soak], if any has called for one.
+    pub(super) fn begin_soak(&mut self) -> Option<Replay> {
+        let Lingering {
+            replay,
+            order,
+            amount,
+        } = self.lingering.take()?;
+        self.order = order;
+        self.soak = Some(amount.1 > 0);
+        Some(replay)
+    }
+
+    fn note_lingering(&mut self, outcome: &Outcome, config: &Config, keeps_message: bool) {
+        // Each round would leave more threads, and those hold blocks.
+        let blocks = if outcome.leaves_threads {
+            0
+        } else {
+            outcome.retained_blocks
+        };
+        let amount = (keeps_message, blocks);
+        let most = self.lingering.as_ref().map(|lingering| lingering.amount);
+        if self.trial.soaks && self.soak.is_none() && amount > most.unwrap_or_default() {
+            self.lingering = Some(Lingering {
+                replay: Replay::of_outcome(outcome, config.clone()),
+                order: self.order.clone(),
+                amount,
+            });
+        }
+    }
+
+    fn note_ending(&self, session: &Session, outcome: &Outcome) {
+        let threads = |tasks: &[syncpetri_machine::ThreadId]| -> Vec<Thread> {
+            tasks.iter().map(|task| Thread(task.0)).collect()
+        };
+        let rounds = self.sessions.len();
+        if let Some(report) = outcome.fault_report() {
+            let mut fault = self.memory_fault(&report);
+            if rounds > 1 {
+                let note =
+                    format!("it shows once the scenario has run {rounds} times in one process");
+                fault.notes.push(note);
+            }
+            return session.note_fault(fault);
+        }
+        match &outcome.ending {
+            // A library may count on being set up only once, so a soak's further rounds are not judged.
+            _ if rounds > 1 => {}
+            Ending::Finished if self.trial.checks.hostility == Hostility::Tame => {
+                if let Some(panic) = outcome.unjoined_panics.first() {
+                    let placed = panics::find(&panic.message).map(|panic| panic.with_place());
+                    let message = placed.unwrap_or_else(|| panic.message.clone());
+                    session
+                        .note_crash(None, Crash::ThreadPanic(thread_name(panic.thread), message));
+                }
+            }
+            Ending::Finished | Ending::Halted | Ending::Fault(_) => {}
+            Ending::Deadlock(tasks) if tasks.is_empty() => {
+                session.note_crash(None, Crash::ThreadDeadlock);
+            }
+            Ending::Deadlock(tasks) => session.note_blocked(&threads(tasks), Crash::Deadlock),
+            Ending::Stalled(tasks) => {
+                let why = "a call waits on, while the library's timers keep firing";
+                session.note_blocked(&threads(tasks), Crash::Engine(why.to_owned()));
+            }
+            Ending::Livelock => session.note_crash(None, Crash::Spin),
+            Ending::Panicked(message) => session.note_crash(None, Crash::Panic(message.clone())),
+            Ending::Unsupported(why) => session.note_crash(None, Crash::Engine(why.clone())),
+        }
+    }
+
+    fn memory_fault(&self, report: &FaultReport) -> MemoryFault {
+        use syncpetri_machine::FaultKind::*;
+        let party_of = |access: &Access| match access.thread {
+            ThreadName::Task(_) => party(access.label),
+            ThreadName::Spawned(number) => Party::Thread(number),
+            ThreadName::Startup => Party::Startup,
+        };
+        let Plan {
+            model, scenario, ..
+        } = &*self.plan;
+        MemoryFault {
+            kind: match report.kind {
+                Race | RacingFree => FaultKind::Race,
+                UseAfterFree => FaultKind::UseAfterFree,
+                DoubleFree => FaultKind::DoubleFree,
+                OutOfBounds => FaultKind::InvalidAccess,
+                Leak => FaultKind::Leak,
+            },
+            description: report.kind.to_string(),
+            parties: report.accesses.iter().map(party_of).collect(),
+            notes: report.notes(|access| party_name(model.net(), scenario, party_of(access))),
+            sites: report
+                .sites
+                .iter()
+                .map(|site| site.map_or(Site::Message, Site::Code))
+                .collect(),
+        }
+    }
+}
+
+pub(super) fn thread_name(thread: ThreadName) -> String {
+    match thread {
+        ThreadName::Task(position) => format!("task {}", position + 1),
+        ThreadName::Spawned(number) => format!("the library's thread {number}"),
+        ThreadName::Startup => "code that ran before `main`".to_owned(),
+    }
+}
+
+impl Program for ScenarioProgram<'_> {
+    type Failure = Finding;
+
+    fn run(
+        &mut self,
+        machine: &mut Machine,
+        chooser: Option<Box<dyn Chooser>>,
+        config: &Config,
+    ) -> Outcome {
+        let Self {
+            trial,
+            plan,
+            order,
+            sessions,
+            soak,
+            ..
+        } = self;
+        let new_session = |sessions: &mut Vec<Arc<Session>>| {
+            let _unhooked = Unhooked::begin();
+            let session = Arc::new(Session::new(Arc::clone(plan), Box::new(OnMachine)));
+            sessions.push(Arc::clone(&session));
+            session
+        };
+        let session = &new_session(sessions);
+        let mut tally = lock(self.tally);
+        if tally.report.executions == 0 && trial.scenario.events.len() > LONG_SCENARIO {
+            machine.forget_coverage();
+        }
+        tally.begin(session);
+        drop(tally);
+        let mut keeps_message = false;
+        let main = || {
+            let mut run = |session: &Arc<Session>| {
+                order.iter_mut().for_each(Schedule::rewind);
+                trial.body.run(session, order.as_mut());
+            };
+            run(session);
+            if let Some(looks_for_growth) = *soak {
+                soak::repeat(session, looks_for_growth, || run(&new_session(sessions)));
+            }
+            task::wind_down();
+            keeps_message = soak.is_none() && session.messages.are_undropped_in(task::is_reachable);
+            session.close(keeps_message);
+        };
+        let outcome = machine.run(main, chooser, config);
+        execution::end();
+        self.note_lingering(&outcome, config, keeps_message);
+        outcome
+    }
+
+    fn judge(&mut self, outcome: &Outcome) -> Option<Finding> {
+        self.note_ending(self.sessions.first()?, outcome);
+        let mut tally = lock(self.tally);
+        let report = &mut tally.report;
+        report
+            .discoveries
+            .get_or_insert_with(|| discoveries(outcome));
+        report.operations += outcome.operations();
+        report.preemptible |= outcome.could_preempt();
+        report.digest = report.digest.rotate_left(1) ^ outcome.digest;
+        tally.has_stale_reads = outcome.has_stale_reads();
+        let finding = tally
+            .conclude()
+            .break_value()
+            .and_then(|()| tally.retract());
+        tally.forget_session();
+        self.sessions.drain(..).for_each(Session::discard);
+        finding
+    }
+}
+
+fn discoveries(outcome: &Outcome) -> Vec<Discovery> {
+    let discovery = |novelty: &syncpetri_machine::Novelty| match party(novelty.label) {
+        Party::Event(mark) => Some(Discovery {
+            event: syncpetri_model::EventId::new(mark.0 - 1),
+            is_first: novelty.is_first,
+        }),
+        _ => None,
+    };
+    outcome.novelties.iter().filter_map(discovery).collect()
+}

@@ -1,0 +1,113 @@
+//! Finds out which of the program's instructions run, for the report's list of lines that none reaches.
+//!
+//! The command writes a table of instructions, which every worker maps. Each that has not been
+//! reached gets a breakpoint, whose handler marks it in the table and puts the instruction back. So
+//! the twin needs no other build, the cost is paid once, and a worker that dies loses nothing.
+
+use std::fs::File;
+use std::os::fd::AsRawFd;
+use std::path::Path;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::{io, ptr, slice};
+
+use libc::{c_int, c_void, siginfo_t, ucontext_t};
+
+use super::program::{self, code_segments};
+
+const INT3: u8 = 0xcc;
+/// An entry of the table gets this bit once its instruction has run.
+const REACHED: u32 = 1 << 31;
+
+persistent! {
+    static ARMED: OnceLock<Armed> = OnceLock::new();
+}
+
+struct Armed {
+    program: usize,
+    /// Offsets in the program, in order.
+    table: &'static [AtomicU32],
+    /// The first byte of each of those instructions.
+    originals: Vec<u8>,
+}
+
+/// Sets the breakpoints of the table in this file, which was made for this very program.
+pub fn mark_reached_in(file: &Path) -> io::Result<()> {
+    let program = program::load_bias();
+    let table = map(file)?;
+    let code = Vec::from_iter(code_segments().map(<[u8]>::as_ptr_range));
+    let address = |entry: &AtomicU32| (program + offset(entry)) as *mut u8;
+    let is_code = |it| {
+        code.iter()
+            .any(|code| code.contains(&address(it).cast_const()))
+    };
+    if !table.iter().all(is_code) {
+        return Err(io::Error::other("it is not for this program"));
+    }
+    program::make_code_writable()?;
+    // SAFETY: each address is in the program's code, as has just been checked.
+    let originals = Vec::from_iter(table.iter().map(|it| unsafe { address(it).read() }));
+    ARMED.get_or_init(|| Armed {
+        program,
+        table,
+        originals,
+    });
+    // SAFETY: zeroes are a valid action, and the handler has the type that `SA_SIGINFO` asks for.
+    // Each address starts an instruction, which the handler restores before it runs.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = serve as *const () as usize;
+        action.sa_flags = libc::SA_SIGINFO;
+        libc::sigaction(libc::SIGTRAP, &action, ptr::null_mut());
+        for entry in table.iter().filter(|it| it.load(Relaxed) & REACHED == 0) {
+            address(entry).write_volatile(INT3);
+        }
+    }
+    Ok(())
+}
+
+fn offset(entry: &AtomicU32) -> usize {
+    (entry.load(Relaxed) & !REACHED) as usize
+}
+
+fn map(file: &Path) -> io::Result<&'static [AtomicU32]> {
+    let file = File::options().read(true).write(true).open(file)?;
+    let bytes = file.metadata()?.len() as usize;
+    let access = libc::PROT_READ | libc::PROT_WRITE;
+    // SAFETY: a new mapping disturbs nothing. It is never unmapped, and is only used atomically.
+    unsafe {
+        let fd = file.as_raw_fd();
+        let start = libc::mmap(ptr::null_mut(), bytes, access, libc::MAP_SHARED, fd, 0);
+        if start == libc::MAP_FAILED {
+            return Err(io::Error::last_os_error());
+        }
+        Ok(slice::from_raw_parts(
+            start.cast(),
+            bytes / size_of::<u32>(),
+        ))
+    }
+}
+
+unsafe extern "C" fn serve(_: c_int, _: *mut siginfo_t, context: *mut c_void) {
+    // SAFETY: the kernel passes the thread's registers, in which the breakpoint is the byte before
+    // the next instruction. If the table has it, that byte is writable code.
+    unsafe {
+        let next = &mut (*context.cast::<ucontext_t>()).uc_mcontext.gregs[libc::REG_RIP as usize];
+        let address = *next as usize - 1;
+        let found = ARMED.get().and_then(|armed| {
+            let wanted = address.wrapping_sub(armed.program);
+            let position = armed.table.binary_search_by_key(&wanted, offset).ok()?;
+            Some((&armed.table[position], armed.originals[position]))
+        });
+        match found {
+            Some((entry, original)) if original != INT3 => {
+                entry.fetch_or(REACHED, Relaxed);
+                (address as *mut u8).write_volatile(original);
+            }
+            // It is the library's own, which ends the process when it runs again.
+            _ => _ = libc::signal(libc::SIGTRAP, libc::SIG_DFL),
+        }
+        *next -= 1;
+    }
+}

@@ -1,0 +1,211 @@
+//! The calls that LLVM's `tsan` pass puts in place of atomic instructions, and before other accesses.
+//!
+//! Each atomic hook does the real operation, since threads that are not hooked come here too.
+
+use std::arch::{asm, naked_asm};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{self, AtomicU8, AtomicU16, AtomicU32, AtomicU64};
+
+use crate::{Access, Atomic, Operation, Order, dispatch};
+
+/// Stable Rust has no such type.
+#[repr(C, align(16))]
+struct AtomicU128(std::cell::UnsafeCell<u128>);
+
+impl AtomicU128 {
+    fn compare_exchange(
+        &self,
+        expected: u128,
+        new: u128,
+        _: atomic::Ordering,
+        _: atomic::Ordering,
+    ) -> Result<u128, u128> {
+        let mut low = expected as u64;
+        let mut high = (expected >> 64) as u64;
+        // SAFETY: the cell is aligned, and the code that called the hook was compiled for this
+        // instruction. The compiler keeps `rbx` for itself, so it is put back.
+        unsafe {
+            asm!(
+                "xchg rsi, rbx", "lock cmpxchg16b [rdi]", "mov rbx, rsi",
+                in("rdi") self.0.get(), inout("rsi") new as u64 => _, in("rcx") (new >> 64) as u64,
+                inout("rax") low, inout("rdx") high,
+                options(nostack),
+            );
+        }
+        let old = u128::from(high) << 64 | u128::from(low);
+        if old == expected { Ok(old) } else { Err(old) }
+    }
+
+    fn load(&self, order: atomic::Ordering) -> u128 {
+        let (Ok(value) | Err(value)) = self.compare_exchange(0, 0, order, order);
+        value
+    }
+}
+
+macro_rules! export {
+    ($bits:literal $name:ident($($param:tt)*) $(-> $result:ty)? $body:block) => {
+        #[cfg_attr(syncpetri_twin, unsafe(export_name = concat!("__tsan_atomic", $bits, "_", stringify!($name))))]
+        #[allow(improper_ctypes_definitions)]
+        extern "C" fn $name($($param)*) $(-> $result)? $body
+    };
+}
+
+macro_rules! updates {
+    ($bits:literal $atomic:ident $int:ident $passed:ident: $($name:ident $new:expr),*) => {$(
+        export!($bits $name(cell: &$atomic, value: $passed, order: Order) -> $int {
+            write(cell, Operation::Update, value as $int, order, $new)
+        });
+    )*};
+}
+
+macro_rules! width {
+    ($module:ident $bits:literal $atomic:ident $int:ident $passed:ident) => {
+        mod $module {
+            use super::*;
+
+            fn describe(cell: &$atomic, operation: Operation, order: Order) -> Atomic {
+                Atomic {
+                    address: std::ptr::from_ref(cell).addr(),
+                    size: size_of::<$int>() as u8,
+                    operation,
+                    order,
+                    failure_order: order,
+                    expected: 0,
+                }
+            }
+
+            // One copy for all the updates keeps this crate quick to build.
+            #[inline(never)]
+            fn write(cell: &$atomic, operation: Operation, value: $int, order: Order, new: fn($int, $int) -> $int) -> $int {
+                dispatch::atomic(describe(cell, operation, order), || loop {
+                    let old = cell.load(SeqCst);
+                    let new = new(old, value);
+                    if cell.compare_exchange(old, new, SeqCst, SeqCst).is_ok() {
+                        return (old.into(), new.into());
+                    }
+                }) as $int
+            }
+
+            export!($bits load(cell: &$atomic, order: Order) -> $int {
+                dispatch::atomic(describe(cell, Operation::Load, order), || {
+                    let value = cell.load(SeqCst).into();
+                    (value, value)
+                }) as $int
+            });
+            export!($bits store(cell: &$atomic, value: $passed, order: Order) {
+                write(cell, Operation::Store, value as $int, order, |_, value| value);
+            });
+            export!($bits compare_exchange_val(cell: &$atomic, expected: $passed, value: $passed, order: Order, failure_order: Order) -> $int {
+                let [expected, value] = [expected as $int, value as $int];
+                let exchange = describe(cell, Operation::CompareExchange, order);
+                let exchange = Atomic { failure_order, expected: expected.into(), ..exchange };
+                dispatch::atomic(exchange, || match cell.compare_exchange(expected, value, SeqCst, SeqCst) {
+                    Ok(old) => (old.into(), value.into()),
+                    Err(old) => (old.into(), old.into()),
+                }) as $int
+            });
+            updates!($bits $atomic $int $passed:
+                exchange |_, value| value,
+                fetch_add $int::wrapping_add,
+                fetch_sub $int::wrapping_sub,
+                fetch_and |old, value| old & value,
+                fetch_or |old, value| old | value,
+                fetch_xor |old, value| old ^ value,
+                fetch_nand |old, value| !(old & value)
+            );
+        }
+    };
+}
+
+// LLVM does not extend a narrow value, as a parameter of that type would take for granted.
+width!(bits8 "8" AtomicU8 u8 u32);
+width!(bits16 "16" AtomicU16 u16 u32);
+width!(bits32 "32" AtomicU32 u32 u32);
+width!(bits64 "64" AtomicU64 u64 u64);
+width!(bits128 "128" AtomicU128 u128 u128);
+
+export!("" thread_fence(order: Order) {
+    if order == Order::SeqCst {
+        atomic::fence(SeqCst);
+    }
+    dispatch::fence(order);
+});
+export!("" signal_fence(order: Order) { dispatch::compiler_fence(order) });
+
+/// Most accesses are ignored, and return at once. For the others a hook adds its size, its sort and its return address to the arguments.
+macro_rules! accesses {
+    ($($name:literal $access:ident),*) => {$(
+        accesses!($name $access: 1 2 4 8 16);
+    )*};
+    ($name:literal $access:ident: $($size:literal)*) => {$(
+        const _: () = {
+            // SAFETY: it reads two atomic words. Then it returns, or sets the argument registers of
+            // `plain_outside`, which returns to the caller.
+            #[unsafe(naked)]
+            #[cfg_attr(syncpetri_twin, unsafe(export_name = concat!("__tsan_", $name, $size)))]
+            extern "C" fn hook(_address: usize) {
+                naked_asm!(
+                    "lea rax, [rdi + {size} - 1]", "sub rax, [rip + {start}]", "cmp rax, [rip + {length}]",
+                    "jae 2f", "ret",
+                    "2:", "mov esi, {size}", "mov edx, {access}", "mov rcx, [rsp]", "jmp {plain}",
+                    size = const $size, access = const Access::$access as u8, plain = sym dispatch::plain_outside,
+                    start = sym dispatch::IGNORED_START, length = sym dispatch::IGNORED_LENGTH,
+                )
+            }
+        };
+    )*};
+}
+
+accesses!(
+    "read" Read, "unaligned_read" Read,
+    "write" Write, "unaligned_write" Write,
+    "volatile_read" VolatileRead, "unaligned_volatile_read" VolatileRead,
+    "volatile_write" VolatileWrite, "unaligned_volatile_write" VolatileWrite
+);
+
+unsafe extern "C" fn copy(to: *mut u8, from: *const u8, size: usize, caller: usize) -> *mut u8 {
+    if size > 0 {
+        dispatch::plain(from.addr(), size, Access::Read, caller);
+        dispatch::plain(to.addr(), size, Access::Write, caller);
+        // SAFETY: the caller vouches for both ranges, as it would to `memmove`.
+        unsafe { std::ptr::copy(from, to, size) };
+    }
+    to
+}
+
+unsafe extern "C" fn fill(to: *mut u8, byte: i32, size: usize, caller: usize) -> *mut u8 {
+    if size > 0 {
+        dispatch::plain(to.addr(), size, Access::Write, caller);
+        // SAFETY: the caller vouches for the range, as it would to `memset`.
+        unsafe { to.write_bytes(byte as u8, size) };
+    }
+    to
+}
+
+/// If the range at each of these registers is ignored, a hook is only the C library's function.
+macro_rules! ranges {
+    ($($name:ident $target:ident $real:ident $($register:literal)*),*) => {$(
+        // SAFETY: it reads two atomic words, and goes on to the function that has its arguments, or
+        // else sets the last argument register of its target. Either returns to the caller.
+        #[unsafe(naked)]
+        #[cfg_attr(syncpetri_twin, unsafe(no_mangle))]
+        unsafe extern "C" fn $name() {
+            naked_asm!(
+                $(
+                    concat!("lea rax, [", $register, " + rdx - 1]"),
+                    "sub rax, [rip + {start}]", "cmp rax, [rip + {length}]", "jae 2f",
+                )*
+                "jmp [rip + {real}@GOTPCREL]",
+                "2:", "mov rcx, [rsp]", "jmp {target}",
+                real = sym libc::$real, target = sym $target,
+                start = sym dispatch::IGNORED_START, length = sym dispatch::IGNORED_LENGTH,
+            )
+        }
+    )*};
+}
+
+ranges!(
+    __tsan_memcpy copy memmove "rsi" "rdi",
+    __tsan_memmove copy memmove "rsi" "rdi",
+    __tsan_memset fill memset "rdi"
+);

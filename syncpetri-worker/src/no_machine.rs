@@ -1,0 +1,19 @@
+//! Stands in for the machine on the platforms that it does not support.
+
+use std::io;
+
+/// There is none.
+pub enum Machine {}
+
+pub(crate) fn boot(_tasks: Vec<String>, _canary: fn()) -> io::Result<Machine> {
+    Err(io::Error::other("it needs x86-64 Linux with glibc"))
+}
+
+pub(crate) fn current_thread() -> Option<String> {
+    None
+}
+
+/// There is no machine to check anything.
+pub fn note_unchecked(machine: &Machine) {
+    match *machine {}
+}

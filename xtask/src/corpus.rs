@@ -45,15 +45,15 @@ struct Corpus {
 /// An entry of corpus.toml, which explains the fields.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Bug {
-    pub id: String,
+struct Bug {
+    id: String,
     #[serde(rename = "crate")]
-    pub library: String,
+    library: String,
     what: String,
-    pub suite: String,
+    suite: String,
     buggy: String,
     fixed: String,
-    pub engine: EngineName,
+    engine: EngineName,
     calls: usize,
     layers: Vec<String>,
     #[serde(default)]
@@ -104,7 +104,7 @@ pub fn main(options: &Options) -> Result<ExitCode> {
     Ok(ExitCode::from(if holds { 0 } else { MISSED }))
 }
 
-pub fn bugs() -> Result<Vec<Bug>> {
+fn bugs() -> Result<Vec<Bug>> {
     let text = files::read(&workspace::root().join("xtask/corpus.toml"))?;
     Ok(toml::from_str::<Corpus>(&text)?.bug)
 }
@@ -181,7 +181,7 @@ fn until_found(bugs: &[&Bug], built: &Built, seed: u64) -> Result<Vec<Finding>> 
 }
 
 impl Bug {
-    pub fn buggy(&self) -> Result<Library> {
+    fn buggy(&self) -> Result<Library> {
         Library::new(&self.library, &self.buggy)
     }
 
@@ -202,7 +202,7 @@ impl Bug {
         Ok(runs.are_clean())
     }
 
-    pub fn fits(&self, finding: &Finding) -> bool {
+    fn fits(&self, finding: &Finding) -> bool {
         let words = finding.words();
         let has = |choice: &String| words.iter().any(|word| word.ends_with(choice));
         finding.is_explored()

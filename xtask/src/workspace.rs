@@ -15,19 +15,12 @@ pub const TOKIO_SUITES: &str = "examples/tokio-sync";
 
 /// The source of the tokio that the suites depend on.
 pub fn tokio_source() -> Result<PathBuf> {
-    source_of("tokio", root())
-}
-
-/// The source of a dependency of the crates in `folder`.
-pub fn source_of(name: &str, folder: &Path) -> Result<PathBuf> {
     let mut command = cargo_metadata::MetadataCommand::new();
     let host = ["--filter-platform", "host-tuple"].map(String::from);
-    let metadata = command.current_dir(folder).other_options(host).exec()?;
-    let package = metadata.packages.iter().find(|it| it.name == name);
+    let metadata = command.current_dir(root()).other_options(host).exec()?;
+    let package = metadata.packages.iter().find(|it| it.name == "tokio");
     let source = package.and_then(|it| it.manifest_path.parent());
-    Ok(source
-        .with_context(|| format!("{} has no {name}", folder.display()))?
-        .into())
+    Ok(source.context("the workspace has no tokio")?.into())
 }
 
 /// Holds the scratch copies, and the one target folder that they share.

@@ -1,10 +1,8 @@
 //! Timings. Each ratio is taken within one run.
 
-mod bugs;
 mod builds;
 mod engines;
 mod races;
-mod release;
 mod suites;
 mod usage;
 
@@ -21,7 +19,7 @@ type Figures = BTreeMap<String, f64>;
 #[derive(clap::Args)]
 pub struct Options {
     /// What to time.
-    #[arg(default_values = ["engines", "races", "suites", "builds", "release"])]
+    #[arg(default_values = ["engines", "races", "suites", "builds"])]
     parts: Vec<Part>,
     /// Print one JSON object.
     #[arg(long)]
@@ -38,10 +36,6 @@ enum Part {
     Suites,
     /// The expansion of nets, and how both a build and a run grow with the net.
     Builds,
-    /// The cold build and the mpsc suite, beside those of the first release.
-    Release,
-    /// The time to each published race, on `preempt` and on `threads`.
-    Bugs,
 }
 
 pub fn main(options: &Options) -> Result<()> {
@@ -52,8 +46,6 @@ pub fn main(options: &Options) -> Result<()> {
             Part::Races => races::measure()?,
             Part::Suites => suites::measure()?,
             Part::Builds => builds::measure()?,
-            Part::Release => release::measure()?,
-            Part::Bugs => bugs::measure()?,
         });
     }
     if options.json {

@@ -2,14 +2,12 @@
 
 use std::fs;
 use std::process::Command;
-use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use wait4::Wait4;
 
 pub struct Usage {
     pub output: String,
-    pub seconds: f64,
     pub cpu_seconds: f64,
     /// The peak of its largest process.
     pub megabytes: f64,
@@ -21,15 +19,12 @@ impl Usage {
         let log = tempfile::NamedTempFile::new()?;
         let file = log.reopen()?;
         command.stdout(file.try_clone()?).stderr(file);
-        let start = Instant::now();
         let ended = command.spawn().and_then(|mut child| child.wait4());
-        let seconds = start.elapsed().as_secs_f64();
         let ended = ended.with_context(|| format!("cannot run {command:?}"))?;
         let output = String::from_utf8_lossy(&fs::read(&log)?).into_owned();
         ensure!(ended.status.success(), "{command:?} failed\n{output}");
         Ok(Self {
             output,
-            seconds,
             cpu_seconds: (ended.rusage.utime + ended.rusage.stime).as_secs_f64(),
             megabytes: ended.rusage.maxrss as f64 / 1e6,
         })

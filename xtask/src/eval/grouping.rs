@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use syncpetri_suite::{EXPLORATION_PARTS, env};
 
 use super::seeded;
-use crate::hunt::{Built, Finding, Method, Run};
+use crate::hunt::{Built, Finding, Run};
 use crate::spread::Spread;
 use crate::{files, parallel};
 
@@ -36,7 +36,7 @@ pub fn main(options: &Options) -> Result<()> {
     let is_chosen = |fault: &&String| options.faults.is_empty() || options.faults.contains(fault);
     let found = find(faults.iter().filter(is_chosen))?;
     let edit = |folder: &Path| add_accepting_suites(folder, &found);
-    let built = Built::of_library(seeded::CRATE, Method::Whole, edit)?;
+    let built = Built::of_library(seeded::CRATE, edit)?;
     println!("| fault | findings | left after one `accept!` | hidden once all are accepted |");
     println!("|---|---|---|---|");
     let mut passing = 0;
@@ -74,7 +74,7 @@ pub fn main(options: &Options) -> Result<()> {
 }
 
 fn find<'a>(faults: impl Iterator<Item = &'a String>) -> Result<Vec<Found>> {
-    let built = Built::of_library(seeded::CRATE, Method::Whole, |_| Ok(()))?;
+    let built = Built::of_library(seeded::CRATE, |_| Ok(()))?;
     let mut found = Vec::new();
     for fault in faults {
         let (_, findings) = with(fault).together(&built, "channel::explore_")?;

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use wait_timeout::ChildExt;
 
 use super::target::Switch;
-use crate::{cargo, parallel, workspace};
+use crate::workspace;
 
 /// A test that has not ended after this long hangs.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -26,8 +26,6 @@ pub enum Verdict {
 
 pub struct PlainTests {
     binary: PathBuf,
-    /// The tests that fail with no fault switched on. They are not run.
-    pub false_alarms: Vec<String>,
 }
 
 impl Verdict {
@@ -38,41 +36,14 @@ impl Verdict {
 
 impl PlainTests {
     pub fn new(binary: PathBuf) -> Self {
-        Self {
-            binary,
-            false_alarms: Vec::new(),
-        }
+        Self { binary }
     }
 
-    /// The tests in these modules, or in all if there are none.
-    pub fn names(&self, modules: &[&str]) -> Result<Vec<String>> {
-        let mut names = cargo::list_tests(&mut workspace::confined(&self.binary))?;
-        let is_in = |name: &str, module: &&str| name.split("::").next() == Some(module);
-        names.retain(|name| modules.is_empty() || modules.iter().any(|it| is_in(name, it)));
-        names.retain(|name| !self.false_alarms.contains(name));
-        ensure!(!names.is_empty(), "there is no test in {modules:?}");
-        Ok(names)
-    }
-
-    /// Runs each test with no fault, and leaves out those that fail.
-    pub fn set_false_alarms_aside(&mut self) -> Result<()> {
-        let names = self.names(&[])?;
-        let verdicts = parallel::map(names.chunks(1), |test| self.run(None, test))?;
-        let failing = names.into_iter().zip(verdicts).filter(|(_, it)| it.kills());
-        self.false_alarms.extend(failing.map(|(name, _)| name));
-        Ok(())
-    }
-
-    /// Runs the tests of [`Self::names`] in turn, until one fails or hangs.
-    pub fn judge(&self, fault: Option<&Switch>, modules: &[&str]) -> Result<Verdict> {
-        self.run(fault, &self.names(modules)?)
-    }
-
-    fn run(&self, fault: Option<&Switch>, tests: &[String]) -> Result<Verdict> {
+    /// Runs the tests in turn, until one fails or hangs.
+    pub fn judge(&self, fault: Option<&Switch>) -> Result<Verdict> {
         let log = tempfile::NamedTempFile::new()?;
         let mut child = workspace::confined(&self.binary)
-            .args(["--test-threads=1", "--exact"])
-            .args(tests)
+            .arg("--test-threads=1")
             .envs(fault.cloned())
             .env("RUST_BACKTRACE", "0")
             .stdin(Stdio::null())

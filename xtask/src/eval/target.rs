@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use anyhow::Result;
 use syncpetri_suite::{EXPLORATION_PARTS, env};
-use syncpetri_synthesis::ablation::{self, Part};
 
 use crate::hunt::{Built, Outcome, Run};
 
@@ -21,20 +20,13 @@ pub struct Target<'a> {
 
 impl Target<'_> {
     /// Runs one exploration test up to its first finding. Without `scenarios`, it has the default budget.
-    pub fn explore(
-        &self,
-        test: usize,
-        without: Part,
-        seed: u64,
-        scenarios: Option<usize>,
-    ) -> Result<Outcome> {
+    pub fn explore(&self, test: usize, seed: u64, scenarios: Option<usize>) -> Result<Outcome> {
         let budget = scenarios.map(|scenarios| (scenarios * EXPLORATION_PARTS).to_string());
         let run = Run {
             seed: Some(seed),
             patience: PATIENCE,
             env: vec![
                 self.switch.clone(),
-                (ablation::VARIABLE, format!("{without:?}")),
                 (env::FAIL_FAST, "1".to_owned()),
                 (env::BUDGET, budget.unwrap_or_default()),
             ],
@@ -49,7 +41,7 @@ pub fn first_objection(targets: &[Target<'_>], seed: u64) -> Result<Outcome> {
     let count = |target: &Target<'_>| target.built.exploration_tests().len();
     for test in 0..targets.iter().map(count).max().unwrap_or(0) {
         for target in targets.iter().filter(|it| test < count(it)) {
-            so_far.absorb(target.explore(test, Part::Nothing, seed, None)?);
+            so_far.absorb(target.explore(test, seed, None)?);
             if !so_far.is_clean() {
                 return Ok(so_far);
             }

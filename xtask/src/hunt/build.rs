@@ -8,9 +8,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use syncpetri_suite::EngineName;
 use syncpetri_suite::{READY_TEST, env};
-use syncpetri_synthesis::ablation;
 
-use super::scratch::{Method, Scratch};
+use super::scratch::Scratch;
 use super::{Finding, Library, prune};
 use crate::cargo::{self, Attempt};
 use crate::workspace::{self, TOKIO_SUITES};
@@ -80,24 +79,12 @@ impl Suite {
     /// Its tests as they stand, with the libraries that its crate names, but for `library`.
     pub fn build_unchanged(&self, library: Option<&Library>) -> Result<Unchanged> {
         let scratch = match library {
-            Some(library) => Scratch::with_library(&self.package, library, Method::Whole)?,
-            None => Scratch::of_crate(&self.package, Method::Whole)?,
+            Some(library) => Scratch::with_library(&self.package, library)?,
+            None => Scratch::of_crate(&self.package)?,
         };
         let attempt = Attempt::of(self.cargo(&scratch).env(env::REPLAY, ""))?;
         let binary = attempt.into_binary()?;
         Ok(Unchanged { scratch, binary })
-    }
-
-    /// The source of a library that its crate names.
-    pub fn source_of(&self, library: &str) -> Result<PathBuf> {
-        let scratch = Scratch::of_crate(&self.package, Method::Whole)?;
-        workspace::source_of(library, &scratch.folder)
-    }
-
-    /// What rustc says of its tests with `library`.
-    pub fn attempt(&self, library: &Library) -> Result<Attempt> {
-        let scratch = Scratch::with_library(&self.package, library, Method::Whole)?;
-        Attempt::of(self.cargo(&scratch).env(env::REPLAY, ""))
     }
 
     pub fn build(&self, library: &Library) -> Result<Built> {
@@ -108,9 +95,8 @@ impl Suite {
     pub fn build_all(
         tokio: &Library,
         engine: Option<EngineName>,
-        method: Method,
     ) -> Result<BTreeMap<String, Built>> {
-        let scratch = Arc::new(Scratch::with_library(TOKIO_SUITES, tokio, method)?);
+        let scratch = Arc::new(Scratch::with_library(TOKIO_SUITES, tokio)?);
         let build = |name: String| {
             let built = Self::new(&name, engine)?.build_in(Arc::clone(&scratch), tokio, "")?;
             Ok((name, built))
@@ -121,11 +107,7 @@ impl Suite {
     /// `replay` is the value for [`env::REPLAY`].
     pub fn build_with_replay(&self, library: &Library, replay: &str) -> Result<Built> {
         self.build_in(
-            Arc::new(Scratch::with_library(
-                &self.package,
-                library,
-                Method::Whole,
-            )?),
+            Arc::new(Scratch::with_library(&self.package, library)?),
             library,
             replay,
         )
@@ -133,11 +115,7 @@ impl Suite {
 
     /// The suite with an `accept!` of each finding's witness.
     pub fn build_accepting(&self, library: &Library, findings: &[Finding]) -> Result<Built> {
-        let scratch = Arc::new(Scratch::with_library(
-            &self.package,
-            library,
-            Method::Whole,
-        )?);
+        let scratch = Arc::new(Scratch::with_library(&self.package, library)?);
         let file = scratch.folder.join(format!("tests/{}.rs", self.name));
         let mut source = files::read(&file)?;
         for (number, finding) in findings.iter().enumerate() {
@@ -165,7 +143,7 @@ impl Suite {
 }
 
 /// Builds again without what rustc refuses, until it accepts the rest. One error can hide others.
-pub fn build_pruned(folder: &Path, cargo: &mut Command) -> Result<PathBuf> {
+fn build_pruned(folder: &Path, cargo: &mut Command) -> Result<PathBuf> {
     let mut left_out = Vec::new();
     loop {
         let attempt = Attempt::of(cargo)?;
@@ -185,12 +163,8 @@ pub fn build_pruned(folder: &Path, cargo: &mut Command) -> Result<PathBuf> {
 
 impl Built {
     /// The unit tests of a copy of the crate at `path` in the repository, after `edit` has been at its folder.
-    pub fn of_library(
-        path: &str,
-        method: Method,
-        edit: impl FnOnce(&Path) -> Result<()>,
-    ) -> Result<Self> {
-        let scratch = Arc::new(Scratch::of_crate(path, method)?);
+    pub fn of_library(path: &str, edit: impl FnOnce(&Path) -> Result<()>) -> Result<Self> {
+        let scratch = Arc::new(Scratch::of_crate(path)?);
         edit(&scratch.folder)?;
         let mut cargo = cargo::build_test(&scratch.folder, &["--lib"]);
         let binary = build_pruned(&scratch.folder, cargo.env(env::REPLAY, ""))?;
@@ -244,7 +218,6 @@ fn command(binary: &Path, scratch: &Scratch) -> Command {
         .current_dir(&scratch.folder)
         .env("RUST_BACKTRACE", "0")
         .env(env::TWIN, members::twin_folder(workspace::root()))
-        .env_remove(ablation::VARIABLE)
         .env_remove(env::EXPORT);
     command
 }

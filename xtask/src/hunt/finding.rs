@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::time::Duration;
 
 use syncpetri_suite::{FindingRecord, TestResult};
 
@@ -24,7 +23,6 @@ pub struct Finding {
     pub is_hostile: bool,
     /// How many executions the test had run by then.
     pub found_after: usize,
-    pub found_in: Duration,
 }
 
 impl Finding {
@@ -40,7 +38,6 @@ impl Finding {
             events: record.events,
             is_hostile: record.is_hostile,
             found_after: record.found_after,
-            found_in: record.found_in,
         }
     }
 

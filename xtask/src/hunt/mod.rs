@@ -13,11 +13,10 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use syncpetri_suite::EngineName;
 
-pub use self::build::{Built, Suite, Unchanged, build_pruned};
+pub use self::build::{Built, Suite};
 pub use self::finding::Finding;
-pub use self::library::{Library, Source};
+pub use self::library::Library;
 pub use self::run::{Outcome, Run};
-pub use self::scratch::Method;
 
 const FINDINGS: u8 = 3;
 

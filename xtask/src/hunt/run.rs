@@ -33,11 +33,7 @@ pub struct Outcome {
     pub tests: usize,
     pub scenarios: usize,
     pub executions: usize,
-    /// Of all tests, one after another.
-    pub time: Duration,
     pub findings: Vec<Finding>,
-    /// The verdict of each finding of any kind.
-    pub verdicts: Vec<Verdict>,
     /// The tests that did not check what they should have, and why.
     pub troubles: Vec<String>,
 }
@@ -158,9 +154,7 @@ impl Outcome {
         self.tests += other.tests;
         self.scenarios += other.scenarios;
         self.executions += other.executions;
-        self.time += other.time;
         self.findings.extend(other.findings);
-        self.verdicts.extend(other.verdicts);
         self.troubles.extend(other.troubles);
     }
 
@@ -170,9 +164,6 @@ impl Outcome {
         let Some(result) = &ended.result else { return };
         self.scenarios += result.scenarios;
         self.executions += result.executions;
-        self.time += result.time;
-        self.verdicts
-            .extend(result.findings.iter().map(|record| record.verdict));
         let failures = result.findings.iter().filter(|record| {
             record.verdict == Verdict::SemanticFailure && record.accepted.is_none()
         });

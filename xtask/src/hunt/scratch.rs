@@ -16,20 +16,11 @@ pub struct Scratch {
     _lock: File,
 }
 
-/// Which SyncPetri a copy is built with.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Method {
-    /// As users have it.
-    Whole,
-    /// With switches for its parts.
-    Switchable,
-}
-
 impl Scratch {
     /// The crate at `path` in the repository, with `library` as a dev-dependency, in place of any of that name.
-    pub fn with_library(path: &str, library: &Library, method: Method) -> Result<Self> {
+    pub fn with_library(path: &str, library: &Library) -> Result<Self> {
         let name = format!("{}-{}", path.replace('/', "-"), library.slug());
-        let (scratch, mut manifest) = Self::new(path, &name, method)?;
+        let (scratch, mut manifest) = Self::new(path, &name)?;
         set_source(&mut manifest, &library.name, library.source.entry())?;
         scratch.write(&manifest)?;
         if let Source::Published(version) = &library.source {
@@ -39,14 +30,14 @@ impl Scratch {
         Ok(scratch)
     }
 
-    pub fn of_crate(path: &str, method: Method) -> Result<Self> {
-        let (scratch, manifest) = Self::new(path, &path.replace('/', "-"), method)?;
+    pub fn of_crate(path: &str) -> Result<Self> {
+        let (scratch, manifest) = Self::new(path, &path.replace('/', "-"))?;
         scratch.write(&manifest)?;
         Ok(scratch)
     }
 
     /// Also gives its manifest, which is still to be written.
-    fn new(path: &str, name: &str, method: Method) -> Result<(Self, Table)> {
+    fn new(path: &str, name: &str) -> Result<(Self, Table)> {
         let original = workspace::root().join(path);
         let folder = workspace::scratch().join("suites").join(name);
         let lock = folder.join("lock");
@@ -57,7 +48,7 @@ impl Scratch {
         for part in ["src", "tests"] {
             files::mirror(&original.join(part), &folder.join(part))?;
         }
-        let manifest = manifest(&original, &folder, method)?;
+        let manifest = manifest(&original, &folder)?;
         // Cargo rewrites the copy's lock file, so a second copy tells when the workspace's has changed.
         let pins = files::read(&workspace::root().join("Cargo.lock"))?;
         let pins_seen = folder.join("workspace.lock");
@@ -118,7 +109,7 @@ fn dev_dependencies(manifest: &mut Table) -> Result<&mut Table> {
 }
 
 /// The crate's manifest as a workspace of its own, in `folder`.
-fn manifest(original: &Path, folder: &Path, method: Method) -> Result<Table> {
+fn manifest(original: &Path, folder: &Path) -> Result<Table> {
     let mut manifest: Table = files::read(&original.join("Cargo.toml"))?.parse()?;
     // The command's tests have the same profile and folder, so the two share their builds of SyncPetri.
     manifest.extend(toml::toml! {
@@ -136,10 +127,6 @@ fn manifest(original: &Path, folder: &Path, method: Method) -> Result<Table> {
                 original.join(&*path).display().to_string()
             };
         }
-    }
-    if method == Method::Switchable {
-        let synthesis = toml::toml!(path = "syncpetri-synthesis" features = ["ablation"]);
-        dependencies.insert("syncpetri-synthesis".into(), synthesis.into());
     }
     Ok(manifest)
 }

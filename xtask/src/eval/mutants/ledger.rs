@@ -16,7 +16,6 @@ pub enum Judge {
     /// Exploration on this engine, with this seed.
     Suites(EngineName, u64),
     OwnTests,
-    PromptOnly,
 }
 
 pub struct Ledger {
@@ -29,7 +28,6 @@ impl Judge {
         match self {
             Self::Suites(engine, seed) => format!("{SUITES} on {engine}, seed {seed}: "),
             Self::OwnTests => "tokio's tests: ".to_owned(),
-            Self::PromptOnly => "prompt-only: ".to_owned(),
         }
     }
 }

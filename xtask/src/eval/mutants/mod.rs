@@ -1,23 +1,23 @@
-//! Mutation score on tokio's sync primitives: the suites beside tokio's own tests and the prompt-only ones.
+//! Mutation score on tokio's sync primitives: the suites beside tokio's own tests.
 
 mod ledger;
 mod list;
 mod own_tests;
-pub mod switch;
+mod switch;
 mod tokio;
 
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use syncpetri_suite::EngineName;
-use syncpetri_synthesis::ablation::Part;
 
 use self::ledger::{Judge, Ledger};
-pub use self::list::{Mutant, Sources, find_unbuilt};
+use self::list::Mutant;
+pub use self::list::find_unbuilt;
 use self::switch::CHOSEN;
-pub use self::tokio::{Switchable, suites_of};
+use self::tokio::Switchable;
+pub use self::tokio::suites_of;
 use super::plain_tests::Verdict;
-use super::prompt_only;
 use super::target::{Switch, Target, first_objection};
 use crate::hunt::{Built, Library, Suite};
 use crate::parallel;
@@ -48,9 +48,6 @@ pub struct Options {
     /// Give the mutants that survive to this engine too.
     #[arg(long, value_name = "NAME")]
     then: Option<EngineName>,
-    /// Leave the prompt-only tests out.
-    #[arg(long)]
-    no_prompt_only: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -67,7 +64,7 @@ struct Study<'a> {
 
 pub fn main(options: &Options) -> Result<()> {
     let tokio = Switchable::new()?;
-    let clean = tokio.own_tests.judge(None, &[])?;
+    let clean = tokio.own_tests.judge(None)?;
     ensure!(!clean.kills(), "tokio fails its own tests: {clean:?}");
     let sample = tokio.sample(options.seed).into_iter().skip(options.skip);
     let mut study = Study {
@@ -98,10 +95,11 @@ pub fn main(options: &Options) -> Result<()> {
     let broke = ours.iter().filter(|it| matches!(it, Verdict::Broke(_)));
     println!("of those, by a crash or a hang: {}", broke.count());
 
-    let own = study.each(Judge::OwnTests, |mutant| {
-        tokio.own_tests.judge(Some(&mutant.switch()), &[])
+    let own = parallel::map(&study.sample, |mutant| {
+        let run = || tokio.own_tests.judge(Some(&mutant.switch()));
+        study.ledger.verdict(Judge::OwnTests, mutant, run)
     })?;
-    compare("tokio's tests", &ours, &own);
+    compare(&ours, &own);
     for ((mutant, ours), own) in study.sample.iter().zip(&ours).zip(&own) {
         if !ours.kills() {
             println!(
@@ -110,13 +108,6 @@ pub fn main(options: &Options) -> Result<()> {
             );
         }
     }
-    if !options.no_prompt_only {
-        let tests = prompt_only::on_tokio(&tokio.test_crate)?;
-        let prompted = study.each(Judge::PromptOnly, |mutant| {
-            tests.judge(Some(&mutant.switch()), &mutant.primitives())
-        })?;
-        compare("the prompt-only tests", &ours, &prompted);
-    }
     Ok(())
 }
 
@@ -124,12 +115,12 @@ fn kills(verdicts: &[Verdict]) -> usize {
     verdicts.iter().filter(|verdict| verdict.kills()).count()
 }
 
-fn compare(name: &str, ours: &[Verdict], theirs: &[Verdict]) {
+fn compare(ours: &[Verdict], theirs: &[Verdict]) {
     let pairs = ours.iter().zip(theirs);
     let only_theirs = pairs.filter(|(ours, theirs)| theirs.kills() && !ours.kills());
     let all = kills(theirs);
     let only = only_theirs.count();
-    println!("killed by {name}: {all}, of which the suites miss {only}");
+    println!("killed by tokio's tests: {all}, of which the suites miss {only}");
 }
 
 impl Study<'_> {
@@ -149,14 +140,10 @@ impl Study<'_> {
     }
 
     fn suites(&self, engine: EngineName) -> Result<Suites> {
-        let suites = Suite::build_all(
-            &Library::tokio_in(self.tokio.folder.clone()),
-            Some(engine),
-            crate::hunt::Method::Whole,
-        )?;
+        let suites = Suite::build_all(&Library::tokio_in(self.tokio.folder.clone()), Some(engine))?;
         for (name, built) in &suites {
             let switch = (CHOSEN, 0.to_string());
-            let outcome = Target { built, switch }.explore(0, Part::Nothing, 0, Some(GLANCE))?;
+            let outcome = Target { built, switch }.explore(0, 0, Some(GLANCE))?;
             ensure!(outcome.is_clean(), "`{name}` is not clean without a mutant");
         }
         Ok(suites)
@@ -178,16 +165,6 @@ impl Study<'_> {
                 })
             })
     }
-
-    fn each(
-        &self,
-        judge: Judge,
-        run: impl Fn(&Mutant) -> Result<Verdict> + Sync,
-    ) -> Result<Vec<Verdict>> {
-        parallel::map(&self.sample, |it| {
-            self.ledger.verdict(judge, it, || run(it))
-        })
-    }
 }
 
 impl Mutant {
@@ -200,16 +177,7 @@ impl Mutant {
         suites_of(&self.file)
     }
 
-    /// tokio documents both forms of mpsc as one primitive.
-    fn primitives(&self) -> Vec<&'static str> {
-        let primitive = |suite: &&'static str| match *suite {
-            "unbounded" => "mpsc",
-            other => other,
-        };
-        self.suites().iter().map(primitive).collect()
-    }
-
-    pub fn targets<'a>(&self, suites: &'a Suites) -> Vec<Target<'a>> {
+    fn targets<'a>(&self, suites: &'a Suites) -> Vec<Target<'a>> {
         let target = |name: &&str| Target {
             built: &suites[*name],
             switch: self.switch(),

@@ -18,7 +18,6 @@ pub const CHOSEN: &str = "MUTANT";
 /// A thread-local, since an atomic would add switch points to every function.
 const SELECTOR: &str = r#"
 pub(crate) fn mutant() -> usize {
-    extern crate std;
     std::thread_local!(static CHOSEN: usize = std::env::var("MUTANT").map_or(0, |n| n.parse().unwrap()));
     CHOSEN.with(|chosen| *chosen)
 }
@@ -94,11 +93,10 @@ fn write(sources: &Sources<'_>, copy: &Path, mutants: &[Mutant]) -> Result<Vec<P
         let file = Path::new(sources.under).join(name);
         let own = mutants.iter().filter(|mutant| mutant.file == *name);
         let (text, copies) = switched(&files::read(&sources.original.join(&file))?, own);
-        let shift = if file == root { HEAD.len() } else { 0 };
         placed.extend(copies.into_iter().map(|(number, bytes)| Placed {
             number,
             file: file.clone(),
-            bytes: bytes.start + shift..bytes.end + shift,
+            bytes,
         }));
         texts.insert(file, text);
     }

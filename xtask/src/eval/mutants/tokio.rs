@@ -30,8 +30,6 @@ pub struct Switchable {
     pub folder: PathBuf,
     /// The mutants that compile.
     pub mutants: Vec<Mutant>,
-    /// A crate in which tests can use all of it.
-    pub test_crate: PathBuf,
     pub own_tests: PlainTests,
 }
 
@@ -63,7 +61,6 @@ impl Switchable {
         Ok(Self {
             folder,
             mutants,
-            test_crate,
             own_tests: PlainTests::new(own_tests.context("tokio's tests were not built")?),
         })
     }

@@ -8,7 +8,7 @@ use super::switch::{Site, make_switchable};
 use super::{describe, ensure_clean, first_finding};
 use crate::eval::seeded;
 use crate::files;
-use crate::hunt::{Built, Method};
+use crate::hunt::Built;
 
 /// When the channel is built on loom.
 const ON_LOOM: &str = r#"any(test, feature = "loom")"#;
@@ -79,7 +79,7 @@ fn caught_by_plain_loom() -> Result<Vec<bool>> {
 
 fn build(edit: impl FnOnce(&Path) -> Result<()>) -> Result<(Built, Vec<Site>)> {
     let mut sites = Vec::new();
-    let built = Built::of_library(seeded::CRATE, Method::Whole, |folder| {
+    let built = Built::of_library(seeded::CRATE, |folder| {
         sites = make_switchable(folder, "")?;
         edit(folder)
     })?;

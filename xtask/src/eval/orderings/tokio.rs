@@ -8,7 +8,7 @@ use syncpetri_suite::EngineName;
 use super::switch::{Site, make_switchable};
 use super::{Options, describe, ensure_clean, first_finding};
 use crate::eval::mutants::suites_of;
-use crate::hunt::{Library, Method, Suite};
+use crate::hunt::{Library, Suite};
 use crate::{files, workspace};
 
 const FUNCTIONS: &str = "xtask/field/tests/tokio_locks.rs";
@@ -38,7 +38,7 @@ impl Sample {
 
     /// Gives each to the suites that run its file.
     pub fn explore(&self) -> Result<()> {
-        let suites = Suite::build_all(&self.tokio, Some(EngineName::Preempt), Method::Whole)?;
+        let suites = Suite::build_all(&self.tokio, Some(EngineName::Preempt))?;
         let mut known_clean = BTreeSet::new();
         self.tabulate("exploration on `preempt`", |site| {
             let names = suites_of(&site.file);

@@ -71,7 +71,7 @@ impl Context<'_> {
                     .pick(&mut self.random, Some(*kind), *passing, &args)
                     .map(Value::Handle),
                 ParamKind::Value(domain) => {
-                    let mut pick = |size| self.random.argument(size, self.settings.guided);
+                    let mut pick = |size| self.random.argument(size);
                     self.model.sample(domain, &mut pick, &mut || 0)?
                 }
             };

@@ -6,7 +6,6 @@
 //!
 //! It is internal to [SyncPetri](https://docs.rs/syncpetri) and has no stable interface.
 
-pub mod ablation;
 mod arguments;
 pub mod conflict;
 mod context;
@@ -31,5 +30,5 @@ mod walk;
 
 pub use self::landmarks::Discovery;
 pub use self::select::{select, select_beside};
-pub use self::settings::{Limits, Mix, Settings, Weights};
+pub use self::settings::{Limits, Mix, Settings};
 pub use self::synthesizer::Synthesizer;

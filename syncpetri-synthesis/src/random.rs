@@ -53,8 +53,8 @@ impl Random {
     }
 
     /// One of `size` alternatives. The ends of a wide range come up as often as all the rest.
-    pub(crate) fn argument(&mut self, size: u64, favour_ends: bool) -> u64 {
-        if favour_ends && size > 8 && self.percent(50) {
+    pub(crate) fn argument(&mut self, size: u64) -> u64 {
+        if size > 8 && self.percent(50) {
             [0, 1, size - 2, size - 1][self.between(0, 3)]
         } else {
             self.0.u64(..size)

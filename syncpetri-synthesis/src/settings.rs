@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use crate::ablation::Part;
 use syncpetri_model::OpId;
 
 /// Everything that decides which scenarios are drawn. Start from a preset.
@@ -12,10 +11,6 @@ pub struct Settings {
     pub seed: u64,
     /// The calls and probes to use, if not all. Drops are always available.
     pub available: Option<BTreeSet<OpId>>,
-    /// If false, each event is a uniformly random valid call: no scores, swarms or long traces.
-    pub guided: bool,
-    /// The weights of the scores.
-    pub weights: Weights,
     /// How large scenarios get.
     pub limits: Limits,
     /// The share of each family in [`next_mixed`](super::Synthesizer::next_mixed).
@@ -29,21 +24,6 @@ pub struct Settings {
     pub probes_in_races: bool,
     /// Whether the engine switches inside calls, without which some races show nothing.
     pub calls_overlap: bool,
-}
-
-/// The weight of each term of each score. Zero turns a term off.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Weights {
-    /// Depth: markings and cases that are new.
-    pub novelty: f64,
-    /// Depth: conflicts set up with the previous event and with pending calls.
-    pub conflicts: f64,
-    /// Depth: closing and consuming.
-    pub lifecycle: f64,
-    /// MutScore: the Depth of the prefix.
-    pub prefix_depth: f64,
-    /// Races: conflict pairs that are not yet covered.
-    pub uncovered_pairs: f64,
 }
 
 /// Upper bounds on the size of a scenario.
@@ -76,26 +56,12 @@ pub struct Mix {
     pub concurrent: u8,
 }
 
-impl Default for Weights {
-    fn default() -> Self {
-        Self {
-            novelty: Part::Novelty.weigh(1.0),
-            conflicts: Part::Conflicts.weigh(1.0),
-            lifecycle: Part::Lifecycle.weigh(1.0),
-            prefix_depth: Part::PrefixDepth.weigh(1.0),
-            uncovered_pairs: Part::UncoveredPairs.weigh(1.0),
-        }
-    }
-}
-
 impl Settings {
     /// For exploration on an engine that switches tasks between calls.
     pub fn between_calls(seed: u64) -> Self {
         Self {
             seed,
             available: None,
-            guided: !Part::Guidance.is_off(),
-            weights: Weights::default(),
             limits: Limits {
                 events: 40,
                 long_events: 1000,
@@ -165,7 +131,7 @@ impl Settings {
     }
 
     pub(crate) fn has_long_traces(&self) -> bool {
-        self.guided && self.limits.long_events > self.limits.events
+        self.limits.long_events > self.limits.events
     }
 
     /// For scenarios that people read.

@@ -6,7 +6,6 @@
 
 use std::collections::BTreeSet;
 
-use crate::ablation::Part;
 use crate::conflict::Conflicts;
 use syncpetri_model::EventId;
 use syncpetri_model::scenario::Scenario;
@@ -26,9 +25,6 @@ pub struct Variant {
 /// An order that could leave a blocking call waiting for a task that is held back is not forced.
 pub fn shape(scenario: &Scenario, conflicts: &Conflicts) -> Vec<Variant> {
     let pairs = conflicts.pairs(scenario);
-    if Part::Shaping.is_off() {
-        return Vec::new();
-    }
     let can_force = |(first, _): &Order| conflicts.can_lead(scenario, *first);
     let orders = pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]);
     let mut uncovered: BTreeSet<Order> = orders.filter(can_force).collect();
@@ -46,28 +42,12 @@ pub fn shape(scenario: &Scenario, conflicts: &Conflicts) -> Vec<Variant> {
         }
     };
     let mut variants = Vec::new();
-    let mut random = fastrand::Rng::with_seed(scenario.events.len() as u64);
     while let Some(&goal) = uncovered.first() {
         let variant = forcing(&covering_walk(scenario, &uncovered, goal));
         uncovered.retain(|order| !variant.edges.contains(order));
-        variants.push(if Part::ShapingOrder.is_off() {
-            forcing(&random_walk(scenario, &mut random))
-        } else {
-            variant
-        });
+        variants.push(variant);
     }
     variants
-}
-
-/// A linear order of the race, each as likely as any other.
-fn random_walk(scenario: &Scenario, random: &mut fastrand::Rng) -> Vec<EventId> {
-    let mut turns = Vec::from_iter(scenario.race().map(|event| scenario.events[event].task));
-    random.shuffle(&mut turns);
-    let mut walk = Vec::new();
-    for task in turns {
-        walk.extend(scenario.events_of(task).find(|event| !walk.contains(event)));
-    }
-    walk
 }
 
 /// A linear order of the race. It keeps `goal`, so that each variant covers something new.

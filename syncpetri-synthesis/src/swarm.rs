@@ -14,11 +14,7 @@ const UNRESTRICTED: u32 = 35;
 
 impl Context<'_> {
     pub(crate) fn swarm(&mut self) -> Vec<ActionKind> {
-        if !self.settings.guided {
-            let mut all = self.ops.kinds.clone();
-            all.extend(kinds_of(self.model.net(), &self.ops.probes));
-            all
-        } else if self.random.percent(UNRESTRICTED) {
+        if self.random.percent(UNRESTRICTED) {
             self.ops.kinds.clone()
         } else {
             self.swarm_around(&[])

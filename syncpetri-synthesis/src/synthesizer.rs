@@ -6,7 +6,6 @@ use syncpetri_model::firing::Fault;
 use syncpetri_model::scenario::{Family, Scenario};
 use syncpetri_model::{Model, OpId};
 
-use crate::ablation::Part;
 use crate::context::Context;
 use crate::coverage::Seen;
 use crate::fingerprint::fingerprint;
@@ -144,7 +143,6 @@ impl<'m> Synthesizer<'m> {
         let cx = &mut self.cx;
         let landmarks = &mut self.prefixes.landmarks;
         match std::mem::replace(&mut self.latest, Latest::Nothing) {
-            _ if !cx.settings.guided || Part::Feedback.is_off() => {}
             Latest::Boundaries(survey) => {
                 landmarks.add_boundaries(cx, &survey, scenario, discoveries);
             }

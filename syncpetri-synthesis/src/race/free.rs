@@ -37,11 +37,7 @@ impl<'a, 'm> Plan<'a, 'm> {
                 };
                 let Some(action) = action else { break };
                 let creates = matches!(action, Action::Create(..));
-                if plan.add(cx, task, action)
-                    && creates
-                    && cx.settings.guided
-                    && cx.random.percent(70)
-                {
+                if plan.add(cx, task, action) && creates && cx.random.percent(70) {
                     let future = plan.walk.draft.scenario.vars.last_idx();
                     next = Some(Action::Poll(future, Waker::Same));
                 }
@@ -57,20 +53,20 @@ impl<'a, 'm> Plan<'a, 'm> {
         task: Task,
         is_last: bool,
     ) -> Result<Option<Action>, Fault> {
-        let mut wanted = if cx.settings.guided { CANDIDATES } else { 1 };
+        let mut wanted = CANDIDATES;
         let mut best = Best::new();
         let from_swarm = self.swarm_percent(cx);
         for _ in 0..DRAWS {
             let Some(kind) = self.kind(cx, from_swarm) else {
                 continue;
             };
-            if is_last && cx.settings.guided && !cx.ops.acts_alone(kind) && cx.random.percent(80) {
+            if is_last && !cx.ops.acts_alone(kind) && cx.random.percent(80) {
                 continue;
             }
             let Some(action) = self.fill(cx, task, kind, &|_| true)? else {
                 continue;
             };
-            let uncovered = cx.settings.weights.uncovered_pairs * self.novelty(cx, task, &action);
+            let uncovered = self.novelty(cx, task, &action);
             best.offer(uncovered + cx.random.jitter(), || action);
             wanted -= 1;
             if wanted == 0 {

@@ -48,8 +48,7 @@ pub(crate) fn race<'m>(
     } else {
         let shape = Shape::draw(cx);
         let mut walk = prefixes.take(cx, shape.prepares_itself())?;
-        if cx.settings.guided
-            && cx.random.percent(SATURATED)
+        if cx.random.percent(SATURATED)
             && let Some(ActionKind::Call(op)) = cx.random.pick(&walk.swarm)
             && !cx.conflicts.changes_lifecycle(op)
         {

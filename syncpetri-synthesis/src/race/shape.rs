@@ -35,9 +35,6 @@ pub(super) enum Shape {
 
 impl Shape {
     pub(super) fn draw(cx: &mut Context<'_>) -> Self {
-        if !cx.settings.guided {
-            return Self::Free;
-        }
         let watches = cx.settings.probes_in_races && !cx.ops.probes.is_empty();
         let overlap = cx.settings.calls_overlap;
         let closes = overlap && cx.ops.calls.iter().any(|op| cx.conflicts.closes(*op));

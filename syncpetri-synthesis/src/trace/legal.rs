@@ -19,7 +19,7 @@ pub(crate) enum Focus {
 
 impl Focus {
     pub(super) fn new_walk<'m>(self, cx: &mut Context<'m>) -> Walk<'m> {
-        if self == Self::Any || !cx.settings.guided {
+        if self == Self::Any {
             return Walk::new(cx);
         }
         let mut core = cx.ops.blocking.clone();
@@ -40,7 +40,7 @@ pub(crate) fn legal<'m>(
         _ => focus.new_walk(cx),
     };
     let most = walk.max_events - walk.max_events / 4;
-    let wakes = cx.settings.guided && !cx.ops.futures.is_empty() && cx.random.percent(WAKING);
+    let wakes = !cx.ops.futures.is_empty() && cx.random.percent(WAKING);
     let length = if wakes {
         cx.random.smallish(0, most * 2 / 3)
     } else {

@@ -25,7 +25,7 @@ pub(crate) fn near_legal<'m>(
     let mut best = Best::new();
     walk.wander_visiting(cx, length, &mut |walk, cx| {
         if let Some(attempt) = walk.refused_call(cx)? {
-            let score = mut_score(cx, walk.depth) + cx.random.jitter();
+            let score = mut_score(walk.depth) + cx.random.jitter();
             best.offer(score, || (walk.draft.checkpoint(), attempt));
         }
         Ok(())
@@ -43,11 +43,8 @@ pub(crate) fn near_legal<'m>(
     Ok(Some(walk))
 }
 
-fn mut_score(cx: &Context<'_>, depth: f64) -> f64 {
-    if !cx.settings.guided {
-        return 0.0;
-    }
-    cx.settings.weights.prefix_depth * depth / (depth + 2.0)
+fn mut_score(depth: f64) -> f64 {
+    depth / (depth + 2.0)
 }
 
 /// Whether the event surely runs, and surely ends with a class other than the successful one.

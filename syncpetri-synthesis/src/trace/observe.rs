@@ -14,10 +14,6 @@ impl<'m> Walk<'m> {
     /// Polls the waiters, drops optional handles, probes and drains. It looks above all at what the
     /// operations in `focus` may have changed.
     pub(crate) fn observe(&mut self, cx: &mut Context<'m>, focus: &[OpId]) -> Result<(), Fault> {
-        if !cx.settings.guided {
-            let length = self.draft.len() + cx.random.between(1, self.room());
-            return self.wander(cx, length);
-        }
         let probes = (self.room() / 6).clamp(1, 4);
         let unsettled = self.futures().next().is_some() || self.optional_handles().next().is_some();
         if unsettled && cx.random.percent(cx.settings.probe_percent) {

@@ -32,7 +32,7 @@ impl<'m> Prefixes<'m> {
     ) -> Result<(), Fault> {
         let longest = longest(cx);
         let from = cx.random.between(1, longest.min(length));
-        let mut wanted = cx.settings.guided && self.stock.len() < STOCK;
+        let mut wanted = self.stock.len() < STOCK;
         walk.wander_visiting(cx, length, &mut |walk, _| {
             if wanted && (from..=longest).contains(&walk.draft.len()) {
                 wanted = false;

@@ -47,12 +47,9 @@ struct Search<'a, 'm> {
 
 impl Tours {
     pub(crate) fn new(cx: &mut Context<'_>) -> Self {
-        let mut goals = Vec::new();
-        if cx.settings.guided {
-            goals.extend(&cx.ops.calls);
-            goals.extend(&cx.ops.probes);
-            goals.extend(cx.model.net().handles.iter().map(|handle| handle.drop));
-        }
+        let mut goals = cx.ops.calls.clone();
+        goals.extend(&cx.ops.probes);
+        goals.extend(cx.model.net().handles.iter().map(|handle| handle.drop));
         cx.random.shuffle(&mut goals);
         // The first tour starts by probing the new object.
         goals.sort_short_by_key(|op| !cx.model.net().ops[*op].is_probe());

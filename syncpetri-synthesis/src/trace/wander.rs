@@ -52,11 +52,11 @@ impl<'m> Walk<'m> {
         visit(self, cx)?;
         while self.draft.len() < length && idle < PATIENCE {
             let changed = self.step(cx, length)?;
-            if changed == Some(true) || (changed.is_some() && !cx.settings.guided) {
+            if changed == Some(true) {
                 idle = 0;
             } else {
                 idle += 1;
-                if idle > 1 && cx.settings.guided {
+                if idle > 1 {
                     self.turning_point = 0;
                     self.swarm.extend(cx.random.pick(&cx.ops.kinds));
                 }
@@ -70,10 +70,7 @@ impl<'m> Walk<'m> {
     }
 
     fn perhaps_probe(&mut self, cx: &mut Context<'m>, length: usize) -> Result<(), Fault> {
-        if cx.settings.guided
-            && self.draft.len() < length
-            && cx.random.percent(cx.settings.probe_percent)
-        {
+        if self.draft.len() < length && cx.random.percent(cx.settings.probe_percent) {
             let last = self.previous.map(|(op, _)| op);
             self.probe(cx, 1, last.as_slice())?;
         }
@@ -83,7 +80,7 @@ impl<'m> Walk<'m> {
     /// Adds the best of a few candidates, and tells whether it changed the marking.
     fn step(&mut self, cx: &mut Context<'m>, length: usize) -> Result<Option<bool>, Fault> {
         let here = Key::of_markings(&self.draft.replay.markings);
-        let mut wanted = if cx.settings.guided { CANDIDATES } else { 1 };
+        let mut wanted = CANDIDATES;
         let mut best = Best::new();
         for _ in 0..DRAWS {
             let Some(kind) = cx.random.pick(&self.swarm) else {
@@ -126,7 +123,7 @@ impl<'m> Walk<'m> {
             self.postpone_turning_point(cx, length);
         }
         let id = self.draft.commit(step.attempt)?;
-        if !cx.settings.guided || self.draft.len() >= length {
+        if self.draft.len() >= length {
             return Ok(());
         }
         match self.draft.scenario.events[id].action {
@@ -149,9 +146,7 @@ impl<'m> Walk<'m> {
 
     /// Spreads irreversible events over the trace. Left to chance they would all come early.
     fn postpone_turning_point(&mut self, cx: &mut Context<'m>, length: usize) {
-        if cx.settings.guided {
-            self.turning_point = cx.random.smallish(self.draft.len(), length);
-        }
+        self.turning_point = cx.random.smallish(self.draft.len(), length);
     }
 
     /// Whether it closes something, or ends the last handle of a kind that the constructor made.
@@ -221,8 +216,7 @@ impl<'m> Walk<'m> {
         let lifecycle =
             f64::from(crosses_lifecycle(cx, step)) / f64::from(4 + self.lifecycle_changes);
 
-        let weights = &cx.settings.weights;
-        weights.novelty * novelty + weights.conflicts * conflicts + weights.lifecycle * lifecycle
+        novelty + conflicts + lifecycle
     }
 }
 

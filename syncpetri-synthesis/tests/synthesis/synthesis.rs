@@ -6,21 +6,16 @@ use std::sync::LazyLock;
 use syncpetri_model::net::{ParamKind, Source};
 use syncpetri_model::scenario::{Action, Family, Scenario, Task};
 use syncpetri_model::{ClassId, Model, Value};
-use syncpetri_synthesis::{Settings, Synthesizer, Weights};
+use syncpetri_synthesis::{Settings, Synthesizer};
 
 use crate::support::*;
 
-fn presets(seed: u64) -> [Settings; 5] {
-    let unguided = Settings {
-        guided: false,
-        ..Settings::between_calls(seed)
-    };
+fn presets(seed: u64) -> [Settings; 4] {
     [
         Settings::between_calls(seed),
         Settings::inside_calls(seed),
         Settings::at_atomics(seed),
         Settings::short(seed),
-        unguided,
     ]
 }
 
@@ -163,48 +158,6 @@ fn the_seed_alone_decides_the_scenarios() {
     let drawn = |seed| draw(&model, Settings::between_calls(seed), 200);
     assert!(drawn(7) == drawn(7));
     assert!(drawn(7) != drawn(8));
-}
-
-#[test]
-fn each_weight_matters_unless_guidance_is_off() {
-    let model = semaphore(1);
-    let drawn = |guided, weights| {
-        draw(
-            &model,
-            Settings {
-                guided,
-                weights,
-                ..Settings::between_calls(1)
-            },
-            400,
-        )
-    };
-    let all = Weights::default();
-    for weights in [
-        Weights {
-            novelty: 0.0,
-            ..all
-        },
-        Weights {
-            conflicts: 0.0,
-            ..all
-        },
-        Weights {
-            lifecycle: 0.0,
-            ..all
-        },
-        Weights {
-            prefix_depth: 0.0,
-            ..all
-        },
-        Weights {
-            uncovered_pairs: 0.0,
-            ..all
-        },
-    ] {
-        assert!(drawn(true, weights) != drawn(true, all), "{weights:?}");
-        assert!(drawn(false, weights) == drawn(false, all), "{weights:?}");
-    }
 }
 
 #[test]

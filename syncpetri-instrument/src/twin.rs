@@ -90,7 +90,7 @@ pub fn build_twin(
     if let Some(twin) = receipt.twin() {
         return Ok(twin);
     }
-    let (wrapper, stamp) = prepare_wrapper(package, &folder)?;
+    let (wrapper, stamp, allocator) = prepare_wrapper(package, &folder)?;
     let mut rustflags = build.fingerprint.rustflags.clone();
     // cargo reads this one too, and leaves out the packages that only the driver needs.
     rustflags.push("--cfg=syncpetri_twin".to_owned());
@@ -108,6 +108,7 @@ pub fn build_twin(
                 .map(Feature::argument),
         )
         .env("RUSTC", wrapper)
+        .env("SYNCPETRI_ALLOCATOR", allocator)
         .env("CARGO_ENCODED_RUSTFLAGS", rustflags.join("\x1f"))
         .env("CARGO_TARGET_DIR", &folder)
         .env("CARGO_BUILD_BUILD_DIR", &folder);
@@ -138,7 +139,7 @@ pub(crate) fn cargo(package: Package, subcommand: &str) -> Command {
 }
 
 /// Gives the wrapper, and a hash of all that it does.
-fn prepare_wrapper(package: Package, folder: &Path) -> Result<(PathBuf, u64), TwinError> {
+fn prepare_wrapper(package: Package, folder: &Path) -> Result<(PathBuf, u64, String), TwinError> {
     let beside_cargo = Path::new(package.cargo).with_file_name("rustc");
     let rustc = match env::var_os("RUSTC") {
         Some(rustc) => PathBuf::from(rustc),
@@ -150,7 +151,6 @@ fn prepare_wrapper(package: Package, folder: &Path) -> Result<(PathBuf, u64), Tw
     let sysroot = sysroot::prepare(&libraries, folder)?;
     let settings = [
         ("TWIN_SYSROOT", sysroot.display().to_string()),
-        ("TWIN_ALLOCATOR", allocator::symbol_prefix(&libraries)?),
         ("TWIN_RUSTC", rustc.display().to_string()),
         ("TWIN_SPARED", SPARED.join("\n")),
         ("TWIN_SPARED_FLAGS", SPARED_FLAGS.join("\n")),
@@ -169,7 +169,7 @@ fn prepare_wrapper(package: Package, folder: &Path) -> Result<(PathBuf, u64), Tw
         output_of(compile.arg("-o").arg(&unfinished))?;
         fs::rename(unfinished, &wrapper)?;
     }
-    Ok((wrapper, stamp))
+    Ok((wrapper, stamp, allocator::symbol_prefix(&libraries)?))
 }
 
 pub(crate) fn output_of(command: &mut Command) -> Result<Vec<u8>, TwinError> {

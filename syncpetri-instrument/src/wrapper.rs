@@ -29,9 +29,7 @@ fn main() -> ExitCode {
     let mut rustc = Command::new(String::from_iter(lines!("TWIN_RUSTC")));
     let mut given = Vec::from_iter(env::args().skip(1));
     let mut added = Vec::new();
-    let allocator = String::from_iter(lines!("TWIN_ALLOCATOR"));
-    // `syncpetri-sys` reads it, to name the allocator's functions.
-    rustc.env("SYNCPETRI_ALLOCATOR", &allocator);
+    let allocator = env::var("SYNCPETRI_ALLOCATOR").unwrap_or_default();
     // An allocator that has been inlined or analysed could not be redirected.
     let opaque = [
         "12___rust_alloc",

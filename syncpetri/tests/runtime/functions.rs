@@ -66,12 +66,22 @@ fn a_thread_has_new_thread_locals_and_drops_them_before_its_join() {
     assert_eq!(Arc::strong_count(&counted), 1);
 }
 
+/// The keys decide which thread comes first, so a search is complete only if they are the same each time.
 #[syncpetri::test]
 fn maps_hash_alike_in_each_execution() {
-    static FIRST: OnceLock<[Vec<u8>; 2]> = OnceLock::new();
-    let order = || Vec::from_iter(HashSet::<u8>::from_iter(0..32));
-    let orders = [order(), thread::spawn(order).join().unwrap()];
-    assert_eq!(*FIRST.get_or_init(|| orders.clone()), orders);
+    let first = || *HashSet::<u8>::from_iter(0..8).iter().next().unwrap();
+    let count = AtomicUsize::new(0);
+    let work = || (0..=first()).for_each(|_| _ = count.fetch_add(1, SeqCst));
+    thread::scope(|scope| {
+        scope.spawn(work);
+        work();
+    });
+}
+
+#[test]
+fn random_bytes_leave_the_search_complete() {
+    let output = child::tests("functions::maps_hash_alike").passes();
+    output.says("every schedule").never_says("cut short");
 }
 
 #[syncpetri::test]

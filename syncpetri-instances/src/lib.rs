@@ -4,6 +4,7 @@
 //! last drop of an `Arc`, from any crate above it that has one. If that were one of SyncPetri's,
 //! the library's threads and channels would have atomic operations that no hook sees, and their
 //! frees would look like data races. This crate is instrumented, and SyncPetri's others take these from it.
+//! So each thread that they start must return `()`, as the one here does, and not `!`.
 //!
 //! It is internal to [SyncPetri](https://docs.rs/syncpetri).
 

@@ -110,6 +110,12 @@ pub fn wind_down() {
     in_fiber(|context| context.wind_down());
 }
 
+/// Drops this task's thread-locals and gives it new ones, as if another thread took over. No
+/// `LocalKey::with` may be running on it.
+pub fn renew_thread_locals() {
+    in_fiber(|context| context.renew_thread_locals());
+}
+
 /// The virtual time. To read it here is no operation.
 pub fn now() -> Duration {
     ask(|execution| execution.scheduler.now()).unwrap_or_default()

@@ -82,12 +82,16 @@ pub fn scenarios(arguments: TokenStream, module: TokenStream) -> TokenStream {
 ///
 /// It takes the place of `#[test]`. The function uses `std::thread`, std's locks and atomics, and any
 /// crate as it is. It fails on a panic, a deadlock, a livelock, a data race or a misuse of the heap.
-/// It is run many times in one process, so it must not depend on what it leaves in a static.
+/// Each execution starts as a new process would, with its statics as new.
+///
+/// `#[should_panic]` is met if the function panics in some schedule. With `expected`, it is met by
+/// any certain finding whose headline has that text. Any other finding still fails the test.
 ///
 /// | argument | meaning |
 /// |---|---|
 /// | `preemptions = 3` | how many preemptions and stale reads to try in every combination, if not 2 |
 /// | `budget = 5000` | the most schedules within that bound, if not 20,000 |
+/// | `allow_thread_panics` | a panic may end a thread that nobody joins |
 ///
 /// ```test_harness
 /// #[syncpetri::test]

@@ -39,7 +39,7 @@ impl Connection {
     /// From now on the process ends when the pipe does, so it cannot outlive its driver.
     pub(crate) fn listen(mut self) -> io::Result<Inbox> {
         let (sender, receiver) = mpsc::channel();
-        thread::Builder::new().spawn(move || {
+        thread::Builder::new().spawn::<_, ()>(move || {
             loop {
                 let _ = sender.send(self.receive());
             }

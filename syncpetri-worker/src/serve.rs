@@ -87,7 +87,10 @@ pub fn serve<W: Workload>(workload: &W) -> ! {
         // On this thread, the test harness's frames would end each backtrace.
         let builder = thread::Builder::new().name("syncpetri".to_owned());
         let builder = builder.stack_size(platform::stack_bytes());
-        or_fail("cannot start a thread", builder.spawn_scoped(scope, work));
+        or_fail(
+            "cannot start a thread",
+            builder.spawn_scoped::<_, ()>(scope, work),
+        );
         channel::finish(&workload.give_up(watchdog.await_excess()))
     })
 }

@@ -7,7 +7,7 @@ use std::{io, ptr};
 
 use syncpetri_sys::backend::{Pthread, Start};
 use syncpetri_sys::fiber::{Fiber, Suspender};
-use syncpetri_sys::host::{Host, Sleeper};
+use syncpetri_sys::host::{Host, Sleeper, ThreadLocals};
 use syncpetri_sys::snapshot::Snapshot;
 use syncpetri_sys::{Unhooked, dispatch, panic_message, thread_exit, threads};
 
@@ -38,7 +38,7 @@ struct Place {
     /// None while it runs.
     fiber: Option<Box<Fiber>>,
     pthread: Pthread,
-    thread_locals: Range<usize>,
+    thread_locals: ThreadLocals,
 }
 
 /// What a thread runs.
@@ -124,8 +124,8 @@ impl Shared {
         (!scheduler.is_task(thread) && thread.0 < scheduler.thread_count()).then_some(thread)
     }
 
-    pub(super) fn thread_locals_of(&self, thread: ThreadId) -> Range<usize> {
-        self.places.borrow()[thread.0].thread_locals.clone()
+    pub(super) fn thread_locals_of(&self, thread: ThreadId) -> ThreadLocals {
+        self.places.borrow()[thread.0].thread_locals
     }
 }
 
@@ -135,8 +135,7 @@ fn run(shared: &'static Shared, suspender: &Suspender, body: Body) {
         suspender,
         has_wound_down: Cell::new(false),
     };
-    CURRENT.set(ptr::from_ref(&context).cast());
-    dispatch::set_hooked(true);
+    context.enter();
     let result = match body {
         Body::Main(body) => context.run_task(body),
         Body::Task(body) => context.run_task(body),
@@ -178,6 +177,23 @@ impl Context<'_> {
             self.with(|execution| execution.scheduler.settle(Settle::ToEnd));
             self.await_turn(None);
         }
+    }
+
+    /// See [`task::renew_thread_locals`](crate::task::renew_thread_locals).
+    pub(crate) fn renew_thread_locals(&self) {
+        thread_exit::run_destructors();
+        dispatch::set_hooked(false);
+        let thread = self.with(|execution| execution.active());
+        // SAFETY: they are this fiber's, their values have been dropped, and it is not inside any.
+        unsafe { self.shared.thread_locals_of(thread).renew() };
+        thread_exit::begin_fiber();
+        self.enter();
+    }
+
+    /// Makes this the context of the running fiber.
+    fn enter(&self) {
+        CURRENT.set(ptr::from_ref(self).cast());
+        dispatch::set_hooked(true);
     }
 
     #[inline(always)]

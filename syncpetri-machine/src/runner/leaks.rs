@@ -24,7 +24,7 @@ fn roots(shared: &Shared, with_large_statics: bool) -> Vec<Range<usize>> {
     let snapshot = shared.snapshot.iter();
     let statics = snapshot.flat_map(|snapshot| snapshot.roots(with_large_statics));
     let threads = execution.started_threads();
-    let thread_locals = threads.map(|thread| shared.thread_locals_of(thread));
+    let thread_locals = threads.map(|thread| shared.thread_locals_of(thread).addresses());
     statics
         .chain(thread_locals)
         .chain(execution.live_stacks())

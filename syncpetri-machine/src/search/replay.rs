@@ -50,7 +50,6 @@ impl Replay {
 
     /// The execution that has had this outcome, which ran with this configuration.
     pub fn of_outcome(outcome: &Outcome, config: Config) -> Self {
-        // With a chooser it would be offered decisions, and take the same defaults.
         Self {
             strategy: Strategy::Follow(Schedule::of(&outcome.trace)),
             config,
@@ -99,12 +98,29 @@ impl<F> Failing<F> {
         machine: &mut Machine,
         program: &mut P,
     ) -> Option<Box<Self>> {
-        let first = &self.outcome;
         let mut replay = self.replay.clone();
-        replay.config.traced = Some(first.evidence.actions_to_trace(first.fault()));
+        replay.config.traced = Some(self.outcome.evidence.actions_to_trace(self.outcome.fault()));
+        self.fail_again(&replay, machine, program)
+    }
+
+    /// The same without backtraces.
+    pub fn repeat<P: Program<Failure = F>>(
+        &self,
+        machine: &mut Machine,
+        program: &mut P,
+    ) -> Option<Box<Self>> {
+        self.fail_again(&self.replay, machine, program)
+    }
+
+    fn fail_again<P: Program<Failure = F>>(
+        &self,
+        replay: &Replay,
+        machine: &mut Machine,
+        program: &mut P,
+    ) -> Option<Box<Self>> {
         let again = replay.run_once(machine, program).err()?;
         let kind = |outcome: &Outcome| outcome.fault().map(Fault::kind);
-        (kind(&again.outcome) == kind(first)).then_some(again)
+        (kind(&again.outcome) == kind(&self.outcome)).then_some(again)
     }
 }
 

@@ -15,9 +15,9 @@ use super::bugs::Bug;
 use super::groups::{self, Group};
 use super::limits::{hasty, is_limit, limits_to_repeat};
 use super::runner::{Death, IN_A_NEW_PROCESS, Runner};
-use crate::oracle::{Signature, Symptom};
+use crate::oracle::{Mismatch, Signature, Symptom};
 use crate::record::log::Confinement;
-use crate::report::Report;
+use crate::report::{Finding, Report};
 use crate::worker::protocol::{Case, Leg, Reply, Running, Totals, Work};
 use syncpetri_driver::settings::{self, Budget};
 use syncpetri_driver::terminal::Progress;
@@ -239,6 +239,12 @@ impl Explorer<'_> {
         *repeats <= always || repeats.is_power_of_two()
     }
 
+    fn file_unrepeated(&mut self, failures: Vec<(Case, Report)>, found_after: (usize, Duration)) {
+        for group in Group::of_unrepeated(failures, found_after) {
+            groups::file(&mut self.part.groups, group);
+        }
+    }
+
     fn follow_up(&mut self, runner: Runner<'_>, suspect: Suspect) {
         let signature = match &suspect.evidence {
             Evidence::Report(report) => match report.finding() {
@@ -254,11 +260,18 @@ impl Explorer<'_> {
             self.started.elapsed(),
         );
         let is_limit = is_limit(symptom.mismatch);
+        if let Evidence::Report(report) = &suspect.evidence
+            && report.finding().is_some_and(Finding::is_unrepeated)
+        {
+            return self.file_unrepeated(vec![(suspect.case, *report.clone())], found_after);
+        }
         let mut shrinker = self.in_haste(runner);
         if is_limit && !self.is_patient {
             shrinker = runner.with(limits_to_repeat(&symptom, runner.limits));
         }
-        let witness = shrinker.shrink(&suspect.case, &signature);
+        let mut on_the_way = Vec::new();
+        let witness = shrinker.shrink(&suspect.case, &signature, &mut on_the_way);
+        self.file_unrepeated(on_the_way, found_after);
         let mut bug = self.driver.examine(runner, &witness);
         if bug.is_none() && is_limit && !self.is_patient {
             self.is_patient = true;
@@ -266,6 +279,15 @@ impl Explorer<'_> {
         }
         if bug.is_none() {
             bug = self.driver.examine(runner, &suspect.case);
+        }
+        // A scenario that has killed a worker may fail in some other way the next time.
+        if let (Evidence::Death(death), Some(bug)) = (&suspect.evidence, &bug)
+            && bug.finding().mismatch() != Mismatch::Death
+            && !bug.identity.signature.is_hostile()
+            && runner.engine.abilities().is_systematic
+        {
+            let report = runner.unrepeated_death(&suspect.case, death.clone());
+            self.file_unrepeated(vec![(suspect.case.clone(), report)], found_after);
         }
         let group = |bug| Group {
             accepted: self.driver.acceptance(&bug),

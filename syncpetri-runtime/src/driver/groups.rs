@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use super::bugs::Bug;
+use crate::report::Report;
+use crate::worker::protocol::Case;
 
 /// The failures that one bug explains.
 #[derive(Clone)]
@@ -17,6 +19,21 @@ pub(super) struct Group {
 }
 
 impl Group {
+    /// One for each of these failures that did not repeat, which no `accept!` can cover.
+    pub(super) fn of_unrepeated(
+        failures: Vec<(Case, Report)>,
+        found_after: (usize, Duration),
+    ) -> impl Iterator<Item = Self> {
+        let bugs = failures
+            .into_iter()
+            .filter_map(|(case, report)| Bug::new(case, report));
+        bugs.map(move |bug| Self {
+            bug,
+            accepted: None,
+            found_after,
+        })
+    }
+
     /// The best witness is the shortest, and then the one that shows on the most instances.
     fn rank(&self) -> (usize, Reverse<usize>, usize) {
         let instances = self.bug.identity.instances.len();

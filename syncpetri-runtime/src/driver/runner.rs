@@ -31,6 +31,7 @@ pub(super) struct Runner<'a> {
 }
 
 /// How a worker has died.
+#[derive(Clone)]
 pub(super) struct Death {
     pub(super) status: String,
     /// A note with what its last execution printed.
@@ -113,8 +114,13 @@ impl Runner<'_> {
         tally.report
     }
 
-    /// The shortest case found that fails in the same way.
-    pub(super) fn shrink(self, case: &Case, original: &Signature) -> Case {
+    /// The shortest case found that fails in the same way. Failures that did not repeat on the way are added to `unrepeated`.
+    pub(super) fn shrink(
+        self,
+        case: &Case,
+        original: &Signature,
+        unrepeated: &mut Vec<(Case, Report)>,
+    ) -> Case {
         let mut answers = Vec::new();
         loop {
             let mut worker = self.start(Work::Shrink {
@@ -126,6 +132,7 @@ impl Runner<'_> {
                 match reply {
                     Reply::Answer(answer) => answers.push(answer),
                     Reply::Report(report) => answers.push(report.shows(original)),
+                    Reply::Unrepeated(failure) => unrepeated.push(*failure),
                     Reply::Shrunk(scenario) => {
                         return Case {
                             scenario,

@@ -182,6 +182,7 @@ impl Driver {
         let mut by_engine = BTreeMap::<_, Totals>::new();
         let mut outcomes = Vec::new();
         let mut groups = Vec::new();
+        let mut unrepeated = Vec::new();
         for case in self.cases(entry) {
             for (runner, report) in self.reports(entry, &case) {
                 let totals = by_engine.entry(runner.engine.name).or_default();
@@ -191,12 +192,13 @@ impl Driver {
                     println!("{report}");
                 }
                 groups.extend(Bug::new(case.clone(), report).map(|bug| Group {
-                    accepted: self.acceptance_of(entry, runner, &bug),
+                    accepted: self.acceptance_of(entry, runner, &bug, &mut unrepeated),
                     found_after: (totals.executions, bug.report.failed_in.unwrap_or_default()),
                     bug,
                 }));
             }
         }
+        groups.extend(Group::of_unrepeated(unrepeated, Default::default()));
         let totals = Vec::from_iter(by_engine.into_values());
         self.publish(env::RESULTS, name, || {
             let mut result = self.result(name, &totals, &[], started.elapsed());
@@ -209,7 +211,13 @@ impl Driver {
         self.conclude_scenario(entry, &groups, &totals);
     }
 
-    fn acceptance_of(&self, entry: &Entry, runner: Runner<'_>, bug: &Bug) -> Option<String> {
+    fn acceptance_of(
+        &self,
+        entry: &Entry,
+        runner: Runner<'_>,
+        bug: &Bug,
+        unrepeated: &mut Vec<(Case, Report)>,
+    ) -> Option<String> {
         if bug.finding().verdict() != Verdict::SemanticFailure {
             return None;
         }
@@ -227,7 +235,7 @@ impl Driver {
             is_cached: false,
             ..bug.case.clone()
         };
-        let witness = runner.shrink(&interpreted, &bug.identity.signature);
+        let witness = runner.shrink(&interpreted, &bug.identity.signature, unrepeated);
         self.acceptance(&self.examine(runner, &witness)?)
     }
 

@@ -203,6 +203,10 @@ impl Finding {
         self.signature.mark_unrepeated();
     }
 
+    pub(crate) fn is_unrepeated(&self) -> bool {
+        self.mismatch() == Mismatch::Unrepeatable
+    }
+
     pub(crate) fn mismatch(&self) -> Mismatch {
         self.signature.symptom.mismatch
     }

@@ -114,14 +114,19 @@ impl Tally {
                 }
                 self.judge(&session.plan, log);
             });
-            if let Some(finding) = &mut self.report.finding {
-                finding.printed = execution::printed();
-            }
+            self.note_output();
         }
         if self.report.finding.is_some() || self.misjudged_library {
             ControlFlow::Break(())
         } else {
             ControlFlow::Continue(())
+        }
+    }
+
+    /// Adds what the latest execution has printed to its finding, if it has one.
+    pub(crate) fn note_output(&mut self) {
+        if let Some(finding) = &mut self.report.finding {
+            finding.printed = execution::printed();
         }
     }
 
@@ -145,7 +150,7 @@ impl Tally {
         (self.latest.clone()).filter(|session| is_leak && session.with_log(leaves_a_message))
     }
 
-    /// Judges one of [`Self::unfreed`] again, with its message.
+    /// Judges an execution again, for a leak that was not held against it at first.
     pub(crate) fn blame(&mut self, session: &Session) {
         self.report.complete = false;
         session.with_log(|log| self.judge(&session.plan, log));

@@ -33,7 +33,7 @@ use crate::oracle::Signature;
 use crate::record::log::{Crash, Record};
 use crate::record::session::Session;
 use crate::record::{panics, trace};
-use crate::report::Report;
+use crate::report::{Finding, Report};
 
 struct Scenarios(&'static Compiled);
 
@@ -158,6 +158,10 @@ impl Worker {
                 channel::finish(&Reply::Report(Box::new(report)));
             }
             let answer = report.shows(original);
+            // Any other failure of a candidate is left for exploration to find.
+            if report.finding().is_some_and(Finding::is_unrepeated) {
+                channel::reply(&Reply::Unrepeated(Box::new((candidate.clone(), report))));
+            }
             channel::reply(&Reply::Answer(answer));
             answer
         });

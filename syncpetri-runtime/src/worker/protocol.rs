@@ -137,6 +137,8 @@ pub(crate) enum Reply {
     /// Whether the next candidate of the shrinking fails alike.
     Answer(bool),
     Shrunk(Scenario),
+    /// A candidate has failed in another way, and not when it ran again.
+    Unrepeated(Box<(Case, Report)>),
     /// The suspected causes that no other call contradicts.
     Confirmed(BTreeSet<Cause>),
 }

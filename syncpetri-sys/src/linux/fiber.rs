@@ -61,7 +61,8 @@ impl Fiber {
         body: impl FnOnce(&Suspender) + 'static,
     ) -> io::Result<Range<usize>> {
         self.abandon();
-        self.host.renew();
+        // SAFETY: the caller has given them up.
+        unsafe { self.host.thread_locals().renew() };
         let mut spare = self.spare_stacks.iter();
         let stack = match spare.position(|(_, bytes)| *bytes == stack_bytes) {
             Some(position) => self.spare_stacks.swap_remove(position).0,

@@ -18,9 +18,14 @@ const STACK_BYTES: usize = 64 << 10;
 pub struct Host {
     pthread: Pthread,
     pub(super) thread_pointer: usize,
-    thread_locals: Range<usize>,
-    /// Their bytes when the thread went to sleep.
-    initial: Box<[u8]>,
+    thread_locals: ThreadLocals,
+}
+
+/// Where a host has the program's thread-locals, and their bytes when it went to sleep.
+#[derive(Clone, Copy)]
+pub struct ThreadLocals {
+    start: usize,
+    initial: &'static [u8],
 }
 
 /// A thread that has been started, and has yet to become a [`Host`].
@@ -100,12 +105,13 @@ impl Sleeper {
             .thread_locals
             .each_ref()
             .map(|at| at.load(Ordering::Relaxed));
+        // SAFETY: they are the thread's, which lives on and no longer touches them.
+        let bytes = unsafe { slice::from_raw_parts(start as *const u8, end - start) };
+        let initial = bytes.to_vec().leak();
         Host {
             pthread: self.0.pthread.load(Ordering::Relaxed) as Pthread,
             thread_pointer: self.0.thread_pointer.load(Ordering::Relaxed),
-            thread_locals: start..end,
-            // SAFETY: they are the thread's, which lives on and no longer touches them.
-            initial: unsafe { slice::from_raw_parts(start as *const u8, end - start) }.into(),
+            thread_locals: ThreadLocals { start, initial },
         }
     }
 }
@@ -116,16 +122,25 @@ impl Host {
         self.pthread
     }
 
-    /// Where it has the program's thread-locals.
-    pub fn thread_locals(&self) -> Range<usize> {
-        self.thread_locals.clone()
+    /// Its thread-locals.
+    pub fn thread_locals(&self) -> ThreadLocals {
+        self.thread_locals
+    }
+}
+
+impl ThreadLocals {
+    /// Where they are.
+    pub fn addresses(self) -> Range<usize> {
+        self.start..self.start + self.initial.len()
     }
 
-    /// Gives those the values that they had at first. No destructor runs.
-    pub(super) fn renew(&mut self) {
-        let start = self.thread_locals.start as *mut u8;
-        // SAFETY: the copy has their length, and no fiber has this host.
-        unsafe { start.copy_from_nonoverlapping(self.initial.as_ptr(), self.initial.len()) };
+    /// Gives them the values that they had at first. No destructor runs.
+    ///
+    /// # Safety
+    /// Nothing may hold a reference to one of them.
+    pub unsafe fn renew(self) {
+        // SAFETY: the copy has their length, and the caller vouches for the rest.
+        unsafe { (self.start as *mut u8).copy_from(self.initial.as_ptr(), self.initial.len()) };
     }
 }
 

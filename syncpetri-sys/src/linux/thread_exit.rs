@@ -50,7 +50,7 @@ fn with_lists<T>(act: impl FnOnce(&mut Lists) -> T) -> T {
 }
 
 /// A fiber starts on this thread's thread-locals.
-pub(super) fn begin_fiber() {
+pub fn begin_fiber() {
     IS_FIBER.set(true);
     with_lists(|lists| {
         for Key { key, .. } in &lists.keys {

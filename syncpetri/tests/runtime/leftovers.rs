@@ -47,7 +47,7 @@ fn read_a_file() {
         .open(env::var_os(MARKER).unwrap())
         .unwrap();
     file.write_all(b".").unwrap();
-    if file.metadata().unwrap().len() > 3 {
+    for _ in 0..file.metadata().unwrap().len().ilog2() {
         black_box(Box::new(0));
     }
 }
@@ -132,7 +132,7 @@ fn finding(flaw: Flaw) -> child::Output {
 fn a_failure_that_does_not_repeat_is_reported_beside_an_accepted_one() {
     let output = finding(Flaw::FaultsOnce);
     output.says("accepted: ").says("Inconclusive: ");
-    output.says("has a use after free, but not when the scenario ran again");
+    output.says("has a use after free, but not when the same schedule ran again");
     output.says("frees the block").says("the only time");
 }
 

@@ -10,6 +10,8 @@ use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCs
 use std::sync::atomic::{AtomicUsize, fence};
 use std::thread;
 
+use crate::child;
+
 /// Plain data, which the code under test must protect.
 #[derive(Default)]
 struct Data(UnsafeCell<usize>);
@@ -172,7 +174,7 @@ const NONE: [Ordering; 2] = [Relaxed; 2];
 litmus! {
     message_passing_relaxed: message_passing(Relaxed, Relaxed, NONE) => allowed "the outcome";
     message_passing_without_release: message_passing(Relaxed, Acquire, NONE) => allowed "the outcome";
-    message_passing_without_acquire: message_passing(Release, Relaxed, NONE) => allowed "stale read";
+    message_passing_without_acquire: message_passing(Release, Relaxed, NONE) => allowed "the outcome";
     message_passing_synchronised: message_passing(Release, Acquire, NONE) => forbidden;
     message_passing_fenced: message_passing(Relaxed, Relaxed, [Release, Acquire]) => forbidden;
     message_passing_half_fenced: message_passing(Relaxed, Relaxed, [Release, Relaxed]) => allowed "the outcome";
@@ -195,6 +197,41 @@ litmus! {
     release_sequence_of_a_store: release_sequence(|flag| flag.store(2, Relaxed)) => allowed "a data race";
 
     reference_count_as_in_arc: reference_count(Release, Acquire) => forbidden;
-    reference_count_without_fence: reference_count(Release, Relaxed) => allowed "the second were `Acquire`";
-    reference_count_without_release: reference_count(Relaxed, Acquire) => allowed "the first were `Release`";
+    reference_count_without_fence: reference_count(Release, Relaxed) => allowed "a data race";
+    reference_count_without_release: reference_count(Relaxed, Acquire) => allowed "a data race";
+}
+
+/// Each fails, and the test below reads how.
+mod failing {
+    use super::*;
+
+    #[syncpetri::test]
+    #[ignore = "it fails"]
+    fn flag_without_acquire() {
+        message_passing(Release, Relaxed, NONE);
+    }
+
+    #[syncpetri::test]
+    #[ignore = "it fails"]
+    fn count_without_fence() {
+        reference_count(Release, Relaxed);
+    }
+
+    #[syncpetri::test]
+    #[ignore = "it fails"]
+    fn count_without_release() {
+        reference_count(Relaxed, Acquire);
+    }
+}
+
+#[test]
+fn a_report_names_the_ordering_that_is_too_weak() {
+    for (test, words) in [
+        ("flag_without_acquire", "stale read"),
+        ("count_without_fence", "if the second were `Acquire`"),
+        ("count_without_release", "if the first were `Release`"),
+    ] {
+        let tests = child::tests(&format!("litmus::failing::{test}"));
+        tests.and("--ignored").fails().says(words);
+    }
 }

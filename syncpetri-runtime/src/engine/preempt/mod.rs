@@ -135,23 +135,32 @@ fn soak(machine: &mut Machine, program: &mut ScenarioProgram<'_>) -> ControlFlow
     ControlFlow::Break(())
 }
 
-/// Makes the failure the tally's finding. One that is for the report first runs again, for its places in the source.
+/// Makes the failure the tally's finding. It first runs again, to show that it repeats, and if it is for
+/// the report, to find its places in the source.
 fn report(
     failing: Box<Failing<Finding>>,
     machine: &mut Machine,
     program: &mut ScenarioProgram<'_>,
 ) {
-    let executions = lock(program.tally).report.executions;
-    let explained = program
-        .trial
-        .is_for_report
-        .then(|| failing.explain(machine, program));
-    let repeats = !matches!(explained, Some(None));
+    // The oracle takes no short cut in a first execution.
+    let executions = std::mem::take(&mut lock(program.tally).report.executions);
+    let again = if program.trial.is_for_report {
+        failing.explain(machine, program)
+    } else {
+        failing.repeat(machine, program)
+    };
+    let again = again.filter(|again| {
+        failing
+            .failure
+            .signature
+            .is_kept_by(&again.failure.signature)
+    });
+    let repeats = again.is_some();
     let Failing {
         mut failure,
         outcome,
         ..
-    } = *explained.flatten().unwrap_or(failing);
+    } = *again.unwrap_or(failing);
     failure.notes.extend(outcome.schedule_notes(thread_name));
     if !repeats {
         failure.mark_unrepeated("the same schedule ran again");

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use syncpetri_machine::FaultKind::{DoubleFree, Leak, OutOfBounds, Race, RacingFree, UseAfterFree};
 use syncpetri_machine::search::{Program, Replay};
 use syncpetri_machine::{
     Access, Chooser, Config, Ending, FaultReport, Machine, Outcome, ThreadName, task,
@@ -74,12 +75,10 @@ impl<'a> ScenarioProgram<'a> {
     }
 
     fn note_lingering(&mut self, outcome: &Outcome, config: &Config, keeps_message: bool) {
-        // Each round would leave more threads, and those hold blocks.
-        let blocks = if outcome.leaves_threads {
-            0
-        } else {
-            outcome.retained_blocks
-        };
+        // A library may keep some blocks for each thread that it meets, so each round must have the same one.
+        let has_one_thread = self.order.is_some() || self.trial.scenario.race().is_empty();
+        let may_grow = has_one_thread && !outcome.leaves_threads;
+        let blocks = if may_grow { outcome.retained_blocks } else { 0 };
         let amount = (keeps_message, blocks);
         let most = self.lingering.as_ref().map(|lingering| lingering.amount);
         if self.trial.soaks && self.soak.is_none() && amount > most.unwrap_or_default() {
@@ -96,7 +95,7 @@ impl<'a> ScenarioProgram<'a> {
             tasks.iter().map(|task| Thread(task.0)).collect()
         };
         let rounds = self.sessions.len();
-        if let Some(report) = outcome.fault_report() {
+        if let Some(report) = outcome.fault_report().filter(|report| report.kind != Leak) {
             let mut fault = self.memory_fault(&report);
             if rounds > 1 {
                 let note =
@@ -108,7 +107,9 @@ impl<'a> ScenarioProgram<'a> {
         match &outcome.ending {
             // A library may count on being set up only once, so a soak's further rounds are not judged.
             _ if rounds > 1 => {}
-            Ending::Finished if self.trial.checks.hostility == Hostility::Tame => {
+            Ending::Finished | Ending::Fault(_)
+                if self.trial.checks.hostility == Hostility::Tame =>
+            {
                 if let Some(panic) = outcome.unjoined_panics.first() {
                     let placed = panics::find(&panic.message).map(|panic| panic.with_place());
                     let message = placed.unwrap_or_else(|| panic.message.clone());
@@ -132,7 +133,6 @@ impl<'a> ScenarioProgram<'a> {
     }
 
     fn memory_fault(&self, report: &FaultReport) -> MemoryFault {
-        use syncpetri_machine::FaultKind::*;
         let party_of = |access: &Access| match access.thread {
             ThreadName::Task(_) => party(access.label),
             ThreadName::Spawned(number) => Party::Thread(number),
@@ -220,7 +220,8 @@ impl Program for ScenarioProgram<'_> {
     }
 
     fn judge(&mut self, outcome: &Outcome) -> Option<Finding> {
-        self.note_ending(self.sessions.first()?, outcome);
+        let session = self.sessions.first()?;
+        self.note_ending(session, outcome);
         let mut tally = lock(self.tally);
         let report = &mut tally.report;
         report
@@ -230,6 +231,14 @@ impl Program for ScenarioProgram<'_> {
         report.preemptible |= outcome.could_preempt();
         report.digest = report.digest.rotate_left(1) ^ outcome.digest;
         tally.has_stale_reads = outcome.has_stale_reads();
+        // Any other failure may well be the cause of a leak, and says more.
+        if tally.conclude().is_continue()
+            && let Some(leak) = outcome.fault_report()
+        {
+            session.note_fault(self.memory_fault(&leak));
+            tally.blame(session);
+            tally.note_output();
+        }
         let finding = tally
             .conclude()
             .break_value()

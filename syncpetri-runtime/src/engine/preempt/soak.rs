@@ -2,10 +2,8 @@
 //!
 //! A block or a message that nothing points to at the end has leaked. One that a static still holds
 //! may be in a cache, or wait for an epoch collector. So a *soak* repeats the execution that left it,
-//! and then runs the scenario again and again within that same execution. It is a leak if the
-//! message outlasts all that, or if each round leaves more blocks than the last.
-
-use std::sync::Arc;
+//! and then runs the scenario again and again within that same execution. It is a leak if each
+//! round leaves more blocks than the last, or if the message outlasts them all.
 
 use syncpetri_machine::Label;
 use syncpetri_machine::task::{self, Settle};
@@ -18,30 +16,37 @@ const GROWTH_ROUNDS: usize = 2_000;
 /// To count the retained blocks takes a walk over the heap, so it is done only at each doubling of the rounds.
 const FIRST_COUNT: usize = 4;
 
-/// Runs on the main task, once the scenario has run with `first`. `round` runs it once more.
-pub(super) fn repeat(first: &Arc<Session>, looks_for_growth: bool, mut round: impl FnMut()) {
+/// Runs on the main task, once the scenario has run with `first`. `scenario` runs it once more.
+pub(super) fn repeat(first: &Session, looks_for_growth: bool, mut scenario: impl FnMut()) {
     task::stop_exploring();
-    let mut grows = looks_for_growth;
-    let mut retained = task::retained_blocks();
-    for rounds in 1..=GROWTH_ROUNDS {
-        let awaits_message = rounds <= COLLECTION_ROUNDS && first.messages.has_undropped();
-        if !grows && !awaits_message {
-            break;
-        }
-        let live = task::live_blocks();
+    let mut round = || {
         task::set_label(Label::SETUP);
-        round();
+        scenario();
         if task::has_spawned_threads() {
             task::settle(Settle::ToEnd);
         }
-        grows &= task::live_blocks() > live;
-        // What the constructor leaks on purpose is live, and is not retained.
-        if grows && rounds >= FIRST_COUNT && rounds.is_power_of_two() {
-            let before = std::mem::replace(&mut retained, task::retained_blocks());
-            grows = retained > before;
-        }
-    }
-    if grows {
+    };
+    if looks_for_growth && keeps_growing(&mut round) {
         task::report_leak();
     }
+    for _ in (0..COLLECTION_ROUNDS).take_while(|_| first.messages.has_undropped()) {
+        // A collector may keep garbage with its thread until that ends.
+        task::renew_thread_locals();
+        round();
+    }
+}
+
+fn keeps_growing(mut round: impl FnMut()) -> bool {
+    let mut retained = task::retained_blocks();
+    (1..=GROWTH_ROUNDS).all(|rounds| {
+        let live = task::live_blocks();
+        round();
+        if task::live_blocks() <= live {
+            return false;
+        }
+        // What the constructor leaks on purpose is live, and is not retained.
+        rounds < FIRST_COUNT
+            || !rounds.is_power_of_two()
+            || std::mem::replace(&mut retained, task::retained_blocks()) < retained
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::io::ErrorKind;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
@@ -10,21 +10,11 @@ use ureq::Agent;
 use ureq::http::{HeaderMap, Uri};
 
 use super::MAX_REPLY;
+use super::retry::{self, Failure, RETRIES};
 use crate::settings::Settings;
 use crate::ui;
 
-const RETRIES: u32 = 3;
-const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(120);
-
-/// Errors that come with 429, and that waiting does not mend.
-const OUT_OF_CREDIT: &[&str] = &[
-    "insufficient_quota",
-    "spend limit",
-    "spend_limit",
-    "usage limit",
-    "credit balance",
-];
 
 pub struct Endpoint {
     agent: Agent,
@@ -35,7 +25,7 @@ pub struct Endpoint {
     settings: Settings,
 }
 
-/// An answer with an error's status.
+/// An answer that reports an error.
 #[derive(Debug)]
 pub struct Refusal {
     pub status: u16,
@@ -97,40 +87,34 @@ impl Endpoint {
 
     /// The JSON of a successful answer. The error is a [`Refusal`] if the server gave one.
     pub fn post(&self, body: &Value) -> Result<Value> {
-        let mut retries = 0;
+        let mut attempts = 0;
         loop {
-            let backoff = FIRST_PAUSE * 2_u32.pow(retries);
+            let retries = attempts;
             let is_last = retries == RETRIES;
-            retries += 1;
+            attempts += 1;
             let (status, headers, text) = match self.send(body) {
                 Ok(answer) => answer,
                 Err(error) if is_last || !is_broken_connection(&error) => {
                     return Err(self.explain(error));
                 }
                 Err(error) => {
-                    wait_to_retry(self.explain(error), backoff);
+                    wait_to_retry(self.explain(error), retry::backoff(retries));
                     continue;
                 }
             };
-            let json = serde_json::from_str::<Value>(&text);
-            let is_success = (200..300).contains(&status);
-            // Some gateways send an error with the status 200.
-            if is_success && !json.as_ref().is_ok_and(|json| !json["error"].is_null()) {
-                return json.map_err(|_| {
+            let Some(failure) = Failure::in_answer(status, &text) else {
+                return serde_json::from_str(&text).map_err(|_| {
                     anyhow!(
                         "the answer from {} is not JSON: {}",
                         self.host,
                         self.excerpt(&text)
                     )
                 });
-            }
-            let refusal = self.refusal(status, &json.unwrap_or_default(), &text);
-            let may_pass = matches!(status, 408 | 409 | 429 | 500..)
-                && !OUT_OF_CREDIT.iter().any(|sign| text.contains(sign));
-            if !may_pass || is_last {
+            };
+            let refusal = self.refusal(&failure);
+            let Some(pause) = failure.pause(&headers, retries).filter(|_| !is_last) else {
                 bail!(refusal);
-            }
-            let pause = retry_after(&headers).unwrap_or(backoff);
+            };
             ensure!(
                 pause <= LONGEST_PAUSE,
                 "{refusal}; it asks for a pause of {} s",
@@ -174,11 +158,10 @@ impl Endpoint {
         }
     }
 
-    fn refusal(&self, status: u16, json: &Value, text: &str) -> Refusal {
-        let said = json["error"]["message"]
-            .as_str()
-            .or(json["error"].as_str())
-            .unwrap_or(text);
+    fn refusal(&self, failure: &Failure) -> Refusal {
+        let (status, error) = (failure.status, &failure.error);
+        let said = error["message"].as_str().or(error.as_str());
+        let said = said.map_or_else(|| error.to_string(), str::to_owned);
         let variable = self.settings.key_variable();
         let advice = match status {
             401 | 403 if self.settings.key().is_none() => {
@@ -190,11 +173,11 @@ impl Endpoint {
         };
         Refusal {
             status,
-            code: json["error"]["code"].as_str().map(str::to_owned),
+            code: error["code"].as_str().map(str::to_owned),
             message: format!(
                 "{} answered {status}: {}{advice}",
                 self.host,
-                self.excerpt(said)
+                self.excerpt(&said)
             ),
         }
     }
@@ -226,19 +209,6 @@ fn wait_to_retry(cause: impl fmt::Display, pause: Duration) {
         pause.as_secs_f64()
     ));
     std::thread::sleep(pause);
-}
-
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let text = |name| headers.get(name)?.to_str().ok();
-    let amount = |name, unit: f64| {
-        Duration::try_from_secs_f64(text(name)?.trim().parse::<f64>().ok()? * unit).ok()
-    };
-    amount("retry-after-ms", 0.001)
-        .or(amount("retry-after", 1.0))
-        .or_else(|| {
-            let date = httpdate::parse_http_date(text("retry-after")?).ok()?;
-            Some(date.duration_since(SystemTime::now()).unwrap_or_default())
-        })
 }
 
 impl fmt::Display for Refusal {

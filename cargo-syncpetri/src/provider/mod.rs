@@ -7,6 +7,7 @@ mod extract;
 mod files;
 mod http;
 mod openai;
+mod retry;
 
 use std::path::Path;
 

@@ -18,6 +18,7 @@ mod pictures;
 mod plain;
 #[cfg(unix)]
 mod replay;
+mod retries;
 mod settings;
 mod support;
 mod upkeep;

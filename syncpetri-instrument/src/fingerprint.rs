@@ -1,151 +1,240 @@
-//! How cargo built the running test.
+//! cargo's record of one unit: the *fingerprint* by which it decides what to rebuild.
 //!
-//! No variable tells a test its features or flags, but cargo records them beside it, in the
-//! *fingerprint* by which it decides what to rebuild.
+//! This file alone knows cargo's two layouts of a profile's folder:
+//!
+//! | | old | new |
+//! |---|---|---|
+//! | fingerprint | `.fingerprint/NAME-HASH/` | `build/NAME/HASH/fingerprint/` |
+//! | rustc's output | `deps/`, `examples/` or `build/NAME-HASH/` | `build/NAME/HASH/out/` |
+//! | what a build script printed | `build/NAME-HASH/output` | `build/NAME/HASH/run/stdout` |
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::time::SystemTime;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-/// How a test binary was built.
+use crate::dep_info::{RustcDepInfo, Tracked};
+
+/// Environment variables, each with its value if it was set.
+pub(crate) type Variables = BTreeMap<String, Option<String>>;
+
+/// Where a unit's records are.
+#[derive(Clone, Debug)]
+pub(crate) struct Location {
+    pub(crate) package: String,
+    /// The hash in the names of its files.
+    id: String,
+    profile_dir: PathBuf,
+    /// The folder of its fingerprint.
+    pub(crate) folder: PathBuf,
+}
+
 #[derive(Debug)]
-pub struct Build {
-    /// Such as `target/debug`.
-    pub(crate) profile_dir: PathBuf,
-    /// Such as `--test mpsc`.
-    target: Vec<String>,
+pub(crate) struct Unit {
+    pub(crate) location: Location,
+    /// The kind and name of its target, such as `lib-serde` or `test-integration-test-mpsc`.
+    pub(crate) name: String,
     pub(crate) fingerprint: Fingerprint,
 }
 
+/// The numbers are hashes, which can be compared only.
 #[derive(Debug, Deserialize)]
 pub(crate) struct Fingerprint {
+    pub(crate) rustc: u64,
     /// A list, as JSON.
     features: String,
     declared_features: String,
+    pub(crate) target: u64,
+    pub(crate) profile: u64,
+    /// Of the crate's root file.
+    pub(crate) path: u64,
+    pub(crate) deps: Vec<Dependency>,
+    local: Vec<Local>,
     pub(crate) rustflags: Vec<String>,
-    /// The name and the hash of each direct dependency are its second and fourth part.
-    pub(crate) deps: Vec<(IgnoredAny, String, IgnoredAny, u64)>,
-    /// Zero unless cargo was given a platform.
-    compile_kind: u64,
+    /// Of the linker, and of a few unstable settings.
+    pub(crate) config: u64,
+    /// Zero unless the unit was built for a `--target`.
+    pub(crate) compile_kind: u64,
 }
 
-impl Build {
-    /// None if the binary is not where cargo built it.
-    pub fn of_this_test(package: &str) -> Option<Self> {
-        let binary = env::current_exe().ok()?;
-        let (_, hash) = binary.file_stem()?.to_str()?.rsplit_once('-')?;
-        let mut folders = binary.ancestors().skip(1).take(5);
-        let (profile_dir, folder) = folders.find_map(|profile_dir| {
-            let mut layouts = [
-                format!(".fingerprint/{package}-{hash}"),
-                format!("build/{package}/{hash}/fingerprint"),
-            ]
-            .into_iter()
-            .map(|folder| profile_dir.join(folder));
-            Some((profile_dir, layouts.find(|folder| folder.is_dir())?))
-        })?;
-        let file = json_file(&folder)?;
+/// cargo writes these fields as a list.
+#[derive(Debug, Deserialize)]
+pub(crate) struct Dependency {
+    pub(crate) package_id: u64,
+    /// What the dependent's code calls it.
+    pub(crate) name: String,
+    _is_public: IgnoredAny,
+    pub(crate) fingerprint: u64,
+}
+
+/// One of several kinds of input, of which we need one.
+#[derive(Debug, Deserialize)]
+struct Local {
+    #[serde(rename = "RerunIfEnvChanged")]
+    watched: Option<Watched>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Watched {
+    var: String,
+    val: Option<String>,
+}
+
+impl Location {
+    /// That of the unit of `package` with this hash, if `profile_dir` has it.
+    pub(crate) fn find(profile_dir: &Path, package: &str, id: &str) -> Option<Self> {
+        let layouts = [
+            format!(".fingerprint/{package}-{id}"),
+            format!("build/{package}/{id}/fingerprint"),
+        ];
+        let mut folders = layouts.iter().map(|folder| profile_dir.join(folder));
         Some(Self {
+            folder: folders.find(|folder| folder.is_dir())?,
+            package: package.to_owned(),
+            id: id.to_owned(),
             profile_dir: profile_dir.to_owned(),
-            target: target_arguments(file.file_stem()?.to_str()?)?,
-            fingerprint: Fingerprint::read(&file)?,
         })
     }
 
-    /// The arguments of `cargo test` that choose this target, its profile and its features.
-    pub fn arguments(&self) -> Vec<String> {
-        let mut arguments = self.target.clone();
-        match self.profile() {
-            "test" => {}
-            "release" => arguments.push("--release".to_owned()),
-            profile => arguments.extend(["--profile", profile].map(str::to_owned)),
+    /// Those of all that was ever built in `profile_dir`.
+    pub(crate) fn all(profile_dir: &Path) -> Vec<Self> {
+        let mut all = Vec::new();
+        for name in names_in(&profile_dir.join(".fingerprint")) {
+            let parts = name.rsplit_once('-');
+            all.extend(parts.and_then(|(package, id)| Self::find(profile_dir, package, id)));
         }
-        arguments.extend(self.feature_arguments());
-        arguments
+        let build = profile_dir.join("build");
+        for package in names_in(&build) {
+            let ids = names_in(&build.join(&package));
+            all.extend(ids.filter_map(|id| Self::find(profile_dir, &package, &id)));
+        }
+        all
     }
 
-    pub(crate) fn feature_arguments(&self) -> Vec<String> {
-        let mut arguments = Vec::new();
-        let mut features = self.fingerprint.features();
-        let is_default = |feature: &String| feature == "default";
-        let declared = list(&self.fingerprint.declared_features);
-        if declared.iter().any(is_default) && !features.iter().any(is_default) {
-            arguments.push("--no-default-features".to_owned());
-        }
-        features.retain(|feature| !is_default(feature));
-        if !features.is_empty() {
-            arguments.extend(["--features".to_owned(), features.join(",")]);
-        }
-        arguments
+    fn unit_name(&self) -> Option<String> {
+        names_in(&self.folder).find_map(|name| Some(name.strip_suffix(".json")?.to_owned()))
     }
 
-    /// The value of `--target`, if cargo was given one.
-    pub fn platform(&self) -> Option<&str> {
-        let folder = self.profile_dir.parent()?.file_name()?.to_str()?;
-        (self.fingerprint.compile_kind != 0).then_some(folder)
+    /// The hash of its fingerprint, by which its dependents name it.
+    pub(crate) fn fingerprint_hash(&self) -> Option<u64> {
+        let hex = fs::read_to_string(self.folder.join(self.unit_name()?)).ok()?;
+        // cargo writes its bytes from the lowest up.
+        Some(u64::from_str_radix(&hex, 16).ok()?.swap_bytes())
     }
 
-    pub(crate) fn profile(&self) -> &str {
-        match self.profile_dir.file_name().and_then(|name| name.to_str()) {
-            Some("debug") | None => "test",
-            Some(profile) => profile,
-        }
+    pub(crate) fn read(&self) -> Option<Unit> {
+        let name = self.unit_name()?;
+        let json = fs::read(self.folder.join(format!("{name}.json"))).ok()?;
+        Some(Unit {
+            location: self.clone(),
+            fingerprint: serde_json::from_slice(&json).ok()?,
+            name,
+        })
     }
 
-    /// The fingerprints of the units of `package` in this profile, each with its hash.
-    pub(crate) fn units_of(&self, package: &str) -> Vec<(u64, Fingerprint)> {
-        let is_own = |folder: &PathBuf| {
-            let name = folder.file_name().and_then(|name| name.to_str());
-            let parts = name.and_then(|name| name.rsplit_once('-'));
-            parts.is_some_and(|(name, _hash)| name == package)
+    /// The `cfg`s that it set, if it is a run of a build script.
+    pub(crate) fn script_cfgs(&self) -> BTreeSet<String> {
+        let Self { package, id, .. } = self;
+        let files = [
+            format!("build/{package}-{id}/output"),
+            format!("build/{package}/{id}/run/stdout"),
+        ];
+        let read = |file: &String| fs::read(self.profile_dir.join(file)).ok();
+        let output = files.iter().find_map(read).unwrap_or_default();
+        let cfg = |line: &str| {
+            let directive = line.strip_prefix("cargo:")?.trim_start_matches(':');
+            Some(directive.strip_prefix("rustc-cfg=")?.trim().to_owned())
         };
-        let flat = children(&self.profile_dir.join(".fingerprint")).filter(is_own);
-        let nested = children(&self.profile_dir.join("build").join(package));
-        let folders = flat.chain(nested.map(|unit| unit.join("fingerprint")));
-        let read = |folder: PathBuf| {
-            let file = json_file(&folder)?;
-            let hash = fs::read_to_string(file.with_extension("")).ok()?;
-            // cargo writes its bytes from the lowest up.
-            let hash = u64::from_str_radix(&hash, 16).ok()?.swap_bytes();
-            Some((hash, Fingerprint::read(&file)?))
-        };
-        folders.filter_map(read).collect()
+        let output = String::from_utf8_lossy(&output);
+        output.lines().filter_map(cfg).collect()
     }
 }
 
-impl Fingerprint {
-    fn read(file: &Path) -> Option<Self> {
-        serde_json::from_slice(&fs::read(file).ok()?).ok()
+impl Unit {
+    pub(crate) fn package(&self) -> &str {
+        &self.location.package
     }
 
-    pub(crate) fn features(&self) -> Vec<String> {
-        list(&self.features)
+    pub(crate) fn features(&self) -> BTreeSet<String> {
+        serde_json::from_str(&self.fingerprint.features).unwrap_or_default()
+    }
+
+    pub(crate) fn declared_features(&self) -> BTreeSet<String> {
+        serde_json::from_str(&self.fingerprint.declared_features).unwrap_or_default()
+    }
+
+    pub(crate) fn is_script_run(&self) -> bool {
+        self.name.starts_with("run-")
+    }
+
+    /// When its build ended.
+    pub(crate) fn built_at(&self) -> Option<SystemTime> {
+        let file = self.location.folder.join(&self.name);
+        fs::metadata(file).ok()?.modified().ok()
+    }
+
+    fn tracked(&self) -> Tracked {
+        let file = self.location.folder.join(format!("dep-{}", self.name));
+        let bytes = fs::read(file).unwrap_or_default();
+        Tracked::decode(&bytes).unwrap_or_default()
+    }
+
+    /// True for a path dependency or a member of the workspace, whose source can change in place.
+    pub(crate) fn is_local(&self) -> bool {
+        self.tracked().has_package_files
+    }
+
+    /// Those that its code read, or that its build script watches, but for those that cargo sets.
+    pub(crate) fn variables(&self) -> Variables {
+        let mut variables = self.tracked().variables;
+        for local in &self.fingerprint.local {
+            let watched = local.watched.iter();
+            variables.extend(watched.map(|watched| (watched.var.clone(), watched.val.clone())));
+        }
+        variables
+    }
+
+    /// What rustc says that it read.
+    pub(crate) fn dep_info(&self) -> Option<RustcDepInfo> {
+        let Location { package, id, .. } = &self.location;
+        let (_, target) = self.kind_and_target()?;
+        let name = target.replace('-', "_");
+        let folders = [
+            format!("build/{package}/{id}/out"),
+            format!("build/{package}-{id}"),
+            "deps".to_owned(),
+            "examples".to_owned(),
+        ];
+        // The files of a dynamic library have no hash.
+        let files = [format!("{name}-{id}.d"), format!("{name}.d")];
+        let text = files.iter().find_map(|file| {
+            let path = |folder| self.location.profile_dir.join(folder).join(file);
+            let mut paths = folders.iter().map(path);
+            paths.find_map(|path| fs::read_to_string(path).ok())
+        })?;
+        Some(RustcDepInfo::parse(&text))
+    }
+
+    /// Such as `("test", "mpsc")`. The kind of a test is the flag of cargo's that selects it.
+    pub(crate) fn kind_and_target(&self) -> Option<(&str, &str)> {
+        split_name(&self.name)
     }
 }
 
-fn list(json: &str) -> Vec<String> {
-    serde_json::from_str(json).unwrap_or_default()
+fn split_name(unit: &str) -> Option<(&str, &str)> {
+    if let Some(target) = unit.strip_prefix("build-script-") {
+        return Some(("build-script", target));
+    }
+    let unit = unit.strip_prefix("test-").unwrap_or(unit);
+    unit.trim_start_matches("integration-").split_once('-')
 }
 
-fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.map(|entry| entry.path())
-}
-
-fn json_file(folder: &Path) -> Option<PathBuf> {
-    children(folder).find(|file| file.extension().is_some_and(|it| it == "json"))
-}
-
-/// From the name of a fingerprint's file, such as `test-integration-test-mpsc`.
-fn target_arguments(unit: &str) -> Option<Vec<String>> {
-    let unit = unit.strip_prefix("test-")?;
-    if unit.starts_with("lib-") {
-        return Some(vec!["--lib".to_owned()]);
-    }
-    let (kind, name) = unit.trim_start_matches("integration-").split_once('-')?;
-    Some(vec![format!("--{kind}"), name.to_owned()])
+    entries.filter_map(|entry| entry.file_name().into_string().ok())
 }
 
 #[cfg(test)]
@@ -153,20 +242,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn this_test_knows_how_it_was_built() {
-        let build = Build::of_this_test(env!("CARGO_PKG_NAME")).unwrap();
-        assert_eq!(build.arguments()[0], "--lib");
-        let mut deps = build.fingerprint.deps.iter();
-        let (.., hash) = deps.find(|(_, name, ..)| name == "serde").unwrap();
-        let mut units = build.units_of("serde").into_iter();
-        let (_, serde) = units.find(|(own, _)| own == hash).unwrap();
-        assert!(serde.features().contains(&"derive".to_owned()));
-    }
-
-    #[test]
     fn a_target_may_have_dashes() {
-        let arguments = target_arguments("test-integration-test-lib-a").unwrap();
-        assert_eq!(arguments, ["--test", "lib-a"]);
-        assert_eq!(target_arguments("test-bin-a-b").unwrap(), ["--bin", "a-b"]);
+        let test = split_name("test-integration-test-lib-a");
+        assert_eq!(test, Some(("test", "lib-a")));
+        assert_eq!(split_name("test-bin-a-b"), Some(("bin", "a-b")));
     }
 }

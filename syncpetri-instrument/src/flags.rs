@@ -3,7 +3,7 @@
 /// The only platform. Naming it to cargo keeps build scripts and procedural macros uninstrumented.
 pub(crate) const TARGET: &str = "x86_64-unknown-linux-gnu";
 
-/// The packages that run between the library's operations.
+/// The packages that run between the library's operations. Only SyncPetri's own copy of each is spared.
 pub(crate) const SPARED: &[&str] = &[
     "corosensei",
     "generator",
@@ -31,11 +31,20 @@ pub(crate) const SPARED_FLAGS: &[&str] = &[
     "-Cllvm-args=-unroll-runtime=false",
 ];
 
-/// For every other package, on top of the user's profile.
+/// `tsan` hooks atomic instructions, and plain accesses too in functions that have the attribute.
+/// It leaves out `fetch_max` and `fetch_min`, which `atomic-expand` turns into loops of exchanges.
+pub(crate) const PASSES: &[&str] =
+    &["-Cpasses=function(tsan,atomic-expand) forceattrs function(tsan)"];
+
+/// The same for LLVM 20 and older, as [`passes`](crate::passes) explains.
+pub(crate) const PASSES_WITH_RENAMING: &[&str] = &[
+    "-Cpasses=function(tsan,atomic-expand) rewrite-symbols forceattrs function(tsan) rewrite-symbols",
+    // rustc would split a path at its spaces.
+    "-Cllvm-args=-rewrite-map-file=/dev/stdin",
+];
+
+/// For every other package, on top of the user's profile and the passes.
 pub(crate) const INSTRUMENTED_FLAGS: &[&str] = &[
-    // `tsan` hooks atomic instructions, and plain accesses too in functions that have the attribute.
-    // It leaves out `fetch_max` and `fetch_min`, which `atomic-expand` turns into loops of exchanges.
-    "-Cpasses=function(tsan,atomic-expand) forceattrs function(tsan)",
     "-Cllvm-args=-force-attribute=sanitize_thread",
     "-Cllvm-args=-tsan-distinguish-volatile",
     "-Cllvm-args=-tsan-instrument-func-entry-exit=0",

@@ -1,23 +1,39 @@
 //! Builds the *twin* of a test binary: the same tests, with the library instrumented for the
 //! `preempt` engine and SyncPetri optimised.
 //!
-//! [`Build`] says how cargo built the running test. [`build_twin`] has cargo do that again in a
-//! folder of its own, through a wrapper of rustc that gives each crate its flags.
+//! [`Build`] says how cargo built the running test: the *plain* build. [`build_twin`] has cargo do
+//! that again in a folder of its own, through a wrapper of rustc that gives each crate its flags.
+//!
+//! A verdict on the twin holds for the test only if the two are the same program. So we read
+//! cargo's records of both builds, and compare them *unit* by unit. A unit is cargo's word for one
+//! compilation, or one run of a build script.
 //!
 //! It is internal to [SyncPetri](https://docs.rs/syncpetri).
 
 mod allocator;
-mod features;
+mod binary;
+mod cargo;
+mod compare;
+mod dep_info;
 mod fingerprint;
 mod flags;
+mod graph;
+mod invocation;
 mod lock;
-mod receipt;
+mod passes;
+mod profile;
+mod progress;
+mod rustc;
+mod selection;
+mod stale;
+mod store;
 mod sysroot;
 mod twin;
 #[cfg(test)]
 #[allow(dead_code)]
 mod wrapper;
 
-pub use self::features::added_features;
-pub use self::fingerprint::Build;
+pub use self::binary::Build;
+pub use self::progress::Status;
+pub use self::selection::replay_arguments;
 pub use self::twin::{TwinError, build_twin};

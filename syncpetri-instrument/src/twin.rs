@@ -1,33 +1,21 @@
 //! The nested run of cargo.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, BufRead, BufReader};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::{env, fs};
+use std::process::Command;
 
-use serde::Deserialize;
 use syncpetri_protocol::Package;
 
-use crate::Build;
-use crate::features::{self, Feature};
-use crate::flags::{INSTRUMENTED_FLAGS, SPARED, SPARED_FLAGS, TARGET};
+use crate::cargo::{Cargo, package_folder};
+use crate::compare::Comparison;
+use crate::flags::TARGET;
+use crate::graph::Graph;
 use crate::lock::lock;
-use crate::receipt::Receipt;
-use crate::{allocator, sysroot};
-
-const WRAPPER: &str = include_str!("wrapper.rs");
-
-/// Where the twin's profile differs from the user's.
-const PROFILE: [&str; 5] = [
-    "lto=false",
-    // The wrapper optimises these for the workers. The macros' copy is not worth the time.
-    "package.syncpetri-model.opt-level=0",
-    "package.syncpetri-synthesis.opt-level=0",
-    // Build scripts and macros are built once, and nobody debugs them here.
-    "build-override.debug=false",
-    "build-override.incremental=false",
-];
+use crate::progress::{Status, run_build};
+use crate::rustc::Wrapper;
+use crate::selection::{self, Selection};
+use crate::store::Store;
+use crate::{Build, profile, stale};
 
 /// Why there is no twin.
 #[derive(Debug)]
@@ -36,17 +24,8 @@ pub enum TwinError {
     Impossible(String),
     /// The build failed, and printed this.
     Failed(String),
-}
-
-#[derive(Deserialize)]
-struct Artifact {
-    executable: PathBuf,
-    profile: ArtifactProfile,
-}
-
-#[derive(Deserialize)]
-struct ArtifactProfile {
-    test: bool,
+    /// It would differ from the test, in this way.
+    Differs(String),
 }
 
 impl From<io::Error> for TwinError {
@@ -56,13 +35,11 @@ impl From<io::Error> for TwinError {
 }
 
 /// Builds the twin in `folder`, or beside the test's own build, and gives its path.
-///
-/// `on_compile` is called with the folder if anything has to be compiled.
 pub fn build_twin(
     package: Package,
     build: Option<&Build>,
     folder: Option<PathBuf>,
-    on_compile: &dyn Fn(&Path),
+    on_status: &mut dyn FnMut(Status<'_>),
 ) -> Result<PathBuf, TwinError> {
     let impossible = |why: &str| TwinError::Impossible(why.to_owned());
     let is_supported = cfg!(all(
@@ -74,138 +51,103 @@ pub fn build_twin(
         return Err(impossible("the twin needs x86-64 Linux with glibc"));
     }
     let build = build.ok_or_else(|| impossible("this test is not where cargo built it"))?;
-    let manifest = Path::new(package.folder).join("Cargo.toml");
+    let store = Store::of(build)?;
+    if let Some(twin) = store.current() {
+        return Ok(twin);
+    }
+    let manifest = package_folder(package).join("Cargo.toml");
     if !manifest.is_file() || !Path::new(package.cargo).is_file() {
         return Err(impossible("cargo or this test's source is not at hand"));
     }
     let folder = folder.unwrap_or_else(|| build.profile_dir.with_file_name("syncpetri-twin"));
     let folder = std::path::absolute(folder)?;
-    let receipt = Receipt::of_this_test(&folder)?;
-    if let Some(twin) = receipt.twin() {
-        return Ok(twin);
-    }
-    let _lock = lock(&folder)
+    let _lock = lock(&folder, || on_status(Status::Waiting))
         .map_err(|error| impossible(&format!("{} is not writable: {error}", folder.display())))?;
     // Another process of this test may have built it meanwhile.
-    if let Some(twin) = receipt.twin() {
+    if let Some(twin) = store.current() {
         return Ok(twin);
     }
-    let (wrapper, stamp) = prepare_wrapper(package, &folder)?;
-    let mut rustflags = build.fingerprint.rustflags.clone();
+    let plain = Graph::of(build)?;
+    let wrapper = Wrapper::prepare(package, build, &folder)?;
+    let cargo = nested_cargo(package, build, &plain, &wrapper)?;
+    let profile_dir = build.profile_dir.file_name().unwrap_or_default();
+    let profile_dirs = ["", TARGET].map(|kind| wrapper.target_dir.join(kind).join(profile_dir));
+    stale::forget_old_copies(&plain, &profile_dirs)?;
+    let mut difference = String::new();
+    for selection in selection::candidates(&cargo, build, &plain)? {
+        let command = build_command(&cargo, build, &selection);
+        let binary = run_build(command, &cargo.manifest, &folder, on_status)?;
+        match check(&cargo, &plain, &binary) {
+            Ok(()) => {
+                let unwritable = |error| {
+                    let test = build.binary.display();
+                    TwinError::Failed(format!("cannot put it beside {test}: {error}"))
+                };
+                return store.keep(&binary).map_err(unwritable);
+            }
+            Err(TwinError::Differs(found)) => difference = found,
+            Err(error) => return Err(error),
+        }
+    }
+    Err(TwinError::Differs(difference))
+}
+
+fn nested_cargo(
+    package: Package,
+    build: &Build,
+    plain: &Graph,
+    wrapper: &Wrapper,
+) -> Result<Cargo, TwinError> {
+    let mut cargo = Cargo::new(package, build, plain.variables())?;
+    cargo.platform = Some(TARGET.to_owned());
+    let mut rustflags = build.unit.fingerprint.rustflags.clone();
     // cargo reads this one too, and leaves out the packages that only the driver needs.
     rustflags.push("--cfg=syncpetri_twin".to_owned());
-    // cargo cannot see the wrapper's flags change, but it sees this one.
-    rustflags.push(format!("--cfg=syncpetri_twin_{stamp:x}"));
-    let mut cargo = cargo(package, "test");
+    cargo.overrides = wrapper.variables(package, build, plain);
+    cargo.overrides.extend([
+        (
+            "CARGO_ENCODED_RUSTFLAGS".into(),
+            rustflags.join("\x1f").into(),
+        ),
+        ("CARGO_TARGET_DIR".into(), wrapper.target_dir.clone().into()),
+    ]);
+    // A variable would lose to the user's `--config`. A string of JSON is one of TOML too.
+    let build_dir = serde_json::to_string(&wrapper.target_dir).map_err(io::Error::from)?;
     cargo
-        .args(["--no-run", "--frozen", "--target", TARGET])
-        .arg("--message-format=json-render-diagnostics")
-        .args(PROFILE.map(|setting| format!("--config=profile.{}.{setting}", build.profile())))
+        .settings
+        .push(format!("--config=build.build-dir={build_dir}"));
+    Ok(cargo)
+}
+
+fn build_command(cargo: &Cargo, build: &Build, selection: &Selection) -> Command {
+    let name = &cargo.profile;
+    let mut command = cargo.command("test");
+    command
+        .args(["--no-run", "--profile", name])
+        .args(profile::OVERRIDES.map(|setting| format!("--config=profile.{name}.{setting}")))
+        .args(cargo.platform_arguments())
         .args(build.arguments())
-        .args(
-            features::of_dependencies(package, build)?
-                .iter()
-                .map(Feature::argument),
-        )
-        .env("RUSTC", wrapper)
-        .env("CARGO_ENCODED_RUSTFLAGS", rustflags.join("\x1f"))
-        .env("CARGO_TARGET_DIR", &folder)
-        .env("CARGO_BUILD_BUILD_DIR", &folder);
-    let twin = run_build(cargo, || on_compile(&folder))?;
-    receipt.record(&twin)?;
-    Ok(twin)
+        .args(selection.arguments(cargo));
+    command
 }
 
-pub(crate) fn cargo(package: Package, subcommand: &str) -> Command {
-    let mut cargo = Command::new(package.cargo);
-    cargo.current_dir(package.folder).arg(subcommand);
-    cargo.args(["--offline", "--color=never"]);
-    // These are the test's own, and would make build scripts that watch them run again.
-    for (name, _) in env::vars_os() {
-        let own = ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"];
-        if own.iter().any(|it| name.to_string_lossy().starts_with(it)) {
-            cargo.env_remove(name);
-        }
+/// Fails unless `binary` is the same program as the test.
+fn check(cargo: &Cargo, plain: &Graph, binary: &Path) -> Result<(), TwinError> {
+    if let Some(file) = stale::edited_source(plain, &cargo.workspace.root) {
+        let why = format!("{file} has changed since this test was built");
+        return Err(TwinError::Differs(why));
     }
-    for (name, value) in package.variables {
-        match value {
-            Some(value) => cargo.env(name, value),
-            None => cargo.env_remove(name),
-        };
-    }
-    cargo.env("CARGO_TERM_QUIET", "false").stdin(Stdio::null());
-    cargo
-}
-
-/// Gives the wrapper, and a hash of all that it does.
-fn prepare_wrapper(package: Package, folder: &Path) -> Result<(PathBuf, u64), TwinError> {
-    let beside_cargo = Path::new(package.cargo).with_file_name("rustc");
-    let rustc = match env::var_os("RUSTC") {
-        Some(rustc) => PathBuf::from(rustc),
-        None if beside_cargo.is_file() => beside_cargo,
-        None => PathBuf::from("rustc"),
+    let build = Build::of(binary, plain.unit(plain.root).package()).ok_or_else(|| {
+        TwinError::Failed(format!("cargo left no record of {}", binary.display()))
+    })?;
+    let comparison = Comparison {
+        cargo,
+        plain,
+        twin: &Graph::of(&build)?,
+        has_lto: Wrapper::has_dropped_lto(binary),
     };
-    let libraries = output_of(Command::new(&rustc).args(["--print", "target-libdir"]))?;
-    let libraries = PathBuf::from(String::from_utf8_lossy(&libraries).trim_end());
-    let sysroot = sysroot::prepare(&libraries, folder)?;
-    let settings = [
-        ("TWIN_SYSROOT", sysroot.display().to_string()),
-        ("TWIN_ALLOCATOR", allocator::symbol_prefix(&libraries)?),
-        ("TWIN_RUSTC", rustc.display().to_string()),
-        ("TWIN_SPARED", SPARED.join("\n")),
-        ("TWIN_SPARED_FLAGS", SPARED_FLAGS.join("\n")),
-        ("TWIN_INSTRUMENTED_FLAGS", INSTRUMENTED_FLAGS.join("\n")),
-    ];
-    let mut hasher = DefaultHasher::new();
-    (WRAPPER, &settings).hash(&mut hasher);
-    let stamp = hasher.finish();
-    let wrapper = folder.join(format!("rustc-{stamp:x}"));
-    if !wrapper.is_file() {
-        let source = folder.join("wrapper.rs");
-        let unfinished = folder.join("wrapper");
-        fs::write(&source, WRAPPER)?;
-        let mut compile = Command::new(rustc);
-        compile.arg("--edition=2024").arg(source).envs(settings);
-        output_of(compile.arg("-o").arg(&unfinished))?;
-        fs::rename(unfinished, &wrapper)?;
+    for (unit, copy) in comparison.pairs().map_err(TwinError::Differs)? {
+        stale::record(unit, copy)?;
     }
-    Ok((wrapper, stamp))
-}
-
-pub(crate) fn output_of(command: &mut Command) -> Result<Vec<u8>, TwinError> {
-    let output = command.output()?;
-    if !output.status.success() {
-        let errors = String::from_utf8_lossy(&output.stderr);
-        return Err(TwinError::Failed(errors.into_owned()));
-    }
-    Ok(output.stdout)
-}
-
-fn run_build(mut cargo: Command, on_compile: impl FnOnce()) -> Result<PathBuf, TwinError> {
-    let (reader, writer) = io::pipe()?;
-    let mut child = cargo.stdout(writer.try_clone()?).stderr(writer).spawn()?;
-    // It holds the pipe open.
-    drop(cargo);
-    let mut on_compile = Some(on_compile);
-    let mut binary = None;
-    let mut printed = String::new();
-    for line in BufReader::new(reader).split(b'\n') {
-        let line = String::from_utf8_lossy(&line?).into_owned();
-        if line.starts_with("{\"reason\":") {
-            if line.contains("\"executable\":\"")
-                && let Ok(artifact) = serde_json::from_str::<Artifact>(&line)
-                && artifact.profile.test
-            {
-                binary = Some(artifact.executable);
-            }
-        } else if !line.trim_start().starts_with("Compiling ") {
-            printed.extend([&line, "\n"]);
-        } else if let Some(announce) = on_compile.take() {
-            announce();
-        }
-    }
-    let is_built = child.wait()?.success();
-    binary
-        .filter(|_| is_built)
-        .ok_or(TwinError::Failed(printed))
+    Ok(())
 }

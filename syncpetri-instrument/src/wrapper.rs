@@ -3,79 +3,268 @@
 //! Unlike `RUSTFLAGS`, it can spare SyncPetri's crates, whose hooks would call themselves. It takes
 //! the place of rustc and not of `RUSTC_WRAPPER`, so a wrapper of the user's still runs.
 
+use std::env;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::{env, fs};
 
 /// A setting that was fixed when this program was compiled.
-macro_rules! lines {
+macro_rules! setting {
     ($name:literal) => {
-        option_env!($name).unwrap_or_default().lines()
+        option_env!($name).unwrap_or_default()
     };
 }
 
-/// The arguments, with those of each `@file` in its place.
-fn arguments() -> Vec<String> {
+/// rustc's arguments. Each codegen option is one word, such as `-Copt-level=2`.
+pub(crate) struct Arguments {
+    pub(crate) words: Vec<String>,
+}
+
+impl Arguments {
+    pub(crate) fn new(mut given: impl Iterator<Item = String>) -> Self {
+        let mut words = Vec::new();
+        while let Some(word) = given.next() {
+            let option = match word.as_str() {
+                "-C" | "--codegen" => given.next(),
+                _ => word
+                    .strip_prefix("-C")
+                    .or(word.strip_prefix("--codegen="))
+                    .map(str::to_owned),
+            };
+            words.push(option.map_or(word, |option| {
+                let (name, value) = option.split_at(option.find('=').unwrap_or(option.len()));
+                format!("-C{}{value}", name.replace('_', "-"))
+            }));
+        }
+        Self { words }
+    }
+
+    fn has(&self, word: &str) -> bool {
+        self.words.iter().any(|own| own == word)
+    }
+
+    /// The first value of `flag`, whether it follows as a word or after `=`.
+    fn value(&self, flag: &str) -> Option<&str> {
+        let mut words = self.words.iter();
+        while let Some(word) = words.next() {
+            match word.strip_prefix(flag) {
+                Some("") => return words.next().map(String::as_str),
+                Some(rest) if rest.starts_with('=') => return Some(&rest[1..]),
+                _ => {}
+            }
+        }
+        None
+    }
+
+    fn add<'a>(&mut self, words: impl IntoIterator<Item = &'a str>) {
+        self.words.extend(words.into_iter().map(str::to_owned));
+    }
+
+    /// Removes a codegen option, and tells whether it was there.
+    fn remove(&mut self, option: &str) -> bool {
+        let count = self.words.len();
+        self.words
+            .retain(|word| word.split('=').next() != Some(option));
+        self.words.len() < count
+    }
+
+    /// Removes the options under which a twin would check less, or not link. None of them changes
+    /// what a program does. The result is true if LTO was among them.
+    pub(crate) fn drop_unsupported(&mut self) -> bool {
+        // Its counters are atomics, so each branch would be a point to switch at.
+        self.remove("-Cinstrument-coverage");
+        // The hooks stand in for functions of libc, and find the real ones at run time.
+        self.words.retain_mut(|word| {
+            let Some(features) = word.strip_prefix("-Ctarget-feature=") else {
+                return true;
+            };
+            let kept: Vec<_> = features
+                .split(',')
+                .filter(|name| *name != "+crt-static")
+                .collect();
+            let is_needed = !kept.is_empty();
+            *word = format!("-Ctarget-feature={}", kept.join(","));
+            is_needed
+        });
+        // Only the static std is instrumented.
+        if self.has("--test") {
+            self.remove("-Cprefer-dynamic");
+        }
+        // LTO would run the passes over SyncPetri's code too.
+        let is_off = self.has("-Clto=off");
+        let has_lto = self.remove("-Clto") && !is_off;
+        let has_only_bitcode = self.remove("-Clinker-plugin-lto");
+        self.add(is_off.then_some("-Clto=off"));
+        self.add((has_lto || has_only_bitcode).then_some("-Cembed-bitcode=no"));
+        has_lto
+    }
+
+    /// The path of the program or, with the extension `d`, of the list of what the crate read.
+    fn output(&self) -> PathBuf {
+        let name = self.value("--crate-name").unwrap_or_default();
+        let hash = self.value("-Cextra-filename").unwrap_or_default();
+        Path::new(self.value("--out-dir").unwrap_or_default()).join(format!("{name}{hash}"))
+    }
+}
+
+fn main() -> ExitCode {
+    match run() {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            eprintln!("error: cannot run {}: {error}", setting!("TWIN_RUSTC"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> io::Result<bool> {
+    // cargo puts a command that is too long in a file.
+    let argument_file = env::args().find_map(|word| Some(word.strip_prefix('@')?.to_owned()));
     let expand = |word: String| match word.strip_prefix('@').map(fs::read_to_string) {
         Some(Ok(text)) => text.lines().map(str::to_owned).collect(),
         _ => vec![word],
     };
-    env::args().skip(1).flat_map(expand).collect()
+    let given: Vec<_> = env::args().skip(1).flat_map(expand).collect();
+    let is_for_host = !given
+        .iter()
+        .any(|word| word.split('=').next() == Some("--target"));
+    // Otherwise cargo or a build script is asking about the compiler.
+    let is_unit = env::var_os("CARGO_CRATE_NAME").is_some();
+    // `--target` keeps the rustflags from the host's crates. The plain build may have had none.
+    let needs_flags = is_for_host && (is_unit || given.iter().any(|word| word == "--print=cfg"));
+    let host_flags = setting!("TWIN_HOST_FLAGS").lines().filter(|_| needs_flags);
+    let mut arguments = Arguments::new(given.into_iter().chain(host_flags.map(str::to_owned)));
+    let has_lto = is_unit && arguments.drop_unsupported();
+
+    let mut rustc = Command::new(setting!("TWIN_RUSTC"));
+    // `syncpetri-sys` reads it, to name the allocator's functions.
+    rustc.env("SYNCPETRI_ALLOCATOR", setting!("TWIN_ALLOCATOR"));
+    if !is_unit || is_for_host {
+        return execute(rustc, &arguments, argument_file);
+    }
+    let output = arguments.output();
+    if is_needless(&arguments) {
+        // Without these, cargo will build it for the test that does need it.
+        let _ = [output.with_extension("d"), output].map(fs::remove_file);
+        return Ok(true);
+    }
+    let folder = env::current_exe()?.with_file_name("");
+    let roots = spared_roots();
+    let is_root = |root: &str| arguments.has(root) && !arguments.has("--test");
+    if roots
+        .as_ref()
+        .is_some_and(|(_, roots)| roots.lines().any(is_root))
+    {
+        arguments.add(setting!("TWIN_SPARED_FLAGS").lines());
+        // Incremental builds are split too finely to be optimised well.
+        arguments.remove("-Cincremental");
+    } else {
+        instrument(&mut arguments, &mut rustc, &folder);
+    }
+    if arguments.has("--test") {
+        link_test(&mut arguments, &mut rustc, &folder);
+        if has_lto {
+            File::create(output.with_extension("lto"))?;
+        }
+    } else {
+        // A dynamic library finds the hooks when it is loaded.
+        arguments.add(["-Clink-arg=-Wl,--unresolved-symbols=ignore-all"]);
+    }
+    // The plain build has shown the warnings.
+    if arguments.value("--cap-lints").is_none() {
+        arguments.add(["--cap-lints=allow"]);
+    }
+    let is_built = execute(rustc, &arguments, argument_file)?;
+    if is_built && let Some((variable, roots)) = roots {
+        // So cargo builds the crate again if it becomes SyncPetri's copy, or ceases to be.
+        let value = roots.replace('\\', "\\\\").replace('\n', "\\n");
+        let mut dep_info = File::options()
+            .append(true)
+            .open(output.with_extension("d"));
+        if let Ok(dep_info) = &mut dep_info {
+            writeln!(dep_info, "# env-dep:{variable}={value}")?;
+        }
+    }
+    Ok(is_built)
 }
 
-fn main() -> ExitCode {
-    let arguments = arguments();
-    let has = |flag: &str| arguments.iter().any(|word| word == flag);
-    let package = env::var("CARGO_PKG_NAME").unwrap_or_default();
-    let mut rustc = Command::new(String::from_iter(lines!("TWIN_RUSTC")));
-    let mut given = Vec::from_iter(env::args().skip(1));
-    let mut added = Vec::new();
-    let allocator = String::from_iter(lines!("TWIN_ALLOCATOR"));
-    // `syncpetri-sys` reads it, to name the allocator's functions.
-    rustc.env("SYNCPETRI_ALLOCATOR", &allocator);
+/// True for a program, as the twin runs the plain build's, and for a test of a package that is
+/// selected only for the features that it asks for.
+fn is_needless(arguments: &Arguments) -> bool {
+    // A test without the harness has no `--test`, but it has no `--crate-type` either.
+    match arguments.value("--crate-type") {
+        Some(kind) => kind == "bin",
+        None => env::var_os("CARGO_MANIFEST_DIR") != env::var_os("TWIN_PACKAGE"),
+    }
+}
+
+/// If this package has the name of one that is spared: the variable that lists the root files of
+/// SyncPetri's copies of it, and that list.
+fn spared_roots() -> Option<(String, String)> {
+    let package = env::var("CARGO_PKG_NAME").ok()?;
+    setting!("TWIN_SPARED")
+        .lines()
+        .find(|name| *name == package)?;
+    let variable = format!("TWIN_ROOTS_OF_{}", package.replace('-', "_"));
+    let roots = env::var(&variable).ok()?;
+    Some((variable, roots))
+}
+
+fn instrument(arguments: &mut Arguments, rustc: &mut Command, folder: &Path) {
+    arguments.add(setting!("TWIN_PASSES").lines());
+    arguments.add(setting!("TWIN_INSTRUMENTED_FLAGS").lines());
+    // Only the passes for an old LLVM have this file.
+    if let Ok(renames) = File::open(folder.join("renames.yaml")) {
+        rustc.stdin(renames);
+    }
     // An allocator that has been inlined or analysed could not be redirected.
-    let opaque = [
+    let allocator = setting!("TWIN_ALLOCATOR");
+    for function in [
         "12___rust_alloc",
         "14___rust_dealloc",
         "14___rust_realloc",
         "19___rust_alloc_zeroed",
-    ]
-    .map(|function| {
-        ["noinline", "optnone"].map(|attribute| {
-            format!("-Cllvm-args=-force-attribute={allocator}{function}:{attribute}")
-        })
-    });
-    if has("--target") {
-        if lines!("TWIN_SPARED").any(|spared| spared == package) {
-            added.extend(lines!("TWIN_SPARED_FLAGS"));
-            // Incremental builds are split too finely to be optimised well.
-            if let Some(at) = given.iter().position(|it| it.starts_with("incremental=")) {
-                given.drain(at - 1..=at);
-            }
-        } else {
-            added.extend(lines!("TWIN_INSTRUMENTED_FLAGS"));
-            added.extend(opaque.as_flattened().iter().map(String::as_str));
-        }
-        // cargo also builds the package's programs, which lack the hooks and are never run.
-        if !has("--test") {
-            added.push("-Clink-arg=-Wl,--unresolved-symbols=ignore-all");
-        }
-        // Its std differs only in machine code, so only the link needs it.
-        if has("--test") && !arguments.iter().any(|it| it.starts_with("--sysroot")) {
-            added.push("--sysroot");
-            added.extend(lines!("TWIN_SYSROOT"));
-        }
-        // The plain build has shown the warnings.
-        if !has("--cap-lints") {
-            added.push("--cap-lints=allow");
-        }
+    ] {
+        arguments
+            .words
+            .extend(["noinline", "optnone"].map(|attribute| {
+                format!("-Cllvm-args=-force-attribute={allocator}{function}:{attribute}")
+            }));
     }
-    match rustc.args(given).args(added).status() {
-        Ok(status) if status.success() => ExitCode::SUCCESS,
-        Ok(_) => ExitCode::FAILURE,
-        Err(error) => {
-            let program = rustc.get_program().display();
-            eprintln!("error: cannot run {program}: {error}");
-            ExitCode::FAILURE
-        }
+}
+
+fn link_test(arguments: &mut Arguments, rustc: &mut Command, folder: &Path) {
+    // Its std differs only in machine code, so only the link needs it.
+    if arguments.value("--sysroot").is_none() {
+        let sysroot = folder.with_file_name(setting!("TWIN_SYSROOT"));
+        arguments
+            .words
+            .push(format!("--sysroot={}", sysroot.display()));
     }
+    let empty_hooks = folder.join("repeated.o");
+    if empty_hooks.exists() {
+        arguments
+            .words
+            .push(format!("-Clink-arg={}", empty_hooks.display()));
+    }
+    // The test finds its package's programs, and its scratch folder, where the plain test does.
+    let paths = env::var("TWIN_PLAIN_PATHS").unwrap_or_default();
+    rustc.envs(paths.lines().filter_map(|line| line.split_once('=')));
+}
+
+/// `argument_file` is cargo's, beside which ours goes.
+fn execute(
+    mut rustc: Command,
+    arguments: &Arguments,
+    argument_file: Option<String>,
+) -> io::Result<bool> {
+    let Some(file) = argument_file.map(|file| format!("{file}.twin")) else {
+        return Ok(rustc.args(&arguments.words).status()?.success());
+    };
+    fs::write(&file, arguments.words.join("\n"))?;
+    let status = rustc.arg(format!("@{file}")).status();
+    fs::remove_file(file)?;
+    Ok(status?.success())
 }

@@ -9,6 +9,7 @@ pub struct Package {
     pub folder: &'static str,
     /// `CARGO`
     pub cargo: &'static str,
-    /// The variables that the macros read, as they were then.
+    /// The variables that the macros read. Since they are named here, cargo rebuilds the test when
+    /// one changes, and records their values for the twin's build.
     pub variables: &'static [(&'static str, Option<&'static str>)],
 }

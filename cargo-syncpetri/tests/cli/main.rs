@@ -21,5 +21,6 @@ mod replay;
 mod retries;
 mod settings;
 mod support;
+mod twins;
 mod upkeep;
 mod verdicts;

@@ -3,7 +3,7 @@
 use std::env;
 use std::sync::OnceLock;
 
-use syncpetri_instrument::{Build, added_features};
+use syncpetri_instrument::replay_arguments;
 use syncpetri_protocol::Package;
 use syncpetri_suite::env::{ENGINE, MEMORY, REPLAY, TIMEOUT, TWIN};
 
@@ -52,16 +52,12 @@ pub(super) fn cargo_test(package: Package) -> String {
         let value = env::var(name).unwrap_or_default();
         words.extend((!value.is_empty()).then(|| format!("{name}={}", quoted(&value))));
     }
-    let mut arguments = Vec::from(["cargo", "test", "-p", package.name].map(str::to_owned));
-    if let Some(build) = build {
-        static ADDED: OnceLock<Vec<String>> = OnceLock::new();
-        let added = ADDED.get_or_init(|| added_features(package, build).unwrap_or_default());
-        arguments.extend(build.arguments());
-        arguments.extend_from_slice(added);
-    }
-    if let Some(platform) = build.and_then(Build::platform) {
-        arguments.extend(["--target", platform].map(str::to_owned));
-    }
+    static ARGUMENTS: OnceLock<Vec<String>> = OnceLock::new();
+    let arguments = ARGUMENTS.get_or_init(|| {
+        let exact = build.and_then(|build| replay_arguments(package, build).ok());
+        exact.unwrap_or_else(|| vec!["-p".to_owned(), package.name.to_owned()])
+    });
+    words.push("cargo test".to_owned());
     words.extend(arguments.iter().map(|word| quoted(word)));
     words.join(" ")
 }

@@ -1,10 +1,11 @@
 //! The program that this process's workers run: its instrumented twin or, failing that, itself.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::time::Instant;
 
-use syncpetri_instrument::{Build, TwinError, build_twin};
+use syncpetri_instrument::{Build, Status, TwinError, build_twin};
 use syncpetri_protocol::Package;
 
 use super::settings::{self, Twin};
@@ -34,17 +35,30 @@ pub(super) fn program(package: Package) -> &'static Program {
 }
 
 fn find(package: Package, wanted: Twin) -> Result<Program, String> {
-    let announce = |folder: &Path| {
-        let folder = folder.display();
-        terminal::note(&format!(
-            "building the instrumented twin of this test, in {folder}"
-        ));
+    let mut progress = terminal::Progress::new();
+    let start = Instant::now();
+    let mut show = |status: Status<'_>| {
+        let seconds = start.elapsed().as_secs();
+        match status {
+            Status::Started(folder) => {
+                // This erases what a wait has shown.
+                progress = terminal::Progress::new();
+                let folder = folder.display();
+                terminal::note(&format!(
+                    "building the instrumented twin of this test, in {folder}"
+                ));
+            }
+            Status::Waiting => {
+                progress.show(|| format!("waiting for another twin's build, {seconds} s"))
+            }
+            Status::Building(units) => progress.show(|| format!("twin, {seconds} s, {units}")),
+        }
     };
     let built = match wanted {
         Twin::Off => Err(TwinError::Impossible(
             "`SYNCPETRI_TWIN` is `off`".to_owned(),
         )),
-        Twin::In(folder) => build_twin(package, build(package), folder, &announce),
+        Twin::In(folder) => build_twin(package, build(package), folder, &mut show),
     };
     let (path, no_twin) = match built {
         Ok(twin) => (twin, None),
@@ -56,6 +70,13 @@ fn find(package: Package, wanted: Twin) -> Result<Program, String> {
         Err(TwinError::Failed(output)) => {
             return Err(format!(
                 "the instrumented twin of this test does not build:\n{output}"
+            ));
+        }
+        Err(TwinError::Differs(how)) => {
+            return Err(format!(
+                "the instrumented twin would not be the same program as this test: {how}\n\
+                 `cargo test` builds both alike. If that is how this test was run, \
+                 `SYNCPETRI_TWIN=off` runs it without a twin, and with fewer checks"
             ));
         }
     };

@@ -11,7 +11,6 @@ use syncpetri_protocol::Package;
 
 use crate::cargo::{Cargo, Member, output_of};
 use crate::compare::feature_difference;
-use crate::fingerprint::Unit;
 use crate::graph::Graph;
 use crate::{Build, TwinError};
 
@@ -136,7 +135,7 @@ impl Search<'_> {
         let declared: Vec<_> = own.flat_map(|member| &member.dependencies).collect();
         let mut arguments = Vec::new();
         for dep in &self.plain.unit(self.plain.root).fingerprint.deps {
-            let unit: &Unit = self.plain.unit(dep.fingerprint);
+            let unit = self.plain.unit(dep.fingerprint);
             let entries = |rename: Option<&str>| -> Vec<_> {
                 let entries = declared.iter().filter(|entry| {
                     let in_code = entry.rename.as_ref().map(|name| name.replace('-', "_"));

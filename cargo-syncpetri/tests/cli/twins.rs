@@ -194,7 +194,10 @@ impl Cold {
             "tests/checks.rs",
             include_str!("../fixtures/twins/checks.rs"),
         );
-        let script = r#"fn main() { println!("cargo::rustc-env=SCRIPT_HAS_FLAG={}", cfg!(flag)) }"#;
+        let script = r#"fn main() {
+            println!("cargo::rerun-if-changed=build.rs");
+            println!("cargo::rustc-env=SCRIPT_HAS_FLAG={}", cfg!(flag));
+        }"#;
         fixture.write("build.rs", script);
         Self(fixture)
     }
@@ -208,13 +211,20 @@ impl Cold {
 
     fn has_every_check(command: &mut Command) -> Ended {
         let ended = command.run().exits(101);
+        let executions = |test: &str| {
+            let (_, output) = ended
+                .text
+                .split_once(&format!("{test} stdout ----"))
+                .unwrap();
+            let count = output.split_whitespace().next().unwrap();
+            count.parse::<u32>().unwrap()
+        };
+        assert_eq!(executions("computes_much"), executions("computes_nothing"));
         ended
             .says("plain ... ok")
             .says("explored ... ok")
-            .says("shares_nothing ... ok")
             .says("races ... FAILED")
             .says("data race")
-            .says("\n1 execution")
     }
 }
 

@@ -68,24 +68,28 @@ impl<'a> Comparison<'a> {
     }
 
     fn dependencies(&self, plain: UnitId, twin: UnitId) -> Result<Vec<(UnitId, UnitId)>, String> {
-        let tested = |graph: &'a Graph, id| -> Vec<&'a Dependency> {
-            let deps = graph.unit(id).fingerprint.deps.iter();
-            deps.filter(|dep| !graph.is_syncpetri(dep)).collect()
-        };
         let package = self.plain.unit(plain).package();
-        let mut in_twin = tested(self.twin, twin);
+        let mut in_twin: Vec<_> = self.twin.unit(twin).fingerprint.deps.iter().collect();
         let mut pairs = Vec::new();
-        for dep in tested(self.plain, plain) {
+        for dep in &self.plain.unit(plain).fingerprint.deps {
             let is_same =
                 |other: &&Dependency| other.package_id == dep.package_id && other.name == dep.name;
-            let Some(position) = in_twin.iter().position(is_same) else {
+            let copy = in_twin
+                .iter()
+                .position(is_same)
+                .map(|position| in_twin.remove(position));
+            if self.plain.is_syncpetri(dep) {
+                continue;
+            }
+            let Some(copy) = copy else {
                 let name = self.plain.unit(dep.fingerprint).package();
                 return Err(format!(
                     "in the twin, `{package}` lacks the test's version of `{name}`"
                 ));
             };
-            pairs.push((dep.fingerprint, in_twin.remove(position).fingerprint));
+            pairs.push((dep.fingerprint, copy.fingerprint));
         }
+        in_twin.retain(|dep| !self.twin.is_syncpetri(dep));
         match in_twin
             .first()
             .map(|dep| self.twin.unit(dep.fingerprint).package())

@@ -166,6 +166,13 @@ impl Unit {
         serde_json::from_str(&self.fingerprint.declared_features).unwrap_or_default()
     }
 
+    /// True if both compile one target from one root file. A package's name alone does not tell.
+    pub(crate) fn is_same_crate(&self, other: &Self) -> bool {
+        self.package() == other.package()
+            && self.name == other.name
+            && self.fingerprint.path == other.fingerprint.path
+    }
+
     pub(crate) fn is_script_run(&self) -> bool {
         self.name.starts_with("run-")
     }

@@ -93,8 +93,9 @@ impl Graph {
 
     /// True if it is one of SyncPetri's own packages, which a twin builds differently.
     pub(crate) fn is_syncpetri(&self, dep: &Dependency) -> bool {
-        let id = dep.fingerprint;
-        self.below_facade.contains(&id) && self.unit(id).package().starts_with(FACADE)
+        let unit = self.unit(dep.fingerprint);
+        let mut below_facade = self.below_facade.iter().map(|id| self.unit(*id));
+        unit.package().starts_with(FACADE) && below_facade.any(|own| own.is_same_crate(unit))
     }
 
     /// The code under test: all but SyncPetri, and what only SyncPetri uses.

@@ -23,10 +23,8 @@ pub(crate) fn forget_old_copies(plain: &Graph, profile_dirs: &[PathBuf]) -> io::
         .filter(is_used)
         .filter_map(|location| location.read())
     {
-        let is_original = |unit: &&&Unit| {
-            (unit.package(), &unit.name, unit.features())
-                == (copy.package(), &copy.name, copy.features())
-        };
+        let is_original =
+            |unit: &&&Unit| unit.is_same_crate(&copy) && unit.features() == copy.features();
         let stamps: Vec<_> = local
             .iter()
             .filter(is_original)

@@ -18,7 +18,9 @@ mod pictures;
 mod plain;
 #[cfg(unix)]
 mod replay;
+mod retries;
 mod settings;
 mod support;
+mod twins;
 mod upkeep;
 mod verdicts;

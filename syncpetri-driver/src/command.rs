@@ -5,12 +5,12 @@ use std::sync::OnceLock;
 
 use syncpetri_instrument::{Build, added_features};
 use syncpetri_protocol::Package;
-use syncpetri_protocol::env::{ENGINE, MEMORY, TIMEOUT, TWIN};
+use syncpetri_protocol::env::{ALLOW_UNCHECKED, ENGINE, MEMORY, TIMEOUT, TWIN};
 
 use crate::twin;
 
 /// The variables that change how a scenario runs.
-const STEERING: [&str; 7] = [
+const STEERING: [&str; 8] = [
     "RUSTFLAGS",
     "RUST_MIN_STACK",
     "LOOM_MAX_PREEMPTIONS",
@@ -18,6 +18,7 @@ const STEERING: [&str; 7] = [
     TIMEOUT,
     MEMORY,
     TWIN,
+    ALLOW_UNCHECKED,
 ];
 
 /// The start of a command that runs this test binary's tests as they run now.

@@ -66,6 +66,7 @@ fn search(test: &Test) -> Search {
         preemptions: test.preemptions.unwrap_or(PREEMPTIONS),
         limit,
         time,
+        checks_leaks: test.checks_leaks,
         seed: settings::seed(),
     }
 }

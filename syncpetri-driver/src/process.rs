@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use syncpetri_protocol::frame::{self, Body, Entry, Journal, Kind};
 use syncpetri_protocol::{Assignment, Limits, Message, Resume, WORKER_ARGUMENT, output};
 
-use crate::{fail, terminal};
+use crate::{fail, settings, terminal};
 
 /// Journal entries gather for this long, since to wake the driver for each would slow the worker.
 const BATCH: Duration = Duration::from_millis(2);
@@ -114,7 +114,10 @@ impl<Reply: DeserializeOwned> Process<Reply> {
             }
             match body.decode() {
                 Message::Reply(reply) => return Some(Received::Reply(reply)),
-                Message::Note(note) => SAY.call_once(|| terminal::note(&note)),
+                Message::Note(note) => {
+                    settings::refuse_unchecked(&note).unwrap_or_else(|text| fail(text));
+                    SAY.call_once(|| terminal::note(&note));
+                }
                 Message::Error(why) => fail(why),
                 Message::End => self.has_ended = true,
             }

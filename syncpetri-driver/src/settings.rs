@@ -118,12 +118,27 @@ pub(crate) fn twin() -> Twin {
 
 /// Whether a test stops at its first finding.
 pub fn fail_fast() -> bool {
+    flag(env::FAIL_FAST)
+}
+
+/// Gives the text of the failure of a test that would check less for this reason, unless that is allowed.
+pub(crate) fn refuse_unchecked(why: &str) -> Result<(), String> {
+    if flag(env::ALLOW_UNCHECKED) {
+        return Ok(());
+    }
+    let variable = env::ALLOW_UNCHECKED;
+    Err(format!(
+        "this test would check less than it should: {why}\nto run it so, set {variable}=1"
+    ))
+}
+
+fn flag(name: &str) -> bool {
     let truth = |text: &str| match text {
         "1" | "true" => Some(true),
         "0" | "false" => Some(false),
         _ => None,
     };
-    read(env::FAIL_FAST, "`1` or `0`", truth).unwrap_or(false)
+    read(name, "`1` or `0`", truth).unwrap_or(false)
 }
 
 /// Fails the test for a misspelt variable. Any other that is unknown may be the user's own, and is only named.

@@ -56,8 +56,6 @@ pub enum Unchecked {
     Everything,
     /// std is not instrumented, so there is no check for data races, and no stale read.
     Races,
-    /// The program has a fence in assembly, so no stale read is tried.
-    StaleReads,
 }
 
 impl fmt::Display for Unchecked {
@@ -65,7 +63,6 @@ impl fmt::Display for Unchecked {
         f.write_str(match self {
             Self::Everything => "this build is not instrumented",
             Self::Races => "data races and weak memory go unchecked: this toolchain's std cannot be instrumented, which takes its `rust-lld`",
-            Self::StaleReads => "no stale reads are tried: a crate has a fence in assembly (`lock not`), which no hook sees",
         })
     }
 }

@@ -245,6 +245,7 @@ impl fmt::Display for Action {
                 write!(f, "makes an atomic {} (`{order:?}`)", name(*operation))
             }
             Self::Allocate(size) => write!(f, "allocates the block, of {size} bytes"),
+            Self::Return => f.write_str("has returned from the function that owns the memory"),
             Self::Free(_) => f.write_str("frees the block"),
         }
     }

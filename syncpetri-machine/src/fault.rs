@@ -16,6 +16,8 @@ pub(crate) enum Misuse {
     /// An event at an address that is in no live block, with the block that it is in or after.
     Heap(Event, Option<Block>, usize),
     Leak(Block),
+    /// An event in a frame of another thread's that has ended.
+    DeadFrame(Event),
 }
 
 /// The kinds of [`Fault`].
@@ -29,7 +31,9 @@ pub enum FaultKind {
     UseAfterFree,
     /// A freed block is freed.
     DoubleFree,
-    /// An access starts between two blocks.
+    /// A local is accessed after its function has returned, or with nothing to order the two.
+    UseAfterReturn,
+    /// An access has a byte that is in no block.
     OutOfBounds,
     /// A block is never freed.
     Leak,
@@ -43,6 +47,8 @@ impl Fault {
             block.freed.is_some() && address < block.start + block.size.max(1)
         };
         match &self.0 {
+            Misuse::Race(race) if race.later.action == Action::Return => FaultKind::UseAfterReturn,
+            Misuse::DeadFrame(_) => FaultKind::UseAfterReturn,
             Misuse::Race(race) if is_free(&race.later) => FaultKind::RacingFree,
             Misuse::Race(_) => FaultKind::Race,
             Misuse::Heap(event, Some(block), address) if is_freed(block, *address) => {
@@ -72,6 +78,7 @@ impl Fault {
             Misuse::Race(race) => vec![race.earlier, race.later],
             Misuse::Heap(last, block, _) => block.iter().flat_map(life).chain([*last]).collect(),
             Misuse::Leak(block) => life(block).collect(),
+            Misuse::DeadFrame(event) => vec![*event],
         }
     }
 
@@ -92,7 +99,7 @@ impl Fault {
     pub(crate) fn weak_link(&self) -> Option<(Event, Event)> {
         match &self.0 {
             Misuse::Race(race) => race.weak_link,
-            Misuse::Heap(..) | Misuse::Leak(_) => None,
+            Misuse::Heap(..) | Misuse::Leak(_) | Misuse::DeadFrame(_) => None,
         }
     }
 }
@@ -103,6 +110,7 @@ impl fmt::Display for FaultKind {
             Self::Race => "a data race",
             Self::RacingFree => "a data race between a free and an access",
             Self::UseAfterFree => "a use after free",
+            Self::UseAfterReturn => "a use of a local after its function has returned",
             Self::DoubleFree => "a double free",
             Self::OutOfBounds => "an access outside any block of the heap",
             Self::Leak => "a leak that grows each time this runs",

@@ -11,6 +11,7 @@ struct Arguments {
     preemptions: Option<usize>,
     budget: Option<usize>,
     allows_thread_panics: bool,
+    checks_leaks: bool,
 }
 
 pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
@@ -43,14 +44,20 @@ fn try_expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> 
     }
     drop(should_panic);
     let should_panic = option(expected.map(option));
-    let allows_thread_panics = arguments.allows_thread_panics;
+    let Arguments {
+        allows_thread_panics,
+        checks_leaks,
+        ..
+    } = arguments;
     let name = &function.sig.ident;
     let [preemptions, budget] = [arguments.preemptions, arguments.budget].map(option);
+    let not_in_miri = crate::miri::ignore();
     let canary = crate::canary::closure();
     let variables = [env::CACHE, env::REPLAY];
     Ok(quote! {
         #[::core::prelude::v1::test]
         #(#attributes)*
+        #not_in_miri
         fn #name() {
             #function
             let __test = ::syncpetri::__private::Test {
@@ -58,6 +65,7 @@ fn try_expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> 
                 preemptions: #preemptions,
                 budget: #budget,
                 allows_thread_panics: #allows_thread_panics,
+                checks_leaks: #checks_leaks,
                 should_panic: #should_panic,
                 package: ::syncpetri::__private::Package {
                     name: ::core::env!("CARGO_PKG_NAME"),
@@ -104,14 +112,18 @@ fn parse(tokens: TokenStream) -> Result<Arguments> {
             arguments.allows_thread_panics = true;
             return Ok(());
         }
+        if argument.path.is_ident("check_leaks") {
+            arguments.checks_leaks = true;
+            return Ok(());
+        }
         let (field, range) = if argument.path.is_ident("preemptions") {
             (&mut arguments.preemptions, 0..=1_000)
         } else if argument.path.is_ident("budget") {
             (&mut arguments.budget, 1..=1_000_000_000)
         } else {
-            return Err(
-                argument.error("expected `preemptions = …`, `budget = …` or `allow_thread_panics`")
-            );
+            return Err(argument.error(
+                "expected `preemptions = …`, `budget = …`, `check_leaks` or `allow_thread_panics`",
+            ));
         };
         let literal: LitInt = argument.value()?.parse()?;
         let number = literal.base10_parse()?;

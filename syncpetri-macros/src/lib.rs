@@ -3,6 +3,7 @@
 mod canary;
 mod crate_name;
 mod function;
+mod miri;
 mod net;
 mod suite;
 
@@ -91,6 +92,7 @@ pub fn scenarios(arguments: TokenStream, module: TokenStream) -> TokenStream {
 /// |---|---|
 /// | `preemptions = 3` | how many preemptions and stale reads to try in every combination, if not 2 |
 /// | `budget = 5000` | the most schedules within that bound, if not 20,000 |
+/// | `check_leaks` | a block that nothing points to at the end fails the test |
 /// | `allow_thread_panics` | a panic may end a thread that nobody joins |
 ///
 /// ```test_harness

@@ -12,6 +12,8 @@ pub const TIMEOUT: &str = "SYNCPETRI_TIMEOUT";
 pub const MEMORY: &str = "SYNCPETRI_MEMORY";
 /// At run time: `off`, or the folder in which the instrumented twin is built.
 pub const TWIN: &str = "SYNCPETRI_TWIN";
+/// At run time: whether a test may pass with fewer checks than this platform allows.
+pub const ALLOW_UNCHECKED: &str = "SYNCPETRI_ALLOW_UNCHECKED";
 /// At run time: whether each test stops at its first finding.
 pub const FAIL_FAST: &str = "SYNCPETRI_FAIL_FAST";
 /// At build time: a folder that stands in for each suite's cache, as `<folder>/<suite>/`.
@@ -35,6 +37,7 @@ pub const ALL: &[&str] = &[
     TIMEOUT,
     MEMORY,
     TWIN,
+    ALLOW_UNCHECKED,
     FAIL_FAST,
     CACHE,
     REPLAY,

@@ -18,6 +18,8 @@ pub struct Test {
     pub budget: Option<usize>,
     /// The attribute's `allow_thread_panics`.
     pub allows_thread_panics: bool,
+    /// The attribute's `check_leaks`.
+    pub checks_leaks: bool,
     /// If it has `#[should_panic]`, the text that is `expected`, if any.
     pub should_panic: Option<Option<&'static str>>,
     /// Its package.
@@ -44,6 +46,8 @@ pub struct Search {
     pub limit: usize,
     /// The longest time.
     pub time: Option<Duration>,
+    /// Whether a block that nothing points to at the end is a finding.
+    pub checks_leaks: bool,
     /// Decides the random schedules.
     pub seed: u64,
 }

@@ -21,7 +21,7 @@ pub(crate) fn boot(tasks: Vec<String>, canary: fn()) -> io::Result<Machine> {
     // the hooks off. Its other threads only use files that are open by now. The test harness's
     // thread waits for this one, which never returns.
     let machine = unsafe { Machine::boot(options) }?;
-    // The machine has read the code as it was built, so the breakpoints come after.
+    // The machine has decoded the code as it was built, so the breakpoints come after.
     if let Some(table) = std::env::var_os(env::LINES)
         && let Err(error) = syncpetri_sys::breakpoints::mark_reached_in(table.as_ref())
     {

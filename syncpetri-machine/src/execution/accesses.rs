@@ -1,17 +1,16 @@
-//! What an execution does for each access to memory, and for each block of the heap.
+//! What an execution does for each access to memory.
 
 use std::ops::Range;
 
 use syncpetri_sys::dispatch::read_word;
-use syncpetri_sys::{Access, Atomic, Operation, Order, Origin, heap};
+use syncpetri_sys::{Access, Atomic, Operation, Order, frames, heap, symbol_table};
 
 use super::Execution;
 use crate::choice::SwitchPoint;
 use crate::ending::Ending;
 use crate::fault::{Fault, Misuse};
-use crate::memory::{Action, Channel, Event, Race};
+use crate::memory::{Action, Event, Race};
 use crate::scheduler::{Footprint, digest};
-use crate::thread::ThreadId;
 
 /// A thread that makes this many plain accesses in a row may be spinning on one, and yields.
 const PLAIN_RUN: u32 = 20_000;
@@ -20,8 +19,8 @@ const PLAIN_RUN: u32 = 20_000;
 #[derive(Default)]
 pub(super) struct Recent {
     /// LLVM expands `fetch_max` to a plain read and a loop of exchanges. That read is no race, so
-    /// the verdict on a read of an atomic waits for the next operation.
-    read: Option<Range<usize>>,
+    /// the verdict on a read of an atomic waits for the next operation. It is kept with the address of its code.
+    read: Option<(Range<usize>, usize)>,
     suspect: Option<Box<Race>>,
     /// Its latest atomic operation, if that was a load of the latest value.
     load: Option<(usize, Order)>,
@@ -30,6 +29,10 @@ pub(super) struct Recent {
 }
 
 impl Recent {
+    pub(super) fn forget_read(&mut self) {
+        self.read = None;
+    }
+
     pub(super) fn forget(&mut self) {
         self.read = None;
         self.load = None;
@@ -53,6 +56,12 @@ impl Execution {
 
     #[cold]
     fn note_race(&mut self, mut race: Box<Race>) {
+        if [race.earlier, race.later]
+            .iter()
+            .any(|event| self.is_volatile_copy(event.action))
+        {
+            return;
+        }
         race.later.actor.backtrace = self.evidence.capture();
         let is_read = matches!(race.later.action, Action::Plain(Access::Read, _));
         if is_read && race.earlier.action.is_atomic() {
@@ -62,8 +71,18 @@ impl Execution {
         }
     }
 
+    /// The compiler's pass hooks a volatile write of a struct as a plain copy. Unless that is inlined, its function's name tells.
+    fn is_volatile_copy(&mut self, action: Action) -> bool {
+        let Action::Plain(Access::Write, code) = action else {
+            return false;
+        };
+        let find = || symbol_table::functions_named("write_volatile").unwrap_or_default();
+        let functions = self.volatile_writers.get_or_insert_with(find);
+        functions.iter().any(|function| function.contains(&code))
+    }
+
     #[inline(always)]
-    fn check(&mut self, result: Result<(), Box<Race>>) {
+    pub(super) fn check(&mut self, result: Result<(), Box<Race>>) {
         if let Err(race) = result {
             self.note_race(race);
         }
@@ -77,31 +96,27 @@ impl Execution {
     #[inline(always)]
     fn check_range(&mut self, range: &Range<usize>, action: Action) -> bool {
         if !heap::contains(range.start) {
-            self.note_foreign_stack(range);
-        } else if heap::is_invalid(range.start) {
-            self.fail_for_address(range.start, action);
-            return false;
+            return self.check_foreign_stack(range, action);
         }
-        true
+        let is_invalid = heap::is_invalid(range.start, range.len());
+        if is_invalid {
+            let address = heap::first_invalid(range.start, range.len());
+            self.fail_for_address(address.unwrap_or(range.start), action);
+        }
+        !is_invalid
     }
 
     #[cold]
     fn fail_for_address(&mut self, address: usize, action: Action) {
-        let mut event = self.event(action);
-        event.actor.backtrace = self.evidence.capture();
+        let event = self.placed_event(action);
         self.fail(Misuse::Heap(event, heap::block_at(address), address));
     }
 
-    #[inline(never)]
-    fn note_foreign_stack(&mut self, range: &Range<usize>) {
-        if !self.checks_races {
-            return;
-        }
-        let mut stacks = self.threads.iter().map(|thread| &thread.stack);
-        let owner = stacks.position(|stack| stack.contains(&range.start));
-        if let Some(owner) = owner.filter(|owner| *owner != self.active.0) {
-            (self.shared_stacks).share(ThreadId(owner), &self.threads[owner].stack, range);
-        }
+    /// An event that is at fault.
+    pub(super) fn placed_event(&mut self, action: Action) -> Event {
+        let mut event = self.event(action);
+        event.actor.backtrace = self.evidence.capture();
+        event
     }
 
     #[inline]
@@ -115,7 +130,7 @@ impl Execution {
 
     /// Only the addresses of the heap are the same in every process.
     #[inline(always)]
-    fn note_in_digest(&mut self, address: usize, changed: bool) {
+    pub(super) fn note_in_digest(&mut self, address: usize, changed: bool) {
         let address = if heap::contains(address) { address } else { 0 };
         let word = address << 16 | self.active.0 << 1 | usize::from(changed);
         self.digest = digest(self.digest, [word as u64]);
@@ -127,7 +142,7 @@ impl Execution {
         let spins = atomic.operation == Operation::Load
             && self.recent.load == Some((atomic.address, atomic.order))
             && self.recent.suspect.is_none()
-            && !heap::is_invalid(atomic.address)
+            && !heap::is_invalid(atomic.address, atomic.size.into())
             && self.scheduler.spin_again(atomic.address);
         if spins {
             self.counts.atomics += 1;
@@ -141,14 +156,16 @@ impl Execution {
     pub(crate) fn before_atomic(&mut self, atomic: &Atomic) -> SwitchPoint {
         self.counts.atomics += 1;
         self.counts.latest_atomic = atomic.address;
-        if let Some(read) = self.recent.read.take()
+        if let Some((read, code)) = self.recent.read.take()
             && read.start == atomic.address
             && atomic.operation == Operation::CompareExchange
+            && frames::exchange_is_beside(code)
         {
             self.memory.retract(read);
             self.recent.suspect = None;
         }
         self.raise_suspect();
+        self.end_dead_frames();
         self.recent.plain_run = 0;
         if !self.is_concurrent && self.detector.is_none() {
             // The hooks have let all the others pass.
@@ -229,7 +246,7 @@ impl Execution {
     }
 
     fn may_be_stale(&self) -> bool {
-        self.tries_stale_reads && self.scheduler.is_exploring() && self.detector.is_none()
+        self.scheduler.is_exploring() && self.detector.is_none()
     }
 
     pub(crate) fn fence(&mut self, order: Order) {
@@ -269,13 +286,13 @@ impl Execution {
             && self.recent.plain_run + 1 < PLAIN_RUN
             && self.recent.suspect.is_none()
             && heap::contains(range.start)
-            && !heap::is_invalid(range.start);
+            && !heap::is_invalid(range.start, range.len());
         if !is_usual {
             return None;
         }
         self.recent.plain_run += 1;
         self.counts.accesses += 1;
-        self.recent.read = (access == Access::Read).then_some(range.clone());
+        self.recent.read = (access == Access::Read).then_some((range.clone(), caller));
         let event = Event {
             actor: self.actor,
             action: Action::Plain(access, caller),
@@ -332,42 +349,6 @@ impl Execution {
         let event = self.event(action);
         let result = self.memory.access(range.clone(), event);
         self.check(result);
-        self.recent.read = (access == Access::Read).then_some(range);
-    }
-
-    pub(crate) fn allocated(&mut self, block: Range<usize>) -> Origin {
-        let is_ours = heap::contains(block.start);
-        self.counts.blocks += u64::from(is_ours);
-        self.note_in_digest(block.start, true);
-        let event = self.event(Action::Allocate(block.len()));
-        if self.tracks() && (self.reuses_blocks || !is_ours) {
-            self.recent.read = None;
-            // An allocator hands a block on only after it has been freed, which code without hooks may have done.
-            self.memory.acquire(self.active, Channel::Allocator);
-            let _ = self.memory.free(block, event);
-        }
-        event.actor.into()
-    }
-
-    pub(crate) fn freeing(&mut self, block: Range<usize>) -> Origin {
-        let action = Action::Free(block.len());
-        if !self.check_range(&block, action) {
-            return Origin::default();
-        }
-        let event = self.event(action);
-        let is_ours = heap::contains(block.start);
-        if self.tracks() {
-            self.recent.read = None;
-            let result = self.memory.free(block, event);
-            self.check(result);
-            if self.reuses_blocks || !is_ours {
-                self.memory.release(self.active, Channel::Allocator);
-            }
-        }
-        if let Some(detector) = self.detector.as_mut().filter(|_| !is_ours) {
-            // The words that it has noted may be unmapped.
-            detector.give_up();
-        }
-        event.actor.into()
+        self.recent.read = (access == Access::Read).then_some((range, caller));
     }
 }

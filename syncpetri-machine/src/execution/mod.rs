@@ -4,6 +4,7 @@
 //! only one thread, most hooks do not even get here, since there is nothing to race with.
 
 mod accesses;
+mod lifetimes;
 mod locks;
 mod threads;
 
@@ -39,7 +40,8 @@ pub(crate) struct Execution {
     evidence: Evidence,
     unchecked: &'static [Unchecked],
     checks_races: bool,
-    tries_stale_reads: bool,
+    /// The addresses of each instance of `write_volatile`, once a race has called for them.
+    volatile_writers: Option<Vec<Range<usize>>>,
     threads: Vec<ThreadState>,
     /// How many threads have been spawned.
     spawned: usize,
@@ -55,7 +57,9 @@ pub(crate) struct Execution {
     is_usual: bool,
     shared_stacks: SharedStacks,
     sees_all: bool,
+    /// Whether any block has skipped the quarantine, and whether all do.
     reuses_blocks: bool,
+    always_reuses: bool,
     detector: Option<LivelockDetector>,
     /// How many detectors have found nothing under the present label.
     looks: u32,
@@ -71,6 +75,8 @@ struct ThreadState {
     stack: Range<usize>,
     /// The lowest address in use when it last lost its turn.
     suspended_at: Option<usize>,
+    /// No other thread has reached a live frame below this.
+    lowest_reached: Option<usize>,
     actor: Actor,
     /// Each thread has its own random bytes, so that to draw them conflicts with no other thread.
     dice: Option<fastrand::Rng>,
@@ -97,7 +103,7 @@ impl Execution {
             evidence: Evidence::default(),
             unchecked: &[],
             checks_races: false,
-            tries_stale_reads: false,
+            volatile_writers: None,
             threads: Vec::new(),
             spawned: 0,
             panics: Vec::new(),
@@ -109,6 +115,7 @@ impl Execution {
             shared_stacks: SharedStacks::default(),
             sees_all: false,
             reuses_blocks: false,
+            always_reuses: false,
             detector: None,
             looks: 0,
             sampled_turn: 0,
@@ -128,8 +135,7 @@ impl Execution {
         stack: Range<usize>,
     ) {
         self.unchecked = unchecked;
-        self.checks_races = unchecked.iter().all(|lack| *lack == Unchecked::StaleReads);
-        self.tries_stale_reads = unchecked.is_empty();
+        self.checks_races = unchecked.is_empty();
         self.scheduler
             .begin(chooser, config.prefers_tasks, self.checks_races);
         self.evidence = Evidence::new(config.traced.clone());
@@ -140,9 +146,8 @@ impl Execution {
         self.shared_stacks.clone_from(&config.shared_stacks);
         self.sees_all = config.sees_all;
         self.reuses_blocks = config.reuses_blocks;
-        if config.reuses_blocks {
-            heap::reuse_at_once();
-        }
+        self.always_reuses = config.reuses_blocks;
+        heap::reuse_at_once(config.reuses_blocks);
         self.detector = None;
         self.looks = 0;
         self.sampled_turn = 0;
@@ -285,7 +290,7 @@ impl Execution {
             self.scheduler.set_jitter(true);
             // In quarantine, no address would ever come back.
             self.reuses_blocks = true;
-            heap::reuse_at_once();
+            heap::reuse_at_once(true);
             return self.configure_hooks();
         };
         if has_new_turn && !detector.is_over() && self.scheduler.ending.is_none() {
@@ -303,11 +308,22 @@ impl Execution {
             }
         }
         if detector.is_over() {
-            self.detector = None;
+            self.end_look();
             self.looks += 1;
             self.scheduler.set_jitter(false);
             self.configure_hooks();
         }
+    }
+
+    fn end_look(&mut self) {
+        if self.detector.take().is_some() {
+            heap::reuse_at_once(self.always_reuses);
+        }
+    }
+
+    /// Something has changed that the livelock detector cannot follow.
+    fn give_up_look(&mut self) {
+        self.detector.iter_mut().for_each(LivelockDetector::give_up);
     }
 
     /// The active task goes on to something else, so there is no livelock so far.
@@ -320,7 +336,7 @@ impl Execution {
             });
         }
         self.scheduler.note_progress();
-        self.detector = None;
+        self.end_look();
         self.looks = 0;
         self.configure_hooks();
     }
@@ -352,6 +368,7 @@ impl Execution {
     /// The kernel has a full fence in each futex call.
     fn enter_futex(&mut self) {
         self.counts.waits += 1;
+        self.end_dead_frames();
         if self.is_concurrent {
             self.scheduler.touch(Footprint::SYSTEM);
             self.memory.fence(self.active, Order::SeqCst);

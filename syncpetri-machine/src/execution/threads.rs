@@ -7,7 +7,7 @@ use syncpetri_sys::backend::Fate;
 use super::{Execution, ThreadState};
 use crate::memory::Actor;
 use crate::outcome::UnjoinedPanic;
-use crate::scheduler::{Footprint, LivelockDetector};
+use crate::scheduler::Footprint;
 use crate::thread::{ThreadId, ThreadName};
 
 /// The message with which `thread::scope` passes on the panic of a thread that it has waited for.
@@ -60,14 +60,17 @@ impl Execution {
         self.scheduler.touch(Footprint::SYSTEM);
         self.add_thread(thread, stack);
         self.memory.order(self.active, thread);
-        self.detector.iter_mut().for_each(LivelockDetector::give_up);
+        self.give_up_look();
         self.configure_hooks();
     }
 
     /// The active thread ends with this result.
     pub(crate) fn finish(&mut self, result: usize) {
-        self.detector.iter_mut().for_each(LivelockDetector::give_up);
-        self.threads[self.active.0].result = result;
+        self.give_up_look();
+        self.end_dead_frames();
+        let state = &mut self.threads[self.active.0];
+        state.result = result;
+        state.suspended_at = Some(state.stack.end);
         self.locks.forget(self.active);
         if self.is_concurrent {
             self.memory.end(self.active);
@@ -77,6 +80,7 @@ impl Execution {
 
     /// The active thread has seen `thread` end. Gives its result.
     pub(crate) fn join(&mut self, thread: ThreadId) -> usize {
+        self.end_dead_frames();
         self.memory.order(thread, self.active);
         self.scheduler.detach(thread);
         let state = &mut self.threads[thread.0];

@@ -24,6 +24,8 @@ pub(crate) enum Action {
     /// A block of this size.
     Allocate(usize),
     Free(usize),
+    /// Frames of its stack end.
+    Return,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,7 +84,7 @@ impl Action {
         match self {
             Self::Plain(access, _) => access.writes(),
             Self::Atomic(operation, _) => operation != Operation::Load,
-            Self::Allocate(_) | Self::Free(_) => true,
+            Self::Allocate(_) | Self::Free(_) | Self::Return => true,
         }
     }
 

@@ -51,7 +51,8 @@ struct AccessKind {
     /// A bit for each byte of the word.
     bytes: u8,
     writes: bool,
-    atomic: bool,
+    /// The size of an atomic access, or 0 for a plain one. Atomics of different sizes race.
+    width: u8,
 }
 
 /// An entry, until the next access.
@@ -162,7 +163,7 @@ impl Shadow {
             return self.access_words(range, event, known);
         }
         let bytes = (((1_u32 << size) - 1) << offset) as u8;
-        self.access_word(range.start / WORD, bytes, event, known)
+        self.access_word(range.start / WORD, (bytes, size), event, known)
     }
 
     #[inline(never)]
@@ -173,8 +174,8 @@ impl Shadow {
         known: &VectorClock,
     ) -> CheckResult {
         let mut all = CheckResult::default();
-        for (word, bytes) in words(range) {
-            let result = self.access_word(word, bytes, event, known);
+        for (word, bytes) in words(range.clone()) {
+            let result = self.access_word(word, (bytes, range.len()), event, known);
             all.race = result.race.or(all.race);
             all.atomics |= result.atomics;
         }
@@ -185,7 +186,7 @@ impl Shadow {
     fn access_word(
         &mut self,
         word: usize,
-        bytes: u8,
+        (bytes, size): (u8, usize),
         event: Event,
         known: &VectorClock,
     ) -> CheckResult {
@@ -199,7 +200,11 @@ impl Shadow {
                 thread: event.actor.thread,
                 bytes,
                 writes: event.action.writes(),
-                atomic: event.action.is_atomic(),
+                width: if event.action.is_atomic() {
+                    size as u8
+                } else {
+                    0
+                },
             },
             next: END,
         };
@@ -238,7 +243,7 @@ impl Shadow {
         let words = block.start / WORD..block.end.div_ceil(WORD);
         self.heads.drain(words, |mut position| {
             while let Some(entry) = self.entries.get(position as usize) {
-                result.atomics |= entry.kind.atomic;
+                result.atomics |= entry.kind.width != 0;
                 if entry.kind.bytes != 0 && !entry.prior.is_known(known) {
                     result.race = Some(EntryId(position));
                 }
@@ -265,13 +270,13 @@ fn check_word(
         let next = entry.next;
         let old = &mut entry.kind;
         if old.bytes & new.bytes != 0 {
-            result.atomics |= old.atomic;
+            result.atomics |= old.width != 0;
             if !entry.prior.is_known(known) {
-                if (new.writes || old.writes) && !(new.atomic && old.atomic) {
+                if (new.writes || old.writes) && (new.width == 0 || new.width != old.width) {
                     result.race = Some(EntryId(position));
                 }
-            } else if (new.writes || !old.writes) && new.atomic == old.atomic
-                || (new.writes && !new.atomic)
+            } else if (new.writes || !old.writes) && new.width == old.width
+                || (new.writes && new.width == 0)
             {
                 old.bytes &= !new.bytes;
             }

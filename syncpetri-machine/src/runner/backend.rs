@@ -86,6 +86,10 @@ impl Backend for Hooks {
         note(|execution| execution.allocated(address..address + size))
     }
 
+    fn mapped(&self, address: usize, size: usize) {
+        note(|execution| execution.mapped(address..address + size));
+    }
+
     fn freeing(&self, address: usize, size: usize) -> Origin {
         hooked(|context| context.check(|execution| execution.freeing(address..address + size)))
     }
@@ -159,7 +163,7 @@ impl Backend for Hooks {
             if context.with(|execution| execution.scheduler.is_live(thread)) {
                 block(context, WaitCause::Join(thread), None);
             }
-            Some(context.with(|execution| execution.join(thread)))
+            Some(context.check(|execution| execution.join(thread)))
         })
     }
 

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::Duration;
 
-use syncpetri_sys::{dispatch, program};
+use syncpetri_sys::dispatch;
 
 use crate::config::Unchecked;
 use crate::outcome::HookCounts;
@@ -34,8 +34,6 @@ pub(super) fn check(
     // This function is compiled into std, and loads an atomic.
     if count(|| _ = black_box(std::io::stdout as fn() -> _)()).atomics == 0 {
         Ok(&[Unchecked::Races])
-    } else if program::has_hidden_fences() {
-        Ok(&[Unchecked::StaleReads])
     } else {
         Ok(&[])
     }

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use syncpetri_sys::host::Sleeper;
 use syncpetri_sys::snapshot::Snapshot;
-use syncpetri_sys::{EXPORTED, dispatch, raw_calls, sites};
+use syncpetri_sys::{EXPORTED, dispatch, raw_calls, sites, traps};
 
 use self::backend::Hooks;
 use self::context::Shared;
@@ -78,6 +78,7 @@ impl Machine {
             unchecked: &[Unchecked::Everything],
         };
         if EXPORTED {
+            traps::install()?;
             let count = |code: fn()| {
                 let config = Config {
                     sees_all: true,

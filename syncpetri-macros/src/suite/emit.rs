@@ -109,6 +109,7 @@ pub fn items(plan: &Plan) -> TokenStream {
 }
 
 fn tests(plan: &Plan) -> TokenStream {
+    let not_in_miri = crate::miri::ignore();
     let ready = format_ident!("{READY_TEST}");
     let scenarios = plan.manifest.entries.iter().map(|entry| {
         let name = &entry.scenario.name;
@@ -118,6 +119,7 @@ fn tests(plan: &Plan) -> TokenStream {
         quote! {
             #(#attributes)*
             #[::core::prelude::v1::test]
+            #not_in_miri
             #[allow(clippy::non_minimal_cfg)]
             #[cfg_attr(not(#condition), ignore = "the adapter lacks a step that it needs")]
             fn #test() {
@@ -131,6 +133,7 @@ fn tests(plan: &Plan) -> TokenStream {
             let test = format_ident!("explore_{}", part + 1);
             quote! {
                 #[::core::prelude::v1::test]
+                #not_in_miri
                 fn #test() {
                     SUITE.test_exploration(#part);
                 }
@@ -138,6 +141,7 @@ fn tests(plan: &Plan) -> TokenStream {
         });
     quote! {
         #[::core::prelude::v1::test]
+        #not_in_miri
         fn #ready() {
             SUITE.test_ready();
         }

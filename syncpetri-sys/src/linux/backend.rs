@@ -27,6 +27,8 @@ pub trait Backend: Sync {
 
     /// A block has been made.
     fn allocated(&self, address: usize, size: usize) -> Origin;
+    /// Pages have been mapped, so no earlier access to their addresses was to them.
+    fn mapped(&self, address: usize, size: usize);
     /// A block is about to be freed.
     fn freeing(&self, address: usize, size: usize) -> Origin;
 

@@ -12,11 +12,9 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{io, ptr, slice};
 
-use libc::{c_int, c_void, siginfo_t, ucontext_t};
-
+use super::patches::BREAKPOINT;
 use super::program::{self, code_segments};
 
-const INT3: u8 = 0xcc;
 /// An entry of the table gets this bit once its instruction has run.
 const REACHED: u32 = 1 << 31;
 
@@ -32,7 +30,7 @@ struct Armed {
     originals: Vec<u8>,
 }
 
-/// Sets the breakpoints of the table in this file, which was made for this very program.
+/// Sets the breakpoints of the table in this file, which was made for this very program. The [traps](super::traps) must be installed.
 pub fn mark_reached_in(file: &Path) -> io::Result<()> {
     let program = program::load_bias();
     let table = map(file)?;
@@ -53,16 +51,12 @@ pub fn mark_reached_in(file: &Path) -> io::Result<()> {
         table,
         originals,
     });
-    // SAFETY: zeroes are a valid action, and the handler has the type that `SA_SIGINFO` asks for.
-    // Each address starts an instruction, which the handler restores before it runs.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        action.sa_sigaction = serve as *const () as usize;
-        action.sa_flags = libc::SA_SIGINFO;
-        libc::sigaction(libc::SIGTRAP, &action, ptr::null_mut());
-        for entry in table.iter().filter(|it| it.load(Relaxed) & REACHED == 0) {
-            address(entry).write_volatile(INT3);
-        }
+    for entry in table
+        .iter()
+        .filter(|entry| entry.load(Relaxed) & REACHED == 0)
+    {
+        // SAFETY: each address starts an instruction, which `mark` restores before it runs.
+        unsafe { address(entry).write_volatile(BREAKPOINT) };
     }
     Ok(())
 }
@@ -89,25 +83,18 @@ fn map(file: &Path) -> io::Result<&'static [AtomicU32]> {
     }
 }
 
-unsafe extern "C" fn serve(_: c_int, _: *mut siginfo_t, context: *mut c_void) {
-    // SAFETY: the kernel passes the thread's registers, in which the breakpoint is the byte before
-    // the next instruction. If the table has it, that byte is writable code.
-    unsafe {
-        let next = &mut (*context.cast::<ucontext_t>()).uc_mcontext.gregs[libc::REG_RIP as usize];
-        let address = *next as usize - 1;
-        let found = ARMED.get().and_then(|armed| {
-            let wanted = address.wrapping_sub(armed.program);
-            let position = armed.table.binary_search_by_key(&wanted, offset).ok()?;
-            Some((&armed.table[position], armed.originals[position]))
-        });
-        match found {
-            Some((entry, original)) if original != INT3 => {
-                entry.fetch_or(REACHED, Relaxed);
-                (address as *mut u8).write_volatile(original);
-            }
-            // It is the library's own, which ends the process when it runs again.
-            _ => _ = libc::signal(libc::SIGTRAP, libc::SIG_DFL),
-        }
-        *next -= 1;
-    }
+/// Notes that the instruction at this address has been reached. Tells whether it is one of the table's, and has been put back.
+pub(super) fn mark(address: usize) -> bool {
+    let found = ARMED.get().and_then(|armed| {
+        let wanted = address.wrapping_sub(armed.program);
+        let position = armed.table.binary_search_by_key(&wanted, offset).ok()?;
+        Some((&armed.table[position], armed.originals[position]))
+    });
+    let Some((entry, original)) = found else {
+        return false;
+    };
+    entry.fetch_or(REACHED, Relaxed);
+    // SAFETY: the table has only addresses of writable code.
+    unsafe { (address as *mut u8).write_volatile(original) };
+    original != BREAKPOINT
 }

@@ -176,7 +176,7 @@ pub(crate) fn atomic(atomic: Atomic, mut act: impl FnMut() -> (u128, u128)) -> u
         return act().0;
     }
     let unseen = UNSEEN_ATOMICS.load(Relaxed);
-    if unseen > 0 && !heap::is_invalid(atomic.address) {
+    if unseen > 0 && !heap::is_invalid(atomic.address, atomic.size.into()) {
         UNSEEN_ATOMICS.store(unseen - 1, Relaxed);
         return act().0;
     }
@@ -211,7 +211,7 @@ pub(crate) fn plain(address: usize, size: usize, access: Access, caller: usize) 
 /// An access outside the lower ignored range. It cannot unwind, so the hooks can jump to it.
 #[inline(never)]
 pub(crate) extern "C" fn plain_outside(address: usize, size: usize, access: Access, caller: usize) {
-    if !WANTS_ACCESSES.load(Relaxed) && !heap::is_invalid(address) {
+    if !WANTS_ACCESSES.load(Relaxed) && !heap::is_invalid(address, size) {
         return sites::note_access(caller);
     }
     if address.wrapping_sub(ALSO_IGNORED_START.load(Relaxed)) >= ALSO_IGNORED_LENGTH.load(Relaxed) {

@@ -5,6 +5,7 @@
 //! cut from one arena in order, so to start afresh only means to go back to a [`Checkpoint`].
 
 use std::cell::UnsafeCell;
+use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::{iter, ptr, slice};
@@ -23,7 +24,10 @@ const HEADER: usize = size_of::<Header>();
 const SIZE_CLASSES: usize = (LARGEST_ARENA / GRANULE).ilog2() as usize;
 /// Each size class has a free list for each of these. A block that needs more is never a reused one.
 const ALIGNMENTS: [usize; 3] = [GRANULE, 256, PAGE];
-const QUARANTINE: usize = 32 << 20;
+/// Beyond this, the oldest freed blocks are used again, and a late access to those is missed.
+const QUARANTINE: usize = 64 << 20;
+/// So much is marked after the end of a block, as an overflow starts close to it.
+const MARKED_SLACK: usize = 256;
 /// Only so much of a freed block is marked, since the marks of a huge one would take longer than the test.
 const MARKED_BYTES: usize = 4 << 20;
 /// New blocks start with this, so that what was never written is the same in each execution.
@@ -31,8 +35,10 @@ const UNWRITTEN: u8 = 0xa5;
 const UNWRITTEN_BYTES: usize = 4096;
 
 const LIVE: u8 = 0;
-const FREED: u8 = 1;
-const IN_HEADER: u8 = 2;
+// Any value below `GRANULE` says that so many bytes, at the end of a block, are live.
+const IN_HEADER: u8 = 0xfa;
+const PAST_END: u8 = 0xfb;
+const FREED: u8 = 0xfd;
 
 persistent! {
     static START: AtomicUsize = AtomicUsize::new(0);
@@ -43,7 +49,8 @@ persistent! {
         lists: UnsafeCell::new(Lists {
             used: 0,
             free: [ptr::null_mut(); ALIGNMENTS.len() * SIZE_CLASSES],
-            quarantined: ptr::null_mut(),
+            oldest: ptr::null_mut(),
+            newest: ptr::null_mut(),
             quarantined_bytes: 0,
             reuses: false,
             live: 0,
@@ -65,7 +72,9 @@ struct Header {
 struct Lists {
     used: usize,
     free: [*mut Header; ALIGNMENTS.len() * SIZE_CLASSES],
-    quarantined: *mut Header,
+    /// The ends of the quarantine.
+    oldest: *mut Header,
+    newest: *mut Header,
     quarantined_bytes: usize,
     reuses: bool,
     live: usize,
@@ -169,12 +178,9 @@ impl Checkpoint {
     }
 }
 
-/// Ends the quarantine, and gives later blocks none. That shows ABA faults, and hides uses after free.
-pub fn reuse_at_once() {
-    locked(|lists| {
-        lists.reuses = true;
-        lists.end_quarantine();
-    });
+/// Whether blocks that are freed from now on skip the quarantine. That shows ABA faults, and hides uses after free.
+pub fn reuse_at_once(reuses: bool) {
+    locked(|lists| lists.reuses = reuses);
 }
 
 /// How many blocks are live.
@@ -193,11 +199,39 @@ pub fn contains(address: usize) -> bool {
     address.wrapping_sub(START.load(Relaxed)) < LENGTH.load(Relaxed)
 }
 
-/// Whether the address is in a freed block, or between blocks.
+/// Whether an access that starts in this heap has a byte that is in no live block.
 #[inline(always)]
-pub fn is_invalid(address: usize) -> bool {
+pub fn is_invalid(address: usize, size: usize) -> bool {
+    // Nearly every access is within one granule that is all live.
+    contains(address)
+        // SAFETY: each address of the arena has a shadow.
+        && (unsafe { shadow(address).read() } != LIVE || address % GRANULE + size > GRANULE)
+        && first_invalid(address, size).is_some()
+}
+
+/// The first such byte.
+#[inline(never)]
+pub fn first_invalid(address: usize, size: usize) -> Option<usize> {
+    let end = address.saturating_add(size);
+    let granules = (address / GRANULE * GRANULE..end).step_by(GRANULE);
+    granules
+        .take_while(|granule| contains(*granule))
+        .find_map(|granule| {
+            // SAFETY: each address of the arena has a shadow.
+            let live = match usize::from(unsafe { shadow(granule).read() }) {
+                0 => return None,
+                live @ ..GRANULE => live,
+                _ => 0,
+            };
+            (end > granule + live).then_some(address.max(granule + live))
+        })
+}
+
+/// Whether the block of this heap that starts here has been freed.
+#[inline]
+pub fn is_freed(block: usize) -> bool {
     // SAFETY: each address of the arena has a shadow.
-    contains(address) && unsafe { shadow(address).read() } != LIVE
+    contains(block) && unsafe { shadow(block).read() } == FREED
 }
 
 #[inline(always)]
@@ -234,7 +268,7 @@ pub fn blocks() -> impl Iterator<Item = Block> {
                 start,
                 size: header.size(),
                 made: header.made,
-                freed: is_invalid(start).then_some(header.freed),
+                freed: is_freed(start).then_some(header.freed),
             })
         }
     })
@@ -247,6 +281,12 @@ pub fn block_at(address: usize) -> Option<Block> {
 
 fn capacity(list: usize) -> usize {
     GRANULE << (list % SIZE_CLASSES)
+}
+
+/// The granules that are marked at the end of a block: from the first that it does not fill.
+fn slack(block: usize, size: usize, list: usize) -> Range<usize> {
+    let filled = size / GRANULE * GRANULE;
+    block + filled..block + capacity(list).min(filled + MARKED_SLACK)
 }
 
 /// None if the arena has no room for it.
@@ -264,6 +304,11 @@ pub(super) fn allocate(size: usize, alignment: usize) -> Option<*mut u8> {
         (*header).size_and_list = size << u8::BITS | list;
         let block = header.add(1).cast::<u8>();
         block.write_bytes(UNWRITTEN, size.min(UNWRITTEN_BYTES));
+        let slack = slack(block as usize, size, list);
+        paint(slack.start, slack.len(), PAST_END);
+        if !size.is_multiple_of(GRANULE) {
+            shadow(slack.start).write((size % GRANULE) as u8);
+        }
         Some(block)
     }
 }
@@ -291,18 +336,20 @@ pub(super) unsafe fn free(block: *mut u8, freed: Origin) {
     let bytes = capacity(header.list());
     // SAFETY: as above.
     unsafe {
-        paint(block as usize, bytes.min(MARKED_BYTES), FREED);
         if bytes > MARKED_BYTES {
+            let slack = slack(block as usize, header.size(), header.list());
+            paint(slack.start, slack.len(), LIVE);
             pages::zero(block as usize..block as usize + bytes);
         }
+        paint(block as usize, bytes.min(MARKED_BYTES), FREED);
     }
     locked(|lists| {
         lists.live -= 1;
         lists.live_bytes -= bytes;
-        header.next = std::mem::replace(&mut lists.quarantined, header);
-        lists.quarantined_bytes += bytes;
-        if lists.reuses || lists.quarantined_bytes > QUARANTINE {
-            lists.end_quarantine();
+        if lists.reuses {
+            lists.make_available(header);
+        } else {
+            lists.quarantine(header);
         }
     });
 }
@@ -344,12 +391,25 @@ impl Lists {
         Some(header)
     }
 
-    fn end_quarantine(&mut self) {
-        // SAFETY: the lists hold only headers of freed blocks.
-        while let Some(header) = unsafe { self.quarantined.as_mut() } {
-            self.quarantined = header.next;
-            header.next = std::mem::replace(&mut self.free[header.list()], header);
+    fn make_available(&mut self, header: &mut Header) {
+        header.next = std::mem::replace(&mut self.free[header.list()], header);
+    }
+
+    fn quarantine(&mut self, header: &mut Header) {
+        header.next = ptr::null_mut();
+        self.quarantined_bytes += capacity(header.list());
+        // SAFETY: the quarantine holds only headers of freed blocks.
+        unsafe {
+            match std::mem::replace(&mut self.newest, header).as_mut() {
+                Some(before) => before.next = self.newest,
+                None => self.oldest = self.newest,
+            }
+            while self.quarantined_bytes > QUARANTINE && self.oldest != self.newest {
+                let oldest = &mut *self.oldest;
+                self.oldest = oldest.next;
+                self.quarantined_bytes -= capacity(oldest.list());
+                self.make_available(oldest);
+            }
         }
-        self.quarantined_bytes = 0;
     }
 }

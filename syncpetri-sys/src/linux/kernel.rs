@@ -10,7 +10,7 @@ type SystemCall = unsafe extern "C" fn(c_long, ...) -> c_long;
 
 fn c_library() -> SystemCall {
     // SAFETY: this is its type.
-    unsafe { original!(c"syscall" as SystemCall) }
+    unsafe { original!(syscall as SystemCall) }
 }
 
 pub(super) fn c_library_address() -> usize {

@@ -87,7 +87,7 @@ unsafe fn release(block: *mut c_void) {
         let freed = enter(|backend| backend.freeing(block as usize, size));
         if !heap::contains(block as usize) {
             __libc_free(block);
-        } else if heap::is_invalid(block as usize) {
+        } else if heap::is_freed(block as usize) {
             let message = "free(): double free detected\n";
             libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
             libc::abort();
@@ -183,7 +183,7 @@ interpose! {
             if heap::contains(block as usize) {
                 return heap::size_of_block(block.cast());
             }
-            original!(c"malloc_usable_size" as unsafe extern "C" fn(*mut c_void) -> usize)(block)
+            original!(malloc_usable_size as unsafe extern "C" fn(*mut c_void) -> usize)(block)
         }
     }
 }

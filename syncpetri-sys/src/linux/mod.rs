@@ -24,11 +24,12 @@ macro_rules! interpose_with_caller {
 
 /// The C library's own function of this name and type.
 macro_rules! original {
-    ($name:literal as $type:ty) => {{
+    ($name:ident as $type:ty) => {{
+        const NAME: &str = concat!(stringify!($name), "\0");
         persistent! {
             static ADDRESS: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
         }
-        std::mem::transmute::<usize, $type>($crate::linux::originals::look_up($name, &ADDRESS))
+        std::mem::transmute::<usize, $type>($crate::linux::originals::look_up(NAME, &ADDRESS))
     }};
 }
 
@@ -37,14 +38,19 @@ pub mod backend;
 pub mod breakpoints;
 pub mod dispatch;
 pub mod fiber;
+pub mod frames;
 mod futex;
 pub mod heap;
 pub(crate) mod hooked;
 pub mod host;
+mod instructions;
 mod kernel;
+mod locks;
 mod malloc;
 mod originals;
 mod pages;
+mod patches;
+mod processors;
 pub mod program;
 pub mod raw_calls;
 pub mod reachability;
@@ -52,8 +58,11 @@ mod resources;
 pub mod sites;
 pub mod snapshot;
 mod statics;
+mod strings;
+pub mod symbol_table;
 mod symbols;
 mod system;
 pub mod thread_exit;
 pub mod threads;
+pub mod traps;
 mod unwind;

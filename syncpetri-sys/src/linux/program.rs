@@ -126,24 +126,10 @@ pub(super) fn code_segments() -> impl Iterator<Item = &'static [u8]> {
     })
 }
 
-/// Whether the program has `lock not` on a word, which some crates write in assembly for a full fence.
-///
-/// No hook sees that, so a stale read could be one that the fence forbids.
-pub fn has_hidden_fences() -> bool {
-    code_segments().any(has_locked_not)
-}
-
-/// The lock prefix, one for 64 bits, the opcode, and an operand that selects `not` of `[register]`.
-fn has_locked_not(mut code: &[u8]) -> bool {
-    loop {
-        // SAFETY: it reads only the slice.
-        let lock = unsafe { libc::memchr(code.as_ptr().cast(), 0xf0, code.len()) };
-        if lock.is_null() {
-            return false;
-        }
-        code = &code[lock as usize - code.as_ptr() as usize + 1..];
-        if matches!(code, [0x48 | 0x49, 0xf7, 0x10..=0x17 | 0x55, ..]) {
-            return true;
-        }
+/// The start of the function that this address of code is in, by the tables for unwinding.
+pub(super) fn function_at(address: usize) -> Option<usize> {
+    unsafe extern "C" {
+        safe fn _Unwind_FindEnclosingFunction(return_address: usize) -> usize;
     }
+    Some(_Unwind_FindEnclosingFunction(address + 1)).filter(|start| *start != 0)
 }

@@ -12,6 +12,7 @@ use std::{env, fs, io, mem, ptr};
 
 use libc::{c_char, c_int, c_long};
 
+use super::dispatch::enter;
 use super::hooked::{Suspended, is_hooked};
 use super::kernel::{self, with_errno};
 use super::pages::PAGE;
@@ -146,6 +147,15 @@ pub(super) unsafe fn change(number: c_long, args: [usize; 6]) -> c_long {
     if result < 0 || !is_hooked() {
         return result;
     }
+    if let libc::SYS_mmap | libc::SYS_mremap = number {
+        // The kernel may give the same addresses to one thread that another has just unmapped.
+        let length = if number == libc::SYS_mmap {
+            args[1]
+        } else {
+            args[2]
+        };
+        enter(|backend| backend.mapped(result as usize, length));
+    }
     let _unhooked = Suspended::begin();
     let mut changes = changes();
     let pages = |start: usize, length: usize| start..start + length.next_multiple_of(PAGE);
@@ -176,7 +186,7 @@ unsafe fn original_sigaction(
     type Original =
         unsafe extern "C" fn(c_int, *const libc::sigaction, *mut libc::sigaction) -> c_int;
     // SAFETY: this is its type, and the caller vouches for the arguments.
-    unsafe { original!(c"sigaction" as Original)(signal, new, old) }
+    unsafe { original!(sigaction as Original)(signal, new, old) }
 }
 
 /// Keeps the action of a signal that is about to get another.
@@ -262,6 +272,6 @@ interpose! {
     unsafe extern "C" fn signal(signal: c_int, handler: usize) -> usize {
         note_handler(signal);
         // SAFETY: this is its type, and the caller vouches for the handler.
-        unsafe { original!(c"signal" as unsafe extern "C" fn(c_int, usize) -> usize)(signal, handler) }
+        unsafe { original!(signal as unsafe extern "C" fn(c_int, usize) -> usize)(signal, handler) }
     }
 }

@@ -128,7 +128,7 @@ interpose! {
                     empty.restore();
                 }
             }
-            original!(c"__libc_start_main" as Original)(before_main, count, arguments, init, fini, loader_fini, stack_end)
+            original!(__libc_start_main as Original)(before_main, count, arguments, init, fini, loader_fini, stack_end)
         }
     }
 }

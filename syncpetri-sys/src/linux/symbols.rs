@@ -6,6 +6,7 @@ use std::arch::{asm, naked_asm};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{self, AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
+use super::hooked::is_hooked;
 use crate::{Access, Atomic, Operation, Order, dispatch};
 
 /// Stable Rust has no such type.
@@ -45,8 +46,8 @@ impl AtomicU128 {
 macro_rules! export {
     ($bits:literal $name:ident($($param:tt)*) $(-> $result:ty)? $body:block) => {
         #[cfg_attr(syncpetri_twin, unsafe(export_name = concat!("__tsan_atomic", $bits, "_", stringify!($name))))]
-        #[allow(improper_ctypes_definitions)]
-        extern "C" fn $name($($param)*) $(-> $result)? $body
+        #[allow(improper_ctypes_definitions, private_interfaces)]
+        pub(in crate::linux) extern "C" fn $name($($param)*) $(-> $result)? $body
     };
 }
 
@@ -60,7 +61,7 @@ macro_rules! updates {
 
 macro_rules! width {
     ($module:ident $bits:literal $atomic:ident $int:ident $passed:ident) => {
-        mod $module {
+        pub(super) mod $module {
             use super::*;
 
             fn describe(cell: &$atomic, operation: Operation, order: Order) -> Atomic {
@@ -124,8 +125,21 @@ width!(bits32 "32" AtomicU32 u32 u32);
 width!(bits64 "64" AtomicU64 u64 u64);
 width!(bits128 "128" AtomicU128 u128 u128);
 
+/// Whether this is the start of one of the hooks for a compare-and-exchange.
+pub(super) fn is_exchange_hook(function: usize) -> bool {
+    let hooks = [
+        bits8::compare_exchange_val as *const (),
+        bits16::compare_exchange_val as *const (),
+        bits32::compare_exchange_val as *const (),
+        bits64::compare_exchange_val as *const (),
+        bits128::compare_exchange_val as *const (),
+    ];
+    hooks.iter().any(|hook| hook.addr() == function)
+}
+
 export!("" thread_fence(order: Order) {
-    if order == Order::SeqCst {
+    // Only one hooked thread runs at a time.
+    if order == Order::SeqCst && !is_hooked() {
         atomic::fence(SeqCst);
     }
     dispatch::fence(order);
@@ -207,5 +221,9 @@ macro_rules! ranges {
 ranges!(
     __tsan_memcpy copy memmove "rsi" "rdi",
     __tsan_memmove copy memmove "rsi" "rdi",
-    __tsan_memset fill memset "rdi"
+    __tsan_memset fill memset "rdi",
+    // The calls that the program makes by name. See `strings`.
+    __syncpetri_memcpy copy memmove "rsi" "rdi",
+    __syncpetri_memmove copy memmove "rsi" "rdi",
+    __syncpetri_memset fill memset "rdi"
 );

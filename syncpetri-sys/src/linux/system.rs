@@ -7,7 +7,7 @@ use super::dispatch::enter;
 use super::futex::futex;
 use super::hooked::is_hooked;
 use super::kernel::{duration, real, with_errno};
-use super::resources;
+use super::{processors, resources};
 
 /// Linux gives no real thread an id this high, so a call that is given one of ours reaches no other process.
 const FIRST_THREAD_ID: c_long = 1 << 22;
@@ -47,6 +47,7 @@ pub(super) unsafe fn call(number: c_long, args: [usize; 6]) -> c_long {
                 let bytes = std::slice::from_raw_parts_mut(first as *mut u8, second);
                 enter(|backend| backend.random(bytes)).map(|()| second as c_long)
             }
+            libc::SYS_sched_getaffinity => Some(processors::affinity(second, third as *mut u8)),
             libc::SYS_gettid => {
                 enter(|backend| FIRST_THREAD_ID + c_long::from(backend.thread_number()))
             }
@@ -107,7 +108,7 @@ interpose! {
         // SAFETY: the caller passes room for a time. The original needs no system call.
         unsafe {
             if !is_hooked() {
-                return original!(c"clock_gettime" as Read)(clock, time);
+                return original!(clock_gettime as Read)(clock, time);
             }
             syscall(libc::SYS_clock_gettime, clock as usize, time as usize, 0, 0, 0, 0) as c_int
         }

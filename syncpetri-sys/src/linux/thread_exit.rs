@@ -118,7 +118,7 @@ pub(super) fn forget_execution() {
 /// As for `pthread_key_delete`.
 unsafe fn delete_key(key: pthread_key_t) -> c_int {
     // SAFETY: this is its type, and the caller vouches for the key.
-    unsafe { original!(c"pthread_key_delete" as unsafe extern "C" fn(pthread_key_t) -> c_int)(key) }
+    unsafe { original!(pthread_key_delete as unsafe extern "C" fn(pthread_key_t) -> c_int)(key) }
 }
 
 interpose_with_caller! {
@@ -133,7 +133,7 @@ unsafe extern "C" fn create_key_for(
     type Original = unsafe extern "C" fn(*mut pthread_key_t, Option<Destructor>) -> c_int;
     // SAFETY: this is its type, and the caller passes room for the key.
     unsafe {
-        let error = original!(c"pthread_key_create" as Original)(key, destructor);
+        let error = original!(pthread_key_create as Original)(key, destructor);
         if error == 0 && program::contains(caller) {
             let key = Key {
                 key: *key,
@@ -160,6 +160,6 @@ interpose! {
             return 0;
         }
         // SAFETY: this is its type, and the caller vouches for the arguments.
-        unsafe { original!(c"__cxa_thread_atexit_impl" as Original)(destructor, value, owner) }
+        unsafe { original!(__cxa_thread_atexit_impl as Original)(destructor, value, owner) }
     }
 }

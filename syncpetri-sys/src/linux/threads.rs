@@ -70,7 +70,7 @@ pub(super) unsafe fn create_real(
     argument: *mut c_void,
 ) -> c_int {
     // SAFETY: this is its type, and the caller vouches for the arguments.
-    unsafe { original!(c"pthread_create" as Create)(thread, attributes, routine, argument) }
+    unsafe { original!(pthread_create as Create)(thread, attributes, routine, argument) }
 }
 
 interpose! {
@@ -103,7 +103,7 @@ interpose! {
         // SAFETY: this is its type, and the caller passes null or room for the result.
         unsafe {
             let Some(value) = enter(|backend| backend.join(thread)).flatten() else {
-                return original!(c"pthread_join" as Join)(thread, result);
+                return original!(pthread_join as Join)(thread, result);
             };
             if let Some(result) = result.as_mut() {
                 result.write(value);
@@ -117,6 +117,6 @@ interpose! {
             return 0;
         }
         // SAFETY: this is its type, and the caller vouches for the thread.
-        unsafe { original!(c"pthread_detach" as unsafe extern "C" fn(pthread_t) -> c_int)(thread) }
+        unsafe { original!(pthread_detach as unsafe extern "C" fn(pthread_t) -> c_int)(thread) }
     }
 }

@@ -5,7 +5,7 @@ use std::panic;
 use std::time::Instant;
 
 use syncpetri_machine::search::{self, Bound, Explorer, Program};
-use syncpetri_machine::{Chooser, Config, Ending, Machine, Outcome, task};
+use syncpetri_machine::{Chooser, Config, Ending, Label, Machine, Outcome, task};
 use syncpetri_protocol::function::{Coverage, Expectation, Search};
 use syncpetri_protocol::{Report, Verdict};
 use syncpetri_sys::{Unhooked, panic_message};
@@ -20,6 +20,8 @@ const MIN_RANDOM: usize = 12;
 /// A test with `#[should_panic]` goes on after its finding, which may be a livelock that takes very
 /// many operations to show. So each schedule of its budget stands for this many.
 const OPERATIONS_PER_SCHEDULE: u64 = 1_000;
+/// No block is excused from the check for leaks under this label.
+const RUNNING: Label = Label(1);
 
 struct Test<'a, 'job> {
     body: fn(),
@@ -45,8 +47,10 @@ pub(super) fn explore(
     note_unchecked(machine);
     let first_seed = search.seed.wrapping_mul(0x9e37_79b9) % (1 << 62);
     let random = (search.limit / RANDOM_SHARE).max(MIN_RANDOM);
+    let mut config = Config::default();
+    config.checks_leaks = search.checks_leaks;
     let explorer = Explorer {
-        config: Config::default(),
+        config,
         bound: Bound::preemptions(search.preemptions),
         limit: search.limit,
         operations: match judge.job.expectation {
@@ -113,6 +117,7 @@ impl Program for Test<'_, '_> {
         let (body, own_panic) = (self.body, &mut self.own_panic);
         let expectation = &self.judge.job.expectation;
         let main = move || {
+            task::set_label(RUNNING);
             let Err(payload) = panic::catch_unwind(body) else {
                 return;
             };

@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
-use syncpetri_machine::FaultKind::{DoubleFree, Leak, OutOfBounds, Race, RacingFree, UseAfterFree};
+use syncpetri_machine::FaultKind::{
+    DoubleFree, Leak, OutOfBounds, Race, RacingFree, UseAfterFree, UseAfterReturn,
+};
 use syncpetri_machine::search::{Program, Replay};
 use syncpetri_machine::{
     Access, Chooser, Config, Ending, FaultReport, Machine, Outcome, ThreadName, task,
@@ -144,7 +146,7 @@ impl<'a> ScenarioProgram<'a> {
         MemoryFault {
             kind: match report.kind {
                 Race | RacingFree => FaultKind::Race,
-                UseAfterFree => FaultKind::UseAfterFree,
+                UseAfterFree | UseAfterReturn => FaultKind::UseAfterFree,
                 DoubleFree => FaultKind::DoubleFree,
                 OutOfBounds => FaultKind::InvalidAccess,
                 Leak => FaultKind::Leak,

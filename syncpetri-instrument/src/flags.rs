@@ -32,18 +32,25 @@ pub(crate) const SPARED_FLAGS: &[&str] = &[
 
 /// `tsan` hooks atomic instructions, and plain accesses too in functions that have the attribute.
 /// It leaves out `fetch_max` and `fetch_min`, which `atomic-expand` turns into loops of exchanges.
+/// `rewrite-symbols` sends calls of the C library's string functions to their hooks.
 pub(crate) const PASSES: &[&str] =
-    &["-Cpasses=function(tsan,atomic-expand) forceattrs function(tsan)"];
+    &["-Cpasses=function(tsan,atomic-expand) forceattrs function(tsan) rewrite-symbols"];
 
 /// The same for LLVM 20 and older, as [`passes`](crate::passes) explains.
 pub(crate) const PASSES_WITH_RENAMING: &[&str] = &[
     "-Cpasses=function(tsan,atomic-expand) rewrite-symbols forceattrs function(tsan) rewrite-symbols",
-    // rustc would split a path at its spaces.
-    "-Cllvm-args=-rewrite-map-file=/dev/stdin",
+];
+
+/// The C library's functions that `syncpetri-sys` has a hook for, under the prefix `__syncpetri_`.
+pub(crate) const STRING_FUNCTIONS: &[&str] = &[
+    "bcmp", "memchr", "memcmp", "memcpy", "memmove", "memrchr", "memset", "strcmp", "strlen",
+    "strncmp", "strnlen",
 ];
 
 /// For every other package, on top of the user's profile and the passes.
 pub(crate) const INSTRUMENTED_FLAGS: &[&str] = &[
+    // rustc would split a path at its spaces.
+    "-Cllvm-args=-rewrite-map-file=/dev/stdin",
     "-Cllvm-args=-force-attribute=sanitize_thread",
     "-Cllvm-args=-tsan-distinguish-volatile",
     "-Cllvm-args=-tsan-instrument-func-entry-exit=0",

@@ -12,7 +12,7 @@ use std::process::Command;
 
 use crate::TwinError;
 use crate::cargo::output_of;
-use crate::flags::{INSTRUMENTED_FLAGS, PASSES, PASSES_WITH_RENAMING};
+use crate::flags::{INSTRUMENTED_FLAGS, PASSES, PASSES_WITH_RENAMING, STRING_FUNCTIONS};
 
 const ATOMIC_BITS: [u32; 5] = [8, 16, 32, 64, 128];
 
@@ -32,10 +32,13 @@ const LOAD_HOOK: &str = "__tsan_atomic32_load";
 
 /// Gives the flags that choose the passes. What they need is written to `folder`, for the wrapper.
 pub(crate) fn choose(rustc: &Path, folder: &Path) -> Result<&'static [&'static str], TwinError> {
+    let hooked = |name| rename(name, &format!("__syncpetri_{name}"));
+    let renames: String = STRING_FUNCTIONS.iter().copied().map(hooked).collect();
+    fs::write(folder.join("renames.yaml"), &renames)?;
     let mut passes = PASSES;
     let mut ir = probe(rustc, folder, passes)?;
     if calls(&ir, LOAD_HOOK) > 1 {
-        fs::write(folder.join("renames.yaml"), renames())?;
+        fs::write(folder.join("renames.yaml"), renames + &load_renames())?;
         write_empty_hooks(rustc, folder)?;
         passes = PASSES_WITH_RENAMING;
         ir = probe(rustc, folder, passes)?;
@@ -61,9 +64,7 @@ fn probe(rustc: &Path, folder: &Path, passes: &[&str]) -> Result<String, TwinErr
     compile.arg(folder.join("probe.rs"));
     compile.args(["-O", "--crate-type=lib", "--emit=llvm-ir", "--out-dir"]);
     compile.arg(folder).args(passes).args(INSTRUMENTED_FLAGS);
-    if let Ok(renames) = fs::File::open(folder.join("renames.yaml")) {
-        compile.stdin(renames);
-    }
+    compile.stdin(fs::File::open(folder.join("renames.yaml"))?);
     match output_of(&mut compile) {
         Err(TwinError::Failed(errors)) => Err(unsupported(&format!("It says:\n{errors}"))),
         _ => Ok(fs::read_to_string(folder.join("probe.ll"))?),
@@ -85,7 +86,7 @@ fn unsupported(evidence: &str) -> TwinError {
 
 /// Both runs of `rewrite-symbols` apply these rules, in order. The first run parks the real hooks
 /// under `repeated`. The second moves them back, by way of `first`, and leaves the new ones there.
-fn renames() -> String {
+fn load_renames() -> String {
     let rules = [
         ("repeated", "first"),
         ("atomic", "repeated"),
@@ -93,12 +94,16 @@ fn renames() -> String {
     ];
     let rules = rules.iter().flat_map(|(from, to)| {
         ATOMIC_BITS.map(|bits| {
-            format!(
-                "function: {{ source: __tsan_{from}{bits}_load, target: __tsan_{to}{bits}_load }}\n"
-            )
+            let [from, to] = [from, to].map(|kind| format!("__tsan_{kind}{bits}_load"));
+            rename(&from, &to)
         })
     });
     rules.collect()
+}
+
+/// One rule of `rewrite-symbols`.
+fn rename(from: &str, to: &str) -> String {
+    format!("function: {{ source: {from}, target: {to} }}\n")
 }
 
 /// Nothing reads their results.

@@ -9,7 +9,9 @@ use std::{env, fs};
 use syncpetri_protocol::Package;
 
 use crate::cargo::{output_of, package_folder};
-use crate::flags::{INSTRUMENTED_FLAGS, PASSES, PASSES_WITH_RENAMING, SPARED, SPARED_FLAGS};
+use crate::flags::{
+    INSTRUMENTED_FLAGS, PASSES, PASSES_WITH_RENAMING, SPARED, SPARED_FLAGS, STRING_FUNCTIONS,
+};
 use crate::graph::Graph;
 use crate::{Build, TwinError, allocator, passes, sysroot};
 
@@ -45,7 +47,14 @@ impl Wrapper {
             ("TWIN_INSTRUMENTED_FLAGS", INSTRUMENTED_FLAGS.join("\n")),
         ];
         let mut hasher = DefaultHasher::new();
-        (SOURCE, &settings, PASSES, PASSES_WITH_RENAMING).hash(&mut hasher);
+        (
+            SOURCE,
+            &settings,
+            PASSES,
+            PASSES_WITH_RENAMING,
+            STRING_FUNCTIONS,
+        )
+            .hash(&mut hasher);
         let target_dir = folder.join(format!("build-{:x}", hasher.finish()));
         if !target_dir.join(PROGRAM).is_file() {
             fs::create_dir_all(&target_dir)?;
@@ -60,7 +69,10 @@ impl Wrapper {
             fs::rename(unfinished, target_dir.join(PROGRAM))?;
         }
         let allocator = allocator::symbol_prefix(&libraries)?;
-        Ok(Self { target_dir, allocator })
+        Ok(Self {
+            target_dir,
+            allocator,
+        })
     }
 
     /// The variables that make cargo use it, and those that it reads.

@@ -20,6 +20,8 @@ use crate::{Build, profile, stale};
 /// Why there is no twin.
 #[derive(Debug)]
 pub enum TwinError {
+    /// This platform has none.
+    Unsupported,
     /// There can be none here, for this reason.
     Impossible(String),
     /// The build failed, and printed this.
@@ -48,7 +50,7 @@ pub fn build_twin(
         target_env = "gnu"
     ));
     if !is_supported {
-        return Err(impossible("the twin needs x86-64 Linux with glibc"));
+        return Err(TwinError::Unsupported);
     }
     let build = build.ok_or_else(|| impossible("this test is not where cargo built it"))?;
     let store = Store::of(build)?;

@@ -159,7 +159,7 @@ fn run() -> io::Result<bool> {
         // Incremental builds are split too finely to be optimised well.
         arguments.remove("-Cincremental");
     } else {
-        instrument(&mut arguments, &mut rustc, &folder);
+        instrument(&mut arguments, &mut rustc, &folder)?;
     }
     if arguments.has("--test") {
         link_test(&mut arguments, &mut rustc, &folder);
@@ -210,13 +210,10 @@ fn spared_roots() -> Option<(String, String)> {
     Some((variable, roots))
 }
 
-fn instrument(arguments: &mut Arguments, rustc: &mut Command, folder: &Path) {
+fn instrument(arguments: &mut Arguments, rustc: &mut Command, folder: &Path) -> io::Result<()> {
     arguments.add(setting!("TWIN_PASSES").lines());
     arguments.add(setting!("TWIN_INSTRUMENTED_FLAGS").lines());
-    // Only the passes for an old LLVM have this file.
-    if let Ok(renames) = File::open(folder.join("renames.yaml")) {
-        rustc.stdin(renames);
-    }
+    rustc.stdin(File::open(folder.join("renames.yaml"))?);
     // An allocator that has been inlined or analysed could not be redirected.
     let allocator = env::var("SYNCPETRI_ALLOCATOR").unwrap_or_default();
     for function in [
@@ -231,6 +228,7 @@ fn instrument(arguments: &mut Arguments, rustc: &mut Command, folder: &Path) {
                 format!("-Cllvm-args=-force-attribute={allocator}{function}:{attribute}")
             }));
     }
+    Ok(())
 }
 
 fn link_test(arguments: &mut Arguments, rustc: &mut Command, folder: &Path) {

@@ -1,0 +1,250 @@
+//! Where memory begins and ends, and the fences and locks that are not Rust's own.
+
+#![allow(unsafe_code)]
+
+use std::arch::asm;
+use std::ffi::{CStr, CString};
+use std::hint::black_box;
+use std::mem::MaybeUninit;
+use std::ptr;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU16, AtomicU32};
+use std::thread;
+
+/// Room for any object of the C library's.
+type Opaque = [u64; 8];
+
+unsafe extern "C" {
+    fn mmap(at: usize, size: usize, access: i32, flags: i32, file: i32, offset: i64) -> *mut u8;
+    fn munmap(at: *mut u8, size: usize) -> i32;
+    fn pthread_mutex_lock(mutex: usize) -> i32;
+    fn pthread_mutex_unlock(mutex: usize) -> i32;
+    fn pthread_cond_wait(condition: usize, mutex: usize) -> i32;
+    fn pthread_cond_signal(condition: usize) -> i32;
+    fn pthread_rwlock_rdlock(lock: usize) -> i32;
+    fn pthread_rwlock_wrlock(lock: usize) -> i32;
+    fn pthread_rwlock_unlock(lock: usize) -> i32;
+    fn sem_init(semaphore: usize, is_shared: i32, value: u32) -> i32;
+    fn sem_post(semaphore: usize) -> i32;
+    fn sem_wait(semaphore: usize) -> i32;
+}
+
+/// The address of a new block of zeros.
+fn zeroed() -> usize {
+    Box::into_raw(Box::new(Opaque::default())) as usize
+}
+
+fn add_one(address: usize) {
+    // SAFETY: each test says whether this races.
+    unsafe { *(address as *mut u64) += 1 };
+}
+
+fn read(address: usize) -> u64 {
+    // SAFETY: as above.
+    unsafe { *(address as *const u64) }
+}
+
+fn together<T: Send>(one: impl FnOnce() -> T + Send, other: impl FnOnce() -> T) -> (T, T) {
+    thread::scope(|scope| {
+        let one = scope.spawn(one);
+        let other = other();
+        (one.join().unwrap(), other)
+    })
+}
+
+// SAFETY, in each test that should panic: none, but the machine stops at the fault.
+
+#[syncpetri::test]
+#[should_panic(expected = "a use after free")]
+fn freed_bytes_are_compared() {
+    let bytes = black_box(vec![7_u8; 40]);
+    let view = ptr::from_ref(bytes.as_slice());
+    drop(bytes);
+    black_box(unsafe { &*view } == black_box([7_u8; 40]).as_slice());
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "a use after free")]
+fn a_freed_c_string_is_measured() {
+    let start = black_box(CString::from(c"gone").as_ptr());
+    black_box(unsafe { CStr::from_ptr(start) });
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "an access outside any block")]
+fn the_byte_after_a_block_is_read() {
+    let bytes = black_box(vec![0_u8; 13]);
+    black_box(unsafe { *bytes.as_ptr().add(13) });
+}
+
+#[syncpetri::test(budget = 10)]
+#[should_panic(expected = "a use after free")]
+fn the_quarantine_outlasts_a_long_test() {
+    let ticks = AtomicU32::new(0);
+    while ticks.fetch_add(1, SeqCst) < 50_000 {}
+    let old = zeroed();
+    drop(unsafe { Box::from_raw(old as *mut Opaque) });
+    black_box(zeroed());
+    black_box(read(old));
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "a data race")]
+fn an_allocation_is_a_write() {
+    let slot = AtomicPtr::<MaybeUninit<u32>>::default();
+    together(
+        || slot.store(Box::into_raw(Box::new_uninit()), Relaxed),
+        || _ = unsafe { slot.load(Relaxed).as_mut() }.map(|block| block.write(1)),
+    );
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "a data race")]
+fn atomics_of_different_sizes_race() {
+    let wide = AtomicU16::new(0);
+    let narrow = unsafe { AtomicU8::from_ptr(wide.as_ptr().cast()) };
+    together(|| wide.store(1, SeqCst), || narrow.store(2, SeqCst));
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "after its function has returned")]
+fn a_local_is_read_after_its_frame_has_ended() {
+    #[inline(never)]
+    fn local() -> usize {
+        let words = [1_u64; 2048];
+        black_box(&words).as_ptr() as usize
+    }
+    let address = local();
+    thread::spawn(move || read(address)).join().unwrap();
+}
+
+#[syncpetri::test(check_leaks)]
+#[should_panic(expected = "a leak")]
+fn a_leak_is_found_on_request() {
+    std::mem::forget(black_box(Box::new(1_u8)));
+}
+
+#[syncpetri::test(check_leaks)]
+fn threads_and_output_are_no_leak() {
+    let word = thread::spawn(|| String::from("kept")).join().unwrap();
+    println!("{word}");
+    assert_eq!(word, "kept");
+}
+
+#[syncpetri::test]
+fn a_page_that_is_mapped_again_has_no_past() {
+    // SAFETY: the page is private, readable and writable.
+    let scribble = || unsafe {
+        let page = mmap(0, 4096, 3, 0x22, -1, 0);
+        *page = 1;
+        munmap(page, 4096)
+    };
+    assert_eq!(together(scribble, scribble), (0, 0));
+}
+
+fn one_sees_the_other(fence: fn()) {
+    let flags = [const { AtomicBool::new(false) }; 2];
+    let enter = |own: usize| {
+        flags[own].store(true, Release);
+        fence();
+        flags[1 - own].load(Acquire)
+    };
+    let seen = together(|| enter(0), || enter(1));
+    assert!(seen.0 || seen.1, "both entered");
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "both entered")]
+fn fences_in_assembly_elsewhere_leave_stale_reads_on() {
+    one_sees_the_other(|| {});
+}
+
+#[syncpetri::test]
+fn mfence_and_lock_not_are_fences() {
+    // SAFETY: every x86-64 processor has it.
+    one_sees_the_other(|| unsafe { std::arch::x86_64::_mm_mfence() });
+    // SAFETY: it changes only a temporary.
+    one_sees_the_other(|| unsafe { asm!("lock not qword ptr [{}]", in(reg) &mut 0_u64) });
+}
+
+#[syncpetri::test]
+fn a_pthread_mutex_and_condition_order_memory() {
+    let [mutex, condition, count] = [(); 3].map(|()| zeroed());
+    // SAFETY: zeros are an unlocked mutex, and a condition with no waiter.
+    unsafe {
+        let signal = || {
+            pthread_mutex_lock(mutex);
+            add_one(count);
+            pthread_cond_signal(condition);
+            pthread_mutex_unlock(mutex);
+        };
+        let wait = || {
+            pthread_mutex_lock(mutex);
+            while read(count) == 0 {
+                pthread_cond_wait(condition, mutex);
+            }
+            add_one(count);
+            pthread_mutex_unlock(mutex);
+        };
+        together(signal, wait);
+    }
+    assert_eq!(read(count), 2);
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "a deadlock")]
+fn pthread_mutexes_can_deadlock() {
+    let (one, other) = (zeroed(), zeroed());
+    let take = |mutexes: [usize; 2]| unsafe {
+        _ = mutexes.map(|mutex| pthread_mutex_lock(mutex));
+        _ = mutexes.map(|mutex| pthread_mutex_unlock(mutex));
+    };
+    together(|| take([one, other]), || take([other, one]));
+}
+
+fn add_under(acquire: unsafe extern "C" fn(usize) -> i32) {
+    let (lock, count) = (zeroed(), zeroed());
+    // SAFETY: zeros are a free lock.
+    let add = || unsafe {
+        acquire(lock);
+        add_one(count);
+        pthread_rwlock_unlock(lock);
+    };
+    together(add, add);
+    assert_eq!(read(count), 2);
+}
+
+#[syncpetri::test]
+fn a_pthread_write_lock_orders_memory() {
+    add_under(pthread_rwlock_wrlock);
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "a data race")]
+fn a_pthread_read_lock_does_not() {
+    add_under(pthread_rwlock_rdlock);
+}
+
+#[syncpetri::test]
+fn a_semaphore_orders_memory() {
+    let (semaphore, count) = (zeroed(), zeroed());
+    // SAFETY: it has room, and is initialised first.
+    unsafe {
+        sem_init(semaphore, 0, 0);
+        together(
+            || {
+                add_one(count);
+                sem_post(semaphore);
+            },
+            || {
+                sem_wait(semaphore);
+                assert_eq!(read(count), 1);
+            },
+        );
+    }
+}
+
+#[syncpetri::test]
+fn there_are_two_processors() {
+    assert_eq!(thread::available_parallelism().unwrap().get(), 2);
+}

@@ -74,16 +74,21 @@ fn plain_cargo_test_finds_what_lies_inside_calls() {
 }
 
 #[test]
-fn a_test_with_no_twin_says_so_and_one_whose_twin_is_broken_fails() {
+fn a_test_with_no_twin_fails_unless_that_is_allowed_and_so_does_a_broken_twin() {
     let fixture = races("races-plain");
     let built = fixture.cargo("test --test suites --no-run").run().exits(0);
     let (_, binary) = built.text.rsplit_once(" (").unwrap();
     let binary = binary.trim_end().trim_end_matches(')');
     // As an archive of nextest's has it.
     std::fs::copy(binary, fixture.root.join("copy")).unwrap();
+    let moved = |filter: &str| fixture.command(fixture.root.join("copy").to_str().unwrap(), filter);
+    (moved("sound_bank").run())
+        .exits(101)
+        .says("it has no instrumented twin, since this test is not where cargo built it")
+        .says("set SYNCPETRI_ALLOW_UNCHECKED=1");
     let copy = |engine: &str, filter: &str| {
-        let mut command = fixture.command(fixture.root.join("copy").to_str().unwrap(), filter);
-        command
+        moved(filter)
+            .env("SYNCPETRI_ALLOW_UNCHECKED", "1")
             .env("SYNCPETRI_ENGINE", engine)
             .env("SYNCPETRI_BUDGET", "64")
             .run()

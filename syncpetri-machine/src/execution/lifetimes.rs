@@ -1,6 +1,7 @@
 //! What an execution does when memory begins or ends: a block of the heap, a mapping, or a frame of a stack.
 //!
-//! Each beginning and each end counts as a write, so an access by another thread must be ordered with it.
+//! Each end counts as a write, so an access by another thread must be ordered with it. An allocation
+//! does not: code without hooks hands new blocks from thread to thread, and each would look like a race.
 
 use std::ops::Range;
 
@@ -11,27 +12,17 @@ use crate::fault::Misuse;
 use crate::memory::{Action, Channel};
 use crate::thread::ThreadId;
 
-/// The write that an allocation counts as covers so much of the block, since each word takes an entry in the shadow.
-const WRITTEN_BY_ALLOCATION: usize = 256;
-
 impl Execution {
     pub(crate) fn allocated(&mut self, block: Range<usize>) -> Origin {
         let is_ours = heap::contains(block.start);
         self.counts.blocks += u64::from(is_ours);
         self.note_in_digest(block.start, true);
         let event = self.event(Action::Allocate(block.len()));
-        if self.tracks() {
+        if self.tracks() && (self.reuses_blocks || !is_ours) {
             self.recent.forget_read();
-            if self.reuses_blocks || !is_ours {
-                // An allocator hands a block on only after it has been freed, which code without hooks may have done.
-                self.memory.acquire(self.active, Channel::Allocator);
-                let _ = self.memory.free(block.clone(), event);
-            }
-            // A block of the C library's may be freed unseen.
-            if is_ours && !block.is_empty() {
-                let end = block.end.min(block.start + WRITTEN_BY_ALLOCATION);
-                let _ = self.memory.access(block.start..end, event);
-            }
+            // An allocator hands a block on only after it has been freed, which code without hooks may have done.
+            self.memory.acquire(self.active, Channel::Allocator);
+            let _ = self.memory.free(block, event);
         }
         event.actor.into()
     }

@@ -5,10 +5,9 @@
 use std::arch::asm;
 use std::ffi::{CStr, CString};
 use std::hint::black_box;
-use std::mem::MaybeUninit;
 use std::ptr;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU16, AtomicU32};
+use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU16, AtomicU32};
 use std::thread;
 
 /// Room for any object of the C library's.
@@ -86,16 +85,6 @@ fn the_quarantine_outlasts_a_long_test() {
     drop(unsafe { Box::from_raw(old as *mut Opaque) });
     black_box(zeroed());
     black_box(read(old));
-}
-
-#[syncpetri::test]
-#[should_panic(expected = "a data race")]
-fn an_allocation_is_a_write() {
-    let slot = AtomicPtr::<MaybeUninit<u32>>::default();
-    together(
-        || slot.store(Box::into_raw(Box::new_uninit()), Relaxed),
-        || _ = unsafe { slot.load(Relaxed).as_mut() }.map(|block| block.write(1)),
-    );
 }
 
 #[syncpetri::test]

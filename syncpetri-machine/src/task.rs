@@ -58,6 +58,18 @@ pub fn join(task: ThreadId) {
     ask(|execution| execution.join(task));
 }
 
+/// Joins each other task that has not ended.
+pub fn join_all() {
+    let live_task = |execution: &mut Execution| {
+        let scheduler = &execution.scheduler;
+        let mut tasks = (0..).map(ThreadId).take_while(|it| scheduler.is_task(*it));
+        tasks.find(|task| *task != execution.active() && scheduler.is_live(*task))
+    };
+    while let Some(task) = ask(live_task).flatten() {
+        join(task);
+    }
+}
+
 fn await_end(task: ThreadId) {
     if ask(|execution| execution.scheduler.is_live(task)) == Some(true) {
         act(|execution| execution.scheduler.block(WaitCause::Join(task), None));

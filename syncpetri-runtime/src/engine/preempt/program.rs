@@ -206,6 +206,8 @@ impl Program for ScenarioProgram<'_> {
             let mut run = |session: &Arc<Session>| {
                 order.iter_mut().for_each(Schedule::rewind);
                 trial.body.run(session, order.as_mut());
+                // A task that has made its last call may still be dropping its thread-locals.
+                task::join_all();
             };
             run(session);
             if let Some(looks_for_growth) = *soak {

@@ -10,7 +10,6 @@ use syncpetri_suite::EXPLORATION_PARTS;
 use syncpetri_suite::EngineName;
 
 use crate::hunt::{self, Built, Finding, Library, Run, Suite};
-use crate::runs::Runs;
 use crate::{files, parallel, workspace};
 
 const MISSED: u8 = 4;
@@ -58,6 +57,7 @@ struct Bug {
     layers: Vec<String>,
     #[serde(default)]
     fault: String,
+    other_fault: Option<String>,
     needs: Vec<Vec<String>>,
     #[serde(default)]
     clean_seeds: u64,
@@ -137,9 +137,11 @@ fn hunt(bugs: &[&Bug], options: &Options) -> Result<(Vec<Finding>, Duration)> {
     let time = start.elapsed();
     drop(built);
     findings.retain(|finding| bugs.iter().any(|bug| bug.fits(finding)));
-    let findings = hunt::passing_on(&bugs[0].fixed()?, &suite, findings)?;
+    let other_fault = bugs[0].other_fault.as_deref();
+    let findings = hunt::passing_on(&bugs[0].fixed()?, &suite, findings, other_fault)?;
     if options.confirm
-        && let Some(lost) = hunt::passing_on(&bugs[0].buggy()?, &suite, findings.clone())?.first()
+        && let Some(lost) =
+            hunt::passing_on(&bugs[0].buggy()?, &suite, findings.clone(), other_fault)?.first()
     {
         bail!("this does not fail when it is replayed: {lost}");
     }
@@ -197,9 +199,22 @@ impl Bug {
     fn is_clean_when_fixed(&self) -> Result<bool> {
         let fixed = self.fixed()?;
         let built = Suite::new(&self.suite, None)?.build(&fixed)?;
-        let runs = Runs::of(|| built.command(), 0..self.clean_seeds)?;
-        println!("{fixed}: {runs}");
-        Ok(runs.are_clean())
+        let mut is_clean = true;
+        for seed in 0..self.clean_seeds {
+            let outcome = with_seed(seed).all(&built)?;
+            let (known, unknown): (Vec<_>, Vec<_>) =
+                (outcome.findings.iter()).partition(|finding| {
+                    (self.other_fault.as_ref()).is_some_and(|words| finding.summary.contains(words))
+                });
+            let (executions, known) = (outcome.executions, known.len());
+            println!(
+                "{fixed}, seed {seed}: {executions} executions, {known} findings of its other fault"
+            );
+            unknown.iter().for_each(|it| println!("    {it}"));
+            outcome.troubles.iter().for_each(|it| println!("    {it}"));
+            is_clean &= unknown.is_empty() && outcome.troubles.is_empty();
+        }
+        Ok(is_clean)
     }
 
     fn fits(&self, finding: &Finding) -> bool {

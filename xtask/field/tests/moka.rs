@@ -26,4 +26,19 @@ mod moka_cache {
             par { { remove(map, 0); get_or_insert(map, 0, m1); } { get_or_insert(map, 0, m2); } }
         }
     }
+
+    syncpetri::accept! {
+        "a `get_with` that loses the race to register its waiter leaks that";
+        scenario loser_leaks {
+            par { { get_or_insert(map, 0, m1); } { get_or_insert(map, 0, m2); } }
+        }
+    }
+}
+
+/// After a failed exchange, `insert_if_not_present` drops a bucket whose value is a `MaybeUninit`.
+#[syncpetri::test(check_leaks)]
+#[ignore = "it fails, and shows a leak in moka"]
+fn plain_racing_calls_of_get_with_leak_nothing() {
+    let cache = moka::sync::Cache::<u8, u8>::builder().build();
+    field::race(|| cache.get_with(0, || 1), || cache.get_with(0, || 2));
 }

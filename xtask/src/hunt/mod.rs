@@ -63,7 +63,7 @@ pub fn main(options: &Options) -> Result<ExitCode> {
         outcome.tests, outcome.scenarios, outcome.executions
     );
     if let Some(fixed) = &options.fixed {
-        outcome.findings = passing_on(fixed, &suite, outcome.findings)?;
+        outcome.findings = passing_on(fixed, &suite, outcome.findings, None)?;
     }
     for trouble in &outcome.troubles {
         eprintln!("warning: {trouble}");
@@ -106,8 +106,14 @@ fn show(built: &Built) -> Result<ExitCode> {
 }
 
 /// The findings whose witness, explored again, passes on `fixed`. That may be too old to bear
-/// hostile wakers and messages, which counts only against a finding that takes them.
-pub fn passing_on(fixed: &Library, suite: &Suite, findings: Vec<Finding>) -> Result<Vec<Finding>> {
+/// hostile wakers and messages, which counts only against a finding that takes them. It may also
+/// have a known `other_fault`, which counts against none.
+pub fn passing_on(
+    fixed: &Library,
+    suite: &Suite,
+    findings: Vec<Finding>,
+    other_fault: Option<&str>,
+) -> Result<Vec<Finding>> {
     let mut witnesses: Vec<_> = findings.iter().map(Finding::identity).collect();
     witnesses.sort_unstable();
     witnesses.dedup();
@@ -129,7 +135,10 @@ pub fn passing_on(fixed: &Library, suite: &Suite, findings: Vec<Finding>) -> Res
             let is_tame = findings
                 .iter()
                 .any(|it| it.identity() == *witness && !it.is_hostile);
-            if left.iter().all(|it| it.is_hostile && is_tame) {
+            if left.iter().all(|it| {
+                it.is_hostile && is_tame
+                    || other_fault.is_some_and(|words| it.summary.contains(words))
+            }) {
                 passing.push((witness.0.to_owned(), witness.1.to_owned()));
             }
         }

@@ -186,7 +186,7 @@ impl Scheduler {
 
     /// The spawned threads that have ended, with nobody left to join them.
     pub(crate) fn gone_threads(&self) -> impl Iterator<Item = ThreadId> {
-        let slots = (0..).map(ThreadId).zip(&self.slots);
+        let slots = (0..).map(ThreadId).zip(&self.slots).skip(self.tasks);
         slots.filter_map(|(thread, slot)| {
             (slot.state == State::Ended && slot.detached).then_some(thread)
         })

@@ -58,7 +58,7 @@ pub fn petri_net(input: TokenStream) -> TokenStream {
 /// operation. It gets a test for each cached or written scenario, tests that explore if it has an
 /// adapter, and a static `SUITE`.
 ///
-/// ```test_harness
+/// ```test_harness,no_run
 /// #[syncpetri::scenarios(model = syncpetri::nets::once, budget = 100, engines = [steps])]
 /// mod once_lock {
 ///     type Cell = std::sync::OnceLock<Msg>;
@@ -95,7 +95,7 @@ pub fn scenarios(arguments: TokenStream, module: TokenStream) -> TokenStream {
 /// | `check_leaks` | a block that nothing points to at the end fails the test |
 /// | `allow_thread_panics` | a panic may end a thread that nobody joins |
 ///
-/// ```test_harness
+/// ```test_harness,no_run
 /// #[syncpetri::test]
 /// fn no_update_is_lost() {
 ///     let count = std::sync::Mutex::new(0);

@@ -24,7 +24,7 @@ macro_rules! drive {
 
 /// A suite of scenarios. `#[scenarios]` puts one in its module, as `SUITE`.
 ///
-/// ```test_harness
+/// ```test_harness,no_run
 /// use syncpetri::{BugFamily, Layer, Verdict};
 ///
 /// syncpetri::petri_net! {

@@ -14,7 +14,7 @@ use std::thread;
 type Opaque = [u64; 8];
 
 unsafe extern "C" {
-    fn mmap(at: usize, size: usize, access: i32, flags: i32, file: i32, offset: i64) -> *mut u8;
+    fn mmap(at: usize, size: usize, access: i32, flags: i32, file: i32, offset: i64) -> isize;
     fn munmap(at: *mut u8, size: usize) -> i32;
     fn pthread_mutex_lock(mutex: usize) -> i32;
     fn pthread_mutex_unlock(mutex: usize) -> i32;
@@ -51,14 +51,13 @@ fn together<T: Send>(one: impl FnOnce() -> T + Send, other: impl FnOnce() -> T) 
     })
 }
 
-// SAFETY, in each test that should panic: none, but the machine stops at the fault.
-
 #[syncpetri::test]
 #[should_panic(expected = "a use after free")]
 fn freed_bytes_are_compared() {
     let bytes = black_box(vec![7_u8; 40]);
     let view = ptr::from_ref(bytes.as_slice());
     drop(bytes);
+    // SAFETY: none, but the machine stops at the fault.
     black_box(unsafe { &*view } == black_box([7_u8; 40]).as_slice());
 }
 
@@ -66,6 +65,7 @@ fn freed_bytes_are_compared() {
 #[should_panic(expected = "a use after free")]
 fn a_freed_c_string_is_measured() {
     let start = black_box(CString::from(c"gone").as_ptr());
+    // SAFETY: none, but the machine stops at the fault.
     black_box(unsafe { CStr::from_ptr(start) });
 }
 
@@ -73,6 +73,7 @@ fn a_freed_c_string_is_measured() {
 #[should_panic(expected = "an access outside any block")]
 fn the_byte_after_a_block_is_read() {
     let bytes = black_box(vec![0_u8; 13]);
+    // SAFETY: none, but the machine stops at the fault.
     black_box(unsafe { *bytes.as_ptr().add(13) });
 }
 
@@ -82,6 +83,7 @@ fn the_quarantine_outlasts_a_long_test() {
     let ticks = AtomicU32::new(0);
     while ticks.fetch_add(1, SeqCst) < 50_000 {}
     let old = zeroed();
+    // SAFETY: `zeroed` has made it.
     drop(unsafe { Box::from_raw(old as *mut Opaque) });
     black_box(zeroed());
     black_box(read(old));
@@ -91,6 +93,7 @@ fn the_quarantine_outlasts_a_long_test() {
 #[should_panic(expected = "a data race")]
 fn atomics_of_different_sizes_race() {
     let wide = AtomicU16::new(0);
+    // SAFETY: none, but the machine stops at the fault.
     let narrow = unsafe { AtomicU8::from_ptr(wide.as_ptr().cast()) };
     together(|| wide.store(1, SeqCst), || narrow.store(2, SeqCst));
 }
@@ -124,7 +127,7 @@ fn threads_and_output_are_no_leak() {
 fn a_page_that_is_mapped_again_has_no_past() {
     // SAFETY: the page is private, readable and writable.
     let scribble = || unsafe {
-        let page = mmap(0, 4096, 3, 0x22, -1, 0);
+        let page = mmap(0, 4096, 3, 0x22, -1, 0) as *mut u8;
         *page = 1;
         munmap(page, 4096)
     };
@@ -184,6 +187,7 @@ fn a_pthread_mutex_and_condition_order_memory() {
 #[should_panic(expected = "a deadlock")]
 fn pthread_mutexes_can_deadlock() {
     let (one, other) = (zeroed(), zeroed());
+    // SAFETY: zeros are an unlocked mutex.
     let take = |mutexes: [usize; 2]| unsafe {
         _ = mutexes.map(|mutex| pthread_mutex_lock(mutex));
         _ = mutexes.map(|mutex| pthread_mutex_unlock(mutex));

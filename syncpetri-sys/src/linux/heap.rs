@@ -2,7 +2,7 @@
 //!
 //! As in AddressSanitizer, each block has a header, and each 16 bytes have one byte of shadow. A
 //! freed block waits in quarantine, so that a late access finds it freed and not reused. Blocks are
-//! cut from one arena in order, so to start afresh only means to go back to a [`Checkpoint`].
+//! cut from one arena in order, so to start afresh only means to go back to a `Checkpoint`.
 
 use std::cell::UnsafeCell;
 use std::ops::Range;

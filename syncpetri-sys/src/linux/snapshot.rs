@@ -1,8 +1,8 @@
 //! The state of a new process, to which the program goes back for each execution.
 //!
 //! To fork would take half a millisecond, and a short execution takes twenty microseconds. So state
-//! is restored in place: the program's [statics](super::statics), its [heap](super::heap), and the
-//! [resources](super::resources) that the kernel and the C library keep for it.
+//! is restored in place: the program's statics, its [heap](super::heap), and the
+//! resources that the kernel and the C library keep for it.
 //!
 //! The first copy is made just before `main`, when the program's constructors have run and neither
 //! std nor the test harness has set anything up. A [`Snapshot`] starts from that copy. Whatever its

@@ -1,4 +1,4 @@
-//! The handler of the breakpoints that stand for [fences](super::patches), and that mark [what has run](super::breakpoints).
+//! The handler of the breakpoints that stand for fences in assembly, and that mark [what has run](super::breakpoints).
 
 use std::{io, ptr};
 

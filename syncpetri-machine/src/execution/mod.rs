@@ -57,8 +57,9 @@ pub(crate) struct Execution {
     is_usual: bool,
     shared_stacks: SharedStacks,
     sees_all: bool,
-    /// Whether any block has skipped the quarantine, and whether all do.
+    /// Whether freed blocks have skipped the quarantine at any time, as they do while the livelock detector runs.
     reuses_blocks: bool,
+    /// Whether the configuration has them skip it for the whole execution.
     always_reuses: bool,
     detector: Option<LivelockDetector>,
     /// How many detectors have found nothing under the present label.

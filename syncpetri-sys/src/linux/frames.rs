@@ -30,7 +30,7 @@ pub(super) fn walk(mut visitor: Visitor<'_>) {
     unsafe { _Unwind_Backtrace(visit, (&raw mut visitor).cast()) };
 }
 
-/// In the hook of a compare-and-exchange: whether the function that has called it also has the code at this address.
+/// Whether the instruction at `code` is in the same function as the compare-and-exchange whose hook is running.
 pub fn exchange_is_beside(code: usize) -> bool {
     let mut is_caller = false;
     let mut caller = None;

@@ -20,7 +20,7 @@ const MIN_RANDOM: usize = 12;
 /// A test with `#[should_panic]` goes on after its finding, which may be a livelock that takes very
 /// many operations to show. So each schedule of its budget stands for this many.
 const OPERATIONS_PER_SCHEDULE: u64 = 1_000;
-/// No block is excused from the check for leaks under this label.
+/// The leak check excuses the blocks that are made under [`Label::SETUP`], so the test runs under another label.
 const RUNNING: Label = Label(1);
 
 struct Test<'a, 'job> {

@@ -11,10 +11,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 use std::{env, thread};
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use syncpetri_protocol::frame::{self, Body, Entry, Journal, Kind};
-use syncpetri_protocol::{Assignment, Limits, Message, Resume, WORKER_ARGUMENT, output};
+use syncpetri_protocol::{Limits, Message, WORKER_ARGUMENT, Wire, output};
 
 use crate::{fail, settings, terminal};
 
@@ -42,9 +40,9 @@ pub enum Received<Reply> {
     Entry,
 }
 
-impl<Reply: DeserializeOwned> Process<Reply> {
+impl<Reply: Wire> Process<Reply> {
     /// Starts the test with this name as a worker. It fails the driver's test if that does not work.
-    pub fn start(program: &Path, test: &str, job: impl Serialize, limits: Limits) -> Self {
+    pub fn start(program: &Path, test: &str, job: &impl Wire, limits: Limits) -> Self {
         let mut process = Self::spawn(program, test)
             .unwrap_or_else(|error| fail(format!("cannot start {}: {error}", program.display())));
         if let Err(printed) = frame::await_greeting(&mut process.pipe) {
@@ -54,7 +52,8 @@ impl<Reply: DeserializeOwned> Process<Reply> {
                 "a worker did not start ({status}):\n{printed}{output}"
             ));
         }
-        process.send(&Assignment { job, limits });
+        process.send(&limits);
+        process.send(job);
         process
     }
 
@@ -85,11 +84,11 @@ impl<Reply: DeserializeOwned> Process<Reply> {
 
     /// Lets a worker that waits for the driver go on.
     pub fn resume(&mut self) {
-        self.send(&Resume);
+        self.send(&());
     }
 
     /// If the worker has died, the next frame that is read says so.
-    fn send(&mut self, message: &impl Serialize) {
+    fn send(&mut self, message: &impl Wire) {
         if let Some(input) = &mut self.child.stdin {
             let _ = input.write_all(&frame::encode(Kind::Message, message));
         }
@@ -112,8 +111,10 @@ impl<Reply: DeserializeOwned> Process<Reply> {
                 self.is_journaling = true;
                 return Some(Received::Entry);
             }
+            if kind == Kind::Reply {
+                return Some(Received::Reply(body.decode()));
+            }
             match body.decode() {
-                Message::Reply(reply) => return Some(Received::Reply(reply)),
                 Message::Note(note) => {
                     settings::refuse_unchecked(&note).unwrap_or_else(|text| fail(text));
                     SAY.call_once(|| terminal::note(&note));

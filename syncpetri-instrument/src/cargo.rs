@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, io};
 
-use serde::Deserialize;
+use syncpetri_json::Value;
 use syncpetri_protocol::Package;
 
 use crate::fingerprint::Variables;
@@ -29,15 +29,12 @@ pub(crate) struct Cargo {
     pub(crate) overrides: Vec<(String, OsString)>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default)]
 pub(crate) struct Workspace {
-    #[serde(rename = "workspace_root")]
     pub(crate) root: PathBuf,
-    #[serde(rename = "packages")]
     pub(crate) members: Vec<Member>,
 }
 
-#[derive(Deserialize)]
 pub(crate) struct Member {
     pub(crate) name: String,
     pub(crate) version: String,
@@ -45,11 +42,37 @@ pub(crate) struct Member {
 }
 
 /// A dependency in a manifest.
-#[derive(Deserialize)]
 pub(crate) struct Declared {
     pub(crate) name: String,
     pub(crate) rename: Option<String>,
     pub(crate) optional: bool,
+}
+
+impl Workspace {
+    fn read(metadata: &str) -> Option<Self> {
+        let metadata: Value = metadata.parse().ok()?;
+        Some(Self {
+            root: metadata["workspace_root"].as_str()?.into(),
+            members: metadata["packages"].map_items(Member::read)?,
+        })
+    }
+}
+
+impl Member {
+    fn read(package: &Value) -> Option<Self> {
+        let declared = |dependency: &Value| {
+            Some(Declared {
+                name: dependency["name"].to_text()?,
+                rename: dependency["rename"].to_text(),
+                optional: dependency["optional"].as_bool()?,
+            })
+        };
+        Some(Self {
+            name: package["name"].to_text()?,
+            version: package["version"].to_text()?,
+            dependencies: package["dependencies"].map_items(declared)?,
+        })
+    }
 }
 
 impl Cargo {
@@ -82,7 +105,8 @@ impl Cargo {
         let mut metadata = cargo.command("metadata");
         metadata.args(["--no-deps", "--format-version=1", "--manifest-path"]);
         let json = output_of(metadata.arg(&cargo.manifest))?;
-        cargo.workspace = serde_json::from_slice(&json).map_err(io::Error::from)?;
+        cargo.workspace = Workspace::read(&String::from_utf8_lossy(&json))
+            .ok_or_else(|| io::Error::other("cannot read the output of `cargo metadata`"))?;
         if !was_invoked {
             // Our best guess at where cargo ran. If that had other settings, the comparison says so.
             let root = &cargo.workspace.root;

@@ -13,8 +13,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use syncpetri_json::Value;
 
 use crate::dep_info::{RustcDepInfo, Tracked};
 
@@ -41,18 +40,18 @@ pub(crate) struct Unit {
 }
 
 /// The numbers are hashes, which can be compared only.
-#[derive(Debug, Deserialize)]
+#[derive(Debug)]
 pub(crate) struct Fingerprint {
     pub(crate) rustc: u64,
-    /// A list, as JSON.
-    features: String,
-    declared_features: String,
+    features: BTreeSet<String>,
+    declared_features: BTreeSet<String>,
     pub(crate) target: u64,
     pub(crate) profile: u64,
     /// Of the crate's root file.
     pub(crate) path: u64,
     pub(crate) deps: Vec<Dependency>,
-    local: Vec<Local>,
+    /// The variables that a build script watches.
+    watched: Variables,
     pub(crate) rustflags: Vec<String>,
     /// Of the linker, and of a few unstable settings.
     pub(crate) config: u64,
@@ -60,27 +59,52 @@ pub(crate) struct Fingerprint {
     pub(crate) compile_kind: u64,
 }
 
-/// cargo writes these fields as a list.
-#[derive(Debug, Deserialize)]
+#[derive(Debug)]
 pub(crate) struct Dependency {
     pub(crate) package_id: u64,
     /// What the dependent's code calls it.
     pub(crate) name: String,
-    _is_public: IgnoredAny,
     pub(crate) fingerprint: u64,
 }
 
-/// One of several kinds of input, of which we need one.
-#[derive(Debug, Deserialize)]
-struct Local {
-    #[serde(rename = "RerunIfEnvChanged")]
-    watched: Option<Watched>,
+impl Fingerprint {
+    fn read(json: &Value) -> Option<Self> {
+        // Each is a string that holds JSON.
+        let names = |key| {
+            let list: Value = json[key].as_str()?.parse().ok()?;
+            list.map_items(Value::to_text)
+        };
+        let watched = json["local"].as_array()?.iter().filter_map(|input| {
+            let variable = &input["RerunIfEnvChanged"];
+            Some((variable["var"].to_text()?, variable["val"].to_text()))
+        });
+        Some(Self {
+            rustc: json["rustc"].as_u64()?,
+            features: names("features").unwrap_or_default(),
+            declared_features: names("declared_features").unwrap_or_default(),
+            target: json["target"].as_u64()?,
+            profile: json["profile"].as_u64()?,
+            path: json["path"].as_u64()?,
+            deps: json["deps"].map_items(Dependency::read)?,
+            watched: watched.collect(),
+            rustflags: json["rustflags"].map_items(Value::to_text)?,
+            config: json["config"].as_u64()?,
+            compile_kind: json["compile_kind"].as_u64()?,
+        })
+    }
 }
 
-#[derive(Debug, Deserialize)]
-struct Watched {
-    var: String,
-    val: Option<String>,
+impl Dependency {
+    fn read(json: &Value) -> Option<Self> {
+        let [package_id, name, _is_public, fingerprint] = json.as_array()? else {
+            return None;
+        };
+        Some(Self {
+            package_id: package_id.as_u64()?,
+            name: name.to_text()?,
+            fingerprint: fingerprint.as_u64()?,
+        })
+    }
 }
 
 impl Location {
@@ -127,10 +151,10 @@ impl Location {
 
     pub(crate) fn read(&self) -> Option<Unit> {
         let name = self.unit_name()?;
-        let json = fs::read(self.folder.join(format!("{name}.json"))).ok()?;
+        let json = fs::read_to_string(self.folder.join(format!("{name}.json"))).ok()?;
         Some(Unit {
             location: self.clone(),
-            fingerprint: serde_json::from_slice(&json).ok()?,
+            fingerprint: Fingerprint::read(&json.parse().ok()?)?,
             name,
         })
     }
@@ -159,11 +183,11 @@ impl Unit {
     }
 
     pub(crate) fn features(&self) -> BTreeSet<String> {
-        serde_json::from_str(&self.fingerprint.features).unwrap_or_default()
+        self.fingerprint.features.clone()
     }
 
     pub(crate) fn declared_features(&self) -> BTreeSet<String> {
-        serde_json::from_str(&self.fingerprint.declared_features).unwrap_or_default()
+        self.fingerprint.declared_features.clone()
     }
 
     /// True if both compile one target from one root file. A package's name alone does not tell.
@@ -197,10 +221,7 @@ impl Unit {
     /// Those that its code read, or that its build script watches, but for those that cargo sets.
     pub(crate) fn variables(&self) -> Variables {
         let mut variables = self.tracked().variables;
-        for local in &self.fingerprint.local {
-            let watched = local.watched.iter();
-            variables.extend(watched.map(|watched| (watched.var.clone(), watched.val.clone())));
-        }
+        variables.extend(self.fingerprint.watched.clone());
         variables
     }
 

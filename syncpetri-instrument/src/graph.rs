@@ -115,13 +115,19 @@ impl Graph {
             .collect()
     }
 
+    /// The packages that do not depend on the user's crate: SyncPetri's, and all that they use.
+    pub(crate) fn reusable(&self) -> BTreeSet<&str> {
+        let units = self.below_facade.iter().map(|id| self.unit(*id));
+        units.map(Unit::package).collect()
+    }
+
     /// The environment of the build, as far as any unit read it.
     pub(crate) fn variables(&self) -> Variables {
         self.units.values().flat_map(Unit::variables).collect()
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use super::*;
 
@@ -136,14 +142,14 @@ mod tests {
         assert!(build.unit.is_local());
 
         let graph = Graph::of(&build).unwrap();
-        let is_core = |unit: &&Unit| unit.name == "lib-serde_core";
-        let transitive = graph.tested_units().find(is_core).unwrap();
-        assert!(transitive.features().contains("rc") && !transitive.is_local());
+        let is_libc = |unit: &&Unit| unit.name == "lib-libc";
+        let downloaded = graph.tested_units().find(is_libc).unwrap();
+        assert!(downloaded.features().contains("std") && !downloaded.is_local());
         // The one is read by our code, and the other is watched by a build script.
         let variables = graph.variables();
         let incremental = option_env!("CARGO_INCREMENTAL").map(str::to_owned);
         assert_eq!(variables["CARGO_INCREMENTAL"], incremental);
-        assert!(variables.contains_key("RUSTC_BOOTSTRAP"));
+        assert!(variables.contains_key("RUST_LIBC_UNSTABLE_FREEBSD_VERSION"));
         assert!(!variables.contains_key("CARGO_PKG_NAME"));
     }
 }

@@ -12,9 +12,17 @@
 
 mod allocator;
 mod binary;
+mod cache;
 mod cargo;
 mod compare;
 mod dep_info;
+#[allow(
+    clippy::duplicate_mod,
+    reason = "the wrapper is compiled without this crate"
+)]
+#[path = "wrapper/entry.rs"]
+#[allow(dead_code)]
+mod entry;
 mod fingerprint;
 mod flags;
 mod graph;
@@ -28,8 +36,9 @@ mod selection;
 mod stale;
 mod store;
 mod sysroot;
+mod tools;
 mod twin;
-#[cfg(test)]
+#[cfg(all(test, unix))]
 #[allow(dead_code)]
 mod wrapper;
 

@@ -18,8 +18,18 @@ pub(crate) fn lock(folder: &Path, on_wait: impl FnMut()) -> io::Result<File> {
     Ok(file)
 }
 
+/// Closes a program that has just been written to `path`, and waits until it can be run.
+///
+/// A process that another test is starting may have inherited the descriptor, and a file that is
+/// open for writing cannot be run. The lock lasts until the last such descriptor is closed.
+pub(crate) fn close_program(file: File, path: &Path) -> io::Result<()> {
+    wait_for(&file, || {})?;
+    drop(file);
+    wait_for(&File::open(path)?, || {})
+}
+
 /// Locks `file`, and calls `on_wait` again and again while another has it.
-pub(crate) fn wait_for(file: &File, mut on_wait: impl FnMut()) -> io::Result<()> {
+fn wait_for(file: &File, mut on_wait: impl FnMut()) -> io::Result<()> {
     loop {
         match try_lock(file) {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => on_wait(),

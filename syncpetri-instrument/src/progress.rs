@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use serde::Deserialize;
+use syncpetri_json::Value;
 
 use crate::TwinError;
 
@@ -30,18 +30,6 @@ pub enum Status<'a> {
     Waiting,
     /// cargo's count of units and those in progress, such as `12/70: serde, tokio`. This is repeated.
     Building(&'a str),
-}
-
-#[derive(Deserialize)]
-struct Artifact {
-    manifest_path: PathBuf,
-    executable: PathBuf,
-    profile: ArtifactProfile,
-}
-
-#[derive(Deserialize)]
-struct ArtifactProfile {
-    test: bool,
 }
 
 /// Runs `cargo`, which builds in `folder`, and gives the test that it built from `manifest`.
@@ -80,13 +68,25 @@ pub(crate) fn run_build(
         }
     }
     let output = output.join().expect("waiting for cargo does not panic")?;
-    let messages = output.stdout.split(|byte| *byte == b'\n');
-    let mut artifacts = messages.filter_map(|json| serde_json::from_slice::<Artifact>(json).ok());
-    let is_wanted = |built: &Artifact| built.profile.test && built.manifest_path == manifest;
-    match artifacts.find(is_wanted) {
-        Some(artifact) if output.status.success() => Ok(artifact.executable),
+    let messages = String::from_utf8_lossy(&output.stdout);
+    match messages
+        .lines()
+        .find_map(|message| built_test(message, manifest))
+    {
+        Some(test) if output.status.success() => Ok(test),
         _ => Err(TwinError::Failed(printed)),
     }
+}
+
+/// The executable, if this message of cargo's says that a test was built from `manifest`.
+fn built_test(message: &str, manifest: &Path) -> Option<PathBuf> {
+    let message: Value = message.parse().ok()?;
+    let is_wanted = message["profile"]["test"].as_bool()?
+        && Path::new(message["manifest_path"].as_str()?) == manifest;
+    message["executable"]
+        .as_str()
+        .filter(|_| is_wanted)
+        .map(PathBuf::from)
 }
 
 /// The progress bar ends in a carriage return, and is erased with spaces or with an escape sequence.

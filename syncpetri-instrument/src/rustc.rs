@@ -1,29 +1,27 @@
-//! Compiles `wrapper.rs`, which stands in for rustc, and tells it about the build at hand.
+//! Tells the wrapper, which stands in for rustc, about the build at hand.
 
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::{env, fs};
 
 use syncpetri_protocol::Package;
 
-use crate::cargo::{output_of, package_folder};
-use crate::flags::{
-    INSTRUMENTED_FLAGS, PASSES, PASSES_WITH_RENAMING, SPARED, SPARED_FLAGS, STRING_FUNCTIONS,
-};
+use crate::cache::Cache;
+use crate::cargo::package_folder;
+use crate::flags::SPARED;
 use crate::graph::Graph;
-use crate::{Build, TwinError, allocator, passes, sysroot};
-
-const SOURCE: &str = include_str!("wrapper.rs");
-const PROGRAM: &str = "rustc";
+use crate::tools::Tools;
+#[cfg(test)]
+pub(crate) use crate::tools::real_rustc;
+use crate::{Build, TwinError};
 
 pub(crate) struct Wrapper {
-    /// The wrapper is in this folder, and so is all that it builds. cargo cannot see what a wrapper
-    /// does, so the folder is named after a hash of that.
+    /// All that it builds is in this folder. cargo cannot see what a wrapper does, so the folder is
+    /// named after a hash of that.
     pub(crate) target_dir: PathBuf,
-    /// How the names of the allocator's functions start. `syncpetri-sys` reads it, so cargo must have it too.
-    allocator: String,
+    tools: Tools,
+    cache: Cache,
+    host_flags: String,
 }
 
 impl Wrapper {
@@ -33,45 +31,16 @@ impl Wrapper {
         build: &Build,
         folder: &Path,
     ) -> Result<Self, TwinError> {
-        let rustc = real_rustc(package.cargo);
-        let libraries = output_of(Command::new(&rustc).args(["--print", "target-libdir"]))?;
-        let libraries = PathBuf::from(String::from_utf8_lossy(&libraries).trim_end());
-        let sysroot = sysroot::prepare(&libraries, folder)?;
-        let sysroot = sysroot.file_name().unwrap_or_default();
-        let settings = [
-            ("TWIN_SYSROOT", sysroot.display().to_string()),
-            ("TWIN_RUSTC", rustc.display().to_string()),
-            ("TWIN_HOST_FLAGS", build.host_rustflags().join("\n")),
-            ("TWIN_SPARED", SPARED.join("\n")),
-            ("TWIN_SPARED_FLAGS", SPARED_FLAGS.join("\n")),
-            ("TWIN_INSTRUMENTED_FLAGS", INSTRUMENTED_FLAGS.join("\n")),
-        ];
+        let cache = Cache::open();
+        let tools = Tools::prepare(package.cargo.as_ref(), &cache, folder)?;
+        let host_flags = build.host_rustflags().join("\n");
         let mut hasher = DefaultHasher::new();
-        (
-            SOURCE,
-            &settings,
-            PASSES,
-            PASSES_WITH_RENAMING,
-            STRING_FUNCTIONS,
-        )
-            .hash(&mut hasher);
-        let target_dir = folder.join(format!("build-{:x}", hasher.finish()));
-        if !target_dir.join(PROGRAM).is_file() {
-            fs::create_dir_all(&target_dir)?;
-            let passes = passes::choose(&rustc, &target_dir)?;
-            let source = target_dir.join("wrapper.rs");
-            let unfinished = target_dir.join("wrapper");
-            fs::write(&source, SOURCE)?;
-            let mut compile = Command::new(rustc);
-            compile.envs(settings).env("TWIN_PASSES", passes.join("\n"));
-            compile.arg("--edition=2024").arg(source);
-            output_of(compile.arg("-o").arg(&unfinished))?;
-            fs::rename(unfinished, target_dir.join(PROGRAM))?;
-        }
-        let allocator = allocator::symbol_prefix(&libraries)?;
+        (tools.folder.file_name(), &host_flags).hash(&mut hasher);
         Ok(Self {
-            target_dir,
-            allocator,
+            target_dir: folder.join(format!("build-{:016x}", hasher.finish())),
+            tools,
+            cache,
+            host_flags,
         })
     }
 
@@ -87,12 +56,21 @@ impl Wrapper {
             let is_in_target = name.starts_with("CARGO_BIN_EXE_") || name == "CARGO_TARGET_TMPDIR";
             is_in_target.then(|| format!("{name}={value}\n"))
         });
+        let reusable: Vec<_> = plain.reusable().into_iter().collect();
         let mut variables = vec![
-            ("RUSTC".into(), self.target_dir.join(PROGRAM).into()),
-            ("SYNCPETRI_ALLOCATOR".into(), self.allocator.clone().into()),
+            ("RUSTC".into(), self.tools.wrapper().into()),
+            (
+                "SYNCPETRI_ALLOCATOR".into(),
+                self.tools.allocator.clone().into(),
+            ),
+            ("TWIN_HOST_FLAGS".into(), self.host_flags.clone().into()),
             ("TWIN_PACKAGE".into(), package_folder(package).into()),
             ("TWIN_PLAIN_PATHS".into(), paths.collect::<String>().into()),
+            ("TWIN_REUSABLE".into(), reusable.join("\n").into()),
+            ("TWIN_TARGET_DIR".into(), self.target_dir.clone().into()),
         ];
+        let cache = self.cache.folder.iter();
+        variables.extend(cache.map(|folder| ("TWIN_CACHE".into(), folder.into())));
         let spared = plain.spared();
         for name in SPARED {
             let copies = spared.iter().filter(|(package, _)| package == name);
@@ -106,50 +84,5 @@ impl Wrapper {
     /// True if cargo asked for link-time optimisation of this twin.
     pub(crate) fn has_dropped_lto(twin: &Path) -> bool {
         twin.with_extension("lto").exists()
-    }
-}
-
-pub(crate) fn real_rustc(cargo: &str) -> PathBuf {
-    let beside_cargo = Path::new(cargo).with_file_name("rustc");
-    match env::var_os("RUSTC") {
-        Some(rustc) => PathBuf::from(rustc),
-        None if beside_cargo.is_file() => beside_cargo,
-        None => PathBuf::from("rustc"),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::wrapper::Arguments;
-
-    fn kept(given: &str) -> String {
-        let mut arguments = Arguments::new(given.split(' ').map(str::to_owned));
-        arguments.drop_unsupported();
-        arguments.words.join(" ")
-    }
-
-    #[test]
-    fn flags_that_would_cost_a_check_are_dropped_in_any_spelling() {
-        let coverage =
-            "-C instrument-coverage -Cinstrument_coverage=yes --codegen instrument-coverage";
-        assert_eq!(
-            kept(&format!("a.rs {coverage} --cfg coverage")),
-            "a.rs --cfg coverage"
-        );
-        assert_eq!(
-            kept("-C lto=thin --codegen=linker-plugin-lto -C lto=off"),
-            "-Clto=off -Cembed-bitcode=no"
-        );
-        assert_eq!(
-            kept("-Ctarget-feature=+avx,+crt-static,-sse3"),
-            "-Ctarget-feature=+avx,-sse3"
-        );
-        assert_eq!(kept("a.rs -C target-feature=+crt-static"), "a.rs");
-        assert_eq!(kept("--test -Cprefer-dynamic"), "--test");
-        // A library that is itself dynamic needs it.
-        assert_eq!(
-            kept("--crate-type dylib -C prefer-dynamic"),
-            "--crate-type dylib -Cprefer-dynamic"
-        );
     }
 }

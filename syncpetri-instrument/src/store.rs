@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::Build;
-use crate::lock::wait_for;
+use crate::lock::close_program;
 
 pub(crate) struct Store {
     twin: PathBuf,
@@ -41,11 +41,7 @@ impl Store {
         io::copy(&mut source, &mut copy)?;
         copy.set_permissions(source.metadata()?.permissions())?;
         copy.set_modified(self.test_modified)?;
-        // A process that another test is starting may have inherited the descriptor, and a file that
-        // is open for writing cannot be run. The lock lasts until the last such descriptor is closed.
-        wait_for(&copy, || {})?;
-        drop(copy);
-        wait_for(&File::open(&self.unfinished)?, || {})?;
+        close_program(copy, &self.unfinished)?;
         fs::rename(&self.unfinished, &self.twin)?;
         Ok(self.twin)
     }

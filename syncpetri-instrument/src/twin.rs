@@ -113,8 +113,8 @@ fn nested_cargo(
         ),
         ("CARGO_TARGET_DIR".into(), wrapper.target_dir.clone().into()),
     ]);
-    // A variable would lose to the user's `--config`. A string of JSON is one of TOML too.
-    let build_dir = serde_json::to_string(&wrapper.target_dir).map_err(io::Error::from)?;
+    // A variable would lose to the user's `--config`.
+    let build_dir = syncpetri_json::quote(&wrapper.target_dir.to_string_lossy());
     cargo
         .settings
         .push(format!("--config=build.build-dir={build_dir}"));

@@ -5,8 +5,7 @@
 
 use std::path::PathBuf;
 
-use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
-use quote::quote;
+use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 
 const OWN: &str = "syncpetri";
 
@@ -19,9 +18,10 @@ pub fn apply(tokens: TokenStream) -> TokenStream {
 }
 
 /// An import for a module that includes a cache file, whose header says `syncpetri::cached!`.
+#[cfg(feature = "nets")]
 pub fn import() -> Option<TokenStream> {
-    let name = Ident::new(&new_name()?, Span::call_site());
-    Some(quote!(#[allow(unused_imports)] use ::#name as syncpetri;))
+    let name = Ident::new(&new_name()?, proc_macro2::Span::call_site());
+    Some(quote::quote!(#[allow(unused_imports)] use ::#name as syncpetri;))
 }
 
 fn replace(tokens: TokenStream, name: &str) -> TokenStream {

@@ -4,7 +4,6 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::parse::Parser;
 use syn::{Attribute, Error, Expr, ItemFn, LitInt, Meta, Result};
-use syncpetri_suite::env;
 
 #[derive(Default)]
 struct Arguments {
@@ -53,7 +52,6 @@ fn try_expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> 
     let [preemptions, budget] = [arguments.preemptions, arguments.budget].map(option);
     let not_in_miri = crate::miri::ignore();
     let canary = crate::canary::closure();
-    let variables = [env::CACHE, env::REPLAY];
     Ok(quote! {
         #[::core::prelude::v1::test]
         #(#attributes)*
@@ -71,7 +69,7 @@ fn try_expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> 
                     name: ::core::env!("CARGO_PKG_NAME"),
                     folder: ::core::env!("CARGO_MANIFEST_DIR"),
                     cargo: ::core::env!("CARGO"),
-                    variables: &[#((#variables, ::core::option_env!(#variables))),*],
+                    variables: &[],
                 },
             };
             ::syncpetri::__private::test_function(&__test, || ::syncpetri::__private::expect_success(#name()), #canary);

@@ -4,7 +4,9 @@ mod canary;
 mod crate_name;
 mod function;
 mod miri;
+#[cfg(feature = "nets")]
 mod net;
+#[cfg(feature = "nets")]
 mod suite;
 
 use proc_macro::TokenStream;
@@ -33,6 +35,7 @@ use proc_macro::TokenStream;
 /// assert!(matches!(try_take(&mut 0), slots::TryTake::Full));
 /// # }
 /// ```
+#[cfg(feature = "nets")]
 #[proc_macro]
 pub fn petri_net(input: TokenStream) -> TokenStream {
     crate_name::apply(net::expand(input.into())).into()
@@ -74,6 +77,7 @@ pub fn petri_net(input: TokenStream) -> TokenStream {
 ///     }
 /// }
 /// ```
+#[cfg(feature = "nets")]
 #[proc_macro_attribute]
 pub fn scenarios(arguments: TokenStream, module: TokenStream) -> TokenStream {
     crate_name::apply(suite::request_net(arguments.into(), module.into())).into()
@@ -113,6 +117,7 @@ pub fn test(arguments: TokenStream, function: TokenStream) -> TokenStream {
 }
 
 #[doc(hidden)]
+#[cfg(feature = "nets")]
 #[proc_macro]
 pub fn suite(input: TokenStream) -> TokenStream {
     crate_name::apply(suite::expand(input.into())).into()

@@ -6,15 +6,14 @@
 
 use std::io::{self, BufRead, Read};
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use crate::Wire;
 
 /// The line after which a worker's standard error has only frames. Before it, the loader and the
 /// program's constructors may print there.
 pub const GREETING: &[u8] = b"\0a worker of SyncPetri\n";
 
 /// An entry of a journal.
-pub trait Entry: Serialize + DeserializeOwned {
+pub trait Entry: Wire {
     /// The journal, which holds entries of this type alone.
     const JOURNAL: Journal;
 }
@@ -28,6 +27,8 @@ pub struct Journal(pub u8);
 pub enum Kind {
     /// A message.
     Message,
+    /// A reply of the workload's.
+    Reply,
     /// An entry that replaces all in its journal.
     Replace(Journal),
     /// An entry that follows those in its journal.
@@ -41,15 +42,16 @@ pub struct Body(Vec<u8>);
 const HEADER: usize = 6;
 
 /// The bytes of a frame.
-pub fn encode(kind: Kind, value: &impl Serialize) -> Vec<u8> {
+pub fn encode(kind: Kind, value: &impl Wire) -> Vec<u8> {
     let mut frame = Vec::with_capacity(256);
     frame.extend(match kind {
         Kind::Message => [0, 0],
         Kind::Replace(journal) => [1, journal.0],
         Kind::Append(journal) => [2, journal.0],
+        Kind::Reply => [3, 0],
     });
     frame.resize(HEADER, 0);
-    serde_json::to_writer(&mut frame, value).expect("a message is plain data");
+    value.write(&mut frame);
     let length = u32::try_from(frame.len() - HEADER).expect("a message is under 4 GiB");
     frame[2..HEADER].copy_from_slice(&length.to_le_bytes());
     frame
@@ -64,6 +66,7 @@ pub fn read(pipe: &mut impl Read) -> io::Result<(Kind, Body)> {
         0 => Kind::Message,
         1 => Kind::Replace(Journal(journal)),
         2 => Kind::Append(Journal(journal)),
+        3 => Kind::Reply,
         _ => return Err(io::ErrorKind::InvalidData.into()),
     };
     let mut body = vec![0; u32::from_le_bytes(length) as usize];
@@ -88,7 +91,7 @@ pub fn await_greeting(pipe: &mut impl BufRead) -> Result<(), String> {
 impl Body {
     /// # Panics
     /// If it holds another type. Both sides are built from one source, so they agree.
-    pub fn decode<T: DeserializeOwned>(&self) -> T {
-        serde_json::from_slice(&self.0).expect("the worker and the driver have the same version")
+    pub fn decode<T: Wire>(&self) -> T {
+        T::read(&mut &self.0[..]).expect("the worker and the driver have the same version")
     }
 }

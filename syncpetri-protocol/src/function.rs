@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use crate::frame::{Entry, Journal};
-use crate::{Package, Report, Verdict};
+use crate::{Package, Report, Verdict, wire};
 
 /// A function with `#[syncpetri::test]`, as the driver needs to know it.
 #[derive(Clone, Copy)]
@@ -27,7 +25,7 @@ pub struct Test {
 }
 
 /// One run of a test function.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Job {
     /// None if it runs once, on real threads.
     pub search: Option<Search>,
@@ -37,8 +35,10 @@ pub struct Job {
     pub allows_thread_panics: bool,
 }
 
+wire!(struct Job { search, expectation, allows_thread_panics });
+
 /// How far to search.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Search {
     /// The bound on preemptions.
     pub preemptions: usize,
@@ -52,8 +52,10 @@ pub struct Search {
     pub seed: u64,
 }
 
+wire!(struct Search { preemptions, limit, time, checks_leaks, seed });
+
 /// What `#[should_panic]` asks for.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Expectation {
     /// The test does not have it.
     Nothing,
@@ -63,8 +65,16 @@ pub enum Expectation {
     Text(String),
 }
 
+wire!(
+    enum Expectation {
+        Nothing,
+        AnyPanic,
+        Text(text),
+    }
+);
+
 /// How a test function has fared.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct Reply {
     /// How many executions have begun.
     pub executions: usize,
@@ -72,8 +82,10 @@ pub struct Reply {
     pub result: Result<Pass, Report>,
 }
 
+wire!(struct Reply { executions, result });
+
 /// A run with no finding that was not expected.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct Pass {
     /// Which schedules have run.
     pub coverage: Coverage,
@@ -81,8 +93,10 @@ pub struct Pass {
     pub expected: Option<String>,
 }
 
+wire!(struct Pass { coverage, expected });
+
 /// Which schedules have run.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Coverage {
     /// All that there are.
     All,
@@ -101,9 +115,12 @@ pub enum Coverage {
     RealThreads,
 }
 
+wire!(enum Coverage { All, Bounded, CutShort { preemptions }, Diverged, Died, RealThreads });
+
 /// The notes on the panics of the running execution. If one cannot unwind, they are all that the driver learns.
-#[derive(Serialize, Deserialize)]
 pub struct Panics(pub Vec<String>);
+
+wire!(struct Panics(notes));
 
 impl Entry for Panics {
     const JOURNAL: Journal = Journal(0);

@@ -10,8 +10,10 @@ mod message;
 pub mod output;
 mod package;
 mod report;
+mod wire;
 
 pub use self::engine::EngineName;
-pub use self::message::{Assignment, Limits, Message, Resume, WORKER_ARGUMENT};
+pub use self::message::{Limits, Message, WORKER_ARGUMENT};
 pub use self::package::Package;
 pub use self::report::{Report, UNREPEATED, Verdict, inert};
+pub use self::wire::Wire;

@@ -4,29 +4,19 @@
 //! standard input, a pipe to the driver as its standard error, and a file as its standard output.
 //! Before any code under test runs, it moves both pipes to descriptors of their own. So a test can
 //! print and read what it likes, and disturbs no message.
+//!
+//! The driver sends the [`Limits`], then the job, and then an empty frame whenever a worker that
+//! waits for it may go on.
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use crate::wire;
 
 /// The argument that makes a test binary a worker. To the test harness it is a filter that matches nothing.
 pub const WORKER_ARGUMENT: &str = "__syncpetri_worker";
 
-/// The driver's first message.
-#[derive(Serialize, Deserialize)]
-pub struct Assignment<Job> {
-    /// What to do.
-    pub job: Job,
-    /// When to give up.
-    pub limits: Limits,
-}
-
-/// Each later one: a worker that waits for the driver may go on.
-#[derive(Serialize, Deserialize)]
-pub struct Resume;
-
 /// When a worker gives up on an execution.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Limits {
     /// The longest time without progress.
     pub timeout: Duration,
@@ -34,11 +24,10 @@ pub struct Limits {
     pub memory: usize,
 }
 
-/// What a worker says.
-#[derive(Serialize, Deserialize)]
-pub enum Message<Reply> {
-    /// Something of the workload's own.
-    Reply(Reply),
+wire!(struct Limits { timeout, memory });
+
+/// What a worker says, besides the replies of its workload.
+pub enum Message {
     /// It checks less than usual here, as this says.
     Note(String),
     /// The job cannot be done, for this reason.
@@ -46,6 +35,14 @@ pub enum Message<Reply> {
     /// It ends by its own will.
     End,
 }
+
+wire!(
+    enum Message {
+        Note(text),
+        Error(why),
+        End,
+    }
+);
 
 impl Limits {
     /// These limits, each divided by its number.

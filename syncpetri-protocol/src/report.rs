@@ -2,13 +2,14 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use crate::wire;
 
 /// The first note on a failure that did not show again.
 pub const UNREPEATED: &str = "the code under test is not deterministic: it depends on something outside the process, such as a file";
 
 /// Whose fault a finding is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Verdict {
     /// The library did something that the net does not allow.
@@ -19,8 +20,16 @@ pub enum Verdict {
     Inconclusive,
 }
 
+wire!(
+    enum Verdict {
+        SemanticFailure,
+        ConcretizationError,
+        Inconclusive,
+    }
+);
+
 /// A finding of a test function or of a scenario, ready to print.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Report {
     /// Whose fault it is.
     pub verdict: Verdict,
@@ -33,6 +42,8 @@ pub struct Report {
     /// All else that helps to find the cause.
     pub notes: Vec<String>,
 }
+
+wire!(struct Report { verdict, kind, summary, table, notes });
 
 impl Report {
     /// One with no more than its headline.

@@ -55,7 +55,12 @@ pub struct Manifest {
 impl Manifest {
     /// Reads what the macro wrote. It is here so that the twin need not optimise the decoding of a net.
     pub fn from_json(json: &str) -> Self {
-        serde_json::from_str(json).expect("the macro and the runtime have one version")
+        syncpetri_json::from_str(json).expect("the macro and the runtime have one version")
+    }
+
+    /// What the macro writes.
+    pub fn to_json(&self) -> String {
+        syncpetri_json::to_string(self).expect("a manifest is plain data")
     }
 }
 

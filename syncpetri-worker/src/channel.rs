@@ -6,10 +6,8 @@ use std::sync::mpsc::{self, Receiver};
 use std::sync::{Mutex, PoisonError};
 use std::{process, thread};
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use syncpetri_protocol::frame::{self, Entry, GREETING, Kind};
-use syncpetri_protocol::{Assignment, Message, Resume};
+use syncpetri_protocol::{Message, Wire};
 use syncpetri_sys::Unhooked;
 
 use crate::platform;
@@ -21,8 +19,8 @@ syncpetri_sys::persistent! {
 /// The pipe from the driver.
 pub(crate) struct Connection(File);
 
-/// The driver's messages after the assignment.
-pub struct Inbox(Receiver<Resume>);
+/// The driver's messages after the job.
+pub struct Inbox(Receiver<()>);
 
 pub(crate) fn connect() -> io::Result<Connection> {
     let (from_driver, mut to_driver) = platform::take_pipes()?;
@@ -32,10 +30,6 @@ pub(crate) fn connect() -> io::Result<Connection> {
 }
 
 impl Connection {
-    pub(crate) fn assignment<Job: DeserializeOwned>(&mut self) -> Assignment<Job> {
-        self.receive()
-    }
-
     /// From now on the process ends when the pipe does, so it cannot outlive its driver.
     pub(crate) fn listen(mut self) -> io::Result<Inbox> {
         let (sender, receiver) = mpsc::channel();
@@ -47,7 +41,7 @@ impl Connection {
         Ok(Inbox(receiver))
     }
 
-    fn receive<T: DeserializeOwned>(&mut self) -> T {
+    pub(crate) fn receive<T: Wire>(&mut self) -> T {
         match frame::read(&mut self.0) {
             Ok((_, body)) => body.decode(),
             Err(_) => platform::exit_now(),
@@ -62,7 +56,7 @@ impl Inbox {
     }
 }
 
-fn send(kind: Kind, value: &impl Serialize) {
+fn send(kind: Kind, value: &impl Wire) {
     let _unhooked = Unhooked::begin();
     write(&frame::encode(kind, value));
 }
@@ -76,8 +70,8 @@ fn write(frame: &[u8]) {
 }
 
 /// Sends a reply of the workload's.
-pub fn reply(reply: &impl Serialize) {
-    send(Kind::Message, &Message::Reply(reply));
+pub fn reply(reply: &impl Wire) {
+    send(Kind::Reply, reply);
 }
 
 /// Makes this the only entry of its journal.
@@ -92,23 +86,23 @@ pub fn append<E: Entry>(entry: &E) {
 
 /// Has the driver say that less is checked than usual.
 pub fn note(text: String) {
-    send(Kind::Message, &Message::<()>::Note(text));
+    send(Kind::Message, &Message::Note(text));
 }
 
 /// Sends the last reply, and ends the process.
-pub fn finish(last: &impl Serialize) -> ! {
+pub fn finish(last: &impl Wire) -> ! {
     reply(last);
     end()
 }
 
 /// Fails the driver's test, since the job cannot be done.
 pub fn fail(why: String) -> ! {
-    send(Kind::Message, &Message::<()>::Error(why));
+    send(Kind::Message, &Message::Error(why));
     end()
 }
 
 pub(crate) fn end() -> ! {
-    send(Kind::Message, &Message::<()>::End);
+    send(Kind::Message, &Message::End);
     // Not `exit_now`: a tool that measures coverage writes its data on the way out.
     process::exit(0)
 }

@@ -1,11 +1,9 @@
-//! The life of a worker, from its assignment to its end.
+//! The life of a worker, from its job to its end.
 
 use std::panic::{self, AssertUnwindSafe};
 use std::{env, io, thread};
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use syncpetri_protocol::{Assignment, WORKER_ARGUMENT};
+use syncpetri_protocol::{WORKER_ARGUMENT, Wire};
 
 use crate::channel::{self, Inbox};
 use crate::machine::{self, Machine};
@@ -16,9 +14,9 @@ use crate::{execution, platform};
 /// What a worker runs.
 pub trait Workload: Sync {
     /// What the driver asks for.
-    type Job: DeserializeOwned + Send;
+    type Job: Wire + Send;
     /// What the driver is told.
-    type Reply: Serialize;
+    type Reply: Wire;
 
     /// The machine that the job runs on, if it needs one.
     fn boot(&self, job: &Self::Job) -> Option<Boot>;
@@ -58,7 +56,8 @@ pub fn is_worker() -> bool {
 pub fn serve<W: Workload>(workload: &W) -> ! {
     platform::forgo_core_dumps();
     let mut connection = channel::connect().expect("a worker has its pipes");
-    let Assignment { job, limits } = connection.assignment();
+    let limits = connection.receive();
+    let job = connection.receive();
     // Each file that the worker keeps must be open before the machine boots, and no thread started.
     let watchdog = or_fail("cannot watch itself", Watchdog::new(limits));
     or_fail("cannot keep its output", execution::keep_output());

@@ -31,23 +31,33 @@
 //! ```
 //!
 //! With no net, [`#[syncpetri::test]`](macro@test) checks an ordinary threaded test in the same way.
+//! All else is in the default feature `nets`, so `default-features = false` makes that test's first build much shorter.
 
 // The macros write `::syncpetri`, and the stock nets use them here.
+#[cfg(feature = "nets")]
 extern crate self as syncpetri;
 
 mod function;
+#[cfg(feature = "nets")]
 pub mod nets;
+#[cfg(feature = "nets")]
 mod supply;
+#[cfg(feature = "nets")]
 mod tokio_runtime;
 
+#[cfg(feature = "nets")]
 pub use self::supply::{Refused, Supply};
-pub use syncpetri_macros::{petri_net, scenarios, test};
+pub use syncpetri_macros::test;
+#[cfg(feature = "nets")]
+pub use syncpetri_macros::{petri_net, scenarios};
+#[cfg(feature = "nets")]
 pub use syncpetri_runtime::{
     Alive, BugFamily, Call, Finding, Layer, MapOutcome, Message, OutcomeExt, Report, Run, Suite,
     Verdict,
 };
 
 /// The header of a cache file. [`#[scenarios]`](macro@scenarios) reads it; it expands to nothing.
+#[cfg(feature = "nets")]
 #[macro_export]
 macro_rules! cached {
     ($($header:tt)*) => {};
@@ -57,6 +67,7 @@ macro_rules! cached {
 ///
 /// It takes the scenario as a failure report prints it: `scenario! { scenario name { … } }`.
 /// [`Suite`] has an example.
+#[cfg(feature = "nets")]
 #[macro_export]
 macro_rules! scenario {
     ($($scenario:tt)*) => {
@@ -75,6 +86,7 @@ macro_rules! scenario {
 /// One reason may be followed by several scenarios. Attributes on the macro go to their tests:
 /// `#[cfg_attr(not(loom), ignore)]` suits a fault that only a build on loom can show.
 /// [`Suite`] has an example.
+#[cfg(feature = "nets")]
 #[macro_export]
 macro_rules! accept {
     ($($finding:tt)*) => {
@@ -86,9 +98,11 @@ macro_rules! accept {
 
 #[doc(hidden)]
 pub mod __private {
+    #[cfg(feature = "nets")]
     pub use syncpetri_macros::suite;
     pub use syncpetri_protocol::Package;
     pub use syncpetri_protocol::function::Test;
+    #[cfg(feature = "nets")]
     pub use syncpetri_runtime::private::*;
 
     pub use crate::function::{expect_success, test_function};

@@ -15,7 +15,7 @@ pub fn allow_foreign_style() -> TokenStream {
 pub fn items(plan: &Plan) -> TokenStream {
     let canary = crate::canary::closure();
     let manifest = &plan.manifest;
-    let json = serde_json::to_string(manifest).expect("a manifest is plain data");
+    let json = manifest.to_json();
     let path = |file: &str| manifest.read_dir.join(file).to_string_lossy().into_owned();
     let cached_adapter = plan
         .adapter_is_cached

@@ -64,7 +64,8 @@ impl Printed {
         let mut files = fs::read_dir(self.0.as_ref()?).ok()?.flatten();
         files.find_map(|file| {
             let test = file.file_name().into_string().ok()?;
-            let known: Vec<Identity> = serde_json::from_slice(&fs::read(file.path()).ok()?).ok()?;
+            let known: Vec<Identity> =
+                syncpetri_json::from_str(&fs::read_to_string(file.path()).ok()?).ok()?;
             (test != own && known.iter().any(|known| known.explains(bug))).then_some(test)
         })
     }
@@ -72,7 +73,7 @@ impl Printed {
     /// If this fails, a bug is only printed again.
     pub(super) fn add(&self, test: &str, bugs: &[&Identity]) {
         if let Some(folder) = self.0.as_ref().filter(|_| !bugs.is_empty()) {
-            let json = serde_json::to_vec(bugs).expect("they are plain data");
+            let json = syncpetri_json::to_string(&bugs).expect("they are plain data");
             let _ = fs::create_dir_all(folder).and_then(|()| fs::write(folder.join(test), json));
         }
     }

@@ -80,7 +80,7 @@ impl Driver {
         let module = compiled.module_path.replace("::", ".");
         let file = format!("{}.{module}.{name}.json", compiled.package.name);
         let file = Path::new(&folder).join(file);
-        let json = serde_json::to_vec(&data()).expect("the data is plain");
+        let json = syncpetri_json::to_string(&data()).expect("the data is plain");
         if let Err(error) = fs::create_dir_all(&folder).and_then(|()| fs::write(&file, json)) {
             fail(format!(
                 "{variable}: cannot write {}: {error}",

@@ -54,7 +54,7 @@ impl Runner<'_> {
             work,
         };
         let test = self.loaded.compiled.test_name(READY_TEST);
-        Process::start(self.program, &test, job, self.limits)
+        Process::start(self.program, &test, &job, self.limits)
     }
 
     pub(super) fn with(self, limits: Limits) -> Self {

@@ -13,7 +13,7 @@ use super::history::{Ending, Interval};
 use crate::record::log::Record;
 
 /// An operation's first class is its successful one.
-pub(crate) const SUCCESS: ClassId = ClassId::from_raw_unchecked(0);
+pub(crate) const SUCCESS: ClassId = ClassId::from_raw(0);
 
 syncpetri_sys::persistent! {
     static IS_WANTED: LazyLock<bool> = LazyLock::new(|| std::env::var_os(env::COVERAGE).is_some());

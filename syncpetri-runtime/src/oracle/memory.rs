@@ -13,8 +13,8 @@ use super::Oracle;
 use super::history;
 use crate::record::log::{Record, Stop};
 
-index_vec::define_index_type! {
-    struct StateId = u32;
+syncpetri_model::ids! {
+    StateId(u32);
 }
 
 /// What the oracle has accepted for one scenario on one engine.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use syncpetri_model::scenario::Scenario;
 use syncpetri_model::{ClassId, OpId};
+use syncpetri_protocol::Wire;
 use syncpetri_protocol::frame::{Entry, Journal};
 use syncpetri_suite::coverage::Coverage;
 
@@ -145,6 +146,24 @@ pub(crate) enum Reply {
 
 /// A scenario counts against the budget once for each so many executions, or part of them.
 const EXECUTIONS_PER_UNIT: usize = 50;
+
+/// These hold much of the model, which has serde's traits already, so they are sent as JSON.
+macro_rules! send_as_json {
+    ($($type:ty),*) => {$(
+        impl Wire for $type {
+            fn write(&self, bytes: &mut Vec<u8>) {
+                let json = syncpetri_json::to_string(self);
+                json.expect("a message is plain data").write(bytes);
+            }
+
+            fn read(bytes: &mut &[u8]) -> Option<Self> {
+                syncpetri_json::from_str(&String::read(bytes)?).ok()
+            }
+        }
+    )*};
+}
+
+send_as_json!(Job, Reply, Report, Running, Totals, Traced);
 
 impl Entry for Running {
     const JOURNAL: Journal = Journal(Traced::JOURNAL.0 + 1);

@@ -2,6 +2,7 @@
 
 mod builds;
 mod engines;
+mod first_run;
 mod races;
 mod suites;
 mod usage;
@@ -19,7 +20,7 @@ type Figures = BTreeMap<String, f64>;
 #[derive(clap::Args)]
 pub struct Options {
     /// What to time.
-    #[arg(default_values = ["engines", "races", "suites", "builds"])]
+    #[arg(default_values = ["engines", "races", "suites", "builds", "first-run"])]
     parts: Vec<Part>,
     /// Print one JSON object.
     #[arg(long)]
@@ -36,6 +37,8 @@ enum Part {
     Suites,
     /// The expansion of nets, and how both a build and a run grow with the net.
     Builds,
+    /// The way from an empty target folder to the result of a one-line test, beside an old commit's.
+    FirstRun,
 }
 
 pub fn main(options: &Options) -> Result<()> {
@@ -46,6 +49,7 @@ pub fn main(options: &Options) -> Result<()> {
             Part::Races => races::measure()?,
             Part::Suites => suites::measure()?,
             Part::Builds => builds::measure()?,
+            Part::FirstRun => first_run::measure()?,
         });
     }
     if options.json {

@@ -3,109 +3,23 @@
 //! Unlike `RUSTFLAGS`, it can spare SyncPetri's crates, whose hooks would call themselves. It takes
 //! the place of rustc and not of `RUSTC_WRAPPER`, so a wrapper of the user's still runs.
 
+mod arguments;
+mod entry;
+mod reuse;
+
 use std::env;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, ExitCode};
+
+use self::arguments::Arguments;
 
 /// A setting that was fixed when this program was compiled.
 macro_rules! setting {
     ($name:literal) => {
         option_env!($name).unwrap_or_default()
     };
-}
-
-/// rustc's arguments. Each codegen option is one word, such as `-Copt-level=2`.
-pub(crate) struct Arguments {
-    pub(crate) words: Vec<String>,
-}
-
-impl Arguments {
-    pub(crate) fn new(mut given: impl Iterator<Item = String>) -> Self {
-        let mut words = Vec::new();
-        while let Some(word) = given.next() {
-            let option = match word.as_str() {
-                "-C" | "--codegen" => given.next(),
-                _ => word
-                    .strip_prefix("-C")
-                    .or(word.strip_prefix("--codegen="))
-                    .map(str::to_owned),
-            };
-            words.push(option.map_or(word, |option| {
-                let (name, value) = option.split_at(option.find('=').unwrap_or(option.len()));
-                format!("-C{}{value}", name.replace('_', "-"))
-            }));
-        }
-        Self { words }
-    }
-
-    fn has(&self, word: &str) -> bool {
-        self.words.iter().any(|own| own == word)
-    }
-
-    /// The first value of `flag`, whether it follows as a word or after `=`.
-    fn value(&self, flag: &str) -> Option<&str> {
-        let mut words = self.words.iter();
-        while let Some(word) = words.next() {
-            match word.strip_prefix(flag) {
-                Some("") => return words.next().map(String::as_str),
-                Some(rest) if rest.starts_with('=') => return Some(&rest[1..]),
-                _ => {}
-            }
-        }
-        None
-    }
-
-    fn add<'a>(&mut self, words: impl IntoIterator<Item = &'a str>) {
-        self.words.extend(words.into_iter().map(str::to_owned));
-    }
-
-    /// Removes a codegen option, and tells whether it was there.
-    fn remove(&mut self, option: &str) -> bool {
-        let count = self.words.len();
-        self.words
-            .retain(|word| word.split('=').next() != Some(option));
-        self.words.len() < count
-    }
-
-    /// Removes the options under which a twin would check less, or not link. None of them changes
-    /// what a program does. The result is true if LTO was among them.
-    pub(crate) fn drop_unsupported(&mut self) -> bool {
-        // Its counters are atomics, so each branch would be a point to switch at.
-        self.remove("-Cinstrument-coverage");
-        // The hooks stand in for functions of libc, and find the real ones at run time.
-        self.words.retain_mut(|word| {
-            let Some(features) = word.strip_prefix("-Ctarget-feature=") else {
-                return true;
-            };
-            let kept: Vec<_> = features
-                .split(',')
-                .filter(|name| *name != "+crt-static")
-                .collect();
-            let is_needed = !kept.is_empty();
-            *word = format!("-Ctarget-feature={}", kept.join(","));
-            is_needed
-        });
-        // Only the static std is instrumented.
-        if self.has("--test") {
-            self.remove("-Cprefer-dynamic");
-        }
-        // LTO would run the passes over SyncPetri's code too.
-        let is_off = self.has("-Clto=off");
-        let has_lto = self.remove("-Clto") && !is_off;
-        let has_only_bitcode = self.remove("-Clinker-plugin-lto");
-        self.add(is_off.then_some("-Clto=off"));
-        self.add((has_lto || has_only_bitcode).then_some("-Cembed-bitcode=no"));
-        has_lto
-    }
-
-    /// The path of the program or, with the extension `d`, of the list of what the crate read.
-    fn output(&self) -> PathBuf {
-        let name = self.value("--crate-name").unwrap_or_default();
-        let hash = self.value("-Cextra-filename").unwrap_or_default();
-        Path::new(self.value("--out-dir").unwrap_or_default()).join(format!("{name}{hash}"))
-    }
 }
 
 fn main() -> ExitCode {
@@ -134,13 +48,17 @@ fn run() -> io::Result<bool> {
     let is_unit = env::var_os("CARGO_CRATE_NAME").is_some();
     // `--target` keeps the rustflags from the host's crates. The plain build may have had none.
     let needs_flags = is_for_host && (is_unit || given.iter().any(|word| word == "--print=cfg"));
-    let host_flags = setting!("TWIN_HOST_FLAGS").lines().filter(|_| needs_flags);
+    let host_flags = env::var("TWIN_HOST_FLAGS").unwrap_or_default();
+    let host_flags = host_flags.lines().filter(|_| needs_flags);
     let mut arguments = Arguments::new(given.into_iter().chain(host_flags.map(str::to_owned)));
     let has_lto = is_unit && arguments.drop_unsupported();
 
     let mut rustc = Command::new(setting!("TWIN_RUSTC"));
-    if !is_unit || is_for_host {
+    if !is_unit {
         return execute(rustc, &arguments, argument_file);
+    }
+    if is_for_host {
+        return compile(rustc, &mut arguments, argument_file);
     }
     let output = arguments.output();
     if is_needless(&arguments) {
@@ -174,7 +92,7 @@ fn run() -> io::Result<bool> {
     if arguments.value("--cap-lints").is_none() {
         arguments.add(["--cap-lints=allow"]);
     }
-    let is_built = execute(rustc, &arguments, argument_file)?;
+    let is_built = compile(rustc, &mut arguments, argument_file)?;
     if is_built && let Some((variable, roots)) = roots {
         // So cargo builds the crate again if it becomes SyncPetri's copy, or ceases to be.
         let value = roots.replace('\\', "\\\\").replace('\n', "\\n");
@@ -234,7 +152,7 @@ fn instrument(arguments: &mut Arguments, rustc: &mut Command, folder: &Path) -> 
 fn link_test(arguments: &mut Arguments, rustc: &mut Command, folder: &Path) {
     // Its std differs only in machine code, so only the link needs it.
     if arguments.value("--sysroot").is_none() {
-        let sysroot = folder.with_file_name(setting!("TWIN_SYSROOT"));
+        let sysroot = folder.join("sysroot");
         arguments
             .words
             .push(format!("--sysroot={}", sysroot.display()));
@@ -248,6 +166,16 @@ fn link_test(arguments: &mut Arguments, rustc: &mut Command, folder: &Path) {
     // The test finds its package's programs, and its scratch folder, where the plain test does.
     let paths = env::var("TWIN_PLAIN_PATHS").unwrap_or_default();
     rustc.envs(paths.lines().filter_map(|line| line.split_once('=')));
+}
+
+fn compile(
+    rustc: Command,
+    arguments: &mut Arguments,
+    argument_file: Option<String>,
+) -> io::Result<bool> {
+    reuse::compile_once(arguments, |arguments| {
+        execute(rustc, arguments, argument_file)
+    })
 }
 
 /// `argument_file` is cargo's, beside which ours goes.

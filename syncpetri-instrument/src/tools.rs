@@ -1,0 +1,124 @@
+//! What a twin's build needs besides the toolchain: the wrapper of rustc, and the instrumented sysroot.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+use crate::cache::{Cache, Sharing};
+use crate::cargo::output_of;
+use crate::flags::{INSTRUMENTED_FLAGS, SPARED, SPARED_FLAGS, TARGET};
+use crate::{TwinError, allocator, passes, sysroot};
+
+/// The wrapper's files, its root first.
+const WRAPPER: [(&str, &str); 4] = [
+    ("mod.rs", include_str!("wrapper/mod.rs")),
+    ("arguments.rs", include_str!("wrapper/arguments.rs")),
+    ("entry.rs", include_str!("wrapper/entry.rs")),
+    ("reuse.rs", include_str!("wrapper/reuse.rs")),
+];
+
+/// The code that makes the tools. Our version does not change with it in a checkout.
+const RECIPE: [&str; 4] = [
+    include_str!("flags.rs"),
+    include_str!("passes.rs"),
+    include_str!("sysroot.rs"),
+    include_str!("tools.rs"),
+];
+
+pub(crate) struct Tools {
+    /// It is named after a hash of the toolchain and of our source. It can be moved.
+    pub(crate) folder: PathBuf,
+    /// How the names of the allocator's functions start. `syncpetri-sys` reads it, so cargo must have it too.
+    pub(crate) allocator: String,
+}
+
+impl Tools {
+    /// Puts those for the toolchain of this `cargo` within `parent`, unless they are there.
+    pub(crate) fn prepare(cargo: &Path, cache: &Cache, parent: &Path) -> Result<Self, TwinError> {
+        let rustc = real_rustc(cargo);
+        let libraries = output_of(Command::new(&rustc).args(["--print", "target-libdir"]))?;
+        let libraries = PathBuf::from(String::from_utf8_lossy(&libraries).trim_end());
+        let mut hasher = DefaultHasher::new();
+        (WRAPPER, RECIPE, &rustc, &libraries, c_library_version()).hash(&mut hasher);
+        // Their names have hashes, so they change when the toolchain is updated in place.
+        files_in(&libraries)?.hash(&mut hasher);
+        let name = format!("tools-{:016x}", hasher.finish());
+        let folder = cache.provide(parent, &name, |folder| {
+            compile_wrapper(&rustc, folder)?;
+            let sysroot = folder.join("sysroot");
+            fs::rename(sysroot::prepare(&libraries, folder)?, &sysroot)?;
+            let own = files_in(&sysroot.join("lib/rustlib").join(TARGET).join("lib"))?;
+            let is_std = |file: &Path| file.to_string_lossy().contains("/lib/libstd-");
+            Ok(
+                match own
+                    .iter()
+                    .any(|(file, _)| is_std(file) && !file.is_symlink())
+                {
+                    true => Sharing::Shared,
+                    false => Sharing::Private,
+                },
+            )
+        })?;
+        Ok(Self {
+            folder,
+            allocator: allocator::symbol_prefix(&libraries)?,
+        })
+    }
+
+    /// The program that stands in for rustc.
+    pub(crate) fn wrapper(&self) -> PathBuf {
+        self.folder.join("rustc")
+    }
+}
+
+fn compile_wrapper(rustc: &Path, folder: &Path) -> Result<(), TwinError> {
+    let passes = passes::choose(rustc, folder)?;
+    for (name, source) in WRAPPER {
+        fs::write(folder.join(name), source)?;
+    }
+    let mut compile = Command::new(rustc);
+    compile.env("TWIN_RUSTC", rustc).envs([
+        ("TWIN_PASSES", passes.join("\n")),
+        ("TWIN_SPARED", SPARED.join("\n")),
+        ("TWIN_SPARED_FLAGS", SPARED_FLAGS.join("\n")),
+        ("TWIN_INSTRUMENTED_FLAGS", INSTRUMENTED_FLAGS.join("\n")),
+    ]);
+    compile.args([
+        "--edition=2024",
+        "--crate-name=wrapper",
+        "-Cstrip=debuginfo",
+    ]);
+    compile.arg(folder.join(WRAPPER[0].0));
+    output_of(compile.arg("-o").arg(folder.join("rustc"))).map(drop)
+}
+
+/// The name and size of each, in order.
+fn files_in(folder: &Path) -> io::Result<Vec<(PathBuf, u64)>> {
+    let mut files = Vec::new();
+    for file in fs::read_dir(folder)? {
+        let file = file?;
+        files.push((file.path(), file.metadata()?.len()));
+    }
+    files.sort_unstable();
+    Ok(files)
+}
+
+/// A container may share the user's home, and be unable to run what was linked outside it.
+#[allow(unsafe_code)]
+fn c_library_version() -> &'static [u8] {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it gives a static string that ends in a zero.
+    return unsafe { std::ffi::CStr::from_ptr(libc::gnu_get_libc_version()) }.to_bytes();
+    #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+    &[]
+}
+
+pub(crate) fn real_rustc(cargo: impl AsRef<Path>) -> PathBuf {
+    let beside_cargo = cargo.as_ref().with_file_name("rustc");
+    match env::var_os("RUSTC") {
+        Some(rustc) => PathBuf::from(rustc),
+        None if beside_cargo.is_file() => beside_cargo,
+        None => PathBuf::from("rustc"),
+    }
+}

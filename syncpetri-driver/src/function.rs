@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use syncpetri_instrument::package_folder;
 use syncpetri_protocol::function::{Coverage, Expectation, Job, Panics, Pass, Reply, Search, Test};
-use syncpetri_protocol::{EngineName, Report, Verdict, env};
+use syncpetri_protocol::{Accepted, EngineName, Report, Verdict, env};
 
 use crate::command::{cargo_test, quoted};
 use crate::process::Process;
 use crate::settings::{self, Budget};
-use crate::{fail, terminal, twin};
+use crate::{acceptances, fail, terminal, twin};
 
 const PREEMPTIONS: usize = 2;
 const SCHEDULES: usize = 20_000;
@@ -28,20 +29,11 @@ pub fn test_function(test: &Test) {
         _ => twin::program(test.package),
     };
     let why_no_search = program.no_twin.as_deref();
-    let job = Job {
-        search: why_no_search.is_none().then_some(search),
-        expectation: match test.should_panic {
-            None => Expectation::Nothing,
-            Some(None | Some("")) => Expectation::AnyPanic,
-            Some(Some(text)) => Expectation::Text(text.to_owned()),
-        },
-        allows_thread_panics: test.allows_thread_panics,
-    };
-    let run = Run {
+    let run = Run::new(
         test,
-        program: &program.path,
-        job,
-    };
+        &program.path,
+        why_no_search.is_none().then_some(search),
+    );
     let reply = match why_no_search {
         Some(why) if settings::engine() == Some(EngineName::Preempt) => {
             fail(format!("the `preempt` engine cannot run: {why}"))
@@ -55,7 +47,8 @@ pub fn test_function(test: &Test) {
     }
 }
 
-fn search(test: &Test) -> Search {
+/// How far to search, by the attribute and the environment.
+pub fn search(test: &Test) -> Search {
     let default = test.budget.unwrap_or(SCHEDULES);
     let (limit, time) = match settings::budget(EngineName::Preempt) {
         Budget::Times(factor) => ((default as f64 * factor).ceil() as usize, None),
@@ -71,14 +64,32 @@ fn search(test: &Test) -> Search {
     }
 }
 
-struct Run<'a> {
+/// One job for the workers of a test function.
+pub struct Run<'a> {
     test: &'a Test,
     program: &'a Path,
     job: Job,
 }
 
-impl Run<'_> {
-    fn on_machine(&self) -> Reply {
+impl<'a> Run<'a> {
+    /// The workers run `program`. It fails the test if its `syncpetri.toml` is wrong.
+    pub fn new(test: &'a Test, program: &'a Path, search: Option<Search>) -> Self {
+        let acceptances = acceptances::of(&package_folder(test.package), test.name());
+        let job = Job {
+            search,
+            expectation: match test.should_panic {
+                None => Expectation::Nothing,
+                Some(None | Some("")) => Expectation::AnyPanic,
+                Some(Some(text)) => Expectation::Text(text.to_owned()),
+            },
+            allows_thread_panics: test.allows_thread_panics,
+            acceptances: acceptances.unwrap_or_else(|why| fail(why)),
+        };
+        Self { test, program, job }
+    }
+
+    /// Searches the test's schedules.
+    pub fn on_machine(&self) -> Reply {
         self.in_new_process().unwrap_or_else(|mut death| {
             // The search is the same each time, so a new process must die too.
             match self.in_new_process() {
@@ -103,20 +114,24 @@ impl Run<'_> {
             "{} runs {runs} times on real threads, with no search and no check of memory: {why}",
             self.test.name()
         ));
-        let mut expected = None;
+        let mut all = Pass::new(Coverage::RealThreads);
         for executions in 1..=runs {
             let reply = self
                 .in_new_process()
                 .unwrap_or_else(|death| self.judge_death(death));
             match reply.result {
-                Ok(pass) => expected = expected.or(pass.expected),
+                Ok(pass) => {
+                    all.expected = all.expected.or(pass.expected);
+                    if all.accepted.is_empty() {
+                        all.accepted = pass.accepted;
+                    }
+                }
                 result => return Reply { executions, result },
             }
         }
-        let coverage = Coverage::RealThreads;
         Reply {
             executions: runs,
-            result: Ok(Pass { coverage, expected }),
+            result: Ok(all),
         }
     }
 
@@ -140,14 +155,23 @@ impl Run<'_> {
 
     /// A death takes the count of executions with it.
     fn judge_death(&self, death: Report) -> Reply {
+        let mut acceptances = self.job.acceptances.iter();
         let result = if self
             .job
             .expectation
             .is_met_by(death.verdict, &death.summary, false)
         {
             Ok(Pass {
-                coverage: Coverage::Died,
                 expected: Some(death.summary),
+                ..Pass::new(Coverage::Died)
+            })
+        } else if let Some(entry) =
+            acceptances.find(|entry| entry.covers(death.verdict, &death.summary, &[]))
+        {
+            let (summary, reason) = (death.summary, entry.reason.clone());
+            Ok(Pass {
+                accepted: vec![Accepted { summary, reason }],
+                ..Pass::new(Coverage::Died)
             })
         } else {
             Err(death)
@@ -158,7 +182,8 @@ impl Run<'_> {
         }
     }
 
-    fn conclude(&self, executions: usize, pass: &Pass) {
+    /// One line on what a run that passed has covered.
+    pub fn summary(&self, executions: usize, pass: &Pass) -> String {
         let bounded = |most| format!("every schedule with up to {most} preemptions or stale reads");
         let covered = match pass.coverage {
             Coverage::All => "every schedule".to_owned(),
@@ -174,10 +199,19 @@ impl Run<'_> {
             Coverage::Died => "cut short, as the process has ended".to_owned(),
             Coverage::RealThreads => "the schedules that the system chose".to_owned(),
         };
-        let text = match pass.coverage {
+        let mut text = match pass.coverage {
             Coverage::Died => covered,
             _ => format!("{executions} executions ({}): {covered}", self.engine()),
         };
+        for Accepted { summary, reason } in &pass.accepted {
+            text +=
+                &format!("; some went no further than an accepted finding ({reason}): {summary}");
+        }
+        text
+    }
+
+    fn conclude(&self, executions: usize, pass: &Pass) {
+        let text = self.summary(executions, pass);
         let is_complete = matches!(pass.coverage, Coverage::All | Coverage::Bounded);
         match &pass.expected {
             Some(summary) => println!("as expected, {summary}"),
@@ -195,7 +229,7 @@ impl Run<'_> {
             }
         }
         println!("{text}");
-        if !is_complete && pass.coverage != Coverage::RealThreads {
+        if !is_complete && pass.coverage != Coverage::RealThreads || !pass.accepted.is_empty() {
             terminal::note(&format!("{}: {text}", self.test.name()));
         }
     }
@@ -210,6 +244,12 @@ impl Run<'_> {
                 "`#[should_panic]` asks for a certain finding whose headline has {text:?}, and for no other"
             )),
         });
+        let command = cargo_test(self.test.package);
+        fail(self.describe(executions, &report, &command))
+    }
+
+    /// The text of a failure. `command` runs the tests of this binary.
+    pub fn describe(&self, executions: usize, report: &Report, command: &str) -> String {
         let mut text = report.to_string();
         if executions > 0 {
             text += &format!("\nfound by execution {executions} ({})\n", self.engine());
@@ -222,7 +262,7 @@ impl Run<'_> {
             }
         }
         let test = quoted(self.test.name());
-        fail(text + &format!("{} {test} -- --exact", cargo_test(self.test.package)))
+        text + &format!("{command} {test} -- --exact")
     }
 
     fn engine(&self) -> EngineName {

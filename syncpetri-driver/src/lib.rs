@@ -5,9 +5,10 @@
 //!
 //! It is internal to [SyncPetri](https://docs.rs/syncpetri).
 
+mod acceptances;
 pub mod command;
 mod failure;
-mod function;
+pub mod function;
 mod process;
 pub mod settings;
 pub mod terminal;

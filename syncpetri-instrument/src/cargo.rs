@@ -149,7 +149,7 @@ impl Cargo {
 }
 
 /// Where the test's package is now. cargo builds nothing again when a whole project is moved.
-pub(crate) fn package_folder(package: Package) -> PathBuf {
+pub fn package_folder(package: Package) -> PathBuf {
     let is_own = env::var("CARGO_PKG_NAME").is_ok_and(|name| name == package.name);
     let current = env::var_os("CARGO_MANIFEST_DIR").filter(|_| is_own);
     current.map_or_else(|| Path::new(package.folder).to_owned(), PathBuf::from)

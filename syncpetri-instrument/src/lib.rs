@@ -43,6 +43,7 @@ mod twin;
 mod wrapper;
 
 pub use self::binary::Build;
+pub use self::cargo::package_folder;
 pub use self::progress::Status;
 pub use self::selection::replay_arguments;
 pub use self::twin::{TwinError, build_twin};

@@ -19,7 +19,8 @@ const WRAPPER: [(&str, &str); 4] = [
 ];
 
 /// The code that makes the tools. Our version does not change with it in a checkout.
-const RECIPE: [&str; 4] = [
+const RECIPE: [&str; 5] = [
+    include_str!("allocator.rs"),
     include_str!("flags.rs"),
     include_str!("passes.rs"),
     include_str!("sysroot.rs"),
@@ -44,8 +45,9 @@ impl Tools {
         // Their names have hashes, so they change when the toolchain is updated in place.
         files_in(&libraries)?.hash(&mut hasher);
         let name = format!("tools-{:016x}", hasher.finish());
+        let allocator = allocator::symbol_prefix(&libraries)?;
         let folder = cache.provide(parent, &name, |folder| {
-            compile_wrapper(&rustc, folder)?;
+            compile_wrapper(&rustc, &allocator, folder)?;
             let sysroot = folder.join("sysroot");
             fs::rename(sysroot::prepare(&libraries, folder)?, &sysroot)?;
             let own = files_in(&sysroot.join("lib/rustlib").join(TARGET).join("lib"))?;
@@ -60,10 +62,7 @@ impl Tools {
                 },
             )
         })?;
-        Ok(Self {
-            folder,
-            allocator: allocator::symbol_prefix(&libraries)?,
-        })
+        Ok(Self { folder, allocator })
     }
 
     /// The program that stands in for rustc.
@@ -72,13 +71,14 @@ impl Tools {
     }
 }
 
-fn compile_wrapper(rustc: &Path, folder: &Path) -> Result<(), TwinError> {
+fn compile_wrapper(rustc: &Path, allocator: &str, folder: &Path) -> Result<(), TwinError> {
     let passes = passes::choose(rustc, folder)?;
     for (name, source) in WRAPPER {
         fs::write(folder.join(name), source)?;
     }
     let mut compile = Command::new(rustc);
     compile.env("TWIN_RUSTC", rustc).envs([
+        ("TWIN_ALLOCATOR", allocator.to_owned()),
         ("TWIN_PASSES", passes.join("\n")),
         ("TWIN_SPARED", SPARED.join("\n")),
         ("TWIN_SPARED_FLAGS", SPARED_FLAGS.join("\n")),
@@ -120,5 +120,91 @@ pub(crate) fn real_rustc(cargo: impl AsRef<Path>) -> PathBuf {
         Some(rustc) => PathBuf::from(rustc),
         None if beside_cargo.is_file() => beside_cargo,
         None => PathBuf::from("rustc"),
+    }
+}
+
+#[cfg(all(test, target_os = "linux", target_arch = "x86_64"))]
+mod tests {
+    use std::fs::File;
+
+    use tempfile::TempDir;
+
+    use super::*;
+
+    /// A program whose library `top` may be reused, and has an input of each sort.
+    const PROJECT: [(&str, &str); 7] = [
+        (
+            "Cargo.toml",
+            "package.name = 'user'\npackage.edition = '2024'\ndependencies.top.path = 'top'\n[workspace]",
+        ),
+        ("src/main.rs", "fn main() { print!(\"{}\", top::text()) }"),
+        (
+            "top/Cargo.toml",
+            "package.name = 'top'\npackage.edition = '2024'\ndependencies.low.path = '../low'",
+        ),
+        (
+            "top/build.rs",
+            r#"fn main() {
+                let out = std::env::var("OUT_DIR").unwrap();
+                std::fs::write(out + "/made", std::env::var("SCRIPT").unwrap()).unwrap();
+            }"#,
+        ),
+        (
+            "top/src/lib.rs",
+            r#"pub fn text() -> String {
+                [low::TEXT, env!("MACRO"), include_str!(concat!(env!("OUT_DIR"), "/made"))].concat()
+            }"#,
+        ),
+        (
+            "low/Cargo.toml",
+            "package.name = 'low'\npackage.edition = '2024'",
+        ),
+        ("low/src/lib.rs", "pub const TEXT: &str = \"a\";"),
+    ];
+
+    /// Builds it in a new target folder. Gives what it prints, and the build id of `top`.
+    fn run(root: &Path, variables: [&str; 2]) -> (String, String) {
+        let target = TempDir::with_prefix("with spaces").unwrap();
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.current_dir(root).args(["run", "--offline"]);
+        cargo.envs(["MACRO", "SCRIPT"].into_iter().zip(variables));
+        cargo
+            .env("RUSTC", root.join("rustc"))
+            .env("TWIN_CACHE", root);
+        cargo
+            .env("CARGO_TARGET_DIR", target.path())
+            .env("TWIN_TARGET_DIR", target.path());
+        let printed = output_of(cargo.env("TWIN_REUSABLE", "top\nlow")).unwrap();
+        let mut ids = Command::new("find");
+        ids.arg(target.path())
+            .args(["-name", "top-*.id", "-exec", "cat", "{}", ";"]);
+        [printed, output_of(&mut ids).unwrap()]
+            .map(|bytes| String::from_utf8(bytes).unwrap())
+            .into()
+    }
+
+    #[test]
+    fn a_crate_is_reused_until_any_input_changes() {
+        let folder = TempDir::new().unwrap();
+        let root = folder.path();
+        for (name, text) in PROJECT {
+            fs::create_dir_all(root.join(name).with_file_name("")).unwrap();
+            fs::write(root.join(name), text).unwrap();
+        }
+        compile_wrapper(&real_rustc(env!("CARGO")), "", root).unwrap();
+        let first = run(root, ["b", "c"]);
+        assert!(first.0 == "abc" && !first.1.is_empty(), "{first:?}");
+        assert_eq!(run(root, ["b", "c"]), first);
+        assert_eq!(run(root, ["B", "c"]).0, "aBc");
+        assert_eq!(run(root, ["B", "C"]).0, "aBC");
+
+        // The file keeps its size and its time.
+        let file = root.join("low/src/lib.rs");
+        let modified = file.metadata().unwrap().modified().unwrap();
+        fs::write(&file, "pub const TEXT: &str = \"A\";").unwrap();
+        File::open(file).unwrap().set_modified(modified).unwrap();
+        let edited = run(root, ["B", "C"]);
+        assert_eq!(edited.0, "ABC");
+        assert_eq!(run(root, ["B", "C"]), edited);
     }
 }

@@ -1,5 +1,7 @@
 //! Holds this crate against serde_json.
 
+#![cfg(feature = "serde")]
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::frame::{Entry, Journal};
-use crate::{Package, Report, Verdict, wire};
+use crate::{Acceptance, Accepted, Package, Report, Verdict, wire};
 
 /// A function with `#[syncpetri::test]`, as the driver needs to know it.
 #[derive(Clone, Copy)]
@@ -33,9 +33,11 @@ pub struct Job {
     pub expectation: Expectation,
     /// Whether a panic may end a thread that nobody joins.
     pub allows_thread_panics: bool,
+    /// The findings that do not fail it.
+    pub acceptances: Vec<Acceptance>,
 }
 
-wire!(struct Job { search, expectation, allows_thread_panics });
+wire!(struct Job { search, expectation, allows_thread_panics, acceptances });
 
 /// How far to search.
 #[derive(Clone, Copy, Debug)]
@@ -91,9 +93,13 @@ pub struct Pass {
     pub coverage: Coverage,
     /// The summary of the first finding that was expected.
     pub expected: Option<String>,
+    /// The findings that were accepted.
+    pub accepted: Vec<Accepted>,
+    /// A line for each panic that only some executions had.
+    pub occasional_panics: Vec<String>,
 }
 
-wire!(struct Pass { coverage, expected });
+wire!(struct Pass { coverage, expected, accepted, occasional_panics });
 
 /// Which schedules have run.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -132,6 +138,18 @@ impl Test {
         self.path
             .split_once("::")
             .map_or(self.path, |(_, name)| name)
+    }
+}
+
+impl Pass {
+    /// One with nothing to remark.
+    pub fn new(coverage: Coverage) -> Self {
+        Self {
+            coverage,
+            expected: None,
+            accepted: Vec::new(),
+            occasional_panics: Vec::new(),
+        }
     }
 }
 

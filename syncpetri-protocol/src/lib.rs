@@ -2,6 +2,7 @@
 //!
 //! It is internal to [SyncPetri](https://docs.rs/syncpetri) and has no stable interface.
 
+mod acceptance;
 mod engine;
 pub mod env;
 pub mod frame;
@@ -12,6 +13,7 @@ mod package;
 mod report;
 mod wire;
 
+pub use self::acceptance::{Acceptance, Accepted};
 pub use self::engine::EngineName;
 pub use self::message::{Limits, Message, WORKER_ARGUMENT};
 pub use self::package::Package;

@@ -35,7 +35,8 @@ impl Connection {
         let (sender, receiver) = mpsc::channel();
         thread::Builder::new().spawn::<_, ()>(move || {
             loop {
-                let _ = sender.send(self.receive());
+                self.receive::<()>();
+                let _ = sender.send(());
             }
         })?;
         Ok(Inbox(receiver))

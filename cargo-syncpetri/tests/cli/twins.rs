@@ -109,6 +109,46 @@ fn a_namesake_of_a_spared_package_is_instrumented() {
 }
 
 #[test]
+fn the_attribute_alone_needs_no_net_and_heeds_acceptances() {
+    let fixture = Fixture::bare("alone").with_twin();
+    fixture.append("Cargo.toml", "syncpetri.default-features = false\n");
+    fixture.write("src/lib.rs", LOST_UPDATE);
+    fixture.write(
+        "tests/ids.rs",
+        "#[syncpetri::test] fn distinct() {
+            let last = Default::default();
+            std::thread::scope(|scope| {
+                let other = scope.spawn(|| mailbox::next(&last));
+                assert_ne!(mailbox::next(&last), other.join().unwrap());
+            });
+        }",
+    );
+    let tree = fixture.cargo("tree --prefix none").run().exits(0);
+    let heavy = [
+        "serde",
+        "loom",
+        "-model",
+        "-syntax",
+        "-synthesis",
+        "-runtime",
+        "-suite",
+        "-schemas",
+    ];
+    heavy
+        .into_iter()
+        .fold(tree.says("syncpetri-machine"), Ended::omits);
+    let test = || fixture.cargo("test --test ids").run();
+    test().exits(101).says("left != right");
+
+    let accept =
+        |line| format!("[[accept]]\nplace = 'tests/ids.rs:{line}'\nreason = 'ids may repeat'");
+    fixture.write("syncpetri.toml", &accept(4));
+    test().exits(101).says("left != right");
+    fixture.write("syncpetri.toml", &accept(5));
+    test().exits(0).says("an accepted finding (ids may repeat)");
+}
+
+#[test]
 fn it_has_the_settings_and_variables_of_the_test_and_runs_its_programs() {
     let fixture = Fixture::bare("configured").with_twin();
     fixture.append("Cargo.toml", "[workspace]\nmembers = ['inner']\n");
@@ -205,6 +245,7 @@ impl Cold {
     fn command(&self, program: &str, arguments: &str, target: &str) -> Command {
         let mut command = self.0.command(program, arguments);
         command.env_remove("SYNCPETRI_TWIN");
+        command.env("XDG_CACHE_HOME", self.0.root.join("cache"));
         command.env("CARGO_TARGET_DIR", self.0.root.join(target));
         command
     }

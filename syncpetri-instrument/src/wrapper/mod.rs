@@ -133,7 +133,7 @@ fn instrument(arguments: &mut Arguments, rustc: &mut Command, folder: &Path) -> 
     arguments.add(setting!("TWIN_INSTRUMENTED_FLAGS").lines());
     rustc.stdin(File::open(folder.join("renames.yaml"))?);
     // An allocator that has been inlined or analysed could not be redirected.
-    let allocator = env::var("SYNCPETRI_ALLOCATOR").unwrap_or_default();
+    let allocator = setting!("TWIN_ALLOCATOR");
     for function in [
         "12___rust_alloc",
         "14___rust_dealloc",

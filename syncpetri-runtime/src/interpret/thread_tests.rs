@@ -24,7 +24,7 @@ type OnlySend = Handle<Cell<()>>;
 type OnlySync = Handle<MutexGuard<'static, ()>>;
 type Neither = Handle<Rc<()>>;
 
-const VAR: VarId = VarId::from_raw_unchecked(0);
+const VAR: VarId = VarId::from_raw(0);
 
 struct Bench {
     store: Store,

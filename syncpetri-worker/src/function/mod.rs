@@ -1,7 +1,9 @@
 //! The workload of a plain function with `#[syncpetri::test]`.
 
+mod acceptances;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod on_machine;
+mod panic_counts;
 mod verdicts;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -54,8 +56,12 @@ impl Workload for Function {
             }
             _ => self.on_real_threads(&mut judge),
         };
-        let expected = judge.expected;
-        channel::reply(&self.reply(coverage.map(|coverage| Pass { coverage, expected })));
+        channel::reply(&self.reply(coverage.map(|coverage| Pass {
+            coverage,
+            expected: judge.expected,
+            accepted: judge.acceptances.accepted,
+            occasional_panics: panic_counts::occasional(),
+        })));
     }
 
     fn give_up(&self, exceeded: Exceeded) -> Reply {
@@ -76,6 +82,7 @@ impl Workload for Function {
 
     fn on_panic(panic: &Panic) {
         verdicts::note_panic(panic);
+        panic_counts::note(panic);
     }
 }
 
@@ -83,6 +90,7 @@ impl Function {
     fn begin_execution(&self) {
         self.executions.fetch_add(1, Relaxed);
         verdicts::forget_panics();
+        panic_counts::begin_execution();
         execution::begin();
     }
 

@@ -10,6 +10,7 @@ use syncpetri_protocol::function::{Coverage, Expectation, Search};
 use syncpetri_protocol::{Report, Verdict};
 use syncpetri_sys::{Unhooked, panic_message};
 
+use super::acceptances::Race;
 use super::verdicts::{Judge, Symptom};
 use crate::execution;
 use crate::machine::{note_unchecked, thread_name};
@@ -17,7 +18,7 @@ use crate::machine::{note_unchecked, thread_name};
 /// After the schedules within the bound come random ones: one for each so many of those, and at least so many.
 const RANDOM_SHARE: usize = 50;
 const MIN_RANDOM: usize = 12;
-/// A test with `#[should_panic]` goes on after its finding, which may be a livelock that takes very
+/// A test goes on after a finding that is expected or accepted, which may be a livelock that takes very
 /// many operations to show. So each schedule of its budget stands for this many.
 const OPERATIONS_PER_SCHEDULE: u64 = 1_000;
 /// The leak check excuses the blocks that are made under [`Label::SETUP`], so the test runs under another label.
@@ -29,6 +30,8 @@ struct Test<'a, 'job> {
     judge: &'a mut Judge<'job>,
     /// That of the latest execution.
     own_panic: Option<Symptom>,
+    /// Those that have been explained, and were at an accepted place.
+    accepted_races: Vec<Race>,
 }
 
 /// A finding, with what its execution has printed.
@@ -54,7 +57,7 @@ pub(super) fn explore(
         bound: Bound::preemptions(search.preemptions),
         limit: search.limit,
         operations: match judge.job.expectation {
-            Expectation::Nothing => u64::MAX,
+            Expectation::Nothing if judge.job.acceptances.is_empty() => u64::MAX,
             _ => search.limit as u64 * OPERATIONS_PER_SCHEDULE,
         },
         deadline: search.time.map(|time| Instant::now() + time),
@@ -66,22 +69,34 @@ pub(super) fn explore(
         begin_execution,
         judge,
         own_panic: None,
-    };
-    let failing = match explorer.explore(machine, &mut test) {
-        Ok(search::Coverage::All) => return Ok(Coverage::All),
-        Ok(search::Coverage::Bounded) => return Ok(Coverage::Bounded),
-        Ok(search::Coverage::CutShort { preemptions }) => {
-            return Ok(Coverage::CutShort { preemptions });
-        }
-        Ok(search::Coverage::Diverged) => return Ok(Coverage::Diverged),
-        Err(failing) => explorer.shorten(machine, &mut test, failing),
+        accepted_races: Vec::new(),
     };
     // The execution that only explains is not counted.
-    test.begin_execution = &|| {
+    let begin_explaining = || {
         super::verdicts::forget_panics();
         execution::begin();
     };
-    let explained = failing.explain(machine, &mut test);
+    let (failing, explained) = loop {
+        test.begin_execution = begin_execution;
+        let failing = match explorer.explore(machine, &mut test) {
+            Ok(search::Coverage::All) => return Ok(Coverage::All),
+            Ok(search::Coverage::Bounded) => return Ok(Coverage::Bounded),
+            Ok(search::Coverage::CutShort { preemptions }) => {
+                return Ok(Coverage::CutShort { preemptions });
+            }
+            Ok(search::Coverage::Diverged) => return Ok(Coverage::Diverged),
+            Err(failing) => explorer.shorten(machine, &mut test, failing),
+        };
+        test.begin_execution = &begin_explaining;
+        let explained = failing.explain(machine, &mut test);
+        // Only now does a race have its places. If one is accepted, the search starts again.
+        if !explained
+            .as_ref()
+            .is_some_and(|again| test.accept_race(&again.outcome))
+        {
+            break (failing, explained);
+        }
+    };
     let repeats = explained.is_some();
     let failing = explained.unwrap_or(failing);
     let Failure {
@@ -102,6 +117,19 @@ pub(super) fn explore(
         .extend(failing.outcome.schedule_notes(thread_name));
     report.notes.extend(printed);
     Err(report)
+}
+
+impl Test<'_, '_> {
+    /// Tells whether an explained execution has ended in a new race that is accepted.
+    fn accept_race(&mut self, outcome: &Outcome) -> bool {
+        let race = Race::of(outcome).filter(|race| !self.accepted_races.contains(race));
+        let (summary, places) = (outcome.ending.to_string(), Race::places(outcome));
+        let acceptances = &mut self.judge.acceptances;
+        let is_accepted =
+            race.is_some() && acceptances.accept(Verdict::SemanticFailure, &summary, &places);
+        self.accepted_races.extend(race.filter(|_| is_accepted));
+        is_accepted
+    }
 }
 
 impl Program for Test<'_, '_> {
@@ -140,7 +168,9 @@ impl Program for Test<'_, '_> {
     }
 
     fn judge(&mut self, outcome: &Outcome) -> Option<Failure> {
+        let is_accepted = |race| self.accepted_races.contains(&race);
         let ending = match &outcome.ending {
+            _ if Race::of(outcome).is_some_and(is_accepted) => None,
             Ending::Finished | Ending::Halted => None,
             Ending::Stalled(_) | Ending::Unsupported(_) => Some(Verdict::Inconclusive),
             _ => Some(Verdict::SemanticFailure),

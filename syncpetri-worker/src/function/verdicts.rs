@@ -5,6 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use syncpetri_protocol::function::{Expectation, Job, Panics};
 use syncpetri_protocol::{Report, Verdict, inert};
 
+use super::acceptances::Acceptances;
 use crate::panics::{self, Panic};
 use crate::{channel, machine};
 
@@ -30,6 +31,7 @@ pub(super) struct Judge<'a> {
     pub(super) job: &'a Job,
     /// The summary of the first finding that was expected.
     pub(super) expected: Option<String>,
+    pub(super) acceptances: Acceptances<'a>,
 }
 
 impl Symptom {
@@ -59,6 +61,7 @@ impl<'a> Judge<'a> {
         Self {
             job,
             expected: None,
+            acceptances: Acceptances::new(&job.acceptances),
         }
     }
 
@@ -67,19 +70,27 @@ impl<'a> Judge<'a> {
         symptoms: impl IntoIterator<Item = Symptom>,
     ) -> Option<Report> {
         for symptom in symptoms {
-            if !symptom.meets(&self.job.expectation) {
-                return Some(report(symptom));
+            if symptom.meets(&self.job.expectation) {
+                self.expected.get_or_insert_with(|| inert(&symptom.summary));
+                continue;
             }
-            self.expected.get_or_insert_with(|| inert(&symptom.summary));
+            let panic = symptom.message.as_deref().and_then(panics::find);
+            let place = panic.map(|panic| format!("{}:{}", panic.file, panic.line));
+            if !self
+                .acceptances
+                .accept(symptom.verdict, &symptom.summary, place.as_slice())
+            {
+                return Some(report(symptom, place));
+            }
         }
         None
     }
 }
 
-fn report(symptom: Symptom) -> Report {
+fn report(symptom: Symptom, place: Option<String>) -> Report {
     let mut summary = symptom.summary;
-    if let Some(panic) = symptom.message.as_deref().and_then(panics::find) {
-        summary += &format!(" (at {}:{})", panic.file, panic.line);
+    if let Some(place) = place {
+        summary += &format!(" (at {place})");
     }
     let mut report = Report::new(symptom.verdict, inert(&summary));
     report.notes = panic_notes();

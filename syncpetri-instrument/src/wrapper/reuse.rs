@@ -11,7 +11,8 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::time::Duration;
+use std::{env, fs, io, thread};
 
 use super::arguments::Arguments;
 use super::entry::{Entry, Member, unique_number};
@@ -22,6 +23,8 @@ const TARGET_DIR: &str = "\0target";
 const ESCAPED_TARGET_DIR: &str = "\0escaped";
 /// The extension of the file beside the outputs that holds their build id.
 const BUILD_ID: &str = "id";
+/// Linux gives files their times from a clock that may advance as seldom as this.
+const CLOCK_TICK: Duration = Duration::from_millis(10);
 
 /// A compilation whose outputs do not depend on the user's crate.
 pub(super) struct Reusable {
@@ -45,6 +48,8 @@ pub(super) fn compile_once(
     if unit.restore().is_some() {
         return Ok(true);
     }
+    // A build script may have just written a source file, whose time must be before `start`.
+    thread::sleep(CLOCK_TICK);
     // cargo starts the dependents as soon as rustc has written the metadata, so this comes first.
     let _ = fs::remove_file(&id_file);
     fs::write(&id_file, unique_number().to_string())?;

@@ -32,8 +32,7 @@ const LOAD_HOOK: &str = "__tsan_atomic32_load";
 
 /// Gives the flags that choose the passes. What they need is written to `folder`, for the wrapper.
 pub(crate) fn choose(rustc: &Path, folder: &Path) -> Result<&'static [&'static str], TwinError> {
-    let hooked = |name| rename(name, &format!("__syncpetri_{name}"));
-    let renames: String = STRING_FUNCTIONS.iter().copied().map(hooked).collect();
+    let renames = string_function_renames();
     fs::write(folder.join("renames.yaml"), &renames)?;
     let mut passes = PASSES;
     let mut ir = probe(rustc, folder, passes)?;
@@ -99,6 +98,12 @@ fn load_renames() -> String {
         })
     });
     rules.collect()
+}
+
+/// The rules that send calls of the C library's string functions to their hooks.
+pub(crate) fn string_function_renames() -> String {
+    let hooked = |name| rename(name, &format!("__syncpetri_{name}"));
+    STRING_FUNCTIONS.iter().copied().map(hooked).collect()
 }
 
 /// One rule of `rewrite-symbols`.

@@ -1,7 +1,7 @@
-//! A sysroot whose std calls the hooks for its atomic operations.
+//! A sysroot whose core, alloc and std call the hooks.
 //!
-//! The slow paths of std's locks are compiled already, so their acquires would go unseen and every
-//! contended lock would look like a data race. But std's object holds its own bitcode, for LTO. The
+//! Parts of those are compiled already. Left so, every contended lock would look like a data race,
+//! and `format!` could read a freed string. But their objects hold their own bitcode, for LTO. The
 //! toolchain's `rust-lld` compiles that again with the `tsan` pass, and the rest is links.
 
 use std::collections::BTreeSet;
@@ -12,6 +12,20 @@ use std::process::Command;
 use std::{fs, io};
 
 use crate::flags::TARGET;
+use crate::passes::string_function_renames;
+
+/// The libraries that are compiled again. A test takes some instances of std's generics from the test harness.
+const INSTRUMENTED: [&str; 4] = ["libcore-", "liballoc-", "libstd-", "libtest-"];
+const LINKER_FLAGS: [&str; 7] = [
+    "-flavor",
+    "gnu",
+    "-r",
+    "--lto-newpm-passes=forceattrs,function(tsan),rewrite-symbols",
+    "--mllvm=-force-attribute=sanitize_thread",
+    "--mllvm=-tsan-instrument-func-entry-exit=0",
+    // The bitcode is optimised already. Better machine code would take three times as long.
+    "--lto-CGO0",
+];
 
 const ARCHIVE_MAGIC: &[u8] = b"!<arch>\n";
 const MEMBER_HEADER: usize = 60;
@@ -27,7 +41,8 @@ pub(crate) fn prepare(libraries: &Path, parent: &Path) -> io::Result<PathBuf> {
     let names = fs::read_dir(libraries)?.map(|entry| Ok(entry?.file_name()));
     let names: BTreeSet<_> = names.collect::<io::Result<_>>()?;
     let mut hasher = DefaultHasher::new();
-    (libraries, &names, env!("CARGO_PKG_VERSION")).hash(&mut hasher);
+    (libraries, &names, INSTRUMENTED, LINKER_FLAGS).hash(&mut hasher);
+    string_function_renames().hash(&mut hasher);
     let folder = parent.join(format!("sysroot-{:x}", hasher.finish()));
     if folder.is_dir() {
         return Ok(folder);
@@ -42,10 +57,7 @@ pub(crate) fn prepare(libraries: &Path, parent: &Path) -> io::Result<PathBuf> {
         let from = libraries.join(&name);
         let to = own.join("lib").join(&name);
         let name = name.to_string_lossy();
-        // A test takes some instances of std's generics from the test harness.
-        let is_std = ["libstd-", "libtest-"]
-            .iter()
-            .any(|it| name.starts_with(it));
+        let is_std = INSTRUMENTED.iter().any(|prefix| name.starts_with(prefix));
         let is_std = is_std && name.ends_with(".rlib");
         match is_std.then(|| instrument(&from, &real.join("bin/rust-lld"), &unfinished)) {
             Some(Some(archive)) => fs::write(to, archive)?,
@@ -125,16 +137,17 @@ fn section<'a>(object: &'a [u8], name: &str) -> Option<&'a [u8]> {
 }
 
 fn compile(bitcode: &[u8], linker: &Path, scratch: &Path) -> Option<Vec<u8>> {
-    let [input, output]: [PathBuf; 2] = ["std.bc", "std.o"].map(|name| scratch.join(name));
-    fs::write(&input, bitcode).ok()?;
+    let files = ["std.bc", "renames.yaml", "std.o"].map(|name| scratch.join(name));
+    let [input, renames, output] = &files;
+    fs::write(input, bitcode).ok()?;
+    fs::write(renames, string_function_renames()).ok()?;
     let mut lld = Command::new(linker);
-    lld.args(["-flavor", "gnu", "-r", "--lto-newpm-passes=function(tsan)"])
-        .args(["-mllvm", "-tsan-instrument-func-entry-exit=0"])
-        // The bitcode is optimised already. Better machine code would take three times as long.
-        .arg("--lto-CGO0")
-        .args([&input, Path::new("-o"), &output]);
-    let has_worked = lld.output().is_ok_and(|it| it.status.success());
-    let object = fs::read(&output).ok().filter(|_| has_worked);
-    let _ = [input, output].map(fs::remove_file);
+    lld.args(LINKER_FLAGS)
+        .arg("--mllvm=-rewrite-map-file=renames.yaml")
+        .args([input, Path::new("-o"), output])
+        .current_dir(scratch);
+    let has_worked = lld.output().is_ok_and(|result| result.status.success());
+    let object = fs::read(output).ok().filter(|_| has_worked);
+    let _ = files.map(fs::remove_file);
     object
 }

@@ -19,6 +19,8 @@ const MAX_SWITCHES: usize = 8;
 const MAX_FRAMES: usize = 3;
 /// Each takes some microseconds and kilobytes. An access after so many of its like has no place.
 const MAX_BACKTRACES: usize = 20_000;
+/// One of these is in the path of each of std's files.
+const STD: [&str; 2] = ["/rustc/", "/rustlib/src/"];
 
 /// A misuse of memory, as a report tells it.
 #[derive(Clone, Debug)]
@@ -269,6 +271,16 @@ impl fmt::Display for SwitchPoint {
     }
 }
 
+/// Whether the hook that is running was called from a function of std's with this name, even an inlined one.
+pub(crate) fn is_called_from(function: &str) -> bool {
+    let backtrace = Backtrace::force_capture().to_string();
+    let lines: Vec<&str> = backtrace.lines().collect();
+    let is_stds = |place: &str| STD.iter().any(|part| place.contains(part));
+    lines
+        .windows(2)
+        .any(|frame| frame[0].contains(function) && is_stds(frame[1]))
+}
+
 /// The places of the frames that are neither std's nor ours, innermost first.
 fn library_frames(backtrace: &str) -> impl Iterator<Item = PathBuf> {
     let places = backtrace
@@ -282,8 +294,7 @@ fn library_frames(backtrace: &str) -> impl Iterator<Item = PathBuf> {
             "syncpetri-runtime",
             "corosensei",
         ];
-        let std = ["/rustc/", "/rustlib/src/"];
-        ours.iter().chain(&std).any(|part| place.contains(part))
+        ours.iter().chain(&STD).any(|part| place.contains(part))
     };
     places
         .filter(move |place| place.contains(".rs:") && !is_foreign(place))

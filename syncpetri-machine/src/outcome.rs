@@ -51,11 +51,11 @@ pub struct Novelty {
 }
 
 /// How often each kind of hook has reached the machine.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct HookCounts {
     pub(crate) atomics: u64,
-    /// The address of the last of those.
-    pub(crate) latest_atomic: usize,
+    /// The addresses of those that were on statics, if the execution sees all.
+    pub(crate) statics: Vec<usize>,
     pub(crate) accesses: u64,
     pub(crate) blocks: u64,
     pub(crate) waits: u64,

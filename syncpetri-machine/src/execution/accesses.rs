@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use syncpetri_sys::dispatch::read_word;
-use syncpetri_sys::{Access, Atomic, Operation, Order, frames, heap, symbol_table};
+use syncpetri_sys::{Access, Atomic, Operation, Order, frames, heap, program};
 
 use super::Execution;
 use crate::choice::SwitchPoint;
 use crate::ending::Ending;
+use crate::evidence;
 use crate::fault::{Fault, Misuse};
 use crate::memory::{Action, Event, Race};
 use crate::scheduler::{Footprint, digest};
@@ -56,10 +57,7 @@ impl Execution {
 
     #[cold]
     fn note_race(&mut self, mut race: Box<Race>) {
-        if [race.earlier, race.later]
-            .iter()
-            .any(|event| self.is_volatile_copy(event.action))
-        {
+        if self.is_volatile_copy(race.later.action) {
             return;
         }
         race.later.actor.backtrace = self.evidence.capture();
@@ -71,14 +69,13 @@ impl Execution {
         }
     }
 
-    /// The compiler's pass hooks a volatile write of a struct as a plain copy. Unless that is inlined, its function's name tells.
+    /// The compiler's pass hooks a volatile write of a struct as a plain copy, so only a backtrace tells.
     fn is_volatile_copy(&mut self, action: Action) -> bool {
-        let Action::Plain(Access::Write, code) = action else {
+        let Action::Plain(Access::Write, code @ 1..) = action else {
             return false;
         };
-        let find = || symbol_table::functions_named("write_volatile").unwrap_or_default();
-        let functions = self.volatile_writers.get_or_insert_with(find);
-        functions.iter().any(|function| function.contains(&code))
+        let is_volatile = self.volatile_writes.entry(code);
+        *is_volatile.or_insert_with(|| evidence::is_called_from("write_volatile"))
     }
 
     #[inline(always)]
@@ -155,7 +152,9 @@ impl Execution {
     /// The thread may lose its turn here, before the operation.
     pub(crate) fn before_atomic(&mut self, atomic: &Atomic) -> SwitchPoint {
         self.counts.atomics += 1;
-        self.counts.latest_atomic = atomic.address;
+        if self.sees_all && program::contains(atomic.address) {
+            self.counts.statics.push(atomic.address);
+        }
         if let Some((read, code)) = self.recent.read.take()
             && read.start == atomic.address
             && atomic.operation == Operation::CompareExchange
@@ -218,6 +217,11 @@ impl Execution {
         }
         let mut event = self.event(Action::Atomic(operation, order));
         let history = self.memory.locate(atomic.address, old);
+        // An access of another size must be ordered before it, and not just by what it acquires.
+        if history.is_some_and(|history| self.memory.size_of(history) != atomic.size) {
+            let result = self.memory.access(range.clone(), event);
+            self.check(result);
+        }
         let mut read = (0, old);
         if let Some(history) = history.filter(|_| operation != Operation::Store) {
             if atomic.operation == Operation::Load && self.may_be_stale() {
@@ -237,7 +241,7 @@ impl Execution {
         self.check(result);
         if operation != Operation::Load {
             let history = history.unwrap_or_else(|| self.memory.add_history(atomic.address, old));
-            self.memory.write(history, new, event, order);
+            self.memory.write(history, (new, atomic.size), event, order);
         }
         let is_fresh_load = operation == Operation::Load && read.0 == 0;
         self.recent.load = is_fresh_load.then_some((atomic.address, order));

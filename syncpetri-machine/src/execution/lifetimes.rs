@@ -1,7 +1,6 @@
 //! What an execution does when memory begins or ends: a block of the heap, a mapping, or a frame of a stack.
 //!
-//! Each end counts as a write, so an access by another thread must be ordered with it. An allocation
-//! does not: code without hooks hands new blocks from thread to thread, and each would look like a race.
+//! An allocation and each end count as writes, so an access by another thread must be ordered with them.
 
 use std::ops::Range;
 
@@ -22,7 +21,10 @@ impl Execution {
             self.recent.forget_read();
             // An allocator hands a block on only after it has been freed, which code without hooks may have done.
             self.memory.acquire(self.active, Channel::Allocator);
-            let _ = self.memory.free(block, event);
+            let _ = self.memory.free(block.clone(), event);
+        }
+        if self.tracks() && is_ours {
+            self.memory.allocate(block, event);
         }
         event.actor.into()
     }

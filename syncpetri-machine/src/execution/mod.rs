@@ -10,6 +10,7 @@ mod threads;
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
 use syncpetri_sys::backend::Timeout;
 use syncpetri_sys::sites::{self, News};
 use syncpetri_sys::{Order, dispatch, heap};
@@ -40,8 +41,8 @@ pub(crate) struct Execution {
     evidence: Evidence,
     unchecked: &'static [Unchecked],
     checks_races: bool,
-    /// The addresses of each instance of `write_volatile`, once a race has called for them.
-    volatile_writers: Option<Vec<Range<usize>>>,
+    /// For each instruction that has written in a race, whether it is part of a `write_volatile`.
+    volatile_writes: FxHashMap<usize, bool>,
     threads: Vec<ThreadState>,
     /// How many threads have been spawned.
     spawned: usize,
@@ -104,7 +105,7 @@ impl Execution {
             evidence: Evidence::default(),
             unchecked: &[],
             checks_races: false,
-            volatile_writers: None,
+            volatile_writes: FxHashMap::default(),
             threads: Vec::new(),
             spawned: 0,
             panics: Vec::new(),
@@ -182,7 +183,7 @@ impl Execution {
             retained_blocks: 0,
             novelties: std::mem::take(&mut self.novelties),
             digest: digest(self.digest, [trace.digest(), time, skipped]),
-            counts: self.counts,
+            counts: std::mem::take(&mut self.counts),
             trace,
             evidence: std::mem::take(&mut self.evidence),
             shared_stacks: std::mem::take(&mut self.shared_stacks),

@@ -17,6 +17,8 @@ pub(super) struct StoreHistory {
     latest: usize,
     /// How many are kept besides the latest.
     older: usize,
+    /// How many bytes the latest has written.
+    pub(super) size: u8,
 }
 
 #[derive(Default)]
@@ -101,13 +103,13 @@ impl StoreHistory {
         (self.latest + STORES - age) % STORES
     }
 
-    /// The greatest age that a load may read, if its thread knows `known` and `SeqCst` fences have published `fenced`.
+    /// The greatest age that a load may read, if its thread knows `known` and must see what fences have published in `fenced`.
     pub(super) fn oldest(&self, known: &VectorClock, order: Order, fenced: &VectorClock) -> usize {
         let hides_older = |store: &Store| {
             known.knows_any(&store.seen)
                 || store.ordered.is_some_and(|fences| fences < known.fences)
-                || order == Order::SeqCst
-                    && (store.ordered.is_some() || fenced.knows_any(&store.seen))
+                || order == Order::SeqCst && store.ordered.is_some()
+                || fenced.knows_any(&store.seen)
         };
         let newer = (0..self.older).map(|age| &self.stores[self.position(age)]);
         newer.take_while(|store| !hides_older(store)).count()

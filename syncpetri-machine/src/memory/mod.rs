@@ -17,6 +17,7 @@
 //! - The stores to one atomic are in the order in which they ran, and no load reads a later store.
 //! - An update, or an exchange that fails, reads the latest store.
 //! - A `SeqCst` fence takes over all that earlier ones knew, as if it acquired and released one atomic.
+//! - A load that follows a `SeqCst` update sees all that came before earlier `SeqCst` fences, as on x86.
 //! - Only the last few stores are kept.
 
 mod clock;
@@ -55,6 +56,8 @@ pub(crate) struct Memory {
     fenced: VectorClock,
     channels: [VectorClock; 3],
     weak_links: VecDeque<(PriorAccess, Event)>,
+    /// The blocks that have been made, in the order of their addresses.
+    allocations: Vec<(Range<usize>, PriorAccess)>,
 }
 
 #[derive(Default)]
@@ -64,6 +67,8 @@ struct ThreadClocks {
     at_release_fence: VectorClock,
     /// What relaxed loads have read, for the next acquire fence.
     for_acquire_fence: VectorClock,
+    /// What `SeqCst` fences had published at its latest `SeqCst` update. Its loads miss none of that.
+    fenced_before_update: VectorClock,
 }
 
 /// Synchronisation that goes through no atomic of the program's.
@@ -103,6 +108,7 @@ impl Memory {
         self.fenced = VectorClock::default();
         self.channels = Default::default();
         self.weak_links.clear();
+        self.allocations.clear();
     }
 
     fn add_threads(&mut self, count: usize) {
@@ -179,8 +185,47 @@ impl Memory {
         let result = self.shadow.access(range.clone(), event, known);
         if result.atomics && event.action.writes() && !event.action.is_atomic() {
             self.forget_atomics(range);
+        } else if result.is_first {
+            self.check_allocation(range.start, event)?;
         }
         self.judge(result, event)
+    }
+
+    /// Begins the life of a block, which counts as a write of all of it.
+    ///
+    /// To enter that in the shadow would take as long as the block is large. So it is checked
+    /// against the first access to each word, which stands in for it from then on.
+    pub(crate) fn allocate(&mut self, block: Range<usize>, event: Event) {
+        // A block that is used again is ordered after its first life, through the allocator.
+        if self
+            .allocations
+            .last()
+            .is_none_or(|(last, _)| last.start < block.start)
+        {
+            let time = self.time_known(event.thread(), event.thread());
+            self.allocations.push((block, PriorAccess { event, time }));
+        }
+    }
+
+    #[inline]
+    fn check_allocation(&self, address: usize, event: Event) -> Result<(), Box<Race>> {
+        let allocation = match self.allocations.last() {
+            Some(last) if last.0.start <= address => Some(last),
+            _ => {
+                let later = self
+                    .allocations
+                    .partition_point(|(block, _)| block.start <= address);
+                self.allocations[..later].last()
+            }
+        };
+        match allocation {
+            Some((block, made))
+                if address < block.end && !made.is_known(&self.threads[event.thread().0].known) =>
+            {
+                Err(self.race(*made, event))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Takes back the latest [`access`](Self::access), which was a read of this range.
@@ -238,6 +283,11 @@ impl Memory {
         Some(position)
     }
 
+    /// How many bytes the latest store to the atomic has written.
+    pub(crate) fn size_of(&self, atomic: usize) -> u8 {
+        self.histories[atomic].size
+    }
+
     pub(crate) fn add_history(&mut self, address: usize, latest: u128) -> usize {
         let position = self.histories_used;
         self.histories_used += 1;
@@ -257,7 +307,12 @@ impl Memory {
         order: Order,
     ) -> SmallVec<[StaleValue; 3]> {
         let history = &mut self.histories[atomic];
-        let oldest = history.oldest(&self.threads[thread.0].known, order, &self.fenced);
+        let clocks = &self.threads[thread.0];
+        let fenced = match order {
+            Order::SeqCst => &self.fenced,
+            _ => &clocks.fenced_before_update,
+        };
+        let oldest = history.oldest(&clocks.known, order, fenced);
         let mut values = SmallVec::new();
         for age in 1..=oldest {
             let value = history.back(age).value;
@@ -295,9 +350,19 @@ impl Memory {
     }
 
     /// A store, or the second half of an update, which continues the release sequence.
-    pub(crate) fn write(&mut self, atomic: usize, value: u128, event: Event, order: Order) {
+    pub(crate) fn write(
+        &mut self,
+        atomic: usize,
+        (value, size): (u128, u8),
+        event: Event,
+        order: Order,
+    ) {
         let thread = event.thread();
         let clocks = &mut self.threads[thread.0];
+        self.histories[atomic].size = size;
+        if order == Order::SeqCst && !matches!(event.action, Action::Atomic(Operation::Store, _)) {
+            clocks.fenced_before_update.join(&self.fenced);
+        }
         let released = if order.releases() {
             &clocks.known
         } else {

@@ -65,6 +65,8 @@ pub(super) struct CheckResult {
     pub(super) race: Option<EntryId>,
     /// Whether any of the bytes have been accessed atomically.
     pub(super) atomics: bool,
+    /// Whether a word had no access before.
+    pub(super) is_first: bool,
 }
 
 /// The words of a range, each with its bytes.
@@ -178,6 +180,7 @@ impl Shadow {
             let result = self.access_word(word, (bytes, range.len()), event, known);
             all.race = result.race.or(all.race);
             all.atomics |= result.atomics;
+            all.is_first |= result.is_first;
         }
         all
     }
@@ -215,7 +218,10 @@ impl Shadow {
                 return CheckResult::default();
             }
             Some(_) => check_word(&mut self.entries, &mut self.unused, head, new.kind, known),
-            None => CheckResult::default(),
+            None => CheckResult {
+                is_first: true,
+                ..CheckResult::default()
+            },
         };
         let new = Entry { next: *head, ..new };
         if let Some(position) = self.unused.pop() {

@@ -41,7 +41,7 @@ impl World {
         self.0.access(address..address + 8, event).unwrap();
         if operation != Operation::Load {
             *value += 1;
-            self.0.write(atomic, *value, event, order);
+            self.0.write(atomic, (*value, 8), event, order);
         }
     }
 

@@ -21,8 +21,8 @@ pub(super) fn check(
         }
         // Each lock and unlock of std's reads its count of panics. That only guards a count for each
         // thread, so no schedule depends on it.
-        if in_crate.atomics == 2 {
-            dispatch::overlook_atomic(in_crate.latest_atomic);
+        if let (2, Some(count_of_panics)) = (in_crate.atomics, in_crate.statics.last()) {
+            dispatch::overlook_atomic(*count_of_panics);
         }
     }
     if count(|| std::thread::park_timeout(Duration::from_nanos(1))).waits == 0 {
@@ -33,8 +33,19 @@ pub(super) fn check(
     }
     // This function is compiled into std, and loads an atomic.
     if count(|| _ = black_box(std::io::stdout as fn() -> _)()).atomics == 0 {
-        Ok(&[Unchecked::Races])
-    } else {
-        Ok(&[])
+        return Ok(&[Unchecked::Races]);
     }
+    // Each thread of std's takes a number as it starts, and a global lock as it ends. That lock
+    // would order all threads with each other, and so hide races. The first thread also reads the
+    // environment, under a lock that does matter.
+    let first = count(run_thread).statics.len();
+    let both = count(|| (0..2).for_each(|_| run_thread())).statics;
+    both.into_iter()
+        .skip(first)
+        .for_each(dispatch::overlook_atomic);
+    Ok(&[])
+}
+
+fn run_thread() {
+    let _ = std::thread::spawn(|| {}).join();
 }

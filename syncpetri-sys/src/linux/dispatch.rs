@@ -13,11 +13,13 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use super::backend::Backend;
 use super::hooked::is_hooked;
 pub use super::hooked::set_hooked;
-use super::{heap, sites};
+use super::{heap, program, sites};
 use crate::{Access, Atomic, Order};
 
 /// The machine's frames are at most this deep, but for those of a failure.
 const MACHINE_STACK: usize = 8 << 10;
+/// std has seven such statics at most, in the versions that we know.
+const MAX_OVERLOOKED: usize = 12;
 
 persistent! {
     static BACKEND: OnceLock<&'static dyn Backend> = OnceLock::new();
@@ -27,7 +29,8 @@ persistent! {
     static ALSO_IGNORED_START: AtomicUsize = AtomicUsize::new(0);
     static ALSO_IGNORED_LENGTH: AtomicUsize = AtomicUsize::new(0);
     static UNSEEN_ATOMICS: AtomicU32 = AtomicU32::new(0);
-    static OVERLOOKED_ATOMIC: AtomicUsize = AtomicUsize::new(0);
+    /// The first is the one that is used most.
+    static OVERLOOKED: [AtomicUsize; MAX_OVERLOOKED] = [const { AtomicUsize::new(0) }; MAX_OVERLOOKED];
     static KEEPS_REGISTERS: AtomicBool = AtomicBool::new(false);
 }
 
@@ -87,9 +90,17 @@ pub fn atomics_left_to_skip() -> u32 {
     UNSEEN_ATOMICS.load(Relaxed)
 }
 
-/// Lets every operation on the atomic at this address pass without the machine.
+/// Lets every operation on the static at this address pass without the machine.
 pub fn overlook_atomic(address: usize) {
-    OVERLOOKED_ATOMIC.store(address, Relaxed);
+    let is_free = |slot: &&AtomicUsize| [0, address].contains(&slot.load(Relaxed));
+    if let Some(slot) = OVERLOOKED.iter().find(is_free) {
+        slot.store(address, Relaxed);
+    }
+}
+
+#[inline(always)]
+fn is_overlooked(address: usize) -> bool {
+    program::contains(address) && OVERLOOKED.iter().any(|slot| slot.load(Relaxed) == address)
 }
 
 /// Makes each hook keep its [`context`], and leave no trace of the machine on its stack.
@@ -172,7 +183,7 @@ fn scrub() {
 
 #[inline(always)]
 pub(crate) fn atomic(atomic: Atomic, mut act: impl FnMut() -> (u128, u128)) -> u128 {
-    if !is_hooked() || atomic.address == OVERLOOKED_ATOMIC.load(Relaxed) {
+    if !is_hooked() || is_overlooked(atomic.address) {
         return act().0;
     }
     let unseen = UNSEEN_ATOMICS.load(Relaxed);

@@ -81,7 +81,7 @@ pub(super) fn locate() {
 
 /// Whether the address is the program's, and not a shared library's.
 #[inline]
-pub(super) fn contains(address: usize) -> bool {
+pub fn contains(address: usize) -> bool {
     address.wrapping_sub(START.load(Relaxed)) < LENGTH.load(Relaxed)
 }
 

@@ -3,12 +3,14 @@
 #![allow(unsafe_code)]
 
 use std::arch::asm;
+use std::cell::Cell;
 use std::ffi::{CStr, CString};
 use std::hint::black_box;
 use std::ptr;
-use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU16, AtomicU32};
+use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU16, AtomicU32};
 use std::thread;
+use std::time::Duration;
 
 /// Room for any object of the C library's.
 type Opaque = [u64; 8];
@@ -240,4 +242,102 @@ fn a_semaphore_orders_memory() {
 #[syncpetri::test]
 fn there_are_two_processors() {
     assert_eq!(thread::available_parallelism().unwrap().get(), 2);
+}
+
+/// A view of a string that has been dropped.
+fn freed_text() -> &'static String {
+    let text = black_box(String::from("no longer here"));
+    // SAFETY: none, but the machine stops at the fault.
+    Box::leak(Box::new(unsafe { ptr::read(&text) }))
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "a use after free")]
+fn precompiled_alloc_copies_a_freed_string() {
+    black_box(freed_text().clone());
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "a data race")]
+fn precompiled_core_formats_a_number_that_changes() {
+    let address = zeroed();
+    // SAFETY: none, but the machine stops at the fault.
+    let print = || {
+        drop(black_box(format!("{:4}", unsafe {
+            &*(address as *const u64)
+        })))
+    };
+    together(|| add_one(address), print);
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "a data race")]
+fn updates_of_different_sizes_do_not_order_each_other() {
+    let wide = AtomicU16::new(0);
+    // SAFETY: none, but the machine stops at the fault.
+    let narrow = unsafe { AtomicU8::from_ptr(wide.as_ptr().cast()) };
+    together(|| _ = wide.swap(256, SeqCst), || _ = narrow.swap(2, SeqCst));
+}
+
+fn pass_a_new_block(store: Ordering, load: Ordering) {
+    let slot = AtomicPtr::new(ptr::null_mut());
+    let give = || slot.store(Box::into_raw(Box::<u64>::new_uninit()), store);
+    // SAFETY: it is null or a block that nobody else uses, and each test says whether that is enough.
+    let take = || _ = unsafe { slot.load(load).as_mut() }.map(|block| block.write(1));
+    together(give, take);
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "a data race")]
+fn an_allocation_counts_as_a_write() {
+    pass_a_new_block(Relaxed, Relaxed);
+}
+
+#[syncpetri::test]
+fn an_allocation_is_ordered_as_a_write_is() {
+    pass_a_new_block(Release, Acquire);
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "a data race")]
+fn the_ends_of_two_threads_order_nothing() {
+    let address = zeroed();
+    thread::spawn(move || add_one(address));
+    thread::sleep(Duration::from_secs(5));
+    thread::spawn(|| {}).join().unwrap();
+    add_one(address);
+}
+
+#[syncpetri::test]
+fn to_match_on_an_enum_reads_only_its_tag() {
+    let option = Box::leak(Box::new(Some(Cell::new(0_u64))));
+    let payload = option.as_ref().map_or(0, |cell| cell.as_ptr() as usize);
+    let address = ptr::from_ref(option) as usize;
+    // SAFETY: it is leaked, and only what is in its cell changes.
+    let look = || assert!(unsafe { &*(address as *const Option<Cell<u64>>) }.is_some());
+    together(|| add_one(payload), look);
+}
+
+#[syncpetri::test]
+fn volatile_writes_of_an_array_do_not_race() {
+    let address = zeroed();
+    // SAFETY: it is live, and a seqlock writes so.
+    let write = || unsafe { (address as *mut Opaque).write_volatile(black_box([7; 8])) };
+    together(write, write);
+}
+
+/// The crate sdd pins so on x86, where an update is a full fence.
+#[syncpetri::test]
+fn a_sequentially_consistent_update_pairs_with_a_fence() {
+    let [pinned, unlinked] = [const { AtomicBool::new(false) }; 2];
+    let reader = || {
+        pinned.swap(true, SeqCst);
+        unlinked.load(Acquire)
+    };
+    let collector = || {
+        unlinked.store(true, Release);
+        std::sync::atomic::fence(SeqCst);
+        pinned.load(Relaxed)
+    };
+    assert_ne!(together(reader, collector), (false, false));
 }

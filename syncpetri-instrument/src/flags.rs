@@ -9,6 +9,7 @@ pub(crate) const SPARED: &[&str] = &[
     "generator",
     "loom",
     "rustc-hash",
+    "syncpetri-json",
     "syncpetri-machine",
     "syncpetri-model",
     "syncpetri-runtime",

@@ -133,7 +133,7 @@ mod tests {
     fn each_operation_is_hooked_once_and_an_unknown_pass_is_explained() {
         let folder = std::env::temp_dir().join(format!("syncpetri-passes-{}", std::process::id()));
         fs::create_dir_all(&folder).unwrap();
-        let rustc = crate::rustc::real_rustc(env!("CARGO"));
+        let rustc = crate::tools::real_rustc(env!("CARGO"));
         let passes = choose(&rustc, &folder).unwrap();
         assert_eq!(
             calls(&probe(&rustc, &folder, passes).unwrap(), LOAD_HOOK),

@@ -11,8 +11,6 @@ use crate::cargo::package_folder;
 use crate::flags::SPARED;
 use crate::graph::Graph;
 use crate::tools::Tools;
-#[cfg(test)]
-pub(crate) use crate::tools::real_rustc;
 use crate::{Build, TwinError};
 
 pub(crate) struct Wrapper {

@@ -4,13 +4,12 @@
 //! and `format!` could read a freed string. But their objects hold their own bitcode, for LTO. The
 //! toolchain's `rust-lld` compiles that again with the `tsan` pass, and the rest is links.
 
-use std::collections::BTreeSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::{fs, io};
 
+use crate::cache::Sharing;
 use crate::flags::TARGET;
 use crate::passes::string_function_renames;
 
@@ -32,40 +31,32 @@ const MEMBER_HEADER: usize = 60;
 /// Where a member's header has its size, in decimal.
 const MEMBER_SIZE: Range<usize> = 48..58;
 
-/// Makes a sysroot within `parent` from the target's real `libraries`, unless it is there, and gives its path.
+/// Makes a sysroot in `folder` from the target's real `libraries`.
 ///
 /// With a toolchain that does not allow this, its std is the real one. The engine then finds that
-/// out, and says what it cannot check.
-pub(crate) fn prepare(libraries: &Path, parent: &Path) -> io::Result<PathBuf> {
-    // Their names have hashes, so they change when the toolchain is updated in place.
-    let names = fs::read_dir(libraries)?.map(|entry| Ok(entry?.file_name()));
-    let names: BTreeSet<_> = names.collect::<io::Result<_>>()?;
-    let mut hasher = DefaultHasher::new();
-    (libraries, &names, INSTRUMENTED, LINKER_FLAGS).hash(&mut hasher);
-    string_function_renames().hash(&mut hasher);
-    let folder = parent.join(format!("sysroot-{:x}", hasher.finish()));
-    if folder.is_dir() {
-        return Ok(folder);
-    }
-    let unfinished = folder.with_extension("unfinished");
-    let _ = fs::remove_dir_all(&unfinished);
-    let own = unfinished.join("lib/rustlib").join(TARGET);
+/// out, and says what it cannot check. The cause may pass, so other projects do not get such a sysroot.
+pub(crate) fn build(libraries: &Path, folder: &Path) -> io::Result<Sharing> {
+    let own = folder.join("lib/rustlib").join(TARGET);
     let real = libraries.parent().unwrap_or(libraries);
     fs::create_dir_all(own.join("lib"))?;
     link(&real.join("bin"), &own.join("bin"))?;
-    for name in names {
+    let mut sharing = Sharing::Shared;
+    for file in fs::read_dir(libraries)? {
+        let name = file?.file_name();
         let from = libraries.join(&name);
         let to = own.join("lib").join(&name);
         let name = name.to_string_lossy();
         let is_std = INSTRUMENTED.iter().any(|prefix| name.starts_with(prefix));
-        let is_std = is_std && name.ends_with(".rlib");
-        match is_std.then(|| instrument(&from, &real.join("bin/rust-lld"), &unfinished)) {
-            Some(Some(archive)) => fs::write(to, archive)?,
-            _ => link(&from, &to)?,
+        if !is_std || !name.ends_with(".rlib") {
+            link(&from, &to)?;
+        } else if let Some(archive) = instrument(&from, &real.join("bin/rust-lld"), folder) {
+            fs::write(to, archive)?;
+        } else {
+            link(&from, &to)?;
+            sharing = Sharing::Private;
         }
     }
-    fs::rename(unfinished, &folder)?;
-    Ok(folder)
+    Ok(sharing)
 }
 
 fn link(from: &Path, to: &Path) -> io::Result<()> {

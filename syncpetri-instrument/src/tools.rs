@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-use crate::cache::{Cache, Sharing};
+use crate::cache::Cache;
 use crate::cargo::output_of;
-use crate::flags::{INSTRUMENTED_FLAGS, SPARED, SPARED_FLAGS, TARGET};
+use crate::flags::{INSTRUMENTED_FLAGS, SPARED, SPARED_FLAGS};
 use crate::{TwinError, allocator, passes, sysroot};
 
 /// The wrapper's files, its root first.
@@ -48,19 +48,7 @@ impl Tools {
         let allocator = allocator::symbol_prefix(&libraries)?;
         let folder = cache.provide(parent, &name, |folder| {
             compile_wrapper(&rustc, &allocator, folder)?;
-            let sysroot = folder.join("sysroot");
-            fs::rename(sysroot::prepare(&libraries, folder)?, &sysroot)?;
-            let own = files_in(&sysroot.join("lib/rustlib").join(TARGET).join("lib"))?;
-            let is_std = |file: &Path| file.to_string_lossy().contains("/lib/libstd-");
-            Ok(
-                match own
-                    .iter()
-                    .any(|(file, _)| is_std(file) && !file.is_symlink())
-                {
-                    true => Sharing::Shared,
-                    false => Sharing::Private,
-                },
-            )
+            Ok(sysroot::build(&libraries, &folder.join("sysroot"))?)
         })?;
         Ok(Self { folder, allocator })
     }

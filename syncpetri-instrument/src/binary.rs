@@ -41,10 +41,12 @@ impl Build {
     }
 
     /// Those that choose the features of the test's own package.
-    pub(crate) fn feature_arguments(&self) -> Vec<String> {
+    pub(crate) fn feature_arguments(&self, default_features: &[String]) -> Vec<String> {
         let mut arguments = Vec::new();
         let mut features = self.unit.features();
-        if !features.remove("default") && self.unit.declared_features().contains("default") {
+        if features.remove("default") {
+            features.retain(|name| !default_features.contains(name));
+        } else if self.unit.declared_features().contains("default") {
             arguments.push("--no-default-features".to_owned());
         }
         if !features.is_empty() {

@@ -39,6 +39,8 @@ pub(crate) struct Member {
     pub(crate) name: String,
     pub(crate) version: String,
     pub(crate) dependencies: Vec<Declared>,
+    /// What its feature `default` lists.
+    pub(crate) default_features: Vec<String>,
 }
 
 /// A dependency in a manifest.
@@ -71,6 +73,9 @@ impl Member {
             name: package["name"].to_text()?,
             version: package["version"].to_text()?,
             dependencies: package["dependencies"].map_items(declared)?,
+            default_features: package["features"]["default"]
+                .map_items(Value::to_text)
+                .unwrap_or_default(),
         })
     }
 }

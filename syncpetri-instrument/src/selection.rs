@@ -102,7 +102,9 @@ impl Search<'_> {
     /// Starts from the test's package, and adds to it whatever brings the features closer.
     fn smallest(&self, build: &Build) -> Result<(Selection, Resolution), TwinError> {
         let mut names = vec![build.unit.package().to_owned()];
-        let mut features = build.feature_arguments();
+        let mut members = self.cargo.workspace.members.iter();
+        let own = members.find(|member| member.name == build.unit.package());
+        let mut features = build.feature_arguments(own.map_or(&[], |own| &own.default_features));
         let resolve = |names: &[String], features: &[String]| {
             self.resolve(&Selection::Members(names.to_vec(), features.to_vec()))
         };

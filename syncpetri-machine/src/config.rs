@@ -1,7 +1,9 @@
 //! What goes into the machine, and into each execution.
 
 use std::fmt;
+use std::time::Duration;
 
+use crate::choice::RareSet;
 use crate::memory::Action;
 use crate::stacks::SharedStacks;
 
@@ -31,7 +33,7 @@ impl Options {
 }
 
 /// How to run one execution.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Config {
     /// Whether spawned threads only serve the tasks, as a library's pool does. To run one where a
     /// task could run then counts as a preemption.
@@ -40,12 +42,40 @@ pub struct Config {
     pub checks_leaks: bool,
     /// Whether freed blocks are used again at once. That shows ABA faults, and hides uses after free.
     pub reuses_blocks: bool,
+    /// Decides the random bytes.
+    pub seed: u64,
+    /// For how long in all a timeout may hold up threads that can run.
+    pub hold_up: Duration,
+    /// The events that never happen, and that the chooser is not asked about.
+    pub omitted: RareSet,
     /// If given, backtraces are taken of each switch and fault, and of these actions.
     pub(crate) traced: Option<Vec<Action>>,
     /// Where a thread's accesses to its own stack are checked. They are the most, and seldom shared.
     pub(crate) shared_stacks: SharedStacks,
     /// Whether every hook reaches the machine even while there is one thread.
     pub(crate) sees_all: bool,
+}
+
+impl Config {
+    /// A busy machine does hold a thread up for this long. Tests that sleep to let another thread
+    /// finish mostly sleep for longer, and so pass.
+    pub const HOLD_UP: Duration = Duration::from_millis(25);
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            prefers_tasks: false,
+            checks_leaks: false,
+            reuses_blocks: false,
+            seed: 0,
+            hold_up: Self::HOLD_UP,
+            omitted: RareSet::default(),
+            traced: None,
+            shared_stacks: SharedStacks::default(),
+            sees_all: false,
+        }
+    }
 }
 
 /// Something that the machine cannot check in this build.

@@ -6,6 +6,7 @@
 use std::backtrace::Backtrace;
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
 
 use syncpetri_sys::{Operation, Order};
 
@@ -55,6 +56,21 @@ pub(crate) struct Evidence {
     switches: Vec<Switch>,
     /// Each load that was given an old value, and the store that it missed.
     stale_reads: Vec<(Event, Event)>,
+    /// The other rare events, each with its thread and the number of its backtrace.
+    oddities: Vec<(ThreadName, Oddity, u16)>,
+}
+
+/// A rare event that a report must mention.
+#[derive(PartialEq)]
+pub(crate) enum Oddity {
+    LateStore,
+    SpuriousFailure,
+    SpuriousWake,
+    /// The thread's timeout has fired, while these could have run for so long.
+    HoldUp {
+        held: Vec<ThreadName>,
+        length: Duration,
+    },
 }
 
 /// A thread losing its turn in the code under test.
@@ -148,8 +164,15 @@ impl Evidence {
         self.stale_reads.push((load, missed));
     }
 
-    pub(crate) fn has_stale_reads(&self) -> bool {
-        !self.stale_reads.is_empty()
+    pub(crate) fn note_oddity(&mut self, thread: ThreadName, oddity: Oddity) {
+        let backtrace = self.capture();
+        self.oddities.push((thread, oddity, backtrace));
+    }
+
+    pub(crate) fn has_weak_behaviour(&self) -> bool {
+        let is_weak =
+            |oddity: &Oddity| matches!(oddity, Oddity::LateStore | Oddity::SpuriousFailure);
+        !self.stale_reads.is_empty() || self.oddities.iter().any(|(_, oddity, _)| is_weak(oddity))
     }
 
     /// The actions whose places a report needs, and that only a repetition can find.
@@ -181,7 +204,7 @@ impl Evidence {
         }
     }
 
-    /// A line for each switch and each stale read. `name` names a thread.
+    /// A line for each switch and each rare event. `name` names a thread.
     pub(crate) fn notes(&self, name: impl Fn(ThreadName) -> String) -> Vec<String> {
         let switches = self.switches.iter().map(|switch| {
             let next = switch.to.map(|to| format!(", and {} runs", name(to)));
@@ -200,7 +223,23 @@ impl Evidence {
                 format!("it has missed that {writer} {}{there}", missed.action),
             ]
         });
-        stale_reads.chain(switches).collect()
+        let oddities = self.oddities.iter().map(|(thread, oddity, backtrace)| {
+            let (thread, place) = (name(*thread), self.places(*backtrace));
+            match oddity {
+                Oddity::LateStore => format!(
+                    "late store: {thread} makes an atomic store, which one that ran earlier overwrites{place}"
+                ),
+                Oddity::SpuriousFailure => format!("spurious failure: a weak exchange of {thread} fails for no reason{place}"),
+                Oddity::SpuriousWake => format!("spurious wake-up: a wait of {thread} returns for no reason{place}"),
+                Oddity::HoldUp { held, length } => {
+                    let verb = if held.len() == 1 { "is" } else { "are" };
+                    let held: Vec<String> = held.iter().map(|thread| name(*thread)).collect();
+                    let held = held.join(" and ");
+                    format!("{held} {verb} held up for {length:.1?}, until a sleep or a timeout of {thread} ends{place}")
+                }
+            }
+        });
+        stale_reads.chain(oddities).chain(switches).collect()
     }
 
     /// The lines that follow a note to say where it happened, innermost first.
@@ -264,7 +303,10 @@ impl fmt::Display for SwitchPoint {
                 write!(f, "is preempted after an atomic {}", name(*operation))
             }
             Self::Volatile => f.write_str("is preempted before a volatile access"),
-            Self::Waking => f.write_str("is preempted after waking a thread"),
+            Self::Fence => f.write_str("is preempted before a fence"),
+            Self::Waiting => f.write_str("is preempted before it waits"),
+            Self::Waking => f.write_str("is preempted before it wakes a thread"),
+            Self::Clock => f.write_str("is preempted before it reads the clock"),
             Self::Spinning => f.write_str("spins"),
             Self::Blocking => f.write_str("blocks"),
         }

@@ -1,7 +1,7 @@
 //! A deterministic machine for unmodified Rust, and searches through its schedules.
 //!
 //! [`Machine::run`] runs a closure once, with all the threads that it starts. One thread runs at a
-//! time, and a [`Chooser`] decides which, and what each load reads. Time is virtual, memory is checked,
+//! time, and a [`Chooser`] decides which, what each load reads, and which timeout fires. Time is virtual, memory is checked,
 //! and each execution starts as a new process would. So an execution is a function of the program
 //! and of its choices, and can be repeated. The [`search`] module runs many, to cover all choices
 //! within a bound.
@@ -66,7 +66,7 @@
 //! | `scheduler` | who can run, who waits for what, virtual time and livelocks |
 //! | `evidence`, `ending`, `fault` | how an execution can fail, and the lines of source for a report |
 //! | `memory` | happens-before, data races and stale reads |
-//! | `choice` | the decisions of an execution |
+//! | `choice`, `step` | the decisions of an execution, and what its threads do between them |
 
 #![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 
@@ -82,10 +82,11 @@ mod runner;
 mod scheduler;
 pub mod search;
 mod stacks;
+mod step;
 pub mod task;
 mod thread;
 
-pub use self::choice::{Chooser, Decision, Question};
+pub use self::choice::{Chooser, Decision, Question, Rare, RareSet};
 pub use self::config::{Config, Options, Unchecked};
 pub use self::ending::Ending;
 pub use self::evidence::{Access, FaultReport};

@@ -1,5 +1,7 @@
 //! What one execution showed.
 
+use std::time::Duration;
+
 use crate::choice::Trace;
 use crate::config::Unchecked;
 use crate::ending::Ending;
@@ -56,15 +58,42 @@ pub(crate) struct HookCounts {
     pub(crate) atomics: u64,
     /// The addresses of those that were on statics, if the execution sees all.
     pub(crate) statics: Vec<usize>,
+    /// Loads that only repeated the one before.
+    pub(crate) rereads: u64,
     pub(crate) accesses: u64,
+    /// At least one for each of those that writes.
+    pub(crate) writes: u64,
+    /// Accesses and atomic operations of a lone thread, which the hooks have only counted.
+    pub(crate) unseen: u64,
     pub(crate) blocks: u64,
     pub(crate) waits: u64,
+    pub(crate) draws: u64,
+    pub(crate) threads: u64,
+    pub(crate) turns: u64,
 }
 
 impl Outcome {
     /// How many atomic operations the machine has scheduled. A lone thread's are not counted.
     pub fn operations(&self) -> u64 {
-        self.counts.atomics
+        self.counts.atomics + self.counts.rereads
+    }
+
+    /// About how long it takes, going only by what it does. So this is the same on every machine.
+    ///
+    /// The times are those of an unoptimised build on a server of 2026. Code that touches only its
+    /// own locals makes no hook, and counts for nothing.
+    pub fn work(&self) -> Duration {
+        let counts = &self.counts;
+        let nanoseconds = [
+            (1, 8_000),
+            (counts.threads, 4_000),
+            (counts.atomics, 200),
+            (counts.turns, 200),
+            (counts.blocks, 150),
+            (counts.accesses, 50),
+            (counts.rereads + counts.unseen, 15),
+        ];
+        Duration::from_nanos(nanoseconds.iter().map(|(count, each)| count * each).sum())
     }
 
     /// Whether the code under test gave the machine a chance to preempt it.
@@ -72,9 +101,9 @@ impl Outcome {
         self.trace.could_preempt
     }
 
-    /// Whether a load has read a store that was not the latest.
-    pub fn has_stale_reads(&self) -> bool {
-        self.evidence.has_stale_reads()
+    /// Whether an atomic operation has done what a sequentially consistent, strong one could not.
+    pub fn has_weak_behaviour(&self) -> bool {
+        self.evidence.has_weak_behaviour()
     }
 
     /// The misuse of memory that has ended it, if any.
@@ -90,7 +119,7 @@ impl Outcome {
         self.fault().map(|fault| self.evidence.describe(fault))
     }
 
-    /// A line for each stale read, and if it has been explained, for each switch. `name` names a thread.
+    /// A line for each rare event, and if it has been explained, for each switch. `name` names a thread.
     pub fn schedule_notes(&self, name: impl Fn(ThreadName) -> String) -> Vec<String> {
         self.evidence.notes(name)
     }

@@ -13,7 +13,6 @@ use crate::execution::Execution;
 use crate::fault::{Fault, Misuse};
 use crate::runner::{self, Body, Context, in_fiber};
 pub use crate::scheduler::Settle;
-use crate::scheduler::WaitCause;
 use crate::thread::{Label, ThreadId, ThreadName};
 
 #[inline(always)]
@@ -71,9 +70,7 @@ pub fn join_all() {
 }
 
 fn await_end(task: ThreadId) {
-    if ask(|execution| execution.scheduler.is_live(task)) == Some(true) {
-        act(|execution| execution.scheduler.block(WaitCause::Join(task), None));
-    }
+    act(|execution| execution.scheduler.await_end(task));
 }
 
 /// Lets another thread run here. That counts as no preemption, and orders no memory.

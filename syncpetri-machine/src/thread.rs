@@ -3,7 +3,7 @@
 /// A thread's place on the machine. Tasks come first, in the order of [`Options::tasks`](crate::Options::tasks).
 ///
 /// A spawned thread may take the place of one that has ended, so reports use a [`ThreadName`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ThreadId(pub usize);
 
 impl ThreadId {

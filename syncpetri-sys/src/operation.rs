@@ -13,8 +13,19 @@ pub struct Atomic {
     pub order: Order,
     /// Its ordering if it is an exchange that fails.
     pub failure_order: Order,
-    /// The value that an exchange must find.
-    pub expected: u128,
+    /// The value that a store writes, or that an exchange must find.
+    pub operand: u128,
+    /// The code that makes it.
+    pub caller: Caller,
+}
+
+/// A call that is in progress.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Caller {
+    /// The address that it returns to.
+    pub code: usize,
+    /// The frame pointer of the function that has made it.
+    pub frame: usize,
 }
 
 /// The sorts of atomic operation.

@@ -16,6 +16,7 @@ impl Execution {
         let is_ours = heap::contains(block.start);
         self.counts.blocks += u64::from(is_ours);
         self.note_in_digest(block.start, true);
+        self.end_spin();
         let event = self.event(Action::Allocate(block.len()));
         if self.tracks() && (self.reuses_blocks || !is_ours) {
             self.recent.forget_read();

@@ -4,28 +4,37 @@
 //! only one thread, most hooks do not even get here, since there is nothing to race with.
 
 mod accesses;
+mod atomics;
+mod classes;
+mod futexes;
 mod lifetimes;
 mod locks;
+mod spins;
+mod std_calls;
 mod threads;
 
 use std::ops::Range;
+use std::time::Duration;
 
 use rustc_hash::FxHashMap;
-use syncpetri_sys::backend::Timeout;
 use syncpetri_sys::sites::{self, News};
-use syncpetri_sys::{Order, dispatch, heap};
+use syncpetri_sys::{dispatch, heap};
 
+use self::classes::{Previous, Recognised};
 use self::locks::Locks;
+use self::spins::Spin;
+use self::std_calls::StdCalls;
 use self::threads::PendingPanic;
-use crate::choice::{Chooser, SwitchPoint};
+use crate::choice::{Chooser, Rare, SwitchPoint};
 use crate::config::{Config, Unchecked};
 use crate::ending::Ending;
-use crate::evidence::Evidence;
+use crate::evidence::{Evidence, Oddity};
 use crate::fault::{Fault, Misuse};
 use crate::memory::{Action, Actor, Channel, Event, Memory};
 use crate::outcome::{HookCounts, Novelty, Outcome};
-use crate::scheduler::{Footprint, LivelockDetector, Scheduler, WaitCause, digest};
+use crate::scheduler::{Change, LivelockDetector, Scheduler, digest};
 use crate::stacks::SharedStacks;
+use crate::step::{Footprint, Role};
 use crate::thread::{Label, ThreadId};
 
 /// A livelock is looked for after this many operations under one label, and again at each fourfold.
@@ -48,6 +57,16 @@ pub(crate) struct Execution {
     spawned: usize,
     panics: Vec<PendingPanic>,
     locks: Locks,
+    std_calls: StdCalls,
+    recognised: Recognised,
+    /// Whether any thread has been spawned in a scope.
+    has_scopes: bool,
+    /// That of the active thread.
+    spin: Spin,
+    /// See [`Config::seed`].
+    seed: u64,
+    /// How many more atomic operations the hooks were last told to let pass.
+    skipping: u32,
     /// The thread whose fiber is running, which may have lost its turn already.
     active: ThreadId,
     /// The same, with its label.
@@ -82,6 +101,9 @@ struct ThreadState {
     actor: Actor,
     /// Each thread has its own random bytes, so that to draw them conflicts with no other thread.
     dice: Option<fastrand::Rng>,
+    previous: Previous,
+    /// If it was watched as a spinner when it lost its turn, the digest of its context then, if that is known.
+    spin: Option<Option<u64>>,
     result: usize,
     is_joined: bool,
 }
@@ -110,6 +132,12 @@ impl Execution {
             spawned: 0,
             panics: Vec::new(),
             locks: Locks::default(),
+            std_calls: StdCalls::default(),
+            recognised: Recognised::default(),
+            has_scopes: false,
+            spin: Spin::default(),
+            seed: 0,
+            skipping: 0,
             active: ThreadId::MAIN,
             actor: Actor::default(),
             is_concurrent: false,
@@ -138,12 +166,17 @@ impl Execution {
     ) {
         self.unchecked = unchecked;
         self.checks_races = unchecked.is_empty();
-        self.scheduler
-            .begin(chooser, config.prefers_tasks, self.checks_races);
+        self.scheduler.begin(chooser, config, self.checks_races);
+        dispatch::offer_failures(self.scheduler.offers(Rare::SpuriousFailure));
         self.evidence = Evidence::new(config.traced.clone());
         self.threads.clear();
         self.spawned = 0;
         self.locks.clear();
+        self.recognised.clear();
+        self.has_scopes = false;
+        self.spin = Spin::default();
+        self.seed = config.seed;
+        self.skipping = 0;
         self.is_concurrent = false;
         self.shared_stacks.clone_from(&config.shared_stacks);
         self.sees_all = config.sees_all;
@@ -167,6 +200,10 @@ impl Execution {
         dispatch::ignore_all();
         dispatch::want_accesses(false);
         dispatch::keep_registers(false);
+        dispatch::offer_failures(false);
+        self.count_skipped();
+        self.counts.threads = self.spawned as u64;
+        self.counts.turns = self.scheduler.turns;
         self.raise_suspect();
         let ending = match self.scheduler.ending.take().expect("nothing is running") {
             Ending::Finished if self.has_wait_cycle() => Ending::Deadlock(Vec::new()),
@@ -200,6 +237,7 @@ impl Execution {
     pub(crate) fn activate(&mut self, thread: ThreadId) {
         self.active = thread;
         self.recent.forget();
+        self.resume_spin();
         self.configure_hooks();
     }
 
@@ -226,15 +264,26 @@ impl Execution {
             [stack.clone(), 0..0]
         });
         dispatch::want_accesses(self.is_concurrent || is_watched);
-        dispatch::keep_registers(is_watched);
+        dispatch::keep_registers(is_watched || self.spin.is_watched);
+        self.count_skipped();
         self.digest = digest(self.digest, [dispatch::atomics_left_to_skip().into()]);
         let unseen = self.next_look().saturating_sub(self.scheduler.operations);
         let unseen = u32::try_from(unseen).unwrap_or(u32::MAX);
-        dispatch::skip_atomics(if self.is_concurrent || is_watched {
+        self.skipping = if self.is_concurrent || is_watched {
             0
         } else {
             unseen
-        });
+        };
+        dispatch::skip_atomics(self.skipping);
+    }
+
+    fn count_skipped(&mut self) {
+        self.counts.unseen += u64::from(self.skipping - dispatch::atomics_left_to_skip());
+    }
+
+    /// Counts the accesses that the active thread has made while it was alone. It must be the caller.
+    pub(super) fn count_lone_accesses(&mut self) {
+        self.counts.unseen += sites::take_access_count();
     }
 
     fn next_look(&self) -> u64 {
@@ -278,6 +327,7 @@ impl Execution {
             let next = next.map(|next| self.threads[next.0].actor.name());
             self.evidence.note_switch(self.actor.name(), next, point);
         }
+        self.suspend_spin();
         let local = (&raw const next).addr();
         self.threads[self.active.0].suspended_at = Some(local - SAVED_REGISTERS);
         false
@@ -338,6 +388,7 @@ impl Execution {
             });
         }
         self.scheduler.note_progress();
+        self.end_spin();
         self.end_look();
         self.looks = 0;
         self.configure_hooks();
@@ -349,11 +400,11 @@ impl Execution {
         }
         match barrier {
             Barrier::Wake => {
-                self.scheduler.touch(Footprint::WAKE);
+                self.scheduler.touch(Footprint::WAKE, Role::Access);
                 self.memory.release(self.active, Channel::Waker);
             }
             Barrier::Woken => {
-                self.scheduler.touch(Footprint::AWAIT);
+                self.scheduler.touch(Footprint::AWAIT, Role::Access);
                 self.memory.acquire(self.active, Channel::Waker);
             }
             Barrier::Fence if self.scheduler.is_alone() => {
@@ -367,59 +418,40 @@ impl Execution {
         }
     }
 
-    /// The kernel has a full fence in each futex call.
-    fn enter_futex(&mut self) {
-        self.counts.waits += 1;
-        self.end_dead_frames();
+    pub(super) fn note_oddity(&mut self, oddity: Oddity) {
+        self.end_spin();
+        self.evidence.note_oddity(self.actor.name(), oddity);
+    }
+
+    /// Gives the point at which the thread may have lost its turn. A loop that only watches the clock is spinning too.
+    pub(crate) fn before_clock(&mut self) -> SwitchPoint {
+        self.note_input();
+        self.scheduler.count_operation(Change::NONE);
+        if self.scheduler.due_threads().next().is_some() {
+            return self.reach(Footprint::CLOCK, SwitchPoint::Clock);
+        }
+        self.scheduler.yield_if_due();
+        SwitchPoint::Spinning
+    }
+
+    pub(crate) fn read_clock(&mut self) -> Duration {
         if self.is_concurrent {
-            self.scheduler.touch(Footprint::SYSTEM);
-            self.memory.fence(self.active, Order::SeqCst);
+            self.scheduler.touch(Footprint::CLOCK, Role::Access);
         }
+        self.scheduler.now()
     }
 
-    /// Blocks on a futex if it holds the value that is expected, which is then given.
-    pub(crate) fn wait(
-        &mut self,
-        address: usize,
-        bits: u32,
-        held: Option<u32>,
-        timeout: Option<Timeout>,
-    ) {
-        self.enter_futex();
-        let word = address..address + size_of::<u32>();
-        self.scheduler.touch(Footprint::new(word, false));
-        let Some(expected) = held else {
-            return self.scheduler.count_operation(false);
-        };
-        self.locks.note_wait(self.active, address, expected);
-        self.scheduler
-            .block(WaitCause::Futex { address, bits }, timeout);
-    }
-
-    pub(crate) fn wake(&mut self, cause: WaitCause, count: usize) -> usize {
-        self.enter_futex();
-        let order = |woken| self.memory.order(self.active, woken);
-        let woken = self.scheduler.release(count, cause, order);
-        if woken > 0 {
-            self.scheduler.decide(SwitchPoint::Waking);
-        }
-        woken
-    }
-
-    /// A loop that only watches the clock is spinning too.
-    pub(crate) fn read_clock(&mut self) {
+    fn note_input(&mut self) {
+        self.end_spin();
         self.detector
             .iter_mut()
             .for_each(LivelockDetector::note_input);
-        self.scheduler.count_operation(false);
-        self.scheduler.yield_if_due();
     }
 
     pub(crate) fn random(&mut self, bytes: &mut [u8]) {
-        self.detector
-            .iter_mut()
-            .for_each(LivelockDetector::note_input);
-        let seed = digest(0, [self.thread_number().into()]);
+        self.note_input();
+        self.counts.draws += 1;
+        let seed = digest(self.seed, [self.thread_number().into()]);
         let dice = &mut self.threads[self.active.0].dice;
         dice.get_or_insert(fastrand::Rng::with_seed(seed))
             .fill(bytes);

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use syncpetri_sys::backend::Fate;
 
+use super::classes::StdWord;
 use super::{Execution, ThreadState};
 use crate::memory::Actor;
 use crate::outcome::UnjoinedPanic;
-use crate::scheduler::Footprint;
 use crate::thread::{ThreadId, ThreadName};
 
 /// The message with which `thread::scope` passes on the panic of a thread that it has waited for.
@@ -57,16 +57,24 @@ impl Execution {
     /// The active thread starts another.
     pub(crate) fn spawn(&mut self, thread: ThreadId, stack: Range<usize>) {
         self.become_concurrent();
-        self.scheduler.touch(Footprint::SYSTEM);
+        self.end_spin();
         self.add_thread(thread, stack);
         self.memory.order(self.active, thread);
         self.give_up_look();
         self.configure_hooks();
     }
 
+    /// The active thread has started one in the scope that counts its threads at this address.
+    pub(crate) fn note_scope(&mut self, counter: usize) {
+        self.has_scopes = true;
+        self.recognised.words.insert(counter, StdWord::Scope);
+    }
+
     /// The active thread ends with this result.
     pub(crate) fn finish(&mut self, result: usize) {
         self.give_up_look();
+        self.end_spin();
+        self.count_lone_accesses();
         self.end_dead_frames();
         let state = &mut self.threads[self.active.0];
         state.result = result;

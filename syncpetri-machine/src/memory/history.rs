@@ -10,7 +10,7 @@ use crate::thread::ThreadId;
 /// missed, and each more would be another schedule for each load.
 const STORES: usize = 4;
 
-/// A ring, in their modification order, which is the order in which they ran.
+/// A ring, in their modification order.
 #[derive(Default)]
 pub(super) struct StoreHistory {
     stores: [Store; STORES],
@@ -44,14 +44,17 @@ impl Store {
     }
 
     /// Notes that `thread` has written or read it, when there had been so many `SeqCst` fences.
+    /// True if that is the first `SeqCst` operation on it.
     #[inline]
-    pub(super) fn see(&mut self, thread: ThreadId, time: u32, order: Order, fences: u32) {
+    pub(super) fn see(&mut self, thread: ThreadId, time: u32, order: Order, fences: u32) -> bool {
         if self.seen.time(thread) == 0 {
             self.seen.set(thread, time);
         }
-        if order == Order::SeqCst {
-            self.ordered.get_or_insert(fences);
+        let is_first = order == Order::SeqCst && self.ordered.is_none();
+        if is_first {
+            self.ordered = Some(fences);
         }
+        is_first
     }
 }
 
@@ -93,6 +96,14 @@ impl StoreHistory {
         store
     }
 
+    /// Puts the latest store before so many others.
+    pub(super) fn move_back(&mut self, later: usize) {
+        for age in 0..later {
+            let (newer, older) = (self.position(age), self.position(age + 1));
+            self.stores.swap(newer, older);
+        }
+    }
+
     /// The store that so many have followed.
     #[inline]
     pub(super) fn back(&mut self, age: usize) -> &mut Store {
@@ -104,6 +115,7 @@ impl StoreHistory {
     }
 
     /// The greatest age that a load may read, if its thread knows `known` and must see what fences have published in `fenced`.
+    #[inline]
     pub(super) fn oldest(&self, known: &VectorClock, order: Order, fenced: &VectorClock) -> usize {
         let hides_older = |store: &Store| {
             known.knows_any(&store.seen)

@@ -11,11 +11,13 @@
 //! Real memory always holds the latest value. A load may be given an older one from the atomic's
 //! [history]: any store that no later store hides. A store hides those before it once the loading
 //! thread knows of it or of a read of it, which is coherence, or once `SeqCst` orders it before the load.
+//! An exchange that fails is such a load. A store may take its place right after any store that a
+//! load could read, and real memory then keeps its value.
 //!
 //! The model departs from C++20 only by ordering more, so it errs toward silence:
 //!
-//! - The stores to one atomic are in the order in which they ran, and no load reads a later store.
-//! - An update, or an exchange that fails, reads the latest store.
+//! - No load reads a store that runs later.
+//! - An update reads the latest store, and takes the last place.
 //! - A `SeqCst` fence takes over all that earlier ones knew, as if it acquired and released one atomic.
 //! - A load that follows a `SeqCst` update sees all that came before earlier `SeqCst` fences, as on x86.
 //! - Only the last few stores are kept.
@@ -299,20 +301,46 @@ impl Memory {
         position
     }
 
-    /// The other values that a load may read, newest first.
-    pub(crate) fn stale_values(
-        &mut self,
-        atomic: usize,
-        thread: ThreadId,
-        order: Order,
-    ) -> SmallVec<[StaleValue; 3]> {
-        let history = &mut self.histories[atomic];
+    /// The age of the oldest store that a load may read. A store may take its place right after any of those.
+    #[inline]
+    pub(crate) fn oldest_visible(&self, atomic: usize, thread: ThreadId, order: Order) -> usize {
         let clocks = &self.threads[thread.0];
         let fenced = match order {
             Order::SeqCst => &self.fenced,
             _ => &clocks.fenced_before_update,
         };
-        let oldest = history.oldest(&clocks.known, order, fenced);
+        self.histories[atomic].oldest(&clocks.known, order, fenced)
+    }
+
+    /// Before how many of the latest stores a new one of `value` may be put, where that could show.
+    pub(crate) fn late_places(
+        &mut self,
+        atomic: usize,
+        oldest: usize,
+        value: u128,
+    ) -> SmallVec<[usize; 3]> {
+        let history = &mut self.histories[atomic];
+        let shows = history.back(0).value != value;
+        // Nothing comes between an update and the store that it has read.
+        let is_store =
+            |prior: PriorAccess| matches!(prior.event.action, Action::Atomic(Operation::Store, _));
+        (1..=oldest)
+            .filter(|later| shows && history.back(later - 1).by.is_some_and(is_store))
+            .collect()
+    }
+
+    /// Puts the latest store before so many others.
+    pub(crate) fn move_back(&mut self, atomic: usize, later: usize) {
+        self.histories[atomic].move_back(later);
+    }
+
+    /// The values besides the latest that a load may read, newest first.
+    pub(crate) fn stale_values(
+        &mut self,
+        atomic: usize,
+        oldest: usize,
+    ) -> SmallVec<[StaleValue; 3]> {
+        let history = &mut self.histories[atomic];
         let mut values = SmallVec::new();
         for age in 1..=oldest {
             let value = history.back(age).value;
@@ -328,12 +356,13 @@ impl Memory {
         values
     }
 
-    /// A load, or the first half of an update, reads the store of this age.
-    pub(crate) fn read(&mut self, atomic: usize, age: usize, event: Event, order: Order) {
+    /// A load, or the first half of an update, reads the store of this age. True if that hides
+    /// older stores from the `SeqCst` loads of other threads.
+    pub(crate) fn read(&mut self, atomic: usize, age: usize, event: Event, order: Order) -> bool {
         let thread = event.thread();
         let clocks = &mut self.threads[thread.0];
         let store = self.histories[atomic].back(age);
-        store.see(thread, clocks.known.time(thread), order, self.fenced.fences);
+        let is_ordered = store.see(thread, clocks.known.time(thread), order, self.fenced.fences);
         if order.acquires() {
             clocks.known.join(&store.released);
         } else {
@@ -347,6 +376,7 @@ impl Memory {
             }
             self.weak_links.push_back((by, event));
         }
+        is_ordered && store.by.is_some()
     }
 
     /// A store, or the second half of an update, which continues the release sequence.

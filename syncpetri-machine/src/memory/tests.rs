@@ -47,7 +47,8 @@ impl World {
 
     fn stale(&mut self, thread: usize, address: usize, order: Order) -> Vec<u128> {
         let atomic = self.0.locate(address, self.1[&address]).unwrap();
-        let values = self.0.stale_values(atomic, ThreadId(thread), order);
+        let oldest = self.0.oldest_visible(atomic, ThreadId(thread), order);
+        let values = self.0.stale_values(atomic, oldest);
         values.iter().map(|stale| stale.value).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
 use syncpetri_sys::backend::{Backend, Fate, Pthread, Start, Timeout, Waited};
@@ -12,7 +12,7 @@ use super::context::{Body, Context, in_fiber};
 use crate::choice::SwitchPoint;
 use crate::ending::Ending;
 use crate::execution::Execution;
-use crate::scheduler::{MAX_THREADS, WaitCause};
+use crate::scheduler::MAX_THREADS;
 
 /// Each call acts for the fiber that makes it.
 pub(super) struct Hooks;
@@ -30,23 +30,26 @@ fn note<T>(act: impl FnOnce(&mut Execution) -> T) -> T {
 
 #[inline(never)]
 fn atomic(context: &Context<'_>, atomic: &Atomic, act: &mut dyn FnMut() -> (u128, u128)) -> u128 {
-    let point = context.with(|execution| execution.before_atomic(atomic));
+    let (point, class) = context.with(|execution| execution.before_atomic(atomic));
     context.await_turn(Some(point));
     let after = SwitchPoint::After(atomic.operation);
-    context.act(after, |execution| execution.atomic(atomic, act))
+    context.act(after, |execution| execution.atomic(atomic, class, act))
 }
 
 #[inline(never)]
 fn unusual_plain(context: &Context<'_>, range: Range<usize>, access: Access, caller: usize) {
-    if let Some(point) = context.with(|execution| execution.before_plain(range.start, access)) {
-        context.await_turn(Some(point));
-    }
+    reach(context, |execution| {
+        execution.before_plain(range.start, access)
+    });
     context.check(|execution| execution.plain(range, access, caller));
 }
 
-fn block(context: &Context<'_>, cause: WaitCause, timeout: Option<Timeout>) {
-    let block = |execution: &mut Execution| execution.scheduler.block(cause, timeout);
-    context.act(SwitchPoint::Blocking, block);
+/// Waits for the turn, if `before` gives a point at which the thread may have lost it.
+#[inline(always)]
+fn reach(context: &Context<'_>, before: impl FnOnce(&mut Execution) -> Option<SwitchPoint>) {
+    if let Some(point) = context.with(before) {
+        context.await_turn(Some(point));
+    }
 }
 
 impl Backend for Hooks {
@@ -59,12 +62,22 @@ impl Backend for Hooks {
         })
     }
 
+    fn fails_spuriously(&self, exchange: &Atomic) -> bool {
+        note(|execution| execution.fails_spuriously(exchange))
+    }
+
     fn fence(&self, order: Order) {
-        note(|execution| execution.fence(order));
+        hooked(|context| {
+            reach(context, |execution| execution.before_fence(order));
+            context.with(|execution| execution.fence(order));
+        });
     }
 
     fn fence_all(&self) {
-        note(Execution::fence_all);
+        hooked(|context| {
+            reach(context, |execution| execution.before_fence(Order::SeqCst));
+            context.with(Execution::fence_all);
+        });
     }
 
     fn compiler_fence(&self, order: Order) {
@@ -97,10 +110,13 @@ impl Backend for Hooks {
     fn wait(&self, word: &AtomicU32, expected: u32, bits: u32, timeout: Option<Timeout>) -> Waited {
         hooked(|context| {
             let address = word.as_ptr().addr();
-            let held = Some(expected).filter(|_| word.load(Ordering::SeqCst) == expected);
-            let wait = |execution: &mut Execution| execution.wait(address, bits, held, timeout);
-            context.act(SwitchPoint::Blocking, wait);
-            if held.is_none() {
+            reach(context, |execution| {
+                execution.before_futex(address, SwitchPoint::Waiting)
+            });
+            let wait = |execution: &mut Execution| execution.wait(word, expected, bits, timeout);
+            let has_waited = context.act(SwitchPoint::Blocking, wait);
+            context.with(Execution::note_hold_up);
+            if !has_waited {
                 Waited::Changed
             } else if context.with(|execution| execution.scheduler.has_timed_out()) {
                 Waited::TimedOut
@@ -111,11 +127,11 @@ impl Backend for Hooks {
     }
 
     fn wake(&self, address: usize, count: usize, bits: u32) -> usize {
-        let cause = WaitCause::Futex { address, bits };
         hooked(|context| {
-            context.act(SwitchPoint::Waking, |execution| {
-                execution.wake(cause, count)
-            })
+            reach(context, |execution| {
+                execution.before_futex(address, SwitchPoint::Waking)
+            });
+            context.with(|execution| execution.wake(address, count, bits))
         })
     }
 
@@ -124,18 +140,20 @@ impl Backend for Hooks {
     }
 
     fn yield_now(&self) {
-        let pass_on = |execution: &mut Execution| execution.scheduler.yield_now();
-        hooked(|context| context.act(SwitchPoint::Spinning, pass_on));
+        hooked(|context| context.act(SwitchPoint::Spinning, Execution::yield_now));
     }
 
     fn sleep(&self, timeout: Timeout) {
-        hooked(|context| block(context, WaitCause::Sleep, Some(timeout)));
+        hooked(|context| {
+            context.act(SwitchPoint::Blocking, |execution| execution.sleep(timeout));
+            context.with(Execution::note_hold_up);
+        });
     }
 
     fn now(&self) -> Duration {
         hooked(|context| {
-            context.act(SwitchPoint::Spinning, Execution::read_clock);
-            context.with(|execution| execution.scheduler.now())
+            reach(context, |execution| Some(execution.before_clock()));
+            context.with(Execution::read_clock)
         })
     }
 
@@ -149,6 +167,9 @@ impl Backend for Hooks {
                 let why = format!("over {MAX_THREADS} threads are alive, or wait to be joined");
                 context.end(Ending::Unsupported(why))
             };
+            if let Some(counter) = start.scope {
+                context.with(|execution| execution.note_scope(counter));
+            }
             context.spawn(thread, Body::Spawned(start, stack));
             if detached {
                 context.with(|execution| execution.scheduler.detach(thread));
@@ -160,9 +181,9 @@ impl Backend for Hooks {
     fn join(&self, pthread: Pthread) -> Option<usize> {
         hooked(|context| {
             let thread = context.shared.thread_of(pthread)?;
-            if context.with(|execution| execution.scheduler.is_live(thread)) {
-                block(context, WaitCause::Join(thread), None);
-            }
+            context.act(SwitchPoint::Blocking, |execution| {
+                execution.scheduler.await_end(thread)
+            });
             Some(context.check(|execution| execution.join(thread)))
         })
     }

@@ -133,7 +133,7 @@ impl LivelockDetector {
             .any(|slot| slot.state == State::Settling);
         if !timed.all(|waiter| has_run(waiter.thread)) {
             scheduler.skip_to_deadline();
-        } else if scheduler.in_turn(0).all(has_run) && !is_settling {
+        } else if scheduler.in_turn().all(has_run) && !is_settling {
             self.returns += 1;
         }
         if self.returns == RETURNS {

@@ -1,25 +1,26 @@
-//! Threads that wait, and the virtual time that ends their waits.
+//! Threads that wait, and what ends their waits.
 
 use std::time::Duration;
 
-use smallvec::{SmallVec, smallvec};
 use syncpetri_sys::backend::Timeout;
 
-use super::{Footprint, SPIN, Scheduler, State};
+use super::slice::SPIN;
+use super::time::Race;
+use super::{Scheduler, Slot, State};
 use crate::choice::SwitchPoint;
 use crate::ending::Ending;
+use crate::step::{Footprint, Mode, Role};
 use crate::thread::ThreadId;
 
-/// Every clock starts here, in the year 2033, so that code can go back from now by any usual time.
-const EPOCH: Duration = Duration::from_secs(2_000_000_000);
-/// The time that passes when a thread yields and no other can run, or all have long been idle.
-const TICK: Duration = Duration::from_millis(1);
 /// How far time may pass while a task lets the spawned threads settle. A later timer is taken for
 /// housekeeping, which would go on for ever.
 const SETTLING_TIME: Duration = Duration::from_secs(10);
-/// Blocked tasks are given up once only the timers of spawned threads have run, this often and for this long.
-const STALL_TIMERS: u32 = 1_000;
+/// Blocked tasks are given up once only the timers of spawned threads have run, this often and for
+/// this long. That takes about a tenth of a second.
+const STALL_TIMERS: u32 = 100_000;
 const STALL_TIME: Duration = Duration::from_secs(60);
+/// The same where those threads only serve the tasks, and so have no work of their own to finish.
+const SERVING_STALL_TIMERS: u32 = 1_000;
 
 /// Why a task lets the spawned threads run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,24 +34,21 @@ pub enum Settle {
 /// What a blocked thread waits for, besides its deadline.
 #[derive(Clone, Copy, PartialEq, Hash)]
 pub(crate) enum WaitCause {
-    Futex { address: usize, bits: u32 },
+    Futex {
+        address: usize,
+        bits: u32,
+    },
     Sleep,
     Join(ThreadId),
+    /// The end of all threads of the scope that counts them at this address.
+    Scope(usize),
 }
 
 pub(super) struct Waiter {
     pub(super) thread: ThreadId,
     pub(super) cause: WaitCause,
     pub(super) deadline: Option<Duration>,
-}
-
-pub(super) struct Time {
-    now: Duration,
-    /// When a task last ran, and how many timeouts there have been since.
-    last_task_ran: Duration,
-    timeouts_since: u32,
-    /// See [`task::time_jumps`](crate::task::time_jumps).
-    jumps: SmallVec<[u64; 4]>,
+    pub(super) race: Race,
 }
 
 /// How much longer tasks let the spawned threads settle, since some never do.
@@ -63,47 +61,26 @@ pub(super) struct SettleBudget {
     until: Duration,
 }
 
-impl Time {
-    pub(super) fn new(tasks: usize) -> Self {
-        Self {
-            now: EPOCH,
-            last_task_ran: EPOCH,
-            timeouts_since: 0,
-            jumps: smallvec![0; tasks],
-        }
-    }
-}
-
 impl Scheduler {
-    pub(crate) fn now(&self) -> Duration {
-        self.time.now
-    }
-
-    pub(crate) fn time_jumps(&self, task: ThreadId) -> u64 {
-        self.time.jumps[task.0]
-    }
-
     /// What the thread is blocked on, unless a timeout will end that.
     pub(crate) fn endless_wait_of(&self, thread: ThreadId) -> Option<WaitCause> {
         let waiter = self.waiters.iter().find(|waiter| waiter.thread == thread)?;
         waiter.deadline.is_none().then_some(waiter.cause)
     }
 
-    fn is_parked(&self, thread: ThreadId) -> bool {
-        self.slots[thread.0].state == State::Parked
-    }
-
     pub(crate) fn park(&mut self) {
+        self.touch(Footprint::AWAIT, Role::Access);
         self.leave(State::Parked);
     }
 
     pub(crate) fn unpark(&mut self, thread: ThreadId) {
-        if self.is_parked(thread) {
-            self.set_state(thread, State::Runnable);
+        if self.slots[thread.0].state == State::Parked {
+            self.enable(thread);
         }
     }
 
     pub(crate) fn finish(&mut self) {
+        self.touch(Footprint::of_thread(self.current.0, Mode::Write), Role::End);
         self.release(usize::MAX, WaitCause::Join(self.current), |_| {});
         self.leave(if self.is_task(self.current) {
             State::Absent
@@ -112,20 +89,39 @@ impl Scheduler {
         });
     }
 
+    /// Blocks until `thread` has ended, unless it has.
+    pub(crate) fn await_end(&mut self, thread: ThreadId) {
+        self.record(Footprint::of_thread(thread.0, Mode::Read), Role::Join);
+        if self.is_live(thread) {
+            self.block(WaitCause::Join(thread), None);
+        }
+    }
+
     pub(crate) fn block(&mut self, cause: WaitCause, timeout: Option<Timeout>) {
         let deadline = timeout.map(|timeout| match timeout {
             Timeout::After(length) => self.now().saturating_add(length),
             Timeout::At(time) => time,
         });
+        // What the clock cannot reach stands for no timeout.
+        let deadline = deadline.filter(|time| u64::try_from(time.as_nanos()).is_ok());
+        if deadline.is_some() {
+            self.touch(Footprint::CLOCK, Role::Access);
+        }
         self.waiters.push(Waiter {
             thread: self.current,
             cause,
-            // What the clock cannot reach stands for no timeout.
-            deadline: deadline.filter(|time| u64::try_from(time.as_nanos()).is_ok()),
+            deadline,
+            race: Race::Undecided,
         });
         self.slots[self.current.0].timed_out = false;
         self.operations += u64::from(SPIN);
         self.leave(State::Blocked);
+    }
+
+    /// The current thread's wait will end for no reason, at any time from now on.
+    pub(crate) fn wait_in_vain(&mut self) {
+        self.slots[self.current.0].timed_out = false;
+        self.leave(State::Runnable);
     }
 
     /// Lets the spawned threads run until they wait for something other than the near future.
@@ -140,11 +136,18 @@ impl Scheduler {
         };
         // If the other tasks ran meanwhile, this one could never make its next call before theirs.
         for thread in (0..self.tasks).map(ThreadId) {
-            if self.slots[thread.0].state == State::Runnable {
+            let is_due = self.due_threads().any(|due| due == thread);
+            if self.slots[thread.0].state == State::Runnable && !is_due {
                 self.set_state(thread, State::Settling);
             }
         }
+        self.touch(Footprint::AWAIT, Role::Access);
         self.leave(State::Settling);
+    }
+
+    pub(super) fn is_settling(&self) -> bool {
+        let mut tasks = self.slots[..self.tasks].iter();
+        tasks.any(|slot| slot.state == State::Settling)
     }
 
     pub(crate) fn has_timed_out(&self) -> bool {
@@ -159,22 +162,27 @@ impl Scheduler {
         mut visit: impl FnMut(ThreadId),
     ) -> usize {
         let mut woken = 0;
+        let is_woken = |waiter: &Waiter| waiter.cause.meets(cause);
         while woken < count
-            && let Some(position) = self
-                .waiters
-                .iter()
-                .position(|waiter| waiter.cause.meets(cause))
+            && let Some(position) = self.waiters.iter().position(is_woken)
         {
             let thread = self.waiters.remove(position).thread;
-            self.set_state(thread, State::Runnable);
+            self.enable(thread);
             visit(thread);
             woken += 1;
-            self.idle = 0;
+            self.restart_ticks();
         }
         woken
     }
 
+    pub(crate) fn has_waiter(&self, cause: WaitCause) -> bool {
+        self.waiters.iter().any(|waiter| waiter.cause.meets(cause))
+    }
+
     pub(crate) fn requeue(&mut self, from: usize, to: usize, count: usize) -> usize {
+        for address in [from, to] {
+            self.touch(Footprint::of_queue(address, Mode::Write), Role::Access);
+        }
         let addresses = self
             .waiters
             .iter_mut()
@@ -193,44 +201,40 @@ impl Scheduler {
             self.time.last_task_ran = self.now();
             self.time.timeouts_since = 0;
         }
-        self.touch(Footprint::AWAIT);
         self.set_state(self.current, state);
         self.turns += 1;
-        if self.slots[..self.tasks].iter().all(super::Slot::is_absent) {
+        if self.slots[..self.tasks].iter().all(Slot::is_absent) {
             self.ending = Some(Ending::Finished);
             return;
         }
-        let deadline = self.next_deadline();
-        let has_near_timer = deadline.is_some_and(|at| at <= self.settle_budget.until);
-        if self.runnable == 0 && (!has_near_timer || self.settle_budget.rounds == 0) {
-            self.stop_settling();
+        if self.runnable == 0 {
+            let deadline = self.next_deadline();
+            let has_near_timer = deadline.is_some_and(|at| at <= self.settle_budget.until);
+            if !has_near_timer || self.settle_budget.rounds == 0 {
+                self.stop_settling();
+            }
         }
         if self.runnable == 0 {
-            if deadline.is_none() || self.only_timers_are_running() {
+            if self.next_deadline().is_none() || self.only_timers_are_running() {
                 self.ending = Some(self.stuck());
                 return;
             }
             self.settle_budget.rounds = self.settle_budget.rounds.saturating_sub(1);
-            self.time.timeouts_since += 1;
-            self.count_time_jump();
-            self.skip_to_deadline();
+            self.jump_to_deadline();
         }
-        self.decide(SwitchPoint::Blocking);
-    }
-
-    /// A thread in a plain `sleep` waits for nobody, so it cannot have missed a wake-up.
-    fn count_time_jump(&mut self) {
-        for waiter in &self.waiters {
-            if self.is_task(waiter.thread) && waiter.cause != WaitCause::Sleep {
-                self.time.jumps[waiter.thread.0] += 1;
-            }
-        }
+        self.offer_hold_ups();
+        self.choose_next(SwitchPoint::Blocking);
     }
 
     /// Whether the timers of spawned threads go on and on, and no task ever runs for it.
     fn only_timers_are_running(&self) -> bool {
         let is_timed = |waiter: &Waiter| self.is_task(waiter.thread) && waiter.deadline.is_some();
-        self.time.timeouts_since > STALL_TIMERS
+        let most = if self.prefers_tasks {
+            SERVING_STALL_TIMERS
+        } else {
+            STALL_TIMERS
+        };
+        self.time.timeouts_since > most
             && self.now() - self.time.last_task_ran > STALL_TIME
             && !self.waiters.iter().any(is_timed)
     }
@@ -257,7 +261,7 @@ impl Scheduler {
         *left = left.saturating_sub(1);
         // A task that spins may be waiting for one that settles.
         if *left == 0
-            || self.in_turn(0).all(|thread| self.is_task(thread)) && self.next_deadline().is_none()
+            || self.in_turn().all(|thread| self.is_task(thread)) && self.next_deadline().is_none()
         {
             self.stop_settling();
         }
@@ -266,36 +270,8 @@ impl Scheduler {
     fn stop_settling(&mut self) {
         for thread in (0..self.tasks).map(ThreadId) {
             if self.slots[thread.0].state == State::Settling {
-                self.set_state(thread, State::Runnable);
+                self.enable(thread);
             }
-        }
-    }
-
-    fn next_deadline(&self) -> Option<Duration> {
-        self.waiters
-            .iter()
-            .filter_map(|waiter| waiter.deadline)
-            .min()
-    }
-
-    pub(super) fn tick(&mut self) {
-        self.advance_clock(self.now() + TICK);
-    }
-
-    pub(super) fn skip_to_deadline(&mut self) {
-        if let Some(deadline) = self.next_deadline() {
-            // A real wait overshoots, and loops that wait for the time that is left rely on it.
-            self.advance_clock(deadline.max(self.now()) + Duration::from_nanos(1));
-        }
-    }
-
-    fn advance_clock(&mut self, to: Duration) {
-        self.time.now = to;
-        let is_due = |waiter: &Waiter| waiter.deadline.is_some_and(|at| at <= to);
-        while let Some(position) = self.waiters.iter().position(is_due) {
-            let thread = self.waiters.remove(position).thread;
-            self.set_state(thread, State::Runnable);
-            self.slots[thread.0].timed_out = true;
         }
     }
 }
@@ -304,7 +280,7 @@ impl WaitCause {
     pub(crate) fn joined_thread(self) -> Option<ThreadId> {
         match self {
             Self::Join(thread) => Some(thread),
-            Self::Futex { .. } | Self::Sleep => None,
+            Self::Futex { .. } | Self::Sleep | Self::Scope(_) => None,
         }
     }
 

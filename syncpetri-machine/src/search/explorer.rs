@@ -1,37 +1,56 @@
 //! Explores the schedules of one program, and shortens a failing one.
 
-use std::ops::Range;
+use std::mem::discriminant;
 use std::time::Instant;
 
-use super::pct::{ChangePoints, Pct};
 use super::program::Program;
+use super::random::{Profile, Random, Sampler};
 use super::replay::{Failing, Judged, Replay, Strategy};
-use super::schedule::{Bound, Frontier, Schedule};
-use crate::choice::Trace;
+use super::shorten::Script;
+use super::tree::{Bound, Tree};
+use crate::choice::RareSet;
 use crate::config::Config;
+use crate::fault::Fault;
+use crate::outcome::Outcome;
 use crate::runner::Machine;
 
-/// A random schedule has up to this many preemptions, and this many stale reads. Each more makes
-/// the chance to hit the right ones much smaller.
-const RANDOM_PREEMPTIONS: u64 = 4;
-const RANDOM_STALE_READS: u64 = 2;
+/// To shorten a failing schedule may take as many executions as to find it, and at least this many.
+const MIN_SHORTENING: usize = 400;
 
 /// The settings of a search. The [crate's page](crate) has an example.
+#[derive(Clone)]
 pub struct Explorer {
     /// How each execution runs.
     pub config: Config,
-    /// Which schedules all run.
+    /// Which schedules must all run for the search to be complete.
     pub bound: Bound,
-    /// The most schedules within the bound.
+    /// Whether the bound then goes up, for as long as the limits allow.
+    pub goes_deeper: bool,
+    /// The most executions.
     pub limit: usize,
-    /// The most atomic operations in all of those.
-    pub operations: u64,
+    /// The most [work](Program::work) in all of those.
+    pub work: u64,
     /// When to stop at the latest. With one, a search is no longer the same each time.
     pub deadline: Option<Instant>,
-    /// The seeds of the random schedules that follow.
-    pub seeds: Range<u64>,
+    /// The random schedules.
+    pub sampling: Sampling,
     /// Whether the first schedule runs once more at the end, to see that it still does the same.
     pub checks_determinism: bool,
+}
+
+/// The random schedules of a search. Only these reuse freed blocks at once, or draw other random bytes.
+#[derive(Clone)]
+pub struct Sampling {
+    /// Decides them.
+    pub seed: u64,
+    /// These take turns.
+    pub samplers: &'static [Sampler],
+    /// One runs after each so many systematic ones.
+    pub period: usize,
+    /// If fewer have run by the end, the rest follow, even past the limit on executions.
+    pub minimum: usize,
+    /// The rare events that systematic schedules go without.
+    pub alone_try: RareSet,
 }
 
 /// Which schedules have passed.
@@ -39,8 +58,11 @@ pub struct Explorer {
 pub enum Coverage {
     /// All that there are.
     All,
-    /// All within the bound.
-    Bounded,
+    /// All within the bound, or a higher one.
+    Bounded {
+        /// All with up to so many have run.
+        preemptions: usize,
+    },
     /// A limit came first.
     CutShort {
         /// All with fewer preemptions than this have run.
@@ -50,13 +72,15 @@ pub enum Coverage {
     Diverged,
 }
 
-/// What a search within a bound has left to chance.
-struct Searched {
-    coverage: Coverage,
-    /// The execution with the most decisions.
-    longest: Trace,
-    /// How many schedules the program has not kept to.
-    missed: u64,
+/// How far a search has got.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Progress {
+    /// How many schedules have passed.
+    pub executions: usize,
+    /// Their [work](Program::work).
+    pub work: u64,
+    /// All with fewer preemptions than this have run.
+    pub preemptions: usize,
 }
 
 /// A search that is under way.
@@ -65,6 +89,16 @@ struct Search<'a, P> {
     machine: &'a mut Machine,
     program: &'a mut P,
     replay: Replay,
+    progress: Progress,
+    profile: Profile,
+    dice: fastrand::Rng,
+    /// How many systematic schedules have run, and how many random ones.
+    counts: [usize; 2],
+    /// How many schedules the program has not kept to.
+    missed: usize,
+    /// Whether an execution was too long for all its decisions to be searched.
+    has_overflowed: bool,
+    has_drawn_bytes: bool,
     /// The first execution and its digest, if it is to run again.
     first: Option<(Replay, u64)>,
 }
@@ -72,16 +106,34 @@ struct Search<'a, P> {
 type Passed<T, P> = Result<T, Box<Failing<<P as Program>::Failure>>>;
 
 impl Default for Explorer {
-    /// Two preemptions, at most 20,000 schedules, and then 400 random ones.
+    /// At least two preemptions, and at most 20,000 executions, of which half are random.
     fn default() -> Self {
         Self {
             config: Config::default(),
             bound: Bound::preemptions(2),
+            goes_deeper: true,
             limit: 20_000,
-            operations: u64::MAX,
+            work: u64::MAX,
             deadline: None,
-            seeds: 0..400,
+            sampling: Sampling {
+                seed: 0,
+                samplers: &[Sampler::Pos, Sampler::Pct, Sampler::Surw],
+                period: 1,
+                minimum: 100,
+                alone_try: RareSet::default(),
+            },
             checks_determinism: true,
+        }
+    }
+}
+
+impl Sampling {
+    /// No random schedule at all.
+    pub fn none(self) -> Self {
+        Self {
+            period: usize::MAX,
+            minimum: 0,
+            ..self
         }
     }
 }
@@ -94,34 +146,98 @@ impl Explorer {
         program: &mut P,
     ) -> Passed<Coverage, P> {
         let mut search = self.search(machine, program);
-        let searched = search.within(self.bound)?;
-        search.at_random(&searched)?;
-        if let Some((mut first, digest)) = search.first.take()
-            && !searched.longest.choices.is_empty()
-            && first.run(search.machine, search.program)?.digest != digest
+        let is_exhausted = if self.goes_deeper {
+            search.deepen(usize::MAX)?
+        } else {
+            search.cover_bound()?
+        };
+        // A random schedule does not rely on what earlier ones did, so one makes up for each that was missed.
+        let wanted = self.sampling.minimum + search.missed;
+        while search.counts[1] < wanted
+            && search.has_choices()
+            && search.progress.work / 5 * 4 <= self.work
+            && !self.is_overdue()
         {
-            return Ok(Coverage::Diverged);
+            search.sample()?;
         }
-        Ok(searched.coverage)
+        if let Some((mut first, digest)) = search.first.take().filter(|_| search.has_choices()) {
+            search.missed +=
+                usize::from(first.run(search.machine, search.program)?.digest != digest);
+        }
+        let preemptions = search.progress.preemptions;
+        Ok(if search.missed > 0 {
+            Coverage::Diverged
+        } else if is_exhausted && !search.has_overflowed {
+            Coverage::All
+        } else if preemptions > self.bound.preemptions {
+            Coverage::Bounded {
+                preemptions: preemptions - 1,
+            }
+        } else {
+            Coverage::CutShort { preemptions }
+        })
     }
 
-    /// A failing execution with as few preemptions as the limit lets a search find.
+    /// An execution that fails in the same way, with as few preemptions as a short search finds.
     pub fn shorten<P: Program>(
         &self,
         machine: &mut Machine,
         program: &mut P,
-        failing: Box<Failing<P::Failure>>,
+        mut failing: Box<Failing<P::Failure>>,
     ) -> Box<Failing<P::Failure>> {
-        let preemptions = Schedule::of(&failing.outcome.trace).preemptions;
-        // The search has shown that none has fewer.
-        if preemptions <= self.bound.preemptions + usize::from(!self.bound.one_thread) {
-            return failing;
+        let settings = Self {
+            config: failing.replay.config.clone(),
+            bound: Bound::preemptions(0),
+            limit: failing.progress.executions.max(MIN_SHORTENING),
+            work: self.work / 4,
+            deadline: None,
+            sampling: Sampling {
+                alone_try: RareSet::default(),
+                ..self.sampling.clone().none()
+            },
+            ..self.clone()
+        };
+        let progress = failing.progress;
+        let kind = |outcome: &Outcome| {
+            (
+                discriminant(&outcome.ending),
+                outcome.fault().map(Fault::kind),
+            )
+        };
+        let size = |outcome: &Outcome| (outcome.trace.cost(), outcome.trace.turns.len());
+        let is_better =
+            |new: &Outcome, old: &Outcome| kind(new) == kind(old) && size(new) < size(old);
+        // The search has shown that no schedule has fewer, unless it needs what only random ones have.
+        let fewest = progress.preemptions;
+        let mut search = settings.search(machine, program);
+        let mut skipped = 0;
+        while failing.outcome.trace.cost() > fewest && !search.is_spent(1) {
+            let Some(script) = Script::of(&failing.outcome.trace)
+                .simplifications()
+                .nth(skipped)
+            else {
+                break;
+            };
+            match search.run(Strategy::Script(script)) {
+                Err(other) if is_better(&other.outcome, &failing.outcome) => {
+                    (failing, skipped) = (other, 0)
+                }
+                _ => skipped += 1,
+            }
         }
-        let fewer = Bound::preemptions(preemptions - 1);
-        self.search(machine, program)
-            .within(fewer)
-            .err()
-            .unwrap_or(failing)
+        let cost = failing.outcome.trace.cost();
+        if cost > fewest {
+            search.progress = Progress {
+                preemptions: fewest,
+                ..Progress::default()
+            };
+            let shorter = search.deepen(cost - 1).err();
+            failing = shorter
+                .filter(|other| is_better(&other.outcome, &failing.outcome))
+                .unwrap_or(failing);
+        }
+        failing.progress = progress;
+        failing
     }
 
     fn search<'a, P>(&'a self, machine: &'a mut Machine, program: &'a mut P) -> Search<'a, P> {
@@ -130,6 +246,13 @@ impl Explorer {
             machine,
             program,
             replay: Replay::of_defaults(self.config.clone()),
+            progress: Progress::default(),
+            profile: Profile::default(),
+            dice: fastrand::Rng::with_seed(self.sampling.seed),
+            counts: [0; 2],
+            missed: 0,
+            has_overflowed: false,
+            has_drawn_bytes: false,
             first: None,
         }
     }
@@ -141,82 +264,108 @@ impl Explorer {
 }
 
 impl<P: Program> Search<'_, P> {
-    fn within(&mut self, bound: Bound) -> Passed<Searched, P> {
-        let mut frontier = Frontier::new(bound);
-        let mut longest = Trace::default();
-        let mut missed = 0;
-        let mut shortfall = None;
-        let mut operations = 0;
-        for room in (0..=self.settings.limit).rev() {
-            let Some(schedule) = frontier.next() else {
-                break;
-            };
-            let cut_short = Coverage::CutShort {
-                preemptions: schedule.preemptions,
-            };
-            if room == 0 || operations > self.settings.operations || self.settings.is_overdue() {
-                shortfall.get_or_insert(cut_short);
-                break;
-            }
-            let outcome = self.run(Strategy::Follow(schedule.clone()), false)?;
-            operations += outcome.operations();
-            let trace = outcome.trace;
-            if trace.choices.len() == Trace::MAX_DECISIONS {
-                shortfall.get_or_insert(cut_short);
-            }
-            if !schedule.is_followed_by(&trace) {
-                shortfall = Some(Coverage::Diverged);
-                missed += 1;
-            }
-            frontier.branch(&schedule, &trace, room);
-            if trace.choices.len() > longest.choices.len() {
-                longest = trace;
-            }
-        }
-        let complete = if frontier.has_pruned {
-            Coverage::Bounded
-        } else {
-            Coverage::All
+    fn tree(&self, preemptions: usize) -> Tree {
+        let bound = Bound {
+            preemptions,
+            ..self.settings.bound
         };
-        Ok(Searched {
-            coverage: shortfall.unwrap_or(complete),
-            longest,
-            missed,
-        })
+        Tree::new(bound, self.settings.config.prefers_tasks)
     }
 
-    fn at_random(&mut self, searched: &Searched) -> Passed<(), P> {
-        let Explorer { seeds, .. } = self.settings;
-        let all = ChangePoints::All.count(&searched.longest);
-        let between_tasks = ChangePoints::BetweenTasks.count(&searched.longest);
-        let mut operations = 0;
-        // A random schedule does not rely on what earlier ones did, so one makes up for each that was missed.
-        for seed in seeds.start..seeds.end + searched.missed {
-            let is_spent = seed >= seeds.end && operations > self.settings.operations;
-            if searched.longest.choices.is_empty() || is_spent || self.settings.is_overdue() {
-                break;
+    /// Covers each bound that is not yet covered, up to `highest`. True if no schedule is left at all.
+    fn deepen(&mut self, highest: usize) -> Passed<bool, P> {
+        for preemptions in self.progress.preemptions..=highest {
+            let mut tree = self.tree(preemptions);
+            self.walk(&mut tree, 1)?;
+            if !tree.is_done || !tree.has_pruned {
+                return Ok(tree.is_done);
             }
-            let changes = (2 + seed % (RANDOM_PREEMPTIONS - 1)) as usize;
-            let (points, count) = if seed % 8 < 4 && between_tasks > 0 {
-                (ChangePoints::BetweenTasks, between_tasks)
-            } else {
-                (ChangePoints::All, all)
-            };
-            // A tool may judge less in an execution with stale reads, so most have none.
-            let stale_reads = (seed % 4 / 3 * RANDOM_STALE_READS) as u32;
-            let pct = Pct::new(seed, changes, points, count, stale_reads);
-            operations += self.run(Strategy::Random(pct), seed % 2 == 0)?.operations();
+        }
+        Ok(false)
+    }
+
+    /// Lower bounds would only repeat schedules, so they run only if this one turns out to take long.
+    fn cover_bound(&mut self) -> Passed<bool, P> {
+        let preemptions = self.settings.bound.preemptions;
+        let mut tree = self.tree(preemptions);
+        self.walk(&mut tree, 2)?;
+        if !tree.is_done && preemptions > 0 && self.deepen(preemptions - 1)? {
+            return Ok(true);
+        }
+        self.walk(&mut tree, 1)?;
+        Ok(tree.is_done && !tree.has_pruned)
+    }
+
+    /// Runs the tree's schedules, until one part in `parts` of the budget is spent.
+    fn walk(&mut self, tree: &mut Tree, parts: usize) -> Passed<(), P> {
+        let Explorer {
+            config, sampling, ..
+        } = self.settings;
+        while !tree.is_done && !self.is_spent(parts) {
+            self.replay.config.reuses_blocks = config.reuses_blocks;
+            self.replay.config.seed = config.seed;
+            self.replay.config.omitted = config.omitted.union(sampling.alone_try);
+            let schedule = tree.schedule();
+            let sleepers = schedule.sleepers.clone();
+            let trace = self.run(Strategy::Follow(schedule))?.trace;
+            self.has_overflowed |= trace.is_full();
+            self.missed += usize::from(!tree.advance(&trace, sleepers));
+            if tree.is_done && !self.has_overflowed {
+                self.progress.preemptions = tree.bound.preemptions + 1;
+            }
+            self.counts[0] += 1;
+            if self.counts[0].is_multiple_of(sampling.period)
+                && self.has_choices()
+                && !self.is_spent(1)
+            {
+                self.sample()?;
+            }
         }
         Ok(())
     }
 
-    fn run(&mut self, strategy: Strategy, reuses_blocks: bool) -> Judged<P> {
+    fn sample(&mut self) -> Passed<(), P> {
+        let Explorer {
+            config, sampling, ..
+        } = self.settings;
+        let sampler = sampling.samplers[self.counts[1] % sampling.samplers.len()];
+        self.counts[1] += 1;
+        self.replay.config.reuses_blocks = config.reuses_blocks || self.dice.bool();
+        self.replay.config.seed = self.dice.u64(..);
+        self.replay.config.omitted = config.omitted;
+        let random = Random::new(sampler, &self.profile, self.dice.fork());
+        self.run(Strategy::Random(Box::new(random))).map(drop)
+    }
+
+    fn has_choices(&self) -> bool {
+        self.profile.has_decisions() || self.has_drawn_bytes
+    }
+
+    fn is_spent(&self, parts: usize) -> bool {
+        let Progress {
+            executions, work, ..
+        } = self.progress;
+        executions > 0
+            && (executions >= self.settings.limit.div_ceil(parts)
+                || work > self.settings.work / parts as u64
+                || self.settings.is_overdue())
+    }
+
+    fn run(&mut self, strategy: Strategy) -> Judged<P> {
         self.replay.strategy = strategy;
-        self.replay.config.reuses_blocks = reuses_blocks || self.settings.config.reuses_blocks;
-        let outcome = self.replay.run(self.machine, self.program)?;
+        let mut result = self.replay.run(self.machine, self.program);
+        let outcome = result.as_ref().unwrap_or_else(|failing| &failing.outcome);
+        self.progress.executions += 1;
+        self.progress.work += self.program.work(outcome);
+        self.profile.add(&outcome.trace);
+        self.has_drawn_bytes |= outcome.counts.draws > 0;
         if self.settings.checks_determinism && self.first.is_none() {
             self.first = Some((self.replay.clone(), outcome.digest));
         }
-        Ok(outcome)
+        match &mut result {
+            Ok(_) => self.program.note_progress(self.progress),
+            Err(failing) => failing.progress = self.progress,
+        }
+        result
     }
 }

@@ -1,5 +1,6 @@
 //! What a search runs.
 
+use super::explorer::Progress;
 use crate::choice::Chooser;
 use crate::config::Config;
 use crate::ending::Ending;
@@ -21,6 +22,15 @@ pub trait Program {
 
     /// Judges the execution that has just run.
     fn judge(&mut self, outcome: &Outcome) -> Option<Self::Failure>;
+
+    /// What the execution counts for against [`Explorer::work`](super::Explorer::work). By default,
+    /// the nanoseconds of [`Outcome::work`].
+    fn work(&self, outcome: &Outcome) -> u64 {
+        outcome.work().as_nanos() as u64
+    }
+
+    /// Is told after each execution that has passed.
+    fn note_progress(&mut self, _: Progress) {}
 }
 
 /// A closure that must return in every schedule, with no thread ended by a panic.

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
-use super::pct::Pct;
+use super::explorer::Progress;
 use super::program::Program;
+use super::random::Random;
 use super::schedule::Schedule;
+use super::shorten::Script;
 use crate::choice::Chooser;
 use crate::config::Config;
 use crate::fault::Fault;
@@ -24,7 +26,8 @@ pub(super) enum Strategy {
     #[default]
     Defaults,
     Follow(Schedule),
-    Random(Pct),
+    Random(Box<Random>),
+    Script(Script),
 }
 
 /// An execution that its program rejects.
@@ -35,6 +38,8 @@ pub struct Failing<F> {
     pub outcome: Outcome,
     /// How to run it again.
     pub replay: Replay,
+    /// How far the search had got when it was found.
+    pub progress: Progress,
 }
 
 pub(super) type Judged<P> = Result<Outcome, Box<Failing<<P as Program>::Failure>>>;
@@ -74,7 +79,8 @@ impl Replay {
         let chooser: Option<Box<dyn Chooser>> = match &self.strategy {
             Strategy::Defaults => None,
             Strategy::Follow(schedule) => Some(Box::new(schedule.clone())),
-            Strategy::Random(pct) => Some(Box::new(pct.clone())),
+            Strategy::Random(random) => Some(random.clone()),
+            Strategy::Script(script) => Some(Box::new(script.clone())),
         };
         let outcome = program.run(machine, chooser, &self.config);
         match program.judge(&outcome) {
@@ -83,6 +89,7 @@ impl Replay {
                 failure,
                 outcome,
                 replay: self.clone(),
+                progress: Progress::default(),
             })),
         }
     }

@@ -1,180 +1,148 @@
-//! Schedules, and the frontier of those that a bounded search has yet to run.
+//! Schedules, and the sleep sets that keep one from repeating another.
 
-use rustc_hash::FxHashSet;
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
-use crate::choice::{Choice, Chooser, Decision, Question, Trace};
-use crate::thread::ThreadId;
+use crate::choice::{Chooser, Decision, Question, Trace};
+use crate::step::{Footprint, Role, Step};
 
-type Deviations = SmallVec<[Deviation; 6]>;
+/// A set of more footprints than this stands for everything, which only ends a sleep early.
+const MAX_FOOTPRINTS: usize = 48;
 
-/// The decisions, by number, that do not take the default.
+/// The decisions, by number, that do not take the default. After those, it chooses no thread that sleeps.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Schedule {
-    deviations: Deviations,
-    /// The digest that the last of these decisions had when the schedule was made.
-    digest: u64,
-    pub(super) preemptions: usize,
-    /// The thread that was preempted last.
-    preempted: Option<ThreadId>,
+    /// In the order of their numbers.
+    deviations: SmallVec<[(u32, u16); 8]>,
+    next: usize,
+    /// How many decisions it fixes, whether they deviate or not.
+    fixed: usize,
+    pub(super) sleepers: SleepSet,
 }
 
-/// A search queues schedules by the hundred thousand, so this is small.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Deviation {
-    decision: u16,
-    choice: u16,
+/// Threads whose next turn has been tried earlier on. To run one gives nothing new, until a step conflicts with that turn.
+#[derive(Clone, Debug, Default)]
+pub(super) struct SleepSet(Vec<Sleeper>);
+
+#[derive(Clone, Debug)]
+struct Sleeper {
+    thread: u16,
+    /// The decision at which another thread was chosen in its place.
+    decision: u32,
+    footprints: Arc<Footprints>,
+    /// No step from that decision up to this one conflicts.
+    checked: u32,
+    /// Whether that one does.
+    is_woken: bool,
 }
 
-/// Which schedules a search visits.
-#[derive(Clone, Copy, Debug)]
-pub struct Bound {
-    /// The most preemptions and stale reads in one.
-    pub preemptions: usize,
-    /// Whether the preemptions must all be of one thread.
-    pub one_thread: bool,
-}
+/// All that a turn has touched, in any of the executions that had it.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Footprints(SmallVec<[Footprint; 4]>);
 
-/// Visits the schedules within a bound that differ, each once: fewest preemptions first, then depth first.
-pub(super) struct Frontier {
-    by_preemptions: Vec<Vec<Schedule>>,
-    one_thread: bool,
-    /// The preemptions that have been queued, since many executions may ask for one.
-    queued: FxHashSet<(Deviations, u16)>,
-    /// Whether the bound has left a schedule out.
-    pub(super) has_pruned: bool,
-}
-
-impl Bound {
-    /// So many, of any threads.
-    pub fn preemptions(preemptions: usize) -> Self {
-        Self {
-            preemptions,
-            one_thread: false,
+impl Footprints {
+    pub(super) fn add(&mut self, steps: &[Step]) {
+        for step in steps.iter().filter(|step| step.touches()) {
+            if self.0.len() == MAX_FOOTPRINTS {
+                return self.0[0] = Footprint::EVERYTHING;
+            }
+            if !self.0.contains(&step.footprint) {
+                self.0.push(step.footprint);
+            }
         }
+    }
+
+    #[inline]
+    fn conflict_with(&self, step: &Step) -> bool {
+        step.role == Role::Barrier
+            || step.touches()
+                && self
+                    .0
+                    .iter()
+                    .any(|footprint| footprint.conflicts(step.footprint))
     }
 }
 
-/// The thread that any option but the default preempts.
-fn preempted_by(choice: &Choice) -> Option<ThreadId> {
-    (choice.question == Question::Preempt).then_some(ThreadId(choice.offer.default.into()))
-}
-
-/// How many preemptions an option other than the default counts for.
-fn cost(trace: &Trace, number: usize, option: u16) -> usize {
-    let choice = &trace.choices[number];
-    match choice.question {
-        Question::Next { free } => {
-            usize::from(!trace.options(choice.offer)[..free.into()].contains(&option))
-        }
-        Question::Preempt | Question::Value => 1,
+impl SleepSet {
+    /// `thread` sleeps from the decision with this number, which so many steps come before.
+    pub(super) fn add(
+        &mut self,
+        thread: u16,
+        (decision, steps): (u32, u32),
+        footprints: &Arc<Footprints>,
+    ) {
+        self.0.push(Sleeper {
+            thread,
+            decision,
+            footprints: Arc::clone(footprints),
+            checked: steps,
+            is_woken: false,
+        });
     }
-}
 
-/// The default schedule, and then the one up to each deviation of this execution.
-fn prefixes(trace: &Trace) -> Vec<Schedule> {
-    let mut prefixes = vec![Schedule::default()];
-    for (number, choice) in trace.choices.iter().enumerate() {
-        if choice.chosen != choice.offer.default {
-            let before = &prefixes[prefixes.len() - 1];
-            prefixes.push(before.with(trace, number, choice.chosen));
-        }
-    }
-    prefixes
-}
-
-impl Chooser for Schedule {
-    fn choose(&mut self, decision: Decision<'_>) -> u16 {
-        let mut deviations = self.deviations.iter();
-        let deviation =
-            deviations.find(|deviation| usize::from(deviation.decision) == decision.number);
-        deviation.map_or(decision.options[0], |deviation| deviation.choice)
+    /// Whether it sleeps once so many decisions and so many steps of the trace have been made.
+    pub(super) fn has(
+        &mut self,
+        thread: u16,
+        trace: &Trace,
+        (decisions, steps): (u32, u32),
+    ) -> bool {
+        self.0.iter_mut().any(|sleeper| {
+            if sleeper.thread != thread || sleeper.decision >= decisions {
+                return false;
+            }
+            while !sleeper.is_woken && sleeper.checked < steps {
+                sleeper.is_woken = sleeper
+                    .footprints
+                    .conflict_with(&trace.steps[sleeper.checked as usize]);
+                sleeper.checked += u32::from(!sleeper.is_woken);
+            }
+            sleeper.checked >= steps
+        })
     }
 }
 
 impl Schedule {
     /// The one that repeats this execution.
     pub(super) fn of(trace: &Trace) -> Self {
-        prefixes(trace).pop().unwrap_or_default()
+        let mut schedule = Self::default();
+        for (number, choice) in (0..).zip(&trace.choices) {
+            schedule.fix(number, choice.chosen, choice.offer.default);
+        }
+        schedule
     }
 
-    /// Whether the program did what it did when this was made.
-    pub(super) fn is_followed_by(&self, trace: &Trace) -> bool {
-        self.deviations.last().is_none_or(|last| {
-            let choice = trace.choices.get(usize::from(last.decision));
-            choice.is_some_and(|choice| choice.digest == self.digest)
-        })
-    }
-
-    fn with(&self, trace: &Trace, number: usize, choice: u16) -> Self {
-        let decision = &trace.choices[number];
-        let mut deviations = SmallVec::from_slice(&self.deviations);
-        deviations.push(Deviation {
-            decision: number as u16,
-            choice,
-        });
-        Self {
-            deviations,
-            digest: decision.digest,
-            preemptions: self.preemptions + cost(trace, number, choice),
-            preempted: preempted_by(decision).or(self.preempted),
+    /// The decisions must be fixed in order. Those that are left out take their default.
+    pub(super) fn fix(&mut self, number: u32, chosen: u16, default: u16) {
+        self.fixed = number as usize + 1;
+        if chosen != default {
+            self.deviations.push((number, chosen));
         }
     }
 }
 
-impl Frontier {
-    pub(super) fn new(bound: Bound) -> Self {
-        let mut by_preemptions = vec![Vec::new(); bound.preemptions + 1];
-        by_preemptions[0].push(Schedule::default());
-        Self {
-            by_preemptions,
-            one_thread: bound.one_thread,
-            queued: FxHashSet::default(),
-            has_pruned: false,
-        }
-    }
-
-    pub(super) fn next(&mut self) -> Option<Schedule> {
-        self.by_preemptions.iter_mut().find_map(Vec::pop)
-    }
-
-    /// Queues the other choices that came after the last deviation of `schedule`, and the preemptions that `trace` needs.
-    ///
-    /// Only `room` more will run, so no queue needs to be longer.
-    pub(super) fn branch(&mut self, schedule: &Schedule, trace: &Trace, room: usize) {
-        let last = schedule.deviations.last();
-        let fixed = last.map_or(0, |last| usize::from(last.decision) + 1);
-        for (number, decision) in trace.choices.iter().enumerate().skip(fixed) {
-            if decision.question != Question::Preempt {
-                self.queue(schedule, trace, number, room);
+impl Chooser for Schedule {
+    #[inline]
+    fn choose(&mut self, decision: Decision<'_>) -> u16 {
+        let Decision {
+            number,
+            options,
+            trace,
+            ..
+        } = decision;
+        match (self.deviations.get(self.next), decision.question) {
+            (Some((at, chosen)), _) if *at as usize == number => {
+                self.next += 1;
+                *chosen
             }
-        }
-        if trace.backtracks.is_empty() {
-            return;
-        }
-        let prefixes = prefixes(trace);
-        let deviations = &prefixes[prefixes.len() - 1].deviations;
-        for number in &trace.backtracks {
-            let decision = &trace.choices[usize::from(*number)];
-            let before =
-                &prefixes[deviations.partition_point(|deviation| deviation.decision < *number)];
-            let is_other = before.preempted.is_some() && before.preempted != preempted_by(decision);
-            if before.preemptions + 1 >= self.by_preemptions.len() || self.one_thread && is_other {
-                self.has_pruned = true;
-            } else if self.queued.insert((before.deviations.clone(), *number)) {
-                self.queue(before, trace, usize::from(*number), room);
+            (_, Question::Next { free, .. }) if number >= self.fixed => {
+                let now = (number as u32, trace.steps.len() as u32);
+                let mut free = options[..free.into()].iter().copied();
+                let awake = free.find(|thread| !self.sleepers.has(*thread, trace, now));
+                awake.unwrap_or(options[0])
             }
-        }
-    }
-
-    fn queue(&mut self, before: &Schedule, trace: &Trace, number: usize, room: usize) {
-        for choice in &trace.options(trace.choices[number].offer)[1..] {
-            let preemptions = before.preemptions + cost(trace, number, *choice);
-            match self.by_preemptions.get_mut(preemptions) {
-                Some(queue) if queue.len() > room => {}
-                Some(queue) => queue.push(before.with(trace, number, *choice)),
-                None => self.has_pruned = true,
-            }
+            _ => options[0],
         }
     }
 }

@@ -16,6 +16,9 @@ pub(super) type Routine = extern "C" fn(*mut libc::c_void) -> *mut libc::c_void;
 pub trait Backend: Sync {
     /// Runs `act`, which gives the values before and after. Gives the value that is read.
     fn atomic(&self, atomic: &Atomic, act: &mut dyn FnMut() -> (u128, u128)) -> u128;
+    /// Whether an exchange that is about to be made is to fail, whatever it finds. That may be so
+    /// only if its caller is an unoptimised instance of core's `atomic_compare_exchange_weak`.
+    fn fails_spuriously(&self, exchange: &Atomic) -> bool;
     /// A fence.
     fn fence(&self, order: Order);
     /// A `SeqCst` fence in every thread at once.
@@ -67,6 +70,8 @@ pub trait Backend: Sync {
 pub struct Start {
     pub(super) routine: Routine,
     pub(super) argument: usize,
+    /// If it belongs to a `thread::scope`, the address of that scope's count of running threads.
+    pub scope: Option<usize>,
 }
 
 /// Where a panic will stop unwinding.
@@ -90,7 +95,7 @@ pub enum Timeout {
 /// How a wait ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Waited {
-    /// By a wake.
+    /// By a wake, or for no reason.
     Woken,
     /// At once, since the word held another value.
     Changed,

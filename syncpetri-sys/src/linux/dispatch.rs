@@ -31,6 +31,7 @@ persistent! {
     static UNSEEN_ATOMICS: AtomicU32 = AtomicU32::new(0);
     /// The first is the one that is used most.
     static OVERLOOKED: [AtomicUsize; MAX_OVERLOOKED] = [const { AtomicUsize::new(0) }; MAX_OVERLOOKED];
+    static OFFERS_FAILURES: AtomicBool = AtomicBool::new(false);
     static KEEPS_REGISTERS: AtomicBool = AtomicBool::new(false);
 }
 
@@ -103,6 +104,12 @@ fn is_overlooked(address: usize) -> bool {
     program::contains(address) && OVERLOOKED.iter().any(|slot| slot.load(Relaxed) == address)
 }
 
+/// Whether to ask the machine, before each exchange, if that is to fail spuriously.
+#[inline]
+pub fn offer_failures(offers: bool) {
+    OFFERS_FAILURES.store(offers, Relaxed);
+}
+
 /// Makes each hook keep its [`context`], and leave no trace of the machine on its stack.
 #[inline]
 pub fn keep_registers(keep: bool) {
@@ -127,6 +134,16 @@ pub fn context(stack: &Range<usize>) -> Option<impl Iterator<Item = u64>> {
 pub fn read_word(address: usize) -> u64 {
     // SAFETY: an aligned word is within one page, so this faults only if the program's access would.
     unsafe { std::ptr::read_volatile(address as *const u64) }
+}
+
+/// What the atomic holds. The operation must be about to be made, on live memory.
+#[inline]
+pub fn latest_value(atomic: &Atomic) -> u128 {
+    let word = read_word(atomic.address & !7);
+    match atomic.size {
+        16 => u128::from(read_word(atomic.address + 8)) << 64 | u128::from(word),
+        size => (word >> (atomic.address % 8 * 8) & u64::MAX >> (64 - size * 8)).into(),
+    }
 }
 
 /// Calls the machine, if this thread is hooked.
@@ -197,6 +214,17 @@ pub(crate) fn atomic(atomic: Atomic, mut act: impl FnMut() -> (u128, u128)) -> u
 #[inline(never)]
 fn report_atomic(atomic: &Atomic, act: &mut dyn FnMut() -> (u128, u128)) -> u128 {
     enter(|backend| backend.atomic(atomic, act)).unwrap_or_else(|| act().0)
+}
+
+#[inline(always)]
+pub(crate) fn fails_spuriously(exchange: &Atomic) -> bool {
+    OFFERS_FAILURES.load(Relaxed) && offer_failure(exchange)
+}
+
+#[inline(never)]
+fn offer_failure(exchange: &Atomic) -> bool {
+    !is_overlooked(exchange.address)
+        && enter(|backend| backend.fails_spuriously(exchange)) == Some(true)
 }
 
 pub(crate) fn fence(order: Order) {

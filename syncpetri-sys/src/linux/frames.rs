@@ -1,8 +1,15 @@
 //! Walks the frames of this thread's stack.
 
+use std::arch::{asm, naked_asm};
+use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 use libc::{c_int, c_void};
 
+use super::dispatch::read_word;
 use super::{program, symbols};
+use crate::Caller;
 
 const GO_ON: c_int = 0;
 const STOP: c_int = 4;
@@ -16,6 +23,56 @@ unsafe extern "C" {
         visitor: *mut c_void,
     ) -> c_int;
     fn _Unwind_GetRegionStart(frame: *mut c_void) -> usize;
+}
+
+persistent! {
+    /// Where [`return_expected`] goes on, and the value that it gives.
+    static DIVERTED: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
+}
+
+/// The caller of the function that this is inlined into. Only a twin is sure to have frame pointers.
+#[inline(always)]
+pub(super) fn caller() -> Caller {
+    let Caller {
+        mut code,
+        mut frame,
+    } = Caller::default();
+    if crate::EXPORTED {
+        // SAFETY: a frame pointer points to the caller's, which the return address follows.
+        unsafe {
+            asm!("mov {}, [rbp]", "mov {}, [rbp + 8]", out(reg) frame, out(reg) code, options(preserves_flags));
+        }
+    }
+    Caller { code, frame }
+}
+
+/// The call of the function that has made `call`, on the running thread, which has this `stack`.
+#[inline]
+pub fn parent(call: Caller, stack: &Range<usize>) -> Option<Caller> {
+    let is_frame = call.frame % 8 == 0 && stack.start <= call.frame && call.frame <= stack.end - 16;
+    is_frame.then(|| Caller {
+        code: read_word(call.frame + 8) as usize,
+        frame: read_word(call.frame) as usize,
+    })
+}
+
+/// Makes the function that has made `call` return `Err(expected)`, where it would return another error.
+///
+/// # Safety
+/// That must be an unoptimised instance of core's `atomic_compare_exchange_weak`, for at most 64
+/// bits. It must be the next to return, with no switch of threads before that.
+pub(super) unsafe fn divert_to_error(call: Caller, expected: usize) {
+    let return_address = (call.frame + 8) as *mut usize;
+    // SAFETY: the function's frame is live, and has its return address there.
+    let original = unsafe { return_address.replace(return_expected as *const () as usize) };
+    DIVERTED[0].store(original, Relaxed);
+    DIVERTED[1].store(expected, Relaxed);
+}
+
+// SAFETY: it is only returned to. A `Result` of two integers is returned with its payload in `rdx`.
+#[unsafe(naked)]
+unsafe extern "C" fn return_expected() {
+    naked_asm!("mov rdx, [rip + {0} + 8]", "jmp [rip + {0}]", sym DIVERTED)
 }
 
 /// Innermost first.

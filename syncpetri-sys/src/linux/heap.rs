@@ -34,6 +34,8 @@ const MARKED_BYTES: usize = 4 << 20;
 const UNWRITTEN: u8 = 0xa5;
 const UNWRITTEN_BYTES: usize = 4096;
 
+const KIND_SHIFT: u32 = usize::BITS - 2;
+
 const LIVE: u8 = 0;
 // Any value below `GRANULE` says that so many bytes, at the end of a block, are live.
 const IN_HEADER: u8 = 0xfa;
@@ -62,10 +64,19 @@ persistent! {
 #[repr(C, align(16))]
 struct Header {
     next: *mut Header,
-    /// The size that was asked for, shifted past the number of its free list.
+    /// From the highest bits down: its [`BlockKind`], the size that was asked for, and the number of its free list.
     size_and_list: usize,
     made: Origin,
     freed: Origin,
+}
+
+/// What [`arcs`](super::arcs) has found a block to be.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum BlockKind {
+    Unknown,
+    Other,
+    Arc,
+    ThreadArc,
 }
 
 #[derive(Clone)]
@@ -234,6 +245,36 @@ pub fn is_freed(block: usize) -> bool {
     contains(block) && unsafe { shadow(block).read() } == FREED
 }
 
+/// The header of the block that starts here, if one does.
+#[inline(always)]
+fn header_at(address: usize) -> Option<*mut Header> {
+    let header = address.wrapping_sub(HEADER);
+    // SAFETY: each address of the arena has a shadow.
+    let is_start = address.is_multiple_of(GRANULE)
+        && contains(header)
+        && unsafe {
+            shadow(address - 1).read() == IN_HEADER && shadow(address).read() != IN_HEADER
+        };
+    is_start.then_some(header as *mut Header)
+}
+
+/// None unless a block starts here.
+#[inline(always)]
+pub(super) fn kind_of(address: usize) -> Option<BlockKind> {
+    use BlockKind::{Arc, Other, ThreadArc, Unknown};
+    // SAFETY: it is a header.
+    let bits = unsafe { (*header_at(address)?).size_and_list } >> KIND_SHIFT;
+    Some([Unknown, Other, Arc, ThreadArc][bits])
+}
+
+pub(super) fn set_kind(block: usize, kind: BlockKind) {
+    if let Some(header) = header_at(block) {
+        // SAFETY: it is a header, and the other bits keep their values.
+        let bits = unsafe { &mut (*header).size_and_list };
+        *bits = (*bits % (1 << KIND_SHIFT)) | (kind as usize) << KIND_SHIFT;
+    }
+}
+
 #[inline(always)]
 fn shadow(address: usize) -> *mut u8 {
     let start = START.load(Relaxed);
@@ -356,7 +397,7 @@ pub(super) unsafe fn free(block: *mut u8, freed: Origin) {
 
 impl Header {
     fn size(&self) -> usize {
-        self.size_and_list >> u8::BITS
+        (self.size_and_list % (1 << KIND_SHIFT)) >> u8::BITS
     }
 
     fn list(&self) -> usize {

@@ -34,6 +34,7 @@ macro_rules! original {
 }
 
 mod allocator;
+pub mod arcs;
 pub mod backend;
 pub mod breakpoints;
 pub mod dispatch;

@@ -3,6 +3,7 @@
 //! Nearly every path through a library has an access of its own, so these stand in for its edges,
 //! and need no more instrumentation. The tables are hashed, so a few sites pass for others.
 
+use std::cell::Cell;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -19,6 +20,10 @@ persistent! {
     static PERIOD: AtomicU8 = AtomicU8::new(1);
     /// The greatest [`News`] that has not been taken, or 0.
     static NEWS: AtomicU8 = AtomicU8::new(0);
+}
+
+thread_local! {
+    static ACCESS_COUNT: Cell<u64> = const { Cell::new(0) };
 }
 
 /// How new the newest site is.
@@ -39,6 +44,12 @@ pub fn take_news() -> Option<News> {
     all.find(|it| *it as u8 == news)
 }
 
+/// How many accesses this thread has made while it was alone, since the last call.
+#[inline]
+pub fn take_access_count() -> u64 {
+    ACCESS_COUNT.take()
+}
+
 /// Makes each site [`News::Lately`] again.
 pub fn forget() {
     PERIOD.store(PERIOD.load(Relaxed) % u8::MAX + 1, Relaxed);
@@ -51,6 +62,7 @@ pub(super) fn note_access(caller: usize) {
     if caller == 0 {
         return;
     }
+    ACCESS_COUNT.set(ACCESS_COUNT.get() + u64::from(is_hooked()));
     note(&ACCESSES[caller / 4 % ACCESSES.len()]);
 }
 

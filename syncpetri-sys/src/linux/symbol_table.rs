@@ -1,8 +1,9 @@
 //! The names of the program's functions, from its own file.
 
 use std::ffi::CStr;
-use std::ops::Range;
-use std::{fs, io, ptr};
+use std::fs::File;
+use std::os::fd::AsRawFd;
+use std::{io, ptr, slice};
 
 use libc::{Elf64_Ehdr, Elf64_Shdr, Elf64_Sym};
 
@@ -10,40 +11,56 @@ use super::program;
 
 const SYMBOL_TABLE: u32 = 2;
 
-/// The addresses of each function that has `part` in its name.
-pub fn functions_named(part: &str) -> io::Result<Vec<Range<usize>>> {
-    let file = fs::read("/proc/self/exe")?;
-    let found = find(&file, part.as_bytes());
-    found.ok_or_else(|| io::Error::other("the program has no table of symbols"))
+/// The symbols of the running program.
+pub struct SymbolTable {
+    symbols: &'static [u8],
+    names: &'static [u8],
+    bias: usize,
 }
 
-fn find(file: &[u8], part: &[u8]) -> Option<Vec<Range<usize>>> {
-    let header: Elf64_Ehdr = record(file, 0)?;
-    let sections = file.get(header.e_shoff as usize..)?;
-    let mut all = (0..header.e_shnum.into()).map_while(|at| record::<Elf64_Shdr>(sections, at));
-    let table = all.find(|section| section.sh_type == SYMBOL_TABLE)?;
-    let contents = |section: Elf64_Shdr| {
-        file.get(section.sh_offset as usize..)?
-            .get(..section.sh_size as usize)
-    };
-    let names = contents(record(sections, table.sh_link as usize)?)?;
-    let symbols = contents(table)?;
-    let bias = program::load_bias();
-    let addresses = |symbol: Elf64_Sym| {
-        let name = CStr::from_bytes_until_nul(names.get(symbol.st_name as usize..)?).ok()?;
-        let start = bias + symbol.st_value as usize;
-        let is_named = name
-            .to_bytes()
-            .windows(part.len())
-            .any(|window| window == part);
-        is_named.then(|| start..start + symbol.st_size as usize)
-    };
-    Some(
-        (0..)
-            .map_while(|at| record(symbols, at))
-            .filter_map(addresses)
-            .collect(),
-    )
+impl SymbolTable {
+    /// Maps the program's file, for good.
+    pub fn open() -> io::Result<Self> {
+        let file = File::open("/proc/self/exe")?;
+        let length = file.metadata()?.len() as usize;
+        let (access, flags) = (libc::PROT_READ, libc::MAP_PRIVATE);
+        // SAFETY: a new mapping disturbs nothing. It is never unmapped, and Linux lets nobody write
+        // to the file of a program that runs.
+        let bytes = unsafe {
+            let start = libc::mmap(ptr::null_mut(), length, access, flags, file.as_raw_fd(), 0);
+            if start == libc::MAP_FAILED {
+                return Err(io::Error::last_os_error());
+            }
+            slice::from_raw_parts(start.cast(), length)
+        };
+        Self::within(bytes).ok_or_else(|| io::Error::other("the program has no table of symbols"))
+    }
+
+    fn within(file: &'static [u8]) -> Option<Self> {
+        let header: Elf64_Ehdr = record(file, 0)?;
+        let sections = file.get(header.e_shoff as usize..)?;
+        let mut all = (0..header.e_shnum.into()).map_while(|at| record::<Elf64_Shdr>(sections, at));
+        let table = all.find(|section| section.sh_type == SYMBOL_TABLE)?;
+        let contents = |section: Elf64_Shdr| {
+            file.get(section.sh_offset as usize..)?
+                .get(..section.sh_size as usize)
+        };
+        Some(Self {
+            symbols: contents(table)?,
+            names: contents(record(sections, table.sh_link as usize)?)?,
+            bias: program::load_bias(),
+        })
+    }
+
+    /// The mangled name of the function that this address is in. It reads the whole table.
+    pub fn name_at(&self, address: usize) -> Option<&'static str> {
+        let offset = address.wrapping_sub(self.bias) as u64;
+        let mut symbols = (0..).map_while(|at| record::<Elf64_Sym>(self.symbols, at));
+        let symbol =
+            symbols.find(|symbol| offset.wrapping_sub(symbol.st_value) < symbol.st_size)?;
+        let name = CStr::from_bytes_until_nul(self.names.get(symbol.st_name as usize..)?);
+        name.ok()?.to_str().ok()
+    }
 }
 
 /// One of ELF's records, for which any bytes are valid, from an array of them.

@@ -7,7 +7,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{self, AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 use super::hooked::is_hooked;
-use crate::{Access, Atomic, Operation, Order, dispatch};
+use super::{arcs, frames};
+use crate::{Access, Atomic, Caller, Operation, Order, dispatch};
 
 /// Stable Rust has no such type.
 #[repr(C, align(16))]
@@ -54,7 +55,10 @@ macro_rules! export {
 macro_rules! updates {
     ($bits:literal $atomic:ident $int:ident $passed:ident: $($name:ident $new:expr),*) => {$(
         export!($bits $name(cell: &$atomic, value: $passed, order: Order) -> $int {
-            write(cell, Operation::Update, value as $int, order, $new)
+            if $bits == "64" && value == 1 && matches!((stringify!($name), order), ("fetch_add", Order::Relaxed) | ("fetch_sub", Order::Release)) {
+                arcs::note_count(std::ptr::from_ref(cell).addr(), order == Order::Relaxed);
+            }
+            write(cell, (Operation::Update, order), frames::caller(), value as $int, $new)
         });
     )*};
 }
@@ -64,21 +68,22 @@ macro_rules! width {
         pub(super) mod $module {
             use super::*;
 
-            fn describe(cell: &$atomic, operation: Operation, order: Order) -> Atomic {
+            fn describe(cell: &$atomic, (operation, order): (Operation, Order), caller: Caller, operand: $int) -> Atomic {
                 Atomic {
                     address: std::ptr::from_ref(cell).addr(),
                     size: size_of::<$int>() as u8,
                     operation,
                     order,
                     failure_order: order,
-                    expected: 0,
+                    operand: operand.into(),
+                    caller,
                 }
             }
 
             // One copy for all the updates keeps this crate quick to build.
             #[inline(never)]
-            fn write(cell: &$atomic, operation: Operation, value: $int, order: Order, new: fn($int, $int) -> $int) -> $int {
-                dispatch::atomic(describe(cell, operation, order), || loop {
+            fn write(cell: &$atomic, kind: (Operation, Order), caller: Caller, value: $int, new: fn($int, $int) -> $int) -> $int {
+                dispatch::atomic(describe(cell, kind, caller, value), || loop {
                     let old = cell.load(SeqCst);
                     let new = new(old, value);
                     if cell.compare_exchange(old, new, SeqCst, SeqCst).is_ok() {
@@ -87,19 +92,40 @@ macro_rules! width {
                 }) as $int
             }
 
-            export!($bits load(cell: &$atomic, order: Order) -> $int {
-                dispatch::atomic(describe(cell, Operation::Load, order), || {
+            #[inline(always)]
+            fn read(cell: &$atomic, order: Order, caller: Caller) -> $int {
+                dispatch::atomic(describe(cell, (Operation::Load, order), caller, 0), || {
                     let value = cell.load(SeqCst).into();
                     (value, value)
                 }) as $int
+            }
+
+            /// The compiled code takes an exchange to have failed only if its hook gives another value.
+            #[cold]
+            fn fail_spuriously(cell: &$atomic, expected: $int, order: Order, caller: Caller) -> $int {
+                let value = read(cell, order, caller);
+                if value != expected {
+                    return value;
+                }
+                // SAFETY: the machine has found the caller to be that function, whose last hook this is.
+                unsafe { frames::divert_to_error(caller, expected as usize) };
+                // The result may be a `bool`.
+                expected ^ 1
+            }
+
+            export!($bits load(cell: &$atomic, order: Order) -> $int {
+                read(cell, order, frames::caller())
             });
             export!($bits store(cell: &$atomic, value: $passed, order: Order) {
-                write(cell, Operation::Store, value as $int, order, |_, value| value);
+                write(cell, (Operation::Store, order), frames::caller(), value as $int, |_, value| value);
             });
             export!($bits compare_exchange_val(cell: &$atomic, expected: $passed, value: $passed, order: Order, failure_order: Order) -> $int {
                 let [expected, value] = [expected as $int, value as $int];
-                let exchange = describe(cell, Operation::CompareExchange, order);
-                let exchange = Atomic { failure_order, expected: expected.into(), ..exchange };
+                let exchange = describe(cell, (Operation::CompareExchange, order), frames::caller(), expected);
+                let exchange = Atomic { failure_order, ..exchange };
+                if size_of::<$int>() <= size_of::<usize>() && dispatch::fails_spuriously(&exchange) {
+                    return fail_spuriously(cell, expected, failure_order, exchange.caller);
+                }
                 dispatch::atomic(exchange, || match cell.compare_exchange(expected, value, SeqCst, SeqCst) {
                     Ok(old) => (old.into(), value.into()),
                     Err(old) => (old.into(), old.into()),

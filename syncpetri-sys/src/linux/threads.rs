@@ -9,7 +9,7 @@ use libc::{c_int, c_void, pthread_attr_t, pthread_t};
 
 use super::backend::{Routine, Start};
 use super::dispatch::enter;
-use super::thread_exit;
+use super::{arcs, thread_exit};
 
 type Create =
     unsafe extern "C" fn(*mut pthread_t, *const pthread_attr_t, Routine, *mut c_void) -> c_int;
@@ -83,7 +83,9 @@ interpose! {
                 libc::pthread_attr_getstacksize(attributes, &mut stack);
                 pthread_attr_getdetachstate(attributes, &mut state);
             }
-            let start = Start { routine, argument: argument as usize };
+            let is_stds = routine as usize == STD_ROOT.load(Relaxed);
+            let scope = is_stds.then(arcs::note_spawn).flatten();
+            let start = Start { routine, argument: argument as usize, scope };
             let detached = state == libc::PTHREAD_CREATE_DETACHED;
             if let Some(id) = enter(|backend| backend.spawn(start, stack, detached)) {
                 thread.write(id);

@@ -7,8 +7,8 @@ mod soak;
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
-use syncpetri_machine::search::{Bound, Coverage, Explorer, Failing, Replay};
-use syncpetri_machine::{Config, Machine};
+use syncpetri_machine::search::{Bound, Coverage, Explorer, Failing, Replay, Sampler, Sampling};
+use syncpetri_machine::{Config, Machine, Rare};
 use syncpetri_model::scenario::Scenario;
 use syncpetri_synthesis::Settings;
 use syncpetri_synthesis::shaping::Variant;
@@ -22,7 +22,15 @@ use crate::report::{Finding, Granularity};
 use crate::trial::{Depth, OPERATIONS_PER_EXECUTION, Tally, Trial};
 
 /// Beyond the bound, each race gets this many random schedules.
-const RANDOM_SCHEDULES: u64 = 12;
+const RANDOM_SCHEDULES: usize = 12;
+/// A suite has thousands of races, so these would cost more in each bound than they are likely to find.
+const SAMPLED: [Rare; 5] = [
+    Rare::StaleExchange,
+    Rare::LateStore,
+    Rare::KeptTurn,
+    Rare::SpuriousWake,
+    Rare::SpuriousFailure,
+];
 
 pub(crate) struct Preempt;
 
@@ -58,9 +66,16 @@ impl Engine for Preempt {
             config: config(trial),
             bound: bound(trial.depth, &trial.scenario),
             limit: trial.limit,
-            operations: trial.limit as u64 * OPERATIONS_PER_EXECUTION,
+            goes_deeper: false,
+            work: trial.limit as u64 * OPERATIONS_PER_EXECUTION,
             deadline: None,
-            seeds: 0..RANDOM_SCHEDULES,
+            sampling: Sampling {
+                seed: 0,
+                samplers: &[Sampler::Pct],
+                period: usize::MAX,
+                minimum: RANDOM_SCHEDULES,
+                alone_try: SAMPLED.into_iter().collect(),
+            },
             // Exploration checks whole scenarios, which costs less than one more execution of each.
             checks_determinism: false,
         };
@@ -77,7 +92,7 @@ impl Engine for Preempt {
         lock(tally).report.diverged |= coverage == Coverage::Diverged;
         let has_passed = soak(machine, &mut program).is_continue();
         Ok(match coverage {
-            Coverage::All | Coverage::Bounded if has_passed => ControlFlow::Continue(()),
+            Coverage::All | Coverage::Bounded { .. } if has_passed => ControlFlow::Continue(()),
             _ => ControlFlow::Break(()),
         })
     }

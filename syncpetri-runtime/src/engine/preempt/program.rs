@@ -234,7 +234,7 @@ impl Program for ScenarioProgram<'_> {
         report.operations += outcome.operations();
         report.preemptible |= outcome.could_preempt();
         report.digest = report.digest.rotate_left(1) ^ outcome.digest;
-        tally.has_stale_reads = outcome.has_stale_reads();
+        tally.has_stale_reads = outcome.has_weak_behaviour();
         // Any other failure may well be the cause of a leak, and says more.
         if tally.conclude().is_continue()
             && let Some(leak) = outcome.fault_report()
@@ -250,6 +250,10 @@ impl Program for ScenarioProgram<'_> {
         tally.forget_session();
         self.sessions.drain(..).for_each(Session::discard);
         finding
+    }
+
+    fn work(&self, outcome: &Outcome) -> u64 {
+        outcome.operations()
     }
 }
 

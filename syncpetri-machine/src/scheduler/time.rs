@@ -1,0 +1,183 @@
+//! Virtual time.
+//!
+//! It passes in three ways:
+//!
+//! - When no thread can run, it jumps to the next timeout.
+//! - At the end of a slice, it moves on by about what the thread's work would take. While all
+//!   threads only wait, those ticks grow, so that a spin does not keep a timer from firing.
+//! - The chooser may let a timeout race with the threads that can run. Its thread then counts as one
+//!   of those, and when it gets the turn, the others have been held up until its deadline.
+
+use std::time::Duration;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::waits::{WaitCause, Waiter};
+use super::{Scheduler, State};
+use crate::choice::Rare;
+use crate::step::{Footprint, Mode, Role};
+use crate::thread::ThreadId;
+
+/// Every clock starts here, in the year 2033, so that code can go back from now by any usual time.
+const EPOCH: Duration = Duration::from_secs(2_000_000_000);
+/// An atomic operation with the code around it, in an unoptimised build.
+const OPERATION_TIME: Duration = Duration::from_nanos(100);
+/// Ticks double from the first to the longest, which takes ten rounds of waiting.
+const FIRST_TICK: Duration = Duration::from_micros(1);
+const LONGEST_TICK: Duration = Duration::from_millis(1);
+/// A real wait overshoots, and loops that wait for the time that is left rely on it.
+const OVERSHOOT: Duration = Duration::from_nanos(1);
+
+#[derive(Default)]
+pub(super) struct Time {
+    now: Duration,
+    /// For how much longer threads may be held up.
+    allowance: Duration,
+    /// For how long the latest timeout has held threads up, until that is reported.
+    hold_up: Option<Duration>,
+    /// How many slices in a row have only waited.
+    idle_slices: usize,
+    /// When a task last ran, and how many timeouts there have been since.
+    pub(super) last_task_ran: Duration,
+    pub(super) timeouts_since: u32,
+    /// See [`task::time_jumps`](crate::task::time_jumps).
+    jumps: SmallVec<[u64; 4]>,
+}
+
+/// Whether a timeout may fire while other threads can run.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Race {
+    /// It has been too far off to ask.
+    Undecided,
+    No,
+    Yes,
+}
+
+impl Time {
+    pub(super) fn new(tasks: usize, allowance: Duration) -> Self {
+        Self {
+            now: EPOCH,
+            allowance,
+            last_task_ran: EPOCH,
+            jumps: smallvec![0; tasks],
+            ..Self::default()
+        }
+    }
+}
+
+impl Scheduler {
+    pub(crate) fn now(&self) -> Duration {
+        self.time.now
+    }
+
+    pub(crate) fn time_jumps(&self, task: ThreadId) -> u64 {
+        self.time.jumps[task.0]
+    }
+
+    /// If the current thread's timeout has just held others up, for how long.
+    pub(crate) fn take_hold_up(&mut self) -> Option<Duration> {
+        self.time.hold_up.take()
+    }
+
+    pub(super) fn next_deadline(&self) -> Option<Duration> {
+        let deadlines = self.waiters.iter().filter_map(|waiter| waiter.deadline);
+        deadlines.min()
+    }
+
+    /// The threads whose timeouts race with the others.
+    pub(crate) fn due_threads(&self) -> impl Iterator<Item = ThreadId> {
+        let due = self
+            .waiters
+            .iter()
+            .filter(|waiter| waiter.race == Race::Yes);
+        due.map(|waiter| waiter.thread)
+    }
+
+    /// Asks the chooser about each timeout that has come near enough to race.
+    pub(super) fn offer_hold_ups(&mut self) {
+        if self.runnable == 0 || self.time.allowance.is_zero() || !self.offers(Rare::HoldUp) {
+            return;
+        }
+        let horizon = self.now().saturating_add(self.time.allowance);
+        for position in 0..self.waiters.len() {
+            let waiter = &self.waiters[position];
+            if waiter.race == Race::Undecided && waiter.deadline.is_some_and(|at| at <= horizon) {
+                let thread = waiter.thread;
+                let races = self.choose_rare(Rare::HoldUp, 2) == 1;
+                self.waiters[position].race = if races { Race::Yes } else { Race::No };
+                if races {
+                    self.set_state(thread, State::Runnable);
+                }
+            }
+        }
+    }
+
+    /// The current thread has got the turn. If it is still waiting, its timeout has won a race.
+    pub(super) fn time_out_if_waiting(&mut self) {
+        let mut waiters = self.waiters.iter();
+        let waiter = waiters.find(|waiter| waiter.thread == self.current);
+        let Some(deadline) = waiter.and_then(|waiter| waiter.deadline) else {
+            return;
+        };
+        let delay = deadline.saturating_sub(self.now());
+        self.has_stepped = true;
+        self.advance_clock(self.now() + delay + OVERSHOOT);
+        if self.runnable > 1 {
+            self.time.allowance = self.time.allowance.saturating_sub(delay);
+            self.time.hold_up = Some(delay);
+        }
+    }
+
+    /// The current thread's slice is over.
+    pub(super) fn spend_slice(&mut self) {
+        let length = if self.is_settling() {
+            LONGEST_TICK
+        } else if self.slice.is_waiting() {
+            let rounds = (self.time.idle_slices / self.runnable).min(16);
+            self.time.idle_slices += 1;
+            LONGEST_TICK.min(FIRST_TICK * (1 << rounds))
+        } else {
+            self.time.idle_slices = 0;
+            OPERATION_TIME * self.slice.operations
+        };
+        self.advance_clock(self.now() + length);
+    }
+
+    /// No thread can run, and some timeout is pending.
+    pub(super) fn jump_to_deadline(&mut self) {
+        self.time.timeouts_since += 1;
+        // A thread in a plain `sleep` waits for nobody, so it cannot have missed a wake-up.
+        for waiter in &self.waiters {
+            if self.is_task(waiter.thread) && waiter.cause != WaitCause::Sleep {
+                self.time.jumps[waiter.thread.0] += 1;
+            }
+        }
+        self.skip_to_deadline();
+        self.record(Footprint::default(), Role::Barrier);
+    }
+
+    pub(super) fn skip_to_deadline(&mut self) {
+        if let Some(deadline) = self.next_deadline() {
+            self.advance_clock(deadline.max(self.now()) + OVERSHOOT);
+        }
+    }
+
+    /// A wait has ended, so the threads are not all just waiting.
+    pub(super) fn restart_ticks(&mut self) {
+        self.time.idle_slices = 0;
+    }
+
+    fn advance_clock(&mut self, to: Duration) {
+        self.time.now = to;
+        let is_due = |waiter: &Waiter| waiter.deadline.is_some_and(|at| at <= to);
+        while let Some(position) = self.waiters.iter().position(is_due) {
+            let Waiter { thread, cause, .. } = self.waiters.remove(position);
+            self.record(Footprint::TIMER, Role::Access);
+            if let WaitCause::Futex { address, .. } = cause {
+                self.record(Footprint::of_queue(address, Mode::Write), Role::Access);
+            }
+            self.enable(thread);
+            self.slots[thread.0].timed_out = true;
+        }
+    }
+}

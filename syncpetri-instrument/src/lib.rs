@@ -12,9 +12,17 @@
 
 mod allocator;
 mod binary;
+mod cache;
 mod cargo;
 mod compare;
 mod dep_info;
+#[allow(
+    clippy::duplicate_mod,
+    reason = "the wrapper is compiled without this crate"
+)]
+#[path = "wrapper/entry.rs"]
+#[allow(dead_code)]
+mod entry;
 mod fingerprint;
 mod flags;
 mod graph;
@@ -28,12 +36,14 @@ mod selection;
 mod stale;
 mod store;
 mod sysroot;
+mod tools;
 mod twin;
-#[cfg(test)]
+#[cfg(all(test, unix))]
 #[allow(dead_code)]
 mod wrapper;
 
 pub use self::binary::Build;
+pub use self::cargo::package_folder;
 pub use self::progress::Status;
 pub use self::selection::replay_arguments;
 pub use self::twin::{TwinError, build_twin};

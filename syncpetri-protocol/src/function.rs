@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use crate::frame::{Entry, Journal};
-use crate::{Package, Report, Verdict};
+use crate::{Acceptance, Accepted, Package, Report, Verdict, wire};
 
 /// A function with `#[syncpetri::test]`, as the driver needs to know it.
 #[derive(Clone, Copy)]
@@ -27,7 +25,7 @@ pub struct Test {
 }
 
 /// One run of a test function.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Job {
     /// None if it runs once, on real threads.
     pub search: Option<Search>,
@@ -35,10 +33,14 @@ pub struct Job {
     pub expectation: Expectation,
     /// Whether a panic may end a thread that nobody joins.
     pub allows_thread_panics: bool,
+    /// The findings that do not fail it.
+    pub acceptances: Vec<Acceptance>,
 }
 
+wire!(struct Job { search, expectation, allows_thread_panics, acceptances });
+
 /// How far to search.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Search {
     /// The bound on preemptions.
     pub preemptions: usize,
@@ -52,8 +54,10 @@ pub struct Search {
     pub seed: u64,
 }
 
+wire!(struct Search { preemptions, limit, time, checks_leaks, seed });
+
 /// What `#[should_panic]` asks for.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Expectation {
     /// The test does not have it.
     Nothing,
@@ -63,8 +67,16 @@ pub enum Expectation {
     Text(String),
 }
 
+wire!(
+    enum Expectation {
+        Nothing,
+        AnyPanic,
+        Text(text),
+    }
+);
+
 /// How a test function has fared.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct Reply {
     /// How many executions have begun.
     pub executions: usize,
@@ -72,17 +84,25 @@ pub struct Reply {
     pub result: Result<Pass, Report>,
 }
 
+wire!(struct Reply { executions, result });
+
 /// A run with no finding that was not expected.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct Pass {
     /// Which schedules have run.
     pub coverage: Coverage,
     /// The summary of the first finding that was expected.
     pub expected: Option<String>,
+    /// The findings that were accepted.
+    pub accepted: Vec<Accepted>,
+    /// A line for each panic that only some executions had.
+    pub occasional_panics: Vec<String>,
 }
 
+wire!(struct Pass { coverage, expected, accepted, occasional_panics });
+
 /// Which schedules have run.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Coverage {
     /// All that there are.
     All,
@@ -101,9 +121,12 @@ pub enum Coverage {
     RealThreads,
 }
 
+wire!(enum Coverage { All, Bounded, CutShort { preemptions }, Diverged, Died, RealThreads });
+
 /// The notes on the panics of the running execution. If one cannot unwind, they are all that the driver learns.
-#[derive(Serialize, Deserialize)]
 pub struct Panics(pub Vec<String>);
+
+wire!(struct Panics(notes));
 
 impl Entry for Panics {
     const JOURNAL: Journal = Journal(0);
@@ -115,6 +138,18 @@ impl Test {
         self.path
             .split_once("::")
             .map_or(self.path, |(_, name)| name)
+    }
+}
+
+impl Pass {
+    /// One with nothing to remark.
+    pub fn new(coverage: Coverage) -> Self {
+        Self {
+            coverage,
+            expected: None,
+            accepted: Vec::new(),
+            occasional_panics: Vec::new(),
+        }
     }
 }
 

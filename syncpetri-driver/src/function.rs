@@ -1,22 +1,25 @@
 //! The test of a plain function, which `#[syncpetri::test]` makes.
 
 use std::path::Path;
+use std::time::Duration;
 
 use syncpetri_instrument::package_folder;
-use syncpetri_protocol::function::{Coverage, Expectation, Job, Panics, Pass, Reply, Search, Test};
-use syncpetri_protocol::{Accepted, EngineName, Report, Verdict, env};
+use syncpetri_protocol::function::{
+    Coverage, Expectation, Job, Panics, Pass, Progress, Reply, Search, Test,
+};
+use syncpetri_protocol::{Accepted, EngineName, Limits, Report, Verdict, env};
 
 use crate::command::{cargo_test, quoted};
-use crate::process::Process;
+use crate::process::{Process, Received};
 use crate::settings::{self, Budget};
 use crate::{acceptances, fail, terminal, twin};
 
-const PREEMPTIONS: usize = 2;
 const SCHEDULES: usize = 20_000;
-/// The most schedules of a budget that is a time. The search's queues grow with this.
-const TIMED_SCHEDULES: usize = 2_000_000;
+/// The work that goes with those. A long test gets fewer executions.
+const WORK: Duration = Duration::from_secs(10);
 /// Without the machine, the function runs once on real threads for each so many schedules of its budget.
 const REAL_SHARE: usize = 200;
+const MAX_REAL_RUNS: usize = 10_000;
 
 /// Runs the test, and panics if it fails.
 pub fn test_function(test: &Test) {
@@ -38,7 +41,7 @@ pub fn test_function(test: &Test) {
         Some(why) if settings::engine() == Some(EngineName::Preempt) => {
             fail(format!("the `preempt` engine cannot run: {why}"))
         }
-        Some(why) => run.on_real_threads(search.limit.div_ceil(REAL_SHARE), why),
+        Some(why) => run.on_real_threads(search.limit.div_ceil(REAL_SHARE).min(MAX_REAL_RUNS), why),
         None => run.on_machine(),
     };
     match reply.result {
@@ -50,14 +53,17 @@ pub fn test_function(test: &Test) {
 /// How far to search, by the attribute and the environment.
 pub fn search(test: &Test) -> Search {
     let default = test.budget.unwrap_or(SCHEDULES);
-    let (limit, time) = match settings::budget(EngineName::Preempt) {
-        Budget::Times(factor) => ((default as f64 * factor).ceil() as usize, None),
-        Budget::Scenarios(count) => (count, None),
-        Budget::Time(time) => (TIMED_SCHEDULES, Some(time)),
+    let (factor, limit, time) = match settings::budget(EngineName::Preempt) {
+        Budget::Times(factor) => (factor, default, None),
+        Budget::Scenarios(count) => (1.0, count, None),
+        Budget::Time(time) => (f64::INFINITY, default, Some(time)),
     };
+    // Whoever asks for few executions wants them all, even if they are long.
+    let work = WORK.as_secs_f64() * factor * (limit as f64 / SCHEDULES as f64).max(1.0);
     Search {
-        preemptions: test.preemptions.unwrap_or(PREEMPTIONS),
-        limit,
+        preemptions: test.preemptions,
+        limit: (limit as f64 * factor).ceil() as usize,
+        work: Duration::try_from_secs_f64(work).unwrap_or(Duration::MAX),
         time,
         checks_leaks: test.checks_leaks,
         seed: settings::seed(),
@@ -135,12 +141,30 @@ impl<'a> Run<'a> {
         }
     }
 
+    fn limits(&self) -> Limits {
+        let limits = settings::limits();
+        let own = self
+            .test
+            .hold_up_ms
+            .map(|time| Duration::from_millis(time as u64));
+        Limits {
+            hold_up: own.unwrap_or(limits.hold_up),
+            ..limits
+        }
+    }
+
     /// The worker's reply, or else the report of its death.
     fn in_new_process(&self) -> Result<Reply, Report> {
-        let limits = settings::limits();
-        let mut worker = Process::start(self.program, self.test.name(), &self.job, limits);
-        let reply = worker.next_reply();
-        while worker.next_reply().is_some() {}
+        let mut worker = Process::start(self.program, self.test.name(), &self.job, self.limits());
+        let mut line = terminal::Progress::start();
+        let mut reply = None;
+        while let Some(received) = worker.receive() {
+            match (received, worker.journal().next()) {
+                (Received::Reply(first), _) => _ = reply.get_or_insert(first),
+                (Received::Entry, Some(progress)) => line.show(|| progress_line(&progress)),
+                (Received::Entry, None) => {}
+            }
+        }
         reply.ok_or_else(|| {
             let status = worker.death().unwrap_or_default();
             let summary = format!("the test ended the process ({status})");
@@ -184,10 +208,9 @@ impl<'a> Run<'a> {
 
     /// One line on what a run that passed has covered.
     pub fn summary(&self, executions: usize, pass: &Pass) -> String {
-        let bounded = |most| format!("every schedule with up to {most} preemptions or stale reads");
         let covered = match pass.coverage {
             Coverage::All => "every schedule".to_owned(),
-            Coverage::Bounded => bounded(self.job.search.map_or(0, |search| search.preemptions)),
+            Coverage::Bounded { preemptions } => bounded(preemptions),
             Coverage::CutShort { preemptions: 0 } => "cut short by the budget".to_owned(),
             Coverage::CutShort { preemptions } => {
                 format!(
@@ -203,6 +226,12 @@ impl<'a> Run<'a> {
             Coverage::Died => covered,
             _ => format!("{executions} executions ({}): {covered}", self.engine()),
         };
+        if !matches!(pass.coverage, Coverage::Died | Coverage::RealThreads) {
+            text += &format!(
+                "; threads were held up for at most {:?}",
+                self.limits().hold_up
+            );
+        }
         for Accepted { summary, reason } in &pass.accepted {
             text +=
                 &format!("; some went no further than an accepted finding ({reason}): {summary}");
@@ -212,7 +241,7 @@ impl<'a> Run<'a> {
 
     fn conclude(&self, executions: usize, pass: &Pass) {
         let text = self.summary(executions, pass);
-        let is_complete = matches!(pass.coverage, Coverage::All | Coverage::Bounded);
+        let is_complete = matches!(pass.coverage, Coverage::All | Coverage::Bounded { .. });
         match &pass.expected {
             Some(summary) => println!("as expected, {summary}"),
             None if self.job.expectation == Expectation::Nothing => {}
@@ -256,7 +285,7 @@ impl<'a> Run<'a> {
         }
         text += "replay: ";
         // The search is the same each time, given these.
-        for name in [env::SEED, env::BUDGET] {
+        for name in [env::SEED, env::BUDGET, env::HOLD_UP] {
             if let Ok(value) = std::env::var(name) {
                 text += &format!("{name}={} ", quoted(&value));
             }
@@ -271,4 +300,17 @@ impl<'a> Run<'a> {
             None => EngineName::Threads,
         }
     }
+}
+
+fn bounded(preemptions: usize) -> String {
+    format!("every schedule with up to {preemptions} preemptions or rare events")
+}
+
+fn progress_line(progress: &Progress) -> String {
+    let Progress {
+        executions,
+        preemptions,
+        percent,
+    } = progress;
+    format!("{percent}% of the budget, {executions} executions, at {preemptions} preemptions")
 }

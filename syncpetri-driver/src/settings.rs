@@ -11,6 +11,9 @@ use crate::{fail, terminal};
 const DEFAULT_LIMITS: Limits = Limits {
     timeout: Duration::from_secs(10),
     memory: 2 << 30,
+    // A busy machine does hold a thread up for this long. Most tests that sleep to let another
+    // thread finish sleep for longer.
+    hold_up: Duration::from_millis(25),
 };
 
 /// A variable this few edits away from one of ours is taken for a slip.
@@ -79,7 +82,7 @@ fn budget_in(list: &str, engine: EngineName) -> Option<Budget> {
     Some(own.or(common).unwrap_or(Budget::Times(1.0)))
 }
 
-/// When a worker gives up on an execution.
+/// How far an execution may go.
 pub fn limits() -> Limits {
     let time = |text: &str| match Budget::parse(text)? {
         Budget::Time(time) => Some(time),
@@ -89,7 +92,20 @@ pub fn limits() -> Limits {
     Limits {
         timeout: read(env::TIMEOUT, "a time (30s, 5m)", time).unwrap_or(DEFAULT_LIMITS.timeout),
         memory: read(env::MEMORY, "a size (500M, 8G)", size).unwrap_or(DEFAULT_LIMITS.memory),
+        hold_up: read(env::HOLD_UP, "a time (100ms, 2s) or 0", delay)
+            .unwrap_or(DEFAULT_LIMITS.hold_up),
     }
+}
+
+fn delay(text: &str) -> Option<Duration> {
+    let (number, unit) = match text.strip_suffix("ms") {
+        Some(number) => (number, 1e-3),
+        None => (
+            text.strip_suffix('s').or((text == "0").then_some(text))?,
+            1.0,
+        ),
+    };
+    Duration::try_from_secs_f64(number.trim().replace('_', "").parse::<f64>().ok()? * unit).ok()
 }
 
 fn size(text: &str) -> Option<usize> {
@@ -196,6 +212,16 @@ mod tests {
         assert_eq!(
             (budget("5,000"), budget("5,100"), budget("step=80")),
             (None, None, None)
+        );
+    }
+
+    #[test]
+    fn delays() {
+        let milliseconds = |text| delay(text).map(|time| time.as_millis());
+        let texts = ["0", "0ms", "100 ms", "1.5s", "100", "-1s"];
+        assert_eq!(
+            texts.map(milliseconds),
+            [Some(0), Some(0), Some(100), Some(1_500), None, None]
         );
     }
 

@@ -18,22 +18,25 @@ pub struct Options {
     pub canary: Option<fn()>,
     /// Sets up what each execution is to find, such as a panic hook.
     pub prepare: fn(),
+    /// For how long in all, in one execution, timeouts may hold up threads that can run.
+    pub hold_up: Duration,
 }
 
 impl Options {
-    /// Tasks with these names and 8 MiB of stack.
+    /// Tasks with these names and 8 MiB of stack, which may be held up for 25 ms.
     pub fn new<S: Into<String>>(tasks: impl IntoIterator<Item = S>) -> Self {
         Self {
             tasks: tasks.into_iter().map(S::into).collect(),
             stack: 8 << 20,
             canary: None,
             prepare: || {},
+            hold_up: Duration::from_millis(25),
         }
     }
 }
 
 /// How to run one execution.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Config {
     /// Whether spawned threads only serve the tasks, as a library's pool does. To run one where a
     /// task could run then counts as a preemption.
@@ -44,7 +47,7 @@ pub struct Config {
     pub reuses_blocks: bool,
     /// Decides the random bytes.
     pub seed: u64,
-    /// For how long in all a timeout may hold up threads that can run.
+    /// Raises [`Options::hold_up`] to this, for a program that has longer timeouts to race.
     pub hold_up: Duration,
     /// The events that never happen, and that the chooser is not asked about.
     pub omitted: RareSet,
@@ -54,28 +57,6 @@ pub struct Config {
     pub(crate) shared_stacks: SharedStacks,
     /// Whether every hook reaches the machine even while there is one thread.
     pub(crate) sees_all: bool,
-}
-
-impl Config {
-    /// A busy machine does hold a thread up for this long. Tests that sleep to let another thread
-    /// finish mostly sleep for longer, and so pass.
-    pub const HOLD_UP: Duration = Duration::from_millis(25);
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self {
-            prefers_tasks: false,
-            checks_leaks: false,
-            reuses_blocks: false,
-            seed: 0,
-            hold_up: Self::HOLD_UP,
-            omitted: RareSet::default(),
-            traced: None,
-            shared_stacks: SharedStacks::default(),
-            sees_all: false,
-        }
-    }
 }
 
 /// Something that the machine cannot check in this build.

@@ -9,6 +9,7 @@ use syn::{Attribute, Error, Expr, ItemFn, LitInt, Meta, Result};
 struct Arguments {
     preemptions: Option<usize>,
     budget: Option<usize>,
+    hold_up_ms: Option<usize>,
     allows_thread_panics: bool,
     checks_leaks: bool,
 }
@@ -49,7 +50,12 @@ fn try_expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> 
         ..
     } = arguments;
     let name = &function.sig.ident;
-    let [preemptions, budget] = [arguments.preemptions, arguments.budget].map(option);
+    let numbers = [
+        arguments.preemptions,
+        arguments.budget,
+        arguments.hold_up_ms,
+    ];
+    let [preemptions, budget, hold_up_ms] = numbers.map(option);
     let not_in_miri = crate::miri::ignore();
     let canary = crate::canary::closure();
     Ok(quote! {
@@ -62,6 +68,7 @@ fn try_expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> 
                 path: ::core::concat!(::core::module_path!(), "::", ::core::stringify!(#name)),
                 preemptions: #preemptions,
                 budget: #budget,
+                hold_up_ms: #hold_up_ms,
                 allows_thread_panics: #allows_thread_panics,
                 checks_leaks: #checks_leaks,
                 should_panic: #should_panic,
@@ -118,9 +125,11 @@ fn parse(tokens: TokenStream) -> Result<Arguments> {
             (&mut arguments.preemptions, 0..=1_000)
         } else if argument.path.is_ident("budget") {
             (&mut arguments.budget, 1..=1_000_000_000)
+        } else if argument.path.is_ident("hold_up_ms") {
+            (&mut arguments.hold_up_ms, 0..=1_000_000_000)
         } else {
             return Err(argument.error(
-                "expected `preemptions = …`, `budget = …`, `check_leaks` or `allow_thread_panics`",
+                "expected `preemptions = …`, `budget = …`, `hold_up_ms = …`, `check_leaks` or `allow_thread_panics`",
             ));
         };
         let literal: LitInt = argument.value()?.parse()?;

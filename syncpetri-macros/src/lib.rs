@@ -94,8 +94,9 @@ pub fn scenarios(arguments: TokenStream, module: TokenStream) -> TokenStream {
 ///
 /// | argument | meaning |
 /// |---|---|
-/// | `preemptions = 3` | how many preemptions and stale reads to try in every combination, if not 2 |
-/// | `budget = 5000` | the most schedules within that bound, if not 20,000 |
+/// | `preemptions = 3` | the search ends once it has tried every schedule with so many. Without it, the bound keeps going up |
+/// | `budget = 5000` | the most executions, if not 20,000 |
+/// | `hold_up_ms = 100` | for how long in all a timeout may hold up threads that can run, if not 25 ms |
 /// | `check_leaks` | a block that nothing points to at the end fails the test |
 /// | `allow_thread_panics` | a panic may end a thread that nobody joins |
 ///

@@ -10,6 +10,8 @@ pub const SEED: &str = "SYNCPETRI_SEED";
 pub const TIMEOUT: &str = "SYNCPETRI_TIMEOUT";
 /// At run time: how much memory an execution may take.
 pub const MEMORY: &str = "SYNCPETRI_MEMORY";
+/// At run time: for how long in all a timeout may hold up threads that can run.
+pub const HOLD_UP: &str = "SYNCPETRI_HOLD_UP";
 /// At run time: `off`, or the folder in which the instrumented twin is built.
 pub const TWIN: &str = "SYNCPETRI_TWIN";
 /// At run time: whether a test may pass with fewer checks than this platform allows.
@@ -36,6 +38,7 @@ pub const ALL: &[&str] = &[
     SEED,
     TIMEOUT,
     MEMORY,
+    HOLD_UP,
     TWIN,
     ALLOW_UNCHECKED,
     FAIL_FAST,

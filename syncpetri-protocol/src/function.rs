@@ -14,6 +14,8 @@ pub struct Test {
     pub preemptions: Option<usize>,
     /// The attribute's `budget`.
     pub budget: Option<usize>,
+    /// The attribute's `hold_up_ms`.
+    pub hold_up_ms: Option<usize>,
     /// The attribute's `allow_thread_panics`.
     pub allows_thread_panics: bool,
     /// The attribute's `check_leaks`.
@@ -42,10 +44,12 @@ wire!(struct Job { search, expectation, allows_thread_panics, acceptances });
 /// How far to search.
 #[derive(Clone, Copy, Debug)]
 pub struct Search {
-    /// The bound on preemptions.
-    pub preemptions: usize,
-    /// The most schedules within that bound.
+    /// The bound on preemptions. With none, it goes up for as long as the budget lasts.
+    pub preemptions: Option<usize>,
+    /// The most executions.
     pub limit: usize,
+    /// The most work in all of those, as the machine estimates it.
+    pub work: Duration,
     /// The longest time.
     pub time: Option<Duration>,
     /// Whether a block that nothing points to at the end is a finding.
@@ -54,7 +58,7 @@ pub struct Search {
     pub seed: u64,
 }
 
-wire!(struct Search { preemptions, limit, time, checks_leaks, seed });
+wire!(struct Search { preemptions, limit, work, time, checks_leaks, seed });
 
 /// What `#[should_panic]` asks for.
 #[derive(Clone, Debug, PartialEq)]
@@ -106,8 +110,11 @@ wire!(struct Pass { coverage, expected, accepted, occasional_panics });
 pub enum Coverage {
     /// All that there are.
     All,
-    /// All within the bound.
-    Bounded,
+    /// All within the bound, or a higher one.
+    Bounded {
+        /// All with up to so many have run.
+        preemptions: usize,
+    },
     /// The budget has run out.
     CutShort {
         /// All with fewer preemptions than this have run.
@@ -121,7 +128,7 @@ pub enum Coverage {
     RealThreads,
 }
 
-wire!(enum Coverage { All, Bounded, CutShort { preemptions }, Diverged, Died, RealThreads });
+wire!(enum Coverage { All, Bounded { preemptions }, CutShort { preemptions }, Diverged, Died, RealThreads });
 
 /// The notes on the panics of the running execution. If one cannot unwind, they are all that the driver learns.
 pub struct Panics(pub Vec<String>);
@@ -130,6 +137,22 @@ wire!(struct Panics(notes));
 
 impl Entry for Panics {
     const JOURNAL: Journal = Journal(0);
+}
+
+/// How far a search that takes long has got.
+pub struct Progress {
+    /// How many executions have passed.
+    pub executions: usize,
+    /// All schedules with fewer preemptions than this have run.
+    pub preemptions: usize,
+    /// How much of the budget is spent.
+    pub percent: u32,
+}
+
+wire!(struct Progress { executions, preemptions, percent });
+
+impl Entry for Progress {
+    const JOURNAL: Journal = Journal(1);
 }
 
 impl Test {

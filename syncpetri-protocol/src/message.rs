@@ -15,16 +15,18 @@ use crate::wire;
 /// The argument that makes a test binary a worker. To the test harness it is a filter that matches nothing.
 pub const WORKER_ARGUMENT: &str = "__syncpetri_worker";
 
-/// When a worker gives up on an execution.
+/// How far an execution may go.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Limits {
     /// The longest time without progress.
     pub timeout: Duration,
     /// In bytes.
     pub memory: usize,
+    /// For how long in all a timeout may hold up threads that can run.
+    pub hold_up: Duration,
 }
 
-wire!(struct Limits { timeout, memory });
+wire!(struct Limits { timeout, memory, hold_up });
 
 /// What a worker says, besides the replies of its workload.
 pub enum Message {
@@ -45,11 +47,12 @@ wire!(
 );
 
 impl Limits {
-    /// These limits, each divided by its number.
+    /// The limits on time and memory, each divided by its number.
     pub fn divided(self, time: u32, memory: usize) -> Self {
         Self {
             timeout: self.timeout / time,
             memory: self.memory / memory,
+            ..self
         }
     }
 }

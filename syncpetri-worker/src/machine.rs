@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::io;
+use std::time::Duration;
 
 pub use syncpetri_machine::Machine;
 use syncpetri_machine::{Options, ThreadName, task};
@@ -10,12 +11,13 @@ use syncpetri_protocol::env;
 
 use crate::{channel, panics, platform};
 
-pub(crate) fn boot(tasks: Vec<String>, canary: fn()) -> io::Result<Machine> {
+pub(crate) fn boot(tasks: Vec<String>, canary: fn(), hold_up: Duration) -> io::Result<Machine> {
     let options = Options {
         tasks,
         stack: platform::stack_bytes(),
         canary: Some(canary),
         prepare: panics::set_hook,
+        hold_up,
     };
     // SAFETY: a worker's statics are persistent, and what it keeps of an execution it makes with
     // the hooks off. Its other threads only use files that are open by now. The test harness's

@@ -5,7 +5,11 @@ use std::io;
 /// There is none.
 pub enum Machine {}
 
-pub(crate) fn boot(_tasks: Vec<String>, _canary: fn()) -> io::Result<Machine> {
+pub(crate) fn boot(
+    _tasks: Vec<String>,
+    _canary: fn(),
+    _: std::time::Duration,
+) -> io::Result<Machine> {
     Err(io::Error::other("it needs x86-64 Linux with glibc"))
 }
 

@@ -3,7 +3,7 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::{env, io, thread};
 
-use syncpetri_protocol::{WORKER_ARGUMENT, Wire};
+use syncpetri_protocol::{Limits, WORKER_ARGUMENT, Wire};
 
 use crate::channel::{self, Inbox};
 use crate::machine::{self, Machine};
@@ -56,7 +56,7 @@ pub fn is_worker() -> bool {
 pub fn serve<W: Workload>(workload: &W) -> ! {
     platform::forgo_core_dumps();
     let mut connection = channel::connect().expect("a worker has its pipes");
-    let limits = connection.receive();
+    let limits: Limits = connection.receive();
     let job = connection.receive();
     // Each file that the worker keeps must be open before the machine boots, and no thread started.
     let watchdog = or_fail("cannot watch itself", Watchdog::new(limits));
@@ -65,7 +65,7 @@ pub fn serve<W: Workload>(workload: &W) -> ! {
     let boot = |Boot { tasks, canary }| {
         or_fail(
             "cannot run the `preempt` engine",
-            machine::boot(tasks, canary),
+            machine::boot(tasks, canary, limits.hold_up),
         )
     };
     let resources = Resources {

@@ -119,7 +119,9 @@ impl StoreHistory {
     pub(super) fn oldest(&self, known: &VectorClock, order: Order, fenced: &VectorClock) -> usize {
         let hides_older = |store: &Store| {
             known.knows_any(&store.seen)
-                || store.ordered.is_some_and(|fences| fences < known.fences)
+                || store
+                    .ordered
+                    .is_some_and(|fences| fences < known.fences.max(fenced.fences))
                 || order == Order::SeqCst && store.ordered.is_some()
                 || fenced.knows_any(&store.seen)
         };

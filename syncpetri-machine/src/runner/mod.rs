@@ -77,6 +77,7 @@ impl Machine {
             shared: Box::leak(Box::new(Shared::new(snapshot, hosts, options.stack))),
             unchecked: &[Unchecked::Everything],
         };
+        machine.shared.execution.borrow_mut().scheduler.hold_up = options.hold_up;
         if EXPORTED {
             traps::install()?;
             let count = |code: fn()| {

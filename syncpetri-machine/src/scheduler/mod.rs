@@ -13,6 +13,8 @@ mod time;
 mod turns;
 mod waits;
 
+use std::time::Duration;
+
 pub(crate) use self::livelock::{LivelockDetector, digest};
 pub(crate) use self::slice::Change;
 use self::slice::TimeSlice;
@@ -55,6 +57,8 @@ struct Slot {
 pub(crate) struct Scheduler {
     /// How many of the places are for tasks.
     tasks: usize,
+    /// See [`Options::hold_up`](crate::Options::hold_up).
+    pub(crate) hold_up: Duration,
     /// None once every decision takes its default.
     chooser: Option<Box<dyn Chooser>>,
     trace: Trace,
@@ -114,7 +118,7 @@ impl Scheduler {
         self.runnable = 0;
         self.yielded.clear();
         self.waiters.clear();
-        self.time = Time::new(self.tasks, config.hold_up);
+        self.time = Time::new(self.tasks, self.hold_up.max(config.hold_up));
         self.settle_budget = SettleBudget::default();
         self.prefers_tasks = config.prefers_tasks;
         self.turns = 0;

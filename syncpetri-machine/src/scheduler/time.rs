@@ -35,6 +35,10 @@ pub(super) struct Time {
     allowance: Duration,
     /// For how long the latest timeout has held threads up, until that is reported.
     hold_up: Option<Duration>,
+    /// The threads that the latest jump has woken and that have not run since, if a hold-up could have done that.
+    fired: SmallVec<[(ThreadId, WaitCause); 2]>,
+    /// Whether none of those has run yet.
+    is_jump_unrecorded: bool,
     /// How many slices in a row have only waited.
     idle_slices: usize,
     /// When a task last ran, and how many timeouts there have been since.
@@ -114,6 +118,14 @@ impl Scheduler {
 
     /// The current thread has got the turn. If it is still waiting, its timeout has won a race.
     pub(super) fn time_out_if_waiting(&mut self) {
+        let mut fired = self.time.fired.iter();
+        if let Some(position) = fired.position(|(thread, _)| *thread == self.current) {
+            let (_, cause) = self.time.fired.remove(position);
+            if std::mem::take(&mut self.time.is_jump_unrecorded) {
+                self.record(Footprint::TIMER, Role::Access);
+            }
+            self.record_timeout(cause);
+        }
         let mut waiters = self.waiters.iter();
         let waiter = waiters.find(|waiter| waiter.thread == self.current);
         let Some(deadline) = waiter.and_then(|waiter| waiter.deadline) else {
@@ -152,8 +164,19 @@ impl Scheduler {
                 self.time.jumps[waiter.thread.0] += 1;
             }
         }
-        self.skip_to_deadline();
-        self.record(Footprint::default(), Role::Barrier);
+        let deadline = self.next_deadline().unwrap_or_default().max(self.now());
+        if !self.offers(Rare::HoldUp) || deadline - self.now() > self.time.allowance {
+            self.skip_to_deadline();
+            return self.record(Footprint::default(), Role::Barrier);
+        }
+        // In another schedule this timeout could come before what the other threads have done. So it
+        // is recorded as a step of its own thread, and not as a consequence of theirs.
+        self.time.now = deadline + OVERSHOOT;
+        self.time.is_jump_unrecorded = true;
+        while let Some(Waiter { thread, cause, .. }) = self.take_overdue() {
+            self.time.fired.push((thread, cause));
+            self.set_state(thread, State::Runnable);
+        }
     }
 
     pub(super) fn skip_to_deadline(&mut self) {
@@ -169,15 +192,23 @@ impl Scheduler {
 
     fn advance_clock(&mut self, to: Duration) {
         self.time.now = to;
-        let is_due = |waiter: &Waiter| waiter.deadline.is_some_and(|at| at <= to);
-        while let Some(position) = self.waiters.iter().position(is_due) {
-            let Waiter { thread, cause, .. } = self.waiters.remove(position);
+        while let Some(Waiter { thread, cause, .. }) = self.take_overdue() {
             self.record(Footprint::TIMER, Role::Access);
-            if let WaitCause::Futex { address, .. } = cause {
-                self.record(Footprint::of_queue(address, Mode::Write), Role::Access);
-            }
+            self.record_timeout(cause);
             self.enable(thread);
-            self.slots[thread.0].timed_out = true;
+        }
+    }
+
+    fn take_overdue(&mut self) -> Option<Waiter> {
+        let is_due = |waiter: &Waiter| waiter.deadline.is_some_and(|at| at <= self.time.now);
+        let waiter = self.waiters.remove(self.waiters.iter().position(is_due)?);
+        self.slots[waiter.thread.0].timed_out = true;
+        Some(waiter)
+    }
+
+    fn record_timeout(&mut self, cause: WaitCause) {
+        if let WaitCause::Futex { address, .. } = cause {
+            self.record(Footprint::of_queue(address, Mode::Write), Role::Access);
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::choice::{Chooser, Decision, Question, Trace};
-use crate::step::{Footprint, Role, Step};
+use crate::step::{Footprint, Mode, Role, Step};
 
 /// A set of more footprints than this stands for everything, which only ends a sleep early.
 const MAX_FOOTPRINTS: usize = 48;
@@ -47,8 +47,13 @@ impl Footprints {
             if self.0.len() == MAX_FOOTPRINTS {
                 return self.0[0] = Footprint::EVERYTHING;
             }
-            if !self.0.contains(&step.footprint) {
-                self.0.push(step.footprint);
+            let mut footprint = step.footprint;
+            // After other counts, this one may be the one that reaches zero.
+            if footprint.mode == Mode::Count && step.role == Role::Access {
+                footprint.mode = Mode::Write;
+            }
+            if !self.0.contains(&footprint) {
+                self.0.push(footprint);
             }
         }
     }

@@ -6,21 +6,23 @@ use std::time::Instant;
 
 use syncpetri_machine::search::{self, Bound, Explorer, Program};
 use syncpetri_machine::{Chooser, Config, Ending, Label, Machine, Outcome, task};
-use syncpetri_protocol::function::{Coverage, Expectation, Search};
+use syncpetri_protocol::function::{Coverage, Progress, Search};
 use syncpetri_protocol::{Report, Verdict};
 use syncpetri_sys::{Unhooked, panic_message};
 
 use super::acceptances::Race;
 use super::verdicts::{Judge, Symptom};
-use crate::execution;
 use crate::machine::{note_unchecked, thread_name};
+use crate::{channel, execution};
 
-/// After the schedules within the bound come random ones: one for each so many of those, and at least so many.
-const RANDOM_SHARE: usize = 50;
-const MIN_RANDOM: usize = 12;
-/// A test goes on after a finding that is expected or accepted, which may be a livelock that takes very
-/// many operations to show. So each schedule of its budget stands for this many.
-const OPERATIONS_PER_SCHEDULE: u64 = 1_000;
+/// With a given bound, one random schedule runs after each so many systematic ones, and at least
+/// so many run. Without one, they take turns.
+const BOUNDED_PERIOD: usize = 16;
+const BOUNDED_MINIMUM: usize = 4;
+/// Work counts only what makes a hook. A search that takes this many times as long as its work says ends there.
+const SLOWEST: u32 = 6;
+/// The driver is told of progress after each so much work, in nanoseconds.
+const PROGRESS_STEP: u64 = 200_000_000;
 /// The leak check excuses the blocks that are made under [`Label::SETUP`], so the test runs under another label.
 const RUNNING: Label = Label(1);
 
@@ -32,6 +34,9 @@ struct Test<'a, 'job> {
     own_panic: Option<Symptom>,
     /// Those that have been explained, and were at an accepted place.
     accepted_races: Vec<Race>,
+    explorer: &'a Explorer,
+    /// As of the last word of progress.
+    reported_work: u64,
 }
 
 /// A finding, with what its execution has printed.
@@ -48,30 +53,17 @@ pub(super) fn explore(
     judge: &mut Judge<'_>,
 ) -> Result<Coverage, Report> {
     note_unchecked(machine);
-    let first_seed = search.seed.wrapping_mul(0x9e37_79b9) % (1 << 62);
-    let random = (search.limit / RANDOM_SHARE).max(MIN_RANDOM);
-    let mut config = Config::default();
-    config.checks_leaks = search.checks_leaks;
-    let explorer = Explorer {
-        config,
-        bound: Bound::preemptions(search.preemptions),
-        limit: search.limit,
-        operations: match judge.job.expectation {
-            Expectation::Nothing if judge.job.acceptances.is_empty() => u64::MAX,
-            _ => search.limit as u64 * OPERATIONS_PER_SCHEDULE,
-        },
-        deadline: search.time.map(|time| Instant::now() + time),
-        seeds: first_seed..first_seed + random as u64,
-        checks_determinism: true,
-    };
+    let explorer = explorer(search);
     let mut test = Test {
         body,
         begin_execution,
         judge,
         own_panic: None,
         accepted_races: Vec::new(),
+        explorer: &explorer,
+        reported_work: 0,
     };
-    // The execution that only explains is not counted.
+    // The executions that only shorten and explain are not counted.
     let begin_explaining = || {
         super::verdicts::forget_panics();
         execution::begin();
@@ -80,14 +72,17 @@ pub(super) fn explore(
         test.begin_execution = begin_execution;
         let failing = match explorer.explore(machine, &mut test) {
             Ok(search::Coverage::All) => return Ok(Coverage::All),
-            Ok(search::Coverage::Bounded) => return Ok(Coverage::Bounded),
+            Ok(search::Coverage::Bounded { preemptions }) => {
+                return Ok(Coverage::Bounded { preemptions });
+            }
             Ok(search::Coverage::CutShort { preemptions }) => {
                 return Ok(Coverage::CutShort { preemptions });
             }
             Ok(search::Coverage::Diverged) => return Ok(Coverage::Diverged),
-            Err(failing) => explorer.shorten(machine, &mut test, failing),
+            Err(failing) => failing,
         };
         test.begin_execution = &begin_explaining;
+        let failing = explorer.shorten(machine, &mut test, failing);
         let explained = failing.explain(machine, &mut test);
         // Only now does a race have its places. If one is accepted, the search starts again.
         if !explained
@@ -117,6 +112,26 @@ pub(super) fn explore(
         .extend(failing.outcome.schedule_notes(thread_name));
     report.notes.extend(printed);
     Err(report)
+}
+
+fn explorer(search: Search) -> Explorer {
+    let mut explorer = Explorer {
+        limit: search.limit,
+        work: u64::try_from(search.work.as_nanos()).unwrap_or(u64::MAX),
+        deadline: Instant::now()
+            .checked_add(search.time.unwrap_or(search.work.saturating_mul(SLOWEST))),
+        ..Explorer::default()
+    };
+    explorer.config.checks_leaks = search.checks_leaks;
+    explorer.sampling.seed = search.seed;
+    if let Some(preemptions) = search.preemptions {
+        explorer.bound = Bound::preemptions(preemptions);
+        explorer.goes_deeper = false;
+        explorer.sampling.period = BOUNDED_PERIOD;
+        explorer.sampling.minimum = BOUNDED_MINIMUM;
+    }
+    explorer.sampling.minimum = explorer.sampling.minimum.min(search.limit);
+    explorer
 }
 
 impl Test<'_, '_> {
@@ -165,6 +180,20 @@ impl Program for Test<'_, '_> {
         let outcome = machine.run(main, chooser, config);
         execution::end();
         outcome
+    }
+
+    fn note_progress(&mut self, progress: search::Progress) {
+        if progress.work.abs_diff(self.reported_work) < PROGRESS_STEP {
+            return;
+        }
+        self.reported_work = progress.work;
+        let by_count = progress.executions as f64 / self.explorer.limit as f64;
+        let by_work = progress.work as f64 / self.explorer.work as f64;
+        channel::replace(&Progress {
+            executions: progress.executions,
+            preemptions: progress.preemptions,
+            percent: (by_count.max(by_work).min(1.0) * 100.0) as u32,
+        });
     }
 
     fn judge(&mut self, outcome: &Outcome) -> Option<Failure> {

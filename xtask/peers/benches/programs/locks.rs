@@ -1,0 +1,48 @@
+//! Programs on `Mutex` and `RwLock`.
+
+use crate::on_threads;
+use crate::sync::{Mutex, RwLock};
+
+/// Threads move money round three accounts. The faulty one lets go of an account between its check and its debit.
+pub fn bank(is_faulty: bool) {
+    let accounts = [5, 5, 5].map(Mutex::<i32>::new);
+    let state = on_threads(4, (accounts, is_faulty), |(accounts, is_faulty), number| {
+        for round in 0..2 {
+            let from = (number + round) % 3;
+            let mut balance = accounts[from].lock().unwrap();
+            if *balance < 4 {
+                continue;
+            }
+            if *is_faulty {
+                drop(balance);
+                balance = accounts[from].lock().unwrap();
+            }
+            *balance -= 4;
+            assert!(*balance >= 0);
+            drop(balance);
+            *accounts[(from + 1) % 3].lock().unwrap() += 4;
+        }
+    });
+    let total: i32 = state.0.iter().map(|account| *account.lock().unwrap()).sum();
+    assert_eq!(total, 15);
+}
+
+/// Threads look up two keys, and fill in those that are missing. The faulty one does not look again under the write lock.
+pub fn cache(is_faulty: bool) {
+    let state = on_threads(
+        4,
+        (RwLock::new(Vec::new()), is_faulty),
+        |(keys, is_faulty), number| {
+            for key in [number % 2, 1 - number % 2] {
+                if keys.read().unwrap().contains(&key) {
+                    continue;
+                }
+                let mut keys = keys.write().unwrap();
+                if *is_faulty || !keys.contains(&key) {
+                    keys.push(key);
+                }
+            }
+        },
+    );
+    assert_eq!(state.0.read().unwrap().len(), 2);
+}

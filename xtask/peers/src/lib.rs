@@ -1,0 +1,1 @@
+//! The programs are in `benches/programs`, so that `cargo test` runs none.

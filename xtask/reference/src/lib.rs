@@ -1,0 +1,8 @@
+//! Small random programs, and all that they may do by the manual's rules. It shares no code with the machine.
+
+mod interpreter;
+mod memory;
+mod program;
+
+pub use self::interpreter::{HOLD_UP, Outcomes, outcomes};
+pub use self::program::{Instruction, LOCATIONS, Outcome, Program, THREADS};

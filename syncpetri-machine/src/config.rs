@@ -1,7 +1,9 @@
 //! What goes into the machine, and into each execution.
 
 use std::fmt;
+use std::time::Duration;
 
+use crate::choice::RareSet;
 use crate::memory::Action;
 use crate::stacks::SharedStacks;
 
@@ -16,16 +18,19 @@ pub struct Options {
     pub canary: Option<fn()>,
     /// Sets up what each execution is to find, such as a panic hook.
     pub prepare: fn(),
+    /// For how long in all, in one execution, timeouts may hold up threads that can run.
+    pub hold_up: Duration,
 }
 
 impl Options {
-    /// Tasks with these names and 8 MiB of stack.
+    /// Tasks with these names and 8 MiB of stack, which may be held up for 25 ms.
     pub fn new<S: Into<String>>(tasks: impl IntoIterator<Item = S>) -> Self {
         Self {
             tasks: tasks.into_iter().map(S::into).collect(),
             stack: 8 << 20,
             canary: None,
             prepare: || {},
+            hold_up: Duration::from_millis(25),
         }
     }
 }
@@ -40,6 +45,12 @@ pub struct Config {
     pub checks_leaks: bool,
     /// Whether freed blocks are used again at once. That shows ABA faults, and hides uses after free.
     pub reuses_blocks: bool,
+    /// Decides the random bytes.
+    pub seed: u64,
+    /// Raises [`Options::hold_up`] to this, for a program that has longer timeouts to race.
+    pub hold_up: Duration,
+    /// The events that never happen, and that the chooser is not asked about.
+    pub omitted: RareSet,
     /// If given, backtraces are taken of each switch and fault, and of these actions.
     pub(crate) traced: Option<Vec<Action>>,
     /// Where a thread's accesses to its own stack are checked. They are the most, and seldom shared.

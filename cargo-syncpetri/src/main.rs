@@ -1,5 +1,7 @@
-//! `cargo syncpetri`: writes, checks and keeps the cache of each `#[syncpetri::scenarios]` suite.
+//! `cargo syncpetri`: explores a crate's own tests, and writes, checks and keeps the cache of each
+//! `#[syncpetri::scenarios]` suite.
 //!
+//! `explore` has the tests of a package that does not depend on SyncPetri built as twins.
 //! `project` finds the suites and runs their tests. `generation` plans the missing files and drives
 //! the repair loop: code comes from `template`, or from a `provider` that answers a `prompt`; `vet`
 //! reads it, and a staged build compiles it; then `cache` stores it. `faithfulness` is the one
@@ -9,6 +11,7 @@ mod cache;
 mod commands;
 mod draft;
 mod exit;
+mod explore;
 mod faithfulness;
 mod generation;
 mod library;
@@ -32,7 +35,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 use self::commands::Command;
 use self::exit::Exit;
 
-/// Tests a concurrent library from a Petri net of its API.
+/// Explores the schedules of a crate's tests, and tests a concurrent library from a Petri net of its API.
 #[derive(Parser)]
 #[command(name = "cargo-syncpetri", bin_name = "cargo syncpetri", version, after_help = exit::HELP)]
 struct Cli {

@@ -24,11 +24,7 @@ const STEERING: [&str; 8] = [
 /// The start of a command that runs this test binary's tests as they run now.
 pub fn cargo_test(package: Package) -> String {
     let build = twin::build(package);
-    let mut words = Vec::new();
-    for name in STEERING {
-        let value = env::var(name).unwrap_or_default();
-        words.extend((!value.is_empty()).then(|| format!("{name}={}", quoted(&value))));
-    }
+    let mut words = steering();
     static ARGUMENTS: OnceLock<Vec<String>> = OnceLock::new();
     let arguments = ARGUMENTS.get_or_init(|| {
         let exact = build.and_then(|build| replay_arguments(package, build).ok());
@@ -37,6 +33,15 @@ pub fn cargo_test(package: Package) -> String {
     words.push("cargo test".to_owned());
     words.extend(arguments.iter().map(|word| quoted(word)));
     words.join(" ")
+}
+
+/// The words that set those variables as they are now.
+pub fn steering() -> Vec<String> {
+    let word = |name| {
+        let value = env::var(name).ok().filter(|value| !value.is_empty())?;
+        Some(format!("{name}={}", quoted(&value)))
+    };
+    STEERING.into_iter().filter_map(word).collect()
 }
 
 /// `text` as one word of a shell command.

@@ -8,6 +8,9 @@
 //! cargo's records of both builds, and compare them *unit* by unit. A unit is cargo's word for one
 //! compilation, or one run of a build script.
 //!
+//! A package that does not depend on SyncPetri has no plain build. There, [`Harness`] has the user's
+//! own command of cargo build the twins.
+//!
 //! It is internal to [SyncPetri](https://docs.rs/syncpetri).
 
 mod allocator;
@@ -26,6 +29,7 @@ mod entry;
 mod fingerprint;
 mod flags;
 mod graph;
+mod harness;
 mod invocation;
 mod lock;
 mod passes;
@@ -44,6 +48,7 @@ mod wrapper;
 
 pub use self::binary::Build;
 pub use self::cargo::package_folder;
+pub use self::harness::{Harness, TwinSettings};
 pub use self::progress::Status;
 pub use self::selection::replay_arguments;
 pub use self::twin::{TwinError, build_twin};

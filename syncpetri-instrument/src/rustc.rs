@@ -35,7 +35,7 @@ impl Wrapper {
         let tools = Tools::prepare(package.cargo.as_ref(), &cache, folder)?;
         let host_flags = build.host_rustflags().join("\n");
         let mut hasher = DefaultHasher::new();
-        (tools.folder.file_name(), &host_flags).hash(&mut hasher);
+        (tools.name(), &host_flags).hash(&mut hasher);
         Ok(Self {
             target_dir: folder.join(format!("build-{:016x}", hasher.finish())),
             tools,

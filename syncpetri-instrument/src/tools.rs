@@ -65,6 +65,15 @@ impl Tools {
         Ok(Self { folder, allocator })
     }
 
+    /// The name of their folder.
+    pub(crate) fn name(&self) -> String {
+        self.folder
+            .file_name()
+            .unwrap_or_default()
+            .display()
+            .to_string()
+    }
+
     /// The program that stands in for rustc.
     pub(crate) fn wrapper(&self) -> PathBuf {
         self.folder.join("rustc")

@@ -28,6 +28,8 @@ pub const RESULTS: &str = "SYNCPETRI_RESULTS";
 pub const COVERAGE: &str = "SYNCPETRI_COVERAGE";
 /// At run time: a table of the twin's instructions, in which workers mark those that they reach.
 pub const LINES: &str = "SYNCPETRI_LINES";
+/// At run time: the folder in which each test that the command explores leaves its record.
+pub const EXPLORE: &str = "SYNCPETRI_EXPLORE";
 
 /// Every variable, with those that only the command or the project's own evaluation reads.
 pub const ALL: &[&str] = &[
@@ -45,6 +47,7 @@ pub const ALL: &[&str] = &[
     RESULTS,
     COVERAGE,
     LINES,
+    EXPLORE,
     "SYNCPETRI_PROVIDER",
     "SYNCPETRI_MODEL",
     "SYNCPETRI_URL",

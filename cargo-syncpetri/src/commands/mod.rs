@@ -32,8 +32,11 @@ pub enum Command {
     Pin(pin::Pin),
     /// Print the prompt for an adapter or a scenario
     Prompt(prompt::Prompt),
-    /// Run the tests on one engine
-    Test(test::Test),
+    /// Explore the schedules of a package's tests, or run its suites on one engine
+    Test(Box<test::Test>),
+    /// Do the same with cargo-nextest
+    #[command(subcommand)]
+    Nextest(test::Nextest),
     /// Compare each case's outcome with the net, and each cached scenario with the adapter
     Check(check::Check),
     /// List the cache's files, and fail unless all are fresh
@@ -42,7 +45,7 @@ pub enum Command {
     Prune(prune::Prune),
     /// Draw the net or a scenario, as SVG, DOT or Mermaid
     Graph(graph::Graph),
-    /// Run the suites, and write one HTML page of findings and coverage
+    /// Run the suites, and write one HTML page of them and of the latest `test`
     Report(report::Report),
 }
 
@@ -56,6 +59,7 @@ impl Command {
             Self::Pin(command) => command.run(),
             Self::Prompt(command) => command.run(),
             Self::Test(command) => command.run(),
+            Self::Nextest(command) => command.run(),
             Self::Check(command) => command.run(),
             Self::Status(command) => command.run(),
             Self::Prune(command) => command.run(),

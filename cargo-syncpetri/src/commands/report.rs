@@ -2,16 +2,17 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use cargo_metadata::MetadataCommand;
 use clap::Args;
 use syncpetri_suite::env;
 
 use crate::exit::Exit;
-use crate::library;
 use crate::lines::Table;
 use crate::page::{self, SuiteRun};
 use crate::project::{Found, Package, Selection, Suite, Tests, discover};
 use crate::ui::{self, Progress};
+use crate::{explore, library};
 
 #[derive(Args)]
 pub struct Report {
@@ -24,7 +25,28 @@ pub struct Report {
 
 impl Report {
     pub fn run(self) -> Result<Exit> {
-        let found = discover(&self.selection)?;
+        let mut metadata = MetadataCommand::new();
+        if let Some(path) = &self.selection.cargo.manifest_path {
+            metadata.manifest_path(path);
+        }
+        let results_file = explore::results_file(&metadata.no_deps().exec()?);
+        let packages = Package::selected(&self.selection.cargo)?;
+        let has_suites = packages.into_iter().any(|package| package.uses_syncpetri());
+        // A choice among the suites is one of those alone.
+        let is_narrowed = !self.selection.is_whole() || !self.selection.cargo.package.is_empty();
+        let tests = match has_suites && is_narrowed {
+            true => None,
+            false => explore::load(&results_file)?,
+        };
+        ensure!(
+            has_suites || tests.is_some(),
+            "there is nothing to report; run `cargo syncpetri test` first"
+        );
+        let found = if has_suites {
+            discover(&self.selection)?
+        } else {
+            Vec::new()
+        };
         let count = found.iter().map(|found| found.suites.len()).sum();
         let progress = Progress::new("Running", count);
         let mut runs = Vec::new();
@@ -39,12 +61,18 @@ impl Report {
             }
         }
         drop(progress);
-        let default = || found[0].package.scratch.with_file_name("report.html");
-        ui::save(&self.output.unwrap_or_else(default), &page::render(&runs))?;
+        let default = || results_file.with_file_name("report.html");
+        ui::save(
+            &self.output.unwrap_or_else(default),
+            &page::render(&runs, tests.as_ref()),
+        )?;
         for run in runs.iter().filter(|run| !run.passed()) {
             ui::warning(format_args!("{}: {}", run.suite.name, run.verdict()));
         }
-        Ok(Exit::problems_if(!runs.iter().all(SuiteRun::passed)))
+        let has_failed = tests.is_some_and(|summary| summary.tests.iter().any(explore::is_failure));
+        Ok(Exit::problems_if(
+            has_failed || !runs.iter().all(SuiteRun::passed),
+        ))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The report: one HTML page that loads nothing and runs no script.
 
 mod coverage;
+mod explored;
 mod finding;
 mod lines;
 mod run;
@@ -10,13 +11,14 @@ use std::collections::BTreeSet;
 use syncpetri_suite::TestResult;
 
 pub use self::run::SuiteRun;
+use crate::explore::Summary;
 use crate::picture::{self, Element, NetPicture, Operation, Tint, element};
 use crate::ui::counted;
 
 /// Further findings start folded.
 const OPEN_FINDINGS: usize = 3;
 
-pub fn render(runs: &[SuiteRun<'_>]) -> String {
+pub fn render(runs: &[SuiteRun<'_>], tests: Option<&Summary>) -> String {
     let meta = |key, name, content| element("meta").set(key, name).set("content", content);
     let style = element("style").verbatim(include_str!("page.css"));
     let head = element("head").children([
@@ -31,7 +33,9 @@ pub fn render(runs: &[SuiteRun<'_>]) -> String {
         style.verbatim(picture::STYLE),
     ]);
     let body = element("body")
-        .children([element("h1").text("SyncPetri report"), overview(runs)])
+        .child(element("h1").text("SyncPetri report"))
+        .children((!runs.is_empty()).then(|| overview(runs)))
+        .children(tests.map(explored::section))
         .children(runs.iter().map(section));
     let html = element("html").set("lang", "en").children([head, body]);
     format!("<!doctype html>\n{html}")

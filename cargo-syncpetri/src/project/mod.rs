@@ -12,7 +12,7 @@ use std::process::Command;
 use clap::Args;
 
 pub use self::discover::{Found, discover, discover_one};
-pub use self::package::Package;
+pub use self::package::{Package, uses_syncpetri};
 pub use self::suite::{Suite, is_library};
 pub use self::test_targets::{CompileError, Ran, Tests};
 

@@ -152,7 +152,7 @@ pub(super) fn declares_module(path: &Path, name: &str) -> bool {
         .any(|pair| pair == ["mod", name])
 }
 
-fn uses_syncpetri(package: &cargo_metadata::Package) -> bool {
+pub fn uses_syncpetri(package: &cargo_metadata::Package) -> bool {
     package
         .dependencies
         .iter()

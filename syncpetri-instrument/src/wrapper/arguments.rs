@@ -86,6 +86,11 @@ impl Arguments {
         has_lto
     }
 
+    /// True for a program or a test. A test without libtest has no `--test`, but it has no `--crate-type` either.
+    pub(crate) fn is_program(&self) -> bool {
+        self.value("--crate-type").is_none_or(|kind| kind == "bin")
+    }
+
     /// The files of the crates that it may name.
     pub(crate) fn dependencies(&self) -> impl Iterator<Item = &Path> {
         let pairs = self.words.windows(2).filter(|pair| pair[0] == "--extern");

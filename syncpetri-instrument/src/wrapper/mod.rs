@@ -22,6 +22,9 @@ macro_rules! setting {
     };
 }
 
+/// Names the folder of the harness that `cargo syncpetri test` links in. It is beside this program's.
+const HARNESS: &str = "TWIN_HARNESS";
+
 fn main() -> ExitCode {
     match run() {
         Ok(true) => ExitCode::SUCCESS,
@@ -61,18 +64,21 @@ fn run() -> io::Result<bool> {
         return compile(rustc, &mut arguments, argument_file);
     }
     let output = arguments.output();
-    if is_needless(&arguments) {
+    let harness = env::var(HARNESS).ok();
+    if harness.is_none() && is_needless(&arguments) {
         // Without these, cargo will build it for the test that does need it.
         let _ = [output.with_extension("d"), output].map(fs::remove_file);
         return Ok(true);
     }
     let folder = env::current_exe()?.with_file_name("");
+    let harness_folder = harness.as_ref().map(|name| folder.with_file_name(name));
     let roots = spared_roots();
     let is_root = |root: &str| arguments.has(root) && !arguments.has("--test");
-    if roots
-        .as_ref()
-        .is_some_and(|(_, roots)| roots.lines().any(is_root))
-    {
+    let is_spared = match &roots {
+        Some((_, roots)) => roots.lines().any(is_root),
+        None => has_spared_name() && env::var_os("TWIN_IS_ALL_OURS").is_some(),
+    };
+    if is_spared {
         arguments.add(setting!("TWIN_SPARED_FLAGS").lines());
         // Incremental builds are split too finely to be optimised well.
         arguments.remove("-Cincremental");
@@ -80,10 +86,17 @@ fn run() -> io::Result<bool> {
         instrument(&mut arguments, &mut rustc, &folder)?;
     }
     if arguments.has("--test") {
-        link_test(&mut arguments, &mut rustc, &folder);
+        link_test(
+            &mut arguments,
+            &mut rustc,
+            &folder,
+            harness_folder.as_deref(),
+        );
         if has_lto {
             File::create(output.with_extension("lto"))?;
         }
+    } else if let Some(harness) = harness_folder.filter(|_| arguments.is_program()) {
+        link_program(&mut arguments, &folder, &harness)?;
     } else {
         // A dynamic library finds the hooks when it is loaded.
         arguments.add(["-Clink-arg=-Wl,--unresolved-symbols=ignore-all"]);
@@ -93,9 +106,12 @@ fn run() -> io::Result<bool> {
         arguments.add(["--cap-lints=allow"]);
     }
     let is_built = compile(rustc, &mut arguments, argument_file)?;
-    if is_built && let Some((variable, roots)) = roots {
-        // So cargo builds the crate again if it becomes SyncPetri's copy, or ceases to be.
-        let value = roots.replace('\\', "\\\\").replace('\n', "\\n");
+    // So cargo builds a crate again if it becomes SyncPetri's copy or ceases to be, and links a
+    // program again for another harness.
+    let harness = harness.filter(|_| arguments.is_program());
+    let watched = roots.or(harness.map(|name| (HARNESS.to_owned(), name)));
+    if is_built && let Some((variable, value)) = watched {
+        let value = value.replace('\\', "\\\\").replace('\n', "\\n");
         let mut dep_info = File::options()
             .append(true)
             .open(output.with_extension("d"));
@@ -116,13 +132,17 @@ fn is_needless(arguments: &Arguments) -> bool {
     }
 }
 
+fn has_spared_name() -> bool {
+    let package = env::var("CARGO_PKG_NAME").unwrap_or_default();
+    setting!("TWIN_SPARED").lines().any(|name| name == package)
+}
+
 /// If this package has the name of one that is spared: the variable that lists the root files of
 /// SyncPetri's copies of it, and that list.
 fn spared_roots() -> Option<(String, String)> {
-    let package = env::var("CARGO_PKG_NAME").ok()?;
-    setting!("TWIN_SPARED")
-        .lines()
-        .find(|name| *name == package)?;
+    let package = env::var("CARGO_PKG_NAME")
+        .ok()
+        .filter(|_| has_spared_name())?;
     let variable = format!("TWIN_ROOTS_OF_{}", package.replace('-', "_"));
     let roots = env::var(&variable).ok()?;
     Some((variable, roots))
@@ -149,23 +169,54 @@ fn instrument(arguments: &mut Arguments, rustc: &mut Command, folder: &Path) -> 
     Ok(())
 }
 
-fn link_test(arguments: &mut Arguments, rustc: &mut Command, folder: &Path) {
+fn link_test(
+    arguments: &mut Arguments,
+    rustc: &mut Command,
+    folder: &Path,
+    harness: Option<&Path>,
+) {
     // Its std differs only in machine code, so only the link needs it.
     if arguments.value("--sysroot").is_none() {
-        let sysroot = folder.join("sysroot");
+        let sysroot = harness.unwrap_or(folder).join("sysroot");
         arguments
             .words
             .push(format!("--sysroot={}", sysroot.display()));
     }
-    let empty_hooks = folder.join("repeated.o");
-    if empty_hooks.exists() {
+    if let Some(harness) = harness {
         arguments
             .words
-            .push(format!("-Clink-arg={}", empty_hooks.display()));
+            .push(format!("-Ldependency={}", harness.join("deps").display()));
     }
+    link_empty_hooks(arguments, folder);
     // The test finds its package's programs, and its scratch folder, where the plain test does.
     let paths = env::var("TWIN_PLAIN_PATHS").unwrap_or_default();
     rustc.envs(paths.lines().filter_map(|line| line.split_once('=')));
+}
+
+/// Gives a program that has no libtest the hooks that its code calls. With no machine, they do the real operations.
+fn link_program(arguments: &mut Arguments, folder: &Path, harness: &Path) -> io::Result<()> {
+    arguments.add(["-Clink-arg=-Wl,--start-group"]);
+    for file in fs::read_dir(harness.join("deps"))? {
+        let file = file?.path();
+        // The links are to libtest.
+        if !file.is_symlink() {
+            arguments
+                .words
+                .push(format!("-Clink-arg={}", file.display()));
+        }
+    }
+    arguments.add(["-Clink-arg=-Wl,--end-group"]);
+    link_empty_hooks(arguments, folder);
+    Ok(())
+}
+
+fn link_empty_hooks(arguments: &mut Arguments, folder: &Path) {
+    let object = folder.join("repeated.o");
+    if object.exists() {
+        arguments
+            .words
+            .push(format!("-Clink-arg={}", object.display()));
+    }
 }
 
 fn compile(

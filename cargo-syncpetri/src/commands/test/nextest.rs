@@ -1,0 +1,97 @@
+//! `cargo syncpetri nextest run`, which is `cargo syncpetri test --nextest` with nextest's own order of arguments.
+
+use anyhow::{Result, ensure};
+use clap::{Args, Command, FromArgMatches, Subcommand};
+
+use super::Test;
+use super::flags::{BuildFlags, TargetFlags};
+use crate::exit::Exit;
+
+#[derive(Subcommand)]
+pub enum Nextest {
+    /// Explore the tests as `test` does, each in a process of its own
+    Run {
+        /// The arguments of `cargo nextest run`
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+}
+
+impl Nextest {
+    pub fn run(self) -> Result<Exit> {
+        let Self::Run { arguments } = self;
+        ensure!(
+            !arguments
+                .iter()
+                .any(|word| word.starts_with("--archive-file")),
+            "an archive cannot be explored; run this in a checkout on each machine, with `--partition`"
+        );
+        let command = Test::augment_args(Command::new("cargo syncpetri nextest run"));
+        let matches = command
+            .no_binary_name(true)
+            .get_matches_from(for_test(arguments));
+        Test::from_arg_matches(&matches)?.run()
+    }
+}
+
+/// Puts those that shape the build first, and leaves all others to nextest.
+fn for_test(arguments: Vec<String>) -> Vec<String> {
+    let shaping = TargetFlags::augment_args(BuildFlags::augment_args(Command::new("")));
+    let (mut own, mut rest) = (vec!["--nextest".to_owned()], vec!["--".to_owned()]);
+    let mut words = arguments.into_iter();
+    while let Some(word) = words.next() {
+        // nextest's `--profile` is one of its own.
+        let renamed = word
+            .strip_prefix("--cargo-profile")
+            .map(|value| format!("--profile{value}"));
+        let is_nextests = word.split('=').next() == Some("--profile");
+        let word = renamed.unwrap_or(word);
+        let (name, has_value) = match word.strip_prefix("--") {
+            Some(long) => (long.split('=').next().map(Name::Long), long.contains('=')),
+            None => (
+                word.strip_prefix('-')
+                    .and_then(|short| short.chars().next())
+                    .map(Name::Short),
+                word.len() > 2,
+            ),
+        };
+        let flag = shaping.get_arguments().find(|flag| match name {
+            Some(Name::Long(long)) => flag.get_long() == Some(long) && !is_nextests,
+            Some(Name::Short(short)) => flag.get_short() == Some(short),
+            None => false,
+        });
+        match flag {
+            Some(flag) => {
+                own.push(word);
+                own.extend(
+                    words
+                        .by_ref()
+                        .take(usize::from(flag.get_action().takes_values() && !has_value)),
+                );
+            }
+            None if word == "--no-run" => own.push(word),
+            None if word == "--" => rest.extend([word].into_iter().chain(words.by_ref())),
+            None => rest.push(word),
+        }
+    }
+    own.into_iter().chain(rest).collect()
+}
+
+enum Name<'a> {
+    Long(&'a str),
+    Short(char),
+}
+
+#[cfg(test)]
+mod tests {
+    use super::for_test;
+
+    #[test]
+    fn only_the_flags_of_the_build_are_taken() {
+        let given = "-j 2 -pa --profile ci --cargo-profile fast --test t --lib filter --features=x -- --test";
+        assert_eq!(
+            for_test(given.split(' ').map(str::to_owned).collect()).join(" "),
+            "--nextest -pa --profile fast --test t --lib --features=x -- -j 2 --profile ci filter -- --test"
+        );
+    }
+}

@@ -1,0 +1,177 @@
+//! Keeps a worker from repeating a test's effects on other programs.
+//!
+//! A test runs thousands of times, and these tests were not written for that. So a seccomp filter
+//! stops the worker at the first system call that would open a socket or start a process, and the
+//! test is not explored. The filter also sees the calls that the C library makes for itself, such as
+//! those of a name lookup. It guards against accidents, and is no sandbox.
+
+#![allow(unsafe_code)]
+
+use std::backtrace::Backtrace;
+use std::sync::OnceLock;
+use std::{io, mem, ptr};
+
+use libc::{c_int, c_long, c_void, siginfo_t, sock_filter, ucontext_t};
+use syncpetri_protocol::function::Reply;
+use syncpetri_protocol::{Report, Verdict};
+use syncpetri_sys::Unhooked;
+use syncpetri_worker::channel;
+
+use crate::driver::STARTS_A_PROCESS;
+
+/// The `si_code` of a `SIGSYS` that a filter has caused.
+const SYS_SECCOMP: c_int = 1;
+/// The bits of a socket's type that are no flags.
+const SOCKET_TYPE_BITS: c_int = 0xf;
+
+type Handler = unsafe extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
+
+syncpetri_sys::persistent! {
+    /// The machine's handler of `SIGSYS`, by which it serves the calls that bypass the C library.
+    static MACHINES_HANDLER: OnceLock<Option<Handler>> = OnceLock::new();
+}
+
+/// Confines this process, unless it is confined. The machine must be running, so that it has set its handler.
+pub(crate) fn enter() {
+    let _unhooked = Unhooked::begin();
+    MACHINES_HANDLER.get_or_init(|| {
+        let previous = set_handler();
+        if let Err(error) = install_filter() {
+            channel::fail(format!(
+                "a worker cannot keep a test off the network, as the system refuses its seccomp filter: {error}"
+            ));
+        }
+        previous
+    });
+}
+
+/// Gives the handler that it replaces.
+fn set_handler() -> Option<Handler> {
+    // SAFETY: zeroes are a valid action. Both handlers have the type that `SA_SIGINFO` asks for.
+    unsafe {
+        let [mut action, mut previous]: [libc::sigaction; 2] = mem::zeroed();
+        action.sa_sigaction = on_signal as *const () as usize;
+        // The machine's handler makes the real call, which the filter may then stop.
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_NODEFER;
+        libc::sigaction(libc::SIGSYS, &action, &mut previous);
+        let has_handler = previous.sa_flags & libc::SA_SIGINFO != 0;
+        has_handler.then(|| mem::transmute::<usize, Handler>(previous.sa_sigaction))
+    }
+}
+
+fn install_filter() -> io::Result<()> {
+    let mut instructions = filter();
+    let program = libc::sock_fprog {
+        len: instructions.len() as u16,
+        filter: instructions.as_mut_ptr(),
+    };
+    // SAFETY: the kernel copies the program, and the calls touch no other memory.
+    let has_failed = unsafe {
+        libc::prctl(
+            libc::PR_SET_NO_NEW_PRIVS,
+            1_usize,
+            0_usize,
+            0_usize,
+            0_usize,
+        ) != 0
+            || libc::syscall(
+                libc::SYS_seccomp,
+                libc::SECCOMP_SET_MODE_FILTER as usize,
+                libc::SECCOMP_FILTER_FLAG_TSYNC,
+                ptr::from_ref(&program),
+            ) != 0
+    };
+    match has_failed {
+        true => Err(io::Error::last_os_error()),
+        false => Ok(()),
+    }
+}
+
+/// The filter, in classic BPF.
+fn filter() -> Vec<sock_filter> {
+    let statement = |code: u32, k: u32| sock_filter {
+        code: code as u16,
+        jt: 0,
+        jf: 0,
+        k,
+    };
+    let load = |offset: usize| statement(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, offset as u32);
+    let give = |action: u32| statement(libc::BPF_RET, action);
+    let skip_unless = |value: u32, instructions: u8| sock_filter {
+        jf: instructions,
+        ..statement(libc::BPF_JMP | libc::BPF_JEQ, value)
+    };
+    let always = |call: c_long, action: u32| [skip_unless(call as u32, 1), give(action)];
+    let trap_if = |call: c_long, argument: usize, mask: c_int, value: c_int| {
+        [
+            skip_unless(call as u32, 5),
+            load(mem::offset_of!(libc::seccomp_data, args) + argument * size_of::<u64>()),
+            statement(libc::BPF_ALU | libc::BPF_AND, mask as u32),
+            skip_unless(value as u32, 1),
+            give(libc::SECCOMP_RET_TRAP),
+            give(libc::SECCOMP_RET_ALLOW),
+        ]
+    };
+    let mut program = vec![load(mem::offset_of!(libc::seccomp_data, nr))];
+    for call in [
+        libc::SYS_socket,
+        libc::SYS_io_uring_setup,
+        libc::SYS_fork,
+        libc::SYS_vfork,
+        libc::SYS_execve,
+        libc::SYS_execveat,
+    ] {
+        program.extend(always(call, libc::SECCOMP_RET_TRAP));
+    }
+    // A filter cannot read this call's flags. Without it, the C library falls back on `clone`.
+    program.extend(always(
+        libc::SYS_clone3,
+        libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32,
+    ));
+    program.extend(trap_if(libc::SYS_clone, 0, libc::CLONE_THREAD, 0));
+    // One of a pair can send datagrams to any address. tokio's runtime makes a pair of streams.
+    program.extend(trap_if(
+        libc::SYS_socketpair,
+        1,
+        SOCKET_TYPE_BITS,
+        libc::SOCK_DGRAM,
+    ));
+    program.push(give(libc::SECCOMP_RET_ALLOW));
+    program
+}
+
+unsafe extern "C" fn on_signal(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
+    // SAFETY: the kernel passes the signal's details and the thread's registers, as the machine's handler expects them.
+    unsafe {
+        if (*info).si_code == SYS_SECCOMP {
+            refuse((*context.cast::<ucontext_t>()).uc_mcontext.gregs[libc::REG_RAX as usize]);
+        }
+        let unhooked = Unhooked::begin();
+        let handler = MACHINES_HANDLER.get().copied().flatten();
+        drop(unhooked);
+        if let Some(handler) = handler {
+            handler(signal, info, context);
+        }
+    }
+}
+
+/// Tells the driver why the test cannot be explored, and ends the process.
+fn refuse(call: c_long) -> ! {
+    let _unhooked = Unhooked::begin();
+    let mut why = match call {
+        libc::SYS_socket | libc::SYS_socketpair => "it opens a socket",
+        libc::SYS_io_uring_setup => "it uses io_uring",
+        _ => STARTS_A_PROCESS,
+    }
+    .to_owned();
+    // A backtrace gives the files below the working folder, which is the package's, as `./src/lib.rs`.
+    let backtrace = Backtrace::force_capture().to_string();
+    let mut places = backtrace.lines();
+    if let Some(place) = places.find_map(|line| line.trim().strip_prefix("at ./")) {
+        why += &format!(" (at {place})");
+    }
+    channel::finish(&Reply {
+        executions: 0,
+        result: Err(Report::new(Verdict::Inconclusive, why)),
+    })
+}

@@ -1,0 +1,21 @@
+//! The worker of one test.
+
+use std::sync::OnceLock;
+
+use crate::Case;
+
+syncpetri_sys::persistent! {
+    static CASE: OnceLock<Case> = OnceLock::new();
+}
+
+/// Does the driver's job, and ends the process. `canary` shows whether the tests are instrumented.
+pub fn serve(case: Case, canary: fn()) -> ! {
+    CASE.get_or_init(|| case);
+    syncpetri_worker::serve_function(case.name, execute, canary)
+}
+
+fn execute() {
+    #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+    crate::confinement::enter();
+    CASE.get().expect("it is set first").run();
+}

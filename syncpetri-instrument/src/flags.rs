@@ -9,6 +9,7 @@ pub(crate) const SPARED: &[&str] = &[
     "generator",
     "loom",
     "rustc-hash",
+    "syncpetri-harness",
     "syncpetri-json",
     "syncpetri-machine",
     "syncpetri-model",

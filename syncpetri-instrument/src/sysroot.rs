@@ -59,7 +59,7 @@ pub(crate) fn build(libraries: &Path, folder: &Path) -> io::Result<Sharing> {
     Ok(sharing)
 }
 
-fn link(from: &Path, to: &Path) -> io::Result<()> {
+pub(crate) fn link(from: &Path, to: &Path) -> io::Result<()> {
     #[cfg(unix)]
     return std::os::unix::fs::symlink(from, to);
     #[cfg(not(unix))]

@@ -6,6 +6,7 @@ mod cases;
 mod check;
 mod drafts;
 mod engines;
+mod explored;
 mod files;
 mod first_use;
 mod hidden_bugs;

@@ -107,6 +107,18 @@ fn follow_both(home: &Path, depend: impl Fn(&Fixture)) {
     }
 }
 
+/// The command must have been installed in `home`.
+fn finds_a_race_in_a_new_crate(home: &Path) {
+    shell("cargo new --lib unported", home, home).run().exits(0);
+    let fixture = Fixture {
+        root: home.join("unported"),
+    };
+    fixture.write("src/lib.rs", include_str!("../fixtures/explored/lib.rs"));
+    fixture.append("src/lib.rs", "#[test] fn races() { assert_eq!(count(), 2) }");
+    let mut test = shell("cargo syncpetri test", &fixture.root, home);
+    test.env("XDG_CACHE_HOME", home).run().exits(3).says("test unit ... ok").says("test races ... FAILED");
+}
+
 #[test]
 #[ignore = "builds everything afresh, from the last commit"]
 fn the_manual_works_from_a_git_url() {
@@ -125,6 +137,7 @@ fn the_manual_works_from_a_git_url() {
     in_pool("cargo syncpetri list").says("pool_suite");
     let tree = in_pool("cargo tree --prefix none");
     tree.says("syncpetri-runtime").omits("clap").omits("ureq");
+    finds_a_race_in_a_new_crate(home);
 }
 
 #[test]
@@ -153,4 +166,14 @@ fn the_manual_works_from_the_packages() {
     follow_both(home, |fixture| {
         fixture.append("Cargo.toml", &format!("[dev-dependencies]\n{tables}"))
     });
+    let command = Fixture {
+        root: home.join(format!("cargo-syncpetri-{version}")),
+    };
+    let (_, patches) = tables.split_once('\n').unwrap();
+    command.append("Cargo.toml", patches);
+    let mut install = shell("cargo install --debug --path . --root", &command.root, home);
+    install.arg(home).run().exits(0);
+    // The command needs none of its source once it is installed.
+    std::fs::remove_dir_all(home.join(format!("syncpetri-harness-{version}"))).unwrap();
+    finds_a_race_in_a_new_crate(home);
 }

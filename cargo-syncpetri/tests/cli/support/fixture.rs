@@ -43,6 +43,14 @@ impl Fixture {
         fixture
     }
 
+    /// One that does not depend on SyncPetri, and has unit tests.
+    pub fn without_syncpetri(name: &str) -> Self {
+        let fixture = Self::bare(name).in_shared_target();
+        let manifest = format!("[workspace]\n[package]\nname = '{name}'\nedition = '2024'\n[lib]\nname = 'mailbox'\n");
+        fixture.write("Cargo.toml", &manifest);
+        fixture
+    }
+
     /// The mailbox, with the suite `letters`, whose module is empty.
     pub fn new(name: &str) -> Self {
         let fixture = Self::bare(name);

@@ -146,10 +146,7 @@ unsafe extern "C" fn on_signal(signal: c_int, info: *mut siginfo_t, context: *mu
         if (*info).si_code == SYS_SECCOMP {
             refuse((*context.cast::<ucontext_t>()).uc_mcontext.gregs[libc::REG_RAX as usize]);
         }
-        let unhooked = Unhooked::begin();
-        let handler = MACHINES_HANDLER.get().copied().flatten();
-        drop(unhooked);
-        if let Some(handler) = handler {
+        if let Some(Some(handler)) = MACHINES_HANDLER.get() {
             handler(signal, info, context);
         }
     }
@@ -166,7 +163,7 @@ fn refuse(call: c_long) -> ! {
     .to_owned();
     // A backtrace gives the files below the working folder, which is the package's, as `./src/lib.rs`.
     let backtrace = Backtrace::force_capture().to_string();
-    let mut places = backtrace.lines();
+    let mut places = backtrace.lines().filter(|line| line.contains(".rs:"));
     if let Some(place) = places.find_map(|line| line.trim().strip_prefix("at ./")) {
         why += &format!(" (at {place})");
     }

@@ -47,6 +47,7 @@ impl Driver {
             path: format!("::{}", case.name).leak(),
             preemptions: None,
             budget: None,
+            hold_up_ms: None,
             // libtest does not mind them.
             allows_thread_panics: true,
             checks_leaks: false,
@@ -70,7 +71,7 @@ impl Driver {
             Ok(pass) => {
                 let summary = run.summary(executions, &pass);
                 println!("{summary}");
-                let is_covered = matches!(pass.coverage, Coverage::All | Coverage::Bounded);
+                let is_covered = matches!(pass.coverage, Coverage::All | Coverage::Bounded { .. });
                 return record(Outcome::Passed {
                     summary,
                     is_complete: is_covered && pass.accepted.is_empty(),
@@ -89,8 +90,9 @@ impl Driver {
             not_explored(reason, false);
             case.run();
             not_explored(reason, true);
-        } else if executions > 1 && self.fails_at_once(&test) {
+        } else if executions == 2 && self.fails_at_once(&test) {
             // Its first execution has passed, and a run off the machine would find the same leftovers.
+            // A later failure is a finding even so: it may be what has kept the test from cleaning up.
             let reason = format!(
                 "it fails on what earlier executions have left outside the process: {}",
                 report.summary
@@ -113,7 +115,8 @@ impl Driver {
             ..search(test)
         };
         let reply = Run::new(test, &self.binary, Some(search)).on_machine();
-        reply.executions == 1 && reply.result.is_err()
+        let is_certain = |report: Report| report.verdict == Verdict::SemanticFailure;
+        reply.executions == 1 && reply.result.is_err_and(is_certain)
     }
 
     fn replay_command(&self) -> String {

@@ -17,8 +17,10 @@ const PROGRAM: &str = r#"fn main() {
 fn package(name: &str) -> Fixture {
     let fixture = Fixture::without_syncpetri(name);
     fixture.write("src/lib.rs", include_str!("../fixtures/explored/lib.rs"));
-    fixture.write("tests/all.rs", include_str!("../fixtures/explored/tests.rs"));
-    fixture.write("src/bin/tool.rs", PROGRAM);
+    fixture.write(
+        "tests/all.rs",
+        include_str!("../fixtures/explored/tests.rs"),
+    );
     fixture
 }
 
@@ -66,14 +68,22 @@ fn a_test_fails_for_what_libtest_would_fail_it_in_some_schedule() {
     assert!(page.contains("fails::loses_an_update") && page.contains("is preempted"));
 
     run(&fixture, "test -- --list").exits(0).says("unit: test");
-    run(&fixture, "test nothing").exits(1).says("no test matches `nothing`");
-    run(&fixture, "test ignored").exits(3).says("no test was explored");
+    run(&fixture, "test nothing")
+        .exits(1)
+        .says("no test matches `nothing`");
+    run(&fixture, "test ignored")
+        .exits(3)
+        .says("no test was explored");
 }
 
 #[test]
 fn effects_on_the_world_are_not_repeated() {
     let fixture = package("effects");
-    fixture.write("tests/own.rs", "fn main() { assert!(mailbox::count() > 0) }");
+    fixture.write("src/bin/tool.rs", PROGRAM);
+    fixture.write(
+        "tests/own.rs",
+        "fn main() { assert!(mailbox::count() > 0) }",
+    );
     fixture.append("Cargo.toml", "[[test]]\nname = 'own'\nharness = false\n");
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let mut test = command(&fixture, "test outside::");
@@ -92,8 +102,14 @@ fn effects_on_the_world_are_not_repeated() {
 
     // A test that is not explored can still fail.
     drop(server);
-    let mut test = command(&fixture, "test --test all -- outside::connects passes::alone");
-    test.env("SERVER", "no address").run().exits(3).says("outside::connects ... FAILED");
+    let mut test = command(
+        &fixture,
+        "test --test all -- outside::connects passes::alone",
+    );
+    test.env("SERVER", "no address")
+        .run()
+        .exits(3)
+        .says("outside::connects ... FAILED");
 }
 
 #[test]
@@ -108,23 +124,36 @@ fn an_accepted_race_hides_no_other_finding() {
     let race = "[[accept]]\nplace = 'src/lib.rs:21'\nreason = 'only a statistic'\n";
     accept(race);
     test().exits(3).says("the hidden bug").omits("a data race");
-    accept(&format!("{race}[[accept]]\ntest = 'hides_*'\nfinding = 'hidden'\nreason = 'known'"));
+    accept(&format!(
+        "{race}[[accept]]\ntest = 'hides_*'\nfinding = 'hidden'\nreason = 'known'"
+    ));
     test()
         .exits(0)
         .says("in part: hides_a_bug_behind_a_race")
         .says("(only a statistic): a data race")
         .says("(known): the main thread panicked: the hidden bug");
     accept("[[accept]]\ntest = 'hides_*'");
-    test().exits(3).says("syncpetri.toml:1: an `[[accept]]` needs a `reason`");
+    test()
+        .exits(3)
+        .says("syncpetri.toml:1: an `[[accept]]` needs a `reason`");
 }
 
 #[test]
 fn a_workspace_may_have_packages_of_both_sorts() {
     let fixture = Fixture::bare("ported").with_twin();
     fixture.append("Cargo.toml", "[workspace]\nmembers = ['plain']\n");
-    fixture.write("tests/ported.rs", "#[syncpetri::test] fn attribute() { assert!(1 < 2) }");
-    fixture.write("plain/Cargo.toml", "[package]\nname = 'plain'\nedition = '2024'");
-    fixture.write("plain/src/lib.rs", include_str!("../fixtures/explored/lib.rs"));
+    fixture.write(
+        "tests/ported.rs",
+        "#[syncpetri::test] fn attribute() { assert!(1 < 2) }",
+    );
+    fixture.write(
+        "plain/Cargo.toml",
+        "[package]\nname = 'plain'\nedition = '2024'",
+    );
+    fixture.write(
+        "plain/src/lib.rs",
+        include_str!("../fixtures/explored/lib.rs"),
+    );
     let mut test = fixture.syncpetri("test -p ported -p plain");
     test.run()
         .exits(0)
@@ -137,8 +166,21 @@ fn a_workspace_may_have_packages_of_both_sorts() {
 #[ignore = "needs cargo-nextest"]
 fn nextest_explores_its_partition() {
     let fixture = package("spread");
-    let half = |number| run(&fixture, &format!("nextest run --test all --partition count:{number}/2 fails::"));
-    half(1).exits(3).says("explored 3 tests in ").says("3 failed");
-    half(2).exits(3).says("explored 2 tests in ").says("2 failed");
-    run(&fixture, "nextest run --lib").exits(0).says("explored 1 test in ");
+    let half = |number| {
+        run(
+            &fixture,
+            &format!("nextest run --test all --partition count:{number}/2 fails::"),
+        )
+    };
+    half(1)
+        .exits(3)
+        .says("explored 3 tests in ")
+        .says("3 failed");
+    half(2)
+        .exits(3)
+        .says("explored 2 tests in ")
+        .says("2 failed");
+    run(&fixture, "nextest run --lib")
+        .exits(0)
+        .says("explored 1 test in ");
 }

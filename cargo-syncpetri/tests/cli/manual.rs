@@ -114,9 +114,16 @@ fn finds_a_race_in_a_new_crate(home: &Path) {
         root: home.join("unported"),
     };
     fixture.write("src/lib.rs", include_str!("../fixtures/explored/lib.rs"));
-    fixture.append("src/lib.rs", "#[test] fn races() { assert_eq!(count(), 2) }");
+    fixture.append(
+        "src/lib.rs",
+        "#[test] fn races() { assert_eq!(count(), 2) }",
+    );
     let mut test = shell("cargo syncpetri test", &fixture.root, home);
-    test.env("XDG_CACHE_HOME", home).run().exits(3).says("test unit ... ok").says("test races ... FAILED");
+    test.env("XDG_CACHE_HOME", home)
+        .run()
+        .exits(3)
+        .says("test unit ... ok")
+        .says("test races ... FAILED");
 }
 
 #[test]

@@ -46,7 +46,9 @@ impl Fixture {
     /// One that does not depend on SyncPetri, and has unit tests.
     pub fn without_syncpetri(name: &str) -> Self {
         let fixture = Self::bare(name).in_shared_target();
-        let manifest = format!("[workspace]\n[package]\nname = '{name}'\nedition = '2024'\n[lib]\nname = 'mailbox'\n");
+        let manifest = format!(
+            "[workspace]\n[package]\nname = '{name}'\nedition = '2024'\n[lib]\nname = 'mailbox'\n"
+        );
         fixture.write("Cargo.toml", &manifest);
         fixture
     }

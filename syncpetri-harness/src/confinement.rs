@@ -17,8 +17,6 @@ use syncpetri_protocol::{Report, Verdict};
 use syncpetri_sys::Unhooked;
 use syncpetri_worker::channel;
 
-use crate::driver::STARTS_A_PROCESS;
-
 /// The `si_code` of a `SIGSYS` that a filter has caused.
 const SYS_SECCOMP: c_int = 1;
 /// The bits of a socket's type that are no flags.
@@ -102,39 +100,43 @@ fn filter() -> Vec<sock_filter> {
         ..statement(libc::BPF_JMP | libc::BPF_JEQ, value)
     };
     let always = |call: c_long, action: u32| [skip_unless(call as u32, 1), give(action)];
-    let trap_if = |call: c_long, argument: usize, mask: c_int, value: c_int| {
+    let only_if = |call: c_long, argument: usize, mask: c_int, value: c_int, action: u32| {
         [
             skip_unless(call as u32, 5),
             load(mem::offset_of!(libc::seccomp_data, args) + argument * size_of::<u64>()),
             statement(libc::BPF_ALU | libc::BPF_AND, mask as u32),
             skip_unless(value as u32, 1),
-            give(libc::SECCOMP_RET_TRAP),
+            give(action),
             give(libc::SECCOMP_RET_ALLOW),
         ]
     };
     let mut program = vec![load(mem::offset_of!(libc::seccomp_data, nr))];
+    for call in [libc::SYS_socket, libc::SYS_io_uring_setup] {
+        program.extend(always(call, libc::SECCOMP_RET_TRAP));
+    }
+    // One of a pair can send datagrams to any address. tokio's runtime makes a pair of streams.
+    program.extend(only_if(
+        libc::SYS_socketpair,
+        1,
+        SOCKET_TYPE_BITS,
+        libc::SOCK_DGRAM,
+        libc::SECCOMP_RET_TRAP,
+    ));
+    // No handler could report these: `fork` holds the locks of `malloc`, and `posix_spawn` blocks all signals.
+    let kill = libc::SECCOMP_RET_KILL_PROCESS;
     for call in [
-        libc::SYS_socket,
-        libc::SYS_io_uring_setup,
         libc::SYS_fork,
         libc::SYS_vfork,
         libc::SYS_execve,
         libc::SYS_execveat,
     ] {
-        program.extend(always(call, libc::SECCOMP_RET_TRAP));
+        program.extend(always(call, kill));
     }
+    program.extend(only_if(libc::SYS_clone, 0, libc::CLONE_THREAD, 0, kill));
     // A filter cannot read this call's flags. Without it, the C library falls back on `clone`.
     program.extend(always(
         libc::SYS_clone3,
         libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32,
-    ));
-    program.extend(trap_if(libc::SYS_clone, 0, libc::CLONE_THREAD, 0));
-    // One of a pair can send datagrams to any address. tokio's runtime makes a pair of streams.
-    program.extend(trap_if(
-        libc::SYS_socketpair,
-        1,
-        SOCKET_TYPE_BITS,
-        libc::SOCK_DGRAM,
     ));
     program.push(give(libc::SECCOMP_RET_ALLOW));
     program
@@ -156,9 +158,8 @@ unsafe extern "C" fn on_signal(signal: c_int, info: *mut siginfo_t, context: *mu
 fn refuse(call: c_long) -> ! {
     let _unhooked = Unhooked::begin();
     let mut why = match call {
-        libc::SYS_socket | libc::SYS_socketpair => "it opens a socket",
         libc::SYS_io_uring_setup => "it uses io_uring",
-        _ => STARTS_A_PROCESS,
+        _ => "it opens a socket",
     }
     .to_owned();
     // A backtrace gives the files below the working folder, which is the package's, as `./src/lib.rs`.

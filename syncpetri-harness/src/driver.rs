@@ -12,8 +12,6 @@ use syncpetri_protocol::{Package, Report, Verdict};
 use crate::Case;
 use crate::results::{Folder, Outcome, Record};
 
-pub(crate) const STARTS_A_PROCESS: &str = "it starts a process";
-
 /// What the tests of one process share.
 pub struct Driver {
     results: Folder,
@@ -134,10 +132,10 @@ impl Driver {
 
 /// Why the machine cannot run the test, if that is what this report says.
 fn obstacle(report: &Report) -> Option<&str> {
-    // `posix_spawn` blocks all signals, so the worker's filter kills it before it can say why.
+    // That is how the worker's filter stops it.
     if report.summary.ends_with("(SIGSYS))") || report.summary.ends_with("(SIGSYS) (core dumped))")
     {
-        return Some(STARTS_A_PROCESS);
+        return Some("it starts a process");
     }
     (report.verdict == Verdict::Inconclusive).then_some(&report.summary)
 }

@@ -90,7 +90,8 @@ fn effects_on_the_world_are_not_repeated() {
     test.env("SERVER", server.local_addr().unwrap().to_string());
     test.run()
         .exits(3)
-        .says("3 passed; 0 failed")
+        .says("4 passed; 0 failed")
+        .says("not explored: outside::forks (tests/all.rs:103): it starts a process")
         .says("not explored: outside::connects (tests/all.rs:83): it opens a socket (at tests/all.rs:85:")
         .says("not explored: outside::runs_its_program (tests/all.rs:89): it starts a process")
         .says("not explored: outside::leaves_a_file (tests/all.rs:96): it fails on what earlier")

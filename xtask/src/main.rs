@@ -10,6 +10,7 @@ mod hunt;
 mod members;
 mod parallel;
 mod platforms;
+mod reference;
 mod runs;
 mod spread;
 mod workspace;
@@ -38,6 +39,8 @@ enum Task {
     Eval(eval::Options),
     /// Times the engines, the macros and a cold build.
     Bench(bench::Options),
+    /// Compares the machine's search with a brute-force interpreter, on many random programs.
+    Reference(reference::Options),
     /// Checks all crates for macOS and Windows, and follows the README and the tutorial, with the oldest Rust.
     Platforms(platforms::Options),
 }
@@ -49,6 +52,7 @@ fn main() -> ExitCode {
         Task::Field(options) => field::main(&options),
         Task::Bench(options) => bench::main(&options).map(|()| ExitCode::SUCCESS),
         Task::Platforms(options) => platforms::main(&options).map(|()| ExitCode::SUCCESS),
+        Task::Reference(options) => reference::main(&options).map(|()| ExitCode::SUCCESS),
         Task::Eval(options) => eval::main(&options).map(|()| ExitCode::SUCCESS),
     };
     result.unwrap_or_else(|error| {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use syncpetri_sys::dispatch::read_word;
-use syncpetri_sys::{Access, Order, heap};
+use syncpetri_sys::{Access, Order, heap, program};
 
 use super::Execution;
 use super::classes::Class;
@@ -31,6 +31,12 @@ pub(super) struct Recent {
     pub(super) load_code: usize,
     pub(super) is_seq_cst_update: bool,
     pub(super) plain_run: u32,
+}
+
+/// Whether the address is of a static, or of one of the active thread's thread-locals.
+#[inline(always)]
+fn is_static(address: usize) -> bool {
+    program::contains(address) || program::is_thread_local(address)
 }
 
 impl Recent {
@@ -97,7 +103,7 @@ impl Execution {
     #[inline(always)]
     pub(super) fn check_range(&mut self, range: &Range<usize>, action: Action) -> bool {
         if !heap::contains(range.start) {
-            return self.check_foreign_stack(range, action);
+            return is_static(range.start) || self.check_foreign_stack(range, action);
         }
         let is_invalid = heap::is_invalid(range.start, range.len());
         if is_invalid {
@@ -145,7 +151,7 @@ impl Execution {
         self.digest = digest(self.digest, [word as u64]);
     }
 
-    /// Does all for an access of the usual kind: to live heap memory, in a race that is only checked.
+    /// Does all for an access of the usual kind: to a static or a live block, in a race that is only checked.
     /// None for any other, and otherwise whether the thread goes on.
     #[inline(always)]
     pub(crate) fn usual_plain(
@@ -158,8 +164,11 @@ impl Execution {
             && matches!(access, Access::Read | Access::Write)
             && self.recent.plain_run + 1 < PLAIN_RUN
             && self.recent.suspect.is_none()
-            && heap::contains(range.start)
-            && !heap::is_invalid(range.start, range.len());
+            && if heap::contains(range.start) {
+                !heap::is_invalid(range.start, range.len())
+            } else {
+                is_static(range.start)
+            };
         if !is_usual {
             return None;
         }

@@ -14,8 +14,12 @@ use crate::fault::Fault;
 use crate::outcome::Outcome;
 use crate::runner::Machine;
 
-/// To shorten a failing schedule may take as many executions as to find it, and at least this many.
-const MIN_SHORTENING: usize = 400;
+/// To shorten a failing schedule ends after so many tries in vain for each of its preemptions, or after the second number in all.
+const SHORTENING: [usize; 2] = [150, 4_000];
+/// A program is large if it takes more systematic schedules than this to cover one preemption. The
+/// bound is then unlikely to get far, so each of them is followed by several random ones.
+const LARGE: usize = 64;
+const RANDOM_IF_LARGE: usize = 3;
 
 /// The settings of a search. The [crate's page](crate) has an example.
 #[derive(Clone)]
@@ -117,7 +121,7 @@ impl Default for Explorer {
             deadline: None,
             sampling: Sampling {
                 seed: 0,
-                samplers: &[Sampler::Pos, Sampler::Pct, Sampler::Surw],
+                samplers: &[Sampler::Surw, Sampler::Pos, Sampler::Surw, Sampler::Pct],
                 period: 1,
                 minimum: 100,
                 alone_try: RareSet::default(),
@@ -188,7 +192,7 @@ impl Explorer {
         let settings = Self {
             config: failing.replay.config.clone(),
             bound: Bound::preemptions(0),
-            limit: failing.progress.executions.max(MIN_SHORTENING),
+            limit: SHORTENING[1],
             work: self.work / 4,
             deadline: None,
             sampling: Sampling {
@@ -210,27 +214,39 @@ impl Explorer {
         // The search has shown that no schedule has fewer, unless it needs what only random ones have.
         let fewest = progress.preemptions;
         let mut search = settings.search(machine, program);
-        let mut skipped = 0;
+        let (mut tried, mut has_improved, mut in_vain) = (0, false, 0);
         while failing.outcome.trace.cost() > fewest && !search.is_spent(1) {
+            if in_vain > SHORTENING[0] * failing.outcome.trace.cost().min(4) {
+                break;
+            }
             let Some(script) = Script::of(&failing.outcome.trace)
                 .simplifications()
-                .nth(skipped)
+                .nth(tried)
             else {
-                break;
+                if !std::mem::take(&mut has_improved) {
+                    break;
+                }
+                tried = 0;
+                continue;
             };
             match search.run(Strategy::Script(script)) {
                 Err(other) if is_better(&other.outcome, &failing.outcome) => {
-                    (failing, skipped) = (other, 0)
+                    (failing, has_improved, in_vain) = (other, true, 0)
                 }
-                _ => skipped += 1,
+                _ => (tried, in_vain) = (tried + 1, in_vain + 1),
             }
         }
         let cost = failing.outcome.trace.cost();
         if cost > fewest {
-            search.progress = Progress {
-                preemptions: fewest,
-                ..Progress::default()
+            // A search that goes deeper has been trying the lower bounds all along.
+            let limit = if self.goes_deeper {
+                SHORTENING[0].max(progress.executions / 2)
+            } else {
+                self.limit
             };
+            let settings = Self { limit, ..settings };
+            let mut search = settings.search(machine, program);
+            search.progress.preemptions = fewest;
             let shorter = search.deepen(cost - 1).err();
             failing = shorter
                 .filter(|other| is_better(&other.outcome, &failing.outcome))
@@ -314,11 +330,14 @@ impl<P: Program> Search<'_, P> {
                 self.progress.preemptions = tree.bound.preemptions + 1;
             }
             self.counts[0] += 1;
-            if self.counts[0].is_multiple_of(sampling.period)
-                && self.has_choices()
-                && !self.is_spent(1)
-            {
-                self.sample()?;
+            let is_large = self.settings.goes_deeper
+                && self.progress.preemptions < 2
+                && self.counts[0] > LARGE;
+            let is_due = self.counts[0].is_multiple_of(sampling.period) && self.has_choices();
+            for _ in 0..if is_large { RANDOM_IF_LARGE } else { 1 } {
+                if is_due && !self.is_spent(1) {
+                    self.sample()?;
+                }
             }
         }
         Ok(())
@@ -352,12 +371,16 @@ impl<P: Program> Search<'_, P> {
     }
 
     fn run(&mut self, strategy: Strategy) -> Judged<P> {
+        // Which systematic schedules run depends on what this process has learned, and random ones must not.
+        let is_profiled = self.progress.executions == 0 || matches!(strategy, Strategy::Random(_));
         self.replay.strategy = strategy;
         let mut result = self.replay.run(self.machine, self.program);
         let outcome = result.as_ref().unwrap_or_else(|failing| &failing.outcome);
         self.progress.executions += 1;
         self.progress.work += self.program.work(outcome);
-        self.profile.add(&outcome.trace);
+        if is_profiled {
+            self.profile.add(&outcome.trace);
+        }
         self.has_drawn_bytes |= outcome.counts.draws > 0;
         if self.settings.checks_determinism && self.first.is_none() {
             self.first = Some((self.replay.clone(), outcome.digest));

@@ -7,7 +7,7 @@
 //! The order is followed twice, each with vector clocks: between operations, and between whole turns.
 //! The [tree](super::tree) says what each is for.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::choice::{OptionList, Trace};
@@ -35,6 +35,8 @@ pub(super) struct RaceFinder {
     before_next_turn: Vec<SmallVec<[u32; 2]>>,
     /// By word, the steps that a later one may conflict with, oldest first.
     entries: FxHashMap<usize, SmallVec<[Entry; 3]>>,
+    /// The words that any step writes or counts. A read of any other conflicts with nothing.
+    written: FxHashSet<usize>,
     pub(super) found: Vec<Reversal>,
 }
 
@@ -83,10 +85,13 @@ impl RaceFinder {
         self.before_next_turn.clear();
         self.before_next_turn.resize(threads, SmallVec::new());
         self.entries.clear();
-        let has_everything = trace
+        self.written.clear();
+        let writes = trace
             .steps
             .iter()
-            .any(|step| step.footprint == Footprint::EVERYTHING);
+            .filter(|step| step.footprint.mode != Mode::Read);
+        self.written.extend(writes.map(|step| step.footprint.word));
+        let has_everything = self.written.contains(&Footprint::EVERYTHING.word);
         for turn in 0..turns {
             let thread = trace.turns[turn].thread;
             let before = &mut self.before_next_turn[usize::from(thread)];
@@ -130,7 +135,10 @@ impl RaceFinder {
                 if has_everything && step.footprint != Footprint::EVERYTHING {
                     self.access(latest, Footprint::EVERYTHING.word);
                 }
-                self.access(latest, step.footprint.word);
+                if step.footprint.mode != Mode::Read || self.written.contains(&step.footprint.word)
+                {
+                    self.access(latest, step.footprint.word);
+                }
             }
         }
     }
@@ -141,7 +149,8 @@ impl RaceFinder {
             trace, step, entry, ..
         } = *latest;
         let step_of = |entry: &Entry| &trace.steps[entry.step as usize];
-        let mut entries = std::mem::take(self.entries.entry(word).or_default());
+        let mut all_entries = std::mem::take(&mut self.entries);
+        let entries = all_entries.entry(word).or_default();
         let is_own_word = |step: &Step| step.footprint.word == word;
         let conflicts = |earlier: &&Entry| {
             let other = step_of(earlier);
@@ -179,7 +188,7 @@ impl RaceFinder {
             clock: *clock as u32,
             ..entry
         });
-        self.entries.insert(word, entries);
+        self.entries = all_entries;
     }
 
     /// Orders the latest step after an earlier one that it conflicts with.

@@ -55,7 +55,12 @@ impl Script {
             let (_, until) = later.find(|(thread, _)| *thread == self.turns[position].0)?;
             Some(self.changed(|script| script.turns[position].1 = *until))
         });
-        without_events.chain(postponed).chain(advanced)
+        let run_whole =
+            (0..count).map(|position| self.changed(|script| script.turns[position].1 = u32::MAX));
+        without_events
+            .chain(postponed)
+            .chain(advanced)
+            .chain(run_whole)
     }
 
     fn changed(&self, change: impl FnOnce(&mut Self)) -> Self {

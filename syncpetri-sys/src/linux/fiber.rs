@@ -4,7 +4,7 @@
 //! caches by thread. Real threads that pass a baton are exact and slow. So a [`Host`] lends its
 //! thread pointer, and sleeps while a coroutine uses it.
 
-use std::arch::asm;
+use std::arch::{asm, naked_asm};
 use std::io;
 use std::ops::Range;
 
@@ -71,7 +71,9 @@ impl Fiber {
         let addresses = stack.limit().get()..stack.base().get();
         let coroutine = Coroutine::with_stack(stack, |suspender, ()| {
             thread_exit::begin_fiber();
-            body(suspender);
+            let mut body = Some(body);
+            let mut run = || body.take().into_iter().for_each(|body| body(suspender));
+            call_as_outermost(&mut (&mut run as &mut dyn FnMut()), call);
         });
         self.running = Some((coroutine, stack_bytes));
         Ok(addresses)
@@ -107,6 +109,25 @@ impl Drop for Fiber {
     fn drop(&mut self) {
         std::mem::forget(self.running.take());
     }
+}
+
+extern "C" fn call(body: &mut &mut dyn FnMut()) {
+    body();
+}
+
+/// Ends each backtrace here. Past this it would reach the C library, whose symbols take a tenth of a second to read.
+// SAFETY: it aligns the stack, and calls its second argument with the first.
+#[unsafe(naked)]
+extern "C" fn call_as_outermost(_: &mut &mut dyn FnMut(), _: extern "C" fn(&mut &mut dyn FnMut())) {
+    naked_asm!(
+        ".cfi_startproc",
+        ".cfi_undefined rip",
+        "push rax",
+        "call rsi",
+        "pop rax",
+        "ret",
+        ".cfi_endproc"
+    )
 }
 
 /// # Safety

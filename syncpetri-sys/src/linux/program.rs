@@ -13,6 +13,8 @@ use super::pages::PAGE;
 persistent! {
     static START: AtomicUsize = AtomicUsize::new(0);
     static LENGTH: AtomicUsize = AtomicUsize::new(0);
+    /// How far below its thread pointer each thread's thread-locals start.
+    static THREAD_LOCALS: AtomicUsize = AtomicUsize::new(0);
 }
 
 /// What the loader knows of the program, as this thread sees it.
@@ -73,10 +75,19 @@ pub(super) fn addresses() -> Range<usize> {
     all.unwrap_or_default()
 }
 
-/// Readies [`contains`].
+/// Readies [`contains`] and [`is_thread_local`].
 pub(super) fn locate() {
     START.store(addresses().start, Relaxed);
     LENGTH.store(addresses().len(), Relaxed);
+    if !thread_locals().is_empty() {
+        THREAD_LOCALS.store(thread_pointer() - thread_locals().start, Relaxed);
+    }
+}
+
+/// Whether the address is of one of this thread's thread-locals.
+#[inline]
+pub fn is_thread_local(address: usize) -> bool {
+    thread_pointer().wrapping_sub(address + 1) < THREAD_LOCALS.load(Relaxed)
 }
 
 /// Whether the address is the program's, and not a shared library's.

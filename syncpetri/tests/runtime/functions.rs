@@ -47,7 +47,9 @@ fn time_is_virtual() {
     let start = Instant::now();
     let sleeper = thread::spawn(|| thread::sleep(2 * HOUR));
     let (lock, never) = (Mutex::new(()), Condvar::new());
-    let (_guard, wait) = never.wait_timeout(lock.lock().unwrap(), HOUR).unwrap();
+    let (_guard, wait) = never
+        .wait_timeout_while(lock.lock().unwrap(), HOUR, |()| true)
+        .unwrap();
     assert!(wait.timed_out());
     sleeper.join().unwrap();
     assert!(start.elapsed() >= 2 * HOUR);

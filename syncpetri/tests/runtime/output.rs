@@ -36,13 +36,13 @@ fn prints_100_kb_in_each_execution() {
         let pages: usize = pages.split(' ').nth(1).unwrap().parse().unwrap();
         assert!(pages * 4096 < 50 << 20);
     }
-    (0..3).for_each(|_| _ = count());
+    (0..8).for_each(|_| _ = count());
 }
 
 #[test]
 fn output_takes_no_memory() {
     let tests = child::tests("output::prints_100_kb").and("--ignored");
-    tests.passes().says("cut short by the budget");
+    tests.passes().says("\n100");
 }
 
 #[syncpetri::test]

@@ -13,7 +13,7 @@ use crate::memory::Memory;
 use crate::program::{Instruction, Outcome, Program, THREADS};
 
 /// For how many milliseconds in all threads may be held up.
-pub const HOLD_UP: u16 = 25;
+const HOLD_UP: u16 = 25;
 const MAX_SPURIOUS: u8 = 2;
 /// The queue of the condition variable. Those of futexes go by location.
 const CONDITION: u8 = u8::MAX;

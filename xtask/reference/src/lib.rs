@@ -4,5 +4,5 @@ mod interpreter;
 mod memory;
 mod program;
 
-pub use self::interpreter::{HOLD_UP, Outcomes, outcomes};
+pub use self::interpreter::{Outcomes, outcomes};
 pub use self::program::{Instruction, LOCATIONS, Outcome, Program, THREADS};

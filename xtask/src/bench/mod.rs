@@ -4,6 +4,7 @@ mod builds;
 mod engines;
 mod first_run;
 mod races;
+mod search;
 mod suites;
 mod usage;
 
@@ -20,7 +21,7 @@ type Figures = BTreeMap<String, f64>;
 #[derive(clap::Args)]
 pub struct Options {
     /// What to time.
-    #[arg(default_values = ["engines", "races", "suites", "builds", "first-run"])]
+    #[arg(default_values = ["engines", "races", "search", "samplers", "suites", "builds", "first-run"])]
     parts: Vec<Part>,
     /// Print one JSON object.
     #[arg(long)]
@@ -33,6 +34,10 @@ enum Part {
     Engines,
     /// The time to each race of the seeded channel, beside plain loom and shuttle.
     Races,
+    /// The time to cover a bound and to find a bug in 16 programs, beside loom and shuttle.
+    Search,
+    /// The executions that POS, PCT and SURW take to each of those bugs.
+    Samplers,
     /// How the time and memory of a test grow with the budget.
     Suites,
     /// The expansion of nets, and how both a build and a run grow with the net.
@@ -47,6 +52,8 @@ pub fn main(options: &Options) -> Result<()> {
         figures.extend(match part {
             Part::Engines => engines::measure()?,
             Part::Races => races::measure()?,
+            Part::Search => search::measure()?,
+            Part::Samplers => search::samplers()?,
             Part::Suites => suites::measure()?,
             Part::Builds => builds::measure()?,
             Part::FirstRun => first_run::measure()?,

@@ -41,6 +41,7 @@ pub(super) struct ScenarioProgram<'a> {
     lingering: Option<Lingering>,
     /// Whether executions are now that soak, and if so, whether it looks for growth.
     soak: Option<bool>,
+    has_run: bool,
 }
 
 /// An execution that has left something in the hands of the library's statics.
@@ -61,6 +62,7 @@ impl<'a> ScenarioProgram<'a> {
             sessions: Vec::new(),
             lingering: None,
             soak: None,
+            has_run: false,
         }
     }
 
@@ -233,7 +235,10 @@ impl Program for ScenarioProgram<'_> {
             .get_or_insert_with(|| discoveries(outcome));
         report.operations += outcome.operations();
         report.preemptible |= outcome.could_preempt();
-        report.digest = report.digest.rotate_left(1) ^ outcome.digest;
+        // Which schedules follow the first depends on what the machine has learned of std's locks.
+        if self.order.is_some() || !std::mem::replace(&mut self.has_run, true) {
+            report.digest = report.digest.rotate_left(1) ^ outcome.digest;
+        }
         tally.has_stale_reads = outcome.has_weak_behaviour();
         // Any other failure may well be the cause of a leak, and says more.
         if tally.conclude().is_continue()

@@ -1,7 +1,7 @@
 //! Programs on bare atomics.
 
-use crate::sync::atomic::AtomicUsize;
-use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+use crate::sync::atomic::{AtomicUsize, fence};
 use crate::{on_threads, thread};
 
 /// Threads take nodes from a Treiber stack and put them back. The faulty one has no tag against ABA.
@@ -67,4 +67,70 @@ pub fn ticket_lock(is_faulty: bool) {
         },
     );
     assert_eq!(state.0[2].load(Relaxed), 6);
+}
+
+/// A producer and a consumer each try five times on a ring of two. The faulty consumer frees its slot before it reads it.
+pub fn ring(is_faulty: bool) {
+    let words = [0; 4].map(AtomicUsize::new);
+    on_threads(
+        2,
+        (words, is_faulty),
+        |([head, tail, slots @ ..], is_faulty), number| {
+            let mut position = 0;
+            for _ in 0..5 {
+                if number == 0 && position - head.load(Acquire) < 2 {
+                    slots[position % 2].store(position, Relaxed);
+                    position += 1;
+                    tail.store(position, Release);
+                } else if number == 1 && position < tail.load(Acquire) {
+                    if *is_faulty {
+                        head.store(position + 1, Release);
+                    }
+                    assert_eq!(slots[position % 2].load(Relaxed), position);
+                    position += 1;
+                    head.store(position, Release);
+                }
+            }
+        },
+    );
+}
+
+/// The owner of a work-stealing deque pops three tasks while two thieves steal. The faulty owner does not race for the last.
+pub fn deque(is_faulty: bool) {
+    let ends = [1, 4].map(AtomicUsize::new);
+    let runs: [std::sync::atomic::AtomicUsize; 4] = Default::default();
+    on_threads(
+        3,
+        (ends, runs, is_faulty),
+        |([top, bottom], runs, is_faulty), number| {
+            let claim = |task: usize| {
+                top.compare_exchange(task, task + 1, SeqCst, Relaxed)
+                    .is_ok()
+            };
+            let pop = || {
+                let task = bottom.load(Relaxed) - 1;
+                bottom.store(task, Relaxed);
+                fence(SeqCst);
+                let first = top.load(Relaxed);
+                let is_won = first < task || first == task && (claim(task) || *is_faulty);
+                if first >= task {
+                    bottom.store(task + 1, Relaxed);
+                }
+                is_won.then_some(task)
+            };
+            let steal = || {
+                let task = top.load(Acquire);
+                fence(SeqCst);
+                (task < bottom.load(Acquire) && claim(task)).then_some(task)
+            };
+            let tasks = if number == 0 {
+                vec![pop(), pop(), pop()]
+            } else {
+                vec![steal()]
+            };
+            for task in tasks.into_iter().flatten() {
+                assert_eq!(runs[task].fetch_add(1, Relaxed), 0);
+            }
+        },
+    );
 }

@@ -46,3 +46,42 @@ pub fn cache(is_faulty: bool) {
     );
     assert_eq!(state.0.read().unwrap().len(), 2);
 }
+
+/// Four philosophers eat twice. The faulty ones all take their left fork first.
+pub fn philosophers(is_faulty: bool) {
+    let forks = [0; 4].map(Mutex::<u8>::new);
+    let state = on_threads(4, (forks, is_faulty), |(forks, is_faulty), number| {
+        let mut own = [number, (number + 1) % 4];
+        if !is_faulty {
+            own.sort_unstable();
+        }
+        for _ in 0..2 {
+            for mut fork in own.map(|fork| forks[fork].lock().unwrap()) {
+                *fork += 1;
+            }
+        }
+    });
+    assert!(state.0.iter().all(|fork| *fork.lock().unwrap() == 4));
+}
+
+/// Two writers move units between two shards, and two readers add them up. The faulty readers hold one shard at a time.
+pub fn snapshot(is_faulty: bool) {
+    let shards = [4, 4].map(RwLock::<i32>::new);
+    on_threads(
+        4,
+        (shards, is_faulty),
+        |([left, right], is_faulty), number| {
+            for _ in 0..2 {
+                if number < 2 {
+                    let (mut from, mut to) = (left.write().unwrap(), right.write().unwrap());
+                    (*from, *to) = (*from - 1, *to + 1);
+                } else {
+                    let guard = left.read().unwrap();
+                    let first = *guard;
+                    let _held = (!is_faulty).then_some(guard);
+                    assert_eq!(first + *right.read().unwrap(), 8);
+                }
+            }
+        },
+    );
+}

@@ -7,6 +7,9 @@ mod channels;
 mod crowds;
 mod lock_free;
 mod locks;
+#[cfg(not(any(feature = "on-loom", feature = "on-shuttle")))]
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+mod samplers;
 
 #[cfg(feature = "on-loom")]
 use loom::{sync, thread};
@@ -56,7 +59,10 @@ fn on_shuttle(program: impl Fn() + Send + Sync + 'static) {
 }
 
 macro_rules! programs {
-    ($($module:ident::$name:ident $(up to $bound:literal)?;)*) => {$(
+    ($list:ident: $($module:ident::$name:ident $(up to $bound:literal)?;)*) => {
+        #[allow(dead_code, reason = "only the study of samplers reads it")]
+        const $list: &[(&str, fn(bool))] = &[$((stringify!($name), $module::$name)),*];
+        $(
         mod $name {
             $(
                 #[cfg(not(any(feature = "on-loom", feature = "on-shuttle")))]
@@ -94,8 +100,22 @@ macro_rules! programs {
     )*};
 }
 
-// The search was tuned on these.
+// These were written after the search had been tuned.
 programs! {
+    HELD_BACK:
+    locks::philosophers up to 3;
+    locks::snapshot up to 2;
+    channels::barrier up to 2;
+    channels::pipeline up to 2;
+    lock_free::ring up to 3;
+    lock_free::deque up to 3;
+    crowds::wrong_lock;
+    crowds::last_one_out;
+    crowds::handshake;
+}
+
+programs! {
+    TUNED_ON:
     locks::bank up to 3;
     locks::cache up to 3;
     channels::bounded_buffer up to 2;

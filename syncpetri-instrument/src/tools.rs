@@ -116,7 +116,18 @@ pub(crate) fn real_rustc(cargo: impl AsRef<Path>) -> PathBuf {
     match env::var_os("RUSTC") {
         Some(rustc) => PathBuf::from(rustc),
         None if beside_cargo.is_file() => beside_cargo,
-        None => PathBuf::from("rustc"),
+        None => rustc_on_path(),
+    }
+}
+
+/// rustup's proxy picks a toolchain by the working folder, so this looks past it.
+fn rustc_on_path() -> PathBuf {
+    let sysroot = output_of(Command::new("rustc").arg("--print=sysroot")).unwrap_or_default();
+    let own = Path::new(String::from_utf8_lossy(&sysroot).trim_end()).join("bin/rustc");
+    if own.is_absolute() && own.is_file() {
+        own
+    } else {
+        "rustc".into()
     }
 }
 

@@ -35,6 +35,8 @@ pub enum Command {
     /// Explore the schedules of a package's tests, or run its suites on one engine
     Test(Box<test::Test>),
     /// Do the same with cargo-nextest
+    ///
+    /// `run` takes the flags of `cargo nextest run`, such as --package, --features and --partition.
     #[command(subcommand)]
     Nextest(test::Nextest),
     /// Compare each case's outcome with the net, and each cached scenario with the adapter

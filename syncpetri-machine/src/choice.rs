@@ -88,6 +88,7 @@ pub(crate) enum SwitchPoint {
     Waiting,
     Waking,
     Clock,
+    Io,
     Spinning,
     Blocking,
 }

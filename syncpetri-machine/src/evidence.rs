@@ -58,6 +58,8 @@ pub(crate) struct Evidence {
     stale_reads: Vec<(Event, Event)>,
     /// The other rare events, each with its thread and the number of its backtrace.
     oddities: Vec<(ThreadName, Oddity, u16)>,
+    /// The first address that was refused, and the number of its backtrace.
+    refusal: Option<(String, u16)>,
 }
 
 /// A rare event that a report must mention.
@@ -167,6 +169,23 @@ impl Evidence {
     pub(crate) fn note_oddity(&mut self, thread: ThreadName, oddity: Oddity) {
         let backtrace = self.capture();
         self.oddities.push((thread, oddity, backtrace));
+    }
+
+    pub(crate) fn note_refusal(&mut self, address: String) {
+        if self.refusal.is_none() {
+            self.refusal = Some((address, self.capture()));
+        }
+    }
+
+    pub(crate) fn refusal(&self) -> Option<String> {
+        let (address, backtrace) = self.refusal.as_ref()?;
+        let backtrace = usize::from(*backtrace)
+            .checked_sub(1)
+            .map(|position| &self.backtraces[position]);
+        Some(format!(
+            "{address}{}",
+            backtrace.map(own_place).unwrap_or_default()
+        ))
     }
 
     pub(crate) fn has_weak_behaviour(&self) -> bool {
@@ -306,11 +325,27 @@ impl fmt::Display for SwitchPoint {
             Self::Fence => f.write_str("is preempted before a fence"),
             Self::Waiting => f.write_str("is preempted before it waits"),
             Self::Waking => f.write_str("is preempted before it wakes a thread"),
+            Self::Io => f.write_str("is preempted before it uses a pipe or a socket"),
             Self::Clock => f.write_str("is preempted before it reads the clock"),
             Self::Spinning => f.write_str("spins"),
             Self::Blocking => f.write_str("blocks"),
         }
     }
+}
+
+/// Where the code under test has called the hook that is running, to follow a sentence.
+pub(crate) fn place_of_caller() -> String {
+    own_place(&Backtrace::force_capture())
+}
+
+fn own_place(backtrace: &Backtrace) -> String {
+    let places: Vec<PathBuf> = library_frames(&backtrace.to_string()).collect();
+    // A backtrace gives the files below the working folder, which is the package's, as `./src/lib.rs`.
+    let place = places
+        .iter()
+        .find(|place| place.starts_with("."))
+        .or(places.first());
+    place.map_or_else(String::new, |place| format!(" (at {})", place.display()))
 }
 
 /// Whether the hook that is running was called from a function of std's with this name, even an inlined one.

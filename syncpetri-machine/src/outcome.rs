@@ -67,6 +67,7 @@ pub(crate) struct HookCounts {
     pub(crate) unseen: u64,
     pub(crate) blocks: u64,
     pub(crate) waits: u64,
+    pub(crate) system_calls: u64,
     pub(crate) draws: u64,
     pub(crate) threads: u64,
     pub(crate) turns: u64,
@@ -87,6 +88,7 @@ impl Outcome {
         let nanoseconds = [
             (1, 8_000),
             (counts.threads, 4_000),
+            (counts.system_calls, 4_000),
             (counts.atomics, 200),
             (counts.turns, 200),
             (counts.blocks, 150),
@@ -104,6 +106,11 @@ impl Outcome {
     /// Whether an atomic operation has done what a sequentially consistent, strong one could not.
     pub fn has_weak_behaviour(&self) -> bool {
         self.evidence.has_weak_behaviour()
+    }
+
+    /// The first address that it has tried to reach and had not opened. If it has been explained, the place follows.
+    pub fn refusal(&self) -> Option<String> {
+        self.evidence.refusal()
     }
 
     /// The misuse of memory that has ended it, if any.

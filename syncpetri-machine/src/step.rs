@@ -82,6 +82,9 @@ impl Footprint {
     /// A jump of the clock, and a look at it.
     pub(crate) const TIMER: Self = Self::of_machine(3, Mode::Write);
     pub(crate) const CLOCK: Self = Self::of_machine(3, Mode::Read);
+    /// A use of any pipe or socket, and a look that finds none ready.
+    pub(crate) const IO: Self = Self::of_machine(4, Mode::Write);
+    pub(crate) const READINESS: Self = Self::of_machine(4, Mode::Read);
 
     const fn of_machine(number: usize, mode: Mode) -> Self {
         Self {
@@ -103,7 +106,7 @@ impl Footprint {
 
     /// Whether the thread with this number has ended.
     pub(crate) fn of_thread(thread: usize, mode: Mode) -> Self {
-        Self::of_machine(4 + thread, mode)
+        Self::of_machine(5 + thread, mode)
     }
 
     /// The threads that wait on the futex at this address.

@@ -33,7 +33,7 @@ mod payload;
 pub use self::block::{Block, Origin};
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 pub use self::linux::{
-    arcs, backend, breakpoints, dispatch, fiber, frames, heap, host, program, raw_calls,
+    arcs, backend, breakpoints, dispatch, fiber, frames, heap, host, io, program, raw_calls,
     reachability, sites, snapshot, symbol_table, thread_exit, threads, traps,
 };
 pub use self::operation::{Access, Atomic, Caller, Operation, Order};

@@ -6,6 +6,7 @@
 mod accesses;
 mod atomics;
 mod classes;
+mod files;
 mod futexes;
 mod lifetimes;
 mod locks;
@@ -441,7 +442,7 @@ impl Execution {
         self.scheduler.now()
     }
 
-    fn note_input(&mut self) {
+    pub(super) fn note_input(&mut self) {
         self.end_spin();
         self.detector
             .iter_mut()

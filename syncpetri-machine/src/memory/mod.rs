@@ -34,6 +34,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use syncpetri_sys::backend::IoChannel;
 use syncpetri_sys::{Operation, Order};
 
 use self::clock::VectorClock;
@@ -56,7 +57,8 @@ pub(crate) struct Memory {
     histories_used: usize,
     /// What `SeqCst` fences have published.
     fenced: VectorClock,
-    channels: [VectorClock; 3],
+    /// By [`Channel::position`].
+    channels: Vec<VectorClock>,
     weak_links: VecDeque<(PriorAccess, Event)>,
     /// The blocks that have been made, in the order of their addresses.
     allocations: Vec<(Range<usize>, PriorAccess)>,
@@ -79,6 +81,18 @@ pub(crate) enum Channel {
     Join,
     Waker,
     Allocator,
+    File(IoChannel),
+}
+
+impl Channel {
+    fn position(self) -> usize {
+        match self {
+            Self::Join => 0,
+            Self::Waker => 1,
+            Self::Allocator => 2,
+            Self::File(IoChannel(number)) => 3 + number as usize,
+        }
+    }
 }
 
 /// Two accesses that nothing orders.
@@ -108,7 +122,7 @@ impl Memory {
         self.atomics.clear();
         self.histories_used = 0;
         self.fenced = VectorClock::default();
-        self.channels = Default::default();
+        self.channels.clear();
         self.weak_links.clear();
         self.allocations.clear();
     }
@@ -147,13 +161,16 @@ impl Memory {
 
     pub(crate) fn release(&mut self, thread: ThreadId, channel: Channel) {
         let known = &mut self.threads[thread.0].known;
-        self.channels[channel as usize].join(known);
+        let count = self.channels.len().max(channel.position() + 1);
+        self.channels.resize_with(count, VectorClock::default);
+        self.channels[channel.position()].join(known);
         known.tick(thread);
     }
 
     pub(crate) fn acquire(&mut self, thread: ThreadId, channel: Channel) {
-        let released = &self.channels[channel as usize];
-        self.threads[thread.0].known.join(released);
+        if let Some(released) = self.channels.get(channel.position()) {
+            self.threads[thread.0].known.join(released);
+        }
     }
 
     pub(crate) fn fence(&mut self, thread: ThreadId, order: Order) {

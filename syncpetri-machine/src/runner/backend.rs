@@ -5,12 +5,13 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
-use syncpetri_sys::backend::{Backend, Fate, Pthread, Start, Timeout, Waited};
+use syncpetri_sys::backend::{Backend, Fate, Io, Pthread, Start, Timeout, Waited, Watched};
 use syncpetri_sys::{Access, Atomic, Order, Origin, panic_message};
 
 use super::context::{Body, Context, in_fiber};
 use crate::choice::SwitchPoint;
 use crate::ending::Ending;
+use crate::evidence;
 use crate::execution::Execution;
 use crate::scheduler::MAX_THREADS;
 
@@ -207,13 +208,32 @@ impl Backend for Hooks {
         note(|execution| execution.note_panic(panic_message(payload), fate));
     }
 
-    fn uncontrolled(&self, function: &'static str) {
+    fn io(&self, io: Io) {
+        hooked(|context| reach(context, |execution| execution.io(io)));
+    }
+
+    fn await_io(&self, files: &[Watched], deadline: Option<Duration>) {
+        let wait = |execution: &mut Execution| {
+            execution
+                .scheduler
+                .await_files(files, deadline.map(Timeout::At))
+        };
         hooked(|context| {
-            // A lone thread may really wait, since it holds up no other.
-            if !context.with(|execution| execution.scheduler.is_alone()) {
-                let why = format!("a thread waits in {function}, which it cannot control");
-                context.end(Ending::Unsupported(why));
-            }
+            context.act(SwitchPoint::Blocking, wait);
+            context.with(Execution::note_hold_up);
         });
+    }
+
+    fn clock(&self) -> Duration {
+        note(|execution| execution.scheduler.now())
+    }
+
+    fn refused(&self, address: String) {
+        note(|execution| execution.note_refusal(address));
+    }
+
+    fn unsupported(&self, why: &str) -> ! {
+        let why = why.to_owned() + &evidence::place_of_caller();
+        hooked(|context| context.end(Ending::Unsupported(why)))
     }
 }

@@ -7,6 +7,7 @@
 //! The scheduler only decides. After each method that may switch, the caller compares
 //! [`Scheduler::running`] with itself.
 
+mod files;
 mod livelock;
 mod slice;
 mod time;
@@ -14,6 +15,8 @@ mod turns;
 mod waits;
 
 use std::time::Duration;
+
+use syncpetri_sys::backend::Watched;
 
 pub(crate) use self::livelock::{LivelockDetector, digest};
 pub(crate) use self::slice::Change;
@@ -77,6 +80,8 @@ pub(crate) struct Scheduler {
     yielded: Vec<(ThreadId, u64)>,
     /// Oldest first.
     waiters: Vec<Waiter>,
+    /// The descriptors that these threads wait for, or have last waited for.
+    watched: Vec<(ThreadId, Vec<Watched>)>,
     time: Time,
     settle_budget: SettleBudget,
     /// See [`Config::prefers_tasks`].
@@ -118,6 +123,7 @@ impl Scheduler {
         self.runnable = 0;
         self.yielded.clear();
         self.waiters.clear();
+        self.watched.clear();
         self.time = Time::new(self.tasks, self.hold_up.max(config.hold_up));
         self.settle_budget = SettleBudget::default();
         self.prefers_tasks = config.prefers_tasks;

@@ -207,8 +207,12 @@ impl Scheduler {
     }
 
     fn record_timeout(&mut self, cause: WaitCause) {
-        if let WaitCause::Futex { address, .. } = cause {
-            self.record(Footprint::of_queue(address, Mode::Write), Role::Access);
+        match cause {
+            WaitCause::Futex { address, .. } => {
+                self.record(Footprint::of_queue(address, Mode::Write), Role::Access)
+            }
+            WaitCause::Files(_) => self.record(Footprint::READINESS, Role::Access),
+            WaitCause::Sleep | WaitCause::Join(_) | WaitCause::Scope(_) => {}
         }
     }
 }

@@ -123,6 +123,7 @@ impl Scheduler {
         if let Some(chooser) = &mut self.chooser {
             chooser.yielded(self.current);
         }
+        self.check_files(false);
         self.spend_slice();
         self.spend_settle_budget(is_idle);
         self.offer_hold_ups();

@@ -42,6 +42,8 @@ pub(crate) enum WaitCause {
     Join(ThreadId),
     /// The end of all threads of the scope that counts them at this address.
     Scope(usize),
+    /// The descriptors that this thread watches.
+    Files(ThreadId),
 }
 
 pub(super) struct Waiter {
@@ -208,6 +210,9 @@ impl Scheduler {
             return;
         }
         if self.runnable == 0 {
+            self.await_outside();
+        }
+        if self.runnable == 0 {
             let deadline = self.next_deadline();
             let has_near_timer = deadline.is_some_and(|at| at <= self.settle_budget.until);
             if !has_near_timer || self.settle_budget.rounds == 0 {
@@ -280,7 +285,7 @@ impl WaitCause {
     pub(crate) fn joined_thread(self) -> Option<ThreadId> {
         match self {
             Self::Join(thread) => Some(thread),
-            Self::Futex { .. } | Self::Sleep | Self::Scope(_) => None,
+            Self::Futex { .. } | Self::Sleep | Self::Scope(_) | Self::Files(_) => None,
         }
     }
 

@@ -20,6 +20,10 @@ const SHORTENING: [usize; 2] = [150, 4_000];
 /// bound is then unlikely to get far, so each of them is followed by several random ones.
 const LARGE: usize = 64;
 const RANDOM_IF_LARGE: usize = 3;
+/// A program that draws random bytes gets so many random schedules, if they fit in this part of the
+/// work. That nearly always finds what one draw in a hundred shows.
+const SEEDS: usize = 500;
+const SEEDS_SHARE: u64 = 10;
 
 /// The settings of a search. The [crate's page](crate) has an example.
 #[derive(Clone)]
@@ -156,7 +160,13 @@ impl Explorer {
             search.cover_bound()?
         };
         // A random schedule does not rely on what earlier ones did, so one makes up for each that was missed.
-        let wanted = self.sampling.minimum + search.missed;
+        let mut wanted = self.sampling.minimum + search.missed;
+        if self.goes_deeper && search.has_drawn_bytes {
+            let affordable = self.work
+                / SEEDS_SHARE
+                / (search.progress.work / search.progress.executions as u64).max(1);
+            wanted = wanted.max(SEEDS.min(self.limit).min(affordable as usize));
+        }
         while search.counts[1] < wanted
             && search.has_choices()
             && search.progress.work / 5 * 4 <= self.work

@@ -5,6 +5,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::hint::black_box;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::{malloc, program};
 
@@ -12,6 +13,15 @@ use super::{malloc, program};
 const PROBED_SIZES: [usize; 3] = [8, 512, 64 << 10];
 /// The opcode of a jump, which a distance of 32 bits follows.
 const JUMP: u8 = 0xe9;
+
+persistent! {
+    static IS_PROBING: AtomicBool = AtomicBool::new(false);
+}
+
+/// True while the allocator is being tried. It may be setting itself up, so no hook may allocate.
+pub(super) fn is_probing() -> bool {
+    IS_PROBING.load(Relaxed)
+}
 
 /// Declares the functions of Rust's global allocator, and gives each one's address with that of its replacement.
 macro_rules! redirections {
@@ -29,7 +39,10 @@ macro_rules! redirections {
 /// # Safety
 /// No block may have come from it yet, and there must be no other thread.
 pub(super) unsafe fn redirect_unless_malloc() -> bool {
-    if PROBED_SIZES.into_iter().all(is_passed_on) {
+    IS_PROBING.store(true, Relaxed);
+    let wraps_malloc = PROBED_SIZES.into_iter().all(is_passed_on);
+    IS_PROBING.store(false, Relaxed);
+    if wraps_malloc {
         return false;
     }
     program::make_code_writable().expect("the allocator's code can be changed");

@@ -62,8 +62,17 @@ pub trait Backend: Sync {
     fn wants_payload(&self, fate: Fate) -> bool;
     /// This thread starts to unwind.
     fn panicking(&self, payload: &(dyn Any + Send), fate: Fate);
-    /// The thread is about to block in this function, which the machine cannot stand in for.
-    fn uncontrolled(&self, function: &'static str);
+
+    /// The thread uses a descriptor. Only [`Io::Begin`] may switch threads.
+    fn io(&self, io: Io);
+    /// Blocks until one of the files may be ready, or until the deadline.
+    fn await_io(&self, files: &[Watched], deadline: Option<Duration>);
+    /// The time, which to read here is no operation.
+    fn clock(&self) -> Duration;
+    /// The thread has tried to reach this address, which the execution has not opened.
+    fn refused(&self, address: String);
+    /// Ends the execution, since the machine cannot stand in for what the thread does.
+    fn unsupported(&self, why: &str) -> !;
 }
 
 /// The code of a thread that the program starts, for [`run`](super::threads::run).
@@ -72,6 +81,30 @@ pub struct Start {
     pub(super) argument: usize,
     /// If it belongs to a `thread::scope`, the address of that scope's count of running threads.
     pub scope: Option<usize>,
+}
+
+/// A descriptor, and the events that a thread waits for.
+pub type Watched = libc::pollfd;
+
+/// Descriptors through which data passes from one to another. That orders memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct IoChannel(pub u32);
+
+/// What a thread does with a descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Io {
+    /// It is about to use one. One of the others follows.
+    Begin,
+    /// It has found nothing, and changed nothing.
+    Looked,
+    /// It has written, connected or closed.
+    Sent(IoChannel),
+    /// It has read, accepted or had an event.
+    Received(IoChannel),
+    /// It has changed what is ready in some other way.
+    Changed,
+    /// It has set a timer, so each wait needs a new deadline.
+    Rearmed,
 }
 
 /// Where a panic will stop unwinding.

@@ -65,10 +65,7 @@ pub(super) unsafe fn futex(backend: &dyn Backend, args: [usize; 6]) -> c_long {
             let second = if holds { count(fourth) } else { 0 };
             wake(address, count(value), ANY_BIT) + wake(other, second, ANY_BIT)
         }
-        _ => {
-            backend.uncontrolled("a futex with priority inheritance");
-            (-libc::ENOSYS).into()
-        }
+        _ => backend.unsupported("it uses a futex with priority inheritance"),
     }
 }
 

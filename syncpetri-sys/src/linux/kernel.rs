@@ -62,3 +62,10 @@ pub(super) fn with_errno(result: c_long) -> c_long {
 pub(super) fn duration(time: &timespec) -> Duration {
     Duration::from_secs(time.tv_sec.max(0) as u64) + Duration::from_nanos(time.tv_nsec as u64)
 }
+
+pub(super) fn timespec_of(time: Duration) -> timespec {
+    timespec {
+        tv_sec: time.as_secs() as _,
+        tv_nsec: time.subsec_nanos().into(),
+    }
+}

@@ -45,6 +45,7 @@ pub mod heap;
 pub(crate) mod hooked;
 pub mod host;
 mod instructions;
+pub mod io;
 mod kernel;
 mod locks;
 mod malloc;

@@ -95,6 +95,7 @@ impl Snapshot {
             self.resources.restore();
         }
         thread_exit::forget_execution();
+        super::io::forget_execution();
     }
 
     /// How many blocks each execution starts with.

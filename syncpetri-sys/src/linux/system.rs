@@ -1,13 +1,15 @@
 //! The C library's functions through which a thread waits, reads the time, draws random bytes or asks for its id.
 
+use std::time::Duration;
+
 use libc::{c_int, c_long, c_uint, clockid_t, timespec};
 
 use super::backend::Timeout;
 use super::dispatch::enter;
 use super::futex::futex;
 use super::hooked::is_hooked;
-use super::kernel::{duration, real, with_errno};
-use super::{processors, resources};
+use super::kernel::{duration, real, timespec_of, with_errno};
+use super::{io, processors, resources};
 
 /// Linux gives no real thread an id this high, so a call that is given one of ours reaches no other process.
 const FIRST_THREAD_ID: c_long = 1 << 22;
@@ -24,7 +26,7 @@ const MEMBARRIER_FENCES: c_int = libc::MEMBARRIER_CMD_GLOBAL
 /// The arguments must be valid for that call.
 #[inline(never)]
 pub(super) unsafe fn call(number: c_long, args: [usize; 6]) -> c_long {
-    let [first, second, third, fourth, ..] = args;
+    let [first, second, third, ..] = args;
     // SAFETY: each pointer is used as the kernel would use it.
     unsafe {
         let ours = match number {
@@ -32,10 +34,7 @@ pub(super) unsafe fn call(number: c_long, args: [usize; 6]) -> c_long {
             libc::SYS_futex => enter(|backend| futex(backend, args)),
             libc::SYS_sched_yield => enter(|backend| backend.yield_now()).map(|()| 0),
             libc::SYS_clock_gettime => enter(|backend| backend.now()).map(|now| {
-                (second as *mut timespec).write(timespec {
-                    tv_sec: now.as_secs() as _,
-                    tv_nsec: now.subsec_nanos().into(),
-                });
+                (second as *mut timespec).write(timespec_of(now));
                 0
             }),
             libc::SYS_nanosleep => sleep(Timeout::After(duration(&*(first as *const _)))),
@@ -60,13 +59,7 @@ pub(super) unsafe fn call(number: c_long, args: [usize; 6]) -> c_long {
                 enter(|backend| backend.fence_all());
                 None
             }
-            libc::SYS_epoll_wait | libc::SYS_epoll_pwait if fourth as c_int != 0 => {
-                unless_ready("`epoll_wait`", real(number, &[first, second, third]))
-            }
-            libc::SYS_poll if third as c_int != 0 => {
-                unless_ready("`poll`", real(number, &[first, second]))
-            }
-            _ => None,
+            _ => enter(|backend| io::call(backend, number, args)).flatten(),
         };
         ours.unwrap_or_else(|| real(number, &args))
     }
@@ -75,15 +68,6 @@ pub(super) unsafe fn call(number: c_long, args: [usize; 6]) -> c_long {
 #[inline(always)]
 fn sleep(timeout: Timeout) -> Option<c_long> {
     enter(|backend| backend.sleep(timeout)).map(|()| 0)
-}
-
-/// `ready` is the result of the same call with no time to wait.
-fn unless_ready(function: &'static str, ready: c_long) -> Option<c_long> {
-    if ready != 0 {
-        return Some(ready);
-    }
-    enter(|backend| backend.uncontrolled(function));
-    None
 }
 
 interpose! {
@@ -130,13 +114,26 @@ interpose! {
         unsafe { syscall(libc::SYS_getrandom, bytes, length, flags as usize, 0, 0, 0) }
     }
 
-    unsafe extern "C" fn epoll_wait(queue: c_int, events: usize, room: c_int, timeout: c_int) -> c_int {
-        // SAFETY: the caller passes room for so many events.
-        unsafe { syscall(libc::SYS_epoll_wait, queue as usize, events, room as usize, timeout as usize, 0, 0) as c_int }
+    unsafe extern "C" fn gettimeofday(time: Option<&mut libc::timeval>, _zone: usize) -> c_int {
+        let now = time_of_day();
+        if let Some(time) = time {
+            (time.tv_sec, time.tv_usec) = (now.tv_sec, now.tv_nsec / 1_000);
+        }
+        0
     }
 
-    unsafe extern "C" fn poll(files: usize, count: usize, timeout: c_int) -> c_int {
-        // SAFETY: the caller passes so many entries.
-        unsafe { syscall(libc::SYS_poll, files, count, timeout as usize, 0, 0, 0) as c_int }
+    unsafe extern "C" fn time(copy: Option<&mut libc::time_t>) -> libc::time_t {
+        let seconds = time_of_day().tv_sec;
+        if let Some(copy) = copy {
+            *copy = seconds;
+        }
+        seconds
     }
+}
+
+fn time_of_day() -> timespec {
+    let mut now = timespec_of(Duration::ZERO);
+    // SAFETY: it writes only that.
+    unsafe { clock_gettime(libc::CLOCK_REALTIME, &mut now) };
+    now
 }

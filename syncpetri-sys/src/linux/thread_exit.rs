@@ -134,7 +134,8 @@ unsafe extern "C" fn create_key_for(
     // SAFETY: this is its type, and the caller passes room for the key.
     unsafe {
         let error = original!(pthread_key_create as Original)(key, destructor);
-        if error == 0 && program::contains(caller) {
+        // jemalloc makes a key within its first allocation.
+        if error == 0 && program::contains(caller) && !super::allocator::is_probing() {
             let key = Key {
                 key: *key,
                 destructor,

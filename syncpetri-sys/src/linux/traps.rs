@@ -16,8 +16,14 @@ pub fn install() -> io::Result<()> {
         // The machine's own code may meet a breakpoint while it serves one.
         action.sa_flags = libc::SA_SIGINFO | libc::SA_NODEFER;
         libc::sigaction(libc::SIGTRAP, &action, ptr::null_mut());
+        libc::pthread_atfork(None, None, Some(leave_machine));
     }
     patches::apply()
+}
+
+/// A child of `fork` has only the thread that made it, and must never switch to another.
+extern "C" fn leave_machine() {
+    dispatch::set_hooked(false);
 }
 
 unsafe extern "C" fn serve(_: c_int, _: *mut siginfo_t, context: *mut c_void) {

@@ -7,7 +7,7 @@ use std::time::Instant;
 use syncpetri_machine::search::{self, Bound, Explorer, Program};
 use syncpetri_machine::{Chooser, Config, Ending, Label, Machine, Outcome, task};
 use syncpetri_protocol::function::{Coverage, Progress, Search};
-use syncpetri_protocol::{Report, Verdict};
+use syncpetri_protocol::{Report, Verdict, inert};
 use syncpetri_sys::{Unhooked, panic_message};
 
 use super::acceptances::Race;
@@ -92,7 +92,7 @@ pub(super) fn explore(
             break (failing, explained);
         }
     };
-    let repeats = explained.is_some();
+    let (repeats, is_first) = (explained.is_some(), failing.progress.executions == 1);
     let failing = explained.unwrap_or(failing);
     let Failure {
         mut report,
@@ -100,6 +100,13 @@ pub(super) fn explore(
     } = failing.failure;
     if !repeats {
         report.mark_unrepeated("the same schedule ran again");
+    }
+    // A test that fails in its first schedule, after a refusal, most likely needs what it was refused.
+    if let Some(address) = failing.outcome.refusal().filter(|_| is_first) {
+        let why = Ending::Unsupported(format!(
+            "it needs an address that it has not opened, {address}"
+        ));
+        return Err(Report::new(Verdict::Inconclusive, inert(&why.to_string())));
     }
     let fault = failing.outcome.fault_report();
     report.notes.extend(

@@ -262,11 +262,8 @@ fn precompiled_alloc_copies_a_freed_string() {
 fn precompiled_core_formats_a_number_that_changes() {
     let address = zeroed();
     // SAFETY: none, but the machine stops at the fault.
-    let print = || {
-        drop(black_box(format!("{:4}", unsafe {
-            &*(address as *const u64)
-        })))
-    };
+    let number = unsafe { &*(address as *const u64) };
+    let print = || drop(black_box(format!("{number:4}")));
     together(|| add_one(address), print);
 }
 

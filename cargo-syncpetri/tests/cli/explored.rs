@@ -15,7 +15,11 @@ const PROGRAM: &str = r#"fn main() {
 }"#;
 
 fn package(name: &str) -> Fixture {
-    let fixture = Fixture::without_syncpetri(name);
+    let fixture = Fixture::bare(name).in_shared_target();
+    let manifest = format!(
+        "[workspace]\n[package]\nname = '{name}'\nedition = '2024'\n[lib]\nname = 'mailbox'\n"
+    );
+    fixture.write("Cargo.toml", &manifest);
     fixture.write("src/lib.rs", include_str!("../fixtures/explored/lib.rs"));
     fixture.write(
         "tests/all.rs",

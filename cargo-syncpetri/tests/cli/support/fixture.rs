@@ -43,16 +43,6 @@ impl Fixture {
         fixture
     }
 
-    /// One that does not depend on SyncPetri, and has unit tests.
-    pub fn without_syncpetri(name: &str) -> Self {
-        let fixture = Self::bare(name).in_shared_target();
-        let manifest = format!(
-            "[workspace]\n[package]\nname = '{name}'\nedition = '2024'\n[lib]\nname = 'mailbox'\n"
-        );
-        fixture.write("Cargo.toml", &manifest);
-        fixture
-    }
-
     /// The mailbox, with the suite `letters`, whose module is empty.
     pub fn new(name: &str) -> Self {
         let fixture = Self::bare(name);
@@ -95,7 +85,7 @@ impl Fixture {
         self.in_shared_target()
     }
 
-    pub(super) fn in_shared_target(self) -> Self {
+    pub fn in_shared_target(self) -> Self {
         self.write(SHARES_TARGET, "");
         self
     }

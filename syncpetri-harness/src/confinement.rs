@@ -1,9 +1,9 @@
 //! Keeps a worker from repeating a test's effects on other programs.
 //!
-//! A test runs thousands of times, and these tests were not written for that. So a seccomp filter
-//! stops the worker at the first system call that would open a socket or start a process, and the
-//! test is not explored. The filter also sees the calls that the C library makes for itself, such as
-//! those of a name lookup. It guards against accidents, and is no sandbox.
+//! A test runs thousands of times, and these tests were not written for that. The machine keeps the
+//! test's own sockets from the world, but it sees neither a child process nor the sockets that the C
+//! library opens for itself, as `syslog` does. So a seccomp filter stops the worker before either,
+//! and the test is not explored. The filter guards against accidents, and is no sandbox.
 
 #![allow(unsafe_code)]
 
@@ -19,8 +19,8 @@ use syncpetri_worker::channel;
 
 /// The `si_code` of a `SIGSYS` that a filter has caused.
 const SYS_SECCOMP: c_int = 1;
-/// The bits of a socket's type that are no flags.
-const SOCKET_TYPE_BITS: c_int = 0xf;
+/// The C library's `syscall` only moves its arguments, and is much shorter than this.
+const SYSCALL_BYTES: u32 = 64;
 
 type Handler = unsafe extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
 
@@ -93,35 +93,34 @@ fn filter() -> Vec<sock_filter> {
         jf: 0,
         k,
     };
+    // Of a field of 64 bits, this loads the lower half.
     let load = |offset: usize| statement(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, offset as u32);
     let give = |action: u32| statement(libc::BPF_RET, action);
-    let skip_unless = |value: u32, instructions: u8| sock_filter {
+    let skip_unless = |test: u32, value: u32, instructions: u8| sock_filter {
         jf: instructions,
-        ..statement(libc::BPF_JMP | libc::BPF_JEQ, value)
+        ..statement(libc::BPF_JMP | test, value)
     };
-    let always = |call: c_long, action: u32| [skip_unless(call as u32, 1), give(action)];
-    let only_if = |call: c_long, argument: usize, mask: c_int, value: c_int, action: u32| {
-        [
-            skip_unless(call as u32, 5),
-            load(mem::offset_of!(libc::seccomp_data, args) + argument * size_of::<u64>()),
-            statement(libc::BPF_ALU | libc::BPF_AND, mask as u32),
-            skip_unless(value as u32, 1),
-            give(action),
-            give(libc::SECCOMP_RET_ALLOW),
-        ]
-    };
+    let always =
+        |call: c_long, action: u32| [skip_unless(libc::BPF_JEQ, call as u32, 1), give(action)];
+    let first_argument = load(mem::offset_of!(libc::seccomp_data, args));
+    let (allow, trap) = (libc::SECCOMP_RET_ALLOW, libc::SECCOMP_RET_TRAP);
+    // SAFETY: the name ends in a zero.
+    let syscall = unsafe { libc::dlsym(libc::RTLD_NEXT, c"syscall".as_ptr()) };
+
     let mut program = vec![load(mem::offset_of!(libc::seccomp_data, nr))];
-    for call in [libc::SYS_socket, libc::SYS_io_uring_setup] {
-        program.extend(always(call, libc::SECCOMP_RET_TRAP));
-    }
-    // One of a pair can send datagrams to any address. tokio's runtime makes a pair of streams.
-    program.extend(only_if(
-        libc::SYS_socketpair,
-        1,
-        SOCKET_TYPE_BITS,
-        libc::SOCK_DGRAM,
-        libc::SECCOMP_RET_TRAP,
-    ));
+    // The machine opens only Unix sockets, and does so through the C library's `syscall`.
+    program.extend([
+        skip_unless(libc::BPF_JEQ, libc::SYS_socket as u32, 8),
+        first_argument,
+        skip_unless(libc::BPF_JEQ, libc::AF_UNIX as u32, 5),
+        load(mem::offset_of!(libc::seccomp_data, instruction_pointer)),
+        statement(libc::BPF_ALU | libc::BPF_SUB, syscall.addr() as u32),
+        skip_unless(libc::BPF_JGE, SYSCALL_BYTES, 1),
+        give(trap),
+        give(allow),
+        give(trap),
+    ]);
+    program.extend(always(libc::SYS_io_uring_setup, trap));
     // No handler could report these: `fork` holds the locks of `malloc`, and `posix_spawn` blocks all signals.
     let kill = libc::SECCOMP_RET_KILL_PROCESS;
     for call in [
@@ -132,13 +131,19 @@ fn filter() -> Vec<sock_filter> {
     ] {
         program.extend(always(call, kill));
     }
-    program.extend(only_if(libc::SYS_clone, 0, libc::CLONE_THREAD, 0, kill));
+    program.extend([
+        skip_unless(libc::BPF_JEQ, libc::SYS_clone as u32, 4),
+        first_argument,
+        skip_unless(libc::BPF_JSET, libc::CLONE_THREAD as u32, 1),
+        give(allow),
+        give(kill),
+    ]);
     // A filter cannot read this call's flags. Without it, the C library falls back on `clone`.
     program.extend(always(
         libc::SYS_clone3,
         libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32,
     ));
-    program.push(give(libc::SECCOMP_RET_ALLOW));
+    program.push(give(allow));
     program
 }
 
@@ -159,7 +164,7 @@ fn refuse(call: c_long) -> ! {
     let _unhooked = Unhooked::begin();
     let mut why = match call {
         libc::SYS_io_uring_setup => "it uses io_uring",
-        _ => "it opens a socket",
+        _ => "the C library opens a socket for it",
     }
     .to_owned();
     // A backtrace gives the files below the working folder, which is the package's, as `./src/lib.rs`.

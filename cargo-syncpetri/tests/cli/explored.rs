@@ -42,7 +42,7 @@ fn run(fixture: &Fixture, arguments: &str) -> Ended {
 #[test]
 fn a_test_fails_for_what_libtest_would_fail_it_in_some_schedule() {
     let fixture = package("unported");
-    run(&fixture, "test -- --show-output passes:: unit")
+    run(&fixture, "test -- --show-output passes:: unit own_sockets")
         .exits(0)
         .says("test unit ... ok")
         .says("test passes::always_panics ... ok")
@@ -51,7 +51,7 @@ fn a_test_fails_for_what_libtest_would_fail_it_in_some_schedule() {
         .says("warning: passes::sometimes_catches_a_panic (tests/all.rs:21): in ")
         .says("a thread panicked: unheard (at tests/all.rs:23)")
         .omits("warning: passes::always_panics")
-        .says("explored 4 tests in ");
+        .says("explored 5 tests in ");
 
     let ended = run(&fixture, "test --test all fails::")
         .exits(3)
@@ -94,9 +94,11 @@ fn effects_on_the_world_are_not_repeated() {
     test.env("SERVER", server.local_addr().unwrap().to_string());
     test.run()
         .exits(3)
-        .says("4 passed; 0 failed")
+        .says("5 passed; 0 failed")
+        .says("(tests/all.rs:111): the C library opens a socket for it (at tests/all.rs:115:")
         .says("not explored: outside::forks (tests/all.rs:103): it starts a process")
-        .says("not explored: outside::connects (tests/all.rs:83): it opens a socket (at tests/all.rs:85:")
+        .says("not explored: outside::connects (tests/all.rs:83): the machine cannot run this")
+        .says("it needs an address that it has not opened")
         .says("not explored: outside::runs_its_program (tests/all.rs:89): it starts a process")
         .says("not explored: outside::leaves_a_file (tests/all.rs:96): it fails on what earlier")
         .says("not explored: tests/own.rs: it has a harness of its own")

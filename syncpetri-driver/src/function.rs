@@ -90,6 +90,9 @@ impl<'a> Run<'a> {
             },
             allows_thread_panics: test.allows_thread_panics,
             acceptances: acceptances.unwrap_or_else(|why| fail(why)),
+            schedule: std::env::var(env::SCHEDULE)
+                .ok()
+                .filter(|text| !text.is_empty()),
         };
         Self { test, program, job }
     }
@@ -233,8 +236,7 @@ impl<'a> Run<'a> {
             );
         }
         for Accepted { summary, reason } in &pass.accepted {
-            text +=
-                &format!("; some went no further than an accepted finding ({reason}): {summary}");
+            text += &format!("; some had an accepted finding ({reason}): {summary}");
         }
         text
     }
@@ -286,12 +288,23 @@ impl<'a> Run<'a> {
         text += "replay: ";
         // The search is the same each time, given these.
         for name in [env::SEED, env::BUDGET, env::HOLD_UP] {
-            if let Ok(value) = std::env::var(name) {
+            if let Some(value) = std::env::var(name)
+                .ok()
+                .filter(|_| report.schedule.is_none())
+            {
                 text += &format!("{name}={} ", quoted(&value));
             }
         }
         let test = quoted(self.test.name());
-        text + &format!("{command} {test} -- --exact")
+        let Some(schedule) = &report.schedule else {
+            return text + &format!("{command} {test} -- --exact");
+        };
+        let variable = format!("{}={schedule}", env::SCHEDULE);
+        let program = quoted(&self.program.to_string_lossy());
+        text += &format!("{variable} {command} {test} -- --exact\n");
+        text + &format!(
+            "debug: {variable} gdb --args {program} {test} --exact --nocapture --include-ignored"
+        )
     }
 
     fn engine(&self) -> EngineName {

@@ -17,14 +17,16 @@ pub use libtest::*;
 use syncpetri_harness::{Case, Role};
 
 pub fn test_main_static(tests: &[&TestDescAndFn]) {
+    let find = |name: &str| {
+        let mut cases = tests.iter().filter_map(|test| case(test));
+        let case = cases.find(|case| case.name == name);
+        case.unwrap_or_else(|| panic!("this binary has no test `{name}`"))
+    };
     // SAFETY: this is the start of `main`.
     match unsafe { Role::take() } {
         Role::Plain => libtest::test_main_static(tests),
-        Role::Worker(name) => {
-            let mut cases = tests.iter().filter_map(|test| case(test));
-            let case = cases.find(|case| case.name == name);
-            syncpetri_harness::serve(case.expect("the driver has the same tests"), canary)
-        }
+        Role::Worker(name) => syncpetri_harness::serve(find(&name), canary),
+        Role::Debugged(name) => syncpetri_harness::debug(find(&name), canary),
         Role::Driver(driver) => {
             let replace = |test: &&TestDescAndFn| {
                 let mut desc = test.desc.clone();

@@ -1,9 +1,9 @@
 //! Keeps a worker from repeating a test's effects on other programs.
 //!
 //! A test runs thousands of times, and these tests were not written for that. So a seccomp filter
-//! stops the worker at the first system call that would open a socket or start a process, and the
-//! test is not explored. The filter also sees the calls that the C library makes for itself, such as
-//! those of a name lookup. It guards against accidents, and is no sandbox.
+//! stops the worker at the first system call that would start a process, or open a socket that is
+//! not the machine's, as a shared library may. The test is then not explored. The filter guards
+//! against accidents, and is no sandbox.
 
 #![allow(unsafe_code)]
 
@@ -15,12 +15,11 @@ use libc::{c_int, c_long, c_void, siginfo_t, sock_filter, ucontext_t};
 use syncpetri_protocol::function::Reply;
 use syncpetri_protocol::{Report, Verdict};
 use syncpetri_sys::Unhooked;
+use syncpetri_sys::io::OWN_SOCKET;
 use syncpetri_worker::channel;
 
 /// The `si_code` of a `SIGSYS` that a filter has caused.
 const SYS_SECCOMP: c_int = 1;
-/// The bits of a socket's type that are no flags.
-const SOCKET_TYPE_BITS: c_int = 0xf;
 
 type Handler = unsafe extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
 
@@ -100,30 +99,28 @@ fn filter() -> Vec<sock_filter> {
         ..statement(libc::BPF_JMP | libc::BPF_JEQ, value)
     };
     let always = |call: c_long, action: u32| [skip_unless(call as u32, 1), give(action)];
-    let only_if = |call: c_long, argument: usize, mask: c_int, value: c_int, action: u32| {
-        [
-            skip_unless(call as u32, 5),
-            load(mem::offset_of!(libc::seccomp_data, args) + argument * size_of::<u64>()),
-            statement(libc::BPF_ALU | libc::BPF_AND, mask as u32),
-            skip_unless(value as u32, 1),
-            give(action),
-            give(libc::SECCOMP_RET_ALLOW),
-        ]
-    };
+    let either =
+        |call: c_long, (argument, mask, value): (usize, u32, u32), then: u32, otherwise: u32| {
+            [
+                skip_unless(call as u32, 5),
+                load(mem::offset_of!(libc::seccomp_data, args) + argument * size_of::<u64>()),
+                statement(libc::BPF_ALU | libc::BPF_AND, mask),
+                skip_unless(value, 1),
+                give(then),
+                give(otherwise),
+            ]
+        };
     let mut program = vec![load(mem::offset_of!(libc::seccomp_data, nr))];
-    for call in [libc::SYS_socket, libc::SYS_io_uring_setup] {
-        program.extend(always(call, libc::SECCOMP_RET_TRAP));
-    }
-    // One of a pair can send datagrams to any address. tokio's runtime makes a pair of streams.
-    program.extend(only_if(
-        libc::SYS_socketpair,
-        1,
-        SOCKET_TYPE_BITS,
-        libc::SOCK_DGRAM,
+    program.extend(always(libc::SYS_io_uring_setup, libc::SECCOMP_RET_TRAP));
+    let (allow, kill) = (libc::SECCOMP_RET_ALLOW, libc::SECCOMP_RET_KILL_PROCESS);
+    let is_machines = (3, u32::MAX, OWN_SOCKET);
+    program.extend(either(
+        libc::SYS_socket,
+        is_machines,
+        allow,
         libc::SECCOMP_RET_TRAP,
     ));
     // No handler could report these: `fork` holds the locks of `malloc`, and `posix_spawn` blocks all signals.
-    let kill = libc::SECCOMP_RET_KILL_PROCESS;
     for call in [
         libc::SYS_fork,
         libc::SYS_vfork,
@@ -132,7 +129,12 @@ fn filter() -> Vec<sock_filter> {
     ] {
         program.extend(always(call, kill));
     }
-    program.extend(only_if(libc::SYS_clone, 0, libc::CLONE_THREAD, 0, kill));
+    program.extend(either(
+        libc::SYS_clone,
+        (0, libc::CLONE_THREAD as u32, 0),
+        kill,
+        allow,
+    ));
     // A filter cannot read this call's flags. Without it, the C library falls back on `clone`.
     program.extend(always(
         libc::SYS_clone3,
@@ -159,7 +161,7 @@ fn refuse(call: c_long) -> ! {
     let _unhooked = Unhooked::begin();
     let mut why = match call {
         libc::SYS_io_uring_setup => "it uses io_uring",
-        _ => "it opens a socket",
+        _ => "a C library opens a socket for it",
     }
     .to_owned();
     // A backtrace gives the files below the working folder, which is the package's, as `./src/lib.rs`.

@@ -17,4 +17,4 @@ mod worker;
 pub use self::case::Case;
 pub use self::driver::Driver;
 pub use self::role::Role;
-pub use self::worker::serve;
+pub use self::worker::{debug, serve};

@@ -2,7 +2,7 @@
 
 use std::env;
 
-use syncpetri_protocol::env::EXPLORE;
+use syncpetri_protocol::env::{EXPLORE, SCHEDULE};
 
 use crate::Driver;
 
@@ -14,6 +14,8 @@ pub enum Role {
     Driver(&'static Driver),
     /// Serve as a worker for the test with this name.
     Worker(String),
+    /// Run one execution of the test with this name, for a debugger.
+    Debugged(String),
 }
 
 impl Role {
@@ -25,6 +27,11 @@ impl Role {
     pub unsafe fn take() -> Self {
         if syncpetri_worker::is_worker() {
             return Self::Worker(env::args().nth(1).unwrap_or_default());
+        }
+        if env::var_os(EXPLORE).is_none()
+            && env::var_os(SCHEDULE).is_some_and(|text| !text.is_empty())
+        {
+            return Self::Debugged(env::args().nth(1).unwrap_or_default());
         }
         let Some(folder) = env::var_os(EXPLORE) else {
             return Self::Plain;

@@ -14,6 +14,17 @@ pub fn serve(case: Case, canary: fn()) -> ! {
     syncpetri_worker::serve_function(case.name, execute, canary)
 }
 
+/// Runs the one execution that `SYNCPETRI_SCHEDULE` gives, and ends the process.
+pub fn debug(case: Case, _canary: fn()) {
+    CASE.get_or_init(|| case);
+    #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+    syncpetri_worker::debug_function(
+        case.name,
+        || CASE.get().expect("it is set first").run(),
+        _canary,
+    );
+}
+
 fn execute() {
     #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
     crate::confinement::enter();

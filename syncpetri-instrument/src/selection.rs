@@ -12,6 +12,7 @@ use syncpetri_protocol::Package;
 use crate::cargo::{Cargo, Member, output_of};
 use crate::compare::feature_difference;
 use crate::graph::Graph;
+use crate::store::Store;
 use crate::{Build, TwinError};
 
 #[derive(Clone)]
@@ -77,6 +78,9 @@ pub(crate) fn candidates(
 
 /// The arguments of `cargo test` that build this test as it is now.
 pub fn replay_arguments(package: Package, build: &Build) -> Result<Vec<String>, TwinError> {
+    if let Some(arguments) = Store::of(build)?.replay_arguments() {
+        return Ok(arguments);
+    }
     let plain = Graph::of(build)?;
     let cargo = Cargo::new(package, build, plain.variables())?;
     let (mut arguments, features) = match candidates(&cargo, build, &plain)?.swap_remove(0) {

@@ -6,7 +6,7 @@
 //! and a warm run need not start cargo.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -33,6 +33,21 @@ impl Store {
     pub(crate) fn current(&self) -> Option<PathBuf> {
         let modified = fs::metadata(&self.twin).ok()?.modified().ok()?;
         (modified == self.test_modified).then(|| self.twin.clone())
+    }
+
+    /// The arguments that replay the test, if they have been kept for it as it is now.
+    pub(crate) fn replay_arguments(&self) -> Option<Vec<String>> {
+        let path = self.twin.with_extension("replay");
+        let is_current = fs::metadata(&path).ok()?.modified().ok()? == self.test_modified;
+        let text = fs::read_to_string(path).ok().filter(|_| is_current)?;
+        Some(text.split('\0').map(str::to_owned).collect())
+    }
+
+    /// To find them takes a run of cargo, which would be most of the time to a quick failure.
+    pub(crate) fn keep_replay_arguments(&self, arguments: &[String]) -> io::Result<()> {
+        let mut file = File::create(self.twin.with_extension("replay"))?;
+        file.write_all(arguments.join("\0").as_bytes())?;
+        file.set_modified(self.test_modified)
     }
 
     pub(crate) fn keep(self, built: &Path) -> io::Result<PathBuf> {

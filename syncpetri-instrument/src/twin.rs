@@ -85,6 +85,11 @@ pub fn build_twin(
                     let test = build.binary.display();
                     TwinError::Failed(format!("cannot put it beside {test}: {error}"))
                 };
+                if let Ok(arguments) = selection::replay_arguments(package, build) {
+                    store
+                        .keep_replay_arguments(&arguments)
+                        .map_err(unwritable)?;
+                }
                 return store.keep(&binary).map_err(unwritable);
             }
             Err(TwinError::Differs(found)) => difference = found,

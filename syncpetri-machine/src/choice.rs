@@ -91,6 +91,19 @@ pub(crate) enum SwitchPoint {
     Io,
     Spinning,
     Blocking,
+    /// It starts to unwind, and keeps its turn.
+    Panicking,
+    /// It ends the execution.
+    Failing,
+}
+
+impl SwitchPoint {
+    pub(crate) fn is_preemption(self) -> bool {
+        !matches!(
+            self,
+            Self::Explicit | Self::Spinning | Self::Blocking | Self::Panicking | Self::Failing
+        )
+    }
 }
 
 pub(crate) type OptionList = SmallVec<[u16; 8]>;

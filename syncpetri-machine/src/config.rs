@@ -51,6 +51,13 @@ pub struct Config {
     pub hold_up: Duration,
     /// The events that never happen, and that the chooser is not asked about.
     pub omitted: RareSet,
+    /// The [sites](crate::FaultReport::sites) of data races that do not end the execution. A search
+    /// takes their accesses to be in no order that matters.
+    pub tolerated_races: Vec<Vec<Option<usize>>>,
+    /// Whether a crash ends only the execution, and not the process.
+    pub survives_crashes: bool,
+    /// Whether an execution that is explained keeps its [interleaving](crate::Outcome::interleaving).
+    pub tells_interleaving: bool,
     /// If given, backtraces are taken of each switch and fault, and of these actions.
     pub(crate) traced: Option<Vec<Action>>,
     /// Where a thread's accesses to its own stack are checked. They are the most, and seldom shared.

@@ -1,6 +1,10 @@
 //! Why an execution is over.
 
 use std::fmt;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use syncpetri_sys::backend::Crash;
 
 use crate::fault::Fault;
 use crate::thread::ThreadId;
@@ -23,6 +27,8 @@ pub enum Ending {
     Fault(Fault),
     /// A task has panicked with this message, and has not caught it.
     Panicked(String),
+    /// A thread would have ended the process. See [`Config::survives_crashes`](crate::Config::survives_crashes).
+    Crashed(Crash),
     /// The machine cannot go on, for this reason. That says nothing about the code under test.
     Unsupported(String),
 }
@@ -40,6 +46,14 @@ impl fmt::Display for Ending {
             Self::Livelock => f.write_str("a livelock: the threads go round and round"),
             Self::Fault(fault) => fault.kind().fmt(f),
             Self::Panicked(message) => write!(f, "a panic: {message}"),
+            Self::Crashed(crash) if crash.is_overflow => {
+                f.write_str("a thread has overflowed its stack")
+            }
+            Self::Crashed(crash) => write!(
+                f,
+                "the test ended the process ({})",
+                ExitStatus::from_raw(crash.signal)
+            ),
             Self::Unsupported(why) => write!(f, "the machine cannot run this: {why}"),
         }
     }

@@ -5,23 +5,22 @@
 
 use std::backtrace::Backtrace;
 use std::fmt;
-use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use syncpetri_sys::{Operation, Order};
 
 use crate::choice::SwitchPoint;
 use crate::fault::{Fault, FaultKind};
+use crate::interleaving::Interleaving;
 use crate::memory::{Action, Event};
+use crate::places::{self, Frame, Owner};
 use crate::thread::{Label, ThreadName};
 
-/// A report shows this many switches, and this many frames of each place.
+/// Without an interleaving, a report shows this many switches besides the preemptions, and this many frames of each place.
 const MAX_SWITCHES: usize = 8;
 const MAX_FRAMES: usize = 3;
 /// Each takes some microseconds and kilobytes. An access after so many of its like has no place.
 const MAX_BACKTRACES: usize = 20_000;
-/// One of these is in the path of each of std's files.
-const STD: [&str; 2] = ["/rustc/", "/rustlib/src/"];
 
 /// A misuse of memory, as a report tells it.
 #[derive(Clone, Debug)]
@@ -54,6 +53,10 @@ pub(crate) struct Evidence {
     traced: Option<Vec<Action>>,
     backtraces: Vec<Backtrace>,
     switches: Vec<Switch>,
+    /// If there is one, it takes the place of `switches`.
+    pub(crate) interleaving: Option<Box<Interleaving>>,
+    /// The names that threads have given themselves, if backtraces are taken.
+    names: Vec<(ThreadName, String)>,
     /// Each load that was given an old value, and the store that it missed.
     stale_reads: Vec<(Event, Event)>,
     /// The other rare events, each with its thread and the number of its backtrace.
@@ -98,8 +101,9 @@ impl FaultReport {
 }
 
 impl Evidence {
-    pub(crate) fn new(traced: Option<Vec<Action>>) -> Self {
+    pub(crate) fn new(traced: Option<Vec<Action>>, tells_interleaving: bool) -> Self {
         Self {
+            interleaving: (traced.is_some() && tells_interleaving).then(Box::default),
             traced,
             ..Self::default()
         }
@@ -140,6 +144,9 @@ impl Evidence {
         to: Option<ThreadName>,
         point: SwitchPoint,
     ) {
+        if let Some(interleaving) = &mut self.interleaving {
+            return interleaving.end_turn(from, Some(point));
+        }
         if self.traced.is_none() {
             return;
         }
@@ -151,7 +158,7 @@ impl Evidence {
             .filter(|switch| switch.from == from);
         let is_repeat = point == SwitchPoint::Spinning
             && latest.next().is_some_and(|switch| switch.point == point);
-        if !is_repeat && self.switches.len() < MAX_SWITCHES {
+        if point.is_preemption() || !is_repeat && self.switches.len() < MAX_SWITCHES {
             let backtrace = self.capture();
             self.switches.push(Switch {
                 from,
@@ -160,6 +167,25 @@ impl Evidence {
                 backtrace,
             });
         }
+    }
+
+    /// Adds an operation of the running thread to the interleaving, if there is one.
+    #[inline(always)]
+    pub(crate) fn note_operation(&mut self, atomic: Option<(Operation, Order, [u128; 2])>) {
+        if let Some(interleaving) = &mut self.interleaving {
+            interleaving.add(atomic);
+        }
+    }
+
+    pub(crate) fn note_name(&mut self, thread: ThreadName, name: &str) {
+        if self.traced.is_some() {
+            self.names.push((thread, name.to_owned()));
+        }
+    }
+
+    pub(crate) fn name_of(&self, thread: ThreadName) -> Option<&str> {
+        let named = self.names.iter().rfind(|(own, _)| *own == thread);
+        named.map(|(_, name)| name.as_str())
     }
 
     pub(crate) fn note_stale_read(&mut self, load: Event, missed: Event) {
@@ -184,7 +210,7 @@ impl Evidence {
             .map(|position| &self.backtraces[position]);
         Some(format!(
             "{address}{}",
-            backtrace.map(own_place).unwrap_or_default()
+            backtrace.map(places::own_place).unwrap_or_default()
         ))
     }
 
@@ -264,13 +290,20 @@ impl Evidence {
     /// The lines that follow a note to say where it happened, innermost first.
     fn places(&self, backtrace: u16) -> String {
         let position = usize::from(backtrace).checked_sub(1);
-        // std has no other way to read a backtrace.
-        let text = position.map_or_else(String::new, |at| self.backtraces[at].to_string());
+        let frames = position.map_or_else(Vec::new, |at| places::frames(&self.backtraces[at]));
+        let mut shown: Vec<&Frame> = frames.iter().filter(|frame| frame.is_tested()).collect();
+        // Deep in a dependency, the user's own line is still the one to start from.
+        let own = shown
+            .iter()
+            .skip(MAX_FRAMES)
+            .find(|frame| frame.owner == Owner::User)
+            .copied();
+        shown.truncate(MAX_FRAMES);
+        shown.extend(own.filter(|_| shown.iter().all(|frame| frame.owner != Owner::User)));
         let words = ["at"].into_iter().chain(std::iter::repeat("from"));
-        let lines = words.zip(library_frames(&text).take(MAX_FRAMES));
-        lines
-            .map(|(word, place)| format!("\n        {word} {}", place.display()))
-            .collect()
+        let line =
+            |(word, frame): (&str, &Frame)| format!("\n        {word} {}", frame.place.display());
+        words.zip(shown).map(line).collect()
     }
 }
 
@@ -329,86 +362,8 @@ impl fmt::Display for SwitchPoint {
             Self::Clock => f.write_str("is preempted before it reads the clock"),
             Self::Spinning => f.write_str("spins"),
             Self::Blocking => f.write_str("blocks"),
+            Self::Panicking => f.write_str("panics"),
+            Self::Failing => f.write_str("fails"),
         }
-    }
-}
-
-/// Where the code under test has called the hook that is running, to follow a sentence.
-pub(crate) fn place_of_caller() -> String {
-    own_place(&Backtrace::force_capture())
-}
-
-fn own_place(backtrace: &Backtrace) -> String {
-    let places: Vec<PathBuf> = library_frames(&backtrace.to_string()).collect();
-    // A backtrace gives the files below the working folder, which is the package's, as `./src/lib.rs`.
-    let place = places
-        .iter()
-        .find(|place| place.starts_with("."))
-        .or(places.first());
-    place.map_or_else(String::new, |place| format!(" (at {})", place.display()))
-}
-
-/// Whether the hook that is running was called from a function of std's with this name, even an inlined one.
-pub(crate) fn is_called_from(function: &str) -> bool {
-    let backtrace = Backtrace::force_capture().to_string();
-    let lines: Vec<&str> = backtrace.lines().collect();
-    let is_stds = |place: &str| STD.iter().any(|part| place.contains(part));
-    lines
-        .windows(2)
-        .any(|frame| frame[0].contains(function) && is_stds(frame[1]))
-}
-
-/// The places of the frames that are neither std's nor ours, innermost first.
-fn library_frames(backtrace: &str) -> impl Iterator<Item = PathBuf> {
-    let places = backtrace
-        .lines()
-        .filter_map(|line| line.trim().strip_prefix("at "));
-    let is_foreign = |place: &&str| {
-        let ours = [
-            "syncpetri-sys",
-            "syncpetri-machine",
-            "syncpetri-worker",
-            "syncpetri-runtime",
-            "corosensei",
-        ];
-        ours.iter().chain(&STD).any(|part| place.contains(part))
-    };
-    places
-        .filter(move |place| place.contains(".rs:") && !is_foreign(place))
-        .map(|place| within_registry(Path::new(place)))
-}
-
-/// Shortens the path of a downloaded crate to start at its name and version.
-fn within_registry(path: &Path) -> PathBuf {
-    let parts: Vec<Component<'_>> = path.components().collect();
-    let registry = parts
-        .windows(2)
-        .position(|pair| pair[0].as_os_str() == "registry" && pair[1].as_os_str() == "src");
-    let skipped = registry.map_or(0, |position| position + 3);
-    parts.iter().skip(skipped).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_the_librarys_frames_are_kept() {
-        let backtrace = "
-   0: syncpetri_sys::atomics::bits64::load
-             at /home/a/.cargo/registry/src/index/syncpetri-sys-0.1.0/src/atomics.rs:5:1
-   1: core::sync::atomic::atomic_load
-             at /rustc/1234/library/core/src/sync/atomic.rs:7:2
-   2: queue::len
-             at /home/a/.cargo/registry/src/index/queue-1.0.0/src/lib.rs:12:9
-   3: suite::len
-             at ./tests/suite.rs:3:4
-   4: start_thread
-             at ./nptl/pthread_create.c:442:8";
-        let frames: Vec<_> = library_frames(backtrace).collect();
-        assert_eq!(
-            frames,
-            ["queue-1.0.0/src/lib.rs:12:9", "./tests/suite.rs:3:4"].map(PathBuf::from)
-        );
     }
 }

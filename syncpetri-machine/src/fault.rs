@@ -84,16 +84,10 @@ impl Fault {
 
     /// See [`FaultReport::sites`](crate::FaultReport::sites).
     pub(crate) fn sites(&self) -> Vec<Option<usize>> {
-        let Misuse::Race(race) = &self.0 else {
-            return Vec::new();
-        };
-        let site = |event: Event| match event.action {
-            Action::Plain(_, 0) => Some(None),
-            Action::Plain(_, code) => Some(Some(code.wrapping_sub(program::load_bias()))),
-            _ => None,
-        };
-        let events = [race.earlier, race.later];
-        events.into_iter().filter_map(site).collect()
+        match &self.0 {
+            Misuse::Race(race) => race.sites(),
+            _ => Vec::new(),
+        }
     }
 
     pub(crate) fn weak_link(&self) -> Option<(Event, Event)> {
@@ -115,5 +109,19 @@ impl fmt::Display for FaultKind {
             Self::OutOfBounds => "an access outside any block of the heap",
             Self::Leak => "a leak that grows each time this runs",
         })
+    }
+}
+
+impl Race {
+    pub(crate) fn sites(&self) -> Vec<Option<usize>> {
+        let site = |event: Event| match event.action {
+            Action::Plain(_, 0) => Some(None),
+            Action::Plain(_, code) => Some(Some(code.wrapping_sub(program::load_bias()))),
+            _ => None,
+        };
+        [self.earlier, self.later]
+            .into_iter()
+            .filter_map(site)
+            .collect()
     }
 }

@@ -64,7 +64,8 @@
 //! | `execution` | applies each hook to the scheduler and to the model of memory |
 //! | `outcome`, `config` | what comes out of an execution, and what goes in |
 //! | `scheduler` | who can run, who waits for what, virtual time and livelocks |
-//! | `evidence`, `ending`, `fault` | how an execution can fail, and the lines of source for a report |
+//! | `evidence`, `interleaving`, `places` | what a report says, with the lines of source |
+//! | `ending`, `fault` | how an execution can fail |
 //! | `memory` | happens-before, data races and stale reads |
 //! | `choice`, `step` | the decisions of an execution, and what its threads do between them |
 
@@ -76,8 +77,10 @@ mod ending;
 mod evidence;
 mod execution;
 mod fault;
+mod interleaving;
 mod memory;
 mod outcome;
+mod places;
 mod runner;
 mod scheduler;
 pub mod search;

@@ -126,6 +126,29 @@ impl Outcome {
         self.fault().map(|fault| self.evidence.describe(fault))
     }
 
+    /// If it has been explained, the name that this thread has given itself, up to its 15th byte.
+    pub fn name_of(&self, thread: ThreadName) -> Option<&str> {
+        self.evidence.name_of(thread)
+    }
+
+    /// What its threads did in turn, as lines of text. See [`Config::tells_interleaving`](crate::Config::tells_interleaving).
+    pub fn interleaving(&self, name: impl Fn(ThreadName) -> String) -> Option<String> {
+        self.evidence
+            .interleaving
+            .as_ref()?
+            .tell(matches!(self.ending, Ending::Halted), name)
+    }
+
+    /// If it hangs, a line for each thread that waits and for each async task. That takes its interleaving.
+    pub fn waits(&self, name: impl Fn(ThreadName) -> String) -> Vec<String> {
+        let hangs = matches!(
+            self.ending,
+            Ending::Deadlock(_) | Ending::Stalled(_) | Ending::Livelock
+        );
+        let interleaving = self.evidence.interleaving.as_ref().filter(|_| hangs);
+        interleaving.map_or_else(Vec::new, |interleaving| interleaving.waits(name))
+    }
+
     /// A line for each rare event, and if it has been explained, for each switch. `name` names a thread.
     pub fn schedule_notes(&self, name: impl Fn(ThreadName) -> String) -> Vec<String> {
         self.evidence.notes(name)

@@ -19,13 +19,26 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
 }
 
 fn try_expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
-    let arguments = parse(arguments)?;
+    let (given, arguments) = (arguments.clone(), parse(arguments)?);
     let mut function: ItemFn = syn::parse2(item)?;
-    let signature = &function.sig;
-    if let Some(word) = &signature.asyncness {
-        let why = "`#[syncpetri::test]` takes a plain `fn`; call your executor's `block_on` in one";
-        return Err(Error::new_spanned(word, why));
+    if let Some(word) = function.sig.asyncness {
+        // The runtime's attribute makes a plain function of it, and then this one runs again.
+        let is_runtimes = |attribute: &Attribute| {
+            let last = attribute.path().segments.last();
+            last.is_some_and(|segment| segment.ident == "test") && !is_libtests(attribute)
+        };
+        let Some(position) = function.attrs.iter().position(is_runtimes) else {
+            let why = "an `async fn` also needs its runtime's attribute, such as `#[tokio::test]`";
+            return Err(Error::new_spanned(word, why));
+        };
+        function.attrs.insert(
+            position + 1,
+            syn::parse_quote!(#[::syncpetri::test(#given)]),
+        );
+        return Ok(function.into_token_stream());
     }
+    function.attrs.retain(|attribute| !is_libtests(attribute));
+    let signature = &function.sig;
     if !signature.inputs.is_empty() || !signature.generics.params.is_empty() {
         let why = "a test takes no arguments and has no generics";
         return Err(Error::new_spanned(signature, why));
@@ -82,6 +95,21 @@ fn try_expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> 
             ::syncpetri::__private::test_function(&__test, || ::syncpetri::__private::expect_success(#name()), #canary);
         }
     })
+}
+
+/// Whether it is `#[test]`, as a user or a runtime's attribute writes it.
+fn is_libtests(attribute: &Attribute) -> bool {
+    let names: Vec<_> = attribute
+        .path()
+        .segments
+        .iter()
+        .map(|segment| &segment.ident)
+        .collect();
+    match names[..] {
+        [name] => name == "test",
+        [_, prelude, _, name] => prelude == "prelude" && name == "test",
+        _ => false,
+    }
 }
 
 fn option(value: Option<impl ToTokens>) -> TokenStream {
@@ -169,7 +197,11 @@ mod tests {
                 &"#[should_panic(text = 1)] fn a() {}".parse().unwrap(),
                 "`expected =",
             ),
-            (quote!(), &"async fn a() {}".parse().unwrap(), "block_on"),
+            (
+                quote!(),
+                &"async fn a() {}".parse().unwrap(),
+                "`#[tokio::test]`",
+            ),
             (quote!(), &"fn a(b: u8) {}".parse().unwrap(), "no arguments"),
         ] {
             let error = try_expand(arguments, item.clone()).unwrap_err();

@@ -87,7 +87,8 @@ pub fn scenarios(arguments: TokenStream, module: TokenStream) -> TokenStream {
 ///
 /// It takes the place of `#[test]`. The function uses `std::thread`, std's locks and atomics, and any
 /// crate as it is. It fails on a panic, a deadlock, a livelock, a data race or a misuse of the heap.
-/// Each execution starts as a new process would, with its statics as new.
+/// Each execution starts as a new process would, with its statics as new. An `async fn` keeps its
+/// `#[tokio::test]`, beside this attribute.
 ///
 /// `#[should_panic]` is met if the function panics in some schedule. With `expected`, it is met by
 /// any certain finding whose headline has that text. Any other finding still fails the test.

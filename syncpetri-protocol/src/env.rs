@@ -12,6 +12,8 @@ pub const TIMEOUT: &str = "SYNCPETRI_TIMEOUT";
 pub const MEMORY: &str = "SYNCPETRI_MEMORY";
 /// At run time: for how long in all a timeout may hold up threads that can run.
 pub const HOLD_UP: &str = "SYNCPETRI_HOLD_UP";
+/// At run time: the one execution of a test function to run first, as a failure has printed it.
+pub const SCHEDULE: &str = "SYNCPETRI_SCHEDULE";
 /// At run time: `off`, or the folder in which the instrumented twin is built.
 pub const TWIN: &str = "SYNCPETRI_TWIN";
 /// At run time: whether a test may pass with fewer checks than this platform allows.
@@ -41,6 +43,7 @@ pub const ALL: &[&str] = &[
     TIMEOUT,
     MEMORY,
     HOLD_UP,
+    SCHEDULE,
     TWIN,
     ALLOW_UNCHECKED,
     FAIL_FAST,

@@ -37,9 +37,11 @@ pub struct Job {
     pub allows_thread_panics: bool,
     /// The findings that do not fail it.
     pub acceptances: Vec<Acceptance>,
+    /// A schedule to run before the search.
+    pub schedule: Option<String>,
 }
 
-wire!(struct Job { search, expectation, allows_thread_panics, acceptances });
+wire!(struct Job { search, expectation, allows_thread_panics, acceptances, schedule });
 
 /// How far to search.
 #[derive(Clone, Copy, Debug)]

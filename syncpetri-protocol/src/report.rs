@@ -41,9 +41,11 @@ pub struct Report {
     pub table: Vec<String>,
     /// All else that helps to find the cause.
     pub notes: Vec<String>,
+    /// For a test function, the value of [`SCHEDULE`](crate::env::SCHEDULE) that replays it.
+    pub schedule: Option<String>,
 }
 
-wire!(struct Report { verdict, kind, summary, table, notes });
+wire!(struct Report { verdict, kind, summary, table, notes, schedule });
 
 impl Report {
     /// One with no more than its headline.
@@ -54,6 +56,7 @@ impl Report {
             summary,
             table: Vec::new(),
             notes: Vec::new(),
+            schedule: None,
         }
     }
 

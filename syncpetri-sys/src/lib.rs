@@ -33,8 +33,8 @@ mod payload;
 pub use self::block::{Block, Origin};
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 pub use self::linux::{
-    arcs, backend, breakpoints, dispatch, fiber, frames, heap, host, io, program, raw_calls,
-    reachability, sites, snapshot, symbol_table, thread_exit, threads, traps,
+    arcs, backend, breakpoints, crashes, dispatch, fiber, frames, heap, host, io, program,
+    raw_calls, reachability, sites, snapshot, symbol_table, thread_exit, threads, traps,
 };
 pub use self::operation::{Access, Atomic, Caller, Operation, Order};
 pub use self::payload::{NO_MESSAGE, panic_message};

@@ -19,6 +19,8 @@ mod platform;
 mod serve;
 mod watchdog;
 
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+pub use self::function::debugging::debug_function;
 pub use self::function::serve_function;
 pub use self::machine::{Machine, note_unchecked};
 pub use self::platform::stack_bytes;

@@ -12,11 +12,20 @@ use syncpetri_protocol::env;
 use crate::{channel, panics, platform};
 
 pub(crate) fn boot(tasks: Vec<String>, canary: fn(), hold_up: Duration) -> io::Result<Machine> {
+    boot_with(tasks, canary, hold_up, panics::set_hook)
+}
+
+pub(crate) fn boot_with(
+    tasks: Vec<String>,
+    canary: fn(),
+    hold_up: Duration,
+    prepare: fn(),
+) -> io::Result<Machine> {
     let options = Options {
         tasks,
         stack: platform::stack_bytes(),
         canary: Some(canary),
-        prepare: panics::set_hook,
+        prepare,
         hold_up,
     };
     // SAFETY: a worker's statics are persistent, and what it keeps of an execution it makes with

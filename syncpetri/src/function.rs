@@ -12,7 +12,10 @@ pub fn test_function(test: &Test, body: fn(), canary: fn()) {
         syncpetri_worker::serve_function(test.name(), body, canary);
     }
     #[cfg(syncpetri_twin)]
-    panic!("a twin only serves as a worker; run the test that it is the twin of");
+    {
+        syncpetri_worker::debug_function(test.name(), body, canary);
+        panic!("a twin runs a test only in the schedule that `SYNCPETRI_SCHEDULE` gives");
+    }
     #[cfg(not(syncpetri_twin))]
     syncpetri_driver::test_function(test);
 }

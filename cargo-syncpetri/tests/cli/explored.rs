@@ -92,7 +92,7 @@ fn effects_on_the_world_are_not_repeated() {
         .exits(3)
         .says("4 passed; 0 failed")
         .says("not explored: outside::forks (tests/all.rs:103): it starts a process")
-        .says("not explored: outside::connects (tests/all.rs:83): it opens a socket (at tests/all.rs:85:")
+        .says("not explored: outside::connects (tests/all.rs:83): the machine cannot run this: it needs an address that it has not opened, 127.0.0.1: tests/all.rs:85:")
         .says("not explored: outside::runs_its_program (tests/all.rs:89): it starts a process")
         .says("not explored: outside::leaves_a_file (tests/all.rs:96): it fails on what earlier")
         .says("not explored: tests/own.rs: it has a harness of its own")

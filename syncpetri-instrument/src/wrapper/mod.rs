@@ -151,6 +151,11 @@ fn spared_roots() -> Option<(String, String)> {
 fn instrument(arguments: &mut Arguments, rustc: &mut Command, folder: &Path) -> io::Result<()> {
     arguments.add(setting!("TWIN_PASSES").lines());
     arguments.add(setting!("TWIN_INSTRUMENTED_FLAGS").lines());
+    // A debugger can then show the locals of the user's own crates, whose lints cargo does not cap.
+    // That also keeps a load whose only use is to bind one.
+    if arguments.value("--cap-lints").is_none() {
+        arguments.add(["-Cdebuginfo=2"]);
+    }
     rustc.stdin(File::open(folder.join("renames.yaml"))?);
     // An allocator that has been inlined or analysed could not be redirected.
     let allocator = setting!("TWIN_ALLOCATOR");

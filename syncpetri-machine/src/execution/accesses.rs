@@ -9,9 +9,9 @@ use super::Execution;
 use super::classes::Class;
 use crate::choice::SwitchPoint;
 use crate::ending::Ending;
-use crate::evidence;
 use crate::fault::{Fault, Misuse};
 use crate::memory::{Action, Event, Race};
+use crate::places;
 use crate::scheduler::{Change, digest};
 use crate::step::{Footprint, Role};
 
@@ -67,6 +67,9 @@ impl Execution {
 
     #[cold]
     fn note_race(&mut self, mut race: Box<Race>) {
+        if !self.tolerated_races.is_empty() && self.tolerated_races.contains(&race.sites()) {
+            return;
+        }
         if self.is_volatile_copy(race.later.action) {
             return;
         }
@@ -85,7 +88,7 @@ impl Execution {
             return false;
         };
         let is_volatile = self.volatile_writes.entry(code);
-        *is_volatile.or_insert_with(|| evidence::is_called_from("write_volatile"))
+        *is_volatile.or_insert_with(|| places::is_called_from("write_volatile"))
     }
 
     #[inline(always)]

@@ -222,6 +222,10 @@ impl Execution {
             operation => (operation, atomic.order),
         };
         let mut event = self.event(Action::Atomic(operation, order));
+        if class.is_point && class.role != Role::Bookkeeping {
+            self.evidence
+                .note_operation(Some((operation, order, [old, new])));
+        }
         let mut orders_store = false;
         if let Some(history) = history {
             // An access of another size must be ordered before it, and not just by what it acquires.

@@ -34,6 +34,7 @@ impl Execution {
             }
             _ => {}
         }
+        self.evidence.note_operation(None);
         self.scheduler.touch(Footprint::IO, Role::Access);
         self.scheduler.count_operation(Change::new(0, 0, 1));
         self.scheduler.check_files(io == Io::Rearmed);

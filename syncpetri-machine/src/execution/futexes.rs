@@ -89,6 +89,7 @@ impl Execution {
         let role = role_of(self.recognised.words.get(&address).copied());
         self.scheduler
             .touch(Footprint::of_queue(address, mode), role);
+        self.evidence.note_operation(None);
         let order = |woken| self.memory.order(self.active, woken);
         self.scheduler.release(count, cause, order)
     }

@@ -51,6 +51,8 @@ pub(crate) struct Execution {
     evidence: Evidence,
     unchecked: &'static [Unchecked],
     checks_races: bool,
+    tolerated_races: Vec<Vec<Option<usize>>>,
+    pub(crate) survives_crashes: bool,
     /// For each instruction that has written in a race, whether it is part of a `write_volatile`.
     volatile_writes: FxHashMap<usize, bool>,
     threads: Vec<ThreadState>,
@@ -128,6 +130,8 @@ impl Execution {
             evidence: Evidence::default(),
             unchecked: &[],
             checks_races: false,
+            tolerated_races: Vec::new(),
+            survives_crashes: false,
             volatile_writes: FxHashMap::default(),
             threads: Vec::new(),
             spawned: 0,
@@ -169,7 +173,9 @@ impl Execution {
         self.checks_races = unchecked.is_empty();
         self.scheduler.begin(chooser, config, self.checks_races);
         dispatch::offer_failures(self.scheduler.offers(Rare::SpuriousFailure));
-        self.evidence = Evidence::new(config.traced.clone());
+        self.evidence = Evidence::new(config.traced.clone(), config.tells_interleaving);
+        self.tolerated_races.clone_from(&config.tolerated_races);
+        self.survives_crashes = config.survives_crashes;
         self.threads.clear();
         self.spawned = 0;
         self.locks.clear();
@@ -300,7 +306,21 @@ impl Execution {
         Event { actor, action }
     }
 
+    /// Ends the active thread's part of the interleaving, other than by a switch. With no `point`, the thread has ended.
+    pub(crate) fn end_story_turn(&mut self, point: Option<SwitchPoint>) {
+        if let Some(interleaving) = &mut self.evidence.interleaving {
+            interleaving.end_turn(self.actor.name(), point);
+        }
+    }
+
+    pub(crate) fn note_name(&mut self, name: &str) {
+        self.evidence.note_name(self.actor.name(), name);
+    }
+
     fn fail(&mut self, misuse: Misuse) {
+        if self.scheduler.ending.is_none() {
+            self.end_story_turn(Some(SwitchPoint::Failing));
+        }
         self.scheduler
             .ending
             .get_or_insert(Ending::Fault(Fault(misuse)));
@@ -324,9 +344,15 @@ impl Execution {
         if next == Some(self.active) {
             return true;
         }
-        if let Some(point) = point {
+        // A fault has been noted where it was found.
+        if let Some(point) =
+            point.filter(|_| !matches!(self.scheduler.ending, Some(Ending::Fault(_))))
+        {
             let next = next.map(|next| self.threads[next.0].actor.name());
             self.evidence.note_switch(self.actor.name(), next, point);
+        }
+        if point.is_none() {
+            self.end_story_turn(None);
         }
         self.suspend_spin();
         let local = (&raw const next).addr();

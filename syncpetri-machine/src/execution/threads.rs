@@ -6,6 +6,7 @@ use syncpetri_sys::backend::Fate;
 
 use super::classes::StdWord;
 use super::{Execution, ThreadState};
+use crate::choice::SwitchPoint;
 use crate::memory::Actor;
 use crate::outcome::UnjoinedPanic;
 use crate::thread::{ThreadId, ThreadName};
@@ -58,6 +59,7 @@ impl Execution {
     pub(crate) fn spawn(&mut self, thread: ThreadId, stack: Range<usize>) {
         self.become_concurrent();
         self.end_spin();
+        self.evidence.note_operation(None);
         self.add_thread(thread, stack);
         self.memory.order(self.active, thread);
         self.give_up_look();
@@ -83,6 +85,7 @@ impl Execution {
         if self.is_concurrent {
             self.memory.end(self.active);
         }
+        self.end_story_turn(None);
         self.scheduler.finish();
     }
 
@@ -106,11 +109,12 @@ impl Execution {
         }
     }
 
-    pub(crate) fn wants_panic(&self, fate: Fate) -> bool {
+    /// The active thread starts to unwind. Tells whether [`note_panic`](Self::note_panic) is to follow.
+    pub(crate) fn wants_panic(&mut self, fate: Fate) -> bool {
+        self.end_story_turn(Some(SwitchPoint::Panicking));
         fate == Fate::EndsThread || !self.panics.is_empty()
     }
 
-    /// The active thread starts to unwind.
     pub(crate) fn note_panic(&mut self, message: &str, fate: Fate) {
         // A scope waits for its threads without joining them, and then panics for those that have.
         if message == SCOPED_THREAD_PANICKED {

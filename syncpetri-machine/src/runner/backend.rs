@@ -1,18 +1,19 @@
 //! What a fiber does when the code under test reaches a hook.
 
 use std::any::Any;
+use std::backtrace::Backtrace;
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
 
-use syncpetri_sys::backend::{Backend, Fate, Io, Pthread, Start, Timeout, Waited, Watched};
+use syncpetri_sys::backend::{Backend, Crash, Fate, Io, Pthread, Start, Timeout, Waited, Watched};
 use syncpetri_sys::{Access, Atomic, Order, Origin, panic_message};
 
 use super::context::{Body, Context, in_fiber};
 use crate::choice::SwitchPoint;
 use crate::ending::Ending;
-use crate::evidence;
 use crate::execution::Execution;
+use crate::places;
 use crate::scheduler::MAX_THREADS;
 
 /// Each call acts for the fiber that makes it.
@@ -200,6 +201,18 @@ impl Backend for Hooks {
         note(|execution| execution.thread_number())
     }
 
+    fn named(&self, name: &str) {
+        note(|execution| execution.note_name(name));
+    }
+
+    fn crashed(&self, crash: Crash) {
+        hooked(|context| {
+            if context.with(|execution| execution.survives_crashes) {
+                context.end(Ending::Crashed(crash));
+            }
+        });
+    }
+
     fn wants_payload(&self, fate: Fate) -> bool {
         note(|execution| execution.wants_panic(fate))
     }
@@ -233,7 +246,7 @@ impl Backend for Hooks {
     }
 
     fn unsupported(&self, why: &str) -> ! {
-        let why = why.to_owned() + &evidence::place_of_caller();
+        let why = why.to_owned() + &places::own_place(&Backtrace::force_capture());
         hooked(|context| context.end(Ending::Unsupported(why)))
     }
 }

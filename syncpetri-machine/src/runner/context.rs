@@ -233,6 +233,7 @@ impl Context<'_> {
     }
 
     pub(crate) fn end(&self, ending: Ending) -> ! {
+        self.with(|execution| execution.end_story_turn(Some(SwitchPoint::Failing)));
         self.with(|execution| execution.scheduler.ending = Some(ending));
         loop {
             self.suspend();

@@ -9,10 +9,11 @@ mod leaks;
 
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use syncpetri_sys::host::Sleeper;
 use syncpetri_sys::snapshot::Snapshot;
-use syncpetri_sys::{EXPORTED, dispatch, raw_calls, sites, traps};
+use syncpetri_sys::{EXPORTED, crashes, dispatch, raw_calls, sites, traps};
 
 use self::backend::Hooks;
 use self::context::Shared;
@@ -77,7 +78,7 @@ impl Machine {
             shared: Box::leak(Box::new(Shared::new(snapshot, hosts, options.stack))),
             unchecked: &[Unchecked::Everything],
         };
-        machine.shared.execution.borrow_mut().scheduler.hold_up = options.hold_up;
+        machine.replace_hold_up(options.hold_up);
         if EXPORTED {
             traps::install()?;
             let count = |code: fn()| {
@@ -90,6 +91,19 @@ impl Machine {
             machine.unchecked = canary::check(options.canary, count).map_err(io::Error::other)?;
         }
         Ok(machine)
+    }
+
+    /// See [`Options::hold_up`].
+    pub fn hold_up(&self) -> Duration {
+        self.shared.execution.borrow().scheduler.hold_up
+    }
+
+    /// Changes that, for the executions to come. Gives what it was.
+    pub fn replace_hold_up(&mut self, hold_up: Duration) -> Duration {
+        std::mem::replace(
+            &mut self.shared.execution.borrow_mut().scheduler.hold_up,
+            hold_up,
+        )
     }
 
     /// What it cannot check in this build.
@@ -120,6 +134,9 @@ impl Machine {
     ) -> Outcome {
         let shared = self.shared;
         raw_calls::intercept();
+        if config.survives_crashes {
+            crashes::intercept();
+        }
         // SAFETY: only the lifetime changes, and no fiber is resumed once this function returns.
         // Whoever booted the machine has given up the blocks of earlier executions.
         let body = unsafe {

@@ -203,7 +203,7 @@ impl Explorer {
             config: failing.replay.config.clone(),
             bound: Bound::preemptions(0),
             limit: SHORTENING[1],
-            work: self.work / 4,
+            work: self.work / 8,
             deadline: None,
             sampling: Sampling {
                 alone_try: RareSet::default(),
@@ -248,9 +248,10 @@ impl Explorer {
         }
         let cost = failing.outcome.trace.cost();
         if cost > fewest {
-            // A search that goes deeper has been trying the lower bounds all along.
+            // A search that goes deeper has been trying the lower bounds all along. But few bugs need
+            // more than two preemptions, so a schedule that still has more is worth a longer look.
             let limit = if self.goes_deeper {
-                SHORTENING[0].max(progress.executions / 2)
+                SHORTENING[0].max(progress.executions / 2) + SHORTENING[1] * cost.saturating_sub(2)
             } else {
                 self.limit
             };
@@ -360,7 +361,7 @@ impl<P: Program> Search<'_, P> {
         let sampler = sampling.samplers[self.counts[1] % sampling.samplers.len()];
         self.counts[1] += 1;
         self.replay.config.reuses_blocks = config.reuses_blocks || self.dice.bool();
-        self.replay.config.seed = self.dice.u64(..);
+        self.replay.config.seed = self.dice.u64(..1 << 24);
         self.replay.config.omitted = config.omitted;
         let random = Random::new(sampler, &self.profile, self.dice.fork());
         self.run(Strategy::Random(Box::new(random))).map(drop)

@@ -19,10 +19,12 @@ mod random;
 mod replay;
 mod schedule;
 mod shorten;
+mod token;
 mod tree;
 
 pub use self::explorer::{Coverage, Explorer, Progress, Sampling};
 pub use self::program::{Closure, Program};
 pub use self::random::Sampler;
 pub use self::replay::{Failing, Replay};
+pub use self::token::{BadToken, Token};
 pub use self::tree::Bound;

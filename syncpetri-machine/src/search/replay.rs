@@ -107,7 +107,9 @@ impl<F> Failing<F> {
     ) -> Option<Box<Self>> {
         let mut replay = self.replay.clone();
         replay.config.traced = Some(self.outcome.evidence.actions_to_trace(self.outcome.fault()));
-        self.fail_again(&replay, machine, program)
+        let mut again = self.fail_again(&replay, machine, program)?;
+        again.progress = self.progress;
+        Some(again)
     }
 
     /// The same without backtraces.

@@ -122,8 +122,12 @@ impl Schedule {
     pub(super) fn fix(&mut self, number: u32, chosen: u16, default: u16) {
         self.fixed = number as usize + 1;
         if chosen != default {
-            self.deviations.push((number, chosen));
+            self.deviate(number, chosen);
         }
+    }
+
+    pub(super) fn deviate(&mut self, number: u32, chosen: u16) {
+        self.deviations.push((number, chosen));
     }
 }
 

@@ -219,6 +219,7 @@ impl Finding {
     /// The finding as it is printed.
     pub(crate) fn to_report(&self) -> syncpetri_protocol::Report {
         syncpetri_protocol::Report {
+            schedule: None,
             verdict: self.verdict(),
             kind: self.layer().map(|layer| match self.family() {
                 Some(family) => format!("{layer} layer, {family} bug"),

@@ -58,6 +58,10 @@ pub trait Backend: Sync {
     fn detach(&self, thread: Pthread) -> bool;
     /// A number that no other thread of this execution has.
     fn thread_number(&self) -> u32;
+    /// The thread gives itself this name.
+    fn named(&self, name: &str);
+    /// The thread is about to end the process. If this returns, it does.
+    fn crashed(&self, crash: Crash);
     /// Whether [`panicking`](Self::panicking) is to be called for a panic that starts to unwind.
     fn wants_payload(&self, fate: Fate) -> bool;
     /// This thread starts to unwind.
@@ -81,6 +85,15 @@ pub struct Start {
     pub(super) argument: usize,
     /// If it belongs to a `thread::scope`, the address of that scope's count of running threads.
     pub scope: Option<usize>,
+}
+
+/// How a thread would end the process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Crash {
+    /// The number of the signal.
+    pub signal: i32,
+    /// Whether it has run out of stack.
+    pub is_overflow: bool,
 }
 
 /// A descriptor, and the events that a thread waits for.

@@ -37,6 +37,7 @@ mod allocator;
 pub mod arcs;
 pub mod backend;
 pub mod breakpoints;
+pub mod crashes;
 pub mod dispatch;
 pub mod fiber;
 pub mod frames;

@@ -1,11 +1,12 @@
 //! The C library's functions that start, join and name threads.
 
 use std::cell::Cell;
+use std::ffi::CStr;
 use std::mem::MaybeUninit;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use libc::{c_int, c_void, pthread_attr_t, pthread_t};
+use libc::{c_char, c_int, c_void, pthread_attr_t, pthread_t};
 
 use super::backend::{Routine, Start};
 use super::dispatch::enter;
@@ -112,6 +113,17 @@ interpose! {
             }
         }
         0
+    }
+
+    unsafe extern "C" fn pthread_setname_np(thread: pthread_t, name: *const c_char) -> c_int {
+        type Rename = unsafe extern "C" fn(pthread_t, *const c_char) -> c_int;
+        // SAFETY: this is its type, and the caller passes a thread and a string.
+        unsafe {
+            let is_own = thread == libc::pthread_self();
+            let named = enter(|backend| is_own.then(|| backend.named(&CStr::from_ptr(name).to_string_lossy())));
+            // The real one would name the thread that runs all the fibers.
+            named.map_or_else(|| original!(pthread_setname_np as Rename)(thread, name), |_| 0)
+        }
     }
 
     unsafe extern "C" fn pthread_detach(thread: pthread_t) -> c_int {

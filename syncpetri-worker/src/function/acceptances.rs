@@ -36,10 +36,9 @@ impl<'a> Acceptances<'a> {
     }
 }
 
-/// A data race, as far as it can be told from others without a backtrace: its two instructions, and their threads.
+/// A data race, as far as it can be told from others without a backtrace: the instructions of its plain accesses.
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
-#[derive(PartialEq)]
-pub(super) struct Race(Vec<Option<usize>>, Vec<String>);
+pub(super) struct Race(pub(super) Vec<Option<usize>>);
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 impl Race {
@@ -47,9 +46,7 @@ impl Race {
         let fault = outcome
             .fault_report()
             .filter(|fault| !fault.sites.is_empty())?;
-        let threads = fault.accesses.iter();
-        let threads = threads.map(|access| crate::machine::thread_name(access.thread));
-        Some(Self(fault.sites, threads.collect()))
+        Some(Self(fault.sites))
     }
 
     /// The innermost place of each access, in an execution that has been explained. A caller's place

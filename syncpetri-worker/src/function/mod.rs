@@ -2,8 +2,14 @@
 
 mod acceptances;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+pub(crate) mod debugging;
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+mod failures;
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod on_machine;
 mod panic_counts;
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+mod schedule;
 mod verdicts;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

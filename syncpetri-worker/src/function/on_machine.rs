@@ -7,10 +7,12 @@ use std::time::Instant;
 use syncpetri_machine::search::{self, Bound, Explorer, Program};
 use syncpetri_machine::{Chooser, Config, Ending, Label, Machine, Outcome, task};
 use syncpetri_protocol::function::{Coverage, Progress, Search};
-use syncpetri_protocol::{Report, Verdict, inert};
+use syncpetri_protocol::{Report, Verdict};
 use syncpetri_sys::{Unhooked, panic_message};
 
 use super::acceptances::Race;
+use super::failures::{self, Failure};
+use super::schedule;
 use super::verdicts::{Judge, Symptom};
 use crate::machine::{note_unchecked, thread_name};
 use crate::{channel, execution};
@@ -32,17 +34,10 @@ struct Test<'a, 'job> {
     judge: &'a mut Judge<'job>,
     /// That of the latest execution.
     own_panic: Option<Symptom>,
-    /// Those that have been explained, and were at an accepted place.
-    accepted_races: Vec<Race>,
-    explorer: &'a Explorer,
+    /// The most executions, and the most work.
+    budget: (usize, u64),
     /// As of the last word of progress.
     reported_work: u64,
-}
-
-/// A finding, with what its execution has printed.
-struct Failure {
-    report: Report,
-    printed: Option<String>,
 }
 
 pub(super) fn explore(
@@ -53,14 +48,20 @@ pub(super) fn explore(
     judge: &mut Judge<'_>,
 ) -> Result<Coverage, Report> {
     note_unchecked(machine);
-    let explorer = explorer(search);
+    let mut explorer = explorer(search);
+    let schedule = judge
+        .job
+        .schedule
+        .as_deref()
+        .map(schedule::parse)
+        .transpose();
+    let schedule = schedule.unwrap_or_else(|why| channel::fail(why));
     let mut test = Test {
         body,
         begin_execution,
         judge,
         own_panic: None,
-        accepted_races: Vec::new(),
-        explorer: &explorer,
+        budget: (explorer.limit, explorer.work),
         reported_work: 0,
     };
     // The executions that only shorten and explain are not counted.
@@ -68,7 +69,21 @@ pub(super) fn explore(
         super::verdicts::forget_panics();
         execution::begin();
     };
-    let (failing, explained) = loop {
+    // A schedule that passes, as after a fix, says nothing of the others. So the search follows.
+    if let Some((token, hold_up)) = schedule {
+        let usual = machine.replace_hold_up(hold_up);
+        if let Err(failing) = token
+            .replay(explorer.config.clone())
+            .run(machine, &mut test)
+            && token.matches(&failing.outcome)
+        {
+            test.begin_execution = &begin_explaining;
+            let explained = failing.explain(machine, &mut test);
+            return Err(failures::report(*failing, explained, machine));
+        }
+        machine.replace_hold_up(usual);
+    }
+    loop {
         test.begin_execution = begin_execution;
         let failing = match explorer.explore(machine, &mut test) {
             Ok(search::Coverage::All) => return Ok(Coverage::All),
@@ -85,40 +100,14 @@ pub(super) fn explore(
         let failing = explorer.shorten(machine, &mut test, failing);
         let explained = failing.explain(machine, &mut test);
         // Only now does a race have its places. If one is accepted, the search starts again.
-        if !explained
+        match explained
             .as_ref()
-            .is_some_and(|again| test.accept_race(&again.outcome))
+            .and_then(|again| test.accept_race(&again.outcome))
         {
-            break (failing, explained);
+            Some(Race(sites)) => explorer.config.tolerated_races.push(sites),
+            None => return Err(failures::report(*failing, explained, machine)),
         }
-    };
-    let (repeats, is_first) = (explained.is_some(), failing.progress.executions == 1);
-    let failing = explained.unwrap_or(failing);
-    let Failure {
-        mut report,
-        printed,
-    } = failing.failure;
-    if !repeats {
-        report.mark_unrepeated("the same schedule ran again");
     }
-    // A test that fails in its first schedule, after a refusal, most likely needs what it was refused.
-    if let Some(address) = failing.outcome.refusal().filter(|_| is_first) {
-        let why = Ending::Unsupported(format!(
-            "it needs an address that it has not opened, {address}"
-        ));
-        return Err(Report::new(Verdict::Inconclusive, inert(&why.to_string())));
-    }
-    let fault = failing.outcome.fault_report();
-    report.notes.extend(
-        fault
-            .iter()
-            .flat_map(|fault| fault.notes(|access| thread_name(access.thread))),
-    );
-    report
-        .notes
-        .extend(failing.outcome.schedule_notes(thread_name));
-    report.notes.extend(printed);
-    Err(report)
 }
 
 fn explorer(search: Search) -> Explorer {
@@ -130,6 +119,8 @@ fn explorer(search: Search) -> Explorer {
         ..Explorer::default()
     };
     explorer.config.checks_leaks = search.checks_leaks;
+    explorer.config.survives_crashes = true;
+    explorer.config.tells_interleaving = true;
     explorer.sampling.seed = search.seed;
     if let Some(preemptions) = search.preemptions {
         explorer.bound = Bound::preemptions(preemptions);
@@ -142,15 +133,12 @@ fn explorer(search: Search) -> Explorer {
 }
 
 impl Test<'_, '_> {
-    /// Tells whether an explained execution has ended in a new race that is accepted.
-    fn accept_race(&mut self, outcome: &Outcome) -> bool {
-        let race = Race::of(outcome).filter(|race| !self.accepted_races.contains(race));
+    /// The race in which an explained execution has ended, if that is accepted.
+    fn accept_race(&mut self, outcome: &Outcome) -> Option<Race> {
         let (summary, places) = (outcome.ending.to_string(), Race::places(outcome));
         let acceptances = &mut self.judge.acceptances;
-        let is_accepted =
-            race.is_some() && acceptances.accept(Verdict::SemanticFailure, &summary, &places);
-        self.accepted_races.extend(race.filter(|_| is_accepted));
-        is_accepted
+        Race::of(outcome)
+            .filter(|_| acceptances.accept(Verdict::SemanticFailure, &summary, &places))
     }
 }
 
@@ -194,8 +182,8 @@ impl Program for Test<'_, '_> {
             return;
         }
         self.reported_work = progress.work;
-        let by_count = progress.executions as f64 / self.explorer.limit as f64;
-        let by_work = progress.work as f64 / self.explorer.work as f64;
+        let by_count = progress.executions as f64 / self.budget.0 as f64;
+        let by_work = progress.work as f64 / self.budget.1 as f64;
         channel::replace(&Progress {
             executions: progress.executions,
             preemptions: progress.preemptions,
@@ -204,9 +192,7 @@ impl Program for Test<'_, '_> {
     }
 
     fn judge(&mut self, outcome: &Outcome) -> Option<Failure> {
-        let is_accepted = |race| self.accepted_races.contains(&race);
         let ending = match &outcome.ending {
-            _ if Race::of(outcome).is_some_and(is_accepted) => None,
             Ending::Finished | Ending::Halted => None,
             Ending::Stalled(_) | Ending::Unsupported(_) => Some(Verdict::Inconclusive),
             _ => Some(Verdict::SemanticFailure),

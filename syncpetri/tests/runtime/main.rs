@@ -7,6 +7,8 @@ mod accepting;
 mod borrows;
 mod callbacks;
 mod child;
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+mod choices;
 mod concretizations;
 mod crossing;
 mod deep_states;
@@ -18,6 +20,8 @@ mod fresh_state;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod functions;
 mod grouping;
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+mod io;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod leftovers;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
@@ -35,6 +39,8 @@ mod panicking;
 mod panics;
 mod promises;
 mod reentrant_wakers;
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+mod reports;
 mod settings;
 mod suites;
 mod timeouts;

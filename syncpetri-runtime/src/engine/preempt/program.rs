@@ -132,6 +132,7 @@ impl<'a> ScenarioProgram<'a> {
             }
             Ending::Livelock => session.note_crash(None, Crash::Spin),
             Ending::Panicked(message) => session.note_crash(None, Crash::Panic(message.clone())),
+            Ending::Crashed(_) => unreachable!("a suite's worker ends with its crash"),
             Ending::Unsupported(why) => session.note_crash(None, Crash::Engine(why.clone())),
         }
     }

@@ -17,6 +17,7 @@ mod waits;
 
 use libc::{c_int, c_long};
 
+pub use self::sockets::OWN_SOCKET;
 pub(super) use self::table::forget_execution;
 use self::table::{Kind, table};
 pub use self::waits::{await_children, is_ready};

@@ -17,6 +17,9 @@ use super::transfers::{complete, without_blocking};
 use crate::backend::{Backend, Io, IoChannel};
 use crate::linux::kernel::real;
 
+/// The fourth argument of each `socket` call that the machine makes. The kernel ignores it, and a
+/// seccomp filter can tell those from the calls that the C library makes for itself.
+pub const OWN_SOCKET: u32 = 0x5e7a_50c4;
 /// Linux starts here too.
 const FIRST_EPHEMERAL_PORT: u16 = 32_768;
 const MAX_DATAGRAM: usize = 65_507;
@@ -58,7 +61,12 @@ pub(super) fn create(backend: &dyn Backend, [domain, kind, ..]: [usize; 6]) -> c
         _ => backend.unsupported("it opens a socket that is neither TCP, UDP nor Unix"),
     };
     // SAFETY: it touches no memory.
-    let result = unsafe { real(libc::SYS_socket, &[libc::AF_UNIX as usize, kind]) };
+    let result = unsafe {
+        real(
+            libc::SYS_socket,
+            &[libc::AF_UNIX as usize, kind, 0, OWN_SOCKET as usize],
+        )
+    };
     let mut table = table();
     let kind = any.map_or(Kind::Unix, |any| {
         let local = SocketAddr::new(any, 0);

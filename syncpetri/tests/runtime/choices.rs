@@ -1,0 +1,237 @@
+//! What a real machine may decide besides the order of atomic operations, and how far the search goes.
+
+#![allow(unsafe_code)]
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Arc, Condvar, Mutex, RwLock, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use crate::child;
+
+fn together(one: impl FnOnce() + Send, other: impl FnOnce()) {
+    thread::scope(|scope| {
+        scope.spawn(one);
+        other();
+    });
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "a deadlock")]
+fn a_wake_comes_between_a_check_and_a_wait() {
+    unsafe extern "C" {
+        fn syscall(number: i64, ...) -> i64;
+    }
+    let (is_done, word) = (AtomicBool::new(false), AtomicU32::new(0));
+    // SAFETY: a wait and a wake read only the word, and there is no timeout.
+    let futex = |command: usize| _ = unsafe { syscall(202, &word, command, command, 0_usize) };
+    let finish = || {
+        is_done.store(true, SeqCst);
+        futex(1);
+    };
+    together(finish, || _ = is_done.load(SeqCst) || (futex(0), true).1);
+}
+
+#[syncpetri::test(preemptions = 2)]
+#[should_panic(expected = "gave up")]
+fn a_bounded_spin_runs_out() {
+    let is_set = AtomicBool::new(false);
+    let look = |_| is_set.load(SeqCst) || (thread::yield_now(), false).1;
+    together(
+        || is_set.store(true, SeqCst),
+        || assert!((0..40).any(look), "gave up"),
+    );
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "in round 9")]
+fn each_round_of_a_spin_that_counts_is_searched() {
+    let is_set = AtomicBool::new(false);
+    let spin = || {
+        assert!(
+            (0..12).position(|_| is_set.load(SeqCst)) != Some(9),
+            "in round 9"
+        )
+    };
+    together(|| is_set.store(true, SeqCst), spin);
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "too early")]
+fn a_condvar_wakes_spuriously() {
+    let (lock, never) = (Mutex::new(()), Condvar::new());
+    let waited = never.wait_timeout(lock.lock().unwrap(), Duration::from_secs(9));
+    assert!(waited.unwrap().1.timed_out(), "too early");
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "too early")]
+fn a_park_returns_spuriously() {
+    let (is_done, main) = (AtomicBool::new(false), thread::current());
+    let finish = || {
+        is_done.store(true, SeqCst);
+        main.unpark();
+    };
+    together(finish, || {
+        thread::park();
+        assert!(is_done.load(SeqCst), "too early");
+    });
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "Err(true)")]
+fn a_weak_exchange_fails_with_the_value_that_it_expected() {
+    let result = AtomicBool::new(true).compare_exchange_weak(true, false, SeqCst, SeqCst);
+    assert!(result.is_ok(), "{result:?}");
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "drew a seven")]
+fn random_bytes_vary() {
+    use std::hash::{BuildHasher, RandomState};
+    assert!(RandomState::new().hash_one(()) % 50 != 7, "drew a seven");
+}
+
+fn sleep_in_place_of_a_join(milliseconds: u64) {
+    let is_done = AtomicBool::new(false);
+    together(
+        || is_done.store(true, SeqCst),
+        || {
+            thread::sleep(Duration::from_millis(milliseconds));
+            assert!(is_done.load(SeqCst), "overslept");
+        },
+    );
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "overslept")]
+fn a_short_sleep_races() {
+    sleep_in_place_of_a_join(25);
+}
+
+#[syncpetri::test]
+fn a_long_sleep_does_not() {
+    sleep_in_place_of_a_join(26);
+}
+
+#[syncpetri::test(hold_up_ms = 200)]
+#[should_panic(expected = "overslept")]
+fn the_attribute_sets_the_limit_on_hold_ups() {
+    sleep_in_place_of_a_join(200);
+}
+
+#[test]
+fn so_does_the_variable_and_a_report_says_who_was_held_up() {
+    let test = || child::tests("choices::a_long_sleep_does_not");
+    test().passes().says("held up for at most 25ms");
+    let output = test().env("SYNCPETRI_HOLD_UP", "1s").fails();
+    output.says("thread 1 is held up for 26.0ms");
+}
+
+#[syncpetri::test(budget = 4)]
+fn honest_work_takes_little_time() {
+    let (sender, receiver) = mpsc::channel();
+    let work = move || {
+        let count = AtomicU32::new(0);
+        while count.fetch_add(1, Relaxed) < 100_000 {}
+        sender.send(()).unwrap();
+    };
+    together(work, || {
+        receiver.recv_timeout(Duration::from_millis(100)).unwrap()
+    });
+}
+
+#[syncpetri::test(budget = 4)]
+fn a_thread_may_sleep_very_often() {
+    let nap = || (0..3_000).for_each(|_| thread::sleep(Duration::from_secs(1)));
+    thread::spawn(nap).join().unwrap();
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "a deadlock")]
+fn a_second_read_lock_waits_behind_a_writer() {
+    let lock = RwLock::new(());
+    together(|| drop(lock.write()), || drop([lock.read(), lock.read()]));
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "a data race")]
+fn two_readers_overlap() {
+    struct Cell(std::cell::Cell<u8>);
+    // SAFETY: none, but the machine stops at the race.
+    unsafe impl Sync for Cell {}
+    let lock = RwLock::new(Cell(0.into()));
+    let scribble = || lock.read().unwrap().0.set(1);
+    together(scribble, scribble);
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "WouldBlock")]
+fn a_try_lock_meets_the_shortest_critical_section() {
+    let lock = Mutex::new(());
+    together(|| drop(lock.lock()), || drop(lock.try_lock().unwrap()));
+}
+
+#[syncpetri::test]
+#[ignore = "the next test reads its count"]
+fn twenty_threads_share_only_an_arc() {
+    let counts = Arc::new([const { AtomicU32::new(0) }; 20]);
+    let spawn = |own: usize| {
+        let counts = Arc::clone(&counts);
+        thread::spawn(move || counts[own].fetch_add(1, SeqCst))
+    };
+    let threads: Vec<_> = (0..10).map(spawn).collect();
+    thread::scope(|scope| {
+        counts[10..]
+            .iter()
+            .for_each(|count| _ = scope.spawn(|| count.fetch_add(1, SeqCst)))
+    });
+    threads.into_iter().for_each(|thread| _ = thread.join());
+}
+
+#[test]
+fn threads_that_do_not_conflict_need_next_to_no_schedules() {
+    let test = child::tests("choices::twenty_threads").and("--ignored");
+    test.env("SYNCPETRI_BUDGET", "20")
+        .passes()
+        .says("every schedule;");
+}
+
+#[syncpetri::test(budget = 200)]
+#[should_panic(expected = "an update is lost")]
+fn two_of_thirty_threads_race() {
+    let total = AtomicU32::new(0);
+    let work = |number| match number {
+        11 | 23 => total.store(total.load(SeqCst) + 1, SeqCst),
+        _ => (0..9).for_each(|_| _ = AtomicU32::new(0).fetch_add(1, SeqCst)),
+    };
+    thread::scope(|scope| (0..30).for_each(|number| _ = scope.spawn(move || work(number))));
+    assert!(total.into_inner() == 2, "an update is lost");
+}
+
+fn take_turns(times: u32) {
+    let count = AtomicU32::new(0);
+    let bump = || (0..times).for_each(|_| _ = count.fetch_add(1, SeqCst));
+    together(bump, bump);
+}
+
+#[syncpetri::test(budget = 1_500)]
+fn with_no_bound() {
+    take_turns(8);
+}
+
+#[syncpetri::test(preemptions = 1)]
+fn with_a_bound() {
+    take_turns(8);
+}
+
+#[test]
+fn the_bound_rises_unless_one_is_given() {
+    child::tests("choices::with_no_bound")
+        .passes()
+        .says("with up to 3 preemptions");
+    child::tests("choices::with_a_bound")
+        .passes()
+        .says("with up to 1 preemptions");
+}

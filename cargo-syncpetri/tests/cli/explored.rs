@@ -2,8 +2,10 @@
 
 #![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 
+use std::fs::File;
 use std::net::TcpListener;
 use std::process::Command;
+use std::time::SystemTime;
 
 use crate::support::{Ended, Fixture, Run};
 
@@ -91,14 +93,17 @@ fn effects_on_the_world_are_not_repeated() {
     fixture.append("Cargo.toml", "[[test]]\nname = 'own'\nharness = false\n");
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let mut test = command(&fixture, "test outside::");
-    test.env("SERVER", server.local_addr().unwrap().to_string());
+    let address = server.local_addr().unwrap();
+    test.env("SERVER", address.to_string());
     test.run()
         .exits(3)
         .says("5 passed; 0 failed")
-        .says("(tests/all.rs:111): the C library opens a socket for it (at tests/all.rs:115:")
+        .says("(tests/all.rs:111): a C library opens a socket for it (at tests/all.rs:115:")
         .says("not explored: outside::forks (tests/all.rs:103): it starts a process")
         .says("not explored: outside::connects (tests/all.rs:83): the machine cannot run this")
-        .says("it needs an address that it has not opened")
+        .says(&format!(
+            "it has not opened, {address} (at ./tests/all.rs:85:"
+        ))
         .says("not explored: outside::runs_its_program (tests/all.rs:89): it starts a process")
         .says("not explored: outside::leaves_a_file (tests/all.rs:96): it fails on what earlier")
         .says("not explored: tests/own.rs: it has a harness of its own")
@@ -131,6 +136,9 @@ fn an_accepted_race_hides_no_other_finding() {
     let race = "[[accept]]\nplace = 'src/lib.rs:21'\nreason = 'only a statistic'\n";
     accept(race);
     test().exits(3).says("the hidden bug").omits("a data race");
+    run(&fixture, "test --test all fails_after_a_race")
+        .exits(3)
+        .says("what follows");
     accept(&format!(
         "{race}[[accept]]\ntest = 'hides_*'\nfinding = 'hidden'\nreason = 'known'"
     ));
@@ -143,6 +151,17 @@ fn an_accepted_race_hides_no_other_finding() {
     test()
         .exits(3)
         .says("syncpetri.toml:1: an `[[accept]]` needs a `reason`");
+}
+
+/// `cargo clean -p` does not reach the twin's folder, so it is no cure here.
+#[test]
+fn a_source_file_that_arrives_with_an_old_time_is_built() {
+    let fixture = package("unpacked");
+    run(&fixture, "test --lib").exits(0);
+    fixture.replace("src/lib.rs", "count() > 0", "count() > 1");
+    let library = File::open(fixture.root.join("src/lib.rs")).unwrap();
+    library.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    run(&fixture, "test --lib").exits(3).says("count() > 1");
 }
 
 #[test]

@@ -18,7 +18,7 @@ use crate::flags::TARGET;
 use crate::lock::lock;
 use crate::sysroot::link;
 use crate::tools::Tools;
-use crate::{Status, TwinError};
+use crate::{Status, TwinError, stale};
 
 /// The shim's manifest. The packages below it are no members of its workspace, so their own tests need nothing.
 const MANIFEST: &str = "
@@ -50,6 +50,8 @@ pub struct Harness<'a> {
     pub sources: &'a [(&'a str, &'a str)],
     /// The cargo that builds the tests.
     pub cargo: &'a Path,
+    /// The root of their workspace.
+    pub workspace: &'a Path,
     /// Whether cargo may download the harness's dependencies, should they be missing.
     pub may_download: bool,
 }
@@ -84,8 +86,14 @@ impl Harness<'_> {
             fs::remove_dir_all(unfinished.join("build"))?;
             Ok(Sharing::Shared)
         })?;
+        let target_dir = folder.join(tools.name().replace("tools", "tests"));
+        for parent in [target_dir.clone(), target_dir.join(TARGET)] {
+            for profile_dir in fs::read_dir(parent).into_iter().flatten() {
+                stale::forget_replaced_sources(&profile_dir?.path(), self.workspace)?;
+            }
+        }
         Ok(TwinSettings {
-            target_dir: folder.join(tools.name().replace("tools", "tests")),
+            target_dir,
             wrapper: tools.wrapper(),
             harness,
         })

@@ -38,6 +38,35 @@ pub(crate) fn forget_old_copies(plain: &Graph, profile_dirs: &[PathBuf]) -> io::
     Ok(())
 }
 
+/// For a twin with no plain build: makes cargo forget each local unit in `profile_dir` that has a
+/// source file which was replaced after its build, whatever modification time the file has.
+pub(crate) fn forget_replaced_sources(profile_dir: &Path, workspace: &Path) -> io::Result<()> {
+    for unit in Location::all(profile_dir).iter().filter_map(Location::read) {
+        let Some(built_at) = unit.built_at().filter(|_| unit.is_local()) else {
+            continue;
+        };
+        let mut files = unit.dep_info().into_iter().flat_map(|read| read.files);
+        if files.any(|file| changed_at(&workspace.join(file)) > Some(built_at)) {
+            fs::remove_dir_all(&unit.location.folder)?;
+        }
+    }
+    Ok(())
+}
+
+/// The time of a file's last change of any sort, which no tool can set back.
+fn changed_at(file: &Path) -> Option<SystemTime> {
+    let metadata = file.metadata().ok()?;
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        let seconds = metadata.ctime().try_into().ok()?;
+        let age = std::time::Duration::new(seconds, metadata.ctime_nsec().try_into().ok()?);
+        SystemTime::UNIX_EPOCH.checked_add(age)
+    }
+    #[cfg(not(unix))]
+    metadata.modified().ok()
+}
+
 /// Notes that `copy` was built from the same source as `plain`.
 pub(crate) fn record(plain: &Unit, copy: &Unit) -> io::Result<()> {
     match plain.is_local() {

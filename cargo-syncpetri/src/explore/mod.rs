@@ -50,7 +50,12 @@ pub fn results_file(metadata: &Metadata) -> PathBuf {
 
 impl Exploration {
     /// `replay` is how the command that runs one of the tests again starts.
-    pub fn prepare(target_dir: &Path, may_download: bool, replay: &str) -> Result<Self> {
+    pub fn prepare(
+        workspace: &Path,
+        target_dir: &Path,
+        may_download: bool,
+        replay: &str,
+    ) -> Result<Self> {
         let folder = match env::var_os(TWIN)
             .filter(|value| !value.is_empty())
             .map(PathBuf::from)
@@ -66,6 +71,7 @@ impl Exploration {
         let harness = Harness {
             sources: SOURCES,
             cargo: cargo.get_program().as_ref(),
+            workspace,
             may_download,
         };
         let mut has_waited = false;

@@ -170,6 +170,7 @@ impl Test {
                 .as_deref()
                 .unwrap_or(metadata.target_directory.as_ref());
             exploration = Some(Exploration::prepare(
+                metadata.workspace_root.as_ref(),
                 target_dir,
                 !group.build.is_offline(),
                 &replay,

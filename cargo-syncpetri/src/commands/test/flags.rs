@@ -68,7 +68,7 @@ pub struct TargetFlags {
     /// Run the tests of this benchmark
     #[arg(long, value_name = "NAME")]
     bench: Vec<String>,
-    /// Run the unit and integration tests [default]
+    /// Run the unit and integration tests, as is the default
     #[arg(long)]
     tests: bool,
     /// Run the tests of all programs

@@ -11,12 +11,12 @@ impl syncpetri_runtime::private::AsyncRuntime for Tokio {
     }
 }
 
-/// One worker is enough to race with the tasks, and each more would multiply the schedules.
+/// Two workers let the library's own tasks race with each other. It has I/O if any crate has turned on tokio's `net`.
 #[cfg(feature = "tokio")]
 pub fn start() -> Box<dyn syncpetri_runtime::private::AsyncRuntime> {
     let mut builder = tokio::runtime::Builder::new_multi_thread();
-    let runtime = builder.worker_threads(1).enable_time().build();
-    Box::new(Tokio(runtime.expect("a runtime with no I/O starts")))
+    let runtime = builder.worker_threads(2).enable_all().build();
+    Box::new(Tokio(runtime.expect("tokio's runtime starts")))
 }
 
 #[cfg(feature = "tokio")]

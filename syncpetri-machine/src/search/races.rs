@@ -7,7 +7,7 @@
 //! The order is followed twice, each with vector clocks: between operations, and between whole turns.
 //! The [tree](super::tree) says what each is for.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::choice::{OptionList, Trace};
@@ -35,9 +35,17 @@ pub(super) struct RaceFinder {
     before_next_turn: Vec<SmallVec<[u32; 2]>>,
     /// By word, the steps that a later one may conflict with, oldest first.
     entries: FxHashMap<usize, SmallVec<[Entry; 3]>>,
-    /// The words that any step writes or counts. A read of any other conflicts with nothing.
-    written: FxHashSet<usize>,
+    /// Most words are never written, or have one user. No step on those conflicts with any.
+    uses: FxHashMap<usize, Use>,
     pub(super) found: Vec<Reversal>,
+}
+
+/// How a whole execution uses a word.
+#[derive(Clone, Copy)]
+struct Use {
+    first_thread: u16,
+    is_shared: bool,
+    is_written: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -85,13 +93,20 @@ impl RaceFinder {
         self.before_next_turn.clear();
         self.before_next_turn.resize(threads, SmallVec::new());
         self.entries.clear();
-        self.written.clear();
-        let writes = trace
-            .steps
-            .iter()
-            .filter(|step| step.footprint.mode != Mode::Read);
-        self.written.extend(writes.map(|step| step.footprint.word));
-        let has_everything = self.written.contains(&Footprint::EVERYTHING.word);
+        self.uses.clear();
+        for (number, turn) in trace.turns.iter().enumerate() {
+            for step in &trace.steps[trace.steps_of(number)] {
+                let first = Use {
+                    first_thread: turn.thread,
+                    is_shared: false,
+                    is_written: false,
+                };
+                let usage = self.uses.entry(step.footprint.word).or_insert(first);
+                usage.is_shared |= usage.first_thread != turn.thread;
+                usage.is_written |= step.footprint.mode != Mode::Read;
+            }
+        }
+        let has_everything = self.uses.contains_key(&Footprint::EVERYTHING.word);
         for turn in 0..turns {
             let thread = trace.turns[turn].thread;
             let before = &mut self.before_next_turn[usize::from(thread)];
@@ -113,15 +128,19 @@ impl RaceFinder {
                     follows_work,
                     is_new: position >= first_new,
                 };
-                self.visit(&latest, has_everything);
-                follows_work |= matches!(step.role, Role::Access | Role::Lock)
+                let usage = self.uses.get(&step.footprint.word);
+                let may_conflict = usage.is_some_and(|usage| usage.is_shared && usage.is_written)
+                    || step.footprint == Footprint::EVERYTHING;
+                self.visit(&latest, may_conflict, has_everything);
+                follows_work |= (may_conflict || has_everything)
+                    && matches!(step.role, Role::Access | Role::Lock)
                     && step.footprint.mode != Mode::Count;
             }
         }
     }
 
     #[inline]
-    fn visit(&mut self, latest: &Latest<'_>, has_everything: bool) {
+    fn visit(&mut self, latest: &Latest<'_>, may_conflict: bool, has_everything: bool) {
         let Latest { step, entry, .. } = *latest;
         match step.role {
             Role::Barrier => self.entries.clear(),
@@ -135,8 +154,7 @@ impl RaceFinder {
                 if has_everything && step.footprint != Footprint::EVERYTHING {
                     self.access(latest, Footprint::EVERYTHING.word);
                 }
-                if step.footprint.mode != Mode::Read || self.written.contains(&step.footprint.word)
-                {
+                if may_conflict {
                     self.access(latest, step.footprint.word);
                 }
             }

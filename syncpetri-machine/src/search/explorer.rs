@@ -165,7 +165,7 @@ impl Explorer {
             let affordable = self.work
                 / SEEDS_SHARE
                 / (search.progress.work / search.progress.executions as u64).max(1);
-            wanted = wanted.max(SEEDS.min(self.limit).min(affordable as usize));
+            wanted = wanted.max(SEEDS.min(self.limit / 2).min(affordable as usize));
         }
         while search.counts[1] < wanted
             && search.has_choices()

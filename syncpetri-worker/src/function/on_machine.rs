@@ -128,7 +128,7 @@ fn explorer(search: Search) -> Explorer {
         explorer.sampling.period = BOUNDED_PERIOD;
         explorer.sampling.minimum = BOUNDED_MINIMUM;
     }
-    explorer.sampling.minimum = explorer.sampling.minimum.min(search.limit);
+    explorer.sampling.minimum = explorer.sampling.minimum.min(search.limit / 2);
     explorer
 }
 

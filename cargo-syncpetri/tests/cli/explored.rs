@@ -2,8 +2,10 @@
 
 #![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 
+use std::fs::File;
 use std::net::TcpListener;
 use std::process::Command;
+use std::time::SystemTime;
 
 use crate::support::{Ended, Fixture, Run};
 
@@ -15,7 +17,11 @@ const PROGRAM: &str = r#"fn main() {
 }"#;
 
 fn package(name: &str) -> Fixture {
-    let fixture = Fixture::without_syncpetri(name);
+    let fixture = Fixture::bare(name).in_shared_target();
+    let manifest = format!(
+        "[workspace]\n[package]\nname = '{name}'\nedition = '2024'\n[lib]\nname = 'mailbox'\n"
+    );
+    fixture.write("Cargo.toml", &manifest);
     fixture.write("src/lib.rs", include_str!("../fixtures/explored/lib.rs"));
     fixture.write(
         "tests/all.rs",
@@ -38,7 +44,7 @@ fn run(fixture: &Fixture, arguments: &str) -> Ended {
 #[test]
 fn a_test_fails_for_what_libtest_would_fail_it_in_some_schedule() {
     let fixture = package("unported");
-    run(&fixture, "test -- --show-output passes:: unit")
+    run(&fixture, "test -- --show-output passes:: unit own_sockets")
         .exits(0)
         .says("test unit ... ok")
         .says("test passes::always_panics ... ok")
@@ -47,7 +53,7 @@ fn a_test_fails_for_what_libtest_would_fail_it_in_some_schedule() {
         .says("warning: passes::sometimes_catches_a_panic (tests/all.rs:21): in ")
         .says("a thread panicked: unheard (at tests/all.rs:23)")
         .omits("warning: passes::always_panics")
-        .says("explored 4 tests in ");
+        .says("explored 5 tests in ");
 
     let ended = run(&fixture, "test --test all fails::")
         .exits(3)
@@ -87,13 +93,17 @@ fn effects_on_the_world_are_not_repeated() {
     fixture.append("Cargo.toml", "[[test]]\nname = 'own'\nharness = false\n");
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let mut test = command(&fixture, "test outside::");
-    test.env("SERVER", server.local_addr().unwrap().to_string());
+    let address = server.local_addr().unwrap();
+    test.env("SERVER", address.to_string());
     test.run()
         .exits(3)
-        .says("4 passed; 0 failed")
+        .says("5 passed; 0 failed")
+        .says("(tests/all.rs:111): a C library opens a socket for it (at tests/all.rs:115:")
         .says("not explored: outside::forks (tests/all.rs:103): it starts a process")
-        .says("not explored: outside::connects (tests/all.rs:83): the machine cannot run this: it needs an address that it has not opened, 127.0.0.1:")
-        .says("(at ./tests/all.rs:85:")
+        .says("not explored: outside::connects (tests/all.rs:83): the machine cannot run this")
+        .says(&format!(
+            "it has not opened, {address} (at ./tests/all.rs:85:"
+        ))
         .says("not explored: outside::runs_its_program (tests/all.rs:89): it starts a process")
         .says("not explored: outside::leaves_a_file (tests/all.rs:96): it fails on what earlier")
         .says("not explored: tests/own.rs: it has a harness of its own")
@@ -126,6 +136,9 @@ fn an_accepted_race_hides_no_other_finding() {
     let race = "[[accept]]\nplace = 'src/lib.rs:21'\nreason = 'only a statistic'\n";
     accept(race);
     test().exits(3).says("the hidden bug").omits("a data race");
+    run(&fixture, "test --test all fails_after_a_race")
+        .exits(3)
+        .says("what follows");
     accept(&format!(
         "{race}[[accept]]\ntest = 'hides_*'\nfinding = 'hidden'\nreason = 'known'"
     ));
@@ -138,6 +151,17 @@ fn an_accepted_race_hides_no_other_finding() {
     test()
         .exits(3)
         .says("syncpetri.toml:1: an `[[accept]]` needs a `reason`");
+}
+
+/// `cargo clean -p` does not reach the twin's folder, so it is no cure here.
+#[test]
+fn a_source_file_that_arrives_with_an_old_time_is_built() {
+    let fixture = package("unpacked");
+    run(&fixture, "test --lib").exits(0);
+    fixture.replace("src/lib.rs", "count() > 0", "count() > 1");
+    let library = File::open(fixture.root.join("src/lib.rs")).unwrap();
+    library.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    run(&fixture, "test --lib").exits(3).says("count() > 1");
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod platforms;
 mod reference;
 mod runs;
 mod spread;
+mod survey;
 mod workspace;
 
 use std::process::ExitCode;
@@ -35,6 +36,8 @@ enum Task {
     ///
     /// Exit code 0: all are clean, or have only accepted findings; 3: some are not; anything else: it could not run.
     Field(field::Options),
+    /// Explores the published tests of the crates in xtask/survey.toml, unchanged.
+    Survey(survey::Options),
     /// Measures SyncPetri, as docs/evaluation.md describes. It runs every study unless one is named.
     Eval(eval::Options),
     /// Times the engines, the macros and a cold build.
@@ -53,6 +56,7 @@ fn main() -> ExitCode {
         Task::Bench(options) => bench::main(&options).map(|()| ExitCode::SUCCESS),
         Task::Platforms(options) => platforms::main(&options).map(|()| ExitCode::SUCCESS),
         Task::Reference(options) => reference::main(&options).map(|()| ExitCode::SUCCESS),
+        Task::Survey(options) => survey::main(&options).map(|()| ExitCode::SUCCESS),
         Task::Eval(options) => eval::main(&options).map(|()| ExitCode::SUCCESS),
     };
     result.unwrap_or_else(|error| {

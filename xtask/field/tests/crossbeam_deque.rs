@@ -61,9 +61,11 @@ fn the_buffer_grows_under_a_thief() {
 #[syncpetri::test]
 fn an_injector_crosses_the_end_of_a_block() {
     let injector = Injector::new();
+    // A steal may ask to be tried again even when no other thread is there.
+    let take = || iter::repeat_with(|| injector.steal()).find(|steal| !steal.is_retry())?.success();
     for _ in 0..61 {
         injector.push(Box::new(0));
-        assert!(injector.steal().is_success());
+        assert!(take().is_some());
     }
     injector.push(Box::new(0));
     let ((), first, second) = race3(
@@ -71,6 +73,6 @@ fn an_injector_crosses_the_end_of_a_block() {
         || Vec::from_iter(injector.steal().success()),
         || batch(|own| injector.steal_batch_and_pop(own)),
     );
-    let left = iter::from_fn(|| injector.steal().success()).collect();
+    let left = iter::from_fn(take).collect();
     assert_each_once(3, [first, second, left]);
 }

@@ -53,7 +53,7 @@ pub struct Sampling {
     pub seed: u64,
     /// These take turns.
     pub samplers: &'static [Sampler],
-    /// One runs after each so many systematic ones.
+    /// One runs after each so many systematic ones, or after each once half of the budget is spent.
     pub period: usize,
     /// If fewer have run by the end, the rest follow, even past the limit on executions.
     pub minimum: usize,
@@ -102,6 +102,8 @@ struct Search<'a, P> {
     dice: fastrand::Rng,
     /// How many systematic schedules have run, and how many random ones.
     counts: [usize; 2],
+    /// See [`Sampling::period`].
+    period: usize,
     /// How many schedules the program has not kept to.
     missed: usize,
     /// Whether an execution was too long for all its decisions to be searched.
@@ -277,6 +279,7 @@ impl Explorer {
             profile: Profile::default(),
             dice: fastrand::Rng::with_seed(self.sampling.seed),
             counts: [0; 2],
+            period: self.sampling.period,
             missed: 0,
             has_overflowed: false,
             has_drawn_bytes: false,
@@ -316,6 +319,10 @@ impl<P: Program> Search<'_, P> {
         let preemptions = self.settings.bound.preemptions;
         let mut tree = self.tree(preemptions);
         self.walk(&mut tree, 2)?;
+        // It may well be cut short, and a part of a depth-first search covers only the ends of executions.
+        if self.settings.sampling.minimum > 0 {
+            self.period = 1;
+        }
         if !tree.is_done && preemptions > 0 && self.deepen(preemptions - 1)? {
             return Ok(true);
         }
@@ -344,7 +351,7 @@ impl<P: Program> Search<'_, P> {
             let is_large = self.settings.goes_deeper
                 && self.progress.preemptions < 2
                 && self.counts[0] > LARGE;
-            let is_due = self.counts[0].is_multiple_of(sampling.period) && self.has_choices();
+            let is_due = self.counts[0].is_multiple_of(self.period) && self.has_choices();
             for _ in 0..if is_large { RANDOM_IF_LARGE } else { 1 } {
                 if is_due && !self.is_spent(1) {
                     self.sample()?;

@@ -121,6 +121,9 @@ mod thingbuf_channel {
         scenario dropped_as_it_is_woken for channel<1> {
             try_send(tx, m1); let f = send(tx, m2); poll f; par { { drop f; } { recv(rx).await; } }
         }
+        scenario woken_as_it_is_dropped for channel<1> {
+            send(tx, m1).await; let f = send(tx, m2); poll f; par { { recv(rx).await; } { drop f; } }
+        }
         scenario polled_as_it_is_woken for channel<1> {
             try_send(tx, m1); let f = send(tx, m2); poll f; par { { poll f; } { recv(rx).await; } }
         }

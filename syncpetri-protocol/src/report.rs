@@ -42,7 +42,7 @@ pub struct Report {
     /// All else that helps to find the cause.
     pub notes: Vec<String>,
     /// For a test function, the value of [`SCHEDULE`](crate::env::SCHEDULE) that replays it.
-    pub schedule: Option<String>,
+    pub schedule: Option<Box<str>>,
 }
 
 wire!(struct Report { verdict, kind, summary, table, notes, schedule });

@@ -127,6 +127,16 @@ impl Wire for String {
     }
 }
 
+impl Wire for Box<str> {
+    fn write(&self, bytes: &mut Vec<u8>) {
+        String::from(&**self).write(bytes);
+    }
+
+    fn read(bytes: &mut &[u8]) -> Option<Self> {
+        String::read(bytes).map(String::into_boxed_str)
+    }
+}
+
 impl<T: Wire> Wire for Vec<T> {
     fn write(&self, bytes: &mut Vec<u8>) {
         self.len().write(bytes);

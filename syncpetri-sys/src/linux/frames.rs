@@ -49,7 +49,8 @@ pub(super) fn caller() -> Caller {
 /// The call of the function that has made `call`, on the running thread, which has this `stack`.
 #[inline]
 pub fn parent(call: Caller, stack: &Range<usize>) -> Option<Caller> {
-    let is_frame = call.frame % 8 == 0 && stack.start <= call.frame && call.frame <= stack.end - 16;
+    let is_frame =
+        call.frame.is_multiple_of(8) && stack.start <= call.frame && call.frame <= stack.end - 16;
     is_frame.then(|| Caller {
         code: read_word(call.frame + 8) as usize,
         frame: read_word(call.frame) as usize,

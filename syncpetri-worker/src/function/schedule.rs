@@ -5,8 +5,8 @@ use std::time::Duration;
 use syncpetri_machine::search::Token;
 use syncpetri_protocol::env::SCHEDULE;
 
-pub(super) fn write(token: &Token, hold_up: Duration) -> String {
-    format!("{:x}:{token}", hold_up.as_micros())
+pub(super) fn write(token: &Token, hold_up: Duration) -> Box<str> {
+    format!("{:x}:{token}", hold_up.as_micros()).into()
 }
 
 pub(super) fn parse(text: &str) -> Result<(Token, Duration), String> {

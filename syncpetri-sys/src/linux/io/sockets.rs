@@ -317,8 +317,9 @@ unsafe fn accept(
         );
     }
     // SAFETY: the caller vouches for its arguments, and ours are locals.
+    let call = || unsafe { real(number, &args) };
     let result = complete(backend, file, (libc::POLLIN, 0), || {
-        without_blocking(file, || unsafe { real(number, &args) })
+        without_blocking(file, call)
     });
     if result < 0 {
         return result;

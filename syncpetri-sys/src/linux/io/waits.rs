@@ -94,9 +94,9 @@ pub(super) unsafe fn poll(
     number: c_long,
     [start, count, timeout, ..]: [usize; 6],
 ) -> c_long {
-    // SAFETY: the caller passes so many entries, and a limit.
     let files = || match count {
         0 => &[][..],
+        // SAFETY: the caller passes so many entries, and a limit.
         _ => unsafe { slice::from_raw_parts(start as *const pollfd, count) },
     };
     // SAFETY: as above.

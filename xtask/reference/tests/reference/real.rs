@@ -78,7 +78,7 @@ impl search::Program for Runner<'_> {
 
 fn main(program: &Program, outcome: &mut Outcome) {
     let shared = &*Box::<Shared>::default();
-    let mut shares = vec![Arc::new(()); program.shares()];
+    let mut shares: Vec<_> = std::iter::repeat_n(Arc::new(()), program.shares()).collect();
     thread::scope(|scope| {
         for (code, log) in program.0.iter().zip(&mut outcome.logs) {
             let share = code

@@ -13,8 +13,19 @@ use crate::cache::Sharing;
 use crate::flags::TARGET;
 use crate::passes::string_function_renames;
 
-/// The libraries that are compiled again. A test takes some instances of std's generics from the test harness.
-const INSTRUMENTED: [&str; 4] = ["libcore-", "liballoc-", "libstd-", "libtest-"];
+/// The libraries that are compiled again. An unoptimised test takes instances of std's generics, such
+/// as the comparison of two strings, from any that has them: the test harness, and those for backtraces.
+const INSTRUMENTED: [&str; 9] = [
+    "libcore-",
+    "liballoc-",
+    "libstd-",
+    "libtest-",
+    "libaddr2line-",
+    "libgimli-",
+    "libminiz_oxide-",
+    "libobject-",
+    "librustc_demangle-",
+];
 const LINKER_FLAGS: [&str; 7] = [
     "-flavor",
     "gnu",

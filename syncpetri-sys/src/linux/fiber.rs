@@ -142,3 +142,9 @@ unsafe fn set_thread_pointer(pointer: usize, is_direct: bool) {
         }
     }
 }
+
+/// Whether the kernel would map a stack of this size.
+pub(super) fn can_have_stack(bytes: usize) -> bool {
+    // corosensei panics on a size that overflows when it is rounded up.
+    bytes <= usize::MAX / 4 && DefaultStack::new(bytes).is_ok()
+}

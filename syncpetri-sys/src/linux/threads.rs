@@ -10,7 +10,7 @@ use libc::{c_char, c_int, c_void, pthread_attr_t, pthread_t};
 
 use super::backend::{Routine, Start};
 use super::dispatch::enter;
-use super::{arcs, thread_exit};
+use super::{arcs, fiber, thread_exit};
 
 type Create =
     unsafe extern "C" fn(*mut pthread_t, *const pthread_attr_t, Routine, *mut c_void) -> c_int;
@@ -88,7 +88,9 @@ interpose! {
             let scope = is_stds.then(arcs::note_spawn).flatten();
             let start = Start { routine, argument: argument as usize, scope };
             let detached = state == libc::PTHREAD_CREATE_DETACHED;
-            if let Some(id) = enter(|backend| backend.spawn(start, stack, detached)) {
+            let has_room = || stack <= DEFAULT_STACK || fiber::can_have_stack(stack);
+            if let Some(id) = enter(|backend| has_room().then(|| backend.spawn(start, stack, detached))) {
+                let Some(id) = id else { return libc::EAGAIN };
                 thread.write(id);
                 return 0;
             }

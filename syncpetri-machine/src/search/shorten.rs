@@ -2,17 +2,28 @@
 //!
 //! To drop one deviation would renumber all later decisions. So here a schedule is a *script*: a list
 //! of threads, each with the operation of its own that it runs up to. When an entry is dropped, its
-//! thread's next entry makes up for it.
+//! thread's next entry makes up for it. A script preempts only where its schedule did, so that a
+//! simpler one never has more preemptions, however far the operations shift.
 
 use crate::choice::{Chooser, Decision, Question, Rare, Trace};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Script {
-    /// Each thread with the operation at which it stops.
-    turns: Vec<(u16, u32)>,
+    turns: Vec<Entry>,
     next: usize,
     /// Each rare event, with its thread, that thread's operation, and the option.
     events: Vec<(Rare, u16, u32, u16)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    thread: u16,
+    /// The operation at which it stops.
+    until: u32,
+    /// Whether it got its turn by a choice that counts as a preemption.
+    preempts: bool,
+    /// Whether it is to lose its turn there although it could go on.
+    is_preempted: bool,
 }
 
 impl Script {
@@ -26,10 +37,21 @@ impl Script {
                 }
                 _ => None,
             });
+        let opening = |position: usize| {
+            let decision = trace.turns.get(position)?.decision?;
+            trace.choices.get(decision as usize)
+        };
         let turns = trace
             .turns
             .iter()
-            .map(|turn| (turn.thread, turn.last_operation));
+            .enumerate()
+            .map(|(position, turn)| Entry {
+                thread: turn.thread,
+                until: turn.last_operation,
+                preempts: opening(position).is_some_and(|choice| trace.cost_of(choice) > 0),
+                is_preempted: opening(position + 1)
+                    .is_some_and(|choice| choice.question == Question::Preempt),
+            });
         Self {
             turns: turns.collect(),
             next: 0,
@@ -52,11 +74,11 @@ impl Script {
         let postponed = ranges.map(|range| self.changed(|script| _ = script.turns.drain(range)));
         let advanced = (0..count).filter_map(|position| {
             let mut later = self.turns[position + 1..].iter();
-            let (_, until) = later.find(|(thread, _)| *thread == self.turns[position].0)?;
-            Some(self.changed(|script| script.turns[position].1 = *until))
+            let next = later.find(|turn| turn.thread == self.turns[position].thread)?;
+            Some(self.changed(|script| script.turns[position].until = next.until))
         });
-        let run_whole =
-            (0..count).map(|position| self.changed(|script| script.turns[position].1 = u32::MAX));
+        let run_whole = (0..count)
+            .map(|position| self.changed(|script| script.turns[position].until = u32::MAX));
         without_events
             .chain(postponed)
             .chain(advanced)
@@ -87,7 +109,19 @@ impl Chooser for Script {
             });
             return event.map_or(0, |(.., option)| *option);
         }
-        let is_left = |(thread, until): &&(u16, u32)| operation(*thread) < *until;
+        let is_left = |turn: &&Entry| operation(turn.thread) < turn.until;
+        if decision.question == Question::Preempt {
+            let running = options[0];
+            let own = self.turns[self.next..]
+                .iter_mut()
+                .filter(|turn| turn.thread == running);
+            let reached = own.take_while(|turn| turn.until <= operation(running));
+            if !reached.fold(false, |is_due, turn| {
+                is_due | std::mem::take(&mut turn.is_preempted)
+            }) {
+                return running;
+            }
+        }
         while self
             .turns
             .get(self.next)
@@ -97,7 +131,11 @@ impl Chooser for Script {
         }
         // A thread that cannot run yet may be waiting for one whose entry has been dropped.
         let mut left = self.turns[self.next..].iter().filter(is_left);
-        left.find(|(thread, _)| options.contains(thread))
-            .map_or(options[0], |(thread, _)| *thread)
+        let allowed = |turn: &Entry| match decision.question {
+            Question::Next { free, .. } if !turn.preempts => &options[..usize::from(free.max(1))],
+            _ => options,
+        };
+        left.find(|turn| allowed(turn).contains(&turn.thread))
+            .map_or(options[0], |turn| turn.thread)
     }
 }

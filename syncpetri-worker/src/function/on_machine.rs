@@ -23,6 +23,9 @@ const BOUNDED_PERIOD: usize = 16;
 const BOUNDED_MINIMUM: usize = 4;
 /// Work counts only what makes a hook. A search that takes this many times as long as its work says ends there.
 const SLOWEST: u32 = 6;
+/// A failure is shortened as if the search had at least this much work, in nanoseconds. A report
+/// should not be harder to read because the budget was small.
+const WORK_FOR_SHORTENING: u64 = 10_000_000_000;
 /// The driver is told of progress after each so much work, in nanoseconds.
 const PROGRESS_STEP: u64 = 200_000_000;
 /// The leak check excuses the blocks that are made under [`Label::SETUP`], so the test runs under another label.
@@ -97,7 +100,11 @@ pub(super) fn explore(
             Err(failing) => failing,
         };
         test.begin_execution = &begin_explaining;
-        let failing = explorer.shorten(machine, &mut test, failing);
+        let shortener = Explorer {
+            work: explorer.work.max(WORK_FOR_SHORTENING),
+            ..explorer.clone()
+        };
+        let failing = shortener.shorten(machine, &mut test, failing);
         let explained = failing.explain(machine, &mut test);
         // Only now does a race have its places. If one is accepted, the search starts again.
         match explained

@@ -180,7 +180,10 @@ impl Execution {
         if !class.may_be_weak || !self.scheduler.offers(rare) {
             return None;
         }
-        let oldest = self.memory.oldest_visible(history, self.active, order);
+        let propagated = self.scheduler.propagated();
+        let oldest = self
+            .memory
+            .oldest_visible(history, self.active, order, propagated);
         if oldest == 0 {
             return None;
         }
@@ -242,7 +245,9 @@ impl Execution {
         self.check(result);
         if operation != Operation::Load {
             let history = history.unwrap_or_else(|| self.memory.add_history(atomic.address, old));
-            self.memory.write(history, (new, atomic.size), event, order);
+            let now = self.scheduler.now();
+            self.memory
+                .write(history, (new, atomic.size), event, order, now);
             if let Some(Weak::Store(later)) = weak {
                 self.memory.move_back(history, later);
             }

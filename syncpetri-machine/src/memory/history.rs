@@ -1,5 +1,7 @@
 //! The latest stores to one atomic, and which of them a load may read.
 
+use std::time::Duration;
+
 use syncpetri_sys::Order;
 
 use super::clock::VectorClock;
@@ -26,6 +28,8 @@ pub(super) struct Store {
     pub(super) value: u128,
     /// None for a value that was there before.
     pub(super) by: Option<PriorAccess>,
+    /// The virtual time at which it was made.
+    pub(super) made: Duration,
     /// What an acquiring read of it comes to know.
     pub(super) released: VectorClock,
     /// When each thread first wrote or read it.
@@ -114,11 +118,19 @@ impl StoreHistory {
         (self.latest + STORES - age) % STORES
     }
 
-    /// The greatest age that a load may read, if its thread knows `known` and must see what fences have published in `fenced`.
+    /// The greatest age that a load may read, if its thread knows `known`, and must see what fences
+    /// have published in `fenced` and each store that was made before `propagated`.
     #[inline]
-    pub(super) fn oldest(&self, known: &VectorClock, order: Order, fenced: &VectorClock) -> usize {
+    pub(super) fn oldest(
+        &self,
+        known: &VectorClock,
+        order: Order,
+        fenced: &VectorClock,
+        propagated: Duration,
+    ) -> usize {
         let hides_older = |store: &Store| {
             known.knows_any(&store.seen)
+                || store.made < propagated
                 || store
                     .ordered
                     .is_some_and(|fences| fences < known.fences.max(fenced.fences))

@@ -20,7 +20,7 @@
 //! - An update reads the latest store, and takes the last place.
 //! - A `SeqCst` fence takes over all that earlier ones knew, as if it acquired and released one atomic.
 //! - A load that follows a `SeqCst` update sees all that came before earlier `SeqCst` fences, as on x86.
-//! - Only the last few stores are kept.
+//! - Only the last few stores are kept, and each reaches every thread within a bounded time.
 
 mod clock;
 mod event;
@@ -31,6 +31,7 @@ mod tests;
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -319,14 +320,22 @@ impl Memory {
     }
 
     /// The age of the oldest store that a load may read. A store may take its place right after any of those.
+    ///
+    /// Stores that were made before `propagated` have reached every thread.
     #[inline]
-    pub(crate) fn oldest_visible(&self, atomic: usize, thread: ThreadId, order: Order) -> usize {
+    pub(crate) fn oldest_visible(
+        &self,
+        atomic: usize,
+        thread: ThreadId,
+        order: Order,
+        propagated: Duration,
+    ) -> usize {
         let clocks = &self.threads[thread.0];
         let fenced = match order {
             Order::SeqCst => &self.fenced,
             _ => &clocks.fenced_before_update,
         };
-        self.histories[atomic].oldest(&clocks.known, order, fenced)
+        self.histories[atomic].oldest(&clocks.known, order, fenced, propagated)
     }
 
     /// Before how many of the latest stores a new one of `value` may be put, where that could show.
@@ -403,6 +412,7 @@ impl Memory {
         (value, size): (u128, u8),
         event: Event,
         order: Order,
+        now: Duration,
     ) {
         let thread = event.thread();
         let clocks = &mut self.threads[thread.0];
@@ -419,6 +429,7 @@ impl Memory {
         let time = clocks.known.time(thread);
         let store =
             self.histories[atomic].push(value, PriorAccess { event, time }, released, continues);
+        store.made = now;
         store.see(thread, time, order, self.fenced.fences);
         clocks.known.tick(thread);
     }

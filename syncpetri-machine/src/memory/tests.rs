@@ -41,13 +41,16 @@ impl World {
         self.0.access(address..address + 8, event).unwrap();
         if operation != Operation::Load {
             *value += 1;
-            self.0.write(atomic, (*value, 8), event, order);
+            self.0
+                .write(atomic, (*value, 8), event, order, Duration::ZERO);
         }
     }
 
     fn stale(&mut self, thread: usize, address: usize, order: Order) -> Vec<u128> {
         let atomic = self.0.locate(address, self.1[&address]).unwrap();
-        let oldest = self.0.oldest_visible(atomic, ThreadId(thread), order);
+        let oldest = self
+            .0
+            .oldest_visible(atomic, ThreadId(thread), order, Duration::ZERO);
         let values = self.0.stale_values(atomic, oldest);
         values.iter().map(|stale| stale.value).collect()
     }

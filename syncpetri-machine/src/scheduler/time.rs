@@ -27,12 +27,16 @@ const FIRST_TICK: Duration = Duration::from_micros(1);
 const LONGEST_TICK: Duration = Duration::from_millis(1);
 /// A real wait overshoots, and loops that wait for the time that is left rely on it.
 const OVERSHOOT: Duration = Duration::from_nanos(1);
+/// A store may take this long to reach the other threads, even where none may be held up.
+const SHORTEST_PROPAGATION: Duration = Duration::from_millis(1);
 
 #[derive(Default)]
 pub(super) struct Time {
     now: Duration,
     /// For how much longer threads may be held up.
     allowance: Duration,
+    /// How long a store may take to reach every thread.
+    propagation: Duration,
     /// For how long the latest timeout has held threads up, until that is reported.
     hold_up: Option<Duration>,
     /// The threads that the latest jump has woken and that have not run since, if a hold-up could have done that.
@@ -62,6 +66,7 @@ impl Time {
         Self {
             now: EPOCH,
             allowance,
+            propagation: allowance.max(SHORTEST_PROPAGATION),
             last_task_ran: EPOCH,
             jumps: smallvec![0; tasks],
             ..Self::default()
@@ -72,6 +77,12 @@ impl Time {
 impl Scheduler {
     pub(crate) fn now(&self) -> Duration {
         self.time.now
+    }
+
+    /// Each store that was made before this time has reached every thread. C++ asks for that "within
+    /// a reasonable amount of time", and a test that sleeps for longer than any hold-up relies on it.
+    pub(crate) fn propagated(&self) -> Duration {
+        self.time.now.saturating_sub(self.time.propagation)
     }
 
     pub(crate) fn time_jumps(&self, task: ThreadId) -> u64 {

@@ -129,6 +129,37 @@ fn so_does_the_variable_and_a_report_says_who_was_held_up() {
     output.says("thread 1 is held up for 26.0ms");
 }
 
+/// The sleep is all that orders the load after the store.
+fn load_after_a_sleep(milliseconds: u64) {
+    let flag = AtomicBool::new(false);
+    together(
+        || flag.store(true, Relaxed),
+        || {
+            thread::sleep(Duration::from_millis(milliseconds));
+            assert!(flag.load(Relaxed), "missed the store");
+        },
+    );
+}
+
+#[syncpetri::test]
+fn a_store_reaches_every_thread_during_a_long_sleep() {
+    load_after_a_sleep(100);
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "missed the store")]
+fn but_not_always_during_a_short_one() {
+    load_after_a_sleep(10);
+}
+
+#[syncpetri::test]
+fn a_thread_starts_only_if_its_stack_can_be_had() {
+    let start = |bytes| thread::Builder::new().stack_size(bytes).spawn(|| ());
+    assert!(start(isize::MAX as usize).is_err());
+    assert!(start(1 << 50).is_err());
+    start(64 << 20).unwrap().join().unwrap();
+}
+
 #[syncpetri::test(budget = 4)]
 fn honest_work_takes_little_time() {
     let (sender, receiver) = mpsc::channel();

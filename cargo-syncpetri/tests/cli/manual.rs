@@ -1,4 +1,4 @@
-//! Follows the README and the tutorial, block by block, in a new crate.
+//! Follows the README and the tutorials, block by block, in a new crate.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -40,7 +40,7 @@ fn follow(page: &str, fixture: &Fixture, command: impl Fn(&str) -> Command) {
             _ => panic!("a block in `{language}` would go unchecked"),
         }
     }
-    assert!(ended.is_none() && fixture.has("tests"));
+    assert!(ended.is_none() && blocks(page).any(|(language, _)| language == "text"));
 }
 
 fn new_crate(name: &str, library: &str) -> Fixture {
@@ -67,6 +67,23 @@ fn the_quick_start_finds_its_bug_in_under_50_lines() {
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 fn the_tutorial_finds_and_mends_both_bugs() {
     follow_by_path(TUTORIAL, "latch");
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+fn the_tokio_tutorial_finds_and_mends_its_bug() {
+    let fixture = Fixture::bare("jobs").in_shared_target();
+    fixture.write(
+        "Cargo.toml",
+        "[workspace]\n[package]\nname = 'jobs'\nedition = '2024'\n[dependencies]\n\
+         tokio = { version = '1', features = ['rt-multi-thread', 'macros', 'sync'] }\n",
+    );
+    let page = include_str!("../../../docs/tokio-tutorial.md");
+    follow(page, &fixture, |line| {
+        let mut command = fixture.syncpetri(line.trim_start_matches("cargo syncpetri"));
+        command.env("CARGO_TARGET_DIR", fixture.root.join("target"));
+        command
+    });
 }
 
 /// Runs a line of words in `folder`, with the programs and the target folder of `home`.

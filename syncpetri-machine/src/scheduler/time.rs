@@ -55,7 +55,7 @@ pub(super) struct Time {
 /// Whether a timeout may fire while other threads can run.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Race {
-    /// It has been too far off to ask.
+    /// It has been too far off to ask, or time has jumped since.
     Undecided,
     No,
     Yes,
@@ -142,10 +142,14 @@ impl Scheduler {
         let Some(deadline) = waiter.and_then(|waiter| waiter.deadline) else {
             return;
         };
-        let delay = deadline.saturating_sub(self.now());
+        let now = self.now();
+        // A thread whose timeout only races is not held up before its own deadline.
+        let others_can_run = self.runnable > self.due_threads().count();
+        let since = self.next_deadline().filter(|_| !others_can_run);
+        let delay = deadline.saturating_sub(since.unwrap_or(now).max(now));
         self.has_stepped = true;
-        self.advance_clock(self.now() + delay + OVERSHOOT);
-        if self.runnable > 1 {
+        self.advance_clock(deadline.max(now) + OVERSHOOT);
+        if self.runnable > 1 && !delay.is_zero() {
             self.time.allowance = self.time.allowance.saturating_sub(delay);
             self.time.hold_up = Some(delay);
         }
@@ -174,6 +178,10 @@ impl Scheduler {
             if self.is_task(waiter.thread) && waiter.cause != WaitCause::Sleep {
                 self.time.jumps[waiter.thread.0] += 1;
             }
+        }
+        // A timeout that did not race with the threads so far may race with those that wake now.
+        for waiter in &mut self.waiters {
+            waiter.race = Race::Undecided;
         }
         let deadline = self.next_deadline().unwrap_or_default().max(self.now());
         if !self.offers(Rare::HoldUp) || deadline - self.now() > self.time.allowance {

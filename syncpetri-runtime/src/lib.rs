@@ -35,6 +35,8 @@ pub mod private {
     };
     pub use crate::record::async_runtime::AsyncRuntime;
     pub use crate::record::message::Messages;
-    pub use crate::record::observe::{FromValue, Observe, Observed, ToValue, variant_position};
+    pub use crate::record::observe::{
+        Answer, FromValue, Observe, Observed, ToValue, answer, variant_position,
+    };
     pub use crate::worker::Compiled;
 }

@@ -17,7 +17,7 @@ pub use syncpetri_protocol::{EngineName, Verdict, env};
 
 pub use self::folder::{ADAPTER_FILE, GENERATE, INDEX_FILE, cache_files};
 pub use self::manifest::{
-    EXPLORATION_PARTS, Entry, Export, MISSING_ARGUMENTS, Manifest, Origin, READY_TEST,
+    EXPLORATION_PARTS, Entry, Export, Inference, MISSING_ARGUMENTS, Manifest, Origin, READY_TEST,
 };
 pub use self::owners::{has_cache_header, unowned_cache_problems, unowned_caches};
 pub use self::promises::{MessageMethod, Promises, WakerMethod};

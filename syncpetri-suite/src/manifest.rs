@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use syncpetri_model::OpId;
 use syncpetri_model::net::Net;
 use syncpetri_model::scenario::Scenario;
 
@@ -50,6 +51,16 @@ pub struct Manifest {
     pub has_runtime: bool,
     /// What its library promises beyond the net.
     pub promises: Promises,
+    /// Present if it names no model. Its net is then inferred and allows every answer, and it has no cache.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inference: Option<Inference>,
+}
+
+/// What a suite with no model says of its calls, beyond their signatures.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Inference {
+    /// The calls that others may see half done.
+    pub not_atomic: Vec<OpId>,
 }
 
 impl Manifest {

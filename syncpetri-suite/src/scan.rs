@@ -100,7 +100,7 @@ impl Scan {
                 }
                 Word(word) => {
                     match (word, after.first()) {
-                        ("scenarios", Some(Sign('('))) if in_attribute() => models += 1,
+                        ("scenarios", Some(Sign('(' | ']'))) if in_attribute() => models += 1,
                         // The attribute may be imported under another name.
                         ("model", Some(Sign('='))) if in_attribute() => models = models.max(1),
                         ("cache", Some(Sign('='))) if models > 0 && in_attribute() => caches += 1,

@@ -1,18 +1,22 @@
 //! The attribute's arguments: `model = path<1, {2, 3}>, cache = "folder", budget = 5000`.
 
-use proc_macro2::Span;
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{Error, Ident, LitBool, LitInt, LitStr, Path, Result, Token, braced, bracketed, token};
 use syncpetri_suite::EngineName;
 use syncpetri_syntax::suite::PromiseSyntax;
 
-const KNOWN: &str = "`model`, `cache`, `budget`, `engines`, `runtime`, `frees_wakers`, \
-                     `frees_messages`, `unwind_safe`, `reentrant_wakers`, `panicking_wakers`, \
+const KNOWN: &str = "`model`, `reference`, `cache`, `budget`, `engines`, `runtime`, \
+                     `frees_wakers`, `frees_messages`, `unwind_safe`, `reentrant_wakers`, `panicking_wakers`, \
                      `panicking_messages` or `steady_memory`";
+/// Those that a suite with no model may have.
+const WITHOUT_MODEL: [&str; 3] = ["reference", "budget", "engines"];
 
 pub struct Arguments {
-    pub model: Path,
+    /// The net. Without one, it is inferred from the module.
+    pub model: Option<Path>,
+    /// The module whose answers are the right ones, if there is no net.
+    pub reference: Option<Path>,
     /// The values to run for each const parameter.
     pub choices: Vec<Vec<i64>>,
     pub cache: Option<LitStr>,
@@ -26,6 +30,7 @@ pub struct Arguments {
 impl Parse for Arguments {
     fn parse(input: ParseStream<'_>) -> Result<Self> {
         let mut model = None;
+        let mut reference = None;
         let mut cache = None;
         let mut budget = None;
         let mut engines = None;
@@ -37,6 +42,7 @@ impl Parse for Arguments {
             let value = || input.parse::<Token![=]>().map(|_| input);
             match key.to_string().as_str() {
                 "model" => model = Some((net_path(value()?)?, choices(input)?)),
+                "reference" => reference = Some(module_path(value()?)?),
                 "cache" => cache = Some(value()?.parse()?),
                 "budget" => budget = Some(scenario_count(value()?)?),
                 "engines" => engines = Some(engine_names(value()?)?),
@@ -61,15 +67,20 @@ impl Parse for Arguments {
                 input.parse::<Token![,]>()?;
             }
         }
-        let (model, choices) = model.ok_or_else(|| {
-            Error::new(
-                Span::call_site(),
-                "name the net: `#[scenarios(model = my_net)]`",
-            )
-        })?;
+        for key in &given {
+            if model.is_some() && key == "reference" {
+                let message = "a suite is judged by a `model` or by a `reference`, not by both";
+                return Err(Error::new(key.span(), message));
+            }
+            if model.is_none() && !WITHOUT_MODEL.iter().any(|allowed| key == allowed) {
+                return Err(Error::new(key.span(), format!("`{key}` needs a `model`")));
+            }
+        }
+        let (model, choices) = model.unzip();
         Ok(Self {
             model,
-            choices,
+            reference,
+            choices: choices.unwrap_or_default(),
             cache,
             budget,
             engines,
@@ -98,6 +109,11 @@ impl Arguments {
 
 fn net_path(input: ParseStream<'_>) -> Result<Path> {
     let advice = "expected the path of a net, as in `model = syncpetri::nets::mpsc<1>`";
+    Path::parse_mod_style(input).map_err(|error| Error::new(error.span(), advice))
+}
+
+fn module_path(input: ParseStream<'_>) -> Result<Path> {
+    let advice = "expected the path of a module, as in `reference = simple_map`";
     Path::parse_mod_style(input).map_err(|error| Error::new(error.span(), advice))
 }
 

@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syncpetri_suite::{ADAPTER_FILE, EXPLORATION_PARTS, Entry, Origin, READY_TEST, env};
 
-use super::glue;
+use super::glue::{Glue, Target};
 use super::plan::Plan;
 
 /// Cached code is not held to the lints of the crate that includes it.
@@ -52,10 +52,32 @@ pub fn items(plan: &Plan) -> TokenStream {
         let module = format_ident!("cached_{name}");
         quote!(#[cfg(#condition)] (#name, #module::BODY))
     });
-    let glue = plan
-        .adapter
-        .as_ref()
-        .map(|adapter| glue::items(&manifest.net, adapter));
+    let glue_to = |target| {
+        let glue = Glue {
+            net: &manifest.net,
+            adapter: plan.adapter.as_ref()?,
+            inferred: plan.inferred.as_ref(),
+            target,
+        };
+        Some(glue.items())
+    };
+    let glue = glue_to(Target::Suite);
+    let reference_glue = plan.reference.as_ref().map(|alias| {
+        let glue = glue_to(Target::Reference);
+        quote! {
+            pub(super) mod to_reference {
+                use super::super::super::#alias as reference;
+                #import
+                #glue
+            }
+        }
+    });
+    let reference = match plan.reference {
+        Some(_) => quote!(::core::option::Option::Some(
+            __syncpetri::to_reference::steps
+        )),
+        None => quote!(::core::option::Option::None),
+    };
     let steps = if glue.is_some() {
         quote!(::core::option::Option::Some(steps))
     } else {
@@ -76,6 +98,7 @@ pub fn items(plan: &Plan) -> TokenStream {
             manifest: #json,
             bodies: __syncpetri::BODIES,
             steps: __syncpetri::STEPS,
+            reference: #reference,
             runtime: #runtime,
             canary: #canary,
             module_path: ::core::module_path!(),
@@ -102,6 +125,7 @@ pub fn items(plan: &Plan) -> TokenStream {
             }
             #(#modules)*
             #glue
+            #reference_glue
         }
 
         #tests

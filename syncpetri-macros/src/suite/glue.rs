@@ -9,37 +9,78 @@ use quote::{format_ident, quote, quote_spanned};
 use syncpetri_model::HandleId;
 use syncpetri_model::net::{Class, Net, Op, OpKind, ParamKind, Passing, Payload, Type};
 use syncpetri_syntax::naming;
-use syncpetri_syntax::suite::{Adapter, Step};
+use syncpetri_syntax::suite::{Adapter, Case, Inferred, Shape, Step};
 
-struct Glue<'a> {
-    net: &'a Net,
-    adapter: &'a Adapter,
+pub struct Glue<'a> {
+    pub net: &'a Net,
+    pub adapter: &'a Adapter,
+    /// Present if the suite names no model.
+    pub inferred: Option<&'a Inferred>,
+    pub target: Target,
 }
 
-pub fn items(net: &Net, adapter: &Adapter) -> TokenStream {
-    let glue = Glue { net, adapter };
-    let kinds = net
-        .handles
-        .indices()
-        .filter(|kind| glue.borrows(*kind))
-        .map(|kind| glue.kind_item(kind));
-    let constructor = glue.constructor();
-    let steps = adapter.steps.iter().map(|step| glue.step(step));
-    quote! {
-        use ::syncpetri::__private::{Args, Held, Kind, Plain, Probed, Produced, Step, StepFuture, Steps, Unproven as _};
-
-        #(#kinds)*
-
-        fn steps() -> Steps {
-            #constructor
-            let mut ops = ::std::vec::Vec::new();
-            #(#steps)*
-            Steps { constructor: Step::Sync(constructor), ops }
-        }
-    }
+/// The module whose functions and types are wrapped. A reference has the same names as its suite.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Target {
+    Suite,
+    Reference,
 }
 
 impl Glue<'_> {
+    pub fn items(&self) -> TokenStream {
+        let kinds = self
+            .net
+            .handles
+            .indices()
+            .filter(|kind| self.borrows(*kind))
+            .map(|kind| self.kind_item(kind));
+        let constructor = self.constructor();
+        let steps = self.adapter.steps.iter().map(|step| self.step(step));
+        quote! {
+            use ::syncpetri::__private::{Args, Held, Kind, Plain, Probed, Produced, Step, StepFuture, Steps, Unproven as _, answer};
+
+            #(#kinds)*
+
+            pub(crate) fn steps() -> Steps {
+                #constructor
+                let mut ops = ::std::vec::Vec::new();
+                #(#steps)*
+                Steps { constructor: Step::Sync(constructor), ops }
+            }
+        }
+    }
+
+    /// The path of the target's item `name`.
+    fn path(&self, name: &Ident) -> TokenStream {
+        match self.target {
+            Target::Suite => quote_spanned!(name.span()=> super::#name),
+            Target::Reference => quote_spanned!(name.span()=> reference::#name),
+        }
+    }
+
+    fn handle_type(&self, kind: HandleId, span: Span) -> TokenStream {
+        self.path(&Ident::new(&self.net.handles[kind].name, span))
+    }
+
+    /// A reference gets `&mut` where it can, so that a plain collection needs no cell around it.
+    fn passing(&self, op: &Op, kind: HandleId, declared: Passing) -> Passing {
+        let is_borrowed = self
+            .net
+            .handles
+            .iter()
+            .any(|handle| handle.borrows.contains(&kind));
+        let is_repeated = op
+            .handle_params()
+            .filter(|(_, other, _)| *other == kind)
+            .count()
+            > 1;
+        if self.target == Target::Reference && !is_borrowed && !is_repeated {
+            declared.max(Passing::Exclusive)
+        } else {
+            declared
+        }
+    }
+
     fn borrows(&self, kind: HandleId) -> bool {
         let declared = self
             .adapter
@@ -66,14 +107,14 @@ impl Glue<'_> {
             .map(|step| &step.condition);
         let span = self.adapter.constructor.span();
         let marker = self.kind(kind, span);
-        let name = Ident::new(&self.net.handles[kind].name, span);
+        let name = self.handle_type(kind, span);
         let cfg = quote!(#[cfg(any(#(#conditions),*))]);
         quote! {
             #cfg
             struct #marker;
             #cfg
             impl Kind for #marker {
-                type Of<'a> = super::#name<'a>;
+                type Of<'a> = #name<'a>;
             }
         }
     }
@@ -84,25 +125,26 @@ impl Glue<'_> {
             let marker = format_ident!("KindOf{name}");
             quote!(#marker)
         } else {
-            quote_spanned!(span=> Plain<super::#name>)
+            let name = self.handle_type(kind, span);
+            quote_spanned!(span=> Plain<#name>)
         }
     }
 
     fn held(&self, kind: HandleId, value: &Ident) -> TokenStream {
         let span = value.span();
         let marker = self.kind(kind, span);
-        let name = Ident::new(&self.net.handles[kind].name, span);
+        let name = self.handle_type(kind, span);
         let text = &self.net.handles[kind].name;
         let probed = quote_spanned!(span=> new(#text, #value).note_send().note_sync());
         if self.borrows(kind) {
-            quote_spanned!(span=> Held::borrowing::<#marker>(Probed::<super::#name<'_>>::#probed))
+            quote_spanned!(span=> Held::borrowing::<#marker>(Probed::<#name<'_>>::#probed))
         } else {
-            quote_spanned!(span=> Held::plain(Probed::<super::#name>::#probed))
+            quote_spanned!(span=> Held::plain(Probed::<#name>::#probed))
         }
     }
 
     fn constructor(&self) -> TokenStream {
-        let new = &self.adapter.constructor;
+        let new = self.path(&self.adapter.constructor);
         let span = self.adapter.constructor.span();
         let positions =
             0..self.net.params().count() + usize::from(self.net.initial_message.is_some());
@@ -114,7 +156,7 @@ impl Glue<'_> {
             .map(|(kind, name)| self.held(kind, name));
         quote_spanned! {span=>
             fn constructor<'what_the_net_borrows>(args: &Args<'_, 'what_the_net_borrows, '_>) -> Produced<'what_the_net_borrows> {
-                let (#(#names),*) = super::#new(#(args.value(#positions)),*);
+                let (#(#names),*) = #new(#(args.value(#positions)),*);
                 Produced::constructed() #(.with(#held))*
             }
         }
@@ -134,7 +176,10 @@ impl Glue<'_> {
             let ParamKind::Handle(kind, passing) = param.kind else {
                 return quote_spanned!(span=> args.value(#position));
             };
-            let method = match (passing, self.net.lends(*id, position)) {
+            let method = match (
+                self.passing(op, kind, passing),
+                self.net.lends(*id, position),
+            ) {
                 (Passing::Shared, false) => "shared",
                 (Passing::Shared, true) => "lent",
                 (Passing::Exclusive, false) => "exclusive",
@@ -146,8 +191,15 @@ impl Glue<'_> {
             quote_spanned!(span=> args.#method::<#kind>(#position))
         });
         let names = numbered(op.params.len(), span);
-        let call = quote_spanned!(span=> super::#name(#(#names),*));
-        let produce = self.produce(op, span);
+        let function = self.path(name);
+        let call = quote_spanned!(span=> #function(#(#names),*));
+        let produce = match self
+            .inferred
+            .and_then(|inferred| inferred.results[*id].as_ref())
+        {
+            Some(shape) => self.produce_printed(op, shape, span),
+            None => self.produce(op, span),
+        };
         let op_name = &op.name;
         let body = match op.kind {
             OpKind::Async => quote_spanned! {span=>
@@ -182,6 +234,37 @@ impl Glue<'_> {
                 #ops.push((#op_name, Step::#variant(step)));
             }
         }
+    }
+
+    /// Turns `result` into a `Produced` in a suite with no model: its handles are kept, and the rest is printed.
+    fn produce_printed(&self, op: &Op, shape: &Shape, span: Span) -> TokenStream {
+        let op_name = &op.name;
+        let arm = |case: Case| {
+            let Case {
+                pattern, format, ..
+            } = &case;
+            let class = case.class();
+            let has_values = !case.values.is_empty() && case.handles.is_empty();
+            let answers = case
+                .values
+                .iter()
+                .map(|value| quote_spanned!(value.span()=> answer(&#value)));
+            let held = case.handles.iter().map(|(name, value)| {
+                let kind = self.net.handles.position(|handle| *name == handle.name);
+                self.held(
+                    kind.expect("the net has each handle that a call makes"),
+                    value,
+                )
+            });
+            quote! {
+                #pattern => {
+                    let produced = Produced::printed(#op_name, #class, #has_values, ::core::format_args!(#format #(, #answers)*));
+                    produced #(.with(#held))*
+                }
+            }
+        };
+        let arms = shape.cases().into_iter().map(arm);
+        quote_spanned!(span=> match result { #(#arms)* })
     }
 
     /// Turns `result` into a `Produced`. The step of an operation with one class returns its bare results.

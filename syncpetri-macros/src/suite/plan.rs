@@ -14,7 +14,7 @@ use syncpetri_model::replay::replay;
 use syncpetri_model::scenario::Scenario;
 use syncpetri_suite::{Entry, MISSING_ARGUMENTS, Manifest, Origin, env, may_declare_suite};
 use syncpetri_syntax::ScenarioSyntax;
-use syncpetri_syntax::suite::{Adapter, Cache, Instances};
+use syncpetri_syntax::suite::{Adapter, Cache, Inferred, Instances};
 
 use super::arguments::Arguments;
 
@@ -23,6 +23,10 @@ pub struct Plan {
     pub adapter: Option<Adapter>,
     pub adapter_is_cached: bool,
     pub runtime: Option<Ident>,
+    /// Present if the suite names no model.
+    pub inferred: Option<Inferred>,
+    /// The name under which the module's parent imports the `reference`.
+    pub reference: Option<Ident>,
     /// What was written above each `scenario!` and `accept!`, by the scenario's name.
     pub attributes: HashMap<String, Vec<Attribute>>,
 }
@@ -42,13 +46,25 @@ pub fn is_directive(item: &Item) -> bool {
 impl Plan {
     pub fn new(
         name: &Ident,
-        source: &str,
+        source: Option<&str>,
         arguments: &Arguments,
         items: &[Item],
         directives: &[Item],
     ) -> Result<Self> {
+        let inferred = source
+            .is_none()
+            .then(|| Inferred::new(name, items))
+            .transpose()?;
+        let source = inferred
+            .as_ref()
+            .map(|inferred| inferred.source.as_str())
+            .or(source);
+        let source = source.expect("a net that is not given is inferred");
         let instances = instances(source, arguments)?;
-        let inline = Adapter::find(&instances.net, items)?;
+        let inline = match &inferred {
+            Some(inferred) => Some(inferred.adapter.clone()),
+            None => Adapter::find(&instances.net, items)?,
+        };
         let root = PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default());
         let cache_dir = match &arguments.cache {
             Some(folder) => root.join(folder.value()),
@@ -66,6 +82,13 @@ impl Plan {
                 format!("cannot read {}: {error}", read_dir.display()),
             )
         })?;
+        if inferred.is_some() && !cache.files.is_empty() {
+            let message = format!(
+                "a suite with no `model` has no cache; remove {}, and keep a witness in `scenario!`",
+                cache_dir.display()
+            );
+            return Err(Error::new(name.span(), message));
+        }
         let standalone = cache.scenarios.iter().filter(|cached| !cached.uses_adapter);
         let mut plan = Self {
             runtime: arguments.runtime.clone(),
@@ -102,9 +125,12 @@ impl Plan {
                 engines: arguments.engines.clone(),
                 has_runtime: arguments.runtime.is_some(),
                 promises: arguments.promises.resolve(&instances.net)?,
+                inference: inferred.as_ref().map(|inferred| inferred.inference.clone()),
                 cache_dir,
                 read_dir,
             },
+            inferred,
+            reference: arguments.reference.as_ref().map(|_| super::alias(name)),
             adapter: inline.or(cache.adapter),
         };
         plan.add_written(&instances, arguments.model.span())?;

@@ -80,6 +80,7 @@ impl Driver {
         ] {
             parts.extend((!names.is_empty()).then(|| format!("{why} {}", names.join(", "))));
         }
+        parts.extend(self.unjudged_answers(totals));
         parts.extend(cut_short(totals));
         let confinements = explored.iter().flat_map(|part| &part.confinements);
         let lacking = BTreeSet::from_iter(confinements.map(|confinement| match confinement {
@@ -104,6 +105,25 @@ impl Driver {
         }
         let suite = &self.loaded.manifest.name;
         (!parts.is_empty()).then(|| format!("{suite} left out: {}", parts.join("; ")))
+    }
+
+    /// The answers that a suite with no model has had nothing to compare with.
+    fn unjudged_answers(&self, totals: &[&Totals]) -> Option<String> {
+        let inference = self.loaded.manifest.inference.as_ref()?;
+        let overlaps =
+            |totals: &&Totals| totals.raced && totals.coarsest > Some(Granularity::LoomCalls);
+        if self.loaded.compiled.reference.is_none() && !totals.iter().any(overlaps) {
+            return Some(
+                "all answers, since no calls overlapped and there is no `reference`".to_owned(),
+            );
+        }
+        let names = self.op_names(inference.not_atomic.iter().copied());
+        (!names.is_empty()).then(|| {
+            format!(
+                "the answers of races in which {} overlapped another call",
+                names.join(" or ")
+            )
+        })
     }
 
     /// The cases that were observed, and those that were not.

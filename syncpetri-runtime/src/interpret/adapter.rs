@@ -1,12 +1,14 @@
 //! The adapter as a table of steps, which `#[scenarios]` fills in.
 
+use std::fmt;
+
 use syncpetri_model::net::Net;
 use syncpetri_model::scenario::Scenario;
 use syncpetri_model::{IndexVec, OpId};
 
 use super::store::{Produced, Step};
 use crate::record::log::Exit;
-use crate::record::observe::Observe;
+use crate::record::observe::{Observe, Observed};
 use crate::record::run::Reply;
 
 /// The constructor and the steps that were compiled in, by name.
@@ -62,5 +64,18 @@ impl Produced<'_> {
     /// The results of a call, without their handles.
     pub fn observed(outcome: &impl Observe) -> Self {
         Self::new(outcome.exit())
+    }
+
+    /// The same in a suite with no model, where `text` is the whole result.
+    pub fn printed(
+        op: &'static str,
+        class: &'static str,
+        has_values: bool,
+        text: fmt::Arguments<'_>,
+    ) -> Self {
+        Self::new(Exit::Returned(
+            op,
+            Observed::printed(class, has_values, text),
+        ))
     }
 }

@@ -19,6 +19,7 @@ mod promises;
 mod retrace;
 mod search;
 mod semantic;
+mod sequential;
 mod structural;
 mod verdict;
 
@@ -33,6 +34,7 @@ pub(crate) use self::cause::{Cause, Families, Signature, Suspicion, Symptom, set
 pub(crate) use self::coverage::SUCCESS;
 pub(crate) use self::fault::party_name;
 pub(crate) use self::memory::{Accepted, Memory};
+pub(crate) use self::sequential::{SequentialRuns, Specification, excuse_waiting};
 pub(crate) use self::structural::Fidelity;
 pub(crate) use self::verdict::Mismatch;
 pub use self::verdict::{BugFamily, Layer};
@@ -70,6 +72,8 @@ pub(crate) struct Oracle<'a> {
     pub(crate) order: Order,
     /// How many variables `finish` must be given; none if the runtime holds them itself.
     pub(crate) survivors: Option<usize>,
+    /// False if the net was inferred, so that its marking and what it allows mean nothing to the user.
+    pub(crate) has_model: bool,
 }
 
 impl Failure {

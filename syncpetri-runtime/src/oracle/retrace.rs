@@ -23,6 +23,9 @@ impl Oracle<'_> {
 
     /// Notes on what the net expected of `event`, which is still running where the log ends.
     pub(super) fn expected_of_running(self, log: &[Record], event: EventId) -> Vec<String> {
+        if !self.has_model {
+            return Vec::new();
+        }
         let notes = self.retrace(log, |_, _, _| {}).and_then(|(segment, from)| {
             let mut intervals = segment.intervals.iter();
             let position = intervals.rposition(|interval| interval.event == event)?;

@@ -216,6 +216,9 @@ impl Oracle<'_> {
             *shown_by,
             format!("{} {what}", self.label(interval.event)),
         );
+        if !self.has_model {
+            return failure;
+        }
         let alone = part.intervals.len() == 1;
         let allowance = self.allowance(interval, allowed);
         failure.notes.extend(allowance.map(|note| {

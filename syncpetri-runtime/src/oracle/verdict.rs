@@ -50,6 +50,8 @@ pub(crate) enum Mismatch {
     /// The successful class is enabled, and the class given is not.
     WronglyRefused,
     WrongValue,
+    /// With no model: no sequential run gives these answers.
+    NoOrder,
     Panic,
     /// The process has ended.
     Death,
@@ -85,8 +87,8 @@ impl Mismatch {
             Missing | Repeated | Invented | Reordered | WrongTask | WrongCall => {
                 Some(Layer::Structural)
             }
-            WronglyAnswered | WronglyRefused | WrongValue | Panic | Death | OutOfMemory
-            | DataRace => Some(Layer::Outcome),
+            WronglyAnswered | WronglyRefused | WrongValue | NoOrder | Panic | Death
+            | OutOfMemory | DataRace => Some(Layer::Outcome),
             UseAfterFree | DoubleFree | InvalidAccess => Some(Layer::Outcome),
             Probe | Invariant | Leak | DoubleDrop => Some(Layer::Invariant),
             NotWoken | Livelock | Deadlock => Some(Layer::Liveness),
@@ -99,7 +101,7 @@ impl Mismatch {
         use Mismatch::*;
         matches!(
             self,
-            WronglyAnswered | WronglyRefused | WrongValue | Probe | Invariant
+            WronglyAnswered | WronglyRefused | WrongValue | NoOrder | Probe | Invariant
         ) || self.layer() == Some(Layer::Structural)
     }
 

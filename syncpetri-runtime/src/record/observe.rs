@@ -1,5 +1,6 @@
 //! Turns Rust values into the net's, and back.
 
+use std::fmt::{self, Debug};
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize};
@@ -28,6 +29,25 @@ pub struct Observed {
     #[serde(deserialize_with = "read_name")]
     pub(crate) class: Name,
     pub(crate) values: Values,
+    /// In a suite with no model, the whole result as `Debug` prints it. The log has a record for each
+    /// call, so this is a thin pointer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    text: Option<Arc<String>>,
+}
+
+/// What a call may return beside its handles, in a suite with no model.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be compared as the answer of a call",
+    note = "an answer needs `PartialEq` and `Debug`; to keep it as a handle, declare it in the module: `type Name = …;`"
+)]
+pub trait Answer: Debug {}
+
+#[diagnostic::do_not_recommend]
+impl<T: PartialEq + Debug> Answer for T {}
+
+/// The answer, for printing.
+pub fn answer<T: Answer>(value: &T) -> &dyn Debug {
+    value
 }
 
 /// The name of an operation or a class, as the macro wrote it.
@@ -45,6 +65,7 @@ impl Clone for Observed {
         Self {
             class: self.class,
             values: copy_of(&self.values),
+            text: self.text.clone(),
         }
     }
 }
@@ -65,7 +86,29 @@ impl Observed {
         Self {
             class,
             values: taken,
+            text: None,
         }
+    }
+
+    /// The class of this name in an inferred net. If it `has_values`, the net has `true` for them.
+    pub(crate) fn printed(class: Name, has_values: bool, text: fmt::Arguments<'_>) -> Self {
+        // Printing reads the library's values, which the engine must see.
+        let printed = fmt::format(text);
+        let unhooked = Unhooked::begin();
+        let observed = Self {
+            class,
+            values: has_values
+                .then_some(Value::Bool(true))
+                .into_iter()
+                .collect(),
+            text: Some(Arc::new(printed.clone())),
+        };
+        drop(unhooked);
+        observed
+    }
+
+    pub(crate) fn text(&self) -> Option<&str> {
+        self.text.as_ref().map(|text| text.as_str())
     }
 }
 
@@ -122,7 +165,7 @@ macro_rules! integers {
     )*};
 }
 
-integers!(u8 u16 u32 u64 usize i32 i64);
+integers!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 
 macro_rules! tuples {
     ($(($($part:ident $position:tt),*))*) => {$(

@@ -12,7 +12,8 @@ use crate::record::log::{Exit, Record};
 pub(super) fn of(oracle: Oracle<'_>, log: &[Record], failure: &Failure) -> Option<History> {
     let net = oracle.model.net();
     let scenario = oracle.scenario;
-    let flaw = flaw(oracle, log, failure)?;
+    // A plain test is written with the outcome enums of a net.
+    let flaw = flaw(oracle, log, failure).filter(|_| oracle.has_model)?;
     let mut current = [None; MAX_TASKS + 1];
     let mut ended = Vec::new();
     let mut running = Vec::<Stay>::new();

@@ -203,6 +203,12 @@ impl Finding {
         self.signature.mark_unrepeated();
     }
 
+    /// Makes it `Inconclusive`, for the reason in `note`.
+    pub(crate) fn withdraw(&mut self, note: &str) {
+        self.notes.insert(0, note.to_owned());
+        self.signature.recast(Mismatch::Engine);
+    }
+
     pub(crate) fn is_unrepeated(&self) -> bool {
         self.mismatch() == Mismatch::Unrepeatable
     }

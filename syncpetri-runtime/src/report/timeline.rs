@@ -5,6 +5,7 @@ use std::mem::take;
 use syncpetri_model::net::{Class, Payload};
 use syncpetri_model::scenario::{Action, MAX_TASKS, Task};
 use syncpetri_model::{ClassId, EventId};
+use syncpetri_protocol::inert;
 use syncpetri_suite::timeline::{Cell, Row};
 
 use crate::oracle::{Failure, Layer, Oracle, counted};
@@ -56,6 +57,7 @@ pub(super) fn rows(oracle: Oracle<'_>, log: &[Record], failure: &Failure) -> Vec
     });
     let markings = match failure.mismatch.layer() {
         Some(Layer::Structural) => Vec::new(),
+        _ if !oracle.has_model => Vec::new(),
         _ => oracle.markings_along(log),
     };
     let middle = MAX_ROWS / 4..lines.len().saturating_sub(MAX_ROWS * 3 / 4);
@@ -181,6 +183,9 @@ impl Timeline<'_> {
             Exit::Pending => return Some("Pending".to_owned()),
             Exit::Returned(reported, observed) => (reported, observed),
         };
+        if let Some(text) = observed.text() {
+            return (text != "()").then(|| inert(text));
+        }
         let known = self.event(task).and_then(|event| {
             let op = &self.oracle.model.net().ops[self.oracle.scenario.op_of(event)];
             let class = op.classes.position(|class| class.name == observed.class)?;

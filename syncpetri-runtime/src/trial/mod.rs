@@ -1,5 +1,6 @@
 //! One scenario, ready for an engine, and the tally of its executions.
 
+mod no_model;
 mod tally;
 
 use std::ops::ControlFlow;
@@ -11,6 +12,7 @@ use syncpetri_model::{Model, OpId};
 use syncpetri_synthesis::conflict::Conflicts;
 use syncpetri_synthesis::shaping::{Variant, shape};
 
+pub(crate) use self::no_model::{NoModel, Role};
 pub(crate) use self::tally::Tally;
 use crate::interpret::{self, Adapter, Schedule};
 use crate::oracle::Families;
@@ -69,6 +71,8 @@ pub(crate) struct Trial {
     pub(crate) soaks: bool,
     /// The operations that have never succeeded, so that each missed chance is counted.
     pub(crate) unsuccessful: Vec<OpId>,
+    /// Present if the net was inferred.
+    pub(crate) no_model: Option<NoModel>,
 }
 
 impl Body {
@@ -117,7 +121,7 @@ impl Trial {
         if run(Variant::default())?.is_continue() {
             return Ok(ControlFlow::Continue(()));
         }
-        if self.checks.hostility != Hostility::Tame {
+        if self.checks.hostility != Hostility::Tame || self.fixed_order().is_some() {
             return Ok(ControlFlow::Break(()));
         }
         for variant in shape(&self.scenario, &self.conflicts) {
@@ -129,11 +133,28 @@ impl Trial {
         Ok(ControlFlow::Break(()))
     }
 
+    /// The same trial of a suite with no model, for another purpose.
+    pub(crate) fn in_role(&self, role: Role) -> Self {
+        let mut trial = self.clone();
+        if let Some(no_model) = &mut trial.no_model {
+            no_model.role = role;
+        }
+        trial
+    }
+
+    /// The one order in which the tasks' threads make the calls of the race, if they have no choice.
+    pub(crate) fn fixed_order(&self) -> Option<&Variant> {
+        match &self.no_model.as_ref()?.role {
+            Role::RecordsLibrary(order) => Some(order),
+            _ => None,
+        }
+    }
+
     pub(crate) fn plan(&self, variant: Variant) -> Arc<Plan> {
         Arc::new(Plan {
             model: Arc::clone(&self.model),
             scenario: Arc::clone(&self.scenario),
-            variant,
+            variant: self.fixed_order().cloned().unwrap_or(variant),
             checks: self.checks.clone(),
             runtime: self.runtime,
         })

@@ -10,8 +10,11 @@ use syncpetri_model::scenario::{MAX_TASKS, Task};
 use syncpetri_model::{OpId, Outcome};
 use syncpetri_worker::execution;
 
-use super::{Body, Trial};
-use crate::oracle::{Accepted, Families, Fidelity, Memory, Mismatch, Oracle, Order, SUCCESS};
+use super::{Body, NoModel, Role, Trial};
+use crate::oracle::{
+    Accepted, Failure, Families, Fidelity, Memory, Mismatch, Oracle, Order, SUCCESS,
+    SequentialRuns, excuse_waiting,
+};
 use crate::record::log::{Crash, Exit, Record};
 use crate::record::session::{Plan, Session};
 use crate::record::trace::{self, Traced};
@@ -36,6 +39,9 @@ pub(crate) struct Tally {
     /// Digests of the logs that were judged; loom runs many schedules that record the same.
     judged: FxHashSet<u64>,
     memory: Memory,
+    no_model: Option<NoModel>,
+    /// What the executions have answered, if that is what they are for.
+    pub(crate) sequential_runs: SequentialRuns,
     pub(crate) started: Instant,
 }
 
@@ -85,6 +91,8 @@ impl Tally {
             running: false,
             judged: FxHashSet::default(),
             memory: Memory::default(),
+            no_model: trial.no_model.clone(),
+            sequential_runs: SequentialRuns::default(),
             started: Instant::now(),
         }
     }
@@ -178,6 +186,7 @@ impl Tally {
             scenario: &plan.scenario,
             order,
             survivors: self.survivors,
+            has_model: self.no_model.is_none(),
         };
         // The interpreter is the same in each execution, so its structure is checked in the first.
         let is_faithful = self.survivors.is_none() && self.report.executions > 1;
@@ -193,6 +202,7 @@ impl Tally {
             Some(_) => (Fidelity::FULL, None),
             None => oracle.judge(log),
         };
+        let failure = self.judge_without_model(oracle, log, failure);
         if self.has_stale_reads
             && (failure.as_ref()).is_none_or(|it| it.mismatch.is_about_answers())
         {
@@ -222,6 +232,34 @@ impl Tally {
         }
         self.report.finding =
             failure.map(|failure| Finding::new(oracle, &self.families, log, failure));
+    }
+
+    /// Adds to the verdict of an inferred net, which allows every answer.
+    fn judge_without_model(
+        &mut self,
+        oracle: Oracle<'_>,
+        log: &[Record],
+        failure: Option<Failure>,
+    ) -> Option<Failure> {
+        let Some(no_model) = &self.no_model else {
+            return failure;
+        };
+        match (failure, &no_model.role) {
+            // Each sequential run has ended, so no call is meant to wait.
+            (Some(failure), Role::Judged(_)) => Some(failure),
+            (Some(mut failure), _) => {
+                excuse_waiting(&mut failure, log);
+                Some(failure)
+            }
+            (None, Role::Judged(runs)) => {
+                oracle.unexplained_answer(&no_model.inference, no_model.specification(), runs, log)
+            }
+            (None, Role::RecordsLibrary(_) | Role::RecordsReference) => {
+                self.sequential_runs.add(oracle.scenario, log);
+                None
+            }
+            (None, Role::Unjudged) => None,
+        }
     }
 
     fn count(&mut self, oracle: Oracle<'_>, log: &[Record]) {

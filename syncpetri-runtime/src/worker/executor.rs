@@ -7,8 +7,8 @@ use syncpetri_suite::EngineName;
 use syncpetri_worker::{Machine, channel};
 
 use super::protocol::Reply;
-use crate::engine::EngineChoice;
 use crate::engine::loom::Library;
+use crate::engine::{Engine, EngineChoice};
 use crate::record::lock;
 use crate::record::log::Crash;
 use crate::record::session::Session;
@@ -29,7 +29,13 @@ pub(super) struct Executor {
 impl Executor {
     /// If it is `tolerant`, a message that an execution leaves alive is no failure, but is listed.
     pub(super) fn run_schedules(&self, trial: &Trial, tolerant: bool) -> Tally {
-        let engine = self.choice.engine();
+        match &trial.no_model {
+            Some(no_model) => self.run_without_model(trial, no_model, tolerant),
+            None => self.run_on(self.choice.engine(), trial, tolerant),
+        }
+    }
+
+    pub(super) fn run_on(&self, engine: &dyn Engine, trial: &Trial, tolerant: bool) -> Tally {
         let new_tally = || Tally::new(trial, engine.granularity(trial));
         let shared = Arc::new(Mutex::new(new_tally()));
         lock(&shared).unfreed = tolerant.then(Vec::new);

@@ -17,7 +17,7 @@ use crate::interpret::{Adapter, Steps};
 use crate::oracle::Families;
 use crate::record::async_runtime::StartRuntime;
 use crate::record::promises::PromiseChecks;
-use crate::trial::{Body, CachedBody, Depth, Trial};
+use crate::trial::{Body, CachedBody, Depth, NoModel, Role, Trial};
 
 /// The most executions of a scenario that is known to fail. Real threads may need them all.
 const KNOWN_TO_FAIL_LIMIT: usize = 20_000;
@@ -30,6 +30,8 @@ pub struct Compiled {
     pub bodies: &'static [(&'static str, CachedBody)],
     /// Builds the adapter, if there is one.
     pub steps: Option<fn() -> Steps>,
+    /// Builds the adapter of the suite's `reference`, if it names one.
+    pub reference: Option<fn() -> Steps>,
     /// Starts the async runtime, if the suite asks for one.
     pub runtime: Option<StartRuntime>,
     /// Does one atomic operation, to show whether the crate is instrumented.
@@ -51,6 +53,7 @@ pub(crate) struct Loaded {
     conflicts: Arc<Conflicts>,
     families: Arc<Families>,
     checks: PromiseChecks,
+    no_model: Option<NoModel>,
 }
 
 impl Compiled {
@@ -69,14 +72,23 @@ impl Loaded {
             let model = Model::new(Arc::clone(&net), args);
             Arc::new(model.expect("the macro has checked the instance"))
         };
-        let adapter = compiled.steps.map(|steps| Adapter::new(&net, &steps()));
+        let adapter = |steps: fn() -> Steps| Arc::new(Adapter::new(&net, &steps()));
+        let no_model = manifest.inference.clone().map(|inference| NoModel {
+            inference: Arc::new(inference),
+            reference: compiled.reference.map(adapter),
+            role: Role::Unjudged,
+        });
         Self {
             compiled,
             digest: FxBuildHasher.hash_one(compiled.manifest),
             models: manifest.instances.iter().map(instance).collect(),
-            adapter: adapter.map(Arc::new),
+            adapter: compiled.steps.map(adapter),
             conflicts: Arc::new(Conflicts::new(&net)),
-            families: Arc::new(Families::new(&net)),
+            families: Arc::new(match no_model {
+                Some(_) => Families::unknown(&net),
+                None => Families::new(&net),
+            }),
+            no_model,
             checks: PromiseChecks {
                 promises: Arc::new(manifest.promises.clone()),
                 ..PromiseChecks::default()
@@ -125,6 +137,7 @@ impl Loaded {
             is_for_report: false,
             soaks: true,
             unsuccessful: Vec::new(),
+            no_model: self.no_model.clone(),
         }
     }
 

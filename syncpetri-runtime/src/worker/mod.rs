@@ -10,6 +10,7 @@ mod explore;
 mod hostile;
 mod loaded;
 pub(crate) mod protocol;
+mod sequential;
 mod stand_ins;
 
 use std::cell::RefCell;

@@ -118,7 +118,7 @@ impl Adapter {
     }
 }
 
-fn as_function(item: &Item) -> Option<&ItemFn> {
+pub(super) fn as_function(item: &Item) -> Option<&ItemFn> {
     match item {
         Item::Fn(function) => Some(function),
         _ => None,
@@ -220,7 +220,7 @@ fn handle_type(net: &Net, item: &Item, errors: &mut Errors) -> Option<HandleType
     })
 }
 
-fn condition(attrs: &[Attribute]) -> TokenStream {
+pub(super) fn condition(attrs: &[Attribute]) -> TokenStream {
     let cfgs = attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
     let predicates = cfgs.filter_map(|attr| Some(&attr.meta.require_list().ok()?.tokens));
     quote!(all(#(#predicates),*))

@@ -4,6 +4,7 @@ mod adapter;
 mod cache;
 mod depth;
 mod file;
+mod inferred;
 mod mentions;
 mod promises;
 
@@ -19,6 +20,7 @@ use syncpetri_suite::READY_TEST;
 pub use self::adapter::{Adapter, HandleType, Step};
 pub use self::cache::{Cache, CachedScenario, read_index};
 pub use self::file::{CacheFile, Content, Defect, FORMAT, is_conflict_marker, parse_items};
+pub use self::inferred::{Case, Inferred, Shape};
 pub use self::promises::PromiseSyntax;
 use crate::{ScenarioSyntax, SpannedScenario};
 

@@ -58,7 +58,7 @@ impl<'a> ScenarioProgram<'a> {
             trial,
             tally,
             plan: trial.plan(Variant::default()),
-            order,
+            order: order.filter(|_| trial.fixed_order().is_none()),
             sessions: Vec::new(),
             lingering: None,
             soak: None,

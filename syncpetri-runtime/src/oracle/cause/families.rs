@@ -36,6 +36,14 @@ impl Families {
         }
     }
 
+    /// For an inferred net, which does not know what a call changes. No two operations are alike.
+    pub(crate) fn unknown(net: &Net) -> Self {
+        Self {
+            families: net.ops.indices().map(Family).collect(),
+            footprints: net.ops.iter().map(|_| BTreeSet::new()).collect(),
+        }
+    }
+
     pub(super) fn of(&self, op: OpId) -> Family {
         self.families[op]
     }

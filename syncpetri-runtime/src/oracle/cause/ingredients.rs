@@ -102,6 +102,9 @@ impl Ingredients {
 
 impl Gatherer<'_> {
     pub(super) fn add_segment(&mut self, segment: &Segment, before: &Marking, after: &Marking) {
+        if !self.oracle.has_model {
+            return self.add_calls(segment);
+        }
         let net = self.oracle.model.net();
         for interval in &segment.intervals {
             let op = self.oracle.scenario.op_of(interval.event);
@@ -122,6 +125,24 @@ impl Gatherer<'_> {
                 self.add_footprint(interval);
             } else {
                 self.add_effect(interval, before, after);
+            }
+        }
+    }
+
+    /// With no model, calls count by their names. A race needs only those that overlap, since many
+    /// others can set it up or show its damage.
+    fn add_calls(&mut self, segment: &Segment) {
+        let overlaps = segment.intervals.len() > 1;
+        if overlaps && !self.found.take_a_race() {
+            self.found.need_nothing();
+            self.found.need(Ingredient::Overlap);
+        }
+        for interval in &segment.intervals {
+            let call = Ingredient::Call(self.oracle.scenario.op_of(interval.event));
+            if overlaps || !self.found.take_a_race() {
+                self.found.need(call);
+            } else {
+                self.found.present.insert(call);
             }
         }
     }

@@ -56,6 +56,11 @@ impl Oracle<'_> {
             }
             log.iter().for_each(|record| reader.read_record(record));
         }
+        // Which call shows that a race has no order is chance.
+        if failure.mismatch == Mismatch::NoOrder && failure.raced {
+            reader.signature.overlapped = true;
+            reader.blame_nobody();
+        }
         reader.finish()
     }
 }

@@ -161,6 +161,7 @@ fn the_oracle_rejects_just_the_histories_that_no_interleaving_explains() {
             scenario: &syntax.resolve(model.net()).unwrap().scenario,
             order: Order::RealTime,
             survivors: None,
+            has_model: true,
         };
         let failure = oracle.semantic_failure(&log).unwrap();
         let explained = explains(&stays, &log, &Store::default(), &vec![Stage::Starting; 8]);

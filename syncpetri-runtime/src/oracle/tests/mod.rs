@@ -37,6 +37,7 @@ fn judge(model: &Model, history: &History, order: Order, log: &[Record]) -> Opti
         scenario: &history.scenario,
         order,
         survivors: None,
+        has_model: true,
     };
     oracle.judge(log).1
 }
@@ -56,6 +57,7 @@ fn memory_accepts_just_what_the_oracle_does() {
             scenario: &history.scenario,
             order: Order::RealTime,
             survivors: None,
+            has_model: true,
         };
         let mut memory = Memory::default();
         for log in [&log, &unwoken, &log] {

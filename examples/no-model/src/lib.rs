@@ -1,0 +1,1 @@
+//! The suites are in `tests/`. None of them has a net.

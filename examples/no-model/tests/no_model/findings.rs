@@ -1,0 +1,76 @@
+//! Runs the suites of `faulty` in a child process with a fault switched on, and reads what they print.
+
+use std::process::Command;
+
+use crate::faulty::{Fault, VARIABLE};
+
+struct Output(String);
+
+/// Explores `suite` with `fault`, which must fail it.
+#[track_caller]
+fn failure(suite: &str, fault: Fault) -> Output {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.arg(format!("faulty::{suite}::explore_"));
+    for name in ["SYNCPETRI_BUDGET", "SYNCPETRI_ENGINE", "SYNCPETRI_SEED"] {
+        command.env_remove(name);
+    }
+    let output = command
+        .env(VARIABLE, format!("{fault:?}"))
+        .output()
+        .unwrap();
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(!output.status.success(), "it should fail:\n{text}");
+    Output(text)
+}
+
+impl Output {
+    #[track_caller]
+    fn says(&self, words: &str) -> &Self {
+        assert!(self.0.contains(words), "no `{words}` in:\n{}", self.0);
+        self
+    }
+
+    #[track_caller]
+    fn never_says(&self, words: &str) -> &Self {
+        assert!(!self.0.contains(words), "`{words}` in:\n{}", self.0);
+        self
+    }
+}
+
+#[test]
+fn a_check_then_act_is_found_and_shrunk() {
+    failure("alone", Fault::CheckThenInsert)
+        .says("SemanticFailure (outcome layer, race bug)")
+        .says("the library gives these answers in no order of the calls")
+        .says("witness: 2 events")
+        .never_says("marking")
+        .never_says("Inconclusive");
+}
+
+#[test]
+fn a_reference_shows_a_sequential_bug() {
+    failure("referred", Fault::KeepsTwo)
+        .says("SemanticFailure (outcome layer, state bug)")
+        .says("after the same calls, the reference gives")
+        .says("witness: 3 events");
+}
+
+#[test]
+fn a_mark_excuses_no_other_call() {
+    failure("marked", Fault::CheckThenRemove)
+        .says("remove(set, ")
+        .says("in no order of the calls");
+}
+
+#[test]
+fn an_acceptance_excuses_no_other_bug() {
+    failure("accepted", Fault::CheckThenRemove).says("witness: 3 events");
+}
+
+#[test]
+fn a_call_that_hangs_alone_is_certain_only_by_a_reference() {
+    failure("alone", Fault::Relocks)
+        .says("Inconclusive: `1: contains(set, 0)` never returns")
+        .never_says("SemanticFailure");
+    failure("referred", Fault::Relocks).says("SemanticFailure (liveness layer");
+}

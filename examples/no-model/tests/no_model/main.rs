@@ -1,0 +1,5 @@
+//! Suites whose net is inferred, and whose oracle is a sequential run.
+
+mod correct;
+mod faulty;
+mod findings;

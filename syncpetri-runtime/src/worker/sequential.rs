@@ -36,8 +36,10 @@ impl Executor {
         if !overlaps && no_model.reference.is_none() {
             return self.run_on(engine, trial, tolerant);
         }
-        let recorded = self.record(trial, no_model);
+        let mut recorded = self.record(trial, no_model);
         if recorded.report.finding.is_some() {
+            // The totals are kept by engine, whichever has made the sequential runs.
+            recorded.report.granularity = engine.granularity(trial);
             return recorded;
         }
         let runs = Arc::new(recorded.sequential_runs);

@@ -40,6 +40,8 @@ pub(super) enum Ingredient {
     Repoll,
     SeveralWaiters,
     Overlap,
+    /// With no model, a call that another overlaps.
+    Overlapped(OpId),
     PanickingDestructor,
     /// A waker calls the library from this method.
     Reentry(WakerMethod),
@@ -138,11 +140,12 @@ impl Gatherer<'_> {
             self.found.need(Ingredient::Overlap);
         }
         for interval in &segment.intervals {
-            let call = Ingredient::Call(self.oracle.scenario.op_of(interval.event));
-            if overlaps || !self.found.take_a_race() {
-                self.found.need(call);
-            } else {
-                self.found.present.insert(call);
+            let op = self.oracle.scenario.op_of(interval.event);
+            self.found.present.insert(Ingredient::Call(op));
+            if overlaps {
+                self.found.need(Ingredient::Overlapped(op));
+            } else if !self.found.take_a_race() {
+                self.found.need(Ingredient::Call(op));
             }
         }
     }

@@ -31,7 +31,7 @@ pub(super) fn tokens<'a>(
         if let Some(lacking) = taken.find(|name| !has(&handles, name)) {
             let name = signature.name();
             let message = format!(
-                "`{name}` could never be called, since no function that can be returns a `{lacking}`"
+                "`{name}` could never be called, since no sequence of calls gives a `{lacking}`"
             );
             errors.at(name.span(), message);
         }

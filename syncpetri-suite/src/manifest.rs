@@ -61,6 +61,8 @@ pub struct Manifest {
 pub struct Inference {
     /// The calls that others may see half done.
     pub not_atomic: Vec<OpId>,
+    /// The calls that may wait on their thread. The net has them as plain calls, since it cannot tell when they do.
+    pub blocking: Vec<OpId>,
 }
 
 impl Manifest {

@@ -53,7 +53,7 @@ impl Plan {
     ) -> Result<Self> {
         let inferred = source
             .is_none()
-            .then(|| Inferred::new(name, items))
+            .then(|| Inferred::new(name, items, arguments.reference.is_some()))
             .transpose()?;
         let source = inferred
             .as_ref()

@@ -29,7 +29,10 @@ impl Driver {
             Origin::Accepted(_) => self.default_engines(),
             _ => self.chosen_engines(),
         };
-        let blocks = entry.scenario.blocking_op(self.loaded.net()).is_some();
+        let scenario = &entry.scenario;
+        let mut ops = scenario.events.indices().map(|event| scenario.op_of(event));
+        let blocks = scenario.blocking_op(self.loaded.net()).is_some()
+            || ops.any(|op| self.loaded.may_block_for_ever(op));
         if blocks && self.library() == Library::OnLoom {
             fail(format!("{ONLY_LOOM}, and it cannot run a `blocking op`"));
         }

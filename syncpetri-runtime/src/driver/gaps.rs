@@ -117,13 +117,20 @@ impl Driver {
                 "all answers, since no calls overlapped and there is no `reference`".to_owned(),
             );
         }
-        let names = self.op_names(inference.not_atomic.iter().copied());
-        (!names.is_empty()).then(|| {
-            format!(
-                "the answers of races in which {} overlapped another call",
-                names.join(" or ")
-            )
-        })
+        let mut rivals = self.op_names(inference.not_atomic.iter().copied());
+        if self
+            .steps()
+            .any(|op| self.loaded.net().ops[op].has_future())
+        {
+            rivals.push("a poll that gave `Pending`".to_owned());
+        }
+        if !inference.blocking.is_empty() {
+            rivals.push("a call that was waiting".to_owned());
+        }
+        let rivals = (!rivals.is_empty()).then(|| rivals.join(" or "))?;
+        Some(format!(
+            "the answers of races in which {rivals} overlapped another call"
+        ))
     }
 
     /// The cases that were observed, and those that were not.

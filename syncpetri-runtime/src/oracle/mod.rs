@@ -34,7 +34,9 @@ pub(crate) use self::cause::{Cause, Families, Signature, Suspicion, Symptom, set
 pub(crate) use self::coverage::SUCCESS;
 pub(crate) use self::fault::party_name;
 pub(crate) use self::memory::{Accepted, Memory};
-pub(crate) use self::sequential::{SequentialRuns, Specification, excuse_waiting};
+pub(crate) use self::sequential::{
+    SequentialOracle, SequentialRuns, Specification, doubt_lone_hang,
+};
 pub(crate) use self::structural::Fidelity;
 pub(crate) use self::verdict::Mismatch;
 pub use self::verdict::{BugFamily, Layer};

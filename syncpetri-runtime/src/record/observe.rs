@@ -94,17 +94,15 @@ impl Observed {
     pub(crate) fn printed(class: Name, has_values: bool, text: fmt::Arguments<'_>) -> Self {
         // Printing reads the library's values, which the engine must see.
         let printed = fmt::format(text);
-        let unhooked = Unhooked::begin();
-        let observed = Self {
+        let _unhooked = Unhooked::begin();
+        Self {
             class,
             values: has_values
                 .then_some(Value::Bool(true))
                 .into_iter()
                 .collect(),
             text: Some(Arc::new(printed.clone())),
-        };
-        drop(unhooked);
-        observed
+        }
     }
 
     pub(crate) fn text(&self) -> Option<&str> {

@@ -6,7 +6,10 @@ use syncpetri_suite::Inference;
 use syncpetri_synthesis::shaping::Variant;
 
 use crate::interpret::Adapter;
-use crate::oracle::{SequentialRuns, Specification};
+use crate::oracle::{
+    Failure, Oracle, SequentialOracle, SequentialRuns, Specification, doubt_lone_hang,
+};
+use crate::record::log::Record;
 
 /// How a trial of a suite with no model is run and judged.
 #[derive(Clone)]
@@ -16,7 +19,7 @@ pub(crate) struct NoModel {
     pub(crate) role: Role,
 }
 
-/// What the executions of such a trial are for. Crashes and memory are checked in each role.
+/// What the executions of such a trial are for. Crashes, memory and wake-ups are checked in each role.
 #[derive(Clone)]
 pub(crate) enum Role {
     /// Nothing more. The library's sequential runs have only themselves to agree with.
@@ -30,10 +33,38 @@ pub(crate) enum Role {
 }
 
 impl NoModel {
-    pub(crate) fn specification(&self) -> Specification {
-        match self.reference {
-            Some(_) => Specification::Reference,
-            None => Specification::Library,
+    /// Completes the verdict of the inferred net, which has found `failure` and allows every answer.
+    /// If this is a sequential run, it is added to `recorded`.
+    pub(super) fn judge(
+        &self,
+        oracle: Oracle<'_>,
+        log: &[Record],
+        mut failure: Option<Failure>,
+        recorded: &mut SequentialRuns,
+    ) -> Option<Failure> {
+        let sequential = SequentialOracle {
+            oracle,
+            inference: &self.inference,
+            specification: match self.reference {
+                Some(_) => Specification::Reference,
+                None => Specification::Library,
+            },
+        };
+        let deadlock = failure.take_if(|failure| sequential.is_waiting(failure, log));
+        if let Some(mut failure) = failure {
+            // Otherwise the sequential runs have shown that no unmarked call is meant to wait.
+            if !matches!(self.role, Role::Judged(_)) {
+                doubt_lone_hang(&mut failure, log);
+            }
+            return Some(failure);
         }
+        oracle.lost_wake_up(log).or_else(|| match &self.role {
+            Role::Unjudged => None,
+            Role::RecordsReference | Role::RecordsLibrary(_) => {
+                recorded.add(oracle.scenario, log);
+                None
+            }
+            Role::Judged(runs) => sequential.compare(runs, log, deadlock),
+        })
     }
 }

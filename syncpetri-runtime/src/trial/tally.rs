@@ -10,10 +10,9 @@ use syncpetri_model::scenario::{MAX_TASKS, Task};
 use syncpetri_model::{OpId, Outcome};
 use syncpetri_worker::execution;
 
-use super::{Body, NoModel, Role, Trial};
+use super::{Body, NoModel, Trial};
 use crate::oracle::{
-    Accepted, Failure, Families, Fidelity, Memory, Mismatch, Oracle, Order, SUCCESS,
-    SequentialRuns, excuse_waiting,
+    Accepted, Families, Fidelity, Memory, Mismatch, Oracle, Order, SUCCESS, SequentialRuns,
 };
 use crate::record::log::{Crash, Exit, Record};
 use crate::record::session::{Plan, Session};
@@ -202,7 +201,10 @@ impl Tally {
             Some(_) => (Fidelity::FULL, None),
             None => oracle.judge(log),
         };
-        let failure = self.judge_without_model(oracle, log, failure);
+        let failure = match &self.no_model {
+            Some(no_model) => no_model.judge(oracle, log, failure, &mut self.sequential_runs),
+            None => failure,
+        };
         if self.has_stale_reads
             && (failure.as_ref()).is_none_or(|it| it.mismatch.is_about_answers())
         {
@@ -232,34 +234,6 @@ impl Tally {
         }
         self.report.finding =
             failure.map(|failure| Finding::new(oracle, &self.families, log, failure));
-    }
-
-    /// Adds to the verdict of an inferred net, which allows every answer.
-    fn judge_without_model(
-        &mut self,
-        oracle: Oracle<'_>,
-        log: &[Record],
-        failure: Option<Failure>,
-    ) -> Option<Failure> {
-        let Some(no_model) = &self.no_model else {
-            return failure;
-        };
-        match (failure, &no_model.role) {
-            // Each sequential run has ended, so no call is meant to wait.
-            (Some(failure), Role::Judged(_)) => Some(failure),
-            (Some(mut failure), _) => {
-                excuse_waiting(&mut failure, log);
-                Some(failure)
-            }
-            (None, Role::Judged(runs)) => {
-                oracle.unexplained_answer(&no_model.inference, no_model.specification(), runs, log)
-            }
-            (None, Role::RecordsLibrary(_) | Role::RecordsReference) => {
-                self.sequential_runs.add(oracle.scenario, log);
-                None
-            }
-            (None, Role::Unjudged) => None,
-        }
     }
 
     fn count(&mut self, oracle: Oracle<'_>, log: &[Record]) {

@@ -113,8 +113,16 @@ impl Loaded {
     /// Those of them that this engine can run.
     pub(crate) fn runnable_ops(&self, engine: EngineChoice) -> impl Iterator<Item = OpId> {
         let can_block = engine.abilities().can_block;
-        self.covered_ops()
-            .filter(move |op| can_block || !self.net().ops[*op].is_blocking())
+        self.covered_ops().filter(move |op| {
+            (can_block || !self.net().ops[*op].is_blocking())
+                && (engine.name == EngineName::Preempt || !self.may_block_for_ever(*op))
+        })
+    }
+
+    /// Whether it is `#[blocking]` in a suite with no model. Only the machine can leave such a call behind.
+    pub(crate) fn may_block_for_ever(&self, op: OpId) -> bool {
+        let inference = self.manifest.inference.as_ref();
+        inference.is_some_and(|inference| inference.blocking.contains(&op))
     }
 
     pub(crate) fn trial(&self, engine: EngineChoice, case: &Case) -> Trial {

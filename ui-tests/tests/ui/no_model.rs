@@ -38,7 +38,9 @@ mod signatures {
     fn double(number: u8) -> u8 {
         number * 2
     }
-    async fn wait(_: &Cell) {}
+    fn wait(_: &Cell) -> std::pin::Pin<Box<dyn Future<Output = ()>>> {
+        Box::pin(async {})
+    }
     #[not_atomic(always)]
     fn len(_: &Cell) {}
 }
@@ -84,6 +86,18 @@ mod referred {
         Cell::new(0)
     }
     fn clear(_: &Cell) {}
+}
+
+#[scenarios(reference = partial)]
+mod waiting {
+    type Cell = std::sync::Mutex<u8>;
+
+    fn new() -> Cell {
+        Cell::new(0)
+    }
+    async fn wait(_: &Cell) {}
+    #[blocking]
+    async fn both(_: &Cell) {}
 }
 
 mod partial {

@@ -85,3 +85,67 @@ mod last_caller {
         last.lock().unwrap().replace(caller) == Some(caller)
     }
 }
+
+/// Futures, one of which gives a handle. An unwoken waiter may be ready behind one that was woken.
+#[syncpetri::scenarios(budget = 80)]
+mod semaphore {
+    type Semaphore = tokio::sync::Semaphore;
+    type Permit<'a> = tokio::sync::SemaphorePermit<'a>;
+
+    fn new() -> Semaphore {
+        Semaphore::new(1)
+    }
+    async fn acquire(semaphore: &Semaphore) -> Option<Permit<'_>> {
+        semaphore.acquire().await.ok()
+    }
+    fn add_permit(semaphore: &Semaphore) {
+        semaphore.add_permits(1);
+    }
+}
+
+/// A waiting writer holds readers back, which no sequential run shows.
+#[syncpetri::scenarios(budget = 80, engines = [preempt])]
+mod rw_lock {
+    type Lock = std::sync::RwLock<u8>;
+    type Reader<'a> = std::sync::RwLockReadGuard<'a, u8>;
+
+    fn new() -> Lock {
+        Lock::new(0)
+    }
+    #[blocking]
+    fn read(lock: &Lock) -> Reader<'_> {
+        lock.read().unwrap()
+    }
+    #[blocking]
+    fn replace(lock: &Lock, value: u8) -> u8 {
+        std::mem::replace(&mut lock.write().unwrap(), value)
+    }
+
+    syncpetri::scenario! {
+        scenario reader_behind_writer {
+            let reader = read(lock);
+            par { { replace(lock, 1); } { let second = read(lock); drop second; } }
+        }
+    }
+}
+
+/// Neither call returns alone.
+#[syncpetri::scenarios(budget = 40, engines = [preempt])]
+mod rendezvous {
+    type Sender = std::sync::mpsc::SyncSender<u8>;
+    type Receiver = std::sync::mpsc::Receiver<u8>;
+
+    fn new() -> (Sender, Receiver) {
+        std::sync::mpsc::sync_channel(0)
+    }
+    #[blocking]
+    fn send(sender: &Sender, value: u8) -> bool {
+        sender.send(value).is_ok()
+    }
+    #[blocking]
+    fn recv(receiver: &mut Receiver) -> Option<u8> {
+        receiver.recv().ok()
+    }
+
+    syncpetri::scenario! { scenario meeting { par { { send(sender, 1); } { recv(receiver); } } } }
+}

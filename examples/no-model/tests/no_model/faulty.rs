@@ -1,9 +1,9 @@
-//! Suites over a set that is correct until `SET_FAULT` names a fault.
+//! Suites over a set that is correct until `SEEDED_FAULT` names a fault.
 
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
-pub const VARIABLE: &str = "SET_FAULT";
+pub const VARIABLE: &str = "SEEDED_FAULT";
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
@@ -15,10 +15,12 @@ pub enum Fault {
     KeepsTwo,
     /// `contains` takes the lock twice.
     Relocks,
+    /// A gate's waiter looks at the flag under one lock, and registers under another.
+    CheckThenWait,
 }
 
 impl Fault {
-    fn is_on(self) -> bool {
+    pub fn is_on(self) -> bool {
         let is_named = |names: String| names.contains(&format!("{self:?}"));
         std::env::var(VARIABLE).is_ok_and(is_named)
     }

@@ -1,4 +1,4 @@
-//! Runs the suites of `faulty` in a child process with a fault switched on, and reads what they print.
+//! Runs the suites of `faulty` and `gate` in a child process with a fault switched on, and reads what they print.
 
 use std::process::Command;
 
@@ -10,7 +10,7 @@ struct Output(String);
 #[track_caller]
 fn failure(suite: &str, fault: Fault) -> Output {
     let mut command = Command::new(std::env::current_exe().unwrap());
-    command.arg(format!("faulty::{suite}::explore_"));
+    command.arg(format!("::{suite}::explore_"));
     for name in ["SYNCPETRI_BUDGET", "SYNCPETRI_ENGINE", "SYNCPETRI_SEED"] {
         command.env_remove(name);
     }
@@ -64,7 +64,9 @@ fn a_mark_excuses_no_other_call() {
 
 #[test]
 fn an_acceptance_excuses_no_other_bug() {
-    failure("accepted", Fault::CheckThenRemove).says("witness: 3 events");
+    failure("accepted", Fault::CheckThenRemove)
+        .says("witness: 3 events")
+        .says("remove(set, ");
 }
 
 #[test]
@@ -73,4 +75,19 @@ fn a_call_that_hangs_alone_is_certain_only_by_a_reference() {
         .says("Inconclusive: `1: contains(set, 0)` never returns")
         .never_says("SemanticFailure");
     failure("referred", Fault::Relocks).says("SemanticFailure (liveness layer");
+}
+
+#[test]
+fn a_future_that_is_ready_and_was_not_woken_is_a_lost_wake_up() {
+    failure("polled", Fault::CheckThenWait)
+        .says("SemanticFailure (liveness layer")
+        .says("is ready, but was never woken");
+}
+
+#[test]
+fn so_is_a_call_that_blocks_where_every_order_returns() {
+    failure("blocked", Fault::CheckThenWait)
+        .says("SemanticFailure (liveness layer")
+        .says("it returns in every order")
+        .says("witness: 2 events");
 }

@@ -3,3 +3,4 @@
 mod correct;
 mod faulty;
 mod findings;
+mod gate;

@@ -5,23 +5,40 @@ use syncpetri_model::scenario::{MAX_TASKS, Scenario};
 
 use crate::record::log::{Exit, Record};
 
-/// A call or a drop that has returned.
+/// The calls of one execution.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Calls {
+    /// In the order in which they returned.
+    pub(super) returned: Vec<Call>,
+    /// Those that were in the library when the log ended.
+    pub(super) stuck: Vec<Span>,
+}
+
+/// An event that has returned. If it polled a future several times, this covers all those polls.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Call {
-    pub(super) event: EventId,
+    pub(super) span: Span,
     pub(super) answer: Exit,
-    /// The length of the log when it entered the library,
+    /// Whether any of its polls gave `Pending`.
+    pub(super) was_pending: bool,
+}
+
+/// When an event was in the library, as lengths of the log.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Span {
+    pub(super) event: EventId,
     entered: usize,
-    /// and when it left.
     pub(super) left: usize,
 }
 
-impl Call {
+impl Span {
     /// Whether it returned before `other` began.
-    pub(super) fn precedes(&self, other: &Self) -> bool {
+    pub(super) fn precedes(self, other: Self) -> bool {
         self.left < other.entered
     }
+}
 
+impl Call {
     /// Its answer, as a report prints it.
     pub(super) fn text(&self) -> &str {
         match &self.answer {
@@ -32,27 +49,61 @@ impl Call {
     }
 }
 
-/// The calls of `log`, in the order in which they returned.
-pub(super) fn of(scenario: &Scenario, log: &[Record]) -> Vec<Call> {
-    let mut calls = Vec::new();
-    let mut current = [None; MAX_TASKS + 1];
-    let mut entered = [0; MAX_TASKS + 1];
-    for (length, record) in (1..).zip(log) {
-        match record {
-            Record::Begin(task, mark, _) => current[task.index()] = mark.event(scenario),
-            Record::Enter(task, _) => entered[task.index()] = length,
-            Record::Exit(task, answer) => {
-                calls.extend(current[task.index()].map(|event| Call {
-                    event,
-                    answer: answer.clone(),
-                    entered: entered[task.index()],
-                    left: length,
-                }));
+impl Calls {
+    pub(super) fn of(scenario: &Scenario, log: &[Record]) -> Self {
+        let mut returned: Vec<Call> = Vec::new();
+        let mut current = [None; MAX_TASKS + 1];
+        let mut inside = [None; MAX_TASKS + 1];
+        // For each task, whether its current event is among `returned` already.
+        let mut is_listed = [false; MAX_TASKS + 1];
+        for (length, record) in (1..).zip(log) {
+            match record {
+                Record::Begin(task, mark, _) => {
+                    current[task.index()] = mark.event(scenario);
+                    is_listed[task.index()] = false;
+                }
+                Record::Enter(task, _) => {
+                    inside[task.index()] = current[task.index()].map(|event| Span {
+                        event,
+                        entered: length,
+                        left: usize::MAX,
+                    });
+                }
+                Record::Exit(task, answer) => {
+                    let Some(span) = inside[task.index()].take() else {
+                        continue;
+                    };
+                    let mut call = Call {
+                        span: Span {
+                            left: length,
+                            ..span
+                        },
+                        answer: answer.clone(),
+                        was_pending: *answer == Exit::Pending,
+                    };
+                    let is_same = |other: &Call| other.span.event == span.event;
+                    if std::mem::replace(&mut is_listed[task.index()], true)
+                        && let Some(position) = returned.iter().rposition(is_same)
+                    {
+                        let earlier = returned.remove(position);
+                        call.span.entered = earlier.span.entered;
+                        call.was_pending |= earlier.was_pending;
+                    }
+                    returned.push(call);
+                }
+                _ => {}
             }
-            _ => {}
+        }
+        Self {
+            returned,
+            stuck: inside.into_iter().flatten().collect(),
         }
     }
-    calls
+
+    pub(super) fn spans(&self) -> impl Iterator<Item = Span> {
+        let returned = self.returned.iter().map(|call| call.span);
+        returned.chain(self.stuck.iter().copied())
+    }
 }
 
 /// Whether two tasks were ever in the library at once.

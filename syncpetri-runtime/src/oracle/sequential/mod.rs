@@ -5,16 +5,23 @@
 //! passes if one of those runs has all its answers, and keeps every call that returned before another
 //! began ahead of that one. With a `reference`, the sequential runs are those of that module.
 //!
+//! A run ends where a `#[blocking]` call blocks. An execution may end with blocked calls if a run
+//! with the same answers blocks at one of them. One is enough, since the rest may queue behind it,
+//! as readers do behind a writer.
+//!
 //! Answers are compared as `Debug` prints them, since no value of the library's outlives its execution.
 
 mod calls;
+mod runs;
+mod wake_ups;
 
-use syncpetri_model::EventId;
-use syncpetri_model::scenario::{Scenario, Task};
+use syncpetri_model::scenario::Task;
 use syncpetri_protocol::inert;
 use syncpetri_suite::Inference;
 
-use self::calls::Call;
+use self::calls::{Call, Calls, Span};
+use self::runs::Run;
+pub(crate) use self::runs::SequentialRuns;
 use super::{Failure, Mismatch, Oracle, Order};
 use crate::record::log::Record;
 
@@ -28,139 +35,169 @@ pub(crate) enum Specification {
     Reference,
 }
 
-/// What one scenario has answered in each order of its race.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct SequentialRuns(Vec<Run>);
-
-#[derive(Clone, Debug, PartialEq)]
-struct Run {
-    calls: Vec<Call>,
-    /// For each event, its position in `calls`, unless it was skipped.
-    positions: Vec<Option<usize>>,
+/// Judges the logs of one scenario of a suite with no model.
+#[derive(Clone, Copy)]
+pub(crate) struct SequentialOracle<'a> {
+    pub(crate) oracle: Oracle<'a>,
+    pub(crate) inference: &'a Inference,
+    pub(crate) specification: Specification,
 }
 
-impl SequentialRuns {
-    /// Adds the log of an execution in which no calls overlapped.
-    pub(crate) fn add(&mut self, scenario: &Scenario, log: &[Record]) {
-        let calls = calls::of(scenario, log);
-        let mut positions = vec![None; scenario.events.len()];
-        for (position, call) in calls.iter().enumerate() {
-            positions[call.event.index()] = Some(position);
+impl SequentialOracle<'_> {
+    /// Whether `failure` is only that `#[blocking]` calls are left waiting.
+    pub(crate) fn is_waiting(self, failure: &Failure, log: &[Record]) -> bool {
+        failure.mismatch == Mismatch::Deadlock && {
+            let stuck = Calls::of(self.oracle.scenario, log).stuck;
+            !stuck.is_empty() && stuck.iter().all(|span| self.may_block(*span))
         }
-        self.0.push(Run { calls, positions });
     }
 
-    pub(crate) fn append(&mut self, other: &mut Self) {
-        self.0.append(&mut other.0);
-    }
-}
-
-impl Run {
-    fn call(&self, event: EventId) -> Option<&Call> {
-        Some(&self.calls[self.positions[event.index()]?])
-    }
-
-    /// Whether it has the calls of `race` in an order that their times allow.
-    fn keeps_order_of(&self, race: &[&Call]) -> bool {
-        let is_reversed = |first: &Call, then: &Call| {
-            let own = self.call(first.event).zip(self.call(then.event));
-            first.precedes(then) && own.is_some_and(|(first, then)| then.precedes(first))
-        };
-        !race
-            .iter()
-            .any(|first| race.iter().any(|then| is_reversed(first, then)))
-    }
-
-    fn agrees_with(&self, call: &Call) -> bool {
-        self.call(call.event)
-            .is_some_and(|own| own.answer == call.answer)
-    }
-}
-
-impl Oracle<'_> {
-    /// The first answer of `log` that, with those before it, no sequential run has.
-    pub(crate) fn unexplained_answer(
+    /// Why no sequential run explains `log`. If calls are left waiting, `deadlock` is the failure that says so.
+    pub(crate) fn compare(
         self,
-        inference: &Inference,
-        specification: Specification,
         runs: &SequentialRuns,
         log: &[Record],
+        deadlock: Option<Failure>,
     ) -> Option<Failure> {
-        let calls = calls::of(self.scenario, log);
-        let is_racing = |call: &&Call| self.scenario.events[call.event].task != Task::MAIN;
-        let race: Vec<_> = calls.iter().filter(is_racing).collect();
-        let overlaps = |call: &&Call| race.iter().any(|other| self.overlap(call, other));
-        let is_atomic = |call: &Call| {
-            let op = self.scenario.op_of(call.event);
-            !inference.not_atomic.contains(&op)
+        let calls = Calls::of(self.oracle.scenario, log);
+        let race: Vec<_> = calls.spans().filter(|span| self.is_racing(*span)).collect();
+        let is_overlapped = |span: Span| race.iter().any(|other| self.overlap(span, *other));
+        let is_not_atomic = |span: &Span| {
+            let op = self.oracle.scenario.op_of(span.event);
+            self.inference.not_atomic.contains(&op)
         };
+        // A future may give `Pending` at any point of its work, so such a poll is not atomic either.
+        let pending = calls.returned.iter().filter(|call| call.was_pending);
+        let marked = race.iter().copied().filter(is_not_atomic);
+        let mut divisible = marked.chain(pending.map(|call| call.span));
         // The others may have seen such a call half done, and so may all that follows.
-        let judged = if race.iter().copied().filter(overlaps).all(is_atomic) {
-            calls.len()
-        } else {
-            calls.iter().take_while(|call| !is_racing(call)).count()
-        };
-        let keeps_order = |run: &&Run| self.order == Order::Causal || run.keeps_order_of(&race);
+        let is_race_judged = !divisible.any(|span| self.is_racing(span) && is_overlapped(span));
+        let keeps_order =
+            |run: &&Run| self.oracle.order == Order::Causal || run.keeps_order_of(&race);
         let mut candidates: Vec<_> = runs.0.iter().filter(keeps_order).collect();
-        let call = calls[..judged].iter().find(|call| {
-            let is_explained = candidates.iter().any(|run| run.agrees_with(call));
-            if is_explained {
-                candidates.retain(|run| run.agrees_with(call));
+        for call in &calls.returned {
+            if self.is_racing(call.span) && !is_race_judged {
+                return None;
             }
-            !is_explained
-        })?;
-        let last_of_race = race.last().filter(|_| is_racing(&call));
-        let shown_by = last_of_race.map_or(call.left, |last| last.left);
-        let summary = format!("{} gave `{}`", self.label(call.event), call.text());
-        let mut failure = Failure::new(Mismatch::NoOrder, Some(call.event), shown_by, summary);
-        let mut shown = race.iter().filter(|call| call.left <= shown_by);
-        failure.raced = shown.any(overlaps);
-        failure.notes = notes(specification, &candidates, call, failure.raced);
-        Some(failure)
+            if candidates.iter().any(|run| run.agrees_with(call)) {
+                candidates.retain(|run| run.agrees_with(call));
+            } else if self.may_have_met_a_waiter(call, &calls, runs) {
+                return None;
+            } else {
+                return Some(self.wrong_answer(call, &race, &candidates));
+            }
+        }
+        let blocks_too = |run: &&Run| {
+            run.calls.returned.len() == calls.returned.len()
+                && calls.stuck.iter().any(|span| run.blocks_at(span.event))
+        };
+        let mut deadlock =
+            deadlock.filter(|_| is_race_judged && !candidates.iter().any(blocks_too))?;
+        let note = "it returns in every order of the calls that fits these answers";
+        deadlock.notes.push(note.to_owned());
+        Some(deadlock)
     }
 
-    fn overlap(self, a: &Call, b: &Call) -> bool {
-        let task = |call: &Call| self.scenario.events[call.event].task;
-        task(a) != task(b) && (self.order == Order::Causal || !a.precedes(b) && !b.precedes(a))
+    /// Whether a blocking call may have been waiting while `call` ran. A rendezvous succeeds only
+    /// then, and `try_read` may fail only then, so no sequential run has that answer.
+    fn may_have_met_a_waiter(self, call: &Call, calls: &Calls, runs: &SequentialRuns) -> bool {
+        let is_possible = |run: &Run| {
+            let mut shared =
+                (calls.returned.iter()).filter(|own| run.call(own.span.event).is_some());
+            run.call(call.span.event).is_none() && shared.all(|own| run.agrees_with(own))
+        };
+        let mut rivals = calls.spans().filter(|span| self.overlap(call.span, *span));
+        rivals.any(|rival| {
+            let mut runs = runs.0.iter();
+            runs.any(|run| run.blocks_at(rival.event) && is_possible(run))
+        })
+    }
+
+    fn wrong_answer(self, call: &Call, race: &[Span], candidates: &[&Run]) -> Failure {
+        let event = call.span.event;
+        // A timeline that stopped in the middle of the race would not show what the rest returned.
+        let ends = race
+            .iter()
+            .map(|span| span.left)
+            .filter(|left| *left != usize::MAX);
+        let last_of_race = ends.max().filter(|_| self.is_racing(call.span));
+        let shown_by = last_of_race.unwrap_or(call.span.left);
+        let summary = format!("{} gave `{}`", self.oracle.label(event), call.text());
+        let mut failure = Failure::new(Mismatch::NoOrder, Some(event), shown_by, summary);
+        failure.raced = race.iter().any(|span| {
+            span.left <= shown_by && race.iter().any(|other| self.overlap(*span, *other))
+        });
+        let who = match self.specification {
+            Specification::Library => "the library",
+            Specification::Reference => "the reference",
+        };
+        let expected = expected(call, candidates);
+        failure.notes = if failure.raced {
+            vec![
+                format!("{who} gives these answers in no order of the calls, made one at a time"),
+                format!("in the orders that fit the earlier answers, this call {expected}"),
+                "if one of the overlapping calls is not atomic by design, mark it `#[not_atomic]`"
+                    .to_owned(),
+            ]
+        } else {
+            vec![format!("after the same calls, {who} {expected}")]
+        };
+        failure
+    }
+
+    fn may_block(self, span: Span) -> bool {
+        let op = self.oracle.scenario.op_of(span.event);
+        self.inference.blocking.contains(&op)
+    }
+
+    fn task(self, span: Span) -> Task {
+        self.oracle.scenario.events[span.event].task
+    }
+
+    fn is_racing(self, span: Span) -> bool {
+        self.task(span) != Task::MAIN
+    }
+
+    fn overlap(self, a: Span, b: Span) -> bool {
+        let is_unordered = self.oracle.order == Order::Causal || !a.precedes(b) && !b.precedes(a);
+        self.is_racing(a) && self.is_racing(b) && self.task(a) != self.task(b) && is_unordered
     }
 }
 
-fn notes(specification: Specification, runs: &[&Run], call: &Call, raced: bool) -> Vec<String> {
+/// What `call` does in `runs`, as in "gives `1` or `2`".
+fn expected(call: &Call, runs: &[&Run]) -> String {
     let mut answers = Vec::new();
-    for own in runs.iter().filter_map(|run| run.call(call.event)) {
+    for own in runs.iter().filter_map(|run| run.call(call.span.event)) {
         let answer = format!("`{}`", inert(own.text()));
         if !answers.contains(&answer) {
             answers.push(answer);
         }
     }
+    if answers.is_empty() {
+        return "does not return".to_owned();
+    }
     if answers.len() > LISTED_ANSWERS {
         answers.truncate(LISTED_ANSWERS);
         answers.push("others".to_owned());
     }
-    let answers = answers.join(" or ");
-    let who = match specification {
-        Specification::Library => "the library",
-        Specification::Reference => "the reference",
-    };
-    if !raced {
-        return vec![format!("after the same calls, {who} gives {answers}")];
-    }
-    vec![
-        format!("{who} gives these answers in no order of the calls, made one at a time"),
-        format!("in the orders that fit the earlier answers, this call gives {answers}"),
-        "if one of the overlapping calls is not atomic by design, mark it `#[not_atomic]`"
-            .to_owned(),
-    ]
+    format!("gives {}", answers.join(" or "))
 }
 
 /// Withdraws the blame if a call has hung with no other in the library. With no model to say
 /// otherwise, it may be meant to wait, as a second `lock` is.
-pub(crate) fn excuse_waiting(failure: &mut Failure, log: &[Record]) {
-    let hangs = matches!(failure.mismatch, Mismatch::Deadlock | Mismatch::Livelock);
-    if hangs && failure.event.is_some() && !calls::have_overlapped(log) {
+pub(crate) fn doubt_lone_hang(failure: &mut Failure, log: &[Record]) {
+    let note = match failure.mismatch {
+        Mismatch::Deadlock => {
+            "if it is meant to wait for another call, mark it `#[blocking]`; if not, this is a bug"
+        }
+        Mismatch::Livelock => {
+            "if it is meant to spin until another call, it needs a `model` with a `blocking op`; \
+             if not, this is a bug"
+        }
+        _ => return,
+    };
+    if failure.event.is_some() && !calls::have_overlapped(log) {
         failure.mismatch = Mismatch::Engine;
-        let note = "if it is meant to wait for another call, it needs a `model` with a \
-                    `blocking op`; if not, this is a bug";
         failure.notes.push(note.to_owned());
     }
 }

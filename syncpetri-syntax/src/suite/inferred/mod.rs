@@ -25,6 +25,8 @@ use crate::errors::{Checked, Errors, Reported, all};
 const MESSAGE: &str = "Msg";
 /// The attribute of a call that other calls may see half done.
 const NOT_ATOMIC: &str = "not_atomic";
+/// The attribute of a call that may wait on its thread.
+const BLOCKING: &str = "blocking";
 
 /// A module with no `model`, read as a net and its adapter.
 pub struct Inferred {
@@ -40,9 +42,9 @@ pub struct Inferred {
 
 impl Inferred {
     /// Reads the `items` of the module `name`.
-    pub fn new(name: &Ident, items: &[Item]) -> Result<Self> {
+    pub fn new(name: &Ident, items: &[Item], has_reference: bool) -> Result<Self> {
         let mut errors = Errors::default();
-        let inferred = Self::read(name, items, &mut errors);
+        let inferred = Self::read(name, items, has_reference, &mut errors);
         match (errors.finish(), inferred) {
             (Some(error), _) => Err(error),
             (None, Ok(inferred)) => Ok(inferred),
@@ -50,7 +52,12 @@ impl Inferred {
         }
     }
 
-    fn read(name: &Ident, items: &[Item], errors: &mut Errors) -> Checked<Self> {
+    fn read(
+        name: &Ident,
+        items: &[Item],
+        has_reference: bool,
+        errors: &mut Errors,
+    ) -> Checked<Self> {
         let is_test = |attr: &Attribute| {
             let last = attr.path().segments.last();
             last.is_some_and(|last| last.ident == "test")
@@ -76,6 +83,17 @@ impl Inferred {
             .iter()
             .map(|function| Signature::read(function, &types, errors));
         let signatures = all(signatures)?;
+        for signature in &signatures {
+            let blocks = signature.is_marked(BLOCKING);
+            if blocks && signature.is_async {
+                let message = "a call that returns a future cannot be `#[blocking]`";
+                errors.at(signature.name().span(), message);
+            } else if has_reference && (blocks || signature.is_async) {
+                let message =
+                    "a `reference` cannot judge a call that waits; put it in a suite of its own";
+                errors.at(signature.name().span(), message);
+            }
+        }
         let tokens = net::tokens(name, &types, &initial?, &signatures, errors)?;
         let source = tokens.to_string();
         let definition = errors.check(crate::load::definition(tokens, None))?;
@@ -102,9 +120,12 @@ impl Inferred {
                 condition: adapter::condition(&[]),
             });
         let names = constructors.iter().chain(&functions);
-        let not_atomic = signatures
-            .iter()
-            .filter(|signature| signature.is_marked(NOT_ATOMIC));
+        let marked = |mark| {
+            let marked = signatures
+                .iter()
+                .filter(|signature| signature.is_marked(mark));
+            marked.map(op_of).collect()
+        };
         Ok(Self {
             source,
             adapter: Adapter {
@@ -115,7 +136,8 @@ impl Inferred {
             },
             results,
             inference: Inference {
-                not_atomic: not_atomic.map(op_of).collect(),
+                not_atomic: marked(NOT_ATOMIC),
+                blocking: marked(BLOCKING),
             },
         })
     }
@@ -140,7 +162,7 @@ impl Inferred {
 }
 
 fn is_mark(attr: &Attribute) -> bool {
-    attr.path().is_ident(NOT_ATOMIC)
+    attr.path().is_ident(NOT_ATOMIC) || attr.path().is_ident(BLOCKING)
 }
 
 /// An error that underlines all of `tokens`.

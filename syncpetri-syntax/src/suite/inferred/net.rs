@@ -1,6 +1,6 @@
 //! Writes the inferred net. Its names keep the module's spans, so its errors land on the user's tokens.
 //!
-//! Every case of every operation is always enabled. Each call also flips one place, `CallParity`. So
+//! Every case of every operation is always enabled, and a future may always stay pending. Each call also flips one place, `CallParity`. So
 //! synthesis sees all calls as conflicting and as changing the state, and the net stays finite.
 
 use heck::ToSnakeCase;
@@ -161,5 +161,9 @@ fn op_member(signature: &Signature<'_>) -> TokenStream {
     let cases = signature.result.cases();
     let heads = cases.iter().map(|case| case.head(name.span()));
     let flip = quote!(if CallParity == 0 { put CallParity; } else { take CallParity; });
-    quote!(op #name(#(#params),*) { #(#heads { #flip })* })
+    if signature.is_async {
+        quote!(async op #name(#(#params),*) { #(may #heads { #flip })* })
+    } else {
+        quote!(op #name(#(#params),*) { #(#heads { #flip })* })
+    }
 }

@@ -55,7 +55,8 @@ impl Shape {
             return Ok(Self::Handle(handle.name.clone()));
         }
         if FUTURES.into_iter().any(names) {
-            let message = "a call that returns a future needs a `model`";
+            let message =
+                "write a call that waits as an `async fn`, or return `impl Future<Output = …>`";
             return Err(refuse(errors, ty, message));
         }
         let mut handles = types.handles();

@@ -1,7 +1,10 @@
 //! Reads what one function takes and returns.
 
 use proc_macro2::Ident;
-use syn::{FnArg, GenericParam, ItemFn, Meta, ReturnType, Type};
+use syn::{
+    FnArg, GenericArgument, GenericParam, ItemFn, Meta, PathArguments, ReturnType, Type,
+    TypeParamBound,
+};
 use syncpetri_model::net::Passing;
 
 use super::shape::Shape;
@@ -13,7 +16,9 @@ use crate::errors::{Checked, Errors, all};
 pub(super) struct Signature<'a> {
     pub(super) function: &'a ItemFn,
     pub(super) params: Vec<Param<'a>>,
+    /// That of its future, if it `is_async`.
     pub(super) result: Shape,
+    pub(super) is_async: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -31,14 +36,21 @@ impl<'a> Signature<'a> {
         check_form(function, errors)?;
         let inputs = function.sig.inputs.iter();
         let params = all(inputs.map(|input| param(input, types, errors)));
-        let result = match &function.sig.output {
-            ReturnType::Default => Ok(Shape::Unit),
-            ReturnType::Type(_, ty) => Shape::read(ty, types, errors),
+        let returned = match &function.sig.output {
+            ReturnType::Default => None,
+            ReturnType::Type(_, ty) => Some(&**ty),
+        };
+        let is_async_fn = function.sig.asyncness.is_some();
+        let awaited = returned.and_then(future_output).filter(|_| !is_async_fn);
+        let result = match awaited.or(returned) {
+            Some(ty) => Shape::read(ty, types, errors),
+            None => Ok(Shape::Unit),
         };
         let signature = Self {
             function,
             params: params?,
             result: result?,
+            is_async: is_async_fn || awaited.is_some(),
         };
         if signature.handles().next().is_none() {
             let name = signature.name();
@@ -83,6 +95,9 @@ pub(super) fn constructed<'a>(
     errors: &mut Errors,
 ) -> Checked<Vec<Declared<'a>>> {
     check_form(new, errors)?;
+    if let Some(keyword) = new.sig.asyncness {
+        errors.at(keyword.span, "`new` cannot be `async`");
+    }
     if let Some(mark) = new.attrs.iter().find(|attr| is_mark(attr)) {
         refuse(
             errors,
@@ -120,10 +135,28 @@ pub(super) fn constructed<'a>(
     Ok(handles)
 }
 
+/// `T` of `impl Future<Output = T>`.
+fn future_output(ty: &Type) -> Option<&Type> {
+    let Type::ImplTrait(ty) = ungrouped(ty) else {
+        return None;
+    };
+    ty.bounds.iter().find_map(|bound| {
+        let TypeParamBound::Trait(bound) = bound else {
+            return None;
+        };
+        let last = bound.path.segments.last();
+        let future = last.filter(|last| last.ident == "Future" || last.ident == "IntoFuture")?;
+        let PathArguments::AngleBracketed(arguments) = &future.arguments else {
+            return None;
+        };
+        arguments.args.iter().find_map(|argument| match argument {
+            GenericArgument::AssocType(output) if output.ident == "Output" => Some(&output.ty),
+            _ => None,
+        })
+    })
+}
+
 fn check_form(function: &ItemFn, errors: &mut Errors) -> Checked<()> {
-    if let Some(keyword) = function.sig.asyncness {
-        return Err(errors.at(keyword.span, "a call that returns a future needs a `model`"));
-    }
     let mut marks = function.attrs.iter().filter(|attr| is_mark(attr));
     if let Some(mark) = marks.find(|attr| !matches!(attr.meta, Meta::Path(_))) {
         return Err(refuse(errors, mark, "this mark takes no arguments"));

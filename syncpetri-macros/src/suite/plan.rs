@@ -103,7 +103,9 @@ impl Plan {
                     .iter()
                     .map(|model| model.args().to_vec())
                     .collect(),
-                inline_adapter: inline.is_some().then(|| quote!(#(#items)*).to_string()),
+                inline_adapter: inline
+                    .is_some()
+                    .then(|| adapter_text(items, inferred.is_some())),
                 problems: cache
                     .defects
                     .iter()
@@ -252,6 +254,17 @@ impl Plan {
             .iter()
             .any(|entry| entry.scenario.name == name)
     }
+}
+
+/// The module's items, for the command. It reads them as the adapter of a net, where no step is an `async fn`.
+fn adapter_text(items: &[Item], is_inferred: bool) -> String {
+    let mut items = items.to_vec();
+    for item in items.iter_mut().filter(|_| is_inferred) {
+        if let Item::Fn(function) = item {
+            function.sig.asyncness = None;
+        }
+    }
+    quote!(#(#items)*).to_string()
 }
 
 /// Whether a package in this folder, or at most two below it, may have a suite of this name.

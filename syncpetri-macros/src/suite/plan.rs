@@ -10,8 +10,9 @@ use syn::parse::{ParseStream, Parser};
 use syn::spanned::Spanned;
 use syn::{Attribute, Error, Item, LitStr, Result, Token};
 use syncpetri_model::Model;
+use syncpetri_model::net::Net;
 use syncpetri_model::replay::replay;
-use syncpetri_model::scenario::Scenario;
+use syncpetri_model::scenario::{Event, Scenario};
 use syncpetri_suite::{Entry, MISSING_ARGUMENTS, Manifest, Origin, env, may_declare_suite};
 use syncpetri_syntax::ScenarioSyntax;
 use syncpetri_syntax::suite::{Adapter, Cache, Inferred, Instances};
@@ -196,6 +197,9 @@ impl Plan {
         })?;
         all_errors(scenarios.iter().map(|syntax| {
             let name = syntax.name();
+            if self.inferred.is_some() {
+                refuse_expectations(syntax, &instances.net)?;
+            }
             self.attributes
                 .insert(name.to_string(), directive.attrs.clone());
             self.add(instances.admit(syntax)?, origin.clone(), name.span())
@@ -280,6 +284,19 @@ fn members_may_declare(workspace: &Path, suite: &str) -> bool {
         .chain(near.clone())
         .chain([workspace.to_owned()]);
     folders.any(|folder| folder.join("Cargo.toml").is_file() && may_declare_suite(&folder, suite))
+}
+
+/// `=>` and `woken` are checked against the net alone, so with an inferred one they would assert nothing.
+fn refuse_expectations(syntax: &ScenarioSyntax, net: &Net) -> Result<()> {
+    let resolved = syntax.resolve(net)?;
+    let expects = |event: &Event| !event.expected.is_empty() || !event.then_woken.is_empty();
+    match resolved.scenario.events.position(expects) {
+        Some(event) => Err(Error::new(
+            resolved.events[event],
+            "`=>` and `woken` say what a net allows, so they need a `model`",
+        )),
+        None => Ok(()),
+    }
 }
 
 fn all_errors(results: impl Iterator<Item = Result<()>>) -> Result<()> {

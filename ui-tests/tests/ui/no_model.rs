@@ -108,6 +108,20 @@ mod partial {
     }
 }
 
+#[scenarios]
+mod expecting {
+    type Cell = std::sync::Mutex<u8>;
+
+    fn new() -> Cell {
+        Cell::new(0)
+    }
+    fn is_poisoned(cell: &Cell) -> bool {
+        cell.is_poisoned()
+    }
+
+    syncpetri::scenario! { scenario at_first { is_poisoned(cell) => true; } }
+}
+
 #[scenarios(steady_memory = true)]
 mod promising {}
 

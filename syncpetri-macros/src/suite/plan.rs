@@ -10,11 +10,12 @@ use syn::parse::{ParseStream, Parser};
 use syn::spanned::Spanned;
 use syn::{Attribute, Error, Item, LitStr, Result, Token};
 use syncpetri_model::Model;
+use syncpetri_model::net::Net;
 use syncpetri_model::replay::replay;
-use syncpetri_model::scenario::Scenario;
+use syncpetri_model::scenario::{Event, Scenario};
 use syncpetri_suite::{Entry, MISSING_ARGUMENTS, Manifest, Origin, env, may_declare_suite};
 use syncpetri_syntax::ScenarioSyntax;
-use syncpetri_syntax::suite::{Adapter, Cache, Instances};
+use syncpetri_syntax::suite::{Adapter, Cache, Inferred, Instances};
 
 use super::arguments::Arguments;
 
@@ -23,6 +24,10 @@ pub struct Plan {
     pub adapter: Option<Adapter>,
     pub adapter_is_cached: bool,
     pub runtime: Option<Ident>,
+    /// Present if the suite names no model.
+    pub inferred: Option<Inferred>,
+    /// The name under which the module's parent imports the `reference`.
+    pub reference: Option<Ident>,
     /// What was written above each `scenario!` and `accept!`, by the scenario's name.
     pub attributes: HashMap<String, Vec<Attribute>>,
 }
@@ -42,13 +47,25 @@ pub fn is_directive(item: &Item) -> bool {
 impl Plan {
     pub fn new(
         name: &Ident,
-        source: &str,
+        source: Option<&str>,
         arguments: &Arguments,
         items: &[Item],
         directives: &[Item],
     ) -> Result<Self> {
+        let inferred = source
+            .is_none()
+            .then(|| Inferred::new(name, items, arguments.reference.is_some()))
+            .transpose()?;
+        let source = inferred
+            .as_ref()
+            .map(|inferred| inferred.source.as_str())
+            .or(source);
+        let source = source.expect("a net that is not given is inferred");
         let instances = instances(source, arguments)?;
-        let inline = Adapter::find(&instances.net, items)?;
+        let inline = match &inferred {
+            Some(inferred) => Some(inferred.adapter.clone()),
+            None => Adapter::find(&instances.net, items)?,
+        };
         let root = PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default());
         let cache_dir = match &arguments.cache {
             Some(folder) => root.join(folder.value()),
@@ -66,6 +83,13 @@ impl Plan {
                 format!("cannot read {}: {error}", read_dir.display()),
             )
         })?;
+        if inferred.is_some() && !cache.files.is_empty() {
+            let message = format!(
+                "a suite with no `model` has no cache; remove {}, and keep a witness in `scenario!`",
+                cache_dir.display()
+            );
+            return Err(Error::new(name.span(), message));
+        }
         let standalone = cache.scenarios.iter().filter(|cached| !cached.uses_adapter);
         let mut plan = Self {
             runtime: arguments.runtime.clone(),
@@ -80,7 +104,9 @@ impl Plan {
                     .iter()
                     .map(|model| model.args().to_vec())
                     .collect(),
-                inline_adapter: inline.is_some().then(|| quote!(#(#items)*).to_string()),
+                inline_adapter: inline
+                    .is_some()
+                    .then(|| adapter_text(items, inferred.is_some())),
                 problems: cache
                     .defects
                     .iter()
@@ -102,9 +128,12 @@ impl Plan {
                 engines: arguments.engines.clone(),
                 has_runtime: arguments.runtime.is_some(),
                 promises: arguments.promises.resolve(&instances.net)?,
+                inference: inferred.as_ref().map(|inferred| inferred.inference.clone()),
                 cache_dir,
                 read_dir,
             },
+            inferred,
+            reference: arguments.reference.as_ref().map(|_| super::alias(name)),
             adapter: inline.or(cache.adapter),
         };
         plan.add_written(&instances, arguments.model.span())?;
@@ -168,6 +197,9 @@ impl Plan {
         })?;
         all_errors(scenarios.iter().map(|syntax| {
             let name = syntax.name();
+            if self.inferred.is_some() {
+                refuse_expectations(syntax, &instances.net)?;
+            }
             self.attributes
                 .insert(name.to_string(), directive.attrs.clone());
             self.add(instances.admit(syntax)?, origin.clone(), name.span())
@@ -228,6 +260,17 @@ impl Plan {
     }
 }
 
+/// The module's items, for the command. It reads them as the adapter of a net, where no step is an `async fn`.
+fn adapter_text(items: &[Item], is_inferred: bool) -> String {
+    let mut items = items.to_vec();
+    for item in items.iter_mut().filter(|_| is_inferred) {
+        if let Item::Fn(function) = item {
+            function.sig.asyncness = None;
+        }
+    }
+    quote!(#(#items)*).to_string()
+}
+
 /// Whether a package in this folder, or at most two below it, may have a suite of this name.
 fn members_may_declare(workspace: &Path, suite: &str) -> bool {
     let below = |folder: &PathBuf| {
@@ -241,6 +284,19 @@ fn members_may_declare(workspace: &Path, suite: &str) -> bool {
         .chain(near.clone())
         .chain([workspace.to_owned()]);
     folders.any(|folder| folder.join("Cargo.toml").is_file() && may_declare_suite(&folder, suite))
+}
+
+/// `=>` and `woken` are checked against the net alone, so with an inferred one they would assert nothing.
+fn refuse_expectations(syntax: &ScenarioSyntax, net: &Net) -> Result<()> {
+    let resolved = syntax.resolve(net)?;
+    let expects = |event: &Event| !event.expected.is_empty() || !event.then_woken.is_empty();
+    match resolved.scenario.events.position(expects) {
+        Some(event) => Err(Error::new(
+            resolved.events[event],
+            "`=>` and `woken` say what a net allows, so they need a `model`",
+        )),
+        None => Ok(()),
+    }
 }
 
 fn all_errors(results: impl Iterator<Item = Result<()>>) -> Result<()> {

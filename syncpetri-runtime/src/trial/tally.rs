@@ -10,8 +10,10 @@ use syncpetri_model::scenario::{MAX_TASKS, Task};
 use syncpetri_model::{OpId, Outcome};
 use syncpetri_worker::execution;
 
-use super::{Body, Trial};
-use crate::oracle::{Accepted, Families, Fidelity, Memory, Mismatch, Oracle, Order, SUCCESS};
+use super::{Body, NoModel, Trial};
+use crate::oracle::{
+    Accepted, Families, Fidelity, Memory, Mismatch, Oracle, Order, SUCCESS, SequentialRuns,
+};
 use crate::record::log::{Crash, Exit, Record};
 use crate::record::session::{Plan, Session};
 use crate::record::trace::{self, Traced};
@@ -36,6 +38,9 @@ pub(crate) struct Tally {
     /// Digests of the logs that were judged; loom runs many schedules that record the same.
     judged: FxHashSet<u64>,
     memory: Memory,
+    no_model: Option<NoModel>,
+    /// What the executions have answered, if that is what they are for.
+    pub(crate) sequential_runs: SequentialRuns,
     pub(crate) started: Instant,
 }
 
@@ -85,6 +90,8 @@ impl Tally {
             running: false,
             judged: FxHashSet::default(),
             memory: Memory::default(),
+            no_model: trial.no_model.clone(),
+            sequential_runs: SequentialRuns::default(),
             started: Instant::now(),
         }
     }
@@ -178,6 +185,7 @@ impl Tally {
             scenario: &plan.scenario,
             order,
             survivors: self.survivors,
+            has_model: self.no_model.is_none(),
         };
         // The interpreter is the same in each execution, so its structure is checked in the first.
         let is_faithful = self.survivors.is_none() && self.report.executions > 1;
@@ -192,6 +200,10 @@ impl Tally {
         let (fidelity, failure) = match accepted {
             Some(_) => (Fidelity::FULL, None),
             None => oracle.judge(log),
+        };
+        let failure = match &self.no_model {
+            Some(no_model) => no_model.judge(oracle, log, failure, &mut self.sequential_runs),
+            None => failure,
         };
         if self.has_stale_reads
             && (failure.as_ref()).is_none_or(|it| it.mismatch.is_about_answers())

@@ -5,7 +5,7 @@ use clap::Args;
 
 use crate::exit::Exit;
 use crate::faithfulness::{Assessment, Standing, assess};
-use crate::project::{Selection, discover};
+use crate::project::{Selection, discover_with_models};
 use crate::ui;
 
 #[derive(Args)]
@@ -20,7 +20,7 @@ pub struct Check {
 impl Check {
     pub fn run(self) -> Result<Exit> {
         let mut assessments = Vec::new();
-        for found in discover(&self.selection)? {
+        for found in discover_with_models(&self.selection)? {
             for suite in &found.suites {
                 let assessment = assess(&found.package, suite)?;
                 if !self.json {

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::cache::Goal;
 use crate::exit::Exit;
 use crate::generation::{Plan, Summary, Work, generate};
-use crate::project::{Found, Selection, discover};
+use crate::project::{Found, Selection, discover_with_models};
 use crate::settings::Settings;
 use crate::ui::{self, counted};
 
@@ -46,7 +46,7 @@ struct Planned {
 
 impl Generate {
     pub fn run(self) -> Result<Exit> {
-        let found = discover(&self.selection)?;
+        let found = discover_with_models(&self.selection)?;
         if self.dry_run {
             return self.forecast(found);
         }

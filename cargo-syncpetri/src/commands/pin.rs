@@ -45,6 +45,7 @@ impl Pin {
         let text = witness::find(&input)
             .context("the input has no `scenario NAME { … }`; give it a failure report")?;
         let (package, suite) = discover_one(&self.selection)?;
+        suite.ensure_model()?;
         let scenario = self.scenario(&suite, text)?;
         if self.plain {
             return self.write_plain(&package, &suite, &scenario);

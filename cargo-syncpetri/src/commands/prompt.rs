@@ -24,6 +24,7 @@ pub struct Prompt {
 impl Prompt {
     pub fn run(self) -> Result<Exit> {
         let (package, suite) = discover_one(&self.selection)?;
+        suite.ensure_model()?;
         let mut work = Work::new(&package, suite, &self.settings, false)?;
         let cached = Survey::of(&work.suite)?
             .files

@@ -45,6 +45,20 @@ pub fn discover(selection: &Selection) -> Result<Vec<Found>> {
     Ok(found)
 }
 
+/// The same, less the suites that have no model. It is an error if that leaves none, or one that was named.
+pub fn discover_with_models(selection: &Selection) -> Result<Vec<Found>> {
+    let mut found = discover(selection)?;
+    let has_model = |suite: &Suite| suite.export.manifest.inference.is_none();
+    let suites = || found.iter().flat_map(|found| &found.suites);
+    if !selection.suite.is_empty() || !suites().any(has_model) {
+        suites().try_for_each(Suite::ensure_model)?;
+    }
+    for package in &mut found {
+        package.suites.retain(has_model);
+    }
+    Ok(found)
+}
+
 /// The fewest targets that are sure to have the selected suites.
 fn targets(package: &Package, selection: &Selection) -> Vec<String> {
     let all = &package.manifest.targets;

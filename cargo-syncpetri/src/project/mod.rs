@@ -11,7 +11,7 @@ use std::process::Command;
 
 use clap::Args;
 
-pub use self::discover::{Found, discover, discover_one};
+pub use self::discover::{Found, discover, discover_one, discover_with_models};
 pub use self::package::{Package, uses_syncpetri};
 pub use self::suite::{Suite, is_library};
 pub use self::test_targets::{CompileError, Ran, Tests};

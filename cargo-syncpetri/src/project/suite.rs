@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use cargo_metadata::Target;
 use syncpetri_model::Model;
 use syncpetri_model::net::Net;
@@ -55,6 +55,16 @@ impl Suite {
 
     pub fn net(&self) -> &Net {
         &self.instances.net
+    }
+
+    /// Fails if its net was inferred. Such a net expects nothing, and the suite has no cache.
+    pub fn ensure_model(&self) -> Result<()> {
+        ensure!(
+            self.export.manifest.inference.is_none(),
+            "this command needs a net, and `{}` has no `model`",
+            self.name
+        );
+        Ok(())
     }
 
     pub fn cache_dir(&self) -> &Path {

@@ -9,6 +9,11 @@ pub fn outcome_enum(op: &Op) -> String {
     op.name.to_upper_camel_case()
 }
 
+/// `dash_map` for `DashMap`.
+pub fn snake_case(name: &str) -> String {
+    name.to_snake_case()
+}
+
 /// The type parameters of an outcome enum: the kinds of handle among its results, as they appear.
 pub fn outcome_generics(op: &Op) -> Vec<HandleId> {
     let mut kinds = Vec::new();

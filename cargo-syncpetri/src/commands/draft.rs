@@ -145,7 +145,8 @@ impl Draft {
             &format!("//! The net and the suite of `{}`.\n\n{text}", self.path),
         )?;
         let init = Init {
-            net,
+            net: Some(net),
+            of_type: None,
             suite: Some(suite.to_owned()),
             cargo: self.flags(package),
         };

@@ -1,11 +1,15 @@
 //! `cargo syncpetri init`
 
+mod from_type;
+mod methods;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use syncpetri_suite::{GENERATE, MISSING_ARGUMENTS};
+use syncpetri_syntax::naming;
 
 use crate::cache::write_atomically;
 use crate::exit::Exit;
@@ -17,9 +21,12 @@ use crate::ui;
 #[derive(Args)]
 pub struct Init {
     /// A net in tests/, a stock net such as semaphore or 'mpsc<2>', or the path of a net in a crate
-    #[arg(long, value_name = "NAME")]
-    pub net: String,
-    /// The name of the suite, and of its file in tests/ if it needs one [default: after the net]
+    #[arg(long, value_name = "NAME", required_unless_present = "of_type")]
+    pub net: Option<String>,
+    /// A type such as dashmap::DashMap, to write a suite with no net from its methods
+    #[arg(long = "type", value_name = "PATH", conflicts_with = "net")]
+    pub of_type: Option<String>,
+    /// The name of the suite, and of its file in tests/ if it needs one [default: after the net or the type]
     #[arg(long, value_name = "NAME")]
     pub suite: Option<String>,
     #[command(flatten)]
@@ -29,7 +36,7 @@ pub struct Init {
 /// The suite to write, and where it goes.
 struct Plan {
     suite: String,
-    /// The net, as the attribute names it.
+    /// The net, as the attribute names it. A suite for a type has none.
     model: String,
     file: PathBuf,
     /// The integration test that the file is part of.
@@ -43,8 +50,21 @@ struct Plan {
 impl Init {
     pub fn run(self) -> Result<Exit> {
         let package = Package::only(&self.cargo)?;
-        let mut plan = self.plan(&package)?;
-        if let Err(error) = self.write(package, &mut plan) {
+        let (plan, written, task) = match (&self.net, &self.of_type) {
+            (Some(net), _) => {
+                let mut plan = self.plan(&package, net)?;
+                let written = self.write(package, &mut plan);
+                (plan, written, "fill in its types and each `todo!`")
+            }
+            (None, Some(path)) => {
+                let name = naming::snake_case(path.rsplit("::").next().unwrap_or_default());
+                let plan = self.in_new_file(&package, &name, String::new())?;
+                let written = from_type::write(&package, path, &plan);
+                (plan, written, "read through its calls")
+            }
+            (None, None) => bail!("name a net with `--net`, or a type with `--type`"),
+        };
+        if let Err(error) = written {
             plan.undo()?;
             return Err(error);
         }
@@ -54,23 +74,18 @@ impl Init {
         );
         ui::status(
             "Next",
-            format_args!(
-                "fill in its types and each `todo!`, then run `cargo test --test {}`",
-                plan.target
-            ),
+            format_args!("{task}, then run `cargo test --test {}`", plan.target),
         );
         Ok(Exit::Success)
     }
 
-    fn plan(&self, package: &Package) -> Result<Plan> {
-        let (path, arguments) = self
-            .net
-            .split_at(self.net.find('<').unwrap_or(self.net.len()));
+    fn plan(&self, package: &Package, given: &str) -> Result<Plan> {
+        let (path, arguments) = given.split_at(given.find('<').unwrap_or(given.len()));
         let last = syn::parse_str::<syn::Path>(path)
             .ok()
             .and_then(|path| path.segments.into_iter().next_back());
         let last =
-            last.with_context(|| format!("`{}` is not the name or the path of a net", self.net))?;
+            last.with_context(|| format!("`{given}` is not the name or the path of a net"))?;
         let is_numeric = |c: char| c.is_ascii_digit() || "<>{}, ".contains(c);
         ensure!(
             arguments.chars().all(is_numeric),
@@ -89,10 +104,10 @@ impl Init {
                 ui::short(&a.file),
                 ui::short(&b.file)
             ),
-            [] if path.contains("::") => self.in_new_file(package, &name, self.net.clone()),
+            [] if path.contains("::") => self.in_new_file(package, &name, given.to_owned()),
             [] => {
                 let count = stock_parameters(path).with_context(|| unknown_net(path, &local))?;
-                let model = format!("{}::nets::{}", package.syncpetri_name(), self.net);
+                let model = format!("{}::nets::{given}", package.syncpetri_name());
                 self.in_new_file(package, &name, with_arguments(model, count))
             }
         }

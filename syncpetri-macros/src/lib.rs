@@ -45,7 +45,8 @@ pub fn petri_net(input: TokenStream) -> TokenStream {
 ///
 /// | argument | meaning |
 /// |---|---|
-/// | `model = net`, `net<1>`, `net<{1, 2}>` | the net, and the values of its const parameters |
+/// | `model = net`, `net<1>`, `net<{1, 2}>` | the net, and the values of its const parameters. Without it, sequential runs of the calls are the judge |
+/// | `reference = module` | with no model, the module whose answers are right |
 /// | `cache = "folder"` | where its cache is, if not in `tests/scenarios/<module>` |
 /// | `budget = 5000` | how many scenarios to explore, if not the engine's default |
 /// | `engines = [steps, preempt]` | the engines to run on, if not the usual ones |

@@ -31,6 +31,9 @@ struct Entry {
     flags: Vec<String>,
     #[serde(default)]
     skip: Vec<String>,
+    /// Whether its dev-dependencies depend on it, and so must get this copy.
+    #[serde(default)]
+    patches_itself: bool,
 }
 
 /// What the command saves.
@@ -76,7 +79,7 @@ fn build_command() -> Result<PathBuf> {
 }
 
 fn survey(name: &str, entry: &Entry, command: &Path, more_flags: &[String]) -> Result<()> {
-    let folder = unpack(name, &entry.version)?;
+    let folder = unpack(name, entry)?;
     let run = |program: &OsStr, start: &[&str], log: &str| {
         let mut confined = Command::new("unshare");
         confined.args([
@@ -166,7 +169,8 @@ fn logged(command: &mut Command, log: &Path) -> Result<(String, f64)> {
 }
 
 /// Copies the crate as it was published to a folder of its own, and downloads what its tests need.
-fn unpack(name: &str, version: &str) -> Result<PathBuf> {
+fn unpack(name: &str, entry: &Entry) -> Result<PathBuf> {
+    let version = &entry.version;
     let folder = workspace::scratch().join(format!("survey/{name}-{version}"));
     let manifest = folder.join("Cargo.toml");
     if !manifest.exists() {
@@ -188,7 +192,13 @@ fn unpack(name: &str, version: &str) -> Result<PathBuf> {
             &folder,
         )?;
         // Otherwise cargo would take it for a stray member of this workspace.
-        files::write(&manifest, files::read(&manifest)? + "\n[workspace]\n")?;
+        let mut text = files::read(&manifest)? + "\n[workspace]\n";
+        if entry.patches_itself {
+            text += &format!("[patch.crates-io]\n{name}.path = '.'\n");
+            // The published one names the registry's copy.
+            files::remove(&folder.join("Cargo.lock"))?;
+        }
+        files::write(&manifest, text)?;
     }
     let has_fetched = cargo::command()
         .args(["fetch", "--quiet"])

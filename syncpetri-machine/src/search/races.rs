@@ -38,6 +38,8 @@ pub(super) struct RaceFinder {
     /// Most words are never written, or have one user. No step on those conflicts with any.
     uses: FxHashMap<usize, Use>,
     pub(super) found: Vec<Reversal>,
+    /// The earlier turns that the current one has seemed able to replace, each with its decision.
+    overtaken: Vec<(usize, u32)>,
 }
 
 /// How a whole execution uses a word.
@@ -136,6 +138,7 @@ impl RaceFinder {
                     && matches!(step.role, Role::Access | Role::Lock)
                     && step.footprint.mode != Mode::Count;
             }
+            self.review_initials(trace, turn);
         }
     }
 
@@ -232,9 +235,23 @@ impl RaceFinder {
         if self.turn_clocks[turn * self.threads + other] <= earlier.turn {
             if let Some(decision) = trace.turns[earlier_turn].decision.filter(|_| reports) {
                 let threads = self.initials(trace, earlier_turn, turn);
+                if *threads == [entry.thread] {
+                    self.overtaken.push((earlier_turn, decision));
+                }
                 self.found.push(Reversal::Reorder { decision, threads });
             }
             self.join_turns(trace, turn, earlier_turn);
+        }
+    }
+
+    /// At one of its steps, `turn` could have gone first in place of an earlier turn. Its later steps
+    /// may follow a turn in between, and for the whole of it to move, that one must go first.
+    fn review_initials(&mut self, trace: &Trace, turn: usize) {
+        while let Some((earlier, decision)) = self.overtaken.pop() {
+            let threads = self.initials(trace, earlier, turn);
+            if !threads.is_empty() {
+                self.found.push(Reversal::Reorder { decision, threads });
+            }
         }
     }
 

@@ -234,6 +234,12 @@ impl Tree {
                     .map(|position| &self.branches[position]);
                 if branch.is_none_or(|branch| branch.to_try.is_empty()) {
                     self.try_any_thread(trace, decision, sleepers, Some(thread));
+                } else if trace
+                    .options(trace.choices[decision as usize].offer)
+                    .contains(&thread)
+                {
+                    // The thread that is to be tried may change what the step does, and this race with it.
+                    self.try_option(trace, decision, thread, sleepers);
                 }
             }
             Reversal::Reorder { .. } if self.tries_all_orders => {}

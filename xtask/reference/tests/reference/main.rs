@@ -31,6 +31,10 @@ fn difference(machine: &mut Machine, seed: u64, omitted: RareSet) -> Option<Stri
     })
 }
 
+/// Programs that need what few others do: a timeout that races after a jump in time, a turn that
+/// follows another only in a later step, and a step that races with two threads.
+const RARE_PROGRAMS: [u64; 3] = [4_320, 7_364, 61_166];
+
 fn seeds() -> Range<u64> {
     let text = std::env::var("REFERENCE_SEEDS").unwrap_or("0..300".to_owned());
     let (from, to) = text.split_once("..").expect("`REFERENCE_SEEDS` is a range");
@@ -40,7 +44,9 @@ fn seeds() -> Range<u64> {
 #[test]
 fn the_machine_agrees_with_the_interpreter() {
     let differences = on_machine("the_machine_agrees_with_the_interpreter", |machine| {
-        let differences = seeds().filter_map(|seed| difference(machine, seed, RareSet::default()));
+        let differences = seeds()
+            .chain(RARE_PROGRAMS)
+            .filter_map(|seed| difference(machine, seed, RareSet::default()));
         differences.take(8).collect()
     });
     assert!(differences.is_empty(), "{}", differences.join("\n"));

@@ -2,7 +2,8 @@
 //!
 //! A test runs thousands of times, and these tests were not written for that. So a seccomp filter
 //! stops the worker at the first system call that would start a process, or open a socket that is
-//! not the machine's, as a shared library may. The test is then not explored. The filter guards
+//! not the machine's, as a shared library may. So it does at a signal or a change to a limit of the
+//! process, which a fresh state does not undo. The test is then not explored. The filter guards
 //! against accidents, and is no sandbox.
 
 #![allow(unsafe_code)]
@@ -113,13 +114,13 @@ fn filter() -> Vec<sock_filter> {
     let mut program = vec![load(mem::offset_of!(libc::seccomp_data, nr))];
     program.extend(always(libc::SYS_io_uring_setup, libc::SECCOMP_RET_TRAP));
     let (allow, kill) = (libc::SECCOMP_RET_ALLOW, libc::SECCOMP_RET_KILL_PROCESS);
+    let trap = libc::SECCOMP_RET_TRAP;
+    // `raise` makes another call, which must pass, since that is how a crash ends the process.
+    program.extend(always(libc::SYS_kill, trap));
+    let has_no_new_limit = (2, u32::MAX, 0);
+    program.extend(either(libc::SYS_prlimit64, has_no_new_limit, allow, trap));
     let is_machines = (3, u32::MAX, OWN_SOCKET);
-    program.extend(either(
-        libc::SYS_socket,
-        is_machines,
-        allow,
-        libc::SECCOMP_RET_TRAP,
-    ));
+    program.extend(either(libc::SYS_socket, is_machines, allow, trap));
     // No handler could report these: `fork` holds the locks of `malloc`, and `posix_spawn` blocks all signals.
     for call in [
         libc::SYS_fork,
@@ -161,6 +162,8 @@ fn refuse(call: c_long) -> ! {
     let _unhooked = Unhooked::begin();
     let mut why = match call {
         libc::SYS_io_uring_setup => "it uses io_uring",
+        libc::SYS_kill => "it sends a signal",
+        libc::SYS_prlimit64 => "it changes a limit of its process",
         _ => "a C library opens a socket for it",
     }
     .to_owned();

@@ -97,7 +97,9 @@ fn effects_on_the_world_are_not_repeated() {
     test.env("SERVER", address.to_string());
     test.run()
         .exits(3)
-        .says("5 passed; 0 failed")
+        .says("7 passed; 0 failed")
+        .says("signals_its_process (tests/all.rs:126): it sends a signal")
+        .says("lowers_a_limit (tests/all.rs:131): it changes a limit of its process")
         .says("(tests/all.rs:111): a C library opens a socket for it (at tests/all.rs:115:")
         .says("not explored: outside::forks (tests/all.rs:103): it starts a process")
         .says("not explored: outside::connects (tests/all.rs:83): the machine cannot run this")

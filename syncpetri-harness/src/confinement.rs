@@ -2,9 +2,9 @@
 //!
 //! A test runs thousands of times, and these tests were not written for that. So a seccomp filter
 //! stops the worker at the first system call that would start a process, or open a socket that is
-//! not the machine's, as a shared library may. So it does at a signal or a change to a limit of the
-//! process, which a fresh state does not undo. The test is then not explored. The filter guards
-//! against accidents, and is no sandbox.
+//! not the machine's, as a shared library may. It also stops `kill` and `setrlimit`, since signal
+//! handlers and resource limits outlast an execution. The test is then not explored. The filter
+//! guards against accidents, and is no sandbox.
 
 #![allow(unsafe_code)]
 
@@ -115,7 +115,7 @@ fn filter() -> Vec<sock_filter> {
     program.extend(always(libc::SYS_io_uring_setup, libc::SECCOMP_RET_TRAP));
     let (allow, kill) = (libc::SECCOMP_RET_ALLOW, libc::SECCOMP_RET_KILL_PROCESS);
     let trap = libc::SECCOMP_RET_TRAP;
-    // `raise` makes another call, which must pass, since that is how a crash ends the process.
+    // `tgkill` is allowed, since `raise` uses it to end the process after a crash.
     program.extend(always(libc::SYS_kill, trap));
     let has_no_new_limit = (2, u32::MAX, 0);
     program.extend(either(libc::SYS_prlimit64, has_no_new_limit, allow, trap));

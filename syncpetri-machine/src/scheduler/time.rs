@@ -143,7 +143,7 @@ impl Scheduler {
             return;
         };
         let now = self.now();
-        // A thread whose timeout only races is not held up before its own deadline.
+        // If the other runnable threads are all waiting for timeouts, the hold-up starts at the earliest deadline.
         let others_can_run = self.runnable > self.due_threads().count();
         let since = self.next_deadline().filter(|_| !others_can_run);
         let delay = deadline.saturating_sub(since.unwrap_or(now).max(now));

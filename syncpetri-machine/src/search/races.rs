@@ -38,7 +38,8 @@ pub(super) struct RaceFinder {
     /// Most words are never written, or have one user. No step on those conflicts with any.
     uses: FxHashMap<usize, Use>,
     pub(super) found: Vec<Reversal>,
-    /// The earlier turns that the current one has seemed able to replace, each with its decision.
+    /// The earlier turns that race with the current turn, and whose only initial so far is the
+    /// current thread. Each has the decision that began it.
     overtaken: Vec<(usize, u32)>,
 }
 
@@ -244,8 +245,8 @@ impl RaceFinder {
         }
     }
 
-    /// At one of its steps, `turn` could have gone first in place of an earlier turn. Its later steps
-    /// may follow a turn in between, and for the whole of it to move, that one must go first.
+    /// Computes the [initials](Self::initials) of `turn`'s races again, now that all its steps are known.
+    /// A later step may depend on a turn in between, whose thread must then go first to reverse the race.
     fn review_initials(&mut self, trace: &Trace, turn: usize) {
         while let Some((earlier, decision)) = self.overtaken.pop() {
             let threads = self.initials(trace, earlier, turn);

@@ -238,7 +238,8 @@ impl Tree {
                     .options(trace.choices[decision as usize].offer)
                     .contains(&thread)
                 {
-                    // The thread that is to be tried may change what the step does, and this race with it.
+                    // Another thread is already to be tried here. But running that one first may change
+                    // what the preempted step does, so that this race never shows again.
                     self.try_option(trace, decision, thread, sleepers);
                 }
             }

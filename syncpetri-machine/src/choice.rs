@@ -133,6 +133,8 @@ pub(crate) struct Position {
     pub(crate) operation: u32,
     /// What that touches, if it has yet to make it.
     pub(crate) pending: Option<Footprint>,
+    /// The sum of the addresses of the code of its accesses, up to its last turn.
+    pub(crate) path: u64,
 }
 
 /// A decision that has been made.

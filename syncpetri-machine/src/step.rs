@@ -38,6 +38,8 @@ pub(crate) enum Role {
     Bookkeeping,
     /// It starts or wakes this thread, and has no footprint.
     Enable(u16),
+    /// It ends the wait of this thread, whose timeout could have come first. It has no footprint.
+    Forestall(u16),
     /// No thread could run, and time has passed. All earlier steps come before all later ones.
     Barrier,
 }
@@ -127,6 +129,9 @@ impl Step {
     /// Whether it has a footprint.
     #[inline]
     pub(crate) fn touches(&self) -> bool {
-        !matches!(self.role, Role::Enable(_) | Role::Barrier)
+        !matches!(
+            self.role,
+            Role::Enable(_) | Role::Forestall(_) | Role::Barrier
+        )
     }
 }

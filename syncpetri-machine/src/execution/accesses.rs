@@ -31,6 +31,8 @@ pub(super) struct Recent {
     pub(super) load_code: usize,
     pub(super) is_seq_cst_update: bool,
     pub(super) plain_run: u32,
+    /// What this turn adds to its thread's [path](crate::choice::Position::path).
+    pub(super) path: u64,
 }
 
 /// Whether the address is of a static, or of one of the active thread's thread-locals.
@@ -40,6 +42,11 @@ fn is_static(address: usize) -> bool {
 }
 
 impl Recent {
+    #[inline(always)]
+    pub(super) fn extend_path(&mut self, code: usize) {
+        self.path = self.path.wrapping_add(code as u64);
+    }
+
     pub(super) fn forget_read(&mut self) {
         self.read = None;
     }
@@ -176,6 +183,7 @@ impl Execution {
             return None;
         }
         self.recent.plain_run += 1;
+        self.recent.extend_path(caller);
         self.counts.accesses += 1;
         if access == Access::Write {
             self.count_write();

@@ -48,6 +48,7 @@ impl Execution {
     pub(crate) fn fails_spuriously(&mut self, exchange: &Atomic) -> bool {
         let may_fail = self.scheduler.offers(Rare::SpuriousFailure)
             && self.std_calls.function_of(exchange) == Function::WeakExchange
+            && self.channel_call(exchange.caller).is_none()
             && !heap::is_invalid(exchange.address, exchange.size.into())
             && latest_value(exchange) == exchange.operand;
         if !may_fail {
@@ -67,6 +68,7 @@ impl Execution {
     /// The thread may lose its turn here, before the operation.
     pub(crate) fn before_atomic(&mut self, atomic: &Atomic) -> (SwitchPoint, Class) {
         self.counts.atomics += 1;
+        self.recent.extend_path(atomic.caller.code);
         if self.sees_all && program::contains(atomic.address) {
             self.counts.statics.push(atomic.address);
         }
@@ -259,10 +261,10 @@ impl Execution {
             _ if class.is_count => Mode::Count,
             _ => Mode::Write,
         };
-        if !self.spin.is_proven {
+        if class.is_step && !self.spin.is_proven {
             let footprint = Footprint::of_memory(atomic.address, atomic.size, mode);
             self.scheduler.touch(footprint, class.role);
-            if order == Order::SeqCst {
+            if order == Order::SeqCst && class.may_be_weak {
                 self.scheduler.touch(Footprint::SEQ_CST, Role::Access);
             }
         }
@@ -298,14 +300,18 @@ impl Execution {
 
     /// Gives the point at which the thread may have lost its turn, before the fence.
     pub(crate) fn before_fence(&mut self, order: Order) -> Option<SwitchPoint> {
-        let is_point = order == Order::SeqCst && self.tracks();
+        let is_point = order == Order::SeqCst
+            && self.tracks()
+            && self.channel_call(frames::caller()).is_none();
         is_point.then(|| self.reach(Footprint::FENCE, SwitchPoint::Fence))
     }
 
     pub(crate) fn fence(&mut self, order: Order) {
         if self.tracks() {
             if order == Order::SeqCst {
-                self.scheduler.touch(Footprint::FENCE, Role::Access);
+                if self.channel_call(frames::caller()).is_none() {
+                    self.scheduler.touch(Footprint::FENCE, Role::Access);
+                }
                 self.recent.load = None;
             }
             self.memory.fence(self.active, order);

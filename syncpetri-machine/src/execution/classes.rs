@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashMap;
 use syncpetri_sys::arcs::{self, Held};
-use syncpetri_sys::{Atomic, Operation, Order, frames};
+use syncpetri_sys::{Atomic, Caller, Operation, Order, frames};
 
-use super::Execution;
+use super::channels::{ChannelCall, Part};
 use super::std_calls::{Attempt, Chain, Function};
+use super::{Execution, ThreadState};
 use crate::step::Role;
 use crate::thread::ThreadId;
 
@@ -18,6 +19,8 @@ pub(crate) struct Class {
     pub(super) may_be_weak: bool,
     /// Whether it counts up or down, so that only reaching zero depends on the order.
     pub(super) is_count: bool,
+    /// Whether its order with the steps of other threads can matter.
+    pub(super) is_step: bool,
     /// This alone may depend on what has been [learned](super::std_calls).
     pub(super) role: Role,
 }
@@ -56,6 +59,10 @@ pub(super) struct Previous {
     is_reading: bool,
     /// Whether it has just been the last thread to leave a scope, and so wakes the owner next.
     pub(super) ends_scope: bool,
+    /// The send or receive that its latest operation was part of.
+    pub(super) channel_call: Option<ChannelCall>,
+    /// Whether it has read the clock since that operation.
+    pub(super) has_read_clock: bool,
 }
 
 impl Class {
@@ -63,6 +70,7 @@ impl Class {
         is_point: true,
         may_be_weak: true,
         is_count: false,
+        is_step: true,
         role: Role::Access,
     };
     const INNER: Self = Self {
@@ -111,6 +119,34 @@ impl Recognised {
 impl Execution {
     #[inline]
     pub(super) fn classify(&mut self, atomic: &Atomic) -> Class {
+        let class = self.classify_alone(atomic);
+        let ThreadState {
+            previous, stack, ..
+        } = &mut self.threads[self.active.0];
+        let channels = self.std_calls.channels();
+        let has_read_clock = std::mem::take(&mut previous.has_read_clock);
+        let part = channels.follow(&mut previous.channel_call, atomic, stack, has_read_clock);
+        match part.zip(previous.channel_call) {
+            None => class,
+            Some((part, call)) => Class {
+                is_point: part == Part::First,
+                is_step: call.is_step,
+                may_be_weak: false,
+                ..class
+            },
+        }
+    }
+
+    /// The send or receive on one of std's channels from within which this hook is called.
+    pub(super) fn channel_call(&self, hook: Caller) -> Option<ChannelCall> {
+        let state = &self.threads[self.active.0];
+        let call = state.previous.channel_call;
+        call.filter(|call| call.contains(hook, &state.stack))
+    }
+
+    /// Its class where it is no part of a channel's call.
+    #[inline]
+    fn classify_alone(&mut self, atomic: &Atomic) -> Class {
         let previous = &mut self.threads[self.active.0].previous;
         let was_inside = std::mem::take(&mut previous.is_inside);
         let was_reading = std::mem::take(&mut previous.is_reading);

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use syncpetri_sys::backend::Timeout;
-use syncpetri_sys::{Operation, Order};
+use syncpetri_sys::{Operation, Order, frames};
 
 use super::Execution;
 use super::classes::StdWord;
@@ -43,9 +43,13 @@ impl Execution {
         let (address, value) = (word.as_ptr().addr(), word.load(Relaxed));
         let user = self.recognised.words.get(&address).copied();
         let role = role_of(user);
+        let channel_call = self.channel_call(frames::caller());
+        let is_step = channel_call.is_none_or(|call| call.is_step);
         self.end_spin();
-        self.scheduler
-            .touch(Footprint::of_memory(address, 4, Mode::Read), role);
+        if is_step {
+            self.scheduler
+                .touch(Footprint::of_memory(address, 4, Mode::Read), role);
+        }
         // The kernel has a full fence before it reads the word.
         if self.tracks()
             && let Some(history) = self.memory.locate(address, value.into())
@@ -59,7 +63,8 @@ impl Execution {
         }
         let may_be_spurious = match user {
             None | Some(StdWord::Condvar) => true,
-            Some(StdWord::Parker) => expected == PARKED,
+            // A channel would only wait again.
+            Some(StdWord::Parker) => expected == PARKED && channel_call.is_none(),
             Some(StdWord::Lock | StdWord::Scope) => false,
         };
         if may_be_spurious && self.scheduler.choose_rare(Rare::SpuriousWake, 2) == 1 {
@@ -70,9 +75,14 @@ impl Execution {
             self.scheduler.wait_in_vain();
             return true;
         }
-        self.scheduler
-            .touch(Footprint::of_queue(address, Mode::Write), role);
+        if is_step {
+            self.scheduler
+                .touch(Footprint::of_queue(address, Mode::Write), role);
+        }
         self.locks.note_wait(self.active, address, expected);
+        if let Some(call) = &mut self.threads[self.active.0].previous.channel_call {
+            call.has_waited |= user == Some(StdWord::Parker);
+        }
         self.scheduler
             .block(WaitCause::Futex { address, bits }, timeout);
         true

@@ -5,6 +5,7 @@
 
 mod accesses;
 mod atomics;
+mod channels;
 mod classes;
 mod files;
 mod futexes;
@@ -242,6 +243,8 @@ impl Execution {
 
     /// The fiber of `thread` is about to be resumed.
     pub(crate) fn activate(&mut self, thread: ThreadId) {
+        let path = std::mem::take(&mut self.recent.path);
+        self.scheduler.extend_path(self.active, path);
         self.active = thread;
         self.recent.forget();
         self.resume_spin();
@@ -462,6 +465,7 @@ impl Execution {
     }
 
     pub(crate) fn read_clock(&mut self) -> Duration {
+        self.threads[self.active.0].previous.has_read_clock = true;
         if self.is_concurrent {
             self.scheduler.touch(Footprint::CLOCK, Role::Access);
         }

@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 use syncpetri_sys::symbol_table::SymbolTable;
 use syncpetri_sys::{Atomic, Caller, Operation, Order, frames};
 
+use super::channels::ChannelCode;
 use crate::scheduler::digest;
 
 /// Unoptimised, a lock's method is the third caller of its hook.
@@ -73,6 +74,7 @@ pub(super) struct Chain([Caller; DEPTH]);
 #[derive(Default)]
 pub(super) struct StdCalls {
     symbols: Option<SymbolTable>,
+    channels: Option<ChannelCode>,
     functions: FxHashMap<usize, Function>,
     /// By the digest of a chain, up to the function that calls the slow path.
     attempts: FxHashMap<u64, Attempt>,
@@ -132,16 +134,25 @@ impl StdCalls {
         }
     }
 
-    /// Without symbols, std's locks are searched inside like any other, and no exchange is known to be weak.
-    #[cold]
-    fn look_up(&mut self, code: usize) -> Function {
+    #[inline]
+    pub(super) fn channels(&mut self) -> &ChannelCode {
+        if self.channels.is_none() {
+            self.channels = self.symbols().map(ChannelCode::of);
+        }
+        self.channels.get_or_insert_default()
+    }
+
+    /// Without them, std's locks and channels are searched inside, and no exchange is known to be weak.
+    fn symbols(&mut self) -> Option<&SymbolTable> {
         if self.symbols.is_none() {
             self.symbols = SymbolTable::open().ok();
         }
-        let name = self
-            .symbols
-            .as_ref()
-            .and_then(|symbols| symbols.name_at(code));
+        self.symbols.as_ref()
+    }
+
+    #[cold]
+    fn look_up(&mut self, code: usize) -> Function {
+        let name = self.symbols().and_then(|symbols| symbols.name_at(code));
         let function = name.map_or(Function::Other, Function::named);
         self.functions.insert(code, function);
         function

@@ -151,8 +151,19 @@ impl Scheduler {
         }
     }
 
+    /// Adds to the [path](crate::choice::Position::path) of a thread whose turn has ended.
+    pub(crate) fn extend_path(&mut self, thread: ThreadId, path: u64) {
+        if let Some(position) = self.trace.positions.get_mut(thread.0) {
+            position.path = position.path.wrapping_add(path);
+        }
+    }
+
     /// `thread` can run because of what the current one does.
     fn enable(&mut self, thread: ThreadId) {
+        // A thread that waits counts as runnable while its timeout races with the others.
+        if self.slots[thread.0].state == State::Runnable {
+            self.record(Footprint::default(), Role::Forestall(thread.0 as u16));
+        }
         self.set_state(thread, State::Runnable);
         self.record(Footprint::default(), Role::Enable(thread.0 as u16));
     }

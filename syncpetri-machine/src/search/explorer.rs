@@ -3,8 +3,10 @@
 use std::mem::discriminant;
 use std::time::Instant;
 
+use super::focus::CROWD;
+use super::profile::Profile;
 use super::program::Program;
-use super::random::{Profile, Random, Sampler};
+use super::random::{Random, Sampler};
 use super::replay::{Failing, Judged, Replay, Strategy};
 use super::shorten::Script;
 use super::tree::{Bound, Tree};
@@ -16,6 +18,8 @@ use crate::runner::Machine;
 
 /// To shorten a failing schedule ends after so many tries in vain for each of its preemptions, or after the second number in all.
 const SHORTENING: [usize; 2] = [150, 4_000];
+/// Few bugs need more preemptions than this, so a schedule that has more is worth a longer look.
+const USUAL_COST: usize = 2;
 /// A program is large if it takes more systematic schedules than this to cover one preemption. The
 /// bound is then unlikely to get far, so each of them is followed by several random ones.
 const LARGE: usize = 64;
@@ -227,21 +231,24 @@ impl Explorer {
         let fewest = progress.preemptions;
         let mut search = settings.search(machine, program);
         let (mut tried, mut has_improved, mut in_vain) = (0, false, 0);
+        let mut is_broad = false;
         while failing.outcome.trace.cost() > fewest && !search.is_spent(1) {
             if in_vain > SHORTENING[0] * failing.outcome.trace.cost().min(4) {
                 break;
             }
-            let Some(script) = Script::of(&failing.outcome.trace)
-                .simplifications()
-                .nth(tried)
-            else {
+            let script = Script::of(&failing.outcome.trace);
+            // To move the other turns seldom helps, so it is the last resort for a schedule that stays long.
+            let Some(edit) = script.edits(is_broad).nth(tried) else {
                 if !std::mem::take(&mut has_improved) {
-                    break;
+                    if is_broad || failing.outcome.trace.cost() <= USUAL_COST {
+                        break;
+                    }
+                    is_broad = true;
                 }
                 tried = 0;
                 continue;
             };
-            match search.run(Strategy::Script(script)) {
+            match search.run(Strategy::Script(script.edited(edit))) {
                 Err(other) if is_better(&other.outcome, &failing.outcome) => {
                     (failing, has_improved, in_vain) = (other, true, 0)
                 }
@@ -249,11 +256,12 @@ impl Explorer {
             }
         }
         let cost = failing.outcome.trace.cost();
-        if cost > fewest {
-            // A search that goes deeper has been trying the lower bounds all along. But few bugs need
-            // more than two preemptions, so a schedule that still has more is worth a longer look.
+        // A crowd has too many schedules for even the lowest bound.
+        if cost > fewest && failing.outcome.trace.positions.len() < CROWD {
+            // A search that goes deeper has been trying the lower bounds all along.
             let limit = if self.goes_deeper {
-                SHORTENING[0].max(progress.executions / 2) + SHORTENING[1] * cost.saturating_sub(2)
+                SHORTENING[0].max(progress.executions / 2)
+                    + SHORTENING[1] * cost.saturating_sub(USUAL_COST)
             } else {
                 self.limit
             };

@@ -13,6 +13,8 @@
 //! each execution being a function of its choices, and it notices when that does not hold.
 
 mod explorer;
+mod focus;
+mod profile;
 mod program;
 mod races;
 mod random;

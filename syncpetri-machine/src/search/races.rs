@@ -148,7 +148,19 @@ impl RaceFinder {
         let Latest { step, entry, .. } = *latest;
         match step.role {
             Role::Barrier => self.entries.clear(),
-            Role::Enable(thread) if thread == entry.thread => {}
+            Role::Enable(thread) | Role::Forestall(thread) if thread == entry.thread => {}
+            // The timeout never happens in this execution, so no later step would show the race with it.
+            Role::Forestall(thread) if latest.is_new => {
+                let turn = latest.trace.turns[entry.turn as usize];
+                let preempt = |decision| Reversal::Preempt { decision, thread };
+                let reorder = |decision| Reversal::Reorder {
+                    decision,
+                    threads: OptionList::from_slice(&[thread]),
+                };
+                self.found.extend(step.preemption.map(preempt));
+                self.found.extend(turn.decision.map(reorder));
+            }
+            Role::Forestall(_) => {}
             Role::Enable(thread) => {
                 let clock = self.current[usize::from(entry.thread)].0 as u32;
                 self.join(thread, Entry { clock, ..entry }, step.operation);

@@ -1,10 +1,10 @@
 //! Random schedules. Each has a way to choose threads, and its own odds for each kind of rare event.
 
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::focus::Focus;
+use super::profile::Profile;
 use crate::choice::{Chooser, Decision, OptionList, Question, Rare, Trace};
-use crate::step::{Mode, Role};
 use crate::thread::ThreadId;
 
 /// PCT changes priorities up to this many times. Each more makes the chance to hit the right ones much smaller.
@@ -22,18 +22,8 @@ pub enum Sampler {
     /// (Yuan and others, CAV 2018). It is not distracted by steps that race with nothing.
     Pos,
     /// The accesses to one shared word come in a uniformly random order (Zhao and others, ASPLOS 2025).
+    /// In a crowd, it mostly interleaves only a few threads, and lets the others run whole.
     Surw,
-}
-
-/// How many decisions of each kind the executions so far have had.
-#[derive(Default)]
-pub(super) struct Profile {
-    executions: usize,
-    /// Of threads: all, and those between tasks.
-    switches: [usize; 2],
-    rare: [usize; Rare::ALL.len()],
-    /// The words that the first execution has shared, each with the thread of each access.
-    shared: Vec<(usize, Vec<u16>)>,
 }
 
 #[derive(Clone, Debug)]
@@ -61,6 +51,7 @@ enum Order {
         word: usize,
         /// The thread of each access to the word that is yet to come, in the order that is aimed at, last first.
         plan: Vec<u16>,
+        focus: Focus,
     },
 }
 
@@ -72,64 +63,13 @@ struct Priorities {
     last: Option<u16>,
 }
 
-impl Profile {
-    pub(super) fn add(&mut self, trace: &Trace) {
-        if self.executions == 0 {
-            self.shared = shared_words(trace);
-        }
-        self.executions += 1;
-        for choice in &trace.choices {
-            if let Question::Rare(rare) = choice.question {
-                self.rare[rare as usize] += 1;
-            } else {
-                self.switches[0] += 1;
-                self.switches[1] += usize::from(choice.offer.is_between_tasks);
-            }
-        }
-    }
-
-    pub(super) fn has_decisions(&self) -> bool {
-        self.switches[0] + self.rare.iter().sum::<usize>() > 0
-    }
-
-    fn mean(&self, total: usize) -> usize {
-        total.div_ceil(self.executions.max(1))
-    }
-}
-
-/// The words that several threads touch and one writes, in the order of their first use.
-fn shared_words(trace: &Trace) -> Vec<(usize, Vec<u16>)> {
-    let mut positions = FxHashMap::default();
-    let mut words: Vec<(usize, Vec<u16>, bool)> = Vec::new();
-    for (number, turn) in trace.turns.iter().enumerate() {
-        let steps = trace.steps[trace.steps_of(number)].iter();
-        for step in
-            steps.filter(|step| matches!(step.role, Role::Access | Role::Lock | Role::Unlock))
-        {
-            let position = *positions.entry(step.footprint.word).or_insert(words.len());
-            if position == words.len() {
-                words.push((step.footprint.word, Vec::new(), false));
-            }
-            words[position].1.push(turn.thread);
-            words[position].2 |= step.footprint.mode == Mode::Write;
-        }
-    }
-    words.retain(|(_, threads, is_written)| {
-        *is_written && threads.iter().any(|thread| *thread != threads[0])
-    });
-    words
-        .into_iter()
-        .map(|(word, threads, _)| (word, threads))
-        .collect()
-}
-
 impl Random {
     pub(super) fn new(sampler: Sampler, profile: &Profile, mut dice: fastrand::Rng) -> Self {
         let order = match sampler {
             Sampler::Pct => {
-                let counts_only_tasks = profile.switches[1] > 0 && dice.bool();
+                let counts_only_tasks = profile.switches(true) > 0 && dice.bool();
                 // A schedule that preempts tends to be longer than the mean.
-                let points = profile.mean(profile.switches[usize::from(counts_only_tasks)]) * 5 / 4;
+                let points = profile.switches(counts_only_tasks) * 5 / 4;
                 Order::Pct {
                     threads: OptionList::new(),
                     changes: (0..dice.usize(1..=MAX_CHANGES))
@@ -140,12 +80,16 @@ impl Random {
                 }
             }
             Sampler::Surw if !profile.shared.is_empty() => {
-                let (word, mut plan) = profile.shared[dice.usize(..profile.shared.len())].clone();
+                let shared = &profile.shared[dice.usize(..profile.shared.len())];
+                let focus = Focus::draw(&profile.threads, &shared.users, &mut dice);
+                let mut plan = shared.users.clone();
+                plan.retain(|thread| focus.interleaves(*thread));
                 dice.shuffle(&mut plan);
                 Order::Surw {
                     others: Priorities::default(),
-                    word,
+                    word: shared.word,
                     plan,
+                    focus,
                 }
             }
             Sampler::Pos | Sampler::Surw => Order::Pos(Priorities::default()),
@@ -153,7 +97,7 @@ impl Random {
         // A tool may judge less in an execution with weak memory, so most have none.
         let [is_weak, is_spurious] = [(); 2].map(|()| dice.u8(..4) == 0);
         let odds = Rare::ALL.map(|rare| {
-            let offers = profile.mean(profile.rare[rare as usize]);
+            let offers = profile.offers(rare);
             let spread = (offers / 2).max(2);
             match rare {
                 Rare::StaleRead | Rare::StaleExchange | Rare::LateStore => {
@@ -244,7 +188,13 @@ impl Chooser for Random {
                 highest(threads).map(|position| threads[position])
             }
             Order::Pos(priorities) => priorities.highest(options.iter().copied(), trace, dice),
-            Order::Surw { others, word, plan } => {
+            Order::Surw {
+                others,
+                word,
+                plan,
+                focus,
+            } => {
+                let options = focus.narrow(decision);
                 let is_at_word = |thread: &u16| {
                     let pending = trace.positions[usize::from(*thread)].pending;
                     pending.is_some_and(|pending| pending.word == *word)
@@ -253,12 +203,10 @@ impl Chooser for Random {
                     !is_at_word(thread) || plan.last().is_none_or(|next| next == thread)
                 };
                 let chosen = others.highest(options.iter().copied().filter(may_run), trace, dice);
-                let chosen = chosen.or_else(|| {
-                    plan.iter()
-                        .rev()
-                        .find(|thread| options.contains(thread))
-                        .copied()
-                });
+                let mut planned = plan.iter().rev().copied();
+                let chosen = chosen
+                    .or_else(|| planned.find(|thread| options.contains(thread)))
+                    .or(options.first().copied());
                 if let Some(position) = plan
                     .iter()
                     .rposition(|thread| chosen.filter(is_at_word) == Some(*thread))
@@ -272,9 +220,13 @@ impl Chooser for Random {
     }
 
     fn yielded(&mut self, thread: ThreadId) {
-        if let Order::Pct { threads, .. } = &mut self.order {
-            threads.retain(|other| usize::from(*other) != thread.0);
-            threads.push(thread.0 as u16);
+        match &mut self.order {
+            Order::Pct { threads, .. } => {
+                threads.retain(|other| usize::from(*other) != thread.0);
+                threads.push(thread.0 as u16);
+            }
+            Order::Surw { focus, .. } => focus.note_yield(),
+            Order::Pos(_) => {}
         }
     }
 }

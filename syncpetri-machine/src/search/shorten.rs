@@ -5,6 +5,8 @@
 //! thread's next entry makes up for it. A script preempts only where its schedule did, so that a
 //! simpler one never has more preemptions, however far the operations shift.
 
+use std::ops::Range;
+
 use crate::choice::{Chooser, Decision, Question, Rare, Trace};
 
 #[derive(Clone, Debug, Default)]
@@ -24,6 +26,15 @@ struct Entry {
     preempts: bool,
     /// Whether it is to lose its turn there although it could go on.
     is_preempted: bool,
+}
+
+/// A change that may take a preemption or a rare event out of a script.
+pub(super) enum Edit {
+    DropEvent(usize),
+    /// The entries at these positions go.
+    Postpone(Range<usize>),
+    /// The entry at this position runs on, up to this operation.
+    RunUntil(usize, u32),
 }
 
 impl Script {
@@ -59,10 +70,9 @@ impl Script {
         }
     }
 
-    /// Simpler scripts, those that take out most first.
-    pub(super) fn simplifications(&self) -> impl Iterator<Item = Self> {
-        let without_events = (0..self.events.len())
-            .map(|position| self.changed(|script| _ = script.events.remove(position)));
+    /// The ways to make it simpler, those that take out most first. Unless the list `is_broad`, it
+    /// has only those that touch a preemption or a rare event.
+    pub(super) fn edits(&self, is_broad: bool) -> impl Iterator<Item = Edit> {
         let count = self.turns.len();
         let lengths = std::iter::successors(Some(count), |length| {
             Some(length.div_ceil(2)).filter(|_| *length > 1)
@@ -71,23 +81,28 @@ impl Script {
             let starts = (0..count).step_by(length.max(1)).rev();
             starts.map(move |start| start..count.min(start + length))
         });
-        let postponed = ranges.map(|range| self.changed(|script| _ = script.turns.drain(range)));
-        let advanced = (0..count).filter_map(|position| {
+        let is_wanted = move |turn: &Entry| is_broad || turn.preempts || turn.is_preempted;
+        let ranges = ranges.filter(move |range| self.turns[range.clone()].iter().any(is_wanted));
+        let positions = (0..count).filter(move |position| is_wanted(&self.turns[*position]));
+        let advances = positions.clone().filter_map(|position| {
             let mut later = self.turns[position + 1..].iter();
             let next = later.find(|turn| turn.thread == self.turns[position].thread)?;
-            Some(self.changed(|script| script.turns[position].until = next.until))
+            Some(Edit::RunUntil(position, next.until))
         });
-        let run_whole = (0..count)
-            .map(|position| self.changed(|script| script.turns[position].until = u32::MAX));
-        without_events
-            .chain(postponed)
-            .chain(advanced)
-            .chain(run_whole)
+        (0..self.events.len())
+            .map(Edit::DropEvent)
+            .chain(ranges.map(Edit::Postpone))
+            .chain(advances)
+            .chain(positions.map(|position| Edit::RunUntil(position, u32::MAX)))
     }
 
-    fn changed(&self, change: impl FnOnce(&mut Self)) -> Self {
+    pub(super) fn edited(&self, edit: Edit) -> Self {
         let mut script = self.clone();
-        change(&mut script);
+        match edit {
+            Edit::DropEvent(position) => _ = script.events.remove(position),
+            Edit::Postpone(range) => _ = script.turns.drain(range),
+            Edit::RunUntil(position, until) => script.turns[position].until = until,
+        }
         script
     }
 }

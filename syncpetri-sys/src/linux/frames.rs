@@ -32,7 +32,7 @@ persistent! {
 
 /// The caller of the function that this is inlined into. Only a twin is sure to have frame pointers.
 #[inline(always)]
-pub(super) fn caller() -> Caller {
+pub fn caller() -> Caller {
     let Caller {
         mut code,
         mut frame,

@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 use std::fs::File;
+use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::{io, ptr, slice};
 
@@ -10,6 +11,8 @@ use libc::{Elf64_Ehdr, Elf64_Shdr, Elf64_Sym};
 use super::program;
 
 const SYMBOL_TABLE: u32 = 2;
+/// The type of a symbol, in the low half of its `st_info`.
+const FUNCTION: u8 = 2;
 
 /// The symbols of the running program.
 pub struct SymbolTable {
@@ -54,10 +57,28 @@ impl SymbolTable {
 
     /// The mangled name of the function that this address is in. It reads the whole table.
     pub fn name_at(&self, address: usize) -> Option<&'static str> {
-        let offset = address.wrapping_sub(self.bias) as u64;
-        let mut symbols = (0..).map_while(|at| record::<Elf64_Sym>(self.symbols, at));
-        let symbol =
-            symbols.find(|symbol| offset.wrapping_sub(symbol.st_value) < symbol.st_size)?;
+        let mut symbols = self.symbols();
+        self.name(symbols.find(|symbol| self.code(symbol).contains(&address))?)
+    }
+
+    /// The code and the mangled name of each function.
+    pub fn functions(&self) -> impl Iterator<Item = (Range<usize>, &'static str)> {
+        let functions = self
+            .symbols()
+            .filter(|symbol| symbol.st_info & 0xf == FUNCTION);
+        functions.filter_map(|symbol| Some((self.code(&symbol), self.name(symbol)?)))
+    }
+
+    fn symbols(&self) -> impl Iterator<Item = Elf64_Sym> {
+        (0..).map_while(|at| record(self.symbols, at))
+    }
+
+    fn code(&self, symbol: &Elf64_Sym) -> Range<usize> {
+        let start = self.bias.wrapping_add(symbol.st_value as usize);
+        start..start.wrapping_add(symbol.st_size as usize)
+    }
+
+    fn name(&self, symbol: Elf64_Sym) -> Option<&'static str> {
         let name = CStr::from_bytes_until_nul(self.names.get(symbol.st_name as usize..)?);
         name.ok()?.to_str().ok()
     }

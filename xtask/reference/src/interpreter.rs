@@ -1,7 +1,7 @@
 //! Visits every state of a program, with no reduction, and finds the least cost of each outcome.
 //!
 //! The cost is what the manual says a schedule may count for. A switch from a thread that has more
-//! to do costs 1, even if it waits for a lock or spins. So does a yield, a stale read, a late store
+//! to do costs 1, even if it waits for a lock or the channel, or spins. So does a yield, a stale read, a late store
 //! and a hold-up, and a spurious event costs 2.
 
 use std::collections::BTreeMap;
@@ -37,6 +37,8 @@ struct State {
     is_written: bool,
     times_written: u8,
     shares: u8,
+    /// The messages in the channel, a byte for each. The oldest is the lowest.
+    messages: u64,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -92,13 +94,17 @@ pub fn outcomes(program: &Program) -> Outcomes {
 impl State {
     fn instruction(&self, program: &Program, thread: usize) -> Option<Instruction> {
         let own = &self.threads[thread];
-        let next = program.0.get(thread)?.get(usize::from(own.next)).copied();
+        let next = program
+            .threads
+            .get(thread)?
+            .get(usize::from(own.next))
+            .copied();
         next.filter(|_| own.wait.is_none())
     }
 
     fn outcome(&self, program: &Program) -> Outcome {
         let has_ended = |(code, thread): (&Vec<_>, &Thread)| usize::from(thread.next) == code.len();
-        let is_finished = program.0.iter().zip(&self.threads).all(has_ended);
+        let is_finished = program.threads.iter().zip(&self.threads).all(has_ended);
         Outcome {
             logs: self.threads.map(|thread| thread.log),
             values: is_finished
@@ -121,7 +127,7 @@ impl State {
         let mut can_run = false;
         for thread in 0..THREADS {
             if let Some(instruction) = self.instruction(program, thread) {
-                for next in self.step(thread, instruction) {
+                for next in self.step(program, thread, instruction) {
                     can_run = true;
                     let is_spurious_wake = next.0.spurious > self.spurious
                         && !matches!(instruction, Instruction::Exchange { .. });
@@ -147,11 +153,16 @@ impl State {
         all
     }
 
-    /// None if the thread must wait for a lock, or spins.
-    fn step(&self, thread: usize, instruction: Instruction) -> Successors {
+    /// None if the thread must wait for a lock or the channel, or spins.
+    fn step(&self, program: &Program, thread: usize, instruction: Instruction) -> Successors {
         let mut next = *self;
         next.threads[thread].next += 1;
         let mut cost = 0;
+        let is_full = program.is_bounded && self.messages != 0;
+        let with_message = |message: u8| {
+            let length = self.messages.checked_ilog(256).map_or(0, |last| last + 1);
+            self.messages | u64::from(message) << (8 * length)
+        };
         match instruction {
             Instruction::Load { .. } | Instruction::Store { .. } | Instruction::Exchange { .. } => {
                 return next.weak_steps(thread, instruction);
@@ -214,7 +225,20 @@ impl State {
                 next.shares -= 1;
                 next.log(thread, (next.shares == 0).into());
             }
+            Instruction::Send(message) if !is_full => next.messages = with_message(message),
+            Instruction::TrySend(message) => {
+                if !is_full {
+                    next.messages = with_message(message);
+                }
+                next.log(thread, (!is_full).into());
+            }
+            Instruction::Receive if self.messages == 0 => return Vec::new(),
+            Instruction::Receive | Instruction::TryReceive => {
+                next.log(thread, self.messages as u8);
+                next.messages >>= 8;
+            }
             Instruction::Spin { .. }
+            | Instruction::Send(_)
             | Instruction::Lock
             | Instruction::Wait
             | Instruction::Read

@@ -73,11 +73,24 @@ pub enum Instruction {
     Leave,
     /// Drops the thread's share of an `Arc`, and logs whether it was the last.
     DropShare,
+    /// Sends this on the channel, which only the first thread receives from.
+    Send(u8),
+    /// Logs the message that it waits for.
+    Receive,
+    /// Logs the next message, or 0 if there is none.
+    TryReceive,
+    /// Logs whether the channel had room.
+    TrySend(u8),
 }
 
 /// Threads that start together. The main thread only joins them.
 #[derive(Clone, Debug)]
-pub struct Program(pub Vec<Vec<Instruction>>);
+pub struct Program {
+    /// The code of each.
+    pub threads: Vec<Vec<Instruction>>,
+    /// Whether its channel holds only one message.
+    pub is_bounded: bool,
+}
 
 /// How an execution has ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -96,11 +109,14 @@ enum Theme {
     Locks,
     Spins,
     Timers,
+    Channels,
 }
 
 struct Generator {
     dice: Rng,
     theme: Theme,
+    is_bounded: bool,
+    last_message: u8,
     writes: [usize; LOCATIONS],
     last_value: u8,
     times: Vec<u8>,
@@ -109,27 +125,35 @@ struct Generator {
 impl Program {
     /// The one for this seed.
     pub fn draw(seed: u64) -> Self {
-        use Theme::{Futexes, Locks, Memory, Spins, Timers};
+        use Theme::{Channels, Futexes, Locks, Memory, Spins, Timers};
         let mut dice = Rng::with_seed(seed);
         let mut times = MILLISECONDS.to_vec();
         dice.shuffle(&mut times);
         let threads = dice.usize(2..=THREADS);
         let theme = [Memory, Memory, Futexes, Locks, Spins, Timers][dice.usize(..6)];
+        let is_bounded = seed % 16 == 1;
         let mut generator = Generator {
             dice,
-            theme,
+            theme: if seed % 8 == 1 { Channels } else { theme },
+            is_bounded,
             writes: [0; LOCATIONS],
             last_value: 0,
+            last_message: 0,
             times,
         };
-        let mut thread = |_| {
+        let mut thread = |thread| {
             let length = generator
                 .dice
                 .usize(1..=5 - threads)
                 .max(generator.dice.usize(1..=5 - threads));
-            (0..length).flat_map(|_| generator.statement()).collect()
+            (0..length)
+                .flat_map(|_| generator.statement(thread))
+                .collect()
         };
-        let mut program = Self((0..threads).map(&mut thread).collect());
+        let mut program = Self {
+            threads: (0..threads).map(&mut thread).collect(),
+            is_bounded,
+        };
         program.make_well_formed();
         program
     }
@@ -137,12 +161,12 @@ impl Program {
     /// Makes each spin end, and has each thread drop its share at most once.
     fn make_well_formed(&mut self) {
         let is_spin = |instruction: &Instruction| matches!(instruction, Instruction::Spin { .. });
-        self.0[0].retain(|instruction| !is_spin(instruction));
-        if self.0.iter().flatten().any(is_spin) {
-            let middle = self.0[0].len().div_ceil(2);
-            self.0[0].insert(middle, Instruction::Raise);
+        self.threads[0].retain(|instruction| !is_spin(instruction));
+        if self.threads.iter().flatten().any(is_spin) {
+            let middle = self.threads[0].len().div_ceil(2);
+            self.threads[0].insert(middle, Instruction::Raise);
         }
-        for thread in &mut self.0 {
+        for thread in &mut self.threads {
             let mut has_dropped = false;
             thread.retain(|instruction| {
                 *instruction != Instruction::DropShare || !std::mem::replace(&mut has_dropped, true)
@@ -152,7 +176,7 @@ impl Program {
 
     /// How many threads have a share of the `Arc`.
     pub fn shares(&self) -> usize {
-        self.0
+        self.threads
             .iter()
             .flatten()
             .filter(|instruction| **instruction == Instruction::DropShare)
@@ -161,7 +185,7 @@ impl Program {
 }
 
 impl Generator {
-    fn statement(&mut self) -> Vec<Instruction> {
+    fn statement(&mut self, thread: usize) -> Vec<Instruction> {
         use Instruction::*;
         let at = self.dice.usize(..LOCATIONS);
         match (self.theme, self.dice.u8(..12)) {
@@ -199,6 +223,21 @@ impl Generator {
                     expected: 0,
                     milliseconds: self.times.pop(),
                 }]
+            }
+            (Theme::Channels, 0..=4) if thread == 0 => vec![Receive, self.access()],
+            (Theme::Channels, 5..=8) if thread == 0 => vec![self.pick(&[Receive, TryReceive])],
+            (Theme::Channels, kind @ 0..=9) => {
+                self.last_message += 1;
+                let send = if self.is_bounded && self.dice.bool() {
+                    TrySend(self.last_message)
+                } else {
+                    Send(self.last_message)
+                };
+                match kind % 3 {
+                    0 => vec![self.access(), send],
+                    1 => vec![send, self.access()],
+                    _ => vec![send],
+                }
             }
             _ => vec![self.access()],
         }
@@ -244,7 +283,7 @@ impl Generator {
     fn order(&mut self, orders: &[Ordering]) -> Ordering {
         match self.theme {
             Theme::Memory | Theme::Futexes => self.pick(orders),
-            Theme::Locks | Theme::Spins | Theme::Timers => SeqCst,
+            Theme::Locks | Theme::Spins | Theme::Timers | Theme::Channels => SeqCst,
         }
     }
 

@@ -32,8 +32,9 @@ fn difference(machine: &mut Machine, seed: u64, omitted: RareSet) -> Option<Stri
 }
 
 /// Programs that need what few others do: a timeout that races after a jump in time, a turn that
-/// follows another only in a later step, and a step that races with two threads.
-const RARE_PROGRAMS: [u64; 3] = [4_320, 7_364, 61_166];
+/// follows another only in a later step, a step that races with two threads, and a wake-up that
+/// comes just before a timeout.
+const RARE_PROGRAMS: [u64; 4] = [4_320, 7_364, 61_166, 99_998];
 
 fn seeds() -> Range<u64> {
     let text = std::env::var("REFERENCE_SEEDS").unwrap_or("0..300".to_owned());

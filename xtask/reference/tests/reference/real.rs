@@ -5,6 +5,7 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, fence};
+use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, RwLock, RwLockWriteGuard};
 use std::time::Duration;
 use std::{io, ptr, thread};
@@ -20,6 +21,17 @@ struct Shared {
     mutex: Mutex<u32>,
     condition: Condvar,
     lock: RwLock<u32>,
+}
+
+enum AnySender {
+    Unbounded(Sender<u8>),
+    Bounded(SyncSender<u8>),
+}
+
+/// A thread's ends of the channel. They outlive the threads, so it is never disconnected.
+struct Ends<'a> {
+    sender: &'a AnySender,
+    receiver: Option<&'a mut Receiver<u8>>,
 }
 
 struct Runner<'a> {
@@ -79,15 +91,27 @@ impl search::Program for Runner<'_> {
 fn main(program: &Program, outcome: &mut Outcome) {
     let shared = &*Box::<Shared>::default();
     let mut shares: Vec<_> = std::iter::repeat_n(Arc::new(()), program.shares()).collect();
+    let (sender, mut receiver) = if program.is_bounded {
+        let (sender, receiver) = mpsc::sync_channel(1);
+        (AnySender::Bounded(sender), receiver)
+    } else {
+        let (sender, receiver) = mpsc::channel();
+        (AnySender::Unbounded(sender), receiver)
+    };
+    let mut receiver = Some(&mut receiver);
     thread::scope(|scope| {
-        for (code, log) in program.0.iter().zip(&mut outcome.logs) {
+        for (code, log) in program.threads.iter().zip(&mut outcome.logs) {
             let share = code
                 .contains(&Instruction::DropShare)
                 .then(|| shares.pop())
                 .flatten();
+            let ends = Ends {
+                sender: &sender,
+                receiver: receiver.take(),
+            };
             let builder = thread::Builder::new().stack_size(64 << 10);
             builder
-                .spawn_scoped(scope, move || run(code, shared, share, log))
+                .spawn_scoped(scope, move || run(code, shared, share, ends, log))
                 .unwrap();
         }
     });
@@ -105,13 +129,20 @@ fn futex(word: &AtomicU32, command: i32, value: u8, timeout: Option<libc::timesp
     unsafe { libc::syscall(libc::SYS_futex, word, command, usize::from(value), timeout) }
 }
 
-fn run(code: &[Instruction], shared: &Shared, mut share: Option<Arc<()>>, log: &mut u64) {
+fn run(
+    code: &[Instruction],
+    shared: &Shared,
+    mut share: Option<Arc<()>>,
+    ends: Ends<'_>,
+    log: &mut u64,
+) {
     let mut note = |value: u32| *log = *log << 8 | u64::from(value + 1);
     let count = |times: &mut u32| std::mem::replace(times, *times + 1);
     let Shared { atomics, .. } = shared;
     let mut guard: Option<MutexGuard<'_, u32>> = None;
     let mut writer: Option<RwLockWriteGuard<'_, u32>> = None;
     let mut reader = None;
+    let receiver = || ends.receiver.as_ref().unwrap();
     for instruction in code {
         match *instruction {
             Instruction::Load { at, order } => note(atomics[at].load(order)),
@@ -184,6 +215,18 @@ fn run(code: &[Instruction], shared: &Shared, mut share: Option<Arc<()>>, log: &
             Instruction::Write => note(count(writer.insert(shared.lock.write().unwrap()))),
             Instruction::Leave => (reader, writer) = (None, None),
             Instruction::DropShare => note(Arc::into_inner(share.take().unwrap()).is_some().into()),
+            Instruction::Send(message) => match ends.sender {
+                AnySender::Unbounded(sender) => sender.send(message).unwrap(),
+                AnySender::Bounded(sender) => sender.send(message).unwrap(),
+            },
+            Instruction::TrySend(message) => {
+                let AnySender::Bounded(sender) = ends.sender else {
+                    unreachable!("an unbounded channel has no `try_send`")
+                };
+                note(sender.try_send(message).is_ok().into());
+            }
+            Instruction::Receive => note(receiver().recv().unwrap().into()),
+            Instruction::TryReceive => note(receiver().try_recv().unwrap_or(0).into()),
         }
     }
 }

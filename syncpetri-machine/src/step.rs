@@ -34,7 +34,8 @@ pub(crate) enum Role {
     Join,
     /// Such an end.
     End,
-    /// An access to the count of an `Arc` in which std keeps its own state of a thread.
+    /// An access to the count of an `Arc` in which std keeps its own state of a thread, or to another
+    /// count of std's whose order nobody can tell.
     Bookkeeping,
     /// It starts or wakes this thread, and has no footprint.
     Enable(u16),

@@ -1,54 +1,84 @@
-//! Recognises a send or a receive on one of std's channels, so that a search treats it as a single step.
+//! Recognises the calls of std's channels, so that a search treats each as a single step.
 //!
-//! Each takes about six atomic operations, and none runs the user's code. They are generic, so they
-//! are compiled with the test and known only by the names of their functions. One that has been
-//! inlined into the user's function is searched inside, like any other code.
-//!
-//! `recv` on an unbounded channel is no step at all. It gets the same message whether it comes before
-//! the send or after, and no other thread can tell that it has happened.
+//! A send or a receive takes about six atomic operations. Those functions are generic, so they are
+//! compiled with the test and known only by their names. One that has been inlined is searched
+//! inside, like any other code. A channel with no buffer works under a `Mutex`, and needs none of this.
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
 use syncpetri_sys::symbol_table::SymbolTable;
-use syncpetri_sys::{Atomic, Caller, Operation, frames};
+use syncpetri_sys::{Atomic, Caller, Operation, frames, heap};
 
-use crate::scheduler::digest;
-
-/// The module of std that has the channels, in each of Rust's manglings.
-const MODULE: [&str; 2] = ["3std4sync4mpmc", "std..sync..mpmc"];
-/// A function with one of these in its name may drop messages, and so run the user's code.
-const DROPPING: [&str; 4] = ["drop", "release", "discard", "disconnect"];
-/// The function that receives from an unbounded channel has both of these in its name.
-const UNBOUNDED_RECEIVE: [&str; 2] = ["4mpmc4list", "4recv"];
-/// Unoptimised, a channel's method is the third caller of a hook.
-const DEPTH: usize = 3;
+/// A function is of a kind if its mangled name has both of these parts.
+const FUNCTIONS: [([&str; 2], Kind); 13] = [
+    (["3std4sync4mpmc5array", "4send"], Kind::Transfer),
+    (["3std4sync4mpmc5array", "4recv"], Kind::Transfer),
+    (["3std4sync4mpmc5array", "8try_send"], Kind::Transfer),
+    (["3std4sync4mpmc5array", "8try_recv"], Kind::Transfer),
+    (["3std4sync4mpmc4list", "4send"], Kind::Transfer),
+    (["3std4sync4mpmc4list", "8try_recv"], Kind::Transfer),
+    (["3std4sync4mpmc4list", "4recv"], Kind::Receive),
+    (["3std4sync4mpmc7counter", "7acquire"], Kind::Count),
+    (["3std4sync4mpmc7counter", "7release"], Kind::Count),
+    (
+        ["$LT$std..sync..mpmc..Sender", "Clone$GT$5clone"],
+        Kind::Count,
+    ),
+    (
+        ["$LT$std..sync..mpmc..Sender", "Drop$GT$4drop"],
+        Kind::Count,
+    ),
+    (
+        ["$LT$std..sync..mpmc..Receiver", "Clone$GT$5clone"],
+        Kind::Count,
+    ),
+    (
+        ["$LT$std..sync..mpmc..Receiver", "Drop$GT$4drop"],
+        Kind::Count,
+    ),
+];
+/// Unoptimised, one of those is at most the fourth caller of its first hook.
+const DEPTH: usize = 4;
 /// No call has so many operations unless it spins, and then its thread must be able to lose its turn.
 const MAX_OPERATIONS: u32 = 200;
+/// The block with a channel's counts and indices is smaller than this.
+const CHANNEL_BYTES: usize = 1_024;
 
-/// The functions that send and receive, in the order of their addresses.
+/// The code of those functions.
 #[derive(Default)]
-pub(super) struct ChannelCode(Vec<Function>);
-
-struct Function {
-    code: Range<usize>,
-    is_unbounded_receive: bool,
+pub(super) struct ChannelCode {
+    functions: Vec<(Range<usize>, Kind)>,
+    /// The kind at each address that has been looked up.
+    known: FxHashMap<usize, Option<Kind>>,
 }
 
-/// A send or a receive that a thread has begun.
+/// What a call does.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    /// It sends or receives, and runs none of the user's code.
+    Transfer,
+    /// It is `recv` on an unbounded channel. That gets the same message whether it comes before the
+    /// send or after, and no other thread can tell that it has happened. So it races with nothing.
+    Receive,
+    /// It clones or drops an end. That may drop messages, whose destructors are the user's code.
+    Count,
+}
+
+/// A call that a thread has begun.
 #[derive(Clone, Copy)]
 pub(super) struct ChannelCall {
-    /// The user's call of the channel's outermost function.
+    pub(super) kind: Kind,
+    /// Where the function returns to.
     origin: Caller,
-    /// A digest of the callers of its first operation.
-    start: u64,
+    /// The address of its first operation, and a digest of that operation's callers.
+    first: (usize, u64),
     operations: u32,
-    /// Whether its order with the steps of other threads can matter.
-    pub(super) is_step: bool,
     /// Whether it has waited, and so will make its first operation again.
     pub(super) has_waited: bool,
 }
 
-/// Where an operation stands in a channel's call.
+/// Where an operation stands in a call.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Part {
     First,
@@ -57,97 +87,110 @@ pub(super) enum Part {
 
 impl ChannelCode {
     pub(super) fn of(symbols: &SymbolTable) -> Self {
-        let is_wanted = |name: &str| {
-            MODULE.iter().any(|module| name.contains(module))
-                && !DROPPING.iter().any(|word| name.contains(word))
+        let kind_of = |name: &str| {
+            let mut kinds = FUNCTIONS.iter();
+            let (_, kind) =
+                kinds.find(|(parts, _)| parts.iter().all(|part| name.contains(part)))?;
+            Some(*kind)
         };
-        let functions = symbols.functions().filter(|(_, name)| is_wanted(name));
-        let function = |(code, name): (_, &str)| Function {
-            code,
-            is_unbounded_receive: UNBOUNDED_RECEIVE.iter().all(|part| name.contains(part)),
-        };
-        let mut functions: Vec<Function> = functions.map(function).collect();
-        functions.sort_unstable_by_key(|function| function.code.start);
-        Self(functions)
+        // The name of a destructor has that of its type, which may be a closure in one of the functions.
+        let named = symbols.functions();
+        let named =
+            named.filter(|(_, name)| name.contains("mpmc") && !name.contains("drop_in_place"));
+        let functions: Vec<(Range<usize>, Kind)> = named
+            .filter_map(|(code, name)| Some((code, kind_of(name)?)))
+            .collect();
+        Self {
+            functions,
+            known: FxHashMap::default(),
+        }
     }
 
-    /// The one that has made this call.
-    fn function_of(&self, call: &Caller) -> Option<&Function> {
-        let after = self
-            .0
-            .partition_point(|function| function.code.start <= call.code);
-        self.0[..after]
-            .last()
-            .filter(|function| call.code < function.code.end)
-    }
-
-    /// Follows the thread, whose latest operation was part of `call`, to its next operation.
+    /// Follows a thread, whose latest operation was made during `call`, to its next operation.
     /// `has_read_clock` says that it has done so in between, as `recv_timeout` does first.
     #[inline]
     pub(super) fn follow(
-        &self,
+        &mut self,
         call: &mut Option<ChannelCall>,
         atomic: &Atomic,
         stack: &Range<usize>,
         has_read_clock: bool,
     ) -> Option<Part> {
-        // Each call that is not under a lock starts by loading an index.
-        let may_start = (atomic.operation, atomic.size) == (Operation::Load, 8);
         if let Some(current) = call.as_mut()
             && current.operations < MAX_OPERATIONS
             && let Some(path) = current.path_to(atomic.caller, stack)
-        {
             // A loop makes its next call from the same frame, and only the first operation shows that.
-            if path != current.start || std::mem::take(&mut current.has_waited) {
-                current.operations += 1;
-                return Some(Part::Rest);
-            }
+            && (path != current.first.1 || std::mem::take(&mut current.has_waited))
+        {
+            current.operations += u32::from(current.kind != Kind::Count);
+            let is_own = current.kind != Kind::Count || current.is_in_channel(atomic.address);
+            return is_own.then_some(Part::Rest);
         }
-        *call = may_start
-            .then(|| self.call_of(atomic.caller, stack))
-            .flatten()
-            .map(|new| ChannelCall {
-                is_step: new.is_step || has_read_clock,
-                ..new
-            });
+        *call = self.call_begun_by(atomic, stack, has_read_clock);
         call.map(|_| Part::First)
     }
 
-    fn call_of(&self, hook: Caller, stack: &Range<usize>) -> Option<ChannelCall> {
-        let inside = callers(hook, stack)
-            .take(DEPTH)
-            .find(|call| self.function_of(call).is_some())?;
-        let origin = callers(inside, stack).find(|call| self.function_of(call).is_none())?;
-        let mut functions = callers(inside, stack).map_while(|call| self.function_of(&call));
+    #[inline]
+    fn call_begun_by(
+        &mut self,
+        atomic: &Atomic,
+        stack: &Range<usize>,
+        has_read_clock: bool,
+    ) -> Option<ChannelCall> {
+        let is_count = match (atomic.operation, atomic.size) {
+            (Operation::Load, 8) => false,
+            (Operation::Update, 8) if atomic.operand == 1 => true,
+            _ => return None,
+        };
+        let mut nearest = callers(atomic.caller, stack).take(DEPTH);
+        let (inside, kind) = nearest.find_map(|call| Some((call, self.kind_at(call.code)?)))?;
         let mut call = ChannelCall {
-            origin,
-            start: 0,
+            kind: match kind {
+                Kind::Receive if has_read_clock => Kind::Transfer,
+                kind => kind,
+            },
+            origin: frames::parent(inside, stack).filter(|_| is_count == (kind == Kind::Count))?,
+            first: (atomic.address, 0),
             operations: 0,
-            is_step: !functions.any(|function| function.is_unbounded_receive),
             has_waited: false,
         };
-        call.start = call.path_to(hook, stack)?;
+        call.first.1 = call.path_to(atomic.caller, stack)?;
         Some(call)
+    }
+
+    #[inline]
+    fn kind_at(&mut self, address: usize) -> Option<Kind> {
+        *self.known.entry(address).or_insert_with(|| {
+            let mut functions = self.functions.iter();
+            let (_, kind) = functions.find(|(code, _)| code.contains(&address))?;
+            Some(*kind)
+        })
     }
 }
 
 impl ChannelCall {
+    /// Whether `hook` is called from within it, and cannot be of the user's code.
+    pub(super) fn has_made(&self, hook: Caller, stack: &Range<usize>) -> bool {
+        self.kind != Kind::Count && self.path_to(hook, stack).is_some()
+    }
+
     /// A digest of the callers from this call's origin to `hook`. None if the call has returned.
     fn path_to(&self, hook: Caller, stack: &Range<usize>) -> Option<u64> {
-        let mut path = 0;
+        let mut path = 0_u64;
         for call in callers(hook, stack) {
             if call.frame >= self.origin.frame {
                 let is_origin = (call.frame, call.code) == (self.origin.frame, self.origin.code);
                 return is_origin.then_some(path);
             }
-            path = digest(path, [call.code as u64]);
+            path = path.rotate_left(7) ^ call.code as u64;
         }
         None
     }
 
-    /// Whether `hook` is called from within it.
-    pub(super) fn contains(&self, hook: Caller, stack: &Range<usize>) -> bool {
-        self.path_to(hook, stack).is_some()
+    /// Whether the address is in the same block as that of its first operation.
+    pub(super) fn is_in_channel(&self, address: usize) -> bool {
+        let distance = address.abs_diff(self.first.0);
+        distance < CHANNEL_BYTES && !heap::is_invalid(address.min(self.first.0), distance + 1)
     }
 }
 

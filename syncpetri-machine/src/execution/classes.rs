@@ -2,9 +2,10 @@
 
 use rustc_hash::FxHashMap;
 use syncpetri_sys::arcs::{self, Held};
+use syncpetri_sys::dispatch::latest_value;
 use syncpetri_sys::{Atomic, Caller, Operation, Order, frames};
 
-use super::channels::{ChannelCall, Part};
+use super::channels::{ChannelCall, Kind, Part};
 use super::std_calls::{Attempt, Chain, Function};
 use super::{Execution, ThreadState};
 use crate::step::Role;
@@ -45,6 +46,8 @@ pub(super) struct Recognised {
     locks: Vec<usize>,
     /// The threads that hold a lock for reading, each with its address and the count of plain writes then.
     readers: Vec<(ThreadId, usize, u64)>,
+    /// For the latest channels that have lost all their senders or their receiver, the address of that count.
+    half_closed: Vec<usize>,
 }
 
 /// The last operations of a thread.
@@ -99,20 +102,36 @@ impl Recognised {
         self.words.clear();
         self.locks.clear();
         self.readers.clear();
+        self.half_closed.clear();
+    }
+
+    /// The role of the operation with which `call` counts an end of a channel. Once the receiver has
+    /// gone, nobody can tell which sender is the last to go.
+    fn role_of_count(&mut self, call: &ChannelCall, atomic: &Atomic) -> Role {
+        let mut counts = self.half_closed.iter();
+        let other_side = counts.position(|count| call.is_in_channel(*count));
+        if atomic.order == Order::AcqRel && latest_value(atomic) == 1 {
+            match other_side {
+                Some(position) => _ = self.half_closed.remove(position),
+                None => remember(&mut self.half_closed, atomic.address),
+            }
+        }
+        other_side.map_or(Role::Access, |_| Role::Bookkeeping)
     }
 
     fn is_lock(&self, address: usize) -> bool {
         self.locks.contains(&address) || self.words.get(&address) == Some(&StdWord::Lock)
     }
+}
 
-    fn add_lock(&mut self, address: usize) {
-        // A lock that is forgotten is recognised again at its next attempt.
-        if self.locks.len() == 16 {
-            self.locks.remove(0);
+/// Keeps the latest few. A lock that is forgotten is recognised again at its next attempt, and a
+/// channel only costs more schedules.
+fn remember(addresses: &mut Vec<usize>, address: usize) {
+    if !addresses.contains(&address) {
+        if addresses.len() == 16 {
+            addresses.remove(0);
         }
-        if !self.locks.contains(&address) {
-            self.locks.push(address);
-        }
+        addresses.push(address);
     }
 }
 
@@ -126,14 +145,26 @@ impl Execution {
         let channels = self.std_calls.channels();
         let has_read_clock = std::mem::take(&mut previous.has_read_clock);
         let part = channels.follow(&mut previous.channel_call, atomic, stack, has_read_clock);
-        match part.zip(previous.channel_call) {
-            None => class,
-            Some((part, call)) => Class {
-                is_point: part == Part::First,
-                is_step: call.is_step,
-                may_be_weak: false,
+        let Some((part, call)) = part.zip(previous.channel_call) else {
+            return class;
+        };
+        let class = Class {
+            is_point: part == Part::First,
+            may_be_weak: false,
+            ..class
+        };
+        match call.kind {
+            Kind::Count if part == Part::First => Class {
+                role: self.recognised.role_of_count(&call, atomic),
+                ..class.counting()
+            },
+            // Its one step marks the message as read, and so follows the send of that message.
+            Kind::Receive => Class {
+                is_step: (atomic.operation, atomic.order) == (Operation::Update, Order::AcqRel),
+                role: Role::Inner,
                 ..class
             },
+            Kind::Count | Kind::Transfer => class,
         }
     }
 
@@ -141,7 +172,7 @@ impl Execution {
     pub(super) fn channel_call(&self, hook: Caller) -> Option<ChannelCall> {
         let state = &self.threads[self.active.0];
         let call = state.previous.channel_call;
-        call.filter(|call| call.contains(hook, &state.stack))
+        call.filter(|call| call.has_made(hook, &state.stack))
     }
 
     /// Its class where it is no part of a channel's call.
@@ -268,7 +299,7 @@ impl Execution {
                     .push((thread, address, self.counts.writes));
                 Role::Inner
             } else if attempt.is_some() {
-                recognised.add_lock(address);
+                remember(&mut recognised.locks, address);
                 Role::Lock
             } else {
                 Role::Access

@@ -7,6 +7,7 @@ use syncpetri_sys::backend::Timeout;
 use syncpetri_sys::{Operation, Order, frames};
 
 use super::Execution;
+use super::channels::Kind;
 use super::classes::StdWord;
 use crate::choice::{Rare, SwitchPoint};
 use crate::evidence::Oddity;
@@ -44,7 +45,7 @@ impl Execution {
         let user = self.recognised.words.get(&address).copied();
         let role = role_of(user);
         let channel_call = self.channel_call(frames::caller());
-        let is_step = channel_call.is_none_or(|call| call.is_step);
+        let is_step = channel_call.is_none_or(|call| call.kind != Kind::Receive);
         self.end_spin();
         if is_step {
             self.scheduler

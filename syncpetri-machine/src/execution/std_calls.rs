@@ -135,7 +135,7 @@ impl StdCalls {
     }
 
     #[inline]
-    pub(super) fn channels(&mut self) -> &ChannelCode {
+    pub(super) fn channels(&mut self) -> &mut ChannelCode {
         if self.channels.is_none() {
             self.channels = self.symbols().map(ChannelCode::of);
         }

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Acquire;
 use rustc_hash::FxHashSet;
 
 use crate::memory::Memory;
-use crate::program::{Instruction, Outcome, Program, THREADS};
+use crate::program::{DISCONNECTED, Instruction, Outcome, Program, THREADS};
 
 /// For how many milliseconds in all threads may be held up.
 const HOLD_UP: u16 = 25;
@@ -48,6 +48,7 @@ struct Thread {
     wait: Option<Wait>,
     /// Whether its wait on the condition variable has ended, and it has yet to take the mutex.
     relocks: bool,
+    has_hung_up: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -159,6 +160,8 @@ impl State {
         next.threads[thread].next += 1;
         let mut cost = 0;
         let is_full = program.is_bounded && self.messages != 0;
+        let senders = &self.threads[1..program.threads.len()];
+        let has_senders = senders.iter().any(|sender| !sender.has_hung_up);
         let with_message = |message: u8| {
             let length = self.messages.checked_ilog(256).map_or(0, |last| last + 1);
             self.messages | u64::from(message) << (8 * length)
@@ -225,20 +228,26 @@ impl State {
                 next.shares -= 1;
                 next.log(thread, (next.shares == 0).into());
             }
-            Instruction::Send(message) if !is_full => next.messages = with_message(message),
-            Instruction::TrySend(message) => {
-                if !is_full {
-                    next.messages = with_message(message);
-                }
-                next.log(thread, (!is_full).into());
+            Instruction::Send(_) | Instruction::TrySend(_) if self.threads[0].has_hung_up => {
+                next.log(thread, 0)
             }
-            Instruction::Receive if self.messages == 0 => return Vec::new(),
-            Instruction::Receive | Instruction::TryReceive => {
+            Instruction::Send(message) | Instruction::TrySend(message) if !is_full => {
+                next.messages = with_message(message);
+                next.log(thread, 1);
+            }
+            Instruction::TrySend(_) => next.log(thread, 0),
+            Instruction::Receive | Instruction::TryReceive if self.messages != 0 => {
                 next.log(thread, self.messages as u8);
                 next.messages >>= 8;
             }
+            Instruction::Receive | Instruction::TryReceive if !has_senders => {
+                next.log(thread, DISCONNECTED)
+            }
+            Instruction::TryReceive => next.log(thread, 0),
+            Instruction::HangUp => next.threads[thread].has_hung_up = true,
             Instruction::Spin { .. }
             | Instruction::Send(_)
+            | Instruction::Receive
             | Instruction::Lock
             | Instruction::Wait
             | Instruction::Read

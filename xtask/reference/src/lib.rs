@@ -5,4 +5,4 @@ mod memory;
 mod program;
 
 pub use self::interpreter::{Outcomes, outcomes};
-pub use self::program::{Instruction, LOCATIONS, Outcome, Program, THREADS};
+pub use self::program::{DISCONNECTED, Instruction, LOCATIONS, Outcome, Program, THREADS};

@@ -10,6 +10,8 @@ pub const THREADS: usize = 3;
 pub const LOCATIONS: usize = 2;
 /// The machine keeps four stores to an atomic, with its first value.
 pub(crate) const MAX_WRITES: usize = 3;
+/// What a receive logs if every sender has hung up.
+pub const DISCONNECTED: u8 = 99;
 /// No two sums of these are equal, and only some fit in the time for which a thread may be held up.
 const MILLISECONDS: [u8; 5] = [7, 11, 19, 100, 113];
 
@@ -73,14 +75,16 @@ pub enum Instruction {
     Leave,
     /// Drops the thread's share of an `Arc`, and logs whether it was the last.
     DropShare,
-    /// Sends this on the channel, which only the first thread receives from.
+    /// Sends this on the channel, which the first thread receives from and the others send on, and logs whether it could.
     Send(u8),
-    /// Logs the message that it waits for.
+    /// Logs the message that it waits for, or [`DISCONNECTED`].
     Receive,
-    /// Logs the next message, or 0 if there is none.
+    /// The same, but logs 0 in place of waiting.
     TryReceive,
-    /// Logs whether the channel had room.
+    /// Fails in place of waiting for room.
     TrySend(u8),
+    /// Drops the thread's end of the channel, which it otherwise keeps for good.
+    HangUp,
 }
 
 /// Threads that start together. The main thread only joins them.
@@ -131,10 +135,10 @@ impl Program {
         dice.shuffle(&mut times);
         let threads = dice.usize(2..=THREADS);
         let theme = [Memory, Memory, Futexes, Locks, Spins, Timers][dice.usize(..6)];
-        let is_bounded = seed % 16 == 1;
+        let is_bounded = seed % 32 == 1;
         let mut generator = Generator {
             dice,
-            theme: if seed % 8 == 1 { Channels } else { theme },
+            theme: if seed % 16 == 1 { Channels } else { theme },
             is_bounded,
             writes: [0; LOCATIONS],
             last_value: 0,
@@ -146,9 +150,14 @@ impl Program {
                 .dice
                 .usize(1..=5 - threads)
                 .max(generator.dice.usize(1..=5 - threads));
-            (0..length)
+            let mut code: Vec<Instruction> = (0..length)
                 .flat_map(|_| generator.statement(thread))
-                .collect()
+                .collect();
+            if generator.theme == Channels && generator.dice.u8(..3) > 0 {
+                code.push(Instruction::HangUp);
+                code.extend(generator.dice.bool().then(|| generator.access()));
+            }
+            code
         };
         let mut program = Self {
             threads: (0..threads).map(&mut thread).collect(),
@@ -226,7 +235,7 @@ impl Generator {
             }
             (Theme::Channels, 0..=4) if thread == 0 => vec![Receive, self.access()],
             (Theme::Channels, 5..=8) if thread == 0 => vec![self.pick(&[Receive, TryReceive])],
-            (Theme::Channels, kind @ 0..=9) => {
+            (Theme::Channels, kind @ 0..=9) if thread > 0 => {
                 self.last_message += 1;
                 let send = if self.is_bounded && self.dice.bool() {
                     TrySend(self.last_message)

@@ -1,7 +1,7 @@
 //! The programs of `xtask/peers`, on SyncPetri, loom and shuttle.
 //!
 //! Each figure is the CPU time of a whole test process with its children. So ours include starting
-//! the twin and, for a bug, shortening its schedule and finding its lines.
+//! the twin. A bug has two of ours: until it is found, and until it is shortened and reported with its lines.
 
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
@@ -64,9 +64,11 @@ pub fn measure() -> Result<Figures> {
         ratios.drain(..).fold(0.0, f64::max),
     );
     let mut missed = 0;
+    let mut report_ratios = Vec::new();
     for name in names(&shuttle, "::bug")? {
         let test = format!("{name}::bug");
-        let own = time_to_bug(&ours, &test, SEEDS, env::SEED, "")?;
+        let own = time_to_bug(&ours, &format!("{name}::find"), SEEDS, env::SEED, "")?;
+        let reported = time_to_bug(&ours, &test, SEEDS, env::SEED, "")?;
         let mut peers = vec![
             (
                 "random",
@@ -82,17 +84,25 @@ pub fn measure() -> Result<Figures> {
         }
         let best = peers.iter().map(|(_, time)| *time).fold(f64::MAX, f64::min);
         figures.insert(format!("bug_{name}_ms"), own);
+        figures.insert(format!("bug_{name}_reported_ms"), reported);
         figures.extend(
             peers
                 .iter()
                 .map(|(peer, time)| (format!("bug_{name}_{peer}_ms"), *time)),
         );
-        missed += u32::from(own >= f64::from(BUG_SECONDS) * 1e3);
-        ratios.extend((best > NOTICEABLE_MS).then_some(own / best));
+        missed += u32::from(own.max(reported) >= f64::from(BUG_SECONDS) * 1e3);
+        if best > NOTICEABLE_MS {
+            ratios.push(own / best);
+            report_ratios.push(reported / best);
+        }
     }
     figures.insert("bugs_missed".to_owned(), missed.into());
     figures.insert("bugs_that_take_peers_long".to_owned(), ratios.len() as f64);
     figures.insert("bug_over_best_peer".to_owned(), geometric_mean(&ratios));
+    figures.insert(
+        "report_over_best_peer".to_owned(),
+        geometric_mean(&report_ratios),
+    );
     Ok(figures)
 }
 

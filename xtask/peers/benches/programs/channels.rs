@@ -63,3 +63,24 @@ pub fn pipeline(is_faulty: bool) {
         thread.join().unwrap();
     }
 }
+
+/// Three clients ask a server for two tickets each. The faulty ones take their tickets to be in a row.
+pub fn tickets(is_faulty: bool) {
+    let (to_server, requests) = mpsc::channel::<mpsc::Sender<u8>>();
+    let ask = |()| {
+        let to_server = to_server.clone();
+        thread::spawn(move || {
+            let (to_client, replies) = mpsc::channel();
+            (0..2).for_each(|_| to_server.send(to_client.clone()).unwrap());
+            let [first, second] = [(); 2].map(|()| replies.recv().unwrap());
+            assert!(first < second && (second == first + 1 || !is_faulty));
+        })
+    };
+    let clients = [(); 3].map(ask);
+    for ticket in 0..6 {
+        requests.recv().unwrap().send(ticket).unwrap();
+    }
+    for client in clients {
+        client.join().unwrap();
+    }
+}

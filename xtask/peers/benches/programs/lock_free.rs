@@ -134,3 +134,28 @@ pub fn deque(is_faulty: bool) {
         },
     );
 }
+
+/// An owner drops its reference, while three threads upgrade weak ones. The faulty ones check the count and then add to it.
+pub fn upgrade(is_faulty: bool) {
+    let words = [1, 0].map(AtomicUsize::new);
+    let state = on_threads(
+        4,
+        (words, is_faulty),
+        |([strong, frees], is_faulty), number| {
+            let more = |count: usize| (count > 0).then_some(count + 1);
+            let has_reference = match number {
+                0 => true,
+                _ if *is_faulty => {
+                    let is_alive = strong.load(Acquire) > 0;
+                    strong.fetch_add(is_alive.into(), AcqRel);
+                    is_alive
+                }
+                _ => strong.fetch_update(AcqRel, Acquire, more).is_ok(),
+            };
+            if has_reference && strong.fetch_sub(1, AcqRel) == 1 {
+                frees.fetch_add(1, Relaxed);
+            }
+        },
+    );
+    assert_eq!(state.0[1].load(Relaxed), 1);
+}

@@ -1,7 +1,7 @@
 //! Programs on `Mutex` and `RwLock`.
 
 use crate::on_threads;
-use crate::sync::{Mutex, RwLock};
+use crate::sync::{Condvar, Mutex, RwLock};
 
 /// Threads move money round three accounts. The faulty one lets go of an account between its check and its debit.
 pub fn bank(is_faulty: bool) {
@@ -84,4 +84,25 @@ pub fn snapshot(is_faulty: bool) {
             }
         },
     );
+}
+
+/// Three threads share one permit, twice each. The faulty ones do not look again after a wait.
+pub fn semaphore(is_faulty: bool) {
+    let state = (Mutex::new(1), Condvar::new(), is_faulty);
+    on_threads(3, state, |(permits, returned, is_faulty), _| {
+        for _ in 0..2 {
+            let mut left = permits.lock().unwrap();
+            while *left == 0 {
+                left = returned.wait(left).unwrap();
+                if *is_faulty {
+                    break;
+                }
+            }
+            *left -= 1;
+            assert!(*left >= 0);
+            drop(left);
+            *permits.lock().unwrap() += 1;
+            returned.notify_one();
+        }
+    });
 }

@@ -2,6 +2,7 @@
 //!
 //! `NAME::bound` searches the correct program up to a bound on preemptions. `NAME::bug` searches the
 //! faulty one with each tool's own defaults, and must fail. shuttle has no bound, and loom has at most five threads.
+//! Ours goes on to shorten the schedule and to find its lines, which neither peer does. `NAME::find` stops before that.
 
 mod channels;
 mod crowds;
@@ -91,6 +92,17 @@ macro_rules! programs {
                 crate::$module::$name(true);
             }
 
+            #[cfg(not(any(feature = "on-loom", feature = "on-shuttle")))]
+            #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+            #[test]
+            fn find() {
+                let test = concat!(stringify!($name), "::find");
+                let failures = crate::samplers::twin::on_machine(test, |machine| {
+                    crate::samplers::first_failure(machine, || crate::$module::$name(true))
+                });
+                assert_eq!(failures, [""; 0]);
+            }
+
             #[cfg(feature = "on-shuttle")]
             #[test]
             fn bug() {
@@ -105,13 +117,18 @@ programs! {
     HELD_BACK:
     locks::philosophers up to 3;
     locks::snapshot up to 2;
+    locks::semaphore up to 3;
     channels::barrier up to 2;
-    channels::pipeline up to 2;
+    channels::tickets up to 2;
     lock_free::ring up to 3;
     lock_free::deque up to 3;
-    crowds::wrong_lock;
-    crowds::last_one_out;
-    crowds::handshake;
+    lock_free::upgrade up to 2;
+    crowds::reload;
+    crowds::shutdown;
+    crowds::device;
+    crowds::lock_order;
+    crowds::free_list;
+    crowds::stale_fill;
 }
 
 programs! {
@@ -119,8 +136,12 @@ programs! {
     locks::bank up to 3;
     locks::cache up to 3;
     channels::bounded_buffer up to 2;
+    channels::pipeline up to 2;
     lock_free::stack up to 2;
     lock_free::ticket_lock up to 2;
     crowds::two_stages;
     crowds::reorder;
+    crowds::wrong_lock;
+    crowds::last_one_out;
+    crowds::handshake;
 }

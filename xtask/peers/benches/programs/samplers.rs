@@ -1,12 +1,22 @@
-//! How many executions each way of drawing random schedules takes to each bug.
+//! Searches that call the machine directly: to the first failure, and with each way of drawing random schedules.
 
 #[path = "../../../reference/tests/reference/twin.rs"]
-mod twin;
+pub mod twin;
 
+use syncpetri_machine::Machine;
 use syncpetri_machine::search::{Closure, Explorer, Sampler};
 
 const SEEDS: u64 = 9;
 const LIMIT: usize = 3_000;
+
+/// What a search with the default settings finds first, if anything. `SYNCPETRI_SEED` is its seed.
+pub fn first_failure(machine: &mut Machine, program: fn()) -> Vec<String> {
+    let mut explorer = Explorer::default();
+    let seed = std::env::var(syncpetri_protocol::env::SEED);
+    explorer.sampling.seed = seed.map_or(0, |seed| seed.parse().unwrap());
+    let failing = explorer.explore(machine, &mut Closure(program)).err();
+    failing.map(|failing| failing.failure).into_iter().collect()
+}
 
 /// Prints the median of the seeds. A miss counts as the limit.
 #[test]

@@ -3,14 +3,16 @@
 #![allow(unsafe_code)]
 
 use std::collections::BTreeSet;
+use std::iter::repeat_n;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, fence};
-use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
+use std::sync::mpsc::{self, Receiver, Sender, SyncSender, TryRecvError};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, RwLock, RwLockWriteGuard};
 use std::time::Duration;
 use std::{io, ptr, thread};
 
-use reference::{Instruction, LOCATIONS, Outcome, Program};
+use reference::{DISCONNECTED, Instruction, LOCATIONS, Outcome, Program};
 use syncpetri_machine::search::{self, Bound, Coverage, Explorer};
 use syncpetri_machine::{Chooser, Config, Ending, Machine, RareSet};
 
@@ -23,15 +25,11 @@ struct Shared {
     lock: RwLock<u32>,
 }
 
-enum AnySender {
-    Unbounded(Sender<u8>),
-    Bounded(SyncSender<u8>),
-}
-
-/// A thread's ends of the channel. They outlive the threads, so it is never disconnected.
-struct Ends<'a> {
-    sender: &'a AnySender,
-    receiver: Option<&'a mut Receiver<u8>>,
+/// A thread's end of the channel.
+enum End {
+    Receiver(Receiver<u8>),
+    Sender(Sender<u8>),
+    SyncSender(SyncSender<u8>),
 }
 
 struct Runner<'a> {
@@ -90,28 +88,18 @@ impl search::Program for Runner<'_> {
 
 fn main(program: &Program, outcome: &mut Outcome) {
     let shared = &*Box::<Shared>::default();
-    let mut shares: Vec<_> = std::iter::repeat_n(Arc::new(()), program.shares()).collect();
-    let (sender, mut receiver) = if program.is_bounded {
-        let (sender, receiver) = mpsc::sync_channel(1);
-        (AnySender::Bounded(sender), receiver)
-    } else {
-        let (sender, receiver) = mpsc::channel();
-        (AnySender::Unbounded(sender), receiver)
-    };
-    let mut receiver = Some(&mut receiver);
+    let mut shares: Vec<_> = repeat_n(Arc::new(()), program.shares()).collect();
+    let mut ends = ends(program).into_iter();
     thread::scope(|scope| {
         for (code, log) in program.threads.iter().zip(&mut outcome.logs) {
             let share = code
                 .contains(&Instruction::DropShare)
                 .then(|| shares.pop())
                 .flatten();
-            let ends = Ends {
-                sender: &sender,
-                receiver: receiver.take(),
-            };
+            let end = ends.next();
             let builder = thread::Builder::new().stack_size(64 << 10);
             builder
-                .spawn_scoped(scope, move || run(code, shared, share, ends, log))
+                .spawn_scoped(scope, move || run(code, shared, share, end, log))
                 .unwrap();
         }
     });
@@ -121,6 +109,48 @@ fn main(program: &Program, outcome: &mut Outcome) {
             .each_ref()
             .map(|atomic| atomic.load(Relaxed) as u8),
     );
+}
+
+/// One for each thread.
+fn ends(program: &Program) -> Vec<End> {
+    let senders = program.threads.len() - 1;
+    let (receiver, senders): (_, Vec<End>) = if program.is_bounded {
+        let (sender, receiver) = mpsc::sync_channel(1);
+        (
+            receiver,
+            repeat_n(sender, senders).map(End::SyncSender).collect(),
+        )
+    } else {
+        let (sender, receiver) = mpsc::channel();
+        (
+            receiver,
+            repeat_n(sender, senders).map(End::Sender).collect(),
+        )
+    };
+    [End::Receiver(receiver)]
+        .into_iter()
+        .chain(senders)
+        .collect()
+}
+
+/// What an instruction on the channel logs.
+fn use_channel(instruction: Instruction, end: &End) -> u8 {
+    match (instruction, end) {
+        (Instruction::Send(message), End::Sender(sender)) => sender.send(message).is_ok().into(),
+        (Instruction::Send(message), End::SyncSender(sender)) => {
+            sender.send(message).is_ok().into()
+        }
+        (Instruction::TrySend(message), End::SyncSender(sender)) => {
+            sender.try_send(message).is_ok().into()
+        }
+        (Instruction::Receive, End::Receiver(receiver)) => receiver.recv().unwrap_or(DISCONNECTED),
+        (Instruction::TryReceive, End::Receiver(receiver)) => match receiver.try_recv() {
+            Ok(message) => message,
+            Err(TryRecvError::Empty) => 0,
+            Err(TryRecvError::Disconnected) => DISCONNECTED,
+        },
+        _ => unreachable!("this end cannot {instruction:?}"),
+    }
 }
 
 fn futex(word: &AtomicU32, command: i32, value: u8, timeout: Option<libc::timespec>) -> i64 {
@@ -133,7 +163,7 @@ fn run(
     code: &[Instruction],
     shared: &Shared,
     mut share: Option<Arc<()>>,
-    ends: Ends<'_>,
+    end: Option<End>,
     log: &mut u64,
 ) {
     let mut note = |value: u32| *log = *log << 8 | u64::from(value + 1);
@@ -142,7 +172,7 @@ fn run(
     let mut guard: Option<MutexGuard<'_, u32>> = None;
     let mut writer: Option<RwLockWriteGuard<'_, u32>> = None;
     let mut reader = None;
-    let receiver = || ends.receiver.as_ref().unwrap();
+    let mut end = ManuallyDrop::new(end);
     for instruction in code {
         match *instruction {
             Instruction::Load { at, order } => note(atomics[at].load(order)),
@@ -215,18 +245,13 @@ fn run(
             Instruction::Write => note(count(writer.insert(shared.lock.write().unwrap()))),
             Instruction::Leave => (reader, writer) = (None, None),
             Instruction::DropShare => note(Arc::into_inner(share.take().unwrap()).is_some().into()),
-            Instruction::Send(message) => match ends.sender {
-                AnySender::Unbounded(sender) => sender.send(message).unwrap(),
-                AnySender::Bounded(sender) => sender.send(message).unwrap(),
-            },
-            Instruction::TrySend(message) => {
-                let AnySender::Bounded(sender) = ends.sender else {
-                    unreachable!("an unbounded channel has no `try_send`")
-                };
-                note(sender.try_send(message).is_ok().into());
+            Instruction::Send(_)
+            | Instruction::TrySend(_)
+            | Instruction::Receive
+            | Instruction::TryReceive => {
+                note(use_channel(*instruction, end.as_ref().unwrap()).into())
             }
-            Instruction::Receive => note(receiver().recv().unwrap().into()),
-            Instruction::TryReceive => note(receiver().try_recv().unwrap_or(0).into()),
+            Instruction::HangUp => *end = None,
         }
     }
 }

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::{env, io, panic};
 
 use syncpetri_driver::command::{quoted, steering};
-use syncpetri_driver::function::{Run, search};
+use syncpetri_driver::function::{Run, search_existing};
 use syncpetri_driver::{fail, settings, twin};
 use syncpetri_protocol::function::{Coverage, Reply, Search, Test};
 use syncpetri_protocol::{Package, Report, Verdict};
 
 use crate::Case;
-use crate::results::{Folder, Outcome, Record};
+use crate::results::{Folder, Outcome, Record, target_of};
 
 /// What the tests of one process share.
 pub struct Driver {
@@ -53,11 +53,12 @@ impl Driver {
             should_panic: None,
             package: self.package,
         };
-        let run = Run::new(&test, &self.binary, Some(search(&test)));
+        let run = Run::new(&test, &self.binary, Some(search_existing(&test)));
         let Reply { executions, result } = run.on_machine();
         let record = |outcome| {
             let record = Record {
                 package: self.package.name.to_owned(),
+                target: target_of(&self.binary),
                 test: case.name.to_owned(),
                 place: format!("{}:{}", case.file, case.line),
                 executions,
@@ -74,6 +75,8 @@ impl Driver {
                     summary,
                     is_complete: is_covered && pass.accepted.is_empty(),
                     warnings: pass.occasional_panics,
+                    has_threads: pass.has_threads,
+                    cpu_time: pass.cpu_time,
                 });
             }
             Err(report) => report,
@@ -110,7 +113,7 @@ impl Driver {
     fn fails_at_once(&self, test: &Test) -> bool {
         let search = Search {
             limit: 1,
-            ..search(test)
+            ..search_existing(test)
         };
         let reply = Run::new(test, &self.binary, Some(search)).on_machine();
         let is_certain = |report: Report| report.verdict == Verdict::SemanticFailure;

@@ -2,6 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{fs, io, process};
 
 use syncpetri_protocol::{Wire, wire};
@@ -16,6 +17,8 @@ const BINARY: &str = "binary";
 pub struct Record {
     /// The name of its package.
     pub package: String,
+    /// The name of its binary, as that of a crate.
+    pub target: String,
     /// Its name within its binary.
     pub test: String,
     /// Its file and line.
@@ -26,7 +29,7 @@ pub struct Record {
     pub outcome: Outcome,
 }
 
-wire!(struct Record { package, test, place, executions, outcome });
+wire!(struct Record { package, target, test, place, executions, outcome });
 
 /// What the executions of a test have shown.
 #[derive(Debug)]
@@ -40,6 +43,10 @@ pub enum Outcome {
         is_complete: bool,
         /// A line for each panic that only some executions had.
         warnings: Vec<String>,
+        /// Whether it spawns a thread.
+        has_threads: bool,
+        /// What its search has taken.
+        cpu_time: Duration,
     },
     /// A finding.
     Failed {
@@ -55,7 +62,15 @@ pub enum Outcome {
     },
 }
 
-wire!(enum Outcome { Passed { summary, is_complete, warnings }, Failed { report }, NotExplored { reason, has_passed } });
+wire!(enum Outcome { Passed { summary, is_complete, warnings, has_threads, cpu_time }, Failed { report }, NotExplored { reason, has_passed } });
+
+/// The [`Record::target`] of the tests of this binary, whose name cargo has given a hash.
+pub fn target_of(binary: &Path) -> String {
+    let name = binary.file_name().unwrap_or_default().to_string_lossy();
+    name.rsplit_once('-')
+        .map_or(&*name, |(name, _)| name)
+        .to_owned()
+}
 
 /// The folder of one run of the command.
 pub struct Folder(pub PathBuf);

@@ -9,7 +9,8 @@ use crate::stacks::SharedStacks;
 
 /// How to boot the machine.
 pub struct Options {
-    /// The name that `thread::current()` gives in each task.
+    /// The name that `thread::current()` gives in each task. They also decide at what time the clock
+    /// starts, and which bytes are random.
     pub tasks: Vec<String>,
     /// The bytes of each task's stack.
     pub stack: usize,

@@ -98,6 +98,11 @@ impl Outcome {
         Duration::from_nanos(nanoseconds.iter().map(|(count, each)| count * each).sum())
     }
 
+    /// How many threads it has spawned.
+    pub fn threads(&self) -> u64 {
+        self.counts.threads
+    }
+
     /// Whether the code under test gave the machine a chance to preempt it.
     pub fn could_preempt(&self) -> bool {
         self.trace.could_preempt

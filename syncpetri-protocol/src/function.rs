@@ -52,6 +52,8 @@ pub struct Search {
     pub limit: usize,
     /// The most work in all of those, as the machine estimates it.
     pub work: Duration,
+    /// Where it ends before those, if it does.
+    pub enough: Option<Enough>,
     /// The longest time.
     pub time: Option<Duration>,
     /// Whether a block that nothing points to at the end is a finding.
@@ -60,7 +62,18 @@ pub struct Search {
     pub seed: u64,
 }
 
-wire!(struct Search { preemptions, limit, work, time, checks_leaks, seed });
+wire!(struct Search { preemptions, limit, work, enough, time, checks_leaks, seed });
+
+/// A search ends once it has had both of these.
+#[derive(Clone, Copy, Debug)]
+pub struct Enough {
+    /// So many executions.
+    pub executions: usize,
+    /// So much work.
+    pub work: Duration,
+}
+
+wire!(struct Enough { executions, work });
 
 /// What `#[should_panic]` asks for.
 #[derive(Clone, Debug, PartialEq)]
@@ -103,9 +116,13 @@ pub struct Pass {
     pub accepted: Vec<Accepted>,
     /// A line for each panic that only some executions had.
     pub occasional_panics: Vec<String>,
+    /// Whether any execution on the machine has spawned a thread.
+    pub has_threads: bool,
+    /// The CPU time of the worker, on Linux.
+    pub cpu_time: Duration,
 }
 
-wire!(struct Pass { coverage, expected, accepted, occasional_panics });
+wire!(struct Pass { coverage, expected, accepted, occasional_panics, has_threads, cpu_time });
 
 /// Which schedules have run.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -174,6 +191,8 @@ impl Pass {
             expected: None,
             accepted: Vec::new(),
             occasional_panics: Vec::new(),
+            has_threads: false,
+            cpu_time: Duration::ZERO,
         }
     }
 }

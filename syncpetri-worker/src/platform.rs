@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::fs::File;
+use std::time::Duration;
 use std::{env, io};
 
 /// What std gives a new thread, and so a test, unless `RUST_MIN_STACK` is set.
@@ -96,6 +97,23 @@ pub(crate) fn forgo_core_dumps() {
         // SAFETY: it only reads `limit`.
         unsafe { libc::setrlimit(libc::RLIMIT_CORE, &limit) };
     }
+}
+
+/// That of all threads of this process so far.
+#[cfg(target_os = "linux")]
+pub(crate) fn cpu_time() -> Duration {
+    // SAFETY: zeroes are a valid time, and it only writes that.
+    let time = unsafe {
+        let mut time: libc::timespec = std::mem::zeroed();
+        libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time);
+        time
+    };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn cpu_time() -> Duration {
+    Duration::ZERO
 }
 
 /// Tells how much memory this process is using.

@@ -38,6 +38,9 @@ enum Task {
     Field(field::Options),
     /// Explores the published tests of the crates in xtask/survey.toml, unchanged.
     Survey(survey::Options),
+    /// The runner with which `survey` times the tests of a binary.
+    #[command(hide = true)]
+    TimeTests(survey::native::Options),
     /// Measures SyncPetri, as docs/evaluation.md describes. It runs every study unless one is named.
     Eval(eval::Options),
     /// Times the engines, the macros and a cold build.
@@ -57,6 +60,7 @@ fn main() -> ExitCode {
         Task::Platforms(options) => platforms::main(&options).map(|()| ExitCode::SUCCESS),
         Task::Reference(options) => reference::main(&options).map(|()| ExitCode::SUCCESS),
         Task::Survey(options) => survey::main(&options).map(|()| ExitCode::SUCCESS),
+        Task::TimeTests(options) => survey::native::main(&options).map(|()| ExitCode::SUCCESS),
         Task::Eval(options) => eval::main(&options).map(|()| ExitCode::SUCCESS),
     };
     result.unwrap_or_else(|error| {

@@ -67,6 +67,7 @@ impl Summary {
                     summary,
                     is_complete,
                     warnings,
+                    ..
                 } => {
                     if !is_complete {
                         ui::print(format_args!("in part: {name}: {summary}"));

@@ -41,6 +41,7 @@ fn row(test: &Record) -> Element {
             summary,
             is_complete,
             warnings,
+            ..
         } => {
             let lines = [summary].into_iter().chain(warnings).map(String::as_str);
             (

@@ -469,7 +469,7 @@ impl Execution {
         if self.is_concurrent {
             self.scheduler.touch(Footprint::CLOCK, Role::Access);
         }
-        self.scheduler.now()
+        self.scheduler.read_clock()
     }
 
     pub(super) fn note_input(&mut self) {
@@ -482,7 +482,10 @@ impl Execution {
     pub(crate) fn random(&mut self, bytes: &mut [u8]) {
         self.note_input();
         self.counts.draws += 1;
-        let seed = digest(self.seed, [self.thread_number().into()]);
+        let seed = digest(
+            self.seed,
+            [self.scheduler.salt, self.thread_number().into()],
+        );
         let dice = &mut self.threads[self.active.0].dice;
         dice.get_or_insert(fastrand::Rng::with_seed(seed))
             .fill(bytes);

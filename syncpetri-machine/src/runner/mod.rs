@@ -23,6 +23,7 @@ use crate::choice::Chooser;
 use crate::config::{Config, Options, Unchecked};
 use crate::ending::Ending;
 use crate::outcome::Outcome;
+use crate::scheduler::digest;
 use crate::thread::ThreadId;
 
 syncpetri_sys::persistent! {
@@ -79,6 +80,8 @@ impl Machine {
             unchecked: &[Unchecked::Everything],
         };
         machine.replace_hold_up(options.hold_up);
+        let names = options.tasks.iter().flat_map(|name| name.bytes());
+        machine.shared.execution.borrow_mut().scheduler.salt = digest(0, names.map(u64::from));
         if EXPORTED {
             traps::install()?;
             let count = |code: fn()| {

@@ -62,6 +62,9 @@ pub(crate) struct Scheduler {
     tasks: usize,
     /// See [`Options::hold_up`](crate::Options::hold_up).
     pub(crate) hold_up: Duration,
+    /// A hash of the tasks' names, which varies the clock and the random bytes. Otherwise all tests
+    /// would draw the same names for their temporary files, and those that run at once would clash.
+    pub(crate) salt: u64,
     /// None once every decision takes its default.
     chooser: Option<Box<dyn Chooser>>,
     trace: Trace,
@@ -124,7 +127,7 @@ impl Scheduler {
         self.yielded.clear();
         self.waiters.clear();
         self.watched.clear();
-        self.time = Time::new(self.tasks, self.hold_up.max(config.hold_up));
+        self.time = Time::new(self.tasks, self.hold_up.max(config.hold_up), self.salt);
         self.settle_budget = SettleBudget::default();
         self.prefers_tasks = config.prefers_tasks;
         self.turns = 0;

@@ -1,6 +1,6 @@
 //! Virtual time.
 //!
-//! It passes in three ways:
+//! Apart from a nanosecond for each reading, it passes in three ways:
 //!
 //! - When no thread can run, it jumps to the next timeout.
 //! - At the end of a slice, it moves on by about what the thread's work would take. While all
@@ -18,15 +18,19 @@ use crate::choice::Rare;
 use crate::step::{Footprint, Mode, Role};
 use crate::thread::ThreadId;
 
-/// Every clock starts here, in the year 2033, so that code can go back from now by any usual time.
+/// Every clock starts within a year of this time, in 2033, so that code can go back from now by any usual time.
 const EPOCH: Duration = Duration::from_secs(2_000_000_000);
+const YEAR_SECONDS: u64 = 365 * 24 * 60 * 60;
+/// A reading of the clock takes this long, so that no two give the same time.
+const READING_TIME: Duration = Duration::from_nanos(1);
 /// An atomic operation with the code around it, in an unoptimised build.
 const OPERATION_TIME: Duration = Duration::from_nanos(100);
 /// Ticks double from the first to the longest, which takes ten rounds of waiting.
 const FIRST_TICK: Duration = Duration::from_micros(1);
 const LONGEST_TICK: Duration = Duration::from_millis(1);
-/// A real wait overshoots, and loops that wait for the time that is left rely on it.
-const OVERSHOOT: Duration = Duration::from_nanos(1);
+/// A real wait overshoots, and loops that wait for the time that is left rely on it. Timeouts whose
+/// deadlines differ only by some readings of the clock thus fire together.
+const OVERSHOOT: Duration = Duration::from_micros(1);
 /// A store may take this long to reach the other threads, even where none may be held up.
 const SHORTEST_PROPAGATION: Duration = Duration::from_millis(1);
 
@@ -62,12 +66,13 @@ pub(super) enum Race {
 }
 
 impl Time {
-    pub(super) fn new(tasks: usize, allowance: Duration) -> Self {
+    pub(super) fn new(tasks: usize, allowance: Duration, salt: u64) -> Self {
+        let start = EPOCH + Duration::from_secs(salt % YEAR_SECONDS);
         Self {
-            now: EPOCH,
+            now: start,
             allowance,
             propagation: allowance.max(SHORTEST_PROPAGATION),
-            last_task_ran: EPOCH,
+            last_task_ran: start,
             jumps: smallvec![0; tasks],
             ..Self::default()
         }
@@ -76,6 +81,12 @@ impl Time {
 
 impl Scheduler {
     pub(crate) fn now(&self) -> Duration {
+        self.time.now
+    }
+
+    /// The current thread reads the clock.
+    pub(crate) fn read_clock(&mut self) -> Duration {
+        self.time.now += READING_TIME;
         self.time.now
     }
 

@@ -42,6 +42,8 @@ pub struct Explorer {
     pub limit: usize,
     /// The most [work](Program::work) in all of those.
     pub work: u64,
+    /// If there is one, the search also ends once it has had both that many executions and that much work.
+    pub enough: Option<(usize, u64)>,
     /// When to stop at the latest. With one, a search is no longer the same each time.
     pub deadline: Option<Instant>,
     /// The random schedules.
@@ -128,6 +130,7 @@ impl Default for Explorer {
             goes_deeper: true,
             limit: 20_000,
             work: u64::MAX,
+            enough: None,
             deadline: None,
             sampling: Sampling {
                 seed: 0,
@@ -168,14 +171,14 @@ impl Explorer {
         // A random schedule does not rely on what earlier ones did, so one makes up for each that was missed.
         let mut wanted = self.sampling.minimum + search.missed;
         if self.goes_deeper && search.has_drawn_bytes {
-            let affordable = self.work
+            let affordable = self.enough.map_or(self.work, |(_, work)| work)
                 / SEEDS_SHARE
                 / (search.progress.work / search.progress.executions as u64).max(1);
             wanted = wanted.max(SEEDS.min(self.limit / 2).min(affordable as usize));
         }
         while search.counts[1] < wanted
             && search.has_choices()
-            && search.progress.work / 5 * 4 <= self.work
+            && search.progress.work / 5 * 4 <= search.most_work()
             && !self.is_overdue()
         {
             search.sample()?;
@@ -210,6 +213,7 @@ impl Explorer {
             bound: Bound::preemptions(0),
             limit: SHORTENING[1],
             work: self.work / 8,
+            enough: None,
             deadline: None,
             sampling: Sampling {
                 alone_try: RareSet::default(),
@@ -386,13 +390,19 @@ impl<P: Program> Search<'_, P> {
         self.profile.has_decisions() || self.has_drawn_bytes
     }
 
+    fn most_work(&self) -> u64 {
+        let Explorer { work, enough, .. } = *self.settings;
+        let enough = enough.filter(|(executions, _)| self.progress.executions >= *executions);
+        enough.map_or(work, |(_, enough)| enough.min(work))
+    }
+
     fn is_spent(&self, parts: usize) -> bool {
         let Progress {
             executions, work, ..
         } = self.progress;
         executions > 0
             && (executions >= self.settings.limit.div_ceil(parts)
-                || work > self.settings.work / parts as u64
+                || work > self.most_work() / parts as u64
                 || self.settings.is_overdue())
     }
 

@@ -22,7 +22,7 @@ use self::verdicts::{Judge, Symptom};
 use crate::panics::Panic;
 use crate::serve::{Boot, Resources, Workload, serve};
 use crate::watchdog::Exceeded;
-use crate::{channel, execution};
+use crate::{channel, execution, platform};
 
 struct Function {
     name: &'static str,
@@ -67,6 +67,8 @@ impl Workload for Function {
             expected: judge.expected,
             accepted: judge.acceptances.accepted,
             occasional_panics: panic_counts::occasional(),
+            has_threads: judge.has_seen_threads,
+            cpu_time: platform::cpu_time(),
         })));
     }
 

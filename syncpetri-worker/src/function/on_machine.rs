@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::panic;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use syncpetri_machine::search::{self, Bound, Explorer, Program};
 use syncpetri_machine::{Chooser, Config, Ending, Label, Machine, Outcome, task};
@@ -118,9 +118,13 @@ pub(super) fn explore(
 }
 
 fn explorer(search: Search) -> Explorer {
+    let nanoseconds = |work: Duration| u64::try_from(work.as_nanos()).unwrap_or(u64::MAX);
     let mut explorer = Explorer {
         limit: search.limit,
-        work: u64::try_from(search.work.as_nanos()).unwrap_or(u64::MAX),
+        work: nanoseconds(search.work),
+        enough: search
+            .enough
+            .map(|enough| (enough.executions, nanoseconds(enough.work))),
         deadline: Instant::now()
             .checked_add(search.time.unwrap_or(search.work.saturating_mul(SLOWEST))),
         ..Explorer::default()
@@ -199,6 +203,7 @@ impl Program for Test<'_, '_> {
     }
 
     fn judge(&mut self, outcome: &Outcome) -> Option<Failure> {
+        self.judge.has_seen_threads |= outcome.threads() > 0;
         let ending = match &outcome.ending {
             Ending::Finished | Ending::Halted => None,
             Ending::Stalled(_) | Ending::Unsupported(_) => Some(Verdict::Inconclusive),

@@ -32,6 +32,7 @@ pub(super) struct Judge<'a> {
     /// The summary of the first finding that was expected.
     pub(super) expected: Option<String>,
     pub(super) acceptances: Acceptances<'a>,
+    pub(super) has_seen_threads: bool,
 }
 
 impl Symptom {
@@ -61,6 +62,7 @@ impl<'a> Judge<'a> {
         Self {
             job,
             expected: None,
+            has_seen_threads: false,
             acceptances: Acceptances::new(&job.acceptances),
         }
     }

@@ -2,7 +2,10 @@
 //!
 //! Each runs in a network namespace that has only loopback, so this needs `unshare` and `ip`.
 
-use std::collections::{BTreeMap, BTreeSet};
+pub mod native;
+mod tally;
+
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,6 +15,7 @@ use serde::Deserialize;
 use syncpetri_harness::results::{Outcome, Record};
 use wait4::Wait4;
 
+use self::tally::Tally;
 use crate::{cargo, files, workspace};
 
 #[derive(clap::Args)]
@@ -47,6 +51,7 @@ pub fn main(options: &Options) -> Result<()> {
     let entries: BTreeMap<String, Entry> = toml::from_str(&text)?;
     let command = build_command()?;
     let all: Vec<String> = entries.keys().cloned().collect();
+    let mut total = Tally::default();
     for name in if options.crates.is_empty() {
         &all
     } else {
@@ -55,8 +60,9 @@ pub fn main(options: &Options) -> Result<()> {
         let entry = entries
             .get(name)
             .with_context(|| format!("`{name}` is not one of {}", all.join(", ")))?;
-        survey(name, entry, &command, &options.flags)?;
+        survey(name, entry, &command, &options.flags, &mut total)?;
     }
+    println!("all: {total}");
     Ok(())
 }
 
@@ -78,7 +84,13 @@ fn build_command() -> Result<PathBuf> {
     Ok(target.join("debug/cargo-syncpetri"))
 }
 
-fn survey(name: &str, entry: &Entry, command: &Path, more_flags: &[String]) -> Result<()> {
+fn survey(
+    name: &str,
+    entry: &Entry,
+    command: &Path,
+    more_flags: &[String],
+    total: &mut Tally,
+) -> Result<()> {
     let folder = unpack(name, entry)?;
     let run = |program: &OsStr, start: &[&str], log: &str| {
         let mut confined = Command::new("unshare");
@@ -102,8 +114,17 @@ fn survey(name: &str, entry: &Entry, command: &Path, more_flags: &[String]) -> R
             .args(entry.skip.iter().map(|test| format!("--skip={test}")));
         logged(confined.current_dir(&folder), &folder.join(log))
     };
-    let (native, _) = run(cargo::command().get_program(), &["test"], "native.log")?;
-    let passing: BTreeSet<&str> = native.lines().filter_map(passed_test).collect();
+    let runner = toml::Value::from(vec![
+        &*std::env::current_exe()?.to_string_lossy(),
+        "time-tests",
+    ]);
+    let runner = format!("target.'cfg(unix)'.runner={runner}");
+    let (log, _) = run(
+        cargo::command().get_program(),
+        &["test", "--config", &runner],
+        "native.log",
+    )?;
+    let passing = native::times(&log);
     ensure!(
         !passing.is_empty(),
         "no test of {name} passes; see {}/native.log",
@@ -117,42 +138,27 @@ fn survey(name: &str, entry: &Entry, command: &Path, more_flags: &[String]) -> R
         "build.log",
     )?;
     let (_, seconds) = run(command.as_os_str(), &["syncpetri", "test"], "explored.log")?;
-    let mut records = serde_json::from_str::<Saved>(&files::read(&saved)?)?.tests;
-    records.retain(|record| passing.contains(record.test.as_str()));
-    let (mut explored, mut failed) = (0, 0);
-    for Record {
-        test,
-        place,
-        outcome,
-        ..
-    } in &records
-    {
-        match outcome {
-            Outcome::Passed { .. } => explored += 1,
+    let mut tally = Tally::default();
+    for record in serde_json::from_str::<Saved>(&files::read(&saved)?)?.tests {
+        let Record { test, place, .. } = &record;
+        let Some(native) = passing.get(&(record.target.clone(), test.clone())) else {
+            continue;
+        };
+        tally.add(&record, *native);
+        total.add(&record, *native);
+        match &record.outcome {
+            Outcome::Passed { .. } => {}
             Outcome::Failed { report } => {
-                (explored, failed) = (explored + 1, failed + 1);
-                println!(
-                    "  failed: {test} ({place}): {}",
-                    report.lines().next().unwrap_or_default()
-                );
+                let headline = report.lines().next().unwrap_or_default();
+                println!("  failed: {test} ({place}): {headline}");
             }
             Outcome::NotExplored { reason, .. } => {
                 println!("  not explored: {test} ({place}): {reason}")
             }
         }
     }
-    let version = &entry.version;
-    println!(
-        "{name} {version}: {} pass under cargo test, {explored} explored, {failed} failed, {seconds:.0} CPU-s",
-        records.len()
-    );
+    println!("{name} {}: {tally}; {seconds:.0} CPU-s", entry.version);
     Ok(())
-}
-
-/// The name in a line of libtest's that says that a test has passed.
-fn passed_test(line: &str) -> Option<&str> {
-    let name = line.strip_prefix("test ")?.strip_suffix(" ... ok")?;
-    Some(name.trim_end_matches(" - should panic"))
 }
 
 /// Gives what the command prints, and its CPU time.

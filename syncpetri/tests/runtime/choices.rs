@@ -2,11 +2,12 @@
 
 #![allow(unsafe_code)]
 
+use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Condvar, Mutex, RwLock, mpsc};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant, SystemTime};
 
 use crate::child;
 
@@ -239,6 +240,92 @@ fn two_of_thirty_threads_race() {
     };
     thread::scope(|scope| (0..30).for_each(|number| _ = scope.spawn(move || work(number))));
     assert!(total.into_inner() == 2, "an update is lost");
+}
+
+#[syncpetri::test(budget = 100)]
+#[should_panic(expected = "half done")]
+fn one_thread_of_sixty_differs_and_must_come_early() {
+    let halves = [false; 2].map(Mutex::new);
+    let write = || halves.iter().for_each(|half| *half.lock().unwrap() = true);
+    let read = || halves.each_ref().map(|half| *half.lock().unwrap());
+    let seen = thread::scope(|scope| {
+        (1..60).for_each(|_| _ = scope.spawn(write));
+        scope.spawn(read).join().unwrap()
+    });
+    assert!(seen != [true, false], "half done");
+}
+
+#[syncpetri::test]
+#[ignore = "the next test reads its count"]
+fn three_threads_send_on_a_channel() {
+    let (sender, receiver) = mpsc::channel();
+    thread::scope(|scope| {
+        for number in 0..3 {
+            let sender = &sender;
+            scope.spawn(move || sender.send(number).unwrap());
+        }
+        assert_eq!(receiver.iter().take(3).sum::<u32>(), 3);
+    });
+}
+
+#[test]
+fn a_call_of_a_channel_is_one_step() {
+    let test = child::tests("choices::three_threads_send").and("--ignored");
+    test.env("SYNCPETRI_BUDGET", "100")
+        .passes()
+        .says("every schedule;");
+}
+
+#[syncpetri::test]
+#[should_panic(expected = "an update is lost")]
+fn the_destructor_of_a_message_is_searched_inside() {
+    struct Bump<'a>(&'a AtomicU32);
+    impl Drop for Bump<'_> {
+        fn drop(&mut self) {
+            self.0.store(self.0.load(SeqCst) + 1, SeqCst);
+        }
+    }
+    let total = Box::new(AtomicU32::new(0));
+    let (sender, receiver) = mpsc::channel();
+    sender.send(Bump(&total)).unwrap();
+    together(|| _ = total.fetch_add(1, SeqCst), || drop(receiver));
+    assert!(total.load(SeqCst) == 2, "an update is lost");
+}
+
+#[syncpetri::test]
+fn two_readings_of_the_clock_differ() {
+    assert!(Instant::now() < Instant::now());
+}
+
+fn show_what_is_random() {
+    let number = RandomState::new().hash_one(0);
+    panic!("drew {number} at {:?}.", SystemTime::now());
+}
+
+#[syncpetri::test]
+#[ignore = "a later test reads its report"]
+fn one_test_draws() {
+    show_what_is_random();
+}
+
+#[syncpetri::test]
+#[ignore = "the next test reads its report"]
+fn another_test_draws() {
+    show_what_is_random();
+}
+
+/// Names of temporary files come from both.
+#[test]
+fn two_tests_have_other_random_bytes_and_another_time() {
+    let drawn = |test| {
+        let text = child::tests(test).and("--ignored").fails().text;
+        let (drawn, _) = text.split_once("drew ").unwrap().1.split_once('.').unwrap();
+        let (number, time) = drawn.split_once(" at ").unwrap();
+        [number.to_owned(), time.to_owned()]
+    };
+    let (one, another) = (drawn("choices::one_test"), drawn("choices::another_test"));
+    assert!(one[0] != another[0] && one[1] != another[1]);
+    assert_eq!(one, drawn("choices::one_test"));
 }
 
 fn take_turns(times: u32) {

@@ -119,7 +119,6 @@ programs! {
     locks::snapshot up to 2;
     locks::semaphore up to 3;
     channels::barrier up to 2;
-    channels::tickets up to 2;
     lock_free::ring up to 3;
     lock_free::deque up to 3;
     lock_free::upgrade up to 2;
@@ -137,6 +136,7 @@ programs! {
     locks::cache up to 3;
     channels::bounded_buffer up to 2;
     channels::pipeline up to 2;
+    channels::tickets up to 2;
     lock_free::stack up to 2;
     lock_free::ticket_lock up to 2;
     crowds::two_stages;

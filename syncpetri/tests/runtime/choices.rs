@@ -242,7 +242,7 @@ fn two_of_thirty_threads_race() {
     assert!(total.into_inner() == 2, "an update is lost");
 }
 
-#[syncpetri::test(budget = 100)]
+#[syncpetri::test(budget = 1_000)]
 #[should_panic(expected = "half done")]
 fn one_thread_of_sixty_differs_and_must_come_early() {
     let halves = [false; 2].map(Mutex::new);

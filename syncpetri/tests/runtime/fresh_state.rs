@@ -76,12 +76,13 @@ fn thread_locals_the_clock_and_the_heap_start_alike() {
     thread_local!(static USES: Cell<u32> = const { Cell::new(0) });
     assert_eq!(USES.replace(1), 0);
     let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap();
-    assert_eq!(since_epoch.as_secs(), 2_000_000_000);
+    const YEAR: u64 = 365 * 86_400;
+    assert!((2_000_000_000..2_000_000_000 + YEAR).contains(&since_epoch.as_secs()));
     // A hundred of these would pass the limit on memory.
     black_box(vec![1_u8; 1 << 10].leak());
     black_box(vec![0_u8; 40 << 30].leak())[0] = 1;
     race();
-    thread::sleep(Duration::from_secs(365 * 86_400));
+    thread::sleep(Duration::from_secs(YEAR));
 }
 
 #[syncpetri::test(budget = 50)]

@@ -260,8 +260,9 @@ impl Explorer {
             }
         }
         let cost = failing.outcome.trace.cost();
-        // A crowd has too many schedules for even the lowest bound.
-        if cost > fewest && failing.outcome.trace.positions.len() < CROWD {
+        // Where the search itself has been stuck at a low bound among many threads, another would be too.
+        let is_hopeless = self.goes_deeper && failing.outcome.trace.positions.len() >= CROWD;
+        if cost > fewest && !is_hopeless {
             // A search that goes deeper has been trying the lower bounds all along.
             let limit = if self.goes_deeper {
                 SHORTENING[0].max(progress.executions / 2)

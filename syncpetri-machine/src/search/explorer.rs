@@ -20,8 +20,8 @@ use crate::runner::Machine;
 const SHORTENING: [usize; 2] = [150, 4_000];
 /// Few bugs need more preemptions than this, so a schedule that has more is worth a longer look.
 const USUAL_COST: usize = 2;
-/// A program is large if it takes more systematic schedules than this to cover one preemption. The
-/// bound is then unlikely to get far, so each of them is followed by several random ones.
+/// A program is large if it takes more systematic schedules than this to cover one preemption, or if
+/// the budget has room for fewer. The bound is then unlikely to get far, so each is followed by several random ones.
 const LARGE: usize = 64;
 const RANDOM_IF_LARGE: usize = 3;
 /// A program that draws random bytes gets so many random schedules, if they fit in this part of the
@@ -171,7 +171,7 @@ impl Explorer {
         // A random schedule does not rely on what earlier ones did, so one makes up for each that was missed.
         let mut wanted = self.sampling.minimum + search.missed;
         if self.goes_deeper && search.has_drawn_bytes {
-            let affordable = self.enough.map_or(self.work, |(_, work)| work)
+            let affordable = self.usual_work()
                 / SEEDS_SHARE
                 / (search.progress.work / search.progress.executions as u64).max(1);
             wanted = wanted.max(SEEDS.min(self.limit / 2).min(affordable as usize));
@@ -300,6 +300,12 @@ impl Explorer {
         }
     }
 
+    /// The work after which the search of a program with short executions ends.
+    fn usual_work(&self) -> u64 {
+        self.enough
+            .map_or(self.work, |(_, work)| work.min(self.work))
+    }
+
     fn is_overdue(&self) -> bool {
         self.deadline
             .is_some_and(|deadline| Instant::now() > deadline)
@@ -361,9 +367,7 @@ impl<P: Program> Search<'_, P> {
                 self.progress.preemptions = tree.bound.preemptions + 1;
             }
             self.counts[0] += 1;
-            let is_large = self.settings.goes_deeper
-                && self.progress.preemptions < 2
-                && self.counts[0] > LARGE;
+            let is_large = self.is_large();
             let is_due = self.counts[0].is_multiple_of(self.period) && self.has_choices();
             for _ in 0..if is_large { RANDOM_IF_LARGE } else { 1 } {
                 if is_due && !self.is_spent(1) {
@@ -391,10 +395,23 @@ impl<P: Program> Search<'_, P> {
         self.profile.has_decisions() || self.has_drawn_bytes
     }
 
+    fn is_large(&self) -> bool {
+        let Progress {
+            executions,
+            work,
+            preemptions,
+        } = self.progress;
+        let affordable = self.settings.usual_work() / (work / executions as u64).max(1);
+        self.settings.goes_deeper
+            && preemptions < 2
+            && (self.counts[0] > LARGE || affordable < LARGE as u64)
+    }
+
     fn most_work(&self) -> u64 {
-        let Explorer { work, enough, .. } = *self.settings;
-        let enough = enough.filter(|(executions, _)| self.progress.executions >= *executions);
-        enough.map_or(work, |(_, enough)| enough.min(work))
+        match self.settings.enough {
+            Some((executions, _)) if self.progress.executions < executions => self.settings.work,
+            _ => self.settings.usual_work(),
+        }
     }
 
     fn is_spent(&self, parts: usize) -> bool {

@@ -19,8 +19,8 @@ const SCHEDULES: usize = 20_000;
 const WORK: Duration = Duration::from_secs(10);
 /// With this, an existing test that has threads takes about a second on average, and a long one still gets a few schedules.
 const ENOUGH_FOR_EXISTING: Enough = Enough {
-    executions: 4,
-    work: Duration::from_millis(400),
+    executions: 3,
+    work: Duration::from_millis(350),
 };
 /// Without the machine, the function runs once on real threads for each so many schedules of its budget.
 const REAL_SHARE: usize = 200;

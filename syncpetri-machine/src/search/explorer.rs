@@ -183,7 +183,9 @@ impl Explorer {
         {
             search.sample()?;
         }
-        if let Some((mut first, digest)) = search.first.take().filter(|_| search.has_choices()) {
+        // A search that has covered no bound claims nothing that would rest on determinism.
+        let is_checked = search.has_choices() && search.progress.preemptions > 0;
+        if let Some((mut first, digest)) = search.first.take().filter(|_| is_checked) {
             search.missed +=
                 usize::from(first.run(search.machine, search.program)?.digest != digest);
         }

@@ -5,6 +5,7 @@
 
 use std::backtrace::Backtrace;
 use std::fmt;
+use std::num::NonZeroU16;
 use std::time::Duration;
 
 use syncpetri_sys::{Operation, Order};
@@ -285,6 +286,14 @@ impl Evidence {
             }
         });
         stale_reads.chain(oddities).chain(switches).collect()
+    }
+
+    pub(crate) fn callers(&self, backtrace: NonZeroU16) -> Vec<String> {
+        let mut frames = places::frames(&self.backtraces[usize::from(backtrace.get()) - 1]);
+        frames.retain(Frame::is_tested);
+        let innermost = frames.chunk_by(|a, b| a.owner == b.owner).next();
+        let place = |frame: &Frame| frame.place.display().to_string();
+        innermost.unwrap_or_default().iter().map(place).collect()
     }
 
     /// The lines that follow a note to say where it happened, innermost first.

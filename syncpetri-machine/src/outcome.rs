@@ -1,5 +1,6 @@
 //! What one execution showed.
 
+use std::num::NonZeroU16;
 use std::time::Duration;
 
 use crate::choice::Trace;
@@ -129,6 +130,12 @@ impl Outcome {
     /// That fault in full. It has places in the source if the execution has been [explained](crate::search::Failing::explain).
     pub fn fault_report(&self) -> Option<FaultReport> {
         self.fault().map(|fault| self.evidence.describe(fault))
+    }
+
+    /// The places in the source of a [backtrace](crate::task::backtrace), innermost first. They
+    /// are those in the code under test, up to where a dependency was called from the user's code.
+    pub fn callers(&self, backtrace: NonZeroU16) -> Vec<String> {
+        self.evidence.callers(backtrace)
     }
 
     /// If it has been explained, the name that this thread has given itself, up to its 15th byte.

@@ -3,6 +3,7 @@
 //! Each function acts for the thread that calls it. On a thread that is not the machine's it does
 //! nothing, since the code under test may hand a tool's waker to any thread.
 
+use std::num::NonZeroU16;
 use std::time::Duration;
 
 use syncpetri_sys::{Unhooked, heap};
@@ -133,6 +134,19 @@ pub fn now() -> Duration {
 /// How often time has jumped ahead while this task waited to be woken and no thread could run.
 pub fn time_jumps(task: ThreadId) -> u64 {
     ask(|execution| execution.scheduler.time_jumps(task)).unwrap_or_default()
+}
+
+/// The entry for `thread` in this thread's vector clock: all that `thread` did up to that time happens before this point.
+///
+/// None while this thread is alone, and in a build that does not check for races.
+pub fn known_time(thread: ThreadId) -> Option<u32> {
+    ask(|execution| execution.known_time(thread))?
+}
+
+/// Takes a backtrace for [`Outcome::callers`](crate::Outcome::callers), and gives its number. None
+/// unless the execution is being [explained](crate::search::Failing::explain).
+pub fn backtrace() -> Option<NonZeroU16> {
+    ask(Execution::backtrace)?
 }
 
 /// How much of the heap the execution holds.

@@ -15,6 +15,7 @@ mod spins;
 mod std_calls;
 mod threads;
 
+use std::num::NonZeroU16;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -422,6 +423,15 @@ impl Execution {
         self.end_look();
         self.looks = 0;
         self.configure_hooks();
+    }
+
+    pub(crate) fn known_time(&self, thread: ThreadId) -> Option<u32> {
+        self.tracks()
+            .then(|| self.memory.time_known(self.active, thread))
+    }
+
+    pub(crate) fn backtrace(&mut self) -> Option<NonZeroU16> {
+        NonZeroU16::new(self.evidence.capture())
     }
 
     pub(crate) fn synchronize(&mut self, barrier: Barrier) {

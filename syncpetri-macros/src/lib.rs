@@ -55,6 +55,7 @@ pub fn petri_net(input: TokenStream) -> TokenStream {
 /// | `frees_messages = [Receiver]` | once the last such handle is dropped, the library may hold no message |
 /// | `unwind_safe = [Receiver]` | dropping such a handle must have its whole effect even if a message's destructor panics |
 /// | `reentrant_wakers = [wake, drop]` | a waker may call the library from these methods |
+/// | `reentrant_messages = [drop]` | a message may call the library from these methods |
 /// | `panicking_wakers = [wake]`, `panicking_messages = [drop]` | the library stays sound if one of these methods panics |
 /// | `steady_memory = true` | its memory does not keep growing while the marking does not |
 ///

@@ -12,14 +12,23 @@ pub struct Promises {
     pub frees_messages: Vec<HandleId>,
     /// Its drop has its whole effect even if the destructor of a message panics.
     pub unwind_safe: Vec<HandleId>,
-    /// A waker may call the library from these methods.
+    /// A waker may call the library from these methods,
     pub reentrant_wakers: Vec<WakerMethod>,
+    /// and a message from these.
+    pub reentrant_messages: Vec<MessageMethod>,
     /// A waker may panic in these methods,
     pub panicking_wakers: Vec<WakerMethod>,
     /// and a message in these.
     pub panicking_messages: Vec<MessageMethod>,
     /// The library's memory does not keep growing while the marking does not.
     pub steady_memory: bool,
+}
+
+impl Promises {
+    /// Whether a waker or a message may call the library.
+    pub fn allow_reentry(&self) -> bool {
+        !self.reentrant_wakers.is_empty() || !self.reentrant_messages.is_empty()
+    }
 }
 
 /// What a library does with a waker.

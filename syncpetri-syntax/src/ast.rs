@@ -52,6 +52,7 @@ pub enum Type {
 pub struct Place {
     pub name: Ident,
     pub kind: PlaceKind,
+    pub ordered: bool,
 }
 
 #[derive(Clone)]
@@ -98,6 +99,7 @@ pub enum OpKind {
     Blocking,
     Probe(Option<(Expr, Expr)>),
     Drop,
+    BlockingDrop,
 }
 
 /// Where the rules of an operation come from.
@@ -140,6 +142,7 @@ pub struct State {
     pub name: Ident,
     pub fields: Fields,
     pub fifo: bool,
+    pub ordered: bool,
 }
 
 #[derive(Clone)]
@@ -254,8 +257,20 @@ impl Op {
     /// The handle that it drops, if it is a drop.
     pub fn dropped(&self) -> Option<&Ident> {
         match (&self.kind, self.params.first().map(|param| &param.ty)) {
-            (OpKind::Drop, Some(Type::Named(handle))) => Some(handle),
+            (OpKind::Drop | OpKind::BlockingDrop, Some(Type::Named(handle))) => Some(handle),
             _ => None,
+        }
+    }
+}
+
+impl State {
+    /// One with no fields and no options.
+    pub fn plain(name: Ident) -> Self {
+        Self {
+            name,
+            fields: Vec::new(),
+            fifo: false,
+            ordered: false,
         }
     }
 }

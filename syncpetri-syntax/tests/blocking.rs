@@ -49,6 +49,14 @@ fn each_mistake_has_one_clear_error() {
             "async op a(&Lock) { Done { take Gone; } } blocking op w = a;",
             "`Gone`",
         ),
+        (
+            "blocking op drop(Lock) { when Free > 0; } scenario s { lock(lock); }",
+            "`lock` is dropped when the scenario ends, which may wait for ever",
+        ),
+        (
+            "blocking op drop(Lock) { when Free > 0; } scenario s { lock(lock); drop lock; }",
+            "`drop` may wait for ever",
+        ),
         ("scenario s { lock(lock).await; }", "remove `.await`"),
         (
             "scenario s { lock(lock); lock(lock); }",

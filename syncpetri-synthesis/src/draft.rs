@@ -79,13 +79,13 @@ impl<'m> Draft<'m> {
 
     /// The action that drops a handle or cancels a future.
     pub(crate) fn drop_of(&self, var: VarId) -> Action {
-        match self.scenario.vars[var].kind {
-            VarKind::Handle(kind) => {
-                let drop = self.model.net().handles[kind].drop;
-                Action::Call(drop, [Value::Handle(var)].into_iter().collect())
-            }
-            VarKind::Future(_) => Action::Cancel(var),
-        }
+        self.scenario.drop_of(self.model.net(), var)
+    }
+
+    /// Whether it can end here, with no blocking drop left to wait for ever.
+    pub(crate) fn can_end(&self) -> bool {
+        let checked = self.replay.check_teardown(self.model, &self.scenario);
+        checked.is_ok()
     }
 
     /// What `action` would do as the next event, unless the net refuses it.

@@ -13,6 +13,8 @@ use crate::walk::Walk;
 const MAKER_DEPTH: usize = 4;
 /// How many calls are tried to make one handle.
 const MAKER_DRAWS: usize = 4;
+/// How many events a scenario may gain so that it can end.
+const WIND_UP_EVENTS: usize = 12;
 
 impl<'m> Walk<'m> {
     /// Makes the handles that are missing for `calls` calls of `op` at once. False if it cannot.
@@ -116,6 +118,33 @@ impl<'m> Walk<'m> {
         let future = self.draft.scenario.vars.last_idx();
         self.perform(Action::Poll(future, Waker::Same))?;
         Ok(true)
+    }
+
+    /// Repeats a call until no blocking drop would wait for ever at teardown. False if none does that.
+    pub(crate) fn wind_up(&mut self, cx: &mut Context<'m>) -> Result<bool, Fault> {
+        if self.draft.can_end() {
+            return Ok(true);
+        }
+        let net = cx.model.net();
+        let mut helpers = cx.ops.calls.clone();
+        helpers.retain(|op| {
+            net.blocking_drops()
+                .any(|drop| cx.conflicts.affects(*op, drop))
+        });
+        cx.random.shuffle(&mut helpers);
+        self.max_events = self.draft.len() + WIND_UP_EVENTS;
+        let checkpoint = self.draft.checkpoint();
+        for op in helpers {
+            while self.supply(cx, op, 1)?
+                && self.perform_any(cx, ActionKind::Call(op))? == Some(true)
+            {
+                if self.draft.can_end() {
+                    return Ok(true);
+                }
+            }
+            self.draft.restore(&checkpoint);
+        }
+        Ok(false)
     }
 
     /// Drops the handles among `vars` that it can, borrowers first.

@@ -91,7 +91,8 @@ pub fn select_beside(
             let Some(scenario) = synthesizer.next(family)? else {
                 break;
             };
-            if needs_only_send(model.net(), &scenario) {
+            let net = model.net();
+            if needs_only_send(net, &scenario) && scenario.blocking_op_or_drop(net).is_none() {
                 pool.extend(Candidate::new(model, &conflicts, &scenario)?);
             }
         }

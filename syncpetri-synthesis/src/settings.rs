@@ -33,6 +33,8 @@ pub struct Limits {
     pub events: usize,
     /// The events of a long repetitive trace. There are none unless this exceeds `events`.
     pub long_events: usize,
+    /// The events of a trace that goes to a bound which no long trace reaches. With 0 there are none.
+    pub far_events: usize,
     /// The futures alive at once, except in a long trace.
     pub futures: usize,
     /// The tasks of a race. It has at least two, and at most [`MAX_TASKS`](syncpetri_model::scenario::MAX_TASKS).
@@ -65,6 +67,8 @@ impl Settings {
             limits: Limits {
                 events: 40,
                 long_events: 1000,
+                // The most that a written scenario may have, so that a witness can be replayed.
+                far_events: 10_000,
                 futures: 4,
                 tasks: 4,
                 race_events: 6,
@@ -89,6 +93,7 @@ impl Settings {
             limits: Limits {
                 events: 20,
                 long_events: 0,
+                far_events: 0,
                 futures: 3,
                 tasks: 3,
                 race_events: 3,
@@ -140,6 +145,7 @@ impl Settings {
             limits: Limits {
                 events: 12,
                 long_events: 0,
+                far_events: 0,
                 futures: 2,
                 tasks: 3,
                 race_events: 4,

@@ -10,7 +10,7 @@ use crate::context::Context;
 use crate::coverage::Seen;
 use crate::fingerprint::fingerprint;
 use crate::landmarks::{Discovery, Survey};
-use crate::trace::{Focus, Prefixes, Tours, legal, long, near_legal, survey};
+use crate::trace::{FarTraces, Focus, Prefixes, Tours, legal, long, near_legal, survey};
 use crate::walk::Walk;
 use crate::{Mix, Settings, race};
 
@@ -44,6 +44,7 @@ pub struct Synthesizer<'m> {
     cx: Context<'m>,
     seen: Seen,
     tours: Tours,
+    far_traces: FarTraces,
     prefixes: Prefixes<'m>,
     /// The share of each of [`SORTS`], or zero once it has run out.
     shares: [usize; 4],
@@ -80,6 +81,7 @@ impl<'m> Synthesizer<'m> {
         Self {
             seen: Seen::new(),
             tours: Tours::new(&mut cx),
+            far_traces: FarTraces::new(&cx),
             prefixes: Prefixes::default(),
             shares: [legal, blocking, near_legal, concurrent].map(usize::from),
             drawn: 0,
@@ -96,6 +98,7 @@ impl<'m> Synthesizer<'m> {
     /// If each began with tours and short traces, a fault that often ends the process would hide all that comes later.
     pub fn resume(&mut self, reached: &BTreeSet<OpId>) {
         self.tours.skip(reached);
+        self.far_traces.thin_out(&mut self.cx);
         self.legal_drawn = self.cx.random.between(0, LONG_EVERY as usize) as u64;
     }
 
@@ -115,13 +118,20 @@ impl<'m> Synthesizer<'m> {
     /// The first few are tours, which together call each available operation so that it succeeds.
     pub fn next_mixed(&mut self) -> Result<Option<Scenario>, Fault> {
         while let Some(walk) = self.tours.next(&mut self.cx)? {
-            if let Some(scenario) = self.finish(walk, Family::Legal) {
+            if let Some(scenario) = self.finish(walk, Family::Legal)? {
                 return Ok(Some(scenario));
             }
         }
         while let Some(op) = self.tours.next_blocked() {
-            let walk = race::around_blocked_call(&mut self.cx, op)?;
-            if let Some(scenario) = walk.and_then(|walk| self.finish(walk, Family::Concurrent)) {
+            if let Some(walk) = race::around_blocked_call(&mut self.cx, op)?
+                && let Some(scenario) = self.finish(walk, Family::Concurrent)?
+            {
+                return Ok(Some(scenario));
+            }
+        }
+        while let Some(walk) = self.far_traces.next(&mut self.cx)? {
+            if let Some(scenario) = self.finish(walk, Family::Legal)? {
+                self.latest = Latest::Nothing;
                 return Ok(Some(scenario));
             }
         }
@@ -162,7 +172,7 @@ impl<'m> Synthesizer<'m> {
         self.next_survey *= 3;
         for _ in 0..SURVEY_DRAWS {
             if let Some((walk, survey)) = survey(&mut self.cx)?
-                && let Some(scenario) = self.finish(walk, Family::Legal)
+                && let Some(scenario) = self.finish(walk, Family::Legal)?
             {
                 self.latest = Latest::Boundaries(survey);
                 return Ok(Some(scenario));
@@ -189,7 +199,9 @@ impl<'m> Synthesizer<'m> {
                     Family::Concurrent,
                 ),
             };
-            if let Some(scenario) = walk.and_then(|walk| self.finish(walk, family)) {
+            if let Some(walk) = walk
+                && let Some(scenario) = self.finish(walk, family)?
+            {
                 return Ok(Some(scenario));
             }
         }
@@ -205,11 +217,14 @@ impl<'m> Synthesizer<'m> {
         }
     }
 
-    /// The walk's scenario, if it is new.
-    fn finish(&mut self, walk: Walk<'m>, family: Family) -> Option<Scenario> {
+    /// The walk's scenario, if it is new and can be brought to an end.
+    fn finish(&mut self, mut walk: Walk<'m>, family: Family) -> Result<Option<Scenario>, Fault> {
         let model = self.cx.model;
-        if walk.draft.len() == 0 || !self.seen.insert(fingerprint(model, &walk.draft.scenario)) {
-            return None;
+        if walk.draft.len() == 0
+            || !walk.wind_up(&mut self.cx)?
+            || !self.seen.insert(fingerprint(model, &walk.draft.scenario))
+        {
+            return Ok(None);
         }
         self.drawn += 1;
         self.latest = if walk.draft.beyond_limits {
@@ -217,7 +232,9 @@ impl<'m> Synthesizer<'m> {
         } else {
             Latest::Frontier
         };
-        let name = format!("{}_{}", family.keyword()?, self.drawn);
-        Some(walk.draft.finish(name, family, model.args().to_vec()))
+        Ok(family.keyword().map(|keyword| {
+            let name = format!("{keyword}_{}", self.drawn);
+            walk.draft.finish(name, family, model.args().to_vec())
+        }))
     }
 }

@@ -21,6 +21,8 @@ pub(crate) struct Walk<'m> {
     /// The length that the scenario must not pass.
     pub(crate) max_events: usize,
     pub(crate) max_futures: usize,
+    /// Whether the engine can run a blocking call. Only a drop is ever drawn where it cannot.
+    pub(crate) may_block: bool,
     /// Nothing irreversible happens before the scenario has this length.
     pub(crate) turning_point: usize,
     /// The Depth of the events so far.
@@ -43,6 +45,7 @@ impl<'m> Walk<'m> {
             swarm,
             max_events: cx.settings.limits.events,
             max_futures: cx.settings.limits.futures,
+            may_block: !cx.ops.blocking.is_empty(),
             turning_point: 0,
             depth: 0.0,
             visited: vec![Key::of_markings(&draft.replay.markings)],
@@ -122,6 +125,7 @@ impl<'m> Walk<'m> {
         let is_panic = |outcome: &Outcome| Some(outcome.class) == op.panic_class();
         let only_panics = || !facts.outcomes.is_empty() && facts.outcomes.iter().all(is_panic);
         (!facts.may_exceed_max || serves_crowd())
+            && (self.may_block || !op.is_blocking())
             && (!facts.may_stop || !awaits || only_panics())
             && attempt.played.markings.len() <= MAX_MARKINGS.max(self.draft.replay.markings.len())
     }

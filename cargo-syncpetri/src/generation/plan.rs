@@ -199,7 +199,7 @@ fn written(work: &Work) -> impl Iterator<Item = Scenario> {
     let net = work.suite.net();
     net.scenarios
         .iter()
-        .filter(|scenario| scenario.blocking_op(net).is_none())
+        .filter(|scenario| scenario.blocking_op_or_drop(net).is_none())
         .filter_map(|scenario| {
             let models: Vec<_> = work.suite.models_of(scenario).collect();
             let [model] = models.as_slice() else {

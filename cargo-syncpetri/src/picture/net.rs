@@ -117,7 +117,7 @@ fn signature(net: &Net, op: &Op) -> String {
     });
     let keyword = match op.kind {
         OpKind::Async => "async ",
-        OpKind::Blocking => "blocking ",
+        OpKind::Blocking | OpKind::BlockingDrop => "blocking ",
         OpKind::Probe(_) => "probe ",
         OpKind::Sync | OpKind::Drop => "",
     };

@@ -11,6 +11,7 @@ syncpetri::petri_net! {
 #[syncpetri::scenarios(
     model = broadcast<{1, 2, 3}>,
     reentrant_wakers = [wake, drop],
+    reentrant_messages = [drop],
     panicking_wakers = [wake, clone, drop],
     panicking_messages = [clone, drop],
     steady_memory = true

@@ -7,8 +7,8 @@ use syncpetri_suite::EngineName;
 use syncpetri_syntax::suite::PromiseSyntax;
 
 const KNOWN: &str = "`model`, `reference`, `cache`, `budget`, `engines`, `runtime`, \
-                     `frees_wakers`, `frees_messages`, `unwind_safe`, `reentrant_wakers`, `panicking_wakers`, \
-                     `panicking_messages` or `steady_memory`";
+                     `frees_wakers`, `frees_messages`, `unwind_safe`, `reentrant_wakers`, `reentrant_messages`, \
+                     `panicking_wakers`, `panicking_messages` or `steady_memory`";
 /// Those that a suite with no model may have.
 const WITHOUT_MODEL: [&str; 3] = ["reference", "budget", "engines"];
 
@@ -51,6 +51,7 @@ impl Parse for Arguments {
                 "frees_messages" => promises.frees_messages = handles(value()?)?,
                 "unwind_safe" => promises.unwind_safe = handles(value()?)?,
                 "reentrant_wakers" => promises.reentrant_wakers = waker_methods(value()?)?,
+                "reentrant_messages" => promises.reentrant_messages = message_methods(value()?)?,
                 "panicking_wakers" => promises.panicking_wakers = waker_methods(value()?)?,
                 "panicking_messages" => promises.panicking_messages = message_methods(value()?)?,
                 "steady_memory" => promises.steady_memory = value()?.parse::<LitBool>()?.value,

@@ -10,7 +10,7 @@ use super::Fault;
 use super::set_aside::Margins;
 use crate::marking::{Call, Tokens};
 use crate::net::{BinaryOp, Expr, Fold, Key, Source};
-use crate::{LocalId, Marking, Model, PlaceId, Value, Values};
+use crate::{EventId, LocalId, Marking, Model, PlaceId, Value, Values};
 
 /// What an expression can see. The marking and the call are copied when a statement first writes.
 pub(super) struct Env<'a> {
@@ -20,6 +20,8 @@ pub(super) struct Env<'a> {
     pub(super) locals: SmallVec<[Value; 4]>,
     /// Where to note how far the counts that it reads could fall without changing its results.
     pub(super) margins: Option<&'a Margins>,
+    /// Which calls have been woken, if that is known.
+    pub(super) woken: Option<&'a dyn Fn(EventId) -> bool>,
 }
 
 impl<'a> Env<'a> {
@@ -30,6 +32,7 @@ impl<'a> Env<'a> {
             call: call.map(Cow::Borrowed),
             locals: SmallVec::new(),
             margins: None,
+            woken: None,
         }
     }
 
@@ -132,6 +135,13 @@ impl<'a> Env<'a> {
                 Value::List(items) => Value::Int(items.len() as i64),
                 _ => return Err(Fault::Type),
             },
+            Expr::Woken(call) => {
+                let Value::Call(id) = self.eval(call)? else {
+                    return Err(Fault::Type);
+                };
+                let is_polled = self.marking.call(id).is_some_and(|call| call.polled);
+                Value::Bool(is_polled && self.woken.is_none_or(|is_woken| is_woken(id)))
+            }
             Expr::Binary(..) if is_int(expr) => Value::Int(self.int(expr)?),
             Expr::Not(_) | Expr::Binary(..) => Value::Bool(self.truth(expr)?),
             Expr::NextPowerOfTwo(inner) => {

@@ -135,6 +135,7 @@ impl<'a> Execution<'a> {
                 let value = self.env.eval(value)?;
                 self.env.bind(*local, value);
             }
+            Stmt::Put { place, .. } if self.withholds(*place) => {}
             Stmt::Put {
                 place,
                 weight,
@@ -262,6 +263,10 @@ impl<'a> Execution<'a> {
         Ok(true)
     }
 
+    fn withholds(&self, place: PlaceId) -> bool {
+        self.env.model.withholds && self.env.model.net().places[place].ordered
+    }
+
     fn is_bag(&self, place: PlaceId) -> bool {
         matches!(self.env.model.net().places[place].kind, PlaceKind::Bag(..))
     }
@@ -270,7 +275,11 @@ impl<'a> Execution<'a> {
         let (owner, position) = match target {
             Target::Count(place) => {
                 self.env.note_margin(*place, 0);
-                self.env.marking.to_mut().places[*place] = Tokens::Count(value.amount()?);
+                let mut count = value.amount()?;
+                if self.withholds(*place) {
+                    count = count.min(self.env.marking.places[*place].count());
+                }
+                self.env.marking.to_mut().places[*place] = Tokens::Count(count);
                 return Ok(());
             }
             Target::Slot(slot) => (self.current().map(Value::Call), *slot),
@@ -341,6 +350,9 @@ impl<'a> Execution<'a> {
         match call.as_ref().map(|call| self.env.eval(call)).transpose()? {
             Some(Value::Call(id)) if self.current() != Some(id) => {
                 let net = self.env.model.net();
+                if self.env.model.withholds && net.states[state].ordered {
+                    return Ok(());
+                }
                 let call = self
                     .env
                     .marking

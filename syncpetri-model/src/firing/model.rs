@@ -19,6 +19,10 @@ pub struct Model {
     /// Every move asks for these, of every call in progress.
     pub(super) autos: IndexVec<StateId, [bool; 2]>,
     initial: Marking,
+    /// Every execution asks for this.
+    has_ordering: bool,
+    /// See [`Self::withholding`].
+    pub(super) withholds: bool,
 }
 
 impl Model {
@@ -37,6 +41,9 @@ impl Model {
             consts: args.iter().copied().map(Value::Int).collect(),
             autos: net.states.iter().map(autos_of).collect(),
             initial: Marking::default(),
+            has_ordering: net.places.iter().any(|place| place.ordered)
+                || net.states.iter().any(|state| state.ordered),
+            withholds: false,
         };
         for definition in net.consts.iter().filter_map(|item| item.value.as_ref()) {
             let value = model.constant(definition)?;
@@ -44,6 +51,20 @@ impl Model {
         }
         model.initial = model.build_initial()?;
         Ok(model)
+    }
+
+    /// Whether it has a place or a state that is `ordered`.
+    pub fn has_ordering(&self) -> bool {
+        self.has_ordering
+    }
+
+    /// The same instance, as it is to a call that has not synchronized with the one that fires: no
+    /// rule adds a token to an `ordered` place, or moves another call to an `ordered` state.
+    pub fn withholding(&self) -> Self {
+        Self {
+            withholds: true,
+            ..self.clone()
+        }
     }
 
     /// The net.
@@ -71,6 +92,11 @@ impl Model {
         Env::new(self, &self.initial, None).eval(expr)
     }
 
+    /// The same, for an integer.
+    pub fn integer(&self, expr: &Expr) -> Result<i64, Fault> {
+        self.constant(expr)?.int()
+    }
+
     /// The first invariant that `marking` breaks.
     pub fn broken_invariant(&self, marking: &Marking) -> Result<Option<&Invariant>, Fault> {
         for invariant in &self.net.invariants {
@@ -91,8 +117,8 @@ impl Model {
     ) -> Result<Option<Value>, Fault> {
         Ok(match domain {
             Domain::Range(low, high) => {
-                let low = self.constant(low)?.int()?;
-                let high = self.constant(high)?.int()?;
+                let low = self.integer(low)?;
+                let high = self.integer(high)?;
                 let size = high.abs_diff(low).saturating_add(1);
                 (low <= high).then(|| Value::Int(low.saturating_add_unsigned(pick(size))))
             }

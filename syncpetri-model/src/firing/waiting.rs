@@ -51,9 +51,19 @@ impl Model {
 
     /// The position of a required rule with which `call` could go on now, unless a `Pending` rule excuses it.
     pub fn due_rule(&self, marking: &Marking, call: &Call) -> Result<Option<usize>, Fault> {
+        self.due_rule_given(marking, call, None)
+    }
+
+    fn due_rule_given(
+        &self,
+        marking: &Marking,
+        call: &Call,
+        woken: Option<&dyn Fn(EventId) -> bool>,
+    ) -> Result<Option<usize>, Fault> {
         let mut due = Due::default();
         let in_poll = |rule: &Rule| Phase::Poll.includes(&rule.kind);
         let mut execution = Execution::new(self, marking, call);
+        execution.env.woken = woken;
         self.each_enabled(&mut execution, &in_poll, &mut |position, rule, _| {
             due.note(position, rule);
             Ok(())
@@ -76,7 +86,7 @@ impl Model {
             if woken(call.id) {
                 Ok(None)
             } else {
-                self.due_rule(marking, call)
+                self.due_rule_given(marking, call, Some(&woken))
             }
         };
         'calls: for call in marking.calls.iter().filter(|call| call.polled) {

@@ -29,6 +29,8 @@ pub enum Expr {
     Push(Box<Expr>, Box<Expr>),
     /// The length of a list.
     Len(Box<Expr>),
+    /// Whether another call has been woken since its last poll. Where that is not known, whether it can have been.
+    Woken(Box<Expr>),
     /// Negation.
     Not(Box<Expr>),
     /// The smallest power of two that is no less.
@@ -123,6 +125,7 @@ impl Expr {
             | Self::Token(_, inner)
             | Self::Entry(_, inner)
             | Self::Len(inner)
+            | Self::Woken(inner)
             | Self::Not(inner)
             | Self::NextPowerOfTwo(inner)
             | Self::Fold(_, _, _, inner) => inner.walk(visit),

@@ -97,6 +97,8 @@ pub struct Place {
     pub name: String,
     /// What it holds, and holds at first.
     pub kind: PlaceKind,
+    /// Whether a call that takes a token must synchronize with the one that put it.
+    pub ordered: bool,
 }
 
 /// What a place holds, with its initial marking.
@@ -170,6 +172,31 @@ impl Net {
     pub fn rules_of(&self, op: OpId) -> impl Iterator<Item = &Rule> {
         let states = self.states.iter().filter(move |state| state.op == op);
         states.flat_map(|state| &state.rules)
+    }
+
+    /// Whether `op` may take from an `ordered` place, or be moved to an `ordered` state.
+    pub fn acquires(&self, op: OpId) -> bool {
+        let mut places = self.places.iter_enumerated();
+        let mut states = self.states.iter();
+        places.any(|(id, place)| place.ordered && self.takes_from(op, id))
+            || states.any(|state| state.op == op && state.ordered)
+    }
+
+    /// Whether a rule of `op` has a `take` from `place`.
+    pub fn takes_from(&self, op: OpId, place: PlaceId) -> bool {
+        let mut takes = false;
+        for stmt in self.rules_of(op).flat_map(|rule| &rule.body) {
+            stmt.walk(&mut |stmt| {
+                takes |= matches!(stmt, Stmt::Take { place: from, .. } if *from == place);
+            });
+        }
+        takes
+    }
+
+    /// The drops that may block.
+    pub fn blocking_drops(&self) -> impl Iterator<Item = OpId> {
+        let drops = self.handles.iter().map(|handle| handle.drop);
+        drops.filter(|drop| self.ops[*drop].is_blocking())
     }
 
     /// Whether a handle that `op` returns borrows its argument at `position`.

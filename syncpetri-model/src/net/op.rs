@@ -44,6 +44,8 @@ pub enum OpKind {
     Probe(Option<(Expr, Expr)>),
     /// It drops its one argument.
     Drop,
+    /// It drops its one argument, and may wait on its thread to do so.
+    BlockingDrop,
 }
 
 /// A parameter of an operation.
@@ -128,6 +130,8 @@ pub struct State {
     pub fields: Vec<Field>,
     /// Whether its calls keep their order of arrival.
     pub fifo: bool,
+    /// Whether a call that another moves here must synchronize with that one.
+    pub ordered: bool,
     /// The transitions out of it, as written.
     pub rules: Vec<Rule>,
 }
@@ -135,12 +139,12 @@ pub struct State {
 impl Op {
     /// Whether a call of it can wait: it returns a future, or it blocks.
     pub fn can_wait(&self) -> bool {
-        matches!(self.kind, OpKind::Async | OpKind::Blocking)
+        self.has_future() || self.is_blocking()
     }
 
     /// Whether it waits on its thread, so that a call of it can only be run to its end.
     pub fn is_blocking(&self) -> bool {
-        self.kind == OpKind::Blocking
+        matches!(self.kind, OpKind::Blocking | OpKind::BlockingDrop)
     }
 
     /// Whether it returns a future, which a scenario can keep, poll and cancel.
@@ -161,7 +165,7 @@ impl Op {
 
     /// Whether it drops a handle.
     pub fn is_drop(&self) -> bool {
-        self.kind == OpKind::Drop
+        matches!(self.kind, OpKind::Drop | OpKind::BlockingDrop)
     }
 
     /// The class that stands for a panic, if the net allows one.

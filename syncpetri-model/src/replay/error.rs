@@ -40,6 +40,7 @@ pub enum Refusal {
     NoOutcome(String),
     BlocksForEver(String),
     Strands(String),
+    TeardownBlocks(String),
     Unreachable,
     Mismatch(String),
     NotWoken(String),
@@ -101,6 +102,10 @@ impl fmt::Display for Refusal {
             Self::Strands(name) => write!(
                 f,
                 "this call may panic, which could leave `{name}` blocked in another task"
+            ),
+            Self::TeardownBlocks(name) => write!(
+                f,
+                "`{name}` is dropped when the scenario ends, which may wait for ever; first make the calls that let it go"
             ),
             Self::Unreachable => write!(
                 f,

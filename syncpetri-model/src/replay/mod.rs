@@ -7,6 +7,7 @@ mod error;
 mod interleave;
 mod ownership;
 mod tasks;
+mod teardown;
 
 use std::ops::Range;
 
@@ -61,7 +62,7 @@ pub struct Checkpoint {
     ownership: Ownership,
 }
 
-/// Replays all of `scenario`, and checks its `?` marks, bindings and expectations.
+/// Replays all of `scenario`, and checks its `?` marks, bindings, expectations and teardown.
 pub fn replay(model: &Model, scenario: &Scenario) -> Result<Replay, ReplayError> {
     let mut replay = Replay::new(model);
     replay.advance(model, scenario)?;
@@ -69,6 +70,11 @@ pub fn replay(model: &Model, scenario: &Scenario) -> Result<Replay, ReplayError>
         replay
             .check_marks(model, scenario, id)
             .map_err(|reason| reason.at(id))?;
+    }
+    if let Some(last) = scenario.events.indices().next_back() {
+        replay
+            .check_teardown(model, scenario)
+            .map_err(|reason| reason.at(last))?;
     }
     Ok(replay)
 }

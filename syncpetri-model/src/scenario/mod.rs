@@ -62,6 +62,32 @@ impl Scenario {
         ops.find(|op| net.ops[*op].is_blocking())
     }
 
+    /// The same, or else a blocking drop that teardown may make. Only the interpreter can run such a scenario.
+    pub fn blocking_op_or_drop(&self, net: &Net) -> Option<OpId> {
+        let mut drops = self.vars.indices().map(|var| self.blocking_drop(net, var));
+        self.blocking_op(net)
+            .or_else(|| drops.find_map(|drop| drop))
+    }
+
+    /// The operation that drops `var`, if it may block.
+    pub fn blocking_drop(&self, net: &Net, var: VarId) -> Option<OpId> {
+        let VarKind::Handle(kind) = self.vars[var].kind else {
+            return None;
+        };
+        Some(net.handles[kind].drop).filter(|drop| net.ops[*drop].is_blocking())
+    }
+
+    /// The action that drops a handle or cancels a future.
+    pub fn drop_of(&self, net: &Net, var: VarId) -> Action {
+        match self.vars[var].kind {
+            VarKind::Handle(kind) => {
+                let args = [Value::Handle(var)].into_iter().collect();
+                Action::Call(net.handles[kind].drop, args)
+            }
+            VarKind::Future(_) => Action::Cancel(var),
+        }
+    }
+
     /// What an event does next in `marking`. An awaited call is first created, then polled.
     pub fn activity(&self, net: &Net, event: EventId, marking: &Marking) -> Activity<'_> {
         let phase = match &self.events[event].action {

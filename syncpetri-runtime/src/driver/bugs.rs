@@ -2,14 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use syncpetri_model::scenario::Scenario;
+use syncpetri_model::net::{Domain, ParamKind};
+use syncpetri_model::scenario::{Action, Scenario};
+use syncpetri_model::{EventId, Model, Value};
 use syncpetri_suite::{EngineName, Origin, Verdict};
 use syncpetri_synthesis::shrink::without_event;
 
 use super::Driver;
-use super::limits::limits_to_repeat;
+use super::limits::{impatient, is_limit, limits_to_repeat};
 use super::runner::Runner;
 use crate::oracle::Signature;
 use crate::record::lock;
@@ -34,12 +37,14 @@ pub(super) struct Identity {
     pub(super) instances: BTreeSet<usize>,
 }
 
-/// A case on an engine, and what it has shown. Several tests often shrink to the same one.
-pub(super) type Examined = (EngineName, Case, Arc<OnceLock<Option<Bug>>>);
+/// A case on an engine with a timeout, and what it has shown. Several tests often shrink to the same one.
+pub(super) type Examined = ((EngineName, Duration), Case, Arc<OnceLock<Option<Bug>>>);
 
 impl Identity {
     pub(super) fn explains(&self, other: &Self) -> bool {
-        self.signature.explains(&other.signature) && !self.instances.is_disjoint(&other.instances)
+        let is_same_code = !self.instances.is_disjoint(&other.instances)
+            || self.signature.shares_a_line_with(&other.signature);
+        is_same_code && self.signature.explains(&other.signature)
     }
 
     pub(super) fn may_explain(&self, signature: &Signature, instance: usize) -> bool {
@@ -73,17 +78,23 @@ impl Bug {
 impl Driver {
     /// Runs a case in a new process. If it fails, this finds out what tells its bug from others.
     pub(super) fn examine(&self, runner: Runner<'_>, case: &Case) -> Option<Bug> {
-        let name = runner.engine.name;
+        let key = (runner.engine.name, runner.limits.timeout);
         let cell = {
             let mut examined = lock(&self.examined);
-            let known = examined.iter().position(|it| it.0 == name && it.1 == *case);
+            let known = examined.iter().position(|it| it.0 == key && it.1 == *case);
             let position = known.unwrap_or_else(|| {
-                examined.push((name, case.clone(), Arc::default()));
+                examined.push((key, case.clone(), Arc::default()));
                 examined.len() - 1
             });
             Arc::clone(&examined[position].2)
         };
         cell.get_or_init(|| examine(runner, case)).clone()
+    }
+
+    /// Whether the suite has an `accept!`.
+    pub(super) fn accepts_any(&self) -> bool {
+        let mut entries = self.loaded.manifest.entries.iter();
+        entries.any(|entry| matches!(entry.origin, Origin::Accepted(_)))
     }
 
     /// The reason of an `accept!` whose own scenario shows this bug.
@@ -121,7 +132,13 @@ fn examine(runner: Runner<'_>, case: &Case) -> Option<Bug> {
         return Some(bug);
     }
     let signature = &bug.identity.signature;
-    let runner = runner.with(limits_to_repeat(&signature.symptom, runner.limits));
+    let runner = runner.with(
+        if bug.report.has_timed_out() && !is_limit(signature.symptom.mismatch) {
+            impatient(runner.limits)
+        } else {
+            limits_to_repeat(&signature.symptom, runner.limits)
+        },
+    );
     let fails_alike = |other: Case| {
         let report = runner.run(&other, RunOptions::default());
         report.finding().is_some_and(|finding| {
@@ -137,7 +154,8 @@ fn examine(runner: Runner<'_>, case: &Case) -> Option<Bug> {
 }
 
 /// The case on another instance. One that fills a buffer takes fewer calls where that is smaller, so
-/// it also comes without each of its first events.
+/// it also comes without each of its first events. An argument may be sized to the instance, so it
+/// also comes with the numbers of each of its first calls shifted by as much as the instances differ.
 fn ported<'a>(
     loaded: &'a Loaded,
     case: &'a Case,
@@ -146,11 +164,17 @@ fn ported<'a>(
     let model = &loaded.models[instance];
     let is_smaller = model.args() < case.scenario.args.as_slice();
     let omissions = (0..case.scenario.race().start.min(MAX_OMISSIONS)).filter(move |_| is_smaller);
-    [None]
-        .into_iter()
-        .chain(omissions.map(Some))
-        .filter_map(move |omitted| {
-            let scenario = without_event(model, &case.scenario, omitted).ok()?;
+    let shorter = omissions.map(|omitted| without_event(model, &case.scenario, Some(omitted)));
+    let differences = model.args().iter().zip(&case.scenario.args);
+    let shift = differences.map(|(to, from)| to - from).find(|it| *it != 0);
+    let events = case.scenario.events.indices();
+    let shifted = events.filter_map(move |event| shifted(model, &case.scenario, event, shift?));
+    let shifted = shifted.take(MAX_OMISSIONS);
+    std::iter::once(without_event(model, &case.scenario, None))
+        .chain(shorter)
+        .chain(shifted.map(|scenario| without_event(model, &scenario, None)))
+        .filter_map(move |scenario| {
+            let scenario = scenario.ok()?;
             Some(Case {
                 instance,
                 scenario: Scenario {
@@ -161,4 +185,22 @@ fn ported<'a>(
                 effort: case.effort,
             })
         })
+}
+
+/// The scenario with `shift` added to the integers of one event. None if none stays in its range.
+fn shifted(model: &Model, scenario: &Scenario, event: EventId, shift: i64) -> Option<Scenario> {
+    let mut shifted = scenario.clone();
+    let (Action::Call(op, args) | Action::Create(op, args, _)) = &mut shifted.events[event].action
+    else {
+        return None;
+    };
+    let end = |expr| model.integer(expr).ok();
+    for (param, arg) in model.net().ops[*op].params.iter().zip(args) {
+        if let (ParamKind::Value(Domain::Range(low, high)), Value::Int(number)) = (&param.kind, arg)
+            && (end(low)?..=end(high)?).contains(&(*number + shift))
+        {
+            *number += shift;
+        }
+    }
+    (shifted != *scenario).then_some(shifted)
 }

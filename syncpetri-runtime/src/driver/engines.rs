@@ -36,8 +36,8 @@ impl Driver {
         if blocks && self.library() == Library::OnLoom {
             fail(format!("{ONLY_LOOM}, and it cannot run a `blocking op`"));
         }
-        // No other engine lets a waker run the first task, or one that may wait.
-        let reenters = !self.loaded.manifest.promises.reentrant_wakers.is_empty()
+        // No other engine lets a callback run the first task, or one that may wait.
+        let reenters = self.loaded.manifest.promises.allow_reentry()
             && names.contains(&Steps)
             && !blocks
             && !entry.scenario.race().is_empty()

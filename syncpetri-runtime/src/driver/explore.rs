@@ -11,6 +11,7 @@ use syncpetri_model::scenario::Scenario;
 use syncpetri_suite::EXPLORATION_PARTS;
 
 use super::Driver;
+use super::allowance::Allowance;
 use super::bugs::Bug;
 use super::groups::{self, Group};
 use super::limits::{hasty, is_limit, limits_to_repeat};
@@ -18,6 +19,7 @@ use super::runner::{Death, IN_A_NEW_PROCESS, Runner};
 use crate::oracle::{Mismatch, Signature, Symptom};
 use crate::record::log::Confinement;
 use crate::report::{Finding, Report};
+use crate::worker::cost::WORKER;
 use crate::worker::protocol::{Case, Leg, Reply, Running, Totals, Work};
 use syncpetri_driver::settings::{self, Budget};
 use syncpetri_driver::terminal::Progress;
@@ -25,9 +27,9 @@ use syncpetri_driver::{Process, Received, fail};
 
 /// After this many different findings a part stops; each more would take a shrinking.
 const MAX_GROUPS: usize = 64;
-/// Once so many workers have been lost on one engine, the witnesses that end them are avoided,
+/// Once so many workers have been lost on one engine, the witnesses that end them are avoided.
 const AVOID_AFTER: u64 = 24;
-/// and after so many it stops, if it has failed anyway.
+/// Once so many have, a part stops if it has failed anyway.
 const MAX_LEGS: u64 = 96;
 /// So many failures with one symptom are shrunk before that becomes ever rarer: if a known bug may
 /// explain them, and if none does.
@@ -53,6 +55,7 @@ struct Explorer<'a> {
     started: Instant,
     progress: Progress,
     is_patient: bool,
+    allowance: Allowance,
     /// How often a symptom has come without being a new bug, by whether a known one may explain it.
     repeats: BTreeMap<(Symptom, bool), usize>,
 }
@@ -73,6 +76,8 @@ impl Driver {
     /// The part with this number, from 0. Each has a seed of its own, and is explored once.
     pub(super) fn part(&self, number: usize) -> &Part {
         self.parts[number].get_or_init(|| {
+            let runners = self.exploration_engines();
+            let budgets = runners.iter().map(|runner| budget(*runner, runners.len()));
             let mut explorer = Explorer {
                 driver: self,
                 number,
@@ -80,9 +85,9 @@ impl Driver {
                 started: Instant::now(),
                 progress: Progress::start(),
                 is_patient: false,
+                allowance: Allowance::new(budgets),
                 repeats: BTreeMap::new(),
             };
-            let runners = self.exploration_engines();
             for runner in &runners {
                 if !explorer.part.stopped_early {
                     explorer.explore(*runner, runners.len());
@@ -97,17 +102,7 @@ impl Driver {
 
 impl Explorer<'_> {
     fn explore(&mut self, runner: Runner<'_>, engines: usize) {
-        let default = runner.loaded.manifest.budget;
-        let default = default.unwrap_or(runner.engine.abilities().scenarios);
-        let share = |scenarios: usize| (scenarios.div_ceil(EXPLORATION_PARTS), None);
-        let (budget, time) = match settings::budget(runner.engine.name) {
-            Budget::Times(factor) => share((default as f64 * factor).ceil() as usize),
-            Budget::Scenarios(scenarios) => share(scenarios),
-            Budget::Time(time) => (
-                usize::MAX,
-                Some(time / (EXPLORATION_PARTS * engines) as u32),
-            ),
-        };
+        let (budget, time) = budget(runner, engines);
         let seed = settings::seed().wrapping_mul(EXPLORATION_PARTS as u64);
         let seed = seed.wrapping_add(self.number as u64);
         let started = Instant::now();
@@ -126,13 +121,37 @@ impl Explorer<'_> {
             };
             let is_over;
             (totals, is_over) = self.run_leg(runner, &leg);
-            let has_failed = self.part.groups.iter().any(|it| it.accepted.is_none());
-            self.part.stopped_early |= !is_over && has_failed && legs >= MAX_LEGS;
+            let gives_up = self.allowance.is_spent() || self.has_failed() && legs >= MAX_LEGS;
+            self.part.stopped_early |= !is_over && gives_up;
             if is_over || self.part.stopped_early {
                 break;
             }
         }
         self.part.totals.push(totals);
+    }
+
+    /// Whether it has a finding that is not accepted.
+    fn has_failed(&self) -> bool {
+        let mut groups = self.part.groups.iter();
+        groups.any(|group| group.accepted.is_none())
+    }
+
+    /// A part that may still pass must see its budget through, whatever that costs.
+    fn spend(&mut self, cost: Duration) {
+        if self.has_failed() {
+            self.allowance.spend(cost);
+        }
+    }
+
+    /// A witness that is left long may not match its `accept!`, so that must not fail a suite.
+    fn shrinking_allowance(&self) -> Duration {
+        if self.has_failed() {
+            self.allowance.share()
+        } else if self.driver.accepts_any() {
+            Duration::MAX
+        } else {
+            self.allowance.whole()
+        }
     }
 
     fn costly(&self, legs: u64, is_wanted: fn(&Bug) -> bool) -> Vec<Scenario> {
@@ -170,6 +189,10 @@ impl Explorer<'_> {
         let evidence =
             last_report.map_or_else(|| Evidence::Death(Death::of(&mut worker)), Evidence::Report);
         let (suspect, mut totals) = suspect(&worker, evidence);
+        self.spend(match &suspect.evidence {
+            Evidence::Report(report) => report.cost(),
+            Evidence::Death(_) => WORKER,
+        });
         // No safe program could have run it, so it is no finding, and the next leg makes no more like it.
         if let Evidence::Report(report) = &suspect.evidence
             && let Some(confinement) = report.finding().and_then(|it| it.confinement.as_ref())
@@ -229,6 +252,10 @@ impl Explorer<'_> {
     }
 
     fn is_due(&mut self, key: (Symptom, bool)) -> bool {
+        let mut known = self.part.groups.iter().map(|group| &group.bug.identity);
+        if self.allowance.is_low() && known.any(|known| known.signature.symptom == key.0) {
+            return false;
+        }
         let always = if key.1 {
             SHRUNK_IF_KNOWN
         } else {
@@ -270,9 +297,16 @@ impl Explorer<'_> {
             shrinker = runner.with(limits_to_repeat(&symptom, runner.limits));
         }
         let mut on_the_way = Vec::new();
-        let witness = shrinker.shrink(&suspect.case, &signature, &mut on_the_way);
+        let allowance = self.shrinking_allowance();
+        let shrunk = shrinker.shrink(&suspect.case, &signature, allowance, &mut on_the_way);
         self.file_unrepeated(on_the_way, found_after);
-        let mut bug = self.driver.examine(runner, &witness);
+        // The full timeout only decides whether a suite fails.
+        let examiner = if shrunk.hangs_afterwards || is_limit && self.has_failed() {
+            self.in_haste(runner)
+        } else {
+            runner
+        };
+        let mut bug = self.driver.examine(examiner, &shrunk.case);
         if bug.is_none() && is_limit && !self.is_patient {
             self.is_patient = true;
             return;
@@ -294,14 +328,44 @@ impl Explorer<'_> {
             bug,
             found_after,
         };
-        let Some(group) = bug.or_else(|| unrepeated(runner, suspect)).map(group) else {
+        let Some(mut group) = bug.or_else(|| unrepeated(runner, suspect)).map(group) else {
             return;
         };
+        if let Some(finding) = group
+            .bug
+            .report
+            .finding
+            .as_mut()
+            .filter(|_| shrunk.is_cut_short)
+        {
+            let note = "a shorter scenario may show it too; a larger budget shrinks for longer";
+            finding.notes.push(note.to_owned());
+        }
+        // The witness runs once more to be explained, and on each of the other instances.
+        let instances = runner.loaded.models.len() as u32;
+        let cost = shrunk.cost + group.bug.report.cost() * 2 + WORKER * instances;
         let stops = group.accepted.is_none() && settings::fail_fast();
         if groups::file(&mut self.part.groups, group) {
             self.repeats.remove(&(symptom, false));
         }
-        self.part.stopped_early |= stops || self.part.groups.len() >= MAX_GROUPS;
+        self.spend(cost);
+        self.part.stopped_early |=
+            stops || self.allowance.is_spent() || self.part.groups.len() >= MAX_GROUPS;
+    }
+}
+
+/// One part's budget on one of so many engines: a number of scenarios, or else a time.
+fn budget(runner: Runner<'_>, engines: usize) -> (usize, Option<Duration>) {
+    let default = runner.loaded.manifest.budget;
+    let default = default.unwrap_or(runner.engine.abilities().scenarios);
+    let share = |scenarios: usize| (scenarios.div_ceil(EXPLORATION_PARTS), None);
+    match settings::budget(runner.engine.name) {
+        Budget::Times(factor) => share((default as f64 * factor).ceil() as usize),
+        Budget::Scenarios(scenarios) => share(scenarios),
+        Budget::Time(time) => (
+            usize::MAX,
+            Some(time / (EXPLORATION_PARTS * engines) as u32),
+        ),
     }
 }
 

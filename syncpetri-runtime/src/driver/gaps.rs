@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use syncpetri_model::net::RuleKind;
 use syncpetri_model::{ClassId, OpId};
 
 use super::Driver;
@@ -40,7 +39,8 @@ impl Driver {
             ));
         }
         for (op, missed) in &totals.missed {
-            if *missed >= CHANCES && !totals.cases.contains(&(*op, SUCCESS)) && self.is_due(*op) {
+            let has_succeeded = totals.cases.contains(&(*op, SUCCESS));
+            if *missed >= CHANCES && !has_succeeded && self.is_required(*op, SUCCESS) {
                 let op = &net.ops[*op];
                 gaps.push(format!(
                     "`{}` never gave `{}`, although the net allowed it {missed} times",
@@ -80,6 +80,7 @@ impl Driver {
         ] {
             parts.extend((!names.is_empty()).then(|| format!("{why} {}", names.join(", "))));
         }
+        parts.extend(self.unreached_cases(totals));
         parts.extend(self.unjudged_answers(totals));
         parts.extend(cut_short(totals));
         let confinements = explored.iter().flat_map(|part| &part.confinements);
@@ -105,6 +106,22 @@ impl Driver {
         }
         let suite = &self.loaded.manifest.name;
         (!parts.is_empty()).then(|| format!("{suite} left out: {}", parts.join("; ")))
+    }
+
+    /// The cases that the net requires somewhere, and that no call has given.
+    fn unreached_cases(&self, totals: &[&Totals]) -> Option<String> {
+        let ops = &self.loaded.net().ops;
+        let skipped = self.skipped();
+        let mut names = Vec::new();
+        for op in self.steps().filter(|op| !skipped.contains(op)) {
+            for (id, class) in ops[op].returned_classes() {
+                let is_seen = totals.iter().any(|it| it.cases.contains(&(op, id)));
+                if !is_seen && self.is_required(op, id) {
+                    names.push(format!("{}::{}", ops[op].name, class.name));
+                }
+            }
+        }
+        (!names.is_empty()).then(|| format!("no scenario reached {}", names.join(", ")))
     }
 
     /// The answers that a suite with no model has had nothing to compare with.
@@ -160,7 +177,8 @@ impl Driver {
             .iter()
             .flat_map(|it| self.loaded.runnable_ops(it.engine));
         let runnable = Vec::from_iter(runnable);
-        self.steps().filter(|op| !runnable.contains(op)).collect()
+        let covered = self.loaded.covered_ops();
+        covered.filter(|op| !runnable.contains(op)).collect()
     }
 
     pub(super) fn op_names(&self, ops: impl IntoIterator<Item = OpId>) -> Vec<String> {
@@ -173,13 +191,10 @@ impl Driver {
         self.loaded.covered_ops().filter(|op| !ops[*op].is_drop())
     }
 
-    /// Whether the operation's first class is more than something that it `may` give.
-    fn is_due(&self, op: OpId) -> bool {
-        let states = self.loaded.net().states.iter().filter(|it| it.op == op);
-        let is_first = |class: ClassId| class == SUCCESS;
-        states.flat_map(|state| &state.rules).any(|rule| {
-            matches!(rule.kind, RuleKind::Case(class, _) if is_first(class)) && !rule.optional
-        })
+    /// Whether the class is more than something that the operation `may` give.
+    fn is_required(&self, op: OpId, class: ClassId) -> bool {
+        let mut rules = self.loaded.net().rules_of(op);
+        rules.any(|rule| rule.class() == Some(class) && !rule.optional)
     }
 }
 

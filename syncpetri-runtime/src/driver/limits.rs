@@ -22,3 +22,8 @@ pub(super) fn limits_to_repeat(symptom: &Symptom, limits: Limits) -> Limits {
         _ => limits,
     }
 }
+
+/// The limits for a scenario that is expected to hang once it has shown its failure.
+pub(super) fn impatient(limits: Limits) -> Limits {
+    limits.divided(10, 1)
+}

@@ -1,12 +1,14 @@
 //! Has workers run and shrink single cases, and replaces those that do not survive.
 
 use std::path::Path;
+use std::time::Duration;
 
 use syncpetri_driver::Process;
 use syncpetri_protocol::Limits;
 use syncpetri_suite::READY_TEST;
 use syncpetri_synthesis::shaping::Variant;
 
+use super::limits::{impatient, is_limit};
 use crate::engine::EngineChoice;
 use crate::engine::loom::Library;
 use crate::oracle::Signature;
@@ -15,6 +17,7 @@ use crate::record::trace::Traced;
 use crate::report::Report;
 use crate::trial::Tally;
 use crate::worker::Loaded;
+use crate::worker::cost::WORKER;
 use crate::worker::protocol::{Case, Job, Reply, RunOptions, Work};
 
 /// What was done again, for a failure that a new worker did not show.
@@ -36,6 +39,17 @@ pub(super) struct Death {
     pub(super) status: String,
     /// A note with what its last execution printed.
     printed: Option<String>,
+}
+
+/// What a shrinking has come to.
+pub(super) struct Shrunk {
+    /// The shortest case found that fails in the same way.
+    pub(super) case: Case,
+    pub(super) cost: Duration,
+    /// Whether it ran out of its allowance.
+    pub(super) is_cut_short: bool,
+    /// Whether a candidate ran out of time after it had shown the failure, as the witness then may.
+    pub(super) hangs_afterwards: bool,
 }
 
 /// What a worker has traced of its last execution.
@@ -114,39 +128,67 @@ impl Runner<'_> {
         tally.report
     }
 
-    /// The shortest case found that fails in the same way. Failures that did not repeat on the way are added to `unrepeated`.
+    /// Shrinks a case until that has cost `allowance`. Failures that did not repeat on the way are added to `unrepeated`.
     pub(super) fn shrink(
         self,
         case: &Case,
         original: &Signature,
+        allowance: Duration,
         unrepeated: &mut Vec<(Case, Report)>,
-    ) -> Case {
+    ) -> Shrunk {
         let mut answers = Vec::new();
-        loop {
-            let mut worker = self.start(Work::Shrink {
+        let mut cost = Duration::ZERO;
+        let mut hangs_afterwards = false;
+        let fails_first = !is_limit(original.symptom.mismatch);
+        'workers: loop {
+            let is_cut_short = cost > allowance;
+            let runner = if hangs_afterwards {
+                self.with(impatient(self.limits))
+            } else {
+                self
+            };
+            let mut worker = runner.start(Work::Shrink {
                 case: case.clone(),
                 original: original.clone(),
                 answers: answers.clone(),
+                is_cut_short,
             });
             while let Some(reply) = worker.next_reply() {
-                match reply {
-                    Reply::Answer(answer) => answers.push(answer),
-                    Reply::Report(report) => answers.push(report.shows(original)),
-                    Reply::Unrepeated(failure) => unrepeated.push(*failure),
+                let (answer, own_cost) = match reply {
+                    Reply::Answer(answer, cost) => (answer, cost),
+                    Reply::Report(report) => {
+                        let answer = report.shows(original);
+                        hangs_afterwards |= answer && fails_first && report.has_timed_out();
+                        (answer, report.cost())
+                    }
+                    Reply::Unrepeated(failure) => {
+                        unrepeated.push(*failure);
+                        continue;
+                    }
                     Reply::Shrunk(scenario) => {
-                        return Case {
+                        let case = Case {
                             scenario,
                             ..case.clone()
                         };
+                        return Shrunk {
+                            case,
+                            cost: cost + WORKER,
+                            is_cut_short,
+                            hangs_afterwards,
+                        };
                     }
-                    _ => {}
+                    _ => continue,
+                };
+                answers.push(answer);
+                cost += own_cost;
+                if cost > allowance {
+                    continue 'workers;
                 }
             }
-            answers.extend(
-                worker
-                    .death()
-                    .map(|it| original.is_kept_by(&Signature::of_death(it))),
-            );
+            if let Some(status) = worker.death() {
+                answers.push(original.is_kept_by(&Signature::of_death(status)));
+                cost += WORKER;
+            }
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The test of one cached, written, accepted or replayed scenario.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use syncpetri_model::OpId;
 use syncpetri_model::scenario::Scenario;
@@ -224,8 +224,9 @@ impl Driver {
         if let Origin::Accepted(reason) = &entry.origin {
             return Some(reason.clone());
         }
-        let mut entries = self.loaded.manifest.entries.iter();
-        entries.find(|entry| matches!(entry.origin, Origin::Accepted(_)))?;
+        if !self.accepts_any() {
+            return None;
+        }
         let accepted = self.acceptance(&self.examine(runner, &bug.case)?);
         if accepted.is_some() || self.missing_step(&bug.case.scenario).is_some() {
             return accepted;
@@ -235,8 +236,9 @@ impl Driver {
             is_cached: false,
             ..bug.case.clone()
         };
-        let witness = runner.shrink(&interpreted, &bug.identity.signature, unrepeated);
-        self.acceptance(&self.examine(runner, &witness)?)
+        let signature = &bug.identity.signature;
+        let shrunk = runner.shrink(&interpreted, signature, Duration::MAX, unrepeated);
+        self.acceptance(&self.examine(runner, &shrunk.case)?)
     }
 
     fn conclude_scenario(&self, entry: &Entry, groups: &[Group], totals: &[Totals]) {

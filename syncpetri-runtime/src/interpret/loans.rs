@@ -162,12 +162,11 @@ impl Table {
     pub(super) fn take_newest_free(
         &mut self,
         claim: ClaimId,
-        wanted: fn(ThreadSafety) -> bool,
+        wanted: &dyn Fn(Option<VarId>, ThreadSafety) -> bool,
     ) -> Option<Erased> {
-        let position = self
-            .slots
-            .iter()
-            .rposition(|slot| wanted(slot.value.thread_safety) && !self.is_borrowed(slot, true))?;
+        let position = self.slots.iter().rposition(|slot| {
+            wanted(slot.var, slot.value.thread_safety) && !self.is_borrowed(slot, true)
+        })?;
         Some(self.remove(claim, position))
     }
 

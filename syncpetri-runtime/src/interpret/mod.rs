@@ -75,6 +75,9 @@ pub(crate) fn execute(adapter: &Adapter, run: &Run, schedule: Option<&mut Schedu
         std::mem::forget(interpreter);
     } else {
         drop(interpreter);
+        // A blocking drop may wait for the others. `Replay::check_teardown` counts on this order.
+        let net = run.session.plan.model.net();
+        store.clear_but(|var| scenario.blocking_drop(net, var).is_some());
         store.clear();
     }
 }

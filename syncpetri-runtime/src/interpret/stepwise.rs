@@ -3,8 +3,8 @@
 //! It needs no stacks, since an interpreted task is only a position in its list of events. Each
 //! order starts again from the constructor, and the orders are visited depth first.
 //!
-//! In a run for `reentrant_wakers`, a waker's method is one more point of choice: once in an
-//! order, another task may take a turn inside it. The oracle sees two calls that overlap.
+//! In a run for `reentrant_wakers` or `reentrant_messages`, each such method is one more point of
+//! choice: once in an order, another task may take a turn inside it. The oracle sees two calls that overlap.
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
@@ -12,9 +12,9 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use syncpetri_model::EventId;
 use syncpetri_model::scenario::{MAX_TASKS, Task};
-use syncpetri_suite::WakerMethod;
 use syncpetri_synthesis::shaping::Variant;
 
+use crate::record::hostility::Callback;
 use crate::record::log::{Mark, Record, Stop};
 use crate::record::run::Run;
 use crate::record::session::{Session, Wait};
@@ -127,7 +127,7 @@ pub(crate) fn race(
         let position = runnable[race.schedule.borrow_mut().pick(runnable.len())];
         let lane = race.lanes.borrow_mut().remove(position);
         let host = Mark::of(lane.event);
-        let guest = |method, call| race.reenter(host, method, call);
+        let guest = |callback| race.reenter(host, callback);
         reentry::with_guest(&guest, || race.take_turn(lane))?;
     }
     session.join()
@@ -171,7 +171,7 @@ impl<T: Tasks> Race<'_, T> {
         lanes.insert(position, lane);
     }
 
-    fn reenter(&self, host: Mark, method: WakerMethod, call: Mark) {
+    fn reenter(&self, host: Mark, callback: Callback) {
         if self.has_reentered.get() {
             return;
         }
@@ -182,10 +182,9 @@ impl<T: Tasks> Race<'_, T> {
         };
         self.has_reentered.set(true);
         let lane = self.lanes.borrow_mut().remove(runnable[picked]);
-        self.session.record(Record::Reentered {
+        self.session.record_hostile(Record::Reentered {
             host,
-            method,
-            call,
+            callback,
             guest: Mark::of(lane.event),
         });
         // If this ends the run, the host's turn finds that out.

@@ -242,19 +242,24 @@ impl Store {
     /// Drops every value that can be dropped, newest first and borrowers before their lenders.
     /// Refuses if a variable is left that only another thread could drop.
     pub(super) fn clear(&self) {
-        self.drop_all(ThreadSafety::may_own);
+        self.clear_but(|_| false);
         let stranded = lock(&self.table).stranded();
         if let Some(handle) = stranded {
             Denied::NotSend(handle).raise()
         }
     }
 
-    /// Drops the values that no thread but this one could.
-    pub(super) fn clear_confined(&self) {
-        self.drop_all(ThreadSafety::is_confined_here);
+    /// Drops what can be dropped while the variables that are `kept` stay.
+    pub(super) fn clear_but(&self, kept: impl Fn(VarId) -> bool) {
+        self.drop_all(&|var, thread_safety| thread_safety.may_own() && !var.is_some_and(&kept));
     }
 
-    fn drop_all(&self, wanted: fn(ThreadSafety) -> bool) {
+    /// Drops the values that no thread but this one could.
+    pub(super) fn clear_confined(&self) {
+        self.drop_all(&|_, thread_safety| thread_safety.is_confined_here());
+    }
+
+    fn drop_all(&self, wanted: &dyn Fn(Option<VarId>, ThreadSafety) -> bool) {
         loop {
             let claim = self.claim();
             let Some(value) = claim.table().take_newest_free(claim.id, wanted) else {

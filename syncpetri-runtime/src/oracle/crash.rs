@@ -12,7 +12,7 @@ use crate::record::log::{Crash, Death, Record};
 struct Scene {
     /// The event on whose behalf each task is in the library.
     inside: [Option<EventId>; MAX_TASKS + 1],
-    /// The latest event in which a waker has called the library.
+    /// The latest event in which a waker or a message has called the library.
     host: Option<EventId>,
     /// The tasks of the race that have not ended.
     racing: usize,

@@ -9,10 +9,7 @@ use syncpetri_model::scenario::{MAX_TASKS, Task};
 use syncpetri_model::{EventId, Outcome, copy_of};
 
 use super::{Oracle, Order};
-use crate::record::log::{Crash, Exit, Record};
-
-/// A number of intervals for each task.
-pub(super) type Clock = [u16; MAX_TASKS + 1];
+use crate::record::log::{Clock, Crash, Exit, Record};
 
 /// One stay in the library: a call, or the creation, one poll or the cancellation of a future.
 #[derive(Clone, Debug)]
@@ -29,6 +26,8 @@ pub(super) struct Interval {
     /// The intervals that had ended when it last slept. It cannot give up before those take effect,
     /// or a timeout would hide a lost wake-up.
     pub(super) slept_after: Clock,
+    /// How many of each task's intervals in the race began in a way that happens before its end, if that is known.
+    pub(super) synchronized: Option<Clock>,
 }
 
 #[derive(Clone, Debug, PartialEq, Hash)]
@@ -39,6 +38,8 @@ pub(super) enum Ending {
     Panicked(String),
     /// As if the call had not been made. No log has this.
     Void,
+    /// In any way, or as if it had not been made. No log has this.
+    Any,
 }
 
 /// Intervals that come after all earlier ones and before all later ones.
@@ -103,7 +104,20 @@ pub(super) fn segments(oracle: Oracle<'_>, log: &[Record]) -> Vec<Segment> {
     segments
 }
 
-pub(super) fn each_segment(oracle: Oracle<'_>, log: &[Record], mut visit: impl FnMut(&Segment)) {
+/// The whole race that begins this part of a log, as one segment.
+pub(super) fn race(oracle: Oracle<'_>, log: &[Record]) -> Option<Segment> {
+    let mut race = None;
+    read(oracle, log, true, |segment| {
+        race.get_or_insert_with(|| segment.clone());
+    });
+    race
+}
+
+pub(super) fn each_segment(oracle: Oracle<'_>, log: &[Record], visit: impl FnMut(&Segment)) {
+    read(oracle, log, oracle.order == Order::Causal, visit);
+}
+
+fn read(oracle: Oracle<'_>, log: &[Record], joins_race: bool, mut visit: impl FnMut(&Segment)) {
     let scenario = oracle.scenario;
     let mut builder = Builder::default();
     let mut current = [None; MAX_TASKS + 1];
@@ -136,6 +150,10 @@ pub(super) fn each_segment(oracle: Oracle<'_>, log: &[Record], mut visit: impl F
                 builder.running(*task).for_each(|it| it.slept_after = exits);
             }
             Record::Late(task) => builder.running(*task).for_each(|it| it.is_late = true),
+            Record::Synchronized(task, clock) => {
+                let running = builder.running(*task);
+                running.for_each(|it| it.synchronized = Some(*clock));
+            }
             Record::Woken(call) => builder.woken.extend(call.event(scenario)),
             Record::Restless(call) => builder.open.restless = call.event(scenario),
             Record::Handshake { task, with, exits } => {
@@ -143,7 +161,7 @@ pub(super) fn each_segment(oracle: Oracle<'_>, log: &[Record], mut visit: impl F
             }
             Record::Fork(_) => {
                 builder.cut(&mut visit);
-                builder.unordered = oracle.order == Order::Causal;
+                builder.unordered = joins_race;
             }
             Record::Join => builder.unordered = false,
             // The net says nothing of what follows.
@@ -186,6 +204,7 @@ impl Builder {
             end: None,
             is_late: false,
             slept_after: Clock::default(),
+            synchronized: None,
         });
     }
 

@@ -15,6 +15,7 @@ mod fault;
 mod growth;
 mod history;
 mod memory;
+mod ordering;
 mod promises;
 mod retrace;
 mod search;
@@ -30,10 +31,11 @@ use syncpetri_model::firing::Fault;
 use syncpetri_model::scenario::{Printer, Scenario};
 use syncpetri_model::{EventId, Model};
 
-pub(crate) use self::cause::{Cause, Families, Signature, Suspicion, Symptom, set_of};
+pub(crate) use self::cause::{Blame, Cause, Families, Signature, Suspicion, Symptom, set_of};
 pub(crate) use self::coverage::SUCCESS;
 pub(crate) use self::fault::party_name;
 pub(crate) use self::memory::{Accepted, Memory};
+pub(crate) use self::ordering::OrderingCheck;
 pub(crate) use self::sequential::{
     SequentialOracle, SequentialRuns, Specification, doubt_lone_hang,
 };

@@ -1,9 +1,10 @@
 //! What a log shows about the promises of a suite.
 
-use super::{Failure, Oracle};
+use super::{Failure, Oracle, history};
 use crate::oracle::Mismatch;
 use crate::record::hostility::Callback;
 use crate::record::log::{Mark, Record};
+use crate::record::message::holds;
 
 impl Oracle<'_> {
     pub(super) fn kept_waker(self, log: &[Record]) -> Option<Failure> {
@@ -39,37 +40,60 @@ impl Oracle<'_> {
         Some(failure)
     }
 
+    /// Whether the log ends with a kept message whose call was not over when the drop began. To
+    /// free that one takes other code than to free those that were there.
+    pub(super) fn keeps_late_message(self, log: &[Record]) -> bool {
+        let Some(Record::KeptMessage { drop, message }) = log.last() else {
+            return false;
+        };
+        let is_drop = |record: &Record| matches!(record, Record::Begin(_, mark, _) if mark == drop);
+        let began = log.iter().position(is_drop).unwrap_or(log.len());
+        let segments = history::segments(self, log);
+        let mut intervals = segments.iter().flat_map(|segment| &segment.intervals);
+        intervals.any(|interval| {
+            let (_, _, args) = self.scenario.call_of(interval.event);
+            holds(args, *message) && interval.end.as_ref().is_none_or(|(_, end)| *end > began)
+        })
+    }
+
     /// A note for each deed of a waker or a message, which the scenario's text does not show.
     pub(super) fn hostile_deeds(self, log: &[Record]) -> impl Iterator<Item = String> {
         let label = move |mark: &Mark| Some(self.label(mark.event(self.scenario)?));
+        let describe = move |callback| {
+            Some(match callback {
+                Callback::Waker(method, call) => {
+                    let (method, call) = (method.as_str(), label(&call)?);
+                    (format!("`{method}` on the waker of {call}"), "wakers")
+                }
+                Callback::Message(method, message) => {
+                    (format!("`{}` on m{message}", method.as_str()), "messages")
+                }
+            })
+        };
         log.iter().filter_map(move |record| match record {
             Record::DestructorPanicked(event, message) => Some(format!(
                 "the destructor of m{message} was made to panic in {}, as the handle is `unwind_safe`",
                 label(event)?
             )),
-            Record::Provoked(event, Callback::Waker(method, call)) => Some(format!(
-                "{} calls `{}` on the waker of {}, which panics, as `panicking_wakers` allows",
-                label(event)?,
-                method.as_str(),
-                label(call)?
-            )),
-            Record::Provoked(event, Callback::Message(method, message)) => Some(format!(
-                "{} calls `{}` on m{message}, which panics, as `panicking_messages` allows",
-                label(event)?,
-                method.as_str()
-            )),
+            Record::Provoked(event, callback) => {
+                let (call, values) = describe(*callback)?;
+                let event = label(event)?;
+                Some(format!(
+                    "{event} calls {call}, which panics, as `panicking_{values}` allows"
+                ))
+            }
             Record::Reentered {
                 host,
-                method,
-                call,
+                callback,
                 guest,
-            } => Some(format!(
-                "{} calls `{}` on the waker of {}, which runs {} on the same thread, as `reentrant_wakers` allows",
-                label(host)?,
-                method.as_str(),
-                label(call)?,
-                label(guest)?
-            )),
+            } => {
+                let (call, values) = describe(*callback)?;
+                Some(format!(
+                    "{} calls {call}, which runs {} on the same thread, as `reentrant_{values}` allows",
+                    label(host)?,
+                    label(guest)?
+                ))
+            }
             _ => None,
         })
     }

@@ -4,13 +4,16 @@
 //! A call's moves fire only inside its own intervals, in any order that the clocks allow. An
 //! interval that was still running may have taken effect or not, with any outcome.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
-use syncpetri_model::firing::{Activity, Fault, Move, Phase, Progress};
-use syncpetri_model::{Marking, Outcome, SortShort};
+use syncpetri_model::firing::{Activity, Fault, Move, Moves, Phase, Progress};
+use syncpetri_model::{Marking, Model, Outcome, SortShort};
 
-use super::history::{Clock, Ending, Interval, Segment};
+use super::history::{Ending, Interval, Segment};
 use super::{Oracle, Order};
+use crate::record::log::Clock;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Node {
@@ -18,11 +21,26 @@ struct Node {
     done: Clock,
     /// The intervals that took a `stale` case ahead of their turn.
     early: SmallVec<[u16; 4]>,
+    /// Whether a token has been [withheld](Withholding), so that the history has left the real one.
+    has_withheld: bool,
+}
+
+/// Asks whether one interval could have ended as it did, without the `ordered` tokens of the
+/// intervals that it has not synchronized with. Once such a token is missing, the others may end in any way.
+#[derive(Clone, Copy)]
+pub(super) struct Withholding<'a> {
+    /// The position of that interval.
+    pub(super) taker: usize,
+    /// The intervals whose tokens it may have.
+    pub(super) givers: Clock,
+    /// See [`Model::withholding`].
+    pub(super) model: &'a Model,
 }
 
 struct Search<'a> {
     oracle: Oracle<'a>,
     intervals: &'a [Interval],
+    withholding: Option<Withholding<'a>>,
     open: Vec<Node>,
     seen: FxHashSet<Node>,
 }
@@ -72,6 +90,23 @@ impl Oracle<'_> {
         Ok(allowed)
     }
 
+    /// Whether any firing sequence explains `segment`.
+    pub(super) fn fits(
+        self,
+        segment: &Segment,
+        from: &[Marking],
+        withholding: Option<Withholding<'_>>,
+    ) -> Result<bool, Fault> {
+        let mut search = Search::new(self, segment, from, withholding);
+        while let Some(node) = search.open.pop() {
+            if search.is_complete(&node) {
+                return Ok(true);
+            }
+            search.expand(&node)?;
+        }
+        Ok(false)
+    }
+
     /// Visits each reachable node, saying whether it explains every interval that has ended.
     fn search(
         self,
@@ -79,24 +114,10 @@ impl Oracle<'_> {
         from: &[Marking],
         mut visit: impl FnMut(Node, bool) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        let start = |marking: &Marking| Node {
-            marking: marking.clone(),
-            done: Clock::default(),
-            early: SmallVec::new(),
-        };
-        let open = from.iter().map(start).collect();
-        let mut search = Search {
-            oracle: self,
-            intervals: &segment.intervals,
-            open,
-            seen: FxHashSet::default(),
-        };
+        let mut search = Search::new(self, segment, from, None);
         while let Some(node) = search.open.pop() {
             search.expand(&node)?;
-            let complete = segment
-                .intervals
-                .iter()
-                .all(|interval| interval.end.is_none() || is_done(interval, &node));
+            let complete = search.is_complete(&node);
             visit(node, complete)?;
         }
         Ok(())
@@ -122,6 +143,17 @@ impl<'a> Oracle<'a> {
     }
 }
 
+impl Node {
+    fn with(&self, marking: Marking) -> Self {
+        Self {
+            marking,
+            done: self.done,
+            early: self.early.clone(),
+            has_withheld: self.has_withheld,
+        }
+    }
+}
+
 fn is_done(interval: &Interval, node: &Node) -> bool {
     node.done[interval.task.index()] > interval.after[interval.task.index()]
 }
@@ -131,14 +163,65 @@ fn may_give_up(interval: &Interval, node: &Node) -> bool {
     interval.end.is_none() || interval.is_late && counts.all(|(done, needed)| *done >= needed)
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn new(
+        oracle: Oracle<'a>,
+        segment: &'a Segment,
+        from: &[Marking],
+        withholding: Option<Withholding<'a>>,
+    ) -> Self {
+        let start = |marking: &Marking| Node {
+            marking: marking.clone(),
+            done: Clock::default(),
+            early: SmallVec::new(),
+            has_withheld: false,
+        };
+        Self {
+            oracle,
+            intervals: &segment.intervals,
+            withholding,
+            open: from.iter().map(start).collect(),
+            seen: FxHashSet::default(),
+        }
+    }
+
+    fn is_complete(&self, node: &Node) -> bool {
+        let mut intervals = self.intervals.iter();
+        intervals.all(|interval| interval.end.is_none() || is_done(interval, node))
+    }
+
+    /// How the interval at `position` must end, unless it is still running.
+    fn ending(&self, node: &Node, position: u16) -> Option<&'a Ending> {
+        let position = usize::from(position);
+        let is_free = node.has_withheld && self.withholding.is_some_and(|it| it.taker != position);
+        let end = self.intervals[position].end.as_ref();
+        end.map(|(ending, _)| if is_free { &Ending::Any } else { ending })
+    }
+
+    /// The interval's moves with its tokens withheld, if they must be and that makes a difference.
+    fn moves_withholding(
+        &self,
+        node: &Node,
+        interval: &Interval,
+        activity: Activity<'_>,
+        moves: &Moves,
+    ) -> Result<Option<Moves>, Fault> {
+        let task = interval.task.index();
+        let Some(withholding) = self.withholding else {
+            return Ok(None);
+        };
+        if interval.after[task] < withholding.givers[task] {
+            return Ok(None);
+        }
+        let without = withholding.model.moves(&node.marking, activity)?;
+        let markings = moves.iter().map(|found| &found.marking);
+        let differs = markings.ne(without.iter().map(|found| &found.marking));
+        Ok(differs.then_some(without))
+    }
+
     fn expand(&mut self, node: &Node) -> Result<(), Fault> {
         for marking in self.oracle.model.background_moves(&node.marking)? {
-            self.revisit(Node {
-                marking,
-                done: node.done,
-                early: node.early.clone(),
-            });
+            self.revisit(node.with(marking));
         }
         for (position, interval) in (0..).zip(self.intervals) {
             // Behind one that is still running, it has not begun, and might drop what that borrows.
@@ -169,10 +252,12 @@ impl Search<'_> {
         let model = self.oracle.model;
         let interval = &self.intervals[usize::from(position)];
         let activity = self.oracle.activity_among(interval, self.intervals);
-        let ending = interval.end.as_ref().map(|(ending, _)| ending);
-        if ending == Some(&Ending::Void) {
+        let ending = self.ending(node, position);
+        if let Some(Ending::Void | Ending::Any) = ending {
             self.finish(node, position, node.marking.clone());
-            return Ok(());
+            if ending == Some(&Ending::Void) {
+                return Ok(());
+            }
         }
         let overlapped = self
             .intervals
@@ -191,28 +276,33 @@ impl Search<'_> {
             }
             return Ok(());
         }
+        let mut moves = model.moves(&node.marking, activity)?;
+        let mut node = Cow::Borrowed(node);
+        if let Some(without) = self.moves_withholding(&node, interval, activity, &moves)? {
+            moves = without;
+            node.to_mut().has_withheld = true;
+        }
+        let node = &*node;
         for Move {
             marking,
             progress,
             timed,
             ..
-        } in model.moves(&node.marking, activity)?
+        } in moves
         {
             if timed && !may_give_up(interval, node) {
                 continue;
             }
             if progress == Progress::Continues {
-                self.revisit(Node {
-                    marking,
-                    done: node.done,
-                    early: node.early.clone(),
-                });
-            } else if self.explains(interval, &progress) {
+                self.revisit(node.with(marking));
+            } else if self.explains(interval, ending, &progress) {
                 self.finish(node, position, marking);
             }
         }
         // A poll may always give up. Whether the call is then woken is for the liveness layer.
-        if interval.phase == Phase::Poll && matches!(ending, None | Some(Ending::Pending)) {
+        if interval.phase == Phase::Poll
+            && matches!(ending, None | Some(Ending::Pending | Ending::Any))
+        {
             self.finish(
                 node,
                 position,
@@ -231,9 +321,10 @@ impl Search<'_> {
             return Ok(());
         }
         let moves = self.oracle.model.moves(&node.marking, activity)?;
+        let ending = self.ending(node, position);
         if moves
             .iter()
-            .any(|found| found.stale && self.explains(interval, &found.progress))
+            .any(|found| found.stale && self.explains(interval, ending, &found.progress))
         {
             let mut next = node.clone();
             next.early.push(position);
@@ -243,12 +334,12 @@ impl Search<'_> {
         Ok(())
     }
 
-    fn explains(&self, interval: &Interval, progress: &Progress) -> bool {
+    fn explains(&self, interval: &Interval, ending: Option<&Ending>, progress: &Progress) -> bool {
         let panic = || {
             self.oracle.model.net().ops[self.oracle.scenario.op_of(interval.event)].panic_class()
         };
-        match (interval.end.as_ref().map(|(ending, _)| ending), progress) {
-            (None, _) | (Some(Ending::Done), Progress::Done) => true,
+        match (ending, progress) {
+            (None | Some(Ending::Any), _) | (Some(Ending::Done), Progress::Done) => true,
             (Some(Ending::Done), Progress::Returned(fired)) => Some(fired.class) != panic(),
             (Some(Ending::Returned(seen)), Progress::Returned(fired)) => seen == fired,
             (Some(Ending::Panicked(_)), Progress::Returned(fired)) => Some(fired.class) == panic(),
@@ -257,11 +348,7 @@ impl Search<'_> {
     }
 
     fn finish(&mut self, node: &Node, position: u16, marking: Marking) {
-        let mut next = Node {
-            marking,
-            done: node.done,
-            early: node.early.clone(),
-        };
+        let mut next = node.with(marking);
         next.done[self.intervals[usize::from(position)].task.index()] += 1;
         next.early.retain(|early| *early != position);
         // A lone interval cannot reach its end twice by different orders, so it needs no hashing.

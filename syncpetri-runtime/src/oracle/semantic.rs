@@ -205,7 +205,7 @@ impl Oracle<'_> {
             }
             // What the overlapping calls returned needs it to have taken effect.
             Ending::Pending => (Mismatch::WronglyRefused, "gave `Pending`".to_owned()),
-            Ending::Done | Ending::Void => (
+            Ending::Done | Ending::Void | Ending::Any => (
                 Mismatch::NetFault,
                 "returned, but no case is enabled".to_owned(),
             ),

@@ -52,6 +52,10 @@ pub(crate) enum Mismatch {
     WrongValue,
     /// With no model: no sequential run gives these answers.
     NoOrder,
+    /// A call has taken an `ordered` token, and does not happen after the call that gave it.
+    Unsynchronized,
+    /// With stale reads: the answer is wrong even if only program order and `ordered` tokens count.
+    TooStale,
     Panic,
     /// The process has ended.
     Death,
@@ -90,6 +94,7 @@ impl Mismatch {
             WronglyAnswered | WronglyRefused | WrongValue | NoOrder | Panic | Death
             | OutOfMemory | DataRace => Some(Layer::Outcome),
             UseAfterFree | DoubleFree | InvalidAccess => Some(Layer::Outcome),
+            Unsynchronized | TooStale => Some(Layer::Outcome),
             Probe | Invariant | Leak | DoubleDrop => Some(Layer::Invariant),
             NotWoken | Livelock | Deadlock => Some(Layer::Liveness),
             Overdue | Unrepeatable | Blocked | Engine | OwnThreads | NetFault => None,

@@ -49,13 +49,10 @@ impl Callback {
         }
     }
 
-    /// The method and its call, if it is a waker's that may call the library.
-    pub(super) fn reentrant(self, promises: &Promises) -> Option<(WakerMethod, Mark)> {
+    pub(super) fn may_reenter(self, promises: &Promises) -> bool {
         match self {
-            Self::Waker(method, call) if promises.reentrant_wakers.contains(&method) => {
-                Some((method, call))
-            }
-            _ => None,
+            Self::Waker(method, _) => promises.reentrant_wakers.contains(&method),
+            Self::Message(method, _) => promises.reentrant_messages.contains(&method),
         }
     }
 }

@@ -9,8 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use syncpetri_model::EventId;
 use syncpetri_model::firing::Phase;
-use syncpetri_model::scenario::{Scenario, Task, Waker};
-use syncpetri_suite::WakerMethod;
+use syncpetri_model::scenario::{MAX_TASKS, Scenario, Task, Waker};
 
 use crate::record::fault::MemoryFault;
 use crate::record::hostility::Callback;
@@ -20,6 +19,9 @@ use crate::record::observe::{Name, Observed, read_name};
 /// An event's number, as a concretization gave it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Mark(pub(crate) usize);
+
+/// For each task, a number of its stays in the library.
+pub(crate) type Clock = [u16; MAX_TASKS + 1];
 
 /// One entry of the log.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -44,11 +46,10 @@ pub(crate) enum Record {
     Restless(Mark),
     /// In this event, the destructor of the message with this number was made to panic.
     DestructorPanicked(Mark, u32),
-    /// In the event `host`, this method of the waker of `call` runs a turn of the event `guest`.
+    /// In the event `host`, this callback runs a turn of the event `guest`.
     Reentered {
         host: Mark,
-        method: WakerMethod,
-        call: Mark,
+        callback: Callback,
         guest: Mark,
     },
     /// In this event, this callback is made to panic. The library may be in any state from here on.
@@ -61,6 +62,8 @@ pub(crate) enum Record {
     Slept(Task),
     /// The task's call, which returns next, has reached its time limit.
     Late(Task),
+    /// The task, which leaves the library next, happens after so many of each task's entries into it in the race.
+    Synchronized(Task, Clock),
     /// The race starts, with this many tasks.
     Fork(usize),
     /// A task has synchronised with another, which had left the library this many times.

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use rustc_hash::FxBuildHasher;
+use syncpetri_model::Value;
 use syncpetri_suite::MessageMethod;
 use syncpetri_sys::{Access, touch};
 
@@ -48,7 +49,7 @@ struct Ledger {
     trap: Trap,
     /// The first message that was used after its drop.
     used_late: Option<u32>,
-    /// Who is told of each clone and drop, if those may panic.
+    /// Who is told of each clone and drop, if those may panic or call the library.
     session: Weak<Session>,
 }
 
@@ -170,6 +171,15 @@ impl Drop for Messages {
     }
 }
 
+/// Whether the message with this number is among these values, at any depth.
+pub(crate) fn holds(values: &[Value], message: u32) -> bool {
+    values.iter().any(|value| match value {
+        Value::Fresh(number) => *number == message,
+        Value::Tuple(parts) | Value::List(parts) => holds(parts, message),
+        _ => false,
+    })
+}
+
 fn seal(number: u32, entry: u32, epoch: u64, ledger: &Mutex<Ledger>) -> u64 {
     let ledger = std::ptr::from_ref(ledger).addr();
     FxBuildHasher.hash_one((u64::MAX, number, entry, epoch, ledger))
@@ -214,7 +224,7 @@ impl Message {
         self.number
     }
 
-    /// It may panic.
+    /// It may panic, or run another task.
     fn call_back(&self, ledger: Locked<'_, Ledger>, method: MessageMethod) {
         let session = ledger.session.upgrade();
         drop(ledger);

@@ -4,6 +4,7 @@ use std::fmt::{self, Debug};
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize};
+use syncpetri_model::net::Class;
 use syncpetri_model::{Value, Values, copy_of};
 use syncpetri_sys::Unhooked;
 
@@ -33,6 +34,17 @@ pub struct Observed {
     /// call, so this is a thin pointer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     text: Option<Arc<String>>,
+}
+
+impl Observed {
+    /// The one outcome of a drop.
+    pub(crate) fn done() -> Self {
+        Self {
+            class: Class::DONE,
+            values: Values::new(),
+            text: None,
+        }
+    }
 }
 
 /// What a call may return beside its handles, in a suite with no model.

@@ -1,15 +1,12 @@
-//! Lets a waker's method run code of the engine's, on the thread that the library calls it on.
+//! Lets a method of a waker or a message run code of the engine's, on the thread that the library calls it on.
 
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
 
-use syncpetri_suite::WakerMethod;
+use super::hostility::Callback;
 
-use super::log::Mark;
-
-/// It is given the method, and the event whose call the waker belongs to.
-type Guest<'a> = &'a dyn Fn(WakerMethod, Mark);
+type Guest<'a> = &'a dyn Fn(Callback);
 
 thread_local! {
     static GUEST: Cell<Option<Guest<'static>>> = const { Cell::new(None) };
@@ -33,9 +30,9 @@ pub(crate) fn with_guest<T>(guest: Guest<'_>, code: impl FnOnce() -> T) -> T {
 }
 
 /// Calls this thread's guest, if it has one that is not running.
-pub(super) fn admit(method: WakerMethod, call: Mark) {
+pub(super) fn admit(callback: Callback) {
     let restore = Restore(GUEST.take());
     if let Some(guest) = restore.0.filter(|_| !std::thread::panicking()) {
-        guest(method, call);
+        guest(callback);
     }
 }

@@ -1,5 +1,6 @@
 //! What one execution needs from the engine that runs it.
 
+use std::num::NonZeroU16;
 use std::sync::LazyLock;
 use std::thread::ThreadId;
 use std::time::{Duration, Instant};
@@ -85,6 +86,14 @@ pub(crate) trait Scheduler: Send + Sync {
             time,
             ..Moment::default()
         }
+    }
+    /// The entry for `thread` in this thread's vector clock, if the engine keeps those.
+    fn known_time(&self, _: Thread) -> Option<u32> {
+        None
+    }
+    /// The number of a new backtrace, if the execution runs to be explained.
+    fn backtrace(&self) -> Option<NonZeroU16> {
+        None
     }
     /// How much of the heap the library holds.
     fn heap_bytes(&self) -> usize {

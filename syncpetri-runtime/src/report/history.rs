@@ -12,8 +12,9 @@ use crate::record::log::{Exit, Record};
 pub(super) fn of(oracle: Oracle<'_>, log: &[Record], failure: &Failure) -> Option<History> {
     let net = oracle.model.net();
     let scenario = oracle.scenario;
-    // A plain test is written with the outcome enums of a net.
-    let flaw = flaw(oracle, log, failure).filter(|_| oracle.has_model)?;
+    // A plain test is written with the outcome enums of a net, and drops what is left in any order.
+    let can_be_written = oracle.has_model && net.blocking_drops().next().is_none();
+    let flaw = flaw(oracle, log, failure).filter(|_| can_be_written)?;
     let mut current = [None; MAX_TASKS + 1];
     let mut ended = Vec::new();
     let mut running = Vec::<Stay>::new();

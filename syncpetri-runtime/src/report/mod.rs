@@ -47,6 +47,8 @@ pub struct Report {
     pub(crate) diverged: bool,
     /// Whether its worker must end, as it does when the library is left in the middle of a call for good.
     pub(crate) abandoned: bool,
+    /// How its last execution failed to end, if so. The finding may be about something earlier.
+    pub(crate) hang: Option<Hang>,
     pub(crate) time: Duration,
     /// How long the search had run when an execution first failed. To confirm and explain that takes longer.
     pub(crate) failed_in: Option<Duration>,
@@ -67,6 +69,15 @@ pub struct Report {
     pub(crate) coverage: Coverage,
     pub(crate) fidelity: Fidelity,
     pub(crate) finding: Option<Finding>,
+}
+
+/// How an execution fails to end.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum Hang {
+    /// The engine is sure that it spins, or it has reached the limit on memory.
+    Detected,
+    /// It has reached this limit on time.
+    TimedOut(Duration),
 }
 
 /// Where an engine switched tasks.
@@ -137,6 +148,10 @@ impl Report {
     #[doc(hidden)]
     pub fn time(&self) -> Duration {
         self.time
+    }
+
+    pub(crate) fn has_timed_out(&self) -> bool {
+        matches!(self.hang, Some(Hang::TimedOut(_)))
     }
 
     /// Whether it fails in the same way.

@@ -87,7 +87,8 @@ impl Body {
 
     /// Makes the scenario's calls, and drops all that they have made.
     pub(crate) fn run(&self, session: &Arc<Session>, schedule: Option<&mut Schedule>) {
-        if !session.plan.checks.promises.panicking_messages.is_empty() {
+        let promises = &session.plan.checks.promises;
+        if !promises.panicking_messages.is_empty() || !promises.reentrant_messages.is_empty() {
             session.messages.report_to(session);
         }
         let mut run = Run::new(Arc::clone(session), Task::MAIN);

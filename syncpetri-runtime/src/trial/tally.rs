@@ -12,19 +12,20 @@ use syncpetri_worker::execution;
 
 use super::{Body, NoModel, Trial};
 use crate::oracle::{
-    Accepted, Families, Fidelity, Memory, Mismatch, Oracle, Order, SUCCESS, SequentialRuns,
+    Accepted, Failure, Families, Fidelity, Layer, Memory, Mismatch, Oracle, Order, OrderingCheck,
+    SUCCESS, SequentialRuns,
 };
 use crate::record::log::{Crash, Exit, Record};
 use crate::record::session::{Plan, Session};
 use crate::record::trace::{self, Traced};
-use crate::report::{Finding, Granularity, Report};
+use crate::report::{Finding, Granularity, Hang, Report};
 
 /// The executions of one scenario so far.
 pub(crate) struct Tally {
     pub(crate) report: Report,
     /// Whether calls overlapped although the library seemed to have no switch points.
     pub(crate) misjudged_library: bool,
-    /// Whether the latest execution has read old values, so that its answers are not judged.
+    /// Whether the latest execution has read old values, so that real time does not order its calls.
     pub(crate) has_stale_reads: bool,
     /// Whether each execution starts afresh, so that one which is cut off leaves nothing behind.
     pub(crate) is_on_machine: bool,
@@ -38,6 +39,8 @@ pub(crate) struct Tally {
     /// Digests of the logs that were judged; loom runs many schedules that record the same.
     judged: FxHashSet<u64>,
     memory: Memory,
+    /// Present if the net has something `ordered`, and the engine has clocks to check that on.
+    ordering: Option<OrderingCheck>,
     no_model: Option<NoModel>,
     /// What the executions have answered, if that is what they are for.
     pub(crate) sequential_runs: SequentialRuns,
@@ -51,6 +54,7 @@ impl Tally {
             Body::Cached(_, survivors) => Some(survivors),
             Body::Interpreted(_) => None,
         };
+        let has_clocks = matches!(granularity, Granularity::Preempt { .. });
         let report = Report {
             scenario: scenario.name.clone(),
             events: scenario.events.len(),
@@ -63,6 +67,7 @@ impl Tally {
             preemptible: false,
             diverged: false,
             abandoned: false,
+            hang: None,
             time: Default::default(),
             failed_in: None,
             ops: Default::default(),
@@ -90,6 +95,8 @@ impl Tally {
             running: false,
             judged: FxHashSet::default(),
             memory: Memory::default(),
+            ordering: (trial.model.has_ordering() && has_clocks)
+                .then(|| OrderingCheck::new(&trial.model)),
             no_model: trial.no_model.clone(),
             sequential_runs: SequentialRuns::default(),
             started: Instant::now(),
@@ -205,9 +212,8 @@ impl Tally {
             Some(no_model) => no_model.judge(oracle, log, failure, &mut self.sequential_runs),
             None => failure,
         };
-        if self.has_stale_reads
-            && (failure.as_ref()).is_none_or(|it| it.mismatch.is_about_answers())
-        {
+        let failure = self.with_weak_memory(oracle, log, failure);
+        if self.has_stale_reads && failure.is_none() {
             return;
         }
         if fidelity.share() < self.report.fidelity.share() {
@@ -231,9 +237,35 @@ impl Tally {
                 _ => false,
             };
             self.report.abandoned |= log.iter().any(ends_worker);
+            self.report.hang = log.iter().find_map(|record| match record {
+                Record::Crash(_, Crash::Spin | Crash::OutOfMemory(_)) => Some(Hang::Detected),
+                Record::Crash(_, Crash::Overdue(limit)) => Some(Hang::TimedOut(*limit)),
+                _ => None,
+            });
         }
         self.report.finding =
             failure.map(|failure| Finding::new(oracle, &self.families, log, failure));
+    }
+
+    /// Completes the verdict by real time, which has found `failure`. Stale reads excuse a wrong
+    /// answer as far as the net's `ordered` tokens do not forbid it.
+    fn with_weak_memory(
+        &mut self,
+        oracle: Oracle<'_>,
+        log: &[Record],
+        failure: Option<Failure>,
+    ) -> Option<Failure> {
+        match failure {
+            Some(failure) if !(self.has_stale_reads && failure.mismatch.is_about_answers()) => {
+                Some(failure)
+            }
+            // No other layer can read a log that strays from its scenario.
+            Some(failure) if failure.mismatch.layer() == Some(Layer::Structural) => None,
+            _ => self
+                .ordering
+                .as_mut()?
+                .failure(oracle, log, self.has_stale_reads),
+        }
     }
 
     fn count(&mut self, oracle: Oracle<'_>, log: &[Record]) {

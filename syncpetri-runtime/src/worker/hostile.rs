@@ -86,7 +86,7 @@ fn hostilities(abilities: &Abilities, trial: &Trial, chances: Chances) -> Vec<Ho
         all.push(Hostility::Destructors);
     }
     // What was to release a blocking call might not happen, or be held up behind it.
-    if chances.panics + chances.reentries == 0 || scenario.blocking_op(net).is_some() {
+    if chances.panics + chances.reentries == 0 || scenario.blocking_op_or_drop(net).is_some() {
         return all;
     }
     if chances.reentries > 0 && abilities.chooses_guests {

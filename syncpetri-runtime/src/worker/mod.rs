@@ -4,6 +4,7 @@
 //! worker then says what it knows and ends, so that no later execution meets that state.
 
 mod audit;
+pub(crate) mod cost;
 mod deferred_drops;
 mod executor;
 mod explore;
@@ -19,7 +20,7 @@ use std::sync::Arc;
 use syncpetri_model::scenario::{Family, MAX_TASKS, Scenario};
 use syncpetri_suite::EngineName;
 use syncpetri_synthesis::shaping::Variant;
-use syncpetri_synthesis::shrink::shrink;
+use syncpetri_synthesis::shrink::{MAX_CANDIDATES, shrink_within};
 use syncpetri_worker::channel::{self, Inbox};
 use syncpetri_worker::panics::Panic;
 use syncpetri_worker::{Boot, Exceeded, Resources, Workload};
@@ -92,7 +93,8 @@ impl Workload for Scenarios {
                 case,
                 original,
                 answers,
-            } => worker.shrink(&case, &original, answers),
+                is_cut_short,
+            } => worker.shrink(&case, &original, answers, is_cut_short),
         }
     }
 
@@ -140,16 +142,22 @@ impl Worker {
         let is_fit = !report.abandoned;
         channel::reply(&Reply::Report(Box::new(report)));
         if let Some((suspicion, signature)) = suspicion.filter(|_| options.confirm_causes && is_fit)
+            && let Some(causes) = self.confirm(case, &signature, suspicion)
         {
-            channel::reply(&Reply::Confirmed(self.confirm(case, &signature, suspicion)));
+            channel::reply(&Reply::Confirmed(causes));
         }
     }
 
-    fn shrink(&self, case: &Case, original: &Signature, answers: Vec<bool>) {
+    fn shrink(&self, case: &Case, original: &Signature, answers: Vec<bool>, is_cut_short: bool) {
+        let candidates = if is_cut_short {
+            answers.len()
+        } else {
+            MAX_CANDIDATES
+        };
         let mut answers = answers.into_iter();
         let mut candidate = case.clone();
         let model = &self.loaded.models[case.instance];
-        let shrunk = shrink(model, &case.scenario, |scenario| {
+        let shrunk = shrink_within(model, &case.scenario, candidates, |scenario| {
             if let Some(answer) = answers.next() {
                 return answer;
             }
@@ -158,12 +166,12 @@ impl Worker {
             if report.abandoned {
                 channel::finish(&Reply::Report(Box::new(report)));
             }
-            let answer = report.shows(original);
+            let (answer, cost) = (report.shows(original), report.cost());
             // Any other failure of a candidate is left for exploration to find.
             if report.finding().is_some_and(Finding::is_unrepeated) {
                 channel::reply(&Reply::Unrepeated(Box::new((candidate.clone(), report))));
             }
-            channel::reply(&Reply::Answer(answer));
+            channel::reply(&Reply::Answer(answer, cost));
             answer
         });
         channel::reply(&Reply::Shrunk(Scenario {

@@ -37,6 +37,8 @@ pub(crate) enum Work {
         case: Case,
         original: Signature,
         answers: Vec<bool>,
+        /// Whether it is to stop after those.
+        is_cut_short: bool,
     },
 }
 
@@ -135,8 +137,8 @@ pub(crate) enum Reply {
     /// Exploration is at the end of its budget, or of what the net allows.
     Explored(Totals),
     Library(Library),
-    /// Whether the next candidate of the shrinking fails alike.
-    Answer(bool),
+    /// Whether the next candidate of the shrinking fails alike, and the [cost](Report::cost) of finding out.
+    Answer(bool, Duration),
     Shrunk(Scenario),
     /// A candidate has failed in another way, and not when it ran again.
     Unrepeated(Box<(Case, Report)>),

@@ -18,16 +18,16 @@ const NEW_MESSAGE: u32 = u16::MAX as u32;
 const CHOICES: usize = 2;
 
 impl Worker {
-    /// The suspected causes that no other call contradicts.
+    /// The suspected causes that no other call contradicts. None if no call can be tried in that place.
     pub(super) fn confirm(
         &self,
         case: &Case,
         signature: &Signature,
         mut suspicion: Suspicion,
-    ) -> BTreeSet<Cause> {
+    ) -> Option<BTreeSet<Cause>> {
         let event = suspicion.event;
         if case.scenario.events[event].task != Task::MAIN || self.loaded.adapter.is_none() {
-            return BTreeSet::new();
+            return None;
         }
         let model = &self.loaded.models[case.instance];
         // A blocking call that fails as predicted would take this worker with it.
@@ -46,11 +46,11 @@ impl Worker {
                     report.is_some_and(|it| it.finding().is_none())
                 });
                 if is_abandoned {
-                    return BTreeSet::new();
+                    return Some(BTreeSet::new());
                 }
             }
         }
-        set_of(suspicion.causes())
+        Some(set_of(suspicion.causes()))
     }
 }
 

@@ -70,7 +70,9 @@ impl Search<'_> {
                             Action::Create(id, args.clone(), path.scenario.vars.next_idx()),
                             Phase::Create,
                         ),
-                        OpKind::Blocking => (Action::Call(id, args.clone()), Phase::Create),
+                        OpKind::Blocking | OpKind::BlockingDrop => {
+                            (Action::Call(id, args.clone()), Phase::Create)
+                        }
                         _ => (Action::Call(id, args.clone()), Phase::Invoke),
                     };
                     let call = path.scenario.events.next_idx();

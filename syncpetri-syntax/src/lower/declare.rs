@@ -85,10 +85,11 @@ impl<'a> Lowerer<'a> {
                 variants: Vec::new(),
             })),
             MemberKind::Handle(handle) => Global::Handle(self.handle_placeholder(handle)),
-            _ => {
-                let kind = PlaceKind::Count(ZERO);
-                Global::Place(self.net.places.push(Place { name, kind }))
-            }
+            _ => Global::Place(self.net.places.push(Place {
+                name,
+                kind: PlaceKind::Count(ZERO),
+                ordered: false,
+            })),
         };
         self.declare(member.name(), global.clone());
         global
@@ -130,6 +131,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn define_place(&mut self, id: PlaceId, place: &ast::Place) -> Checked<()> {
+        self.net.places[id].ordered = place.ordered;
         self.net.places[id].kind = match &place.kind {
             ast::PlaceKind::Count(None) => PlaceKind::Count(ZERO),
             ast::PlaceKind::Count(Some(initial)) => PlaceKind::Count(self.constant(initial)?),

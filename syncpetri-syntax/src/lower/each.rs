@@ -51,11 +51,7 @@ pub(super) fn give_state(op: &mut ast::Op) {
         rule.state = Some(name.clone());
     }
     op.rules.extend(at_start);
-    op.states.push(ast::State {
-        name,
-        fields: Vec::new(),
-        fifo: false,
-    });
+    op.states.push(ast::State::plain(name));
 }
 
 fn is_each(rule: &ast::Rule) -> bool {

@@ -168,6 +168,12 @@ impl Lowerer<'_> {
         let slots = self.slots_of(&ty);
         let is_named = |name: &Option<String>| name.as_ref().is_some_and(|name| field == name);
         let Some(position) = slots.iter().position(|slot| is_named(&slot.name)) else {
+            if field == "woken" && matches!(ty, Ty::Call(_)) {
+                if !self.scope.sees_wake_ups {
+                    return self.fail(field.span(), "only a `Pending` can read `woken`");
+                }
+                return Ok((Expr::Woken(Box::new(owner)), Ty::BOOL));
+            }
             let known = slots.into_iter().filter_map(|slot| slot.name);
             let error = unknown("field", field, known);
             return self.fail(field.span(), format!("in {}: {error}", self.describe(&ty)));

@@ -118,6 +118,7 @@ pub fn lower(flat: &Flat, errors: &mut Errors) -> Checked<Lowered> {
     lowerer.invariants();
     // A scenario is checked against the whole net, so a mistake there would show up again.
     if lowerer.errors.count() == errors_before && flat.refused.is_empty() {
+        lowerer.check_ordered_places();
         lowerer.scenarios();
     }
     Ok(Lowered {
@@ -137,6 +138,25 @@ impl Lowerer<'_> {
                 self.spans.invariants.push(name.span());
                 let name = name.to_string();
                 self.net.invariants.push(Invariant { name, condition });
+            }
+        }
+    }
+
+    /// `ordered` is checked where a token is taken, so without a `take` it would check nothing.
+    fn check_ordered_places(&mut self) {
+        for member in &self.flat.members {
+            let name = member.name();
+            if matches!(&member.kind, MemberKind::Place(place) if place.ordered)
+                && let Some(Global::Place(place)) = self.globals.get(&name.to_string())
+                && !self
+                    .net
+                    .ops
+                    .indices()
+                    .any(|op| self.net.takes_from(op, *place))
+            {
+                let message =
+                    format!("no rule has a `take {name}`, so `ordered` would check nothing");
+                self.errors.at(name.span(), message);
             }
         }
     }

@@ -66,6 +66,7 @@ impl<'a> Lowerer<'a> {
             ast::OpKind::Async => OpKind::Async,
             ast::OpKind::Blocking => OpKind::Blocking,
             ast::OpKind::Drop => OpKind::Drop,
+            ast::OpKind::BlockingDrop => OpKind::BlockingDrop,
             ast::OpKind::Probe(_) => OpKind::Probe(None),
         };
         let id = self.net.ops.push(Op {
@@ -96,11 +97,8 @@ impl<'a> Lowerer<'a> {
             let message = "`New` has no fields but the call's arguments";
             self.errors.at(field.span(), message);
         }
-        let start = start.first().copied().cloned().unwrap_or(ast::State {
-            name: Ident::new(ast::START, op.name.span()),
-            fields: Vec::new(),
-            fifo: false,
-        });
+        let implicit = ast::State::plain(Ident::new(ast::START, op.name.span()));
+        let start = start.first().copied().cloned().unwrap_or(implicit);
         for state in std::iter::once(&start).chain(others) {
             self.charge(state.name.span())?;
             self.declare_state(id, state, params);
@@ -134,6 +132,7 @@ impl<'a> Lowerer<'a> {
             op,
             fields: all(fields).unwrap_or_default(),
             fifo: state.fifo,
+            ordered: state.ordered,
             rules: Vec::new(),
         });
         let is_start = state.name == ast::START;

@@ -65,6 +65,7 @@ impl Lowerer<'_> {
     fn rule(&mut self, op: OpId, state: StateId, written: &ast::Rule) -> Checked<Rule> {
         self.charge(written.head.span())?;
         self.scope = Scope::call(state, &self.slots[state]);
+        self.scope.sees_wake_ups = matches!(written.kind, ast::RuleKind::Pending);
         if let Some(limit) = &written.after {
             self.set_time_limit(op, limit)?;
         }
@@ -140,7 +141,7 @@ fn fault(op: &ast::Op, rule: &ast::Rule) -> Option<String> {
     use ast::RuleKind::{Auto, Cancel, Case, Create, Each, Pending, Step};
     let head = &rule.head;
     let has_effect = ast::Stmt::first_effect(&rule.body).is_some();
-    let is_blocking = matches!(op.kind, ast::OpKind::Blocking);
+    let is_blocking = matches!(op.kind, ast::OpKind::Blocking | ast::OpKind::BlockingDrop);
     let can_wait = is_blocking || matches!(op.kind, ast::OpKind::Async);
     let is_copy = op.origin == ast::Origin::Waits;
     let may_fail = |it: &ast::Stmt| matches!(it, ast::Stmt::When(_) | ast::Stmt::Take(..));

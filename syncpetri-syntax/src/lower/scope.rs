@@ -30,6 +30,8 @@ pub struct Binding {
 pub struct Scope {
     /// Whether only constants may be read.
     pub constant: bool,
+    /// Whether it may ask if a call has been woken. Only a `Pending` may, since it never fires.
+    pub sees_wake_ups: bool,
     /// The state whose rule this is.
     pub state: Option<StateId>,
     pub bindings: Vec<Binding>,

@@ -158,10 +158,22 @@ pub fn fields(input: ParseStream) -> Result<Fields> {
 
 fn place(input: ParseStream) -> Result<Place> {
     let name = name(input)?;
+    let kind = place_kind(input)?;
+    let ordered = eat::<Token![,]>(input);
+    if ordered {
+        expect_word(input, "ordered")?;
+    }
+    Ok(Place {
+        name,
+        kind,
+        ordered,
+    })
+}
+
+fn place_kind(input: ParseStream) -> Result<PlaceKind> {
     if !eat::<Token![:]>(input) {
         let initial = eat::<Token![=]>(input).then(|| expr(input)).transpose()?;
-        let kind = PlaceKind::Count(initial);
-        return Ok(Place { name, kind });
+        return Ok(PlaceKind::Count(initial));
     }
     let kind = if eat_word(input, "fifo") {
         let [color] = colors(input)?;
@@ -182,7 +194,7 @@ fn place(input: ParseStream) -> Result<Place> {
     if matches!(kind, PlaceKind::Set(_) | PlaceKind::Map(..)) && input.peek(Token![=]) {
         return Err(input.error("a `set` or a `map` starts empty"));
     }
-    Ok(Place { name, kind })
+    Ok(kind)
 }
 
 /// `<A>` or `<A, B>`

@@ -23,15 +23,18 @@ pub fn op(input: ParseStream) -> Result<MemberKind> {
     };
     expect_word(input, "op")?;
     let name = name(input)?;
-    if input.peek(Token![=]) {
+    if input.peek(Token![=]) && name != "drop" {
         return derived(input, name, kind);
     }
-    let can_wait = !matches!(kind, OpKind::Sync);
-    let kind = if name == "drop" { OpKind::Drop } else { kind };
+    let kind = match kind {
+        OpKind::Sync if name == "drop" => OpKind::Drop,
+        OpKind::Blocking if name == "drop" => OpKind::BlockingDrop,
+        kind => kind,
+    };
     let mut op = signature(input, name, kind)?;
     let by_value = |param: &Param| param.passing == Passing::Moved;
     let drops_one = matches!(&op.params[..], [p @ Param { ty: Type::Named(_), .. }] if by_value(p));
-    if op.name == "drop" && (can_wait || !drops_one) {
+    if op.name == "drop" && (matches!(op.kind, OpKind::Async) || !drops_one) {
         let message = "a drop takes one handle by value, and is not async: `op drop(h: Handle)`";
         return Err(Error::new(op.name.span(), message));
     }
@@ -144,17 +147,30 @@ fn rules(input: ParseStream, op: &mut Op, state: Option<&Ident>) -> Result<()> {
         } else if state.is_some() {
             return Err(Error::new(start, "a state cannot be inside another"));
         } else {
-            let name = name(input)?;
-            let fields = fields(input)?;
-            let fifo = eat::<Token![:]>(input);
-            if fifo {
-                expect_word(input, "fifo")?;
-            }
-            braces(input, |input| rules(input, op, Some(&name)))?;
-            op.states.push(State { name, fields, fifo });
+            let state = state_head(input)?;
+            braces(input, |input| rules(input, op, Some(&state.name)))?;
+            op.states.push(state);
         }
     }
     Ok(())
+}
+
+/// `Queue(got: u32): fifo, ordered`
+fn state_head(input: ParseStream) -> Result<State> {
+    let mut state = State::plain(name(input)?);
+    state.fields = fields(input)?;
+    let mut has_option = eat::<Token![:]>(input);
+    while has_option {
+        if eat_word(input, "fifo") {
+            state.fifo = true;
+        } else if eat_word(input, "ordered") {
+            state.ordered = true;
+        } else {
+            return Err(input.error("expected `fifo` or `ordered`"));
+        }
+        has_option = eat::<Token![,]>(input);
+    }
+    Ok(state)
 }
 
 fn rule(input: ParseStream, state: Option<&Ident>) -> Result<Rule> {

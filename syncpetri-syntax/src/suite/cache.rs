@@ -98,7 +98,7 @@ impl Cache {
             .scenarios
             .iter()
             .filter(applies)
-            .filter(|scenario| scenario.blocking_op(&instances.net).is_none())
+            .filter(|scenario| scenario.blocking_op_or_drop(&instances.net).is_none())
             .map(|scenario| format!("{}.rs", scenario.name));
         let nothing = self.scenarios.is_empty().then(|| ADAPTER_FILE.to_owned());
         for name in written
@@ -155,7 +155,7 @@ impl Cache {
         }
         let net = &instances.net;
         let scenario = instances.admit(&syntax).map_err(stale)?;
-        if let Some(op) = scenario.blocking_op(net) {
+        if let Some(op) = scenario.blocking_op_or_drop(net) {
             return Err(Defect::Stale(format!(
                 "it calls `{}`, which is a `blocking op`; only an adapter can run those, \
                  so keep this scenario in the net or in a `scenario!`",

@@ -18,6 +18,8 @@ pub struct PromiseSyntax {
     pub unwind_safe: Vec<Ident>,
     /// See [`Promises::reentrant_wakers`].
     pub reentrant_wakers: Vec<Ident>,
+    /// See [`Promises::reentrant_messages`].
+    pub reentrant_messages: Vec<Ident>,
     /// See [`Promises::panicking_wakers`].
     pub panicking_wakers: Vec<Ident>,
     /// See [`Promises::panicking_messages`].
@@ -48,6 +50,7 @@ impl PromiseSyntax {
             frees_messages: each(&mut errors, &self.frees_messages, holder),
             unwind_safe: each(&mut errors, &self.unwind_safe, holder),
             reentrant_wakers: each(&mut errors, &self.reentrant_wakers, waker_method),
+            reentrant_messages: each(&mut errors, &self.reentrant_messages, message_method),
             panicking_wakers: each(&mut errors, &self.panicking_wakers, waker_method),
             panicking_messages: each(&mut errors, &self.panicking_messages, message_method),
             steady_memory: self.steady_memory,

@@ -1,6 +1,7 @@
 //! Races: a prefix, the tasks, and a suffix that observes.
 
 mod blocking;
+mod crowd;
 mod free;
 mod last_handles;
 mod overlaps;
@@ -19,13 +20,15 @@ use self::shape::Shape;
 use crate::context::Context;
 use crate::copy::{Copier, Orphans};
 use crate::operations::ActionKind;
-use crate::trace::{Prefixes, deep_prefix};
+use crate::trace::{Prefixes, crowd_prefix, deep_prefix};
 use crate::walk::Walk;
 
 /// How many races are planned on one prefix before it is given up.
 const PLANS: usize = 3;
 /// The share of prefixes, in percent, that end by repeating a call until a place is full or empty.
 const SATURATED: u32 = 8;
+/// The share of deep races, in percent, that release a whole crowd, if the net has futures.
+const BATCHED: u32 = 25;
 
 pub(crate) fn race<'m>(
     cx: &mut Context<'m>,
@@ -34,7 +37,13 @@ pub(crate) fn race<'m>(
     let share = cx.settings.deep_race_percent;
     let is_deep = cx.settings.has_long_traces() && cx.random.percent(share);
     let is_at_boundary = prefixes.landmarks.has_boundaries() && cx.random.percent(2 * share);
-    let (mut walk, shape) = if is_deep || is_at_boundary {
+    let is_batched = is_deep && !cx.ops.futures.is_empty() && cx.random.percent(BATCHED);
+    let (mut walk, shape) = if is_batched {
+        let Some(walk) = crowd_prefix(cx)? else {
+            return Ok(None);
+        };
+        (walk, Shape::Batched)
+    } else if is_deep || is_at_boundary {
         let walk = if is_deep {
             deep_prefix(cx)?
         } else {
@@ -63,7 +72,8 @@ pub(crate) fn race<'m>(
             return Ok(Some(walk));
         }
     }
-    for _ in 0..PLANS {
+    // So long a prefix is not worth a race that has nothing to do with it.
+    for _ in 0..if is_batched { 0 } else { PLANS } {
         let planned = Plan::free(cx, &mut walk)?;
         if walk.fork(cx, &planned, Shape::Free)? {
             return Ok(Some(walk));
@@ -128,6 +138,7 @@ impl<'m> Walk<'m> {
             let mut made = net.ops[*op].classes.iter().flat_map(Class::handles);
             exceeds_max |= facts.may_exceed_max;
             !facts.may_stop
+                && (self.may_block || !net.ops[*op].is_blocking())
                 && (!facts.may_exceed_max
                     || spares_handle && made.all(|kind| net.handles[kind].max_is_default))
         });

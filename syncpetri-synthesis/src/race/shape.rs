@@ -3,7 +3,7 @@
 use syncpetri_model::firing::Fault;
 
 use super::plan::Script;
-use super::{blocking, last_handles, overlaps, sections, undo, waking};
+use super::{blocking, crowd, last_handles, overlaps, sections, undo, waking};
 use crate::context::Context;
 use crate::walk::Walk;
 
@@ -11,6 +11,8 @@ use crate::walk::Walk;
 pub(super) enum Shape {
     /// A pending future, and what releases it.
     Waking,
+    /// The release of a whole crowd, and a task that looks at both its ends.
+    Batched,
     /// Two waits, and two releases.
     Streaming,
     /// A blocking call that has to wait, and what releases it.
@@ -88,6 +90,7 @@ impl Shape {
     ) -> Result<Script, Fault> {
         match self {
             Self::Waking => waking::waking(cx, walk),
+            Self::Batched => crowd::batched(cx, walk),
             Self::Streaming => waking::streaming(cx, walk),
             Self::Released => blocking::any_released(cx, walk),
             Self::Watched => overlaps::watched(cx, walk),

@@ -25,6 +25,7 @@ struct Shrinker<'a> {
     best: Scenario,
     still_fails: &'a mut dyn FnMut(&Scenario) -> bool,
     asked: FxHashSet<Key>,
+    max_candidates: usize,
     /// The edits that have been repaired. In a long cycle most are the same but for their names.
     offered: FxHashSet<Key>,
 }
@@ -46,6 +47,16 @@ struct Cost {
 pub fn shrink(
     model: &Model,
     scenario: &Scenario,
+    still_fails: impl FnMut(&Scenario) -> bool,
+) -> Scenario {
+    shrink_within(model, scenario, MAX_CANDIDATES, still_fails)
+}
+
+/// Like [`shrink`], but it stops once it has asked about so many candidates.
+pub fn shrink_within(
+    model: &Model,
+    scenario: &Scenario,
+    max_candidates: usize,
     mut still_fails: impl FnMut(&Scenario) -> bool,
 ) -> Scenario {
     let mut shrinker = Shrinker {
@@ -53,11 +64,13 @@ pub fn shrink(
         best: scenario.clone(),
         still_fails: &mut still_fails,
         asked: FxHashSet::default(),
+        max_candidates,
         offered: FxHashSet::default(),
     };
     loop {
         let before = Cost::of(model, &shrinker.best);
         shrinker.cut_tail();
+        shrinker.remove_idle_events();
         shrinker.remove_operations();
         shrinker.sequence_race();
         shrinker.remove_rounds();
@@ -83,7 +96,7 @@ pub fn without_ops(
     let events = events_but(scenario, |position| {
         missing(scenario.op_of(position.into()))
     });
-    repair(model, scenario, &events, Orphans::Remove)
+    Ok(repair(model, scenario, &events, Orphans::Remove)?.scenario)
 }
 
 /// What replays on `model` of the scenario, without the event at this position if there is one.
@@ -93,7 +106,7 @@ pub fn without_event(
     omitted: Option<usize>,
 ) -> Result<Scenario, Fault> {
     let events = events_but(scenario, |position| Some(position) == omitted);
-    repair(model, scenario, &events, Orphans::Remove)
+    Ok(repair(model, scenario, &events, Orphans::Remove)?.scenario)
 }
 
 fn events_but(scenario: &Scenario, removed: impl Fn(usize) -> bool) -> Vec<Event> {
@@ -105,13 +118,20 @@ fn events_but(scenario: &Scenario, removed: impl Fn(usize) -> bool) -> Vec<Event
     kept.map(|(_, event)| event.clone()).collect()
 }
 
-/// A scenario that replays, with as many of `events` as can stay. They use `source`'s variables.
+/// A scenario that replays.
+struct Repaired {
+    scenario: Scenario,
+    /// See [`Draft::can_end`].
+    can_end: bool,
+}
+
+/// One with as many of `events` as can stay. They use `source`'s variables.
 fn repair(
     model: &Model,
     source: &Scenario,
     events: &[Event],
     orphans: Orphans,
-) -> Result<Scenario, Fault> {
+) -> Result<Repaired, Fault> {
     let mut draft = Draft::new(model);
     let mut copier = Copier::new(&draft, &source.vars, orphans);
     let mut raced = false;
@@ -126,7 +146,10 @@ fn repair(
         Family::Concurrent if !raced => Family::Legal,
         family => family,
     };
-    Ok(draft.finish(source.name.clone(), family, source.args.clone()))
+    Ok(Repaired {
+        can_end: draft.can_end(),
+        scenario: draft.finish(source.name.clone(), family, source.args.clone()),
+    })
 }
 
 impl Shrinker<'_> {
@@ -136,12 +159,16 @@ impl Shrinker<'_> {
 
     /// Makes the repair of `events` the best scenario, if it is simpler and still fails.
     fn offer(&mut self, events: &[Event], orphans: Orphans) -> bool {
-        let edit = fingerprint_of_edit(self.model, events).with(orphans as usize);
-        if self.asked.len() >= MAX_CANDIDATES || !self.offered.insert(edit) {
+        let edit = || fingerprint_of_edit(self.model, events).with(orphans as usize);
+        if self.asked.len() >= self.max_candidates || !self.offered.insert(edit()) {
             return false;
         }
         // Where the net itself is at fault, a candidate proves nothing about the library.
-        let Ok(candidate) = repair(self.model, &self.best, events, orphans) else {
+        let Ok(Repaired {
+            scenario: candidate,
+            can_end: true,
+        }) = repair(self.model, &self.best, events, orphans)
+        else {
             return false;
         };
         let better = Cost::of(self.model, &candidate) < Cost::of(self.model, &self.best)

@@ -1,14 +1,18 @@
 //! Passes that remove events.
 
 use std::collections::BTreeSet;
+use std::slice;
 
 use super::{Shrinker, events_but};
-use crate::copy::Orphans;
+use crate::copy::{Copier, Orphans};
+use crate::draft::Draft;
 use syncpetri_model::OpId;
-use syncpetri_model::scenario::Action;
+use syncpetri_model::scenario::{Action, Task};
 
 /// Up to this length, every pair of events is tried.
 const SHORT: usize = 16;
+/// Only a long trace has more events than this.
+const LONG: usize = 64;
 
 impl Shrinker<'_> {
     /// What follows the failure goes first, since that makes all else cheaper.
@@ -20,6 +24,29 @@ impl Shrinker<'_> {
                 size /= 2;
             }
         }
+    }
+
+    /// Removes at once all probes and refusals before the race, of which a long trace has too many to try singly.
+    /// The last event stays, as it shows the failure.
+    pub(super) fn remove_idle_events(&mut self) {
+        if self.len() <= LONG {
+            return;
+        }
+        let mut draft = Draft::new(self.model);
+        let mut copier = Copier::new(&draft, &self.best.vars, Orphans::Remove);
+        let mut idle = BTreeSet::new();
+        let events = &self.best.events.raw[..self.len() - 1];
+        let prefix = events.iter().take_while(|event| event.task == Task::MAIN);
+        for (position, event) in prefix.enumerate() {
+            let before = draft.replay.markings.clone();
+            if copier.sequence(&mut draft, slice::from_ref(event)).is_err() {
+                return;
+            }
+            if draft.replay.markings == before {
+                idle.insert(position);
+            }
+        }
+        self.remove(|position| idle.contains(&position));
     }
 
     /// Removes all calls of one operation at once. The last event stays, as it shows the failure.

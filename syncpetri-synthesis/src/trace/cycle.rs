@@ -39,6 +39,10 @@ pub(crate) struct Cycle {
     first_var: usize,
     /// Whether each round leaves another future.
     pub(crate) piles_up: bool,
+    /// Whether those futures have been polled, and so wait.
+    pub(crate) parks: bool,
+    /// Whether each round leaves the counts further from where they were.
+    pub(crate) drifts: bool,
     /// Whether colored tokens come and go, and leave the counts as they were.
     pub(crate) flows: bool,
     /// Whether each round leaves another colored token.
@@ -93,6 +97,8 @@ impl<'m> Walk<'m> {
             actions: events.map(|(_, event)| event.action.clone()).collect(),
             first_var,
             piles_up: after.calls().len() > start.calls().len(),
+            parks: pile_up(&start, after) == 2,
+            drifts: distance(&start, after) > 0,
             flows: carries && distance(&start, after) == 0,
             stores: stored(after) > stored(&start),
             effect: Key::new(Topic::Cycle)

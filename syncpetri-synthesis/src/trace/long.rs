@@ -33,11 +33,12 @@ type Size = (usize, usize);
 const TRACE_SIZES: [Size; 4] = [(32, 35), (64, 20), (128, 5), (256, 40)];
 /// Each event costs as much as there are calls pending, so a crowd stays smaller.
 const CROWD_SIZES: [Size; 2] = [(32, 50), (64, 50)];
+const BATCH_SIZES: [Size; 2] = [(32, 85), (64, 15)];
 /// Every schedule of a race runs its prefix again.
 const PREFIX_SIZES: [Size; 5] = [(8, 15), (16, 15), (32, 55), (64, 13), (256, 2)];
 
 pub(crate) fn long<'m>(cx: &mut Context<'m>, focus: Focus) -> Result<Option<Walk<'m>>, Fault> {
-    let Some((mut walk, cycle)) = rarest_cycle(cx, focus)? else {
+    let Some((mut walk, cycle)) = rarest_cycle(cx, focus, &|_| true)? else {
         return Ok(None);
     };
     let ordinary = cx.settings.limits.events;
@@ -87,7 +88,7 @@ pub(crate) fn long<'m>(cx: &mut Context<'m>, focus: Focus) -> Result<Option<Walk
 /// A walk that stops just short of a power of two, or just past it with a crowd or a buffer that has
 /// since been nearly drained. Its swarm has the calls of its cycle.
 pub(crate) fn deep_prefix<'m>(cx: &mut Context<'m>) -> Result<Option<Walk<'m>>, Fault> {
-    let Some((mut walk, cycle)) = rarest_cycle(cx, Focus::Any)? else {
+    let Some((mut walk, cycle)) = rarest_cycle(cx, Focus::Any, &|_| true)? else {
         return Ok(None);
     };
     let ordinary = cx.settings.limits.events;
@@ -124,9 +125,26 @@ pub(crate) fn deep_prefix<'m>(cx: &mut Context<'m>) -> Result<Option<Walk<'m>>, 
     Ok(Some(walk))
 }
 
+/// A walk that leaves just over 32 or 64 calls waiting, which is more than a library wakes in one batch.
+pub(crate) fn crowd_prefix<'m>(cx: &mut Context<'m>) -> Result<Option<Walk<'m>>, Fault> {
+    let Some((mut walk, cycle)) = rarest_cycle(cx, Focus::Any, &|cycle| cycle.parks)? else {
+        return Ok(None);
+    };
+    let batch = size(cx, &BATCH_SIZES, usize::MAX);
+    for _ in TEST_ROUNDS + 1..batch + cx.random.between(1, 2) {
+        if !walk.repeat(&cycle, &mut |_| Ok(()))? {
+            return Ok(None);
+        }
+    }
+    walk.make_room_for_deep_race(cx);
+    // Each waiter is polled once more before anything else is observed.
+    walk.max_events += walk.futures().count();
+    Ok(Some(walk))
+}
+
 /// A cycle and nothing else, but that a buffer which it fills is then drained.
 pub(crate) fn survey<'m>(cx: &mut Context<'m>) -> Result<Option<(Walk<'m>, Survey)>, Fault> {
-    let Some((mut walk, cycle)) = rarest_cycle(cx, Focus::Any)? else {
+    let Some((mut walk, cycle)) = rarest_cycle(cx, Focus::Any, &|_| true)? else {
         return Ok(None);
     };
     // A crowd shows nothing new until it is released.
@@ -196,10 +214,11 @@ fn perhaps_run_ahead(
     }
 }
 
-/// A cycle, and a walk that ends with its first rounds.
-fn rarest_cycle<'m>(
+/// A cycle that `fits`, and a walk that ends with its first rounds.
+pub(super) fn rarest_cycle<'m>(
     cx: &mut Context<'m>,
     focus: Focus,
+    fits: &dyn Fn(&Cycle) -> bool,
 ) -> Result<Option<(Walk<'m>, Cycle)>, Fault> {
     let mut best = Best::new();
     let mut wanted = CANDIDATES;
@@ -207,7 +226,7 @@ fn rarest_cycle<'m>(
     for draw in 1..=DRAWS {
         let mut walk = prefix.clone();
         walk.max_events = cx.settings.limits.long_events;
-        if let Some(cycle) = walk.find_cycle(cx, focus)? {
+        if let Some(cycle) = walk.find_cycle(cx, focus)?.filter(fits) {
             let rarity = cx.slow_coverage.novelty(cycle.effect)
                 + cx.slow_coverage.novelty(cycle.events) / 4.0;
             // Messages that flow through are what makes a library reuse its memory.

@@ -107,6 +107,12 @@ impl<'m> Walk<'m> {
         Ok(changes)
     }
 
+    /// Whether `waiter` must go on after the attempted event.
+    pub(crate) fn releases(&self, attempt: &Attempt, waiter: VarId) -> Result<bool, Fault> {
+        let call = self.draft.scenario.creator(waiter);
+        Ok(self.release_key(attempt, call)?.is_some())
+    }
+
     fn release_key(&self, attempt: &Attempt, call: EventId) -> Result<Option<Key>, Fault> {
         let marking = &attempt.played.markings[0];
         let Some(call) = marking.call(call) else {

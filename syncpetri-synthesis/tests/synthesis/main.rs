@@ -11,3 +11,4 @@ mod stock;
 mod support;
 mod synthesis;
 mod tours;
+mod upgrades;

@@ -8,9 +8,9 @@ crate::petri_net! {
                 step { otherwise; goto Queue(PinQueued > 0); }
                 // `behind` says whether the pinned future joined the queue earlier.
                 state Queue(behind: bool): fifo {}
-                state First { Done {} cancel { choose_first; } }
-                state Last { Done {} cancel { choose_last; } }
-                state Released { Done {} }
+                state First: ordered { Done {} cancel { choose_first; } }
+                state Last: ordered { Done {} cancel { choose_last; } }
+                state Released: ordered { Done {} }
             }
         }
     }
@@ -42,7 +42,7 @@ crate::petri_net! {
         handle Notify = 1;
         handle Pinned borrows Notify, max 1;
         handle OwnedPinned as owned, max 1;
-        place Stored;
+        place Stored, ordered;
         place PinNew;
         place PinQueued;
         place PinFirst;

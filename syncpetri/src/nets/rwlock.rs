@@ -92,13 +92,13 @@ crate::petri_net! {
         }
         async op upgrade(UpgradableGuard) {
             Upgraded(WriteGuard) { take Free * (ALL - 1); put Upgrader; }
-            // A reader that waits may have been let in already.
-            Pending { when read::New + read_owned::New > 0; }
+            // A reader that was waiting may have been let in first.
+            Pending { when read::New.any(|r| r.woken) || read_owned::New.any(|r| r.woken); }
             cancel { put Free; put Upgrader; }
         }
         blocking op blocking_upgrade(UpgradableGuard) {
             Upgraded(WriteGuard) { take Free * (ALL - 1); put Upgrader; }
-            Pending { when read::New + read_owned::New > 0; }
+            Pending { when read::New.any(|r| r.woken) || read_owned::New.any(|r| r.woken); }
         }
         op downgrade_to_upgradable(WriteGuard) -> UpgradableGuard { put Free * (ALL - 1); Upgrader = 0; }
         /// `downgrade` of an upgradable guard.

@@ -58,7 +58,7 @@ crate::petri_net! {
         handle Permit(n: usize) borrows Sem, max 3;
         handle OwnedPermit(n: usize) as owned, max 3;
         place Open = 1;
-        place Free = PERMITS;
+        place Free = PERMITS, ordered;
 
         try_acquire try_acquire(&Sem) takes 1 as Permit;
         try_acquire try_acquire_many(&Sem, n: N) takes n as Permit;

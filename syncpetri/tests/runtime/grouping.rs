@@ -3,8 +3,9 @@
 //! Each suite here has some faults always on, and accepts one witness. So its own tests show that one is enough.
 
 use std::future::poll_fn;
+use std::pin::Pin;
 use std::sync::{Mutex, MutexGuard};
-use std::task::{Poll, Waker};
+use std::task::{Context, Poll, Waker};
 
 use self::Fault::*;
 use crate::child;
@@ -20,6 +21,12 @@ enum Fault {
     RefundIsSilent,
     AddTwoAddsOne,
     AddIsTorn,
+    /// A poll that ends a wait for the closing takes a ticket.
+    EndOfWatchTakes,
+    /// So does the cancellation of such a wait.
+    CancelledWatchTakes,
+    /// `nudge` opens the desk again, though `get` does not notice.
+    NudgeHalfReopens,
 }
 
 syncpetri::petri_net! {
@@ -39,6 +46,8 @@ syncpetri::petri_net! {
             Empty { otherwise; }
         }
         async op get = try_get waits Empty;
+        async op watch(&Desk) { when Open == 0; }
+        op nudge(&Desk) {}
 
         probe left(&Desk) = Left;
         probe is_closed(&Desk) = Open == 0;
@@ -54,7 +63,40 @@ pub struct Desk {
 struct State {
     left: usize,
     closed: bool,
+    is_half_open: bool,
     waiters: Vec<Waker>,
+}
+
+/// A wait for the closing, and whether it has ended.
+struct Watch<'a>(&'a Desk, bool);
+
+impl Future for Watch<'_> {
+    type Output = ();
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let desk = self.0;
+        let mut state = desk.lock();
+        self.1 = state.closed;
+        if state.closed {
+            return Poll::Ready(());
+        }
+        state.waiters.push(cx.waker().clone());
+        Poll::Pending
+    }
+}
+
+impl Drop for Watch<'_> {
+    fn drop(&mut self) {
+        let fault = if self.1 {
+            EndOfWatchTakes
+        } else {
+            CancelledWatchTakes
+        };
+        let mut state = self.0.lock();
+        if state.closed && self.0.has(fault) {
+            state.left = state.left.saturating_sub(1);
+        }
+    }
 }
 
 impl Desk {
@@ -102,7 +144,7 @@ impl Desk {
     /// Whether there was a ticket, or the desk is closed.
     fn get(&self, waker: Option<&Waker>) -> Poll<bool> {
         let mut state = self.lock();
-        if state.closed {
+        if state.closed && (waker.is_some() || !state.is_half_open) {
             return Poll::Ready(false);
         }
         if state.left == 0 {
@@ -154,7 +196,15 @@ macro_rules! suite {
                 desk.lock().left
             }
             fn is_closed(desk: &Desk) -> bool {
-                desk.lock().closed
+                let state = desk.lock();
+                state.closed && !state.is_half_open
+            }
+            fn watch(desk: &Desk) -> impl Future<Output = ()> {
+                super::Watch(desk, false)
+            }
+            fn nudge(desk: &Desk) {
+                let mut state = desk.lock();
+                state.is_half_open = state.closed && desk.has(NudgeHalfReopens);
             }
 
             $($item)*
@@ -179,6 +229,22 @@ suite! {
     syncpetri::accept! {
         "known";
         scenario known for tickets<0> { close(desk); discard(desk); is_closed(desk); }
+    }
+}
+
+suite! {
+    mod a_call_that_should_change_nothing_is_to_blame on steps with [NudgeHalfReopens];
+    syncpetri::accept! {
+        "known";
+        scenario known for tickets<0> { close(desk); nudge(desk); is_closed(desk); }
+    }
+}
+
+suite! {
+    mod a_completion_takes on steps with [EndOfWatchTakes];
+    syncpetri::accept! {
+        "known";
+        scenario known for tickets<1> { close(desk); watch(desk).await; left(desk); }
     }
 }
 
@@ -213,6 +279,12 @@ fn reported(suite: &str, fault: Fault) -> String {
     let output = tests.env(FAULT, &format!("{fault:?}")).fails();
     output.blames_only_the_library();
     output.witnesses()[0].join("; ")
+}
+
+#[test]
+fn a_completion_does_not_cover_a_cancellation_for_the_same_count() {
+    let witness = reported("a_completion_takes", CancelledWatchTakes);
+    assert!(witness.contains("drop f"), "{witness}");
 }
 
 #[test]

@@ -4,7 +4,10 @@
 //! with a fault or a slip switched on by the environment.
 
 mod accepting;
+mod batches;
+mod blocking_drops;
 mod borrows;
+mod broken;
 mod callbacks;
 mod child;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
@@ -12,6 +15,7 @@ mod choices;
 mod concretizations;
 mod crossing;
 mod deep_states;
+mod far_bounds;
 mod faults;
 mod findings;
 mod frees_messages;
@@ -20,6 +24,7 @@ mod fresh_state;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod functions;
 mod grouping;
+mod grouping_by_lines;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod io;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
@@ -38,12 +43,14 @@ mod panicking;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod panics;
 mod promises;
+mod reentrant_messages;
 mod reentrant_wakers;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod reports;
 mod settings;
 mod suites;
 mod timeouts;
+mod token_order;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
 mod two_races;
 #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]

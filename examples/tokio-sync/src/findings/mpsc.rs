@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use plain_threads::{Task, race_until};
 use tokio::sync::mpsc::{self, error::TryRecvError};
 
@@ -66,6 +68,77 @@ mod stock_mpsc {
             par { { poll f; } { drop permits; let Reserved(p) = try_reserve_many(tx, 1); } }
         }
     }
+}
+
+/// The docs say that dropping the receiver drops all unread messages.
+#[syncpetri::scenarios(model = syncpetri::nets::mpsc<2>, budget = 400, frees_messages = [Receiver])]
+mod draining_mpsc {
+    use super::mpsc::{self, error::TrySendError};
+
+    type Sender = mpsc::Sender<Msg>;
+    type Receiver = mpsc::Receiver<Msg>;
+    type Permit<'a> = mpsc::Permit<'a, Msg>;
+
+    fn new(cap: usize) -> (Sender, Receiver) {
+        mpsc::channel(cap)
+    }
+    fn try_send(tx: &Sender, m: Msg) -> TrySend {
+        match tx.try_send(m) {
+            Ok(()) => TrySend::Sent,
+            Err(TrySendError::Closed(m)) => TrySend::Closed(m),
+            Err(TrySendError::Full(m)) => TrySend::Full(m),
+        }
+    }
+    fn try_reserve(tx: &Sender) -> TryReserve<Permit<'_>> {
+        match tx.try_reserve() {
+            Ok(permit) => TryReserve::Reserved(permit),
+            Err(TrySendError::Closed(())) => TryReserve::Closed,
+            Err(TrySendError::Full(())) => TryReserve::Full,
+        }
+    }
+    fn permit_send(permit: Permit<'_>, m: Msg) {
+        permit.send(m);
+    }
+
+    syncpetri::accept! {
+        "a message that is queued after the receiver has drained the channel stays until the last sender goes";
+        scenario a_permit_outlives_the_receiver for mpsc<2> {
+            let Reserved(permit) = try_reserve(tx);
+            drop rx;
+            permit_send(permit, m1);
+        }
+    }
+    syncpetri::accept! {
+        "the same, for a send that has got its slot when the receiver is dropped";
+        scenario a_send_meets_the_drop for mpsc<2> {
+            par { { try_send(tx, m1); } { drop rx; } }
+        }
+    }
+}
+
+#[test]
+#[ignore = "it fails, and shows the fault without SyncPetri"]
+fn a_permit_outlives_the_receiver_in_plain_calls() {
+    let message = Arc::new(());
+    let (tx, rx) = mpsc::channel(1);
+    let permit = tx.try_reserve().unwrap();
+    drop(rx);
+    permit.send(Arc::clone(&message));
+    assert_eq!(Arc::strong_count(&message), 1, "nobody can read it");
+}
+
+#[test]
+#[ignore = "it repeats a race, and fails once the fault shows"]
+fn a_send_meets_the_drop_on_plain_threads() {
+    race_until(
+        || {
+            let (tx, rx) = mpsc::channel(1);
+            ((tx, Arc::new(())), Some(rx))
+        },
+        |(tx, message)| drop(tx.try_send(Arc::clone(message))),
+        |rx| *rx = None,
+        |(_tx, message), _| Arc::strong_count(&message) > 1,
+    );
 }
 
 #[test]

@@ -17,10 +17,10 @@ use syncpetri_worker::{execution, panics};
 use super::scheduler::{OnMachine, party};
 use super::soak;
 use crate::interpret::Schedule;
-use crate::oracle::party_name;
+use crate::oracle::{Blame, party_name};
 use crate::record::fault::{FaultKind, MemoryFault, Party, Site};
 use crate::record::hostility::Hostility;
-use crate::record::log::Crash;
+use crate::record::log::{Crash, Mark};
 use crate::record::session::{Plan, Session};
 use crate::record::{Thread, lock};
 use crate::report::Finding;
@@ -249,10 +249,13 @@ impl Program for ScenarioProgram<'_> {
             tally.blame(session);
             tally.note_output();
         }
-        let finding = tally
+        let mut finding = tally
             .conclude()
             .break_value()
             .and_then(|()| tally.retract());
+        if let Some(finding) = &mut finding {
+            locate(finding, session, outcome);
+        }
         tally.forget_session();
         self.sessions.drain(..).for_each(Session::discard);
         finding
@@ -260,6 +263,17 @@ impl Program for ScenarioProgram<'_> {
 
     fn work(&self, outcome: &Outcome) -> u64 {
         outcome.operations()
+    }
+}
+
+/// Gives the finding the library's lines at the callback to blame, if the execution has been explained.
+fn locate(finding: &mut Finding, session: &Session, outcome: &Outcome) {
+    let backtrace = finding.signature.blame().and_then(|blame| match blame {
+        Blame::HoldsLock | Blame::NotUnwindSafe => session.backtrace_of_hostile_callback(),
+        Blame::KeepsOldWaker => session.backtrace_of_first_clone(Mark::of(finding.event?)),
+    });
+    if let Some(backtrace) = backtrace {
+        finding.signature.locate(outcome.callers(backtrace));
     }
 }
 

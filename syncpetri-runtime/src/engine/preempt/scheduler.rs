@@ -1,6 +1,7 @@
 //! The machine, as a session sees it.
 
 use std::array;
+use std::num::NonZeroU16;
 
 use syncpetri_machine::task::{self, Settle};
 use syncpetri_machine::{Label, ThreadId};
@@ -81,6 +82,14 @@ impl Scheduler for OnMachine {
             time: task::now(),
             sleeps: array::from_fn(|thread| task::time_jumps(ThreadId(thread))),
         }
+    }
+
+    fn known_time(&self, thread: Thread) -> Option<u32> {
+        task::known_time(ThreadId(thread.0))
+    }
+
+    fn backtrace(&self) -> Option<NonZeroU16> {
+        task::backtrace()
     }
 
     fn heap_bytes(&self) -> usize {

@@ -7,13 +7,14 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use syncpetri_model::firing::Phase;
+use syncpetri_model::net::OpKind;
 use syncpetri_model::scenario::{Action, Waker};
-use syncpetri_model::{Drift, HandleId, Marking, OpId};
+use syncpetri_model::{ClassId, Drift, HandleId, Marking, OpId};
 use syncpetri_suite::{MessageMethod, WakerMethod};
 
 use super::families::{Families, Family};
 use crate::oracle::Oracle;
-use crate::oracle::history::{Interval, Segment};
+use crate::oracle::history::{Ending, Interval, Segment};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Ingredients {
@@ -23,6 +24,25 @@ pub(super) struct Ingredients {
     present: BTreeSet<Ingredient>,
     /// What the last call before the failure changed, unless it was overlapped.
     last_effect: Vec<Drift>,
+    /// That call, if it changed no place. A witness has it only because it does something in the library.
+    suspect: Option<Suspect>,
+}
+
+/// The sorts of call that never share the code which uses up or passes on a token.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+enum Suspect {
+    /// A poll that ends its future.
+    Completion,
+    Cancellation,
+}
+
+/// A plain call that nothing has overlapped.
+#[derive(Clone, Copy)]
+pub(super) struct LoneCall {
+    pub(super) op: OpId,
+    pub(super) class: ClassId,
+    /// Whether it left the whole marking as it was.
+    pub(super) is_idle: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -45,6 +65,9 @@ pub(super) enum Ingredient {
     PanickingDestructor,
     /// A waker calls the library from this method.
     Reentry(WakerMethod),
+    MessageReentry(MessageMethod),
+    /// The library has kept a message that it got during the drop that was to free it, or after.
+    LateMessage,
     PanickingWaker(WakerMethod),
     PanickingMessage(MessageMethod),
 }
@@ -54,6 +77,8 @@ pub(super) struct Gatherer<'a> {
     pub(super) oracle: Oracle<'a>,
     pub(super) families: &'a Families,
     pub(super) found: Ingredients,
+    /// For each call or poll so far, itself if it is a plain call that nothing has overlapped.
+    pub(super) lone_calls: Vec<Option<LoneCall>>,
 }
 
 impl Ingredients {
@@ -67,13 +92,34 @@ impl Ingredients {
     }
 
     pub(super) fn take_hostility(&self) -> bool {
-        use Ingredient::{PanickingDestructor, PanickingMessage, PanickingWaker, Reentry};
-        self.needed.iter().any(|it| {
-            matches!(
-                it,
-                PanickingDestructor | Reentry(_) | PanickingWaker(_) | PanickingMessage(_)
-            )
-        })
+        self.take_reentry() || self.take_a_panic() || self.needs(&Ingredient::PanickingDestructor)
+    }
+
+    pub(super) fn take_reentry(&self) -> bool {
+        let mut needed = self.needed.iter();
+        needed.any(|it| matches!(it, Ingredient::Reentry(_) | Ingredient::MessageReentry(_)))
+    }
+
+    /// Whether it takes a callback that was picked to panic.
+    pub(super) fn take_a_panic(&self) -> bool {
+        use Ingredient::{PanickingMessage, PanickingWaker};
+        let mut needed = self.needed.iter();
+        needed.any(|it| matches!(it, PanickingWaker(_) | PanickingMessage(_)))
+    }
+
+    /// Whether one failure follows a completion that should have changed nothing, and the other such a cancellation.
+    pub(super) fn suspect_other_calls_than(&self, other: &Self) -> bool {
+        let both = self.suspect.zip(other.suspect);
+        both.is_some_and(|(ours, theirs)| ours != theirs)
+    }
+
+    /// For a panic in a call of `op`. Its line names the code, whichever call or handle has led there.
+    pub(super) fn need_no_way_to_line(&mut self, op: Option<OpId>) {
+        self.needed.retain(|ingredient| match ingredient {
+            Ingredient::Call(own) => Some(*own) != op,
+            Ingredient::Drop(_) => false,
+            _ => true,
+        });
     }
 
     pub(super) fn need(&mut self, ingredient: Ingredient) {
@@ -103,6 +149,14 @@ impl Ingredients {
 }
 
 impl Gatherer<'_> {
+    /// The last call so far, if the net has it change nothing and it is the only one of its operation and class.
+    pub(super) fn last_idle_call(&self) -> Option<LoneCall> {
+        let (last, earlier) = self.lone_calls.split_last()?;
+        let last = last.filter(|last| last.is_idle)?;
+        let mut earlier = earlier.iter().flatten();
+        (!earlier.any(|it| (it.op, it.class) == (last.op, last.class))).then_some(last)
+    }
+
     pub(super) fn add_segment(&mut self, segment: &Segment, before: &Marking, after: &Marking) {
         if !self.oracle.has_model {
             return self.add_calls(segment);
@@ -170,6 +224,8 @@ impl Gatherer<'_> {
         }
         self.add_changes(op, &changes);
         self.found.last_effect.clear();
+        self.found.suspect = None;
+        self.lone_calls.push(None);
     }
 
     /// For a call that nothing overlaps. To make or drop a handle or a future is no effect.
@@ -189,9 +245,27 @@ impl Gatherer<'_> {
             }
         }
         self.add_changes(activity.op, &changes);
-        if interval.phase != Phase::Create {
-            self.found.last_effect = changes;
+        if interval.phase == Phase::Create {
+            return;
         }
+        let class = match &interval.end {
+            Some((Ending::Returned(outcome), _)) => Some(outcome.class),
+            _ => None,
+        };
+        self.found.suspect = match interval.phase {
+            _ if !changes.is_empty() => None,
+            Phase::Poll => class.map(|_| Suspect::Completion),
+            Phase::Cancel => Some(Suspect::Cancellation),
+            Phase::Invoke | Phase::Create => None,
+        };
+        self.found.last_effect = changes;
+        let is_plain = self.oracle.model.net().ops[activity.op].kind == OpKind::Sync;
+        self.lone_calls
+            .push(class.filter(|_| is_plain).map(|class| LoneCall {
+                op: activity.op,
+                class,
+                is_idle: before == after,
+            }));
     }
 
     fn add_changes(&mut self, op: OpId, changes: &[Drift]) {

@@ -2,10 +2,12 @@
 //!
 //! A [`Signature`] lists the [causes](Cause) that would explain a failure, and the [`Ingredients`] of
 //! the history that led to it. One failure explains another if they have a cause in common, and the
-//! other's history has all that its own needs.
+//! other's history has all that its own needs. Where the library's own [lines](Lines) show the cause,
+//! they decide.
 
 mod families;
 mod ingredients;
+mod lines;
 mod reading;
 mod suspicion;
 
@@ -17,6 +19,8 @@ use syncpetri_model::{ClassId, Drift, OpId};
 pub(crate) use self::families::Families;
 use self::families::Family;
 use self::ingredients::Ingredients;
+pub(crate) use self::lines::Blame;
+use self::lines::Lines;
 pub(crate) use self::suspicion::Suspicion;
 use super::Mismatch;
 use crate::record::fault::Site;
@@ -34,6 +38,8 @@ pub(crate) struct Signature {
     /// What would explain it too, though it takes another failure to show that.
     possible: BTreeSet<Cause>,
     ingredients: Ingredients,
+    /// Known only once the machine has explained the failure.
+    lines: Option<Lines>,
 }
 
 /// What went wrong. Shrinking preserves it.
@@ -64,6 +70,8 @@ pub(crate) enum Cause {
     Count(Drift),
     /// These calls act as if it were.
     Misread(Family, Drift),
+    /// A call that ends in this class changes more than the net says: this count, or else anything.
+    Disturbs(OpId, ClassId, Option<Drift>),
     /// No call wakes these waiters for this next move, in the words of the report.
     NobodyWakes(Family, String),
     /// This one does not wake them.
@@ -99,6 +107,7 @@ impl Signature {
             suspected: BTreeSet::new(),
             possible: BTreeSet::new(),
             ingredients: Ingredients::default(),
+            lines: None,
         }
     }
 
@@ -117,6 +126,7 @@ impl Signature {
         self.causes = set_of([Cause::Other(mismatch, None)]);
         self.suspected.clear();
         self.possible.clear();
+        self.lines = None;
     }
 
     /// Makes it a failure that did not show again. It keeps its causes apart from those of others like it.
@@ -140,6 +150,36 @@ impl Signature {
     /// Whether it takes a waker or a message that turns on the library.
     pub(crate) fn is_hostile(&self) -> bool {
         self.ingredients.take_hostility()
+    }
+
+    /// What a callback's place in the source would say about its cause, if anything.
+    pub(crate) fn blame(&self) -> Option<Blame> {
+        if self.ingredients.take_a_panic() {
+            Some(Blame::NotUnwindSafe)
+        } else if self.ingredients.take_reentry() {
+            (self.symptom.mismatch == Mismatch::Deadlock).then_some(Blame::HoldsLock)
+        } else {
+            let mut causes = self.causes.iter();
+            let keeps_waker = causes.any(|cause| matches!(cause, Cause::OldWaker(_)));
+            keeps_waker.then_some(Blame::KeepsOldWaker)
+        }
+    }
+
+    /// Takes in the library's frames at the callback to [blame](Self::blame), the innermost first.
+    pub(crate) fn locate(&mut self, callers: Vec<String>) {
+        self.lines = self.blame().and_then(|blame| Lines::new(blame, callers));
+    }
+
+    /// Whether both fail on the same line of the library's, and so in the same code on any instance.
+    pub(crate) fn shares_a_line_with(&self, other: &Self) -> bool {
+        let panics_alike = self.symptom.mismatch == Mismatch::Panic
+            && matches!(self.symptom.detail, Detail::Named(_))
+            && self.symptom == other.symptom;
+        panics_alike || self.verdict_of_lines(other) == Some(true)
+    }
+
+    fn verdict_of_lines(&self, other: &Self) -> Option<bool> {
+        self.lines.as_ref()?.agree_with(other.lines.as_ref()?)
     }
 
     /// Whether shrinking may go on from a scenario that fails as `smaller` does.
@@ -168,10 +208,21 @@ impl Signature {
 
     /// Whether `other`, which is shrunk, shows this bug.
     pub(crate) fn explains(&self, other: &Self) -> bool {
+        if let Some(verdict) = self.verdict_of_lines(other) {
+            return verdict;
+        }
+        if self
+            .ingredients
+            .suspect_other_calls_than(&other.ingredients)
+        {
+            return false;
+        }
         // Shrinking has tried its calls in sequence, where a bug that needs no race would have shown.
         let is_comparable = self.ingredients.take_a_race() == other.ingredients.take_a_race();
-        is_comparable && self.explains_by(other, &other.causes)
-            || self.explains_by(other, &other.possible)
+        // What is still only suspected could not be tried, so another failure's proof of it counts.
+        let explains_by = |causes| self.explains_by(other, causes);
+        is_comparable && (explains_by(&other.causes) || explains_by(&other.suspected))
+            || explains_by(&other.possible)
     }
 
     /// Whether `other` may turn out to, once it is shrunk and other calls have been tried.

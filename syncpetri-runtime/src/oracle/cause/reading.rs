@@ -3,13 +3,16 @@
 use syncpetri_model::{ClassId, Drift, EventId, Marking};
 
 use super::families::{Families, Family};
-use super::ingredients::{Gatherer, Ingredient, Ingredients};
+use super::ingredients::{Gatherer, Ingredient, Ingredients, LoneCall};
 use super::suspicion::{Hypothesis, Suspicion};
 use super::{Cause, Detail, Signature, Symptom, set_of};
 use crate::oracle::history::{Ending, Segment};
 use crate::oracle::{Failure, Layer, Mismatch, Oracle};
 use crate::record::hostility::Callback;
 use crate::record::log::{Crash, Record};
+
+/// Each marking that is searched for a drift takes dozens of firings. A race seldom leaves more.
+const MAX_MARKINGS: usize = 4;
 
 struct Reader<'a> {
     oracle: Oracle<'a>,
@@ -19,6 +22,8 @@ struct Reader<'a> {
     /// That of the call which shows the failure, unless no one call is to blame.
     family: Option<Family>,
     suspicion: Option<Suspicion>,
+    /// These join the failure's own causes, and take the place of none.
+    disturbances: Vec<Cause>,
 }
 
 impl Oracle<'_> {
@@ -36,6 +41,7 @@ impl Oracle<'_> {
                 oracle: self,
                 families,
                 found: Ingredients::default(),
+                lone_calls: Vec::new(),
             },
             signature: Signature::of_symptom(Symptom {
                 mismatch: failure.mismatch,
@@ -44,6 +50,7 @@ impl Oracle<'_> {
             }),
             family: op.map(|op| families.of(op)),
             suspicion: None,
+            disturbances: Vec::new(),
         };
         // The other layers cannot read a log that strays from its scenario.
         if failure.mismatch.layer() != Some(Layer::Structural) {
@@ -55,6 +62,9 @@ impl Oracle<'_> {
                 reader.read_last(&segment, &from, event);
             }
             log.iter().for_each(|record| reader.read_record(record));
+            if self.keeps_late_message(log) {
+                reader.history.found.need(Ingredient::LateMessage);
+            }
         }
         // Which call shows that a race has no order is chance.
         if failure.mismatch == Mismatch::NoOrder && failure.raced {
@@ -76,6 +86,7 @@ impl Reader<'_> {
             signature.causes.insert(Cause::Other(mismatch, self.family));
             signature.possible.insert(Cause::Other(mismatch, None));
         }
+        signature.causes.extend(self.disturbances);
         let suspected = self.suspicion.iter().flat_map(Suspicion::causes);
         signature.suspected.extend(suspected);
         signature.ingredients = self.history.found;
@@ -89,7 +100,10 @@ impl Reader<'_> {
             (Record::DestructorPanicked(..), _) => {
                 ingredients.need(Ingredient::PanickingDestructor);
             }
-            (Record::Reentered { method, .. }, _) => ingredients.need(Ingredient::Reentry(*method)),
+            (Record::Reentered { callback, .. }, _) => ingredients.need(match *callback {
+                Callback::Waker(method, _) => Ingredient::Reentry(method),
+                Callback::Message(method, _) => Ingredient::MessageReentry(method),
+            }),
             (Record::Provoked(_, callback), _) => ingredients.need(match *callback {
                 Callback::Waker(method, _) => Ingredient::PanickingWaker(method),
                 Callback::Message(method, _) => Ingredient::PanickingMessage(method),
@@ -106,7 +120,7 @@ impl Reader<'_> {
             ) => {
                 if let Some((_, place)) = message.rsplit_once(" (at ") {
                     symptom.detail = Detail::Named(place.to_owned());
-                    symptom.op = None;
+                    ingredients.need_no_way_to_line(symptom.op.take());
                 }
             }
             // Either side of a race may come second.
@@ -180,6 +194,15 @@ impl Reader<'_> {
         let answers = answers.into_iter().flatten();
         let answers = answers.filter(|it| drifted.is_empty() || is_against_guard(it));
         self.signature.causes.extend(answers);
+        if is_about_state {
+            self.read_disturbances(drifted.iter().map(|(drift, _)| *drift));
+            // After a race the library may be in any of these, and a count too high for one is too low for another.
+            for marking in from.iter().take(MAX_MARKINGS).skip(1) {
+                for (drift, _) in self.drifts_that_explain(segment, marking) {
+                    self.signature.causes.insert(Cause::Misread(family, drift));
+                }
+            }
+        }
         let mut hypotheses = Vec::new();
         for (drift, marking) in drifted {
             self.signature.causes.insert(Cause::Misread(family, drift));
@@ -188,6 +211,21 @@ impl Reader<'_> {
         if !hypotheses.is_empty() {
             self.suspicion = Some(Suspicion::new(interval.event, &from[0], hypotheses));
         }
+    }
+
+    /// A call that a witness needs, though the net has it change nothing, has changed the library.
+    /// That explains a failure after another such call, or after any like it if the same count is off.
+    fn read_disturbances(&mut self, drifts: impl Iterator<Item = Drift>) {
+        let drifts = Vec::from_iter(drifts.map(Some));
+        let causes = |call: LoneCall| {
+            let unknown = call.is_idle.then_some(None);
+            let drifts = drifts.iter().copied().chain(unknown);
+            drifts.map(move |drift| Cause::Disturbs(call.op, call.class, drift))
+        };
+        let last = self.history.last_idle_call();
+        self.disturbances.extend(last.into_iter().flat_map(causes));
+        let all = self.history.lone_calls.iter().flatten().copied();
+        self.signature.possible.extend(all.flat_map(causes));
     }
 
     /// Of calls that crash or hang together, any may be named.

@@ -150,6 +150,7 @@ impl Checker<'_> {
             | Record::Heap(_)
             | Record::Slept(_)
             | Record::Late(_)
+            | Record::Synchronized(..)
             | Record::KeptWaker { .. }
             | Record::KeptMessage { .. }
             | Record::Unbalanced(_) => {}

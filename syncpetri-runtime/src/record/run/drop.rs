@@ -5,6 +5,7 @@ use syncpetri_model::firing::Phase;
 use super::Run;
 use crate::record::hostility::Hostility;
 use crate::record::log::{Exit, Mark, Record, Via};
+use crate::record::observe::Observed;
 use crate::record::session::Plan;
 
 impl Run {
@@ -31,12 +32,26 @@ impl Run {
                 drop()
             }
         };
-        self.single(mark, Via::Drop, Phase::Invoke, call, |()| Exit::Done)?;
+        if event.is_some_and(|event| net.ops[scenario.op_of(event)].is_blocking()) {
+            self.drop_blocking(mark, call)?;
+        } else {
+            self.single(mark, Via::Drop, Phase::Invoke, call, |()| Exit::Done)?;
+        }
         if let Some(handle) = event.and_then(|event| checks.must_free_wakers(net, scenario, event))
         {
             self.session.note_kept_waker(mark, handle);
         }
         Some(())
+    }
+
+    /// The net sees a blocking call as a future that is made, and then polled once.
+    fn drop_blocking(&self, mark: Mark, drop: impl FnOnce()) -> Option<()> {
+        self.session
+            .begin(self.task, mark, Via::Drop, Some(Phase::Create))?;
+        self.session.exit(self.task, Exit::Done)?;
+        self.session.enter_poll(self.task, mark)?;
+        self.inside(drop, |()| Exit::Returned("drop", Observed::done()))?;
+        self.session.end(self.task, mark, None)
     }
 
     fn drop_unwinding(&self, mark: Mark, drop: impl FnOnce()) {

@@ -1,5 +1,6 @@
 //! Lets a waker or a message turn on the library, as the run's [`Hostility`] says.
 
+use std::num::NonZeroU16;
 use std::panic;
 
 use syncpetri_model::scenario::Task;
@@ -10,14 +11,28 @@ use crate::record::hostility::{Callback, Chances, Hostility};
 use crate::record::log::{Crash, Mark, Record};
 use crate::record::{Stage, Thread, ThreadBody, reentry};
 
+/// The backtraces of the callbacks that may tell one bug from another.
+#[derive(Default)]
+pub(super) struct Backtraces {
+    /// That of the callback which has panicked, or called the library.
+    hostile: Option<NonZeroU16>,
+    /// That of each clone of a waker, with the event that started its call.
+    clones: Vec<(Mark, NonZeroU16)>,
+}
+
 impl Session {
     /// The library calls this method. It may panic here, or run another task.
     pub(crate) fn called_back(&self, callback: Callback) {
+        if let Callback::Waker(WakerMethod::Clone, call) = callback
+            && let Some(backtrace) = self.scheduler.backtrace()
+        {
+            self.state().backtraces.clones.push((call, backtrace));
+        }
         let checks = &self.plan.checks;
         let may_panic = callback.may_panic(&checks.promises);
-        let reentrant = callback.reentrant(&checks.promises);
+        let may_reenter = callback.may_reenter(&checks.promises);
         // A second panic would abort the process.
-        if !may_panic && reentrant.is_none() || std::thread::panicking() || self.state().stopped {
+        if !may_panic && !may_reenter || std::thread::panicking() || self.state().stopped {
             return;
         }
         let Some(thread) = self.scheduler.current() else {
@@ -27,28 +42,41 @@ impl Session {
         let Some((task, host)) = state.call_on(thread) else {
             return;
         };
-        let reentrant = reentrant.filter(|_| task != Task::MAIN);
+        let may_reenter = may_reenter && task != Task::MAIN;
         let before = state.chances;
         state.chances.panics += usize::from(may_panic);
-        state.chances.reentries += usize::from(reentrant.is_some());
-        match (checks.hostility, reentrant) {
-            (Hostility::Panic(number), _) if may_panic && number == before.panics => {
-                state.record(Record::Provoked(host, callback));
-                drop(state);
+        state.chances.reentries += usize::from(may_reenter);
+        drop(state);
+        match checks.hostility {
+            Hostility::Panic(number) if may_panic && number == before.panics => {
+                self.record_hostile(Record::Provoked(host, callback));
                 panic::resume_unwind(Box::new(Crash::Provoked));
             }
-            (Hostility::Guest { callback, .. }, Some((method, call)))
-                if callback == before.reentries =>
-            {
-                drop(state);
-                self.reenter(host, method, call);
-            }
-            (Hostility::AnyGuest, Some((method, call))) => {
-                drop(state);
-                reentry::admit(method, call);
-            }
+            Hostility::Guest {
+                callback: number, ..
+            } if may_reenter && number == before.reentries => self.reenter(host, callback),
+            Hostility::AnyGuest if may_reenter => reentry::admit(callback),
             _ => {}
         }
+    }
+
+    /// Records that the callback which is running panics, or calls the library.
+    pub(crate) fn record_hostile(&self, record: Record) {
+        let backtrace = self.scheduler.backtrace();
+        let mut state = self.state();
+        state.backtraces.hostile = backtrace;
+        state.record(record);
+    }
+
+    pub(crate) fn backtrace_of_hostile_callback(&self) -> Option<NonZeroU16> {
+        self.state().backtraces.hostile
+    }
+
+    /// Where the library first cloned a waker of the call that this event started.
+    pub(crate) fn backtrace_of_first_clone(&self, call: Mark) -> Option<NonZeroU16> {
+        let state = self.state();
+        let first = state.backtraces.clones.iter().find(|(own, _)| *own == call);
+        first.map(|(_, backtrace)| *backtrace)
     }
 
     pub(crate) fn chances(&self) -> Chances {
@@ -86,7 +114,7 @@ impl Session {
         }
     }
 
-    fn reenter(&self, host: Mark, method: WakerMethod, call: Mark) {
+    fn reenter(&self, host: Mark, callback: Callback) {
         // Those could not settle while a task is held up inside a call.
         if self.scheduler.has_library_threads() {
             return;
@@ -94,10 +122,9 @@ impl Session {
         let Some((guest, body)) = self.state().guest.take() else {
             return;
         };
-        self.record(Record::Reentered {
+        self.record_hostile(Record::Reentered {
             host,
-            method,
-            call,
+            callback,
             guest,
         });
         body();

@@ -1,10 +1,10 @@
 //! The check of `frees_messages`: which of the live messages are in the library's hands.
 
-use syncpetri_model::Value;
 use syncpetri_model::scenario::{Action, Scenario};
 
 use super::Session;
 use crate::record::log::{Exit, Mark, Record};
+use crate::record::message::holds;
 
 impl Session {
     /// Notes a message that the library should have freed, now that `done` events have ended and none runs.
@@ -49,12 +49,4 @@ fn is_with_caller(scenario: &Scenario, done: usize, message: u32) -> bool {
             Action::Create(_, args, future) => holds(args, message) && !has_gone(future),
             _ => false,
         })
-}
-
-fn holds(values: &[Value], message: u32) -> bool {
-    values.iter().any(|value| match value {
-        Value::Fresh(number) => *number == message,
-        Value::Tuple(parts) | Value::List(parts) => holds(parts, message),
-        _ => false,
-    })
 }

@@ -5,6 +5,7 @@
 
 mod blocking;
 mod callbacks;
+mod clocks;
 mod discard;
 mod kept_messages;
 mod raw_waker;
@@ -20,6 +21,8 @@ use syncpetri_synthesis::shaping::Variant;
 
 use self::blocking::Status;
 pub(crate) use self::blocking::Wait;
+use self::callbacks::Backtraces;
+use self::clocks::EntryTimes;
 pub(crate) use self::raw_waker::OwnWaker;
 use self::timing::Timing;
 use self::waker::{CallWaker, WakeFlag};
@@ -55,6 +58,8 @@ pub(crate) struct Session {
     weighs_heap: bool,
     /// Whether a call may give up.
     is_timed: bool,
+    /// Whether the net has something `ordered`.
+    has_ordering: bool,
     state: Mutex<State>,
 }
 
@@ -78,6 +83,8 @@ struct State {
     chances: Chances,
     is_provoked: bool,
     timing: Timing,
+    entry_times: EntryTimes,
+    backtraces: Backtraces,
     /// The task that has no thread, and its first event, until it runs.
     guest: Option<(Mark, ThreadBody)>,
 }
@@ -109,6 +116,7 @@ impl Session {
             frees_messages: (plan.checks).must_free_messages(plan.model.net(), &plan.scenario),
             weighs_heap: plan.checks.must_keep_memory_steady(&plan.scenario),
             is_timed: plan.scenario.has_time_limit(plan.model.net()),
+            has_ordering: plan.model.has_ordering(),
             plan,
             scheduler,
             messages: Messages::new(),
@@ -153,6 +161,9 @@ impl Session {
         self.scheduler.enter_stage(Stage::Event(mark));
         if self.is_timed {
             self.start_timer(mark);
+        }
+        if phase.is_some() {
+            self.note_entry_time(task);
         }
         let mut state = self.state();
         state.record(Record::Begin(task, mark, via))?;
@@ -210,6 +221,7 @@ impl Session {
         if self.is_timed {
             self.check_timers(task);
         }
+        self.record_clock(task);
         self.await_library_threads(task);
     }
 

@@ -92,6 +92,7 @@ impl Session {
         if may_race && self.state().is_woken(call) {
             self.scheduler.synchronize(Barrier::Woken);
         }
+        self.note_entry_time(task);
         let mut state = self.state();
         if let Some(flag) = state.wake_flags.iter_mut().rfind(|flag| flag.call == call) {
             flag.woken = false;

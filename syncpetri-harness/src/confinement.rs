@@ -5,6 +5,8 @@
 //! not the machine's, as a shared library may. It also stops `kill` and `setrlimit`, since signal
 //! handlers and resource limits outlast an execution. The test is then not explored. The filter
 //! guards against accidents, and is no sandbox.
+//!
+//! qemu has no seccomp, so there [`emulation`] stops the same calls.
 
 #![allow(unsafe_code)]
 
@@ -12,15 +14,23 @@ use std::backtrace::Backtrace;
 use std::sync::OnceLock;
 use std::{io, mem, ptr};
 
-use libc::{c_int, c_long, c_void, siginfo_t, sock_filter, ucontext_t};
+use libc::{c_int, c_long, c_void, siginfo_t, sock_filter};
 use syncpetri_protocol::function::Reply;
 use syncpetri_protocol::{Report, Verdict};
-use syncpetri_sys::Unhooked;
 use syncpetri_sys::io::OWN_SOCKET;
+use syncpetri_sys::{FORKS, Unhooked, emulation};
 use syncpetri_worker::channel;
 
 /// The `si_code` of a `SIGSYS` that a filter has caused.
 const SYS_SECCOMP: c_int = 1;
+
+/// The start of the details of a `SIGSYS`, which the crate libc does not lay out.
+#[repr(C)]
+struct StoppedCall {
+    _signal_error_and_code: [c_int; 3],
+    _address: usize,
+    number: c_int,
+}
 
 type Handler = unsafe extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
 
@@ -34,7 +44,11 @@ pub(crate) fn enter() {
     let _unhooked = Unhooked::begin();
     MACHINES_HANDLER.get_or_init(|| {
         let previous = set_handler();
-        if let Err(error) = install_filter() {
+        // SAFETY: no test has run yet, and the worker's other threads only watch and sleep.
+        let emulate = || unsafe { emulation::forbid_effects(refuse) };
+        if let Err(error) = install_filter()
+            && !emulate()
+        {
             channel::fail(format!(
                 "a worker cannot keep a test off the network, as the system refuses its seccomp filter: {error}"
             ));
@@ -122,13 +136,8 @@ fn filter() -> Vec<sock_filter> {
     let is_machines = (3, u32::MAX, OWN_SOCKET);
     program.extend(either(libc::SYS_socket, is_machines, allow, trap));
     // No handler could report these: `fork` holds the locks of `malloc`, and `posix_spawn` blocks all signals.
-    for call in [
-        libc::SYS_fork,
-        libc::SYS_vfork,
-        libc::SYS_execve,
-        libc::SYS_execveat,
-    ] {
-        program.extend(always(call, kill));
+    for call in FORKS.iter().chain(&[libc::SYS_execve, libc::SYS_execveat]) {
+        program.extend(always(*call, kill));
     }
     program.extend(either(
         libc::SYS_clone,
@@ -149,7 +158,7 @@ unsafe extern "C" fn on_signal(signal: c_int, info: *mut siginfo_t, context: *mu
     // SAFETY: the kernel passes the signal's details and the thread's registers, as the machine's handler expects them.
     unsafe {
         if (*info).si_code == SYS_SECCOMP {
-            refuse((*context.cast::<ucontext_t>()).uc_mcontext.gregs[libc::REG_RAX as usize]);
+            refuse((*info.cast::<StoppedCall>()).number.into());
         }
         if let Some(Some(handler)) = MACHINES_HANDLER.get() {
             handler(signal, info, context);
@@ -163,7 +172,8 @@ fn refuse(call: c_long) -> ! {
     let mut why = match call {
         libc::SYS_io_uring_setup => "it uses io_uring",
         libc::SYS_kill => "it sends a signal",
-        libc::SYS_prlimit64 => "it changes a limit of its process",
+        libc::SYS_prlimit64 | libc::SYS_setrlimit => "it changes a limit of its process",
+        libc::SYS_clone | libc::SYS_execve | libc::SYS_execveat => "it starts a process",
         _ => "a C library opens a socket for it",
     }
     .to_owned();

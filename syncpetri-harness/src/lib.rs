@@ -7,7 +7,11 @@
 //! It is internal to [SyncPetri](https://docs.rs/syncpetri).
 
 mod case;
-#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 mod confinement;
 mod driver;
 pub mod results;

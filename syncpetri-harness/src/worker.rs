@@ -17,7 +17,11 @@ pub fn serve(case: Case, canary: fn()) -> ! {
 /// Runs the one execution that `SYNCPETRI_SCHEDULE` gives, and ends the process.
 pub fn debug(case: Case, _canary: fn()) {
     CASE.get_or_init(|| case);
-    #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+    #[cfg(all(
+        target_os = "linux",
+        target_env = "gnu",
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    ))]
     syncpetri_worker::debug_function(
         case.name,
         || CASE.get().expect("it is set first").run(),
@@ -26,7 +30,11 @@ pub fn debug(case: Case, _canary: fn()) {
 }
 
 fn execute() {
-    #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+    #[cfg(all(
+        target_os = "linux",
+        target_env = "gnu",
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    ))]
     crate::confinement::enter();
     CASE.get().expect("it is set first").run();
 }

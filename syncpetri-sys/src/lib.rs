@@ -25,16 +25,25 @@ macro_rules! persistent {
 }
 
 mod block;
-#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 mod linux;
 mod operation;
 mod payload;
 
 pub use self::block::{Block, Origin};
-#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 pub use self::linux::{
+    arch::{FORKS, UPDATE_IS_FENCE, emulation, raw_calls},
     arcs, backend, breakpoints, crashes, dispatch, fiber, frames, heap, host, io, program,
-    raw_calls, reachability, sites, snapshot, symbol_table, thread_exit, threads, traps,
+    reachability, sites, snapshot, symbol_table, thread_exit, threads, traps,
 };
 pub use self::operation::{Access, Atomic, Caller, Operation, Order};
 pub use self::payload::{NO_MESSAGE, panic_message};
@@ -70,6 +79,14 @@ pub fn touch<T>(_value: &T, _access: Access) {
         _access,
         0,
     );
+}
+
+/// Whether this is a program for aarch64 that runs under qemu's user mode.
+pub fn is_emulated() -> bool {
+    #[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "aarch64"))]
+    return emulation::is_emulated();
+    #[cfg(not(all(target_os = "linux", target_env = "gnu", target_arch = "aarch64")))]
+    false
 }
 
 /// How many real threads the program has started outside the machine. Only a twin counts them.

@@ -7,12 +7,11 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use super::arch::code;
 use super::{malloc, program};
 
 /// An allocator may pass large blocks on and keep small ones, or the reverse.
 const PROBED_SIZES: [usize; 3] = [8, 512, 64 << 10];
-/// The opcode of a jump, which a distance of 32 bits follows.
-const JUMP: u8 = 0xe9;
 
 persistent! {
     static IS_PROBING: AtomicBool = AtomicBool::new(false);
@@ -52,14 +51,9 @@ pub(super) unsafe fn redirect_unless_malloc() -> bool {
         "14___rust_realloc" => realloc,
         "19___rust_alloc_zeroed" => alloc_zeroed,
     } {
-        let mut jump = [JUMP; 5];
-        let distance = replacement
-            .addr()
-            .wrapping_sub(original.addr() + jump.len());
-        jump[1..].copy_from_slice(&(distance as u32).to_le_bytes());
         // SAFETY: both are the program's, and take the same arguments. The twin's build leaves the
         // original unoptimised, so it is longer than the jump and no other code is merged with it.
-        unsafe { original.cast::<[u8; 5]>().cast_mut().write_volatile(jump) };
+        unsafe { code::write_jump(original.addr(), replacement.addr()) };
     }
     true
 }

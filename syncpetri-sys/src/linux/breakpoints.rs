@@ -12,7 +12,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{io, ptr, slice};
 
-use super::patches::BREAKPOINT;
+use super::arch::code::{self, BREAKPOINT, Unit};
 use super::program::{self, code_segments};
 
 /// An entry of the table gets this bit once its instruction has run.
@@ -26,8 +26,8 @@ struct Armed {
     program: usize,
     /// Offsets in the program, in order.
     table: &'static [AtomicU32],
-    /// The first byte of each of those instructions.
-    originals: Vec<u8>,
+    /// The start of each of those instructions.
+    originals: Vec<Unit>,
 }
 
 /// Sets the breakpoints of the table in this file, which was made for this very program. The [traps](super::traps) must be installed.
@@ -35,10 +35,10 @@ pub fn mark_reached_in(file: &Path) -> io::Result<()> {
     let program = program::load_bias();
     let table = map(file)?;
     let code = Vec::from_iter(code_segments().map(<[u8]>::as_ptr_range));
-    let address = |entry: &AtomicU32| (program + offset(entry)) as *mut u8;
+    let address = |entry: &AtomicU32| (program + offset(entry)) as *const Unit;
     let is_code = |it| {
         code.iter()
-            .any(|code| code.contains(&address(it).cast_const()))
+            .any(|code| code.contains(&address(it).cast()) && address(it).is_aligned())
     };
     if !table.iter().all(is_code) {
         return Err(io::Error::other("it is not for this program"));
@@ -56,7 +56,7 @@ pub fn mark_reached_in(file: &Path) -> io::Result<()> {
         .filter(|entry| entry.load(Relaxed) & REACHED == 0)
     {
         // SAFETY: each address starts an instruction, which `mark` restores before it runs.
-        unsafe { address(entry).write_volatile(BREAKPOINT) };
+        unsafe { code::write(address(entry).addr(), BREAKPOINT) };
     }
     Ok(())
 }
@@ -95,6 +95,6 @@ pub(super) fn mark(address: usize) -> bool {
     };
     entry.fetch_or(REACHED, Relaxed);
     // SAFETY: the table has only addresses of writable code.
-    unsafe { (address as *mut u8).write_volatile(original) };
+    unsafe { code::write(address, original) };
     original != BREAKPOINT
 }

@@ -3,8 +3,9 @@
 use std::cell::Cell;
 use std::{mem, ptr};
 
-use libc::{c_int, c_void, siginfo_t, ucontext_t};
+use libc::{c_int, c_void, siginfo_t};
 
+use super::arch::signals;
 use super::backend::Crash;
 use super::dispatch::enter;
 
@@ -48,8 +49,7 @@ pub fn intercept() {
 unsafe extern "C" fn serve(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes the signal's details and the thread's registers.
     unsafe {
-        let top =
-            (*context.cast::<ucontext_t>()).uc_mcontext.gregs[libc::REG_RSP as usize] as usize;
+        let top = signals::stack_pointer(&*context.cast());
         let is_overflow =
             signal == libc::SIGSEGV && top.abs_diff((*info).si_addr().addr()) < GUARD_DISTANCE;
         enter(|backend| {

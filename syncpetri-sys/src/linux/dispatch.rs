@@ -3,13 +3,13 @@
 //! Most need not, and are told by a few instructions. One hooked thread runs at a time, so what the
 //! machine wants is kept in statics. Other threads read those too, and are turned away by `enter`.
 
-use std::arch::asm;
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
+use super::arch::cpu::{self, CALLEE_SAVED};
 use super::backend::Backend;
 use super::hooked::is_hooked;
 pub use super::hooked::set_hooked;
@@ -45,13 +45,13 @@ thread_local! {
 struct Registers {
     /// The lowest address in use.
     stack_pointer: usize,
-    callee_saved: [usize; 6],
+    callee_saved: [usize; CALLEE_SAVED],
 }
 
 impl Registers {
     const NONE: Self = Self {
         stack_pointer: 0,
-        callee_saved: [0; 6],
+        callee_saved: [0; CALLEE_SAVED],
     };
 }
 
@@ -155,11 +155,14 @@ pub(crate) fn enter<T>(call: impl FnOnce(&dyn Backend) -> T) -> Option<T> {
     let backend = *BACKEND.get()?;
     set_hooked(false);
     if KEEPS_REGISTERS.load(Relaxed) {
-        save_registers();
+        // SAFETY: this thread's cell has those words, in that order, and no reference into it is alive.
+        unsafe { cpu::save_registers(REGISTERS.with(Cell::as_ptr).cast()) };
     }
     let result = call(backend);
     if KEEPS_REGISTERS.load(Relaxed) {
-        scrub();
+        // The machine's counters would otherwise end up in the padding of the library's later frames.
+        // SAFETY: a hooked thread's stack has room for the machine, which has just run there.
+        unsafe { cpu::scrub::<MACHINE_STACK>() };
     }
     REGISTERS.with(|registers| {
         // SAFETY: only this thread uses the cell, and no reference into it is alive.
@@ -167,35 +170,6 @@ pub(crate) fn enter<T>(call: impl FnOnce(&dyn Backend) -> T) -> Option<T> {
     });
     set_hooked(true);
     Some(result)
-}
-
-#[inline(always)]
-fn save_registers() {
-    // SAFETY: it writes the seven words of this thread's cell, in the order of their fields.
-    unsafe {
-        asm!(
-            "mov [rax], rsp", "mov [rax + 8], rbx", "mov [rax + 16], rbp", "mov [rax + 24], r12",
-            "mov [rax + 32], r13", "mov [rax + 40], r14", "mov [rax + 48], r15",
-            in("rax") REGISTERS.with(Cell::as_ptr),
-            options(nostack, preserves_flags),
-        );
-    }
-}
-
-/// The machine's counters would otherwise end up in the padding of the library's later frames.
-#[inline(always)]
-fn scrub() {
-    // SAFETY: without `nostack`, all below the stack pointer is free. A hooked thread's stack has
-    // room for the machine, which has just run there.
-    unsafe {
-        asm!(
-            "lea rdi, [rsp - {bytes}]", "mov ecx, {bytes}", "xor eax, eax", "rep stosb",
-            "xor edx, edx", "xor esi, esi", "xor edi, edi",
-            "xor r8d, r8d", "xor r9d, r9d", "xor r10d, r10d", "xor r11d, r11d",
-            bytes = const MACHINE_STACK,
-            clobber_abi("C"),
-        );
-    }
 }
 
 #[inline(always)]

@@ -4,20 +4,15 @@
 //! caches by thread. Real threads that pass a baton are exact and slow. So a [`Host`] lends its
 //! thread pointer, and sleeps while a coroutine uses it.
 
-use std::arch::{asm, naked_asm};
 use std::io;
 use std::ops::Range;
 
 use corosensei::stack::{DefaultStack, Stack};
 use corosensei::{Coroutine, Yielder};
 
+use super::arch::cpu::{ThreadPointerWriter, thread_pointer};
 use super::host::Host;
-use super::kernel::real;
-use super::program::thread_pointer;
 use super::thread_exit;
-
-const ARCH_SET_FS: usize = 0x1002;
-const HWCAP2_FSGSBASE: libc::c_ulong = 1 << 1;
 
 /// A host with its stacks, which runs one body after another. Each starts with new thread-locals,
 /// and at the same addresses as the last that had a stack of its size.
@@ -26,8 +21,7 @@ pub struct Fiber {
     /// With the size that was asked for its stack.
     running: Option<(Coroutine<(), (), (), DefaultStack>, usize)>,
     spare_stacks: Vec<(DefaultStack, usize)>,
-    /// Whether the processor lets a program set its own thread pointer.
-    is_direct: bool,
+    writer: ThreadPointerWriter,
 }
 
 /// Lets a fiber's body return to whoever resumed it.
@@ -40,8 +34,7 @@ impl Fiber {
             host,
             running: None,
             spare_stacks: Vec::new(),
-            // SAFETY: it only reads what the kernel passed to the process.
-            is_direct: unsafe { libc::getauxval(libc::AT_HWCAP2) } & HWCAP2_FSGSBASE != 0,
+            writer: ThreadPointerWriter::new(),
         }
     }
 
@@ -97,9 +90,9 @@ impl Fiber {
         // either has cached goes stale. This function uses none, and is not inlined into one that
         // does. The body does not unwind, so the second call is reached.
         unsafe {
-            set_thread_pointer(self.host.thread_pointer, self.is_direct);
+            self.writer.set(self.host.thread_pointer);
             coroutine.resume(());
-            set_thread_pointer(ours, self.is_direct);
+            self.writer.set(ours);
         }
     }
 }
@@ -116,31 +109,10 @@ extern "C" fn call(body: &mut &mut dyn FnMut()) {
 }
 
 /// Ends each backtrace here. Past this it would reach the C library, whose symbols take a tenth of a second to read.
-// SAFETY: it aligns the stack, and calls its second argument with the first.
+// SAFETY: it calls its second argument with the first, as the calling convention asks.
 #[unsafe(naked)]
 extern "C" fn call_as_outermost(_: &mut &mut dyn FnMut(), _: extern "C" fn(&mut &mut dyn FnMut())) {
-    naked_asm!(
-        ".cfi_startproc",
-        ".cfi_undefined rip",
-        "push rax",
-        "call rsi",
-        "pop rax",
-        "ret",
-        ".cfi_endproc"
-    )
-}
-
-/// # Safety
-/// `pointer` must be that of a live thread whose thread-locals nothing else is using.
-unsafe fn set_thread_pointer(pointer: usize, is_direct: bool) {
-    // SAFETY: the kernel allows the instruction if `is_direct`; the caller vouches for the pointer.
-    unsafe {
-        if is_direct {
-            asm!("wrfsbase {}", in(reg) pointer, options(nostack, preserves_flags));
-        } else {
-            real(libc::SYS_arch_prctl, &[ARCH_SET_FS, pointer]);
-        }
-    }
+    call_in_outermost_frame!()
 }
 
 /// Whether the kernel would map a stack of this size.

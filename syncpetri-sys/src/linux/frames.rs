@@ -1,12 +1,12 @@
 //! Walks the frames of this thread's stack.
 
-use std::arch::{asm, naked_asm};
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use libc::{c_int, c_void};
 
+use super::arch::cpu;
 use super::dispatch::read_word;
 use super::{program, symbols};
 use crate::Caller;
@@ -33,17 +33,11 @@ persistent! {
 /// The caller of the function that this is inlined into. Only a twin is sure to have frame pointers.
 #[inline(always)]
 pub fn caller() -> Caller {
-    let Caller {
-        mut code,
-        mut frame,
-    } = Caller::default();
-    if crate::EXPORTED {
-        // SAFETY: a frame pointer points to the caller's, which the return address follows.
-        unsafe {
-            asm!("mov {}, [rbp]", "mov {}, [rbp + 8]", out(reg) frame, out(reg) code, options(preserves_flags));
-        }
+    if !crate::EXPORTED {
+        return Caller::default();
     }
-    Caller { code, frame }
+    // SAFETY: a twin has frame pointers.
+    unsafe { cpu::caller() }
 }
 
 /// The call of the function that has made `call`, on the running thread, which has this `stack`.
@@ -70,10 +64,10 @@ pub(super) unsafe fn divert_to_error(call: Caller, expected: usize) {
     DIVERTED[1].store(expected, Relaxed);
 }
 
-// SAFETY: it is only returned to. A `Result` of two integers is returned with its payload in `rdx`.
+// SAFETY: it is only returned to. A `Result` of two integers is returned as a pair, with its payload second.
 #[unsafe(naked)]
 unsafe extern "C" fn return_expected() {
-    naked_asm!("mov rdx, [rip + {0} + 8]", "jmp [rip + {0}]", sym DIVERTED)
+    return_with_payload!(DIVERTED)
 }
 
 /// Innermost first.

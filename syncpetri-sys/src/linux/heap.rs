@@ -10,7 +10,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::{iter, ptr, slice};
 
-use super::pages::{self, PAGE};
+use super::arch::emulation;
+use super::{kernel, pages};
 use crate::{Block, Origin};
 
 /// The arena takes only addresses until it is used. Where those are limited, it is halved until it fits.
@@ -23,7 +24,8 @@ const HEADER: usize = size_of::<Header>();
 /// Blocks are of 16 bytes, 32 bytes and so on.
 const SIZE_CLASSES: usize = (LARGEST_ARENA / GRANULE).ilog2() as usize;
 /// Each size class has a free list for each of these. A block that needs more is never a reused one.
-const ALIGNMENTS: [usize; 3] = [GRANULE, 256, PAGE];
+const ALIGNMENTS: [usize; 3] = [GRANULE, 256, LARGEST_ALIGNMENT];
+const LARGEST_ALIGNMENT: usize = 4096;
 /// Beyond this, the oldest freed blocks are used again, and a late access to those is missed.
 const QUARANTINE: usize = 64 << 20;
 /// So much is marked after the end of a block, as an overflow starts close to it.
@@ -46,6 +48,8 @@ persistent! {
     static START: AtomicUsize = AtomicUsize::new(0);
     /// The shadow follows at this distance.
     static LENGTH: AtomicUsize = AtomicUsize::new(0);
+    /// So much of it may be used. That is all of it, unless it is mapped on demand.
+    static USABLE: AtomicUsize = AtomicUsize::new(0);
     static HEAP: SpinLock = SpinLock {
         held: AtomicBool::new(false),
         lists: UnsafeCell::new(Lists {
@@ -124,24 +128,59 @@ fn locked<T>(act: impl FnOnce(&mut Lists) -> T) -> T {
 
 /// Maps the arena, when the process starts.
 pub(super) fn prepare() {
+    let place = |start, length, usable| {
+        START.store(start, Relaxed);
+        LENGTH.store(length, Relaxed);
+        USABLE.store(usable, Relaxed);
+    };
+    // qemu 7 keeps a record of each page that is mapped, and would take six seconds for the whole arena.
+    if emulation::is_emulated() {
+        place(PREFERRED_ADDRESS, LARGEST_ARENA, 0);
+        if map_parts(0..SMALLEST_ARENA) {
+            return;
+        }
+        place(0, 0, 0);
+    }
     let sizes = iter::successors(Some(LARGEST_ARENA), |size| Some(size / 2));
     for size in sizes.take_while(|size| *size >= SMALLEST_ARENA) {
-        // SAFETY: a new anonymous mapping disturbs nothing, since the address is only a hint.
-        let start = unsafe {
-            libc::mmap(
-                PREFERRED_ADDRESS as *mut _,
-                size + size / GRANULE,
-                libc::PROT_READ | libc::PROT_WRITE,
-                libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE,
-                -1,
-                0,
-            )
-        };
-        if start != libc::MAP_FAILED {
-            START.store(start as usize, Relaxed);
-            return LENGTH.store(size, Relaxed);
+        if let Some(start) = map(PREFERRED_ADDRESS, size + size / GRANULE) {
+            return place(start, size, size);
         }
     }
+}
+
+/// Maps zeroes, at `hint` if that is free.
+fn map(hint: usize, bytes: usize) -> Option<usize> {
+    let access = libc::PROT_READ | libc::PROT_WRITE;
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+    let args = [hint, bytes, access as usize, flags as usize, usize::MAX];
+    // SAFETY: a new anonymous mapping disturbs nothing, since the address is only a hint.
+    usize::try_from(unsafe { kernel::real(libc::SYS_mmap, &args) }).ok()
+}
+
+/// Maps the arena at these distances from its start, and the shadow of that.
+fn map_parts(range: Range<usize>) -> bool {
+    let start = START.load(Relaxed) + range.start;
+    let parts = [
+        (start, range.len()),
+        (shadow(start) as usize, range.len() / GRANULE),
+    ];
+    parts
+        .into_iter()
+        .all(|(start, bytes)| map(start, bytes) == Some(start))
+}
+
+/// Makes so much of an arena usable that is mapped on demand. It is mapped a little further, so
+/// that an access past the end of the last block is reported as that, and not as a crash.
+#[cold]
+fn extend_to(bytes: usize) -> bool {
+    let usable = bytes.next_multiple_of(SMALLEST_ARENA);
+    let new = USABLE.load(Relaxed) + SMALLEST_ARENA..usable + SMALLEST_ARENA;
+    let has_worked = new.end <= LENGTH.load(Relaxed) && map_parts(new);
+    if has_worked {
+        USABLE.store(usable, Relaxed);
+    }
+    has_worked
 }
 
 /// Whether there was room for the arena.
@@ -410,7 +449,10 @@ impl Lists {
         let bytes = capacity(list);
         // SAFETY: the lists hold only headers of freed blocks, and what follows `used` is nobody's.
         let header = unsafe {
-            if let Some(header) = self.free[list].as_mut().filter(|_| alignment <= PAGE) {
+            if let Some(header) = self.free[list]
+                .as_mut()
+                .filter(|_| alignment <= LARGEST_ALIGNMENT)
+            {
                 self.free[list] = header.next;
                 let block = ptr::from_mut(header).add(1) as usize;
                 paint(block, bytes.min(MARKED_BYTES), LIVE);
@@ -419,11 +461,12 @@ impl Lists {
                 let start = START.load(Relaxed);
                 let unused = start + self.used;
                 let block = (unused + HEADER).checked_next_multiple_of(alignment)?;
-                if block + bytes > start + LENGTH.load(Relaxed) {
+                let used = block + bytes - start;
+                if used > USABLE.load(Relaxed) && !extend_to(used) {
                     return None;
                 }
                 paint(unused, block - unused, IN_HEADER);
-                self.used = block + bytes - start;
+                self.used = used;
                 (block - HEADER) as *mut Header
             }
         };

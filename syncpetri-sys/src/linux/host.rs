@@ -7,12 +7,14 @@ use std::{io, ptr, slice, thread};
 
 use libc::c_void;
 
+use super::arch::calls::bare_futex;
+use super::arch::cpu::thread_pointer;
 use super::backend::Pthread;
-use super::kernel::{bare_futex, real};
+use super::kernel::real;
 use super::{program, threads};
 
-/// Nothing runs on it, but the C library puts the thread-locals there too.
-const STACK_BYTES: usize = 64 << 10;
+/// Nothing runs on it, but the C library puts the thread-locals there too. On aarch64 it takes no less.
+const STACK_BYTES: usize = 128 << 10;
 
 /// A sleeping thread.
 pub struct Host {
@@ -149,7 +151,7 @@ fn lend(lease: &Lease) {
     // SAFETY: it has no conditions.
     let pthread = unsafe { libc::pthread_self() };
     lease.pthread.store(pthread as usize, Ordering::Relaxed);
-    (lease.thread_pointer).store(program::thread_pointer(), Ordering::Relaxed);
+    (lease.thread_pointer).store(thread_pointer(), Ordering::Relaxed);
     lease.thread_locals[0].store(own.start, Ordering::Relaxed);
     lease.thread_locals[1].store(own.end, Ordering::Relaxed);
     // From here on, this thread touches no thread-local.

@@ -98,10 +98,10 @@ unsafe fn release(block: *mut c_void) {
 }
 
 interpose_with_caller! {
-    malloc => malloc_for "rsi";
-    calloc => calloc_for "rdx";
-    realloc => realloc_for "rdx";
-    posix_memalign => posix_memalign_for "rcx";
+    malloc => malloc_for 1;
+    calloc => calloc_for 2;
+    realloc => realloc_for 2;
+    posix_memalign => posix_memalign_for 3;
 }
 
 extern "C" fn malloc_for(size: usize, caller: usize) -> *mut c_void {

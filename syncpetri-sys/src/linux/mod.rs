@@ -1,4 +1,4 @@
-//! All that is tied to x86-64 Linux with glibc.
+//! All that is tied to Linux with glibc. What is tied to one processor is in `arch`.
 
 /// Defined in the binary, these take the place of the C library's functions, for std too.
 macro_rules! interpose {
@@ -8,16 +8,16 @@ macro_rules! interpose {
     )*};
 }
 
-/// Interposes each function with a target that takes one more argument, in the register that is
-/// named: the address of the code that has called it.
+/// Interposes each function with a target that takes one more argument, at the position that is
+/// given, counted from 0: the address of the code that has called it.
 macro_rules! interpose_with_caller {
-    ($($name:ident => $target:ident $register:literal;)*) => {$(
-        // SAFETY: it sets an argument register that the caller does not use, and the target returns
+    ($($name:ident => $target:ident $position:tt;)*) => {$(
+        // SAFETY: it passes an argument that the caller does not use, and the target returns
         // to the caller.
         #[unsafe(naked)]
         #[cfg_attr(syncpetri_twin, unsafe(no_mangle))]
         unsafe extern "C" fn $name() {
-            std::arch::naked_asm!(concat!("mov ", $register, ", [rsp]"), "jmp {}", sym $target)
+            pass_caller!($target, $position)
         }
     )*};
 }
@@ -33,6 +33,9 @@ macro_rules! original {
     }};
 }
 
+#[macro_use]
+pub(crate) mod arch;
+
 mod allocator;
 pub mod arcs;
 pub mod backend;
@@ -45,7 +48,6 @@ mod futex;
 pub mod heap;
 pub(crate) mod hooked;
 pub mod host;
-mod instructions;
 pub mod io;
 mod kernel;
 mod locks;
@@ -55,7 +57,6 @@ mod pages;
 mod patches;
 mod processors;
 pub mod program;
-pub mod raw_calls;
 pub mod reachability;
 mod resources;
 pub mod sites;

@@ -2,10 +2,17 @@
 
 use std::ops::Range;
 
-pub(super) const PAGE: usize = 4096;
+use super::arch::cpu::page_size;
+
 /// From this size on, to give pages back to the kernel is quicker than to write them. Most pages of
 /// so large a range were never touched.
 pub(super) const LARGE: usize = 256 << 10;
+
+/// The whole pages within the range.
+pub(super) fn within(range: &Range<usize>) -> Range<usize> {
+    let page = page_size();
+    range.start.next_multiple_of(page)..range.end / page * page
+}
 
 /// Makes each byte of the range zero.
 ///
@@ -18,7 +25,7 @@ pub(super) unsafe fn zero(range: Range<usize>) {
         if range.len() < LARGE {
             return write(range);
         }
-        let whole = range.start.next_multiple_of(PAGE)..range.end / PAGE * PAGE;
+        let whole = within(&range);
         write(range.start..whole.start);
         write(whole.end..range.end);
         if libc::madvise(whole.start as *mut _, whole.len(), libc::MADV_DONTNEED) != 0 {

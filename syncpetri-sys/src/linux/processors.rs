@@ -47,7 +47,7 @@ interpose! {
         unsafe { original!(sysconf as unsafe extern "C" fn(c_int) -> c_long)(name) }
     }
 
-    // The real one is variadic, which on x86-64 passes integers in the same way.
+    // The real one is variadic, which on both processors passes integers in the same way.
     unsafe extern "C" fn open64(path: *const c_char, flags: c_int, mode: libc::mode_t) -> c_int {
         // SAFETY: the caller passes a path.
         with_errno(unsafe {

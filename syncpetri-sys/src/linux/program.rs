@@ -1,6 +1,5 @@
 //! The layout of the running program, as the loader has mapped it.
 
-use std::arch::asm;
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -8,13 +7,14 @@ use std::{io, ptr, slice};
 
 use libc::{Elf64_Phdr, c_int, c_void, dl_phdr_info};
 
-use super::pages::PAGE;
+use super::arch::cpu::{page_size, thread_pointer};
 
 persistent! {
     static START: AtomicUsize = AtomicUsize::new(0);
     static LENGTH: AtomicUsize = AtomicUsize::new(0);
-    /// How far below its thread pointer each thread's thread-locals start.
-    static THREAD_LOCALS: AtomicUsize = AtomicUsize::new(0);
+    /// What to add to a thread pointer, wrapping, to get the start of its thread's thread-locals.
+    static THREAD_LOCALS_OFFSET: AtomicUsize = AtomicUsize::new(0);
+    static THREAD_LOCALS_LENGTH: AtomicUsize = AtomicUsize::new(0);
 }
 
 /// What the loader knows of the program, as this thread sees it.
@@ -44,14 +44,6 @@ pub(super) fn thread_locals() -> Range<usize> {
     start..start + size as usize
 }
 
-/// Where this thread's control block is. Its thread-locals lie at fixed distances from that.
-pub(super) fn thread_pointer() -> usize {
-    let pointer;
-    // SAFETY: in the x86-64 ABI, a thread's control block starts with its own address.
-    unsafe { asm!("mov {}, fs:0", out(reg) pointer, options(nostack, readonly, preserves_flags)) };
-    pointer
-}
-
 /// The addresses of its segments of this kind that have these flags.
 fn segments(kind: u32, flags: u32) -> impl Iterator<Item = Range<usize>> {
     let (info, headers) = program();
@@ -79,15 +71,16 @@ pub(super) fn addresses() -> Range<usize> {
 pub(super) fn locate() {
     START.store(addresses().start, Relaxed);
     LENGTH.store(addresses().len(), Relaxed);
-    if !thread_locals().is_empty() {
-        THREAD_LOCALS.store(thread_pointer() - thread_locals().start, Relaxed);
-    }
+    let own = thread_locals();
+    THREAD_LOCALS_OFFSET.store(own.start.wrapping_sub(thread_pointer()), Relaxed);
+    THREAD_LOCALS_LENGTH.store(own.len(), Relaxed);
 }
 
 /// Whether the address is of one of this thread's thread-locals.
 #[inline]
 pub fn is_thread_local(address: usize) -> bool {
-    thread_pointer().wrapping_sub(address + 1) < THREAD_LOCALS.load(Relaxed)
+    let start = thread_pointer().wrapping_add(THREAD_LOCALS_OFFSET.load(Relaxed));
+    address.wrapping_sub(start) < THREAD_LOCALS_LENGTH.load(Relaxed)
 }
 
 /// Whether the address is the program's, and not a shared library's.
@@ -118,15 +111,17 @@ pub(super) fn subtract(ranges: &mut Vec<Range<usize>>, hole: &Range<usize>) {
 }
 
 pub(super) fn make_code_writable() -> io::Result<()> {
-    for segment in segments(libc::PT_LOAD, libc::PF_X) {
-        let start = segment.start / PAGE * PAGE;
-        let access = libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC;
-        // SAFETY: the pages are the program's, and only gain a permission.
-        if unsafe { libc::mprotect(start as *mut _, segment.end - start, access) } != 0 {
-            return Err(io::Error::last_os_error());
-        }
+    segments(libc::PT_LOAD, libc::PF_X).try_for_each(make_writable)
+}
+
+pub(super) fn make_writable(code: Range<usize>) -> io::Result<()> {
+    let start = code.start / page_size() * page_size();
+    let access = libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC;
+    // SAFETY: the pages only gain a permission.
+    match unsafe { libc::mprotect(start as *mut _, code.end - start, access) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
     }
-    Ok(())
 }
 
 /// They must not be kept across the setting of breakpoints.

@@ -4,7 +4,6 @@
 //! Many calls open a descriptor, so all that were not open at the start are closed in one call.
 //! The others are noted as they change.
 
-use std::arch::naked_asm;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -12,10 +11,10 @@ use std::{env, fs, io, mem, ptr};
 
 use libc::{c_char, c_int, c_long};
 
+use super::arch::cpu::page_size;
 use super::dispatch::enter;
 use super::hooked::{Suspended, is_hooked};
 use super::kernel::{self, with_errno};
-use super::pages::PAGE;
 use super::program;
 
 persistent! {
@@ -158,7 +157,7 @@ pub(super) unsafe fn change(number: c_long, args: [usize; 6]) -> c_long {
     }
     let _unhooked = Suspended::begin();
     let mut changes = changes();
-    let pages = |start: usize, length: usize| start..start + length.next_multiple_of(PAGE);
+    let pages = |start: usize, length: usize| start..start + length.next_multiple_of(page_size());
     let mappings = &mut changes.mappings;
     let is_noted = mappings.iter().any(|mapping| mapping.contains(&args[0]));
     match number {
@@ -228,18 +227,10 @@ unsafe extern "C" fn mmap_for(
     })
 }
 
-macro_rules! interpose_mmap {
-    ($($name:ident)*) => {$(
-        // SAFETY: it passes the return address as a seventh argument, which also aligns the stack.
-        #[unsafe(naked)]
-        #[cfg_attr(syncpetri_twin, unsafe(no_mangle))]
-        unsafe extern "C" fn $name() {
-            naked_asm!("push qword ptr [rsp]", "call {}", "add rsp, 8", "ret", sym mmap_for)
-        }
-    )*};
+interpose_with_caller! {
+    mmap => mmap_for 6;
+    mmap64 => mmap_for 6;
 }
-
-interpose_mmap!(mmap mmap64);
 
 interpose! {
     unsafe extern "C" fn munmap(address: usize, length: usize) -> c_int {

@@ -8,7 +8,8 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::{ptr, slice};
 
-use super::pages::{self, LARGE, PAGE};
+use super::arch::cpu::page_size;
+use super::pages::{self, LARGE};
 use super::program;
 
 unsafe extern "C" {
@@ -100,11 +101,13 @@ fn bytes(range: Range<usize>) -> &'static [u8] {
 /// The long runs of whole pages that hold only zeroes.
 fn zero_runs(range: Range<usize>) -> Vec<Range<usize>> {
     let mut runs: Vec<Range<usize>> = Vec::new();
-    for page in (range.start.next_multiple_of(PAGE)..range.end / PAGE * PAGE).step_by(PAGE) {
+    let zeroes = vec![0; page_size()];
+    for start in pages::within(&range).step_by(zeroes.len()) {
+        let page = start..start + zeroes.len();
         match runs.last_mut() {
-            _ if bytes(page..page + PAGE) != [0; PAGE] => {}
-            Some(run) if run.end == page => run.end += PAGE,
-            _ => runs.push(page..page + PAGE),
+            _ if bytes(page.clone()) != zeroes => {}
+            Some(run) if run.end == page.start => run.end = page.end,
+            _ => runs.push(page),
         }
     }
     runs.retain(|run| run.len() >= LARGE);

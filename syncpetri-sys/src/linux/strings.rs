@@ -15,14 +15,14 @@ fn reads<T>(start: *const T, length: usize, caller: usize) {
 }
 
 interpose_with_caller! {
-    __syncpetri_memcmp => memcmp "rcx";
-    __syncpetri_bcmp => memcmp "rcx";
-    __syncpetri_memchr => memchr "rcx";
-    __syncpetri_memrchr => memrchr "rcx";
-    __syncpetri_strlen => strlen "rsi";
-    __syncpetri_strnlen => strnlen "rdx";
-    __syncpetri_strcmp => strcmp "rdx";
-    __syncpetri_strncmp => strncmp "rcx";
+    __syncpetri_memcmp => memcmp 3;
+    __syncpetri_bcmp => memcmp 3;
+    __syncpetri_memchr => memchr 3;
+    __syncpetri_memrchr => memrchr 3;
+    __syncpetri_strlen => strlen 1;
+    __syncpetri_strnlen => strnlen 2;
+    __syncpetri_strcmp => strcmp 2;
+    __syncpetri_strncmp => strncmp 3;
 }
 
 // SAFETY, for each: the caller vouches for the arguments as it would to the C library. A freed

@@ -2,10 +2,10 @@
 //!
 //! Each atomic hook does the real operation, since threads that are not hooked come here too.
 
-use std::arch::{asm, naked_asm};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{self, AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
+use super::arch::cpu;
 use super::hooked::is_hooked;
 use super::{arcs, frames};
 use crate::{Access, Atomic, Caller, Operation, Order, dispatch};
@@ -22,19 +22,8 @@ impl AtomicU128 {
         _: atomic::Ordering,
         _: atomic::Ordering,
     ) -> Result<u128, u128> {
-        let mut low = expected as u64;
-        let mut high = (expected >> 64) as u64;
-        // SAFETY: the cell is aligned, and the code that called the hook was compiled for this
-        // instruction. The compiler keeps `rbx` for itself, so it is put back.
-        unsafe {
-            asm!(
-                "xchg rsi, rbx", "lock cmpxchg16b [rdi]", "mov rbx, rsi",
-                in("rdi") self.0.get(), inout("rsi") new as u64 => _, in("rcx") (new >> 64) as u64,
-                inout("rax") low, inout("rdx") high,
-                options(nostack),
-            );
-        }
-        let old = u128::from(high) << 64 | u128::from(low);
+        // SAFETY: the cell is aligned, and the code that called the hook was compiled for such atomics.
+        let old = unsafe { cpu::compare_exchange_128(self.0.get(), expected, new) };
         if old == expected { Ok(old) } else { Err(old) }
     }
 
@@ -165,8 +154,8 @@ pub(super) fn is_exchange_hook(function: usize) -> bool {
 
 export!("" thread_fence(order: Order) {
     // Only one hooked thread runs at a time.
-    if order == Order::SeqCst && !is_hooked() {
-        atomic::fence(SeqCst);
+    if !is_hooked() {
+        cpu::fence(order);
     }
     dispatch::fence(order);
 });
@@ -184,13 +173,7 @@ macro_rules! accesses {
             #[unsafe(naked)]
             #[cfg_attr(syncpetri_twin, unsafe(export_name = concat!("__tsan_", $name, $size)))]
             extern "C" fn hook(_address: usize) {
-                naked_asm!(
-                    "lea rax, [rdi + {size} - 1]", "sub rax, [rip + {start}]", "cmp rax, [rip + {length}]",
-                    "jae 2f", "ret",
-                    "2:", "mov esi, {size}", "mov edx, {access}", "mov rcx, [rsp]", "jmp {plain}",
-                    size = const $size, access = const Access::$access as u8, plain = sym dispatch::plain_outside,
-                    start = sym dispatch::IGNORED_START, length = sym dispatch::IGNORED_LENGTH,
-                )
+                filter_access!($size, Access::$access as u8)
             }
         };
     )*};
@@ -222,34 +205,25 @@ unsafe extern "C" fn fill(to: *mut u8, byte: i32, size: usize, caller: usize) ->
     to
 }
 
-/// If the range at each of these registers is ignored, a hook is only the C library's function.
+/// If the range at each of these arguments is ignored, a hook is only the C library's function.
 macro_rules! ranges {
-    ($($name:ident $target:ident $real:ident $($register:literal)*),*) => {$(
+    ($($name:ident $target:ident $real:ident [$($pointer:tt)*]),*) => {$(
         // SAFETY: it reads two atomic words, and goes on to the function that has its arguments, or
         // else sets the last argument register of its target. Either returns to the caller.
         #[unsafe(naked)]
         #[cfg_attr(syncpetri_twin, unsafe(no_mangle))]
         unsafe extern "C" fn $name() {
-            naked_asm!(
-                $(
-                    concat!("lea rax, [", $register, " + rdx - 1]"),
-                    "sub rax, [rip + {start}]", "cmp rax, [rip + {length}]", "jae 2f",
-                )*
-                "jmp [rip + {real}@GOTPCREL]",
-                "2:", "mov rcx, [rsp]", "jmp {target}",
-                real = sym libc::$real, target = sym $target,
-                start = sym dispatch::IGNORED_START, length = sym dispatch::IGNORED_LENGTH,
-            )
+            filter_ranges!($target, libc::$real, $($pointer)*)
         }
     )*};
 }
 
 ranges!(
-    __tsan_memcpy copy memmove "rsi" "rdi",
-    __tsan_memmove copy memmove "rsi" "rdi",
-    __tsan_memset fill memset "rdi",
+    __tsan_memcpy copy memmove [1 0],
+    __tsan_memmove copy memmove [1 0],
+    __tsan_memset fill memset [0],
     // The calls that the program makes by name. See `strings`.
-    __syncpetri_memcpy copy memmove "rsi" "rdi",
-    __syncpetri_memmove copy memmove "rsi" "rdi",
-    __syncpetri_memset fill memset "rdi"
+    __syncpetri_memcpy copy memmove [1 0],
+    __syncpetri_memmove copy memmove [1 0],
+    __syncpetri_memset fill memset [0]
 );

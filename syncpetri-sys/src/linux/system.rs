@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use libc::{c_int, c_long, c_uint, clockid_t, timespec};
+use libc::{c_int, c_long, c_uint, clockid_t, timespec, ucontext_t};
 
+use super::arch::{emulation, signals};
 use super::backend::Timeout;
 use super::dispatch::enter;
 use super::futex::futex;
@@ -26,6 +27,7 @@ const MEMBARRIER_FENCES: c_int = libc::MEMBARRIER_CMD_GLOBAL
 /// The arguments must be valid for that call.
 #[inline(never)]
 pub(super) unsafe fn call(number: c_long, args: [usize; 6]) -> c_long {
+    emulation::check_call(number, args);
     let [first, second, third, ..] = args;
     // SAFETY: each pointer is used as the kernel would use it.
     unsafe {
@@ -65,13 +67,23 @@ pub(super) unsafe fn call(number: c_long, args: [usize; 6]) -> c_long {
     }
 }
 
+/// Does the same for a thread that a signal has stopped at a system call.
+///
+/// # Safety
+/// Its registers must hold valid arguments for that call.
+pub(super) unsafe fn call_for(context: &mut ucontext_t) {
+    let (number, args) = signals::system_call(context);
+    // SAFETY: the caller vouches for them.
+    signals::set_call_result(context, unsafe { call(number, args) });
+}
+
 #[inline(always)]
 fn sleep(timeout: Timeout) -> Option<c_long> {
     enter(|backend| backend.sleep(timeout)).map(|()| 0)
 }
 
 interpose! {
-    // The real one is variadic, which on x86-64 passes integers in the same way.
+    // The real one is variadic, which on both processors passes integers in the same way.
     unsafe extern "C" fn syscall(number: c_long, a: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> c_long {
         // SAFETY: the caller vouches for the arguments, as it would to the C library.
         with_errno(unsafe { call(number, [a, b, c, d, e, f]) })

@@ -9,8 +9,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use libc::{c_int, c_void, pthread_key_t};
 
+use super::arch::cpu::thread_pointer;
 use super::hooked::Suspended;
-use super::program::{self, thread_pointer};
+use super::program;
 
 type Destructor = unsafe extern "C" fn(*mut c_void);
 
@@ -122,7 +123,7 @@ unsafe fn delete_key(key: pthread_key_t) -> c_int {
 }
 
 interpose_with_caller! {
-    pthread_key_create => create_key_for "rdx";
+    pthread_key_create => create_key_for 2;
 }
 
 unsafe extern "C" fn create_key_for(

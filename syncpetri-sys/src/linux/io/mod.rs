@@ -21,6 +21,7 @@ pub use self::sockets::OWN_SOCKET;
 pub(super) use self::table::forget_execution;
 use self::table::{Kind, table};
 pub use self::waits::{await_children, is_ready};
+use super::arch::calls;
 use super::backend::{Backend, Io};
 use super::kernel::real;
 
@@ -37,17 +38,17 @@ pub(super) unsafe fn call(
     // SAFETY: each pointer is used as the kernel would use it.
     unsafe {
         Some(match number {
-            libc::SYS_pipe | libc::SYS_pipe2 => open_pair(real(number, &args), first, Kind::Plain),
+            calls::SYS_pipe | libc::SYS_pipe2 => open_pair(real(number, &args), first, Kind::Plain),
             libc::SYS_socketpair => open_pair(real(number, &args), fourth, Kind::Unix),
-            libc::SYS_eventfd | libc::SYS_eventfd2 => {
+            calls::SYS_eventfd | libc::SYS_eventfd2 => {
                 table().open(real(number, &args), Kind::Plain)
             }
-            libc::SYS_epoll_create | libc::SYS_epoll_create1 => {
+            calls::SYS_epoll_create | libc::SYS_epoll_create1 => {
                 table().open(real(number, &args), Kind::Epoll)
             }
             libc::SYS_timerfd_create => timers::create(second as c_int),
             libc::SYS_socket => sockets::create(backend, args),
-            libc::SYS_poll | libc::SYS_ppoll => waits::poll(backend, number, args),
+            calls::SYS_poll | libc::SYS_ppoll => waits::poll(backend, number, args),
             _ => return use_descriptor(backend, number, args),
         })
     }
@@ -78,7 +79,7 @@ unsafe fn use_descriptor(
     unsafe {
         Some(match number {
             libc::SYS_fcntl if !is_duplicate => return None,
-            libc::SYS_fcntl | libc::SYS_dup | libc::SYS_dup2 | libc::SYS_dup3 => {
+            libc::SYS_fcntl | libc::SYS_dup | calls::SYS_dup2 | libc::SYS_dup3 => {
                 table().duplicate(descriptor, real(number, &args))
             }
             libc::SYS_close | libc::SYS_shutdown | libc::SYS_epoll_ctl => {
@@ -94,7 +95,7 @@ unsafe fn use_descriptor(
                 backend.io(Io::Sent(file.channel));
                 result
             }
-            libc::SYS_epoll_wait | libc::SYS_epoll_pwait | libc::SYS_epoll_pwait2 => {
+            calls::SYS_epoll_wait | libc::SYS_epoll_pwait | libc::SYS_epoll_pwait2 => {
                 waits::epoll(backend, file()?, number, args)
             }
             libc::SYS_timerfd_settime | libc::SYS_timerfd_gettime => {
@@ -119,7 +120,7 @@ unsafe fn use_descriptor(
             libc::SYS_splice => file()
                 .or(table_file(args[2]))
                 .map(|_| error(libc::EINVAL))?,
-            libc::SYS_sendfile => file()
+            calls::SYS_sendfile => file()
                 .or(table_file(args[1]))
                 .map(|_| error(libc::EINVAL))?,
             _ => return None,

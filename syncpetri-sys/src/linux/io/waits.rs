@@ -8,6 +8,7 @@ use libc::{c_int, c_long, c_short, epoll_event, pollfd, timespec};
 use super::table::{File, table};
 use super::timers;
 use crate::backend::{Backend, Io};
+use crate::linux::arch::calls;
 use crate::linux::kernel::{duration, real};
 
 pub(super) fn interest(file: File, events: c_short) -> [pollfd; 1] {
@@ -27,7 +28,7 @@ fn poll_for(files: &mut [pollfd], milliseconds: c_int) -> bool {
     // SAFETY: it writes only to these entries.
     unsafe {
         real(
-            libc::SYS_poll,
+            calls::SYS_poll,
             &[
                 files.as_mut_ptr().addr(),
                 files.len(),
@@ -103,7 +104,7 @@ pub(super) unsafe fn poll(
     let timeout = || unsafe { limit(timeout, number == libc::SYS_ppoll) };
     // SAFETY: as above.
     let attempt =
-        || Some(unsafe { real(libc::SYS_poll, &[start, count]) }).filter(|ready| *ready != 0);
+        || Some(unsafe { real(calls::SYS_poll, &[start, count]) }).filter(|ready| *ready != 0);
     let wanted = files().to_vec();
     let result = retry(backend, &wanted, timeout, attempt).unwrap_or(0);
     for ready in files()
@@ -146,7 +147,7 @@ pub(super) unsafe fn epoll(
     let timeout = || unsafe { limit(args[3], number == libc::SYS_epoll_pwait2) };
     // SAFETY: as above.
     let attempt =
-        || Some(unsafe { real(libc::SYS_epoll_wait, &args[..3]) }).filter(|ready| *ready != 0);
+        || Some(unsafe { real(calls::SYS_epoll_wait, &args[..3]) }).filter(|ready| *ready != 0);
     let result = retry(backend, &interest(epoll, libc::POLLIN), timeout, attempt).unwrap_or(0);
     for position in 0..result.max(0) as usize {
         // SAFETY: the kernel has just written it.

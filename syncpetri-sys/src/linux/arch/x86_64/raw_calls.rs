@@ -6,7 +6,9 @@
 use std::cell::Cell;
 use std::ptr;
 
-use libc::{c_int, c_void, siginfo_t, ucontext_t};
+use libc::{c_int, c_void, siginfo_t};
+
+use crate::linux::{kernel, program, system};
 
 const PR_SET_SYSCALL_USER_DISPATCH: c_int = 59;
 const PR_SYS_DISPATCH_ON: usize = 1;
@@ -21,8 +23,8 @@ pub fn intercept() {
     if IS_ON.replace(true) || !crate::EXPORTED {
         return;
     }
-    let start = super::program::addresses().end;
-    if super::kernel::c_library_address() < start {
+    let start = program::addresses().end;
+    if (kernel::c_library() as usize) < start {
         return;
     }
     // SAFETY: zeroes are a valid action. The handler has the type that `SA_SIGINFO` asks for.
@@ -44,13 +46,6 @@ pub fn intercept() {
 }
 
 unsafe extern "C" fn serve(_: c_int, _: *mut siginfo_t, context: *mut c_void) {
-    use libc::{REG_R8, REG_R9, REG_R10, REG_RAX, REG_RDI, REG_RDX, REG_RSI};
     // SAFETY: the kernel passes the registers of the call, whose caller vouches for its arguments.
-    unsafe {
-        let registers = &mut (*context.cast::<ucontext_t>()).uc_mcontext.gregs;
-        let args = [REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9];
-        let args = args.map(|register| registers[register as usize] as usize);
-        let number = &mut registers[REG_RAX as usize];
-        *number = super::system::call(*number, args);
-    }
+    unsafe { system::call_for(&mut *context.cast()) };
 }

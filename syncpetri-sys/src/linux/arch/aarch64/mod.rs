@@ -1,0 +1,11 @@
+//! The aarch64 side of [`arch`](super).
+
+#[macro_use]
+mod stubs;
+
+pub(crate) mod calls;
+pub(crate) mod code;
+pub(crate) mod cpu;
+pub mod emulation;
+pub mod raw_calls;
+pub(crate) mod signals;

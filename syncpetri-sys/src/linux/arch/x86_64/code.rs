@@ -1,0 +1,92 @@
+//! Finds the instructions that [`patches`](crate::linux::patches) changes, and writes code.
+//!
+//! - `mfence` is a fence, and so is the `lock not` with which event-listener and concurrent-queue fence.
+//! - A `pause` becomes a `nop`. Only one thread runs, so to spin slowly helps nobody.
+//!
+//! The same bytes can occur inside another instruction, so each match is checked by decoding its
+//! function from the start.
+
+use super::instructions;
+use crate::linux::patches::{Patch, Trap};
+use crate::linux::program;
+
+/// As much of an instruction as a breakpoint takes the place of.
+pub(crate) type Unit = u8;
+
+pub(crate) const BREAKPOINT: Unit = 0xcc;
+/// The opcode of a jump, which a distance of 32 bits follows.
+const JUMP: u8 = 0xe9;
+const LOCK: u8 = 0xf0;
+const PAUSE: [u8; 2] = [0xf3, 0x90];
+/// With this prefix in place of the first byte, a `pause` is a `nop`.
+const OPERAND_SIZE: u8 = 0x66;
+const MFENCE: [u8; 3] = [0x0f, 0xae, LOCK];
+
+/// The address of each instruction in this segment of the program that is to change, and how.
+pub(crate) fn find_patches(code: &[u8]) -> Vec<(usize, Patch)> {
+    let start = code.as_ptr().addr();
+    let is_instruction = |offset: usize| {
+        let function = program::function_at(start + offset).map(|function| function - start);
+        function
+            .is_some_and(|function| instructions::starts_at(&code[function..], offset - function))
+    };
+    let mut patches = Vec::new();
+    for offset in positions(code, LOCK) {
+        // Without its prefix, the `not` still runs. `mfence` ends with the same byte.
+        let fence = Patch::Trap(Trap::Fence, start + offset + 1);
+        if is_locked_not(&code[offset + 1..]) && is_instruction(offset) {
+            patches.push((start + offset, fence));
+        } else if code[..=offset].ends_with(&MFENCE) && is_instruction(offset - 2) {
+            patches.push((start + offset - 2, fence));
+        }
+    }
+    for offset in positions(code, PAUSE[0]) {
+        if code[offset..].starts_with(&PAUSE) && is_instruction(offset) {
+            patches.push((start + offset, Patch::Replace(OPERAND_SIZE)));
+        }
+    }
+    patches
+}
+
+/// Whether these bytes, after the prefix, are a `not` of 32 or 64 bits of memory.
+fn is_locked_not(code: &[u8]) -> bool {
+    let ([0x40..=0x4f, 0xf7, modrm, ..] | [0xf7, modrm, ..]) = code else {
+        return false;
+    };
+    modrm >> 3 & 7 == 2 && modrm >> 6 != 3
+}
+
+fn positions(code: &[u8], byte: u8) -> impl Iterator<Item = usize> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let rest = &code[next..];
+        // SAFETY: it reads only the slice.
+        let found = unsafe { libc::memchr(rest.as_ptr().cast(), byte.into(), rest.len()) };
+        next = found.addr().checked_sub(code.as_ptr().addr())? + 1;
+        Some(next - 1)
+    })
+}
+
+/// What to put in the place of a breakpoint that the program was built with. Here those are all the user's own.
+pub(crate) fn replacement_for_abort(_: Unit) -> Option<Unit> {
+    None
+}
+
+/// # Safety
+/// The address must be in writable code, which is to stay valid.
+pub(crate) unsafe fn write(address: usize, unit: Unit) {
+    // SAFETY: the caller vouches for it. The processor sees changes to code by itself.
+    unsafe { (address as *mut Unit).write_volatile(unit) };
+}
+
+/// Makes one function of the program jump to another.
+///
+/// # Safety
+/// The first must be writable, not running, and longer than five bytes.
+pub(crate) unsafe fn write_jump(from: usize, to: usize) {
+    let mut jump = [JUMP; 5];
+    let distance = to.wrapping_sub(from + jump.len());
+    jump[1..].copy_from_slice(&(distance as u32).to_le_bytes());
+    // SAFETY: the caller vouches for it.
+    unsafe { (from as *mut [u8; 5]).write_volatile(jump) };
+}

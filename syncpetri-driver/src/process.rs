@@ -5,14 +5,14 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, Write};
 use std::marker::PhantomData;
 use std::path::Path;
-use std::process::{self, Child, ChildStderr, Command, ExitStatus, Stdio};
+use std::process::{self, Child, ChildStderr, ExitStatus, Stdio};
 use std::sync::Once;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 use std::{env, thread};
 
 use syncpetri_protocol::frame::{self, Body, Entry, Journal, Kind};
-use syncpetri_protocol::{Limits, Message, WORKER_ARGUMENT, Wire, output};
+use syncpetri_protocol::{Limits, Message, WORKER_ARGUMENT, Wire, emulator, output};
 
 use crate::{fail, settings, terminal};
 
@@ -61,7 +61,7 @@ impl<Reply: Wire> Process<Reply> {
         let output = unnamed_file()?;
         // glibc keeps only seven free blocks of a size at hand, and the oracle frees many more.
         let tunables = env::var_os(TUNABLES).unwrap_or("glibc.malloc.tcache_count=256".into());
-        let mut child = Command::new(program)
+        let mut child = emulator::command(program)
             .args([test, WORKER_ARGUMENT, "--exact"])
             .args(["--nocapture", "--include-ignored", "--test-threads=1"])
             .env("RUST_BACKTRACE", "0")

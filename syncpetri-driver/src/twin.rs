@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Instant;
 
-use syncpetri_instrument::{Build, Status, TwinError, build_twin};
+use syncpetri_instrument::{Build, Status, TwinError, UNSUPPORTED, build_twin};
 use syncpetri_protocol::Package;
 
 use crate::settings::{self, Twin};
@@ -65,7 +65,7 @@ fn find(package: Package, wanted: Twin) -> Result<Program, String> {
             path,
             no_twin: None,
         }),
-        Err(TwinError::Unsupported) => itself("the twin needs x86-64 Linux with glibc".to_owned()),
+        Err(TwinError::Unsupported) => itself(UNSUPPORTED.to_owned()),
         Err(TwinError::Impossible(why)) => {
             settings::refuse_unchecked(&format!("it has no instrumented twin, since {why}"))?;
             itself(why)

@@ -1,8 +1,5 @@
 //! What rustc is told for each crate of the twin.
 
-/// The only platform. Naming it to cargo keeps build scripts and procedural macros uninstrumented.
-pub(crate) const TARGET: &str = "x86_64-unknown-linux-gnu";
-
 /// The packages that run between the library's operations. Only SyncPetri's own copy of each is spared.
 pub(crate) const SPARED: &[&str] = &[
     "corosensei",

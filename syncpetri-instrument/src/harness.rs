@@ -14,11 +14,10 @@ use syncpetri_json::{Value, quote};
 
 use crate::cache::{Cache, Sharing};
 use crate::cargo::output_of;
-use crate::flags::TARGET;
 use crate::lock::lock;
 use crate::sysroot::link;
 use crate::tools::Tools;
-use crate::{Status, TwinError, stale};
+use crate::{Status, Target, TwinError, stale};
 
 /// The shim's manifest. The packages below it are no members of its workspace, so their own tests need nothing.
 const MANIFEST: &str = "
@@ -50,6 +49,8 @@ pub struct Harness<'a> {
     pub sources: &'a [(&'a str, &'a str)],
     /// The cargo that builds the tests.
     pub cargo: &'a Path,
+    /// What it builds them for.
+    pub target: Target,
     /// The root of their workspace.
     pub workspace: &'a Path,
     /// Whether cargo may download the harness's dependencies, should they be missing.
@@ -58,6 +59,7 @@ pub struct Harness<'a> {
 
 /// What makes `cargo test` build twins that have the harness.
 pub struct TwinSettings {
+    target: Target,
     target_dir: PathBuf,
     wrapper: PathBuf,
     /// The name of the harness's folder, which is beside the wrapper's.
@@ -75,7 +77,7 @@ impl Harness<'_> {
             TwinError::Impossible(format!("{} is not writable: {error}", folder.display()))
         })?;
         let cache = Cache::open();
-        let tools = Tools::prepare(self.cargo, &cache, folder)?;
+        let tools = Tools::prepare(self.cargo, self.target, &cache, folder)?;
         let mut hasher = DefaultHasher::new();
         (tools.name(), self.sources, include_str!("harness.rs")).hash(&mut hasher);
         let harness = format!("harness-{:016x}", hasher.finish());
@@ -87,12 +89,13 @@ impl Harness<'_> {
             Ok(Sharing::Shared)
         })?;
         let target_dir = folder.join(tools.name().replace("tools", "tests"));
-        for parent in [target_dir.clone(), target_dir.join(TARGET)] {
+        for parent in [target_dir.clone(), target_dir.join(self.target.triple())] {
             for profile_dir in fs::read_dir(parent).into_iter().flatten() {
                 stale::forget_replaced_sources(&profile_dir?.path(), self.workspace)?;
             }
         }
         Ok(TwinSettings {
+            target: self.target,
             target_dir,
             wrapper: tools.wrapper(),
             harness,
@@ -115,7 +118,7 @@ impl Harness<'_> {
             // The settings of the user's project are not for our crates: it may have vendored its own.
             cargo.current_dir("/").stdin(Stdio::null()).arg(subcommand);
             cargo
-                .args(["--target", TARGET, "--manifest-path"])
+                .args(["--target", self.target.triple(), "--manifest-path"])
                 .arg(scratch.join("shim/Cargo.toml"));
             cargo
                 .env("RUSTC", tools.wrapper())
@@ -151,7 +154,7 @@ impl Harness<'_> {
         let messages = String::from_utf8_lossy(&messages);
         let files = messages.lines().filter_map(files).flatten();
         let is_linked = |file: &PathBuf| {
-            file.starts_with(scratch.join(TARGET))
+            file.starts_with(scratch.join(self.target.triple()))
                 && file
                     .extension()
                     .is_some_and(|extension| extension == "rlib")
@@ -162,7 +165,7 @@ impl Harness<'_> {
 
 /// Makes the two folders that the wrapper uses: a `sysroot` with the shim in libtest's place, and `deps` with all that the shim needs.
 fn lay_out(tools: &Tools, libraries: &[PathBuf], folder: &Path) -> io::Result<()> {
-    let own = Path::new("sysroot/lib/rustlib").join(TARGET);
+    let own = Path::new("sysroot/lib/rustlib").join(tools.target.triple());
     fs::create_dir_all(folder.join(&own).join("lib"))?;
     fs::create_dir(folder.join("deps"))?;
     // The links are relative, since the folder that holds both may be moved.
@@ -210,16 +213,13 @@ fn target_dir_arguments(folder: &Path) -> [String; 2] {
 }
 
 impl TwinSettings {
-    /// The platform that it builds for.
-    pub const TARGET: &str = TARGET;
-
     /// Adds them to a command of cargo or nextest, after any `--config` of the user's.
     ///
     /// They are arguments where they can be, so that a test which runs cargo or rustc gets the real ones.
     pub fn apply(&self, cargo: &mut Command) {
         let wrapper = quote(&self.wrapper.to_string_lossy());
         cargo
-            .args(["--target", TARGET])
+            .args(["--target", self.target.triple()])
             .arg(format!("--config=build.rustc={wrapper}"));
         cargo.args(target_dir_arguments(&self.target_dir));
         cargo.env("TWIN_HARNESS", &self.harness);

@@ -40,6 +40,7 @@ mod selection;
 mod stale;
 mod store;
 mod sysroot;
+mod target;
 mod tools;
 mod twin;
 #[cfg(all(test, unix))]
@@ -51,4 +52,5 @@ pub use self::cargo::package_folder;
 pub use self::harness::{Harness, TwinSettings};
 pub use self::progress::Status;
 pub use self::selection::replay_arguments;
+pub use self::target::{Target, UNSUPPORTED};
 pub use self::twin::{TwinError, build_twin};

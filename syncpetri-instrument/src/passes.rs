@@ -10,9 +10,9 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use crate::TwinError;
 use crate::cargo::output_of;
 use crate::flags::{INSTRUMENTED_FLAGS, PASSES, PASSES_WITH_RENAMING, STRING_FUNCTIONS};
+use crate::{Target, TwinError};
 
 const ATOMIC_BITS: [u32; 5] = [8, 16, 32, 64, 128];
 
@@ -31,16 +31,20 @@ const PROBE_HOOKS: [&str; 3] = [
 const LOAD_HOOK: &str = "__tsan_atomic32_load";
 
 /// Gives the flags that choose the passes. What they need is written to `folder`, for the wrapper.
-pub(crate) fn choose(rustc: &Path, folder: &Path) -> Result<&'static [&'static str], TwinError> {
+pub(crate) fn choose(
+    rustc: &Path,
+    target: Target,
+    folder: &Path,
+) -> Result<&'static [&'static str], TwinError> {
     let renames = string_function_renames();
     fs::write(folder.join("renames.yaml"), &renames)?;
     let mut passes = PASSES;
-    let mut ir = probe(rustc, folder, passes)?;
+    let mut ir = probe(rustc, target, folder, passes)?;
     if calls(&ir, LOAD_HOOK) > 1 {
         fs::write(folder.join("renames.yaml"), renames + &load_renames())?;
-        write_empty_hooks(rustc, folder)?;
+        write_empty_hooks(rustc, target, folder)?;
         passes = PASSES_WITH_RENAMING;
-        ir = probe(rustc, folder, passes)?;
+        ir = probe(rustc, target, folder, passes)?;
     }
     let is_wrong = |hook: &&str| match calls(&ir, hook) {
         0 => true,
@@ -57,11 +61,22 @@ pub(crate) fn choose(rustc: &Path, folder: &Path) -> Result<&'static [&'static s
     }
 }
 
-fn probe(rustc: &Path, folder: &Path, passes: &[&str]) -> Result<String, TwinError> {
+fn probe(
+    rustc: &Path,
+    target: Target,
+    folder: &Path,
+    passes: &[&str],
+) -> Result<String, TwinError> {
     fs::write(folder.join("probe.rs"), PROBE)?;
     let mut compile = Command::new(rustc);
     compile.arg(folder.join("probe.rs"));
-    compile.args(["-O", "--crate-type=lib", "--emit=llvm-ir", "--out-dir"]);
+    compile.args(["--target", target.triple()]);
+    // The wrapper builds an optimised crate so.
+    match target.needs_plain_codegen() {
+        true => compile.args(["-Cdebug-assertions=off", "-Cpasses=default<O2>"]),
+        false => compile.arg("-O"),
+    };
+    compile.args(["--crate-type=lib", "--emit=llvm-ir", "--out-dir"]);
     compile.arg(folder).args(passes).args(INSTRUMENTED_FLAGS);
     compile.stdin(fs::File::open(folder.join("renames.yaml"))?);
     match output_of(&mut compile) {
@@ -70,10 +85,16 @@ fn probe(rustc: &Path, folder: &Path, passes: &[&str]) -> Result<String, TwinErr
     }
 }
 
+/// How often the probe's own functions call this one. At level 0 the IR also has instances of core's generics.
 fn calls(ir: &str, function: &str) -> usize {
+    let is_own = |definition: &&str| {
+        let name = definition.split_once('@').map(|(_, rest)| rest);
+        name.is_some_and(|name| !name.starts_with('_'))
+    };
+    let definitions = ir.split("\ndefine ").skip(1).filter(is_own);
     let callee = format!("@{function}(");
     let is_call = |line: &&str| line.contains("call ") && line.contains(&callee);
-    ir.lines().filter(is_call).count()
+    definitions.flat_map(str::lines).filter(is_call).count()
 }
 
 fn unsupported(evidence: &str) -> TwinError {
@@ -112,7 +133,7 @@ fn rename(from: &str, to: &str) -> String {
 }
 
 /// Nothing reads their results.
-fn write_empty_hooks(rustc: &Path, folder: &Path) -> Result<(), TwinError> {
+fn write_empty_hooks(rustc: &Path, target: Target, folder: &Path) -> Result<(), TwinError> {
     let hook =
         |bits| format!("#[no_mangle] pub extern \"C\" fn __tsan_repeated{bits}_load() {{}}\n");
     let source = folder.join("repeated.rs");
@@ -121,11 +142,12 @@ fn write_empty_hooks(rustc: &Path, folder: &Path) -> Result<(), TwinError> {
         format!("#![no_std]\n{}", ATOMIC_BITS.map(hook).concat()),
     )?;
     let mut compile = Command::new(rustc);
+    compile.args(["--target", target.triple()]);
     compile.args(["-O", "--crate-type=lib", "--emit=obj", "--out-dir"]);
     output_of(compile.arg(folder).arg(source)).map(drop)
 }
 
-#[cfg(all(test, target_os = "linux", target_arch = "x86_64"))]
+#[cfg(all(test, target_os = "linux", target_env = "gnu"))]
 mod tests {
     use super::*;
 
@@ -134,13 +156,15 @@ mod tests {
         let folder = std::env::temp_dir().join(format!("syncpetri-passes-{}", std::process::id()));
         fs::create_dir_all(&folder).unwrap();
         let rustc = crate::tools::real_rustc(env!("CARGO"));
-        let passes = choose(&rustc, &folder).unwrap();
+        let target = Target::current().unwrap();
+        let passes = choose(&rustc, target, &folder).unwrap();
         assert_eq!(
-            calls(&probe(&rustc, &folder, passes).unwrap(), LOAD_HOOK),
+            calls(&probe(&rustc, target, &folder, passes).unwrap(), LOAD_HOOK),
             1
         );
 
-        let Err(TwinError::Failed(why)) = probe(&rustc, &folder, &["-Cpasses=renamed"]) else {
+        let Err(TwinError::Failed(why)) = probe(&rustc, target, &folder, &["-Cpasses=renamed"])
+        else {
             panic!("rustc took a pass that does not exist");
         };
         assert!(

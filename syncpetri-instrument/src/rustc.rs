@@ -11,13 +11,13 @@ use crate::cargo::package_folder;
 use crate::flags::SPARED;
 use crate::graph::Graph;
 use crate::tools::Tools;
-use crate::{Build, TwinError};
+use crate::{Build, Target, TwinError};
 
 pub(crate) struct Wrapper {
     /// All that it builds is in this folder. cargo cannot see what a wrapper does, so the folder is
     /// named after a hash of that.
     pub(crate) target_dir: PathBuf,
-    tools: Tools,
+    pub(crate) tools: Tools,
     cache: Cache,
     host_flags: String,
 }
@@ -27,10 +27,11 @@ impl Wrapper {
     pub(crate) fn prepare(
         package: Package,
         build: &Build,
+        target: Target,
         folder: &Path,
     ) -> Result<Self, TwinError> {
         let cache = Cache::open();
-        let tools = Tools::prepare(package.cargo.as_ref(), &cache, folder)?;
+        let tools = Tools::prepare(package.cargo.as_ref(), target, &cache, folder)?;
         let host_flags = build.host_rustflags().join("\n");
         let mut hasher = DefaultHasher::new();
         (tools.name(), &host_flags).hash(&mut hasher);

@@ -9,8 +9,8 @@ use std::path::Path;
 use std::process::Command;
 use std::{fs, io};
 
+use crate::Target;
 use crate::cache::Sharing;
-use crate::flags::TARGET;
 use crate::passes::string_function_renames;
 
 /// The libraries that are compiled again. An unoptimised test takes instances of std's generics, such
@@ -42,15 +42,19 @@ const MEMBER_HEADER: usize = 60;
 /// Where a member's header has its size, in decimal.
 const MEMBER_SIZE: Range<usize> = 48..58;
 
-/// Makes a sysroot in `folder` from the target's real `libraries`.
+/// Makes a sysroot in `folder` from the target's real `libraries`, with the `programs` that the toolchain has for the host.
 ///
 /// With a toolchain that does not allow this, its std is the real one. The engine then finds that
 /// out, and says what it cannot check. The cause may pass, so other projects do not get such a sysroot.
-pub(crate) fn build(libraries: &Path, folder: &Path) -> io::Result<Sharing> {
-    let own = folder.join("lib/rustlib").join(TARGET);
-    let real = libraries.parent().unwrap_or(libraries);
+pub(crate) fn build(
+    target: Target,
+    libraries: &Path,
+    programs: &Path,
+    folder: &Path,
+) -> io::Result<Sharing> {
+    let own = folder.join("lib/rustlib").join(target.triple());
     fs::create_dir_all(own.join("lib"))?;
-    link(&real.join("bin"), &own.join("bin"))?;
+    link(programs, &own.join("bin"))?;
     let mut sharing = Sharing::Shared;
     for file in fs::read_dir(libraries)? {
         let name = file?.file_name();
@@ -60,7 +64,7 @@ pub(crate) fn build(libraries: &Path, folder: &Path) -> io::Result<Sharing> {
         let is_std = INSTRUMENTED.iter().any(|prefix| name.starts_with(prefix));
         if !is_std || !name.ends_with(".rlib") {
             link(&from, &to)?;
-        } else if let Some(archive) = instrument(&from, &real.join("bin/rust-lld"), folder) {
+        } else if let Some(archive) = instrument(&from, &programs.join("rust-lld"), folder) {
             fs::write(to, archive)?;
         } else {
             link(&from, &to)?;

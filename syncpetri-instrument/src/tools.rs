@@ -8,7 +8,7 @@ use std::{env, fs, io};
 use crate::cache::Cache;
 use crate::cargo::output_of;
 use crate::flags::{INSTRUMENTED_FLAGS, SPARED, SPARED_FLAGS};
-use crate::{TwinError, allocator, passes, sysroot};
+use crate::{Target, TwinError, allocator, passes, sysroot};
 
 /// The wrapper's files, its root first.
 const WRAPPER: [(&str, &str); 4] = [
@@ -19,11 +19,12 @@ const WRAPPER: [(&str, &str); 4] = [
 ];
 
 /// The code that makes the tools. Our version does not change with it in a checkout.
-const RECIPE: [&str; 5] = [
+const RECIPE: [&str; 6] = [
     include_str!("allocator.rs"),
     include_str!("flags.rs"),
     include_str!("passes.rs"),
     include_str!("sysroot.rs"),
+    include_str!("target.rs"),
     include_str!("tools.rs"),
 ];
 
@@ -32,14 +33,26 @@ pub(crate) struct Tools {
     pub(crate) folder: PathBuf,
     /// How the names of the allocator's functions start. `syncpetri-sys` reads it, so cargo must have it too.
     pub(crate) allocator: String,
+    pub(crate) target: Target,
 }
 
 impl Tools {
     /// Puts those for the toolchain of this `cargo` within `parent`, unless they are there.
-    pub(crate) fn prepare(cargo: &Path, cache: &Cache, parent: &Path) -> Result<Self, TwinError> {
+    pub(crate) fn prepare(
+        cargo: &Path,
+        target: Target,
+        cache: &Cache,
+        parent: &Path,
+    ) -> Result<Self, TwinError> {
         let rustc = real_rustc(cargo);
-        let libraries = output_of(Command::new(&rustc).args(["--print", "target-libdir"]))?;
-        let libraries = PathBuf::from(String::from_utf8_lossy(&libraries).trim_end());
+        let libraries = libraries_of(&rustc, Some(target))?;
+        if !libraries.is_dir() {
+            let triple = target.triple();
+            let why = format!(
+                "the toolchain has no std for {triple}; `rustup target add {triple}` installs it"
+            );
+            return Err(TwinError::Failed(why));
+        }
         let mut hasher = DefaultHasher::new();
         (WRAPPER, RECIPE, &rustc, &libraries, c_library_version()).hash(&mut hasher);
         // Their names have hashes, so they change when the toolchain is updated in place.
@@ -47,10 +60,20 @@ impl Tools {
         let name = format!("tools-{:016x}", hasher.finish());
         let allocator = allocator::symbol_prefix(&libraries)?;
         let folder = cache.provide(parent, &name, |folder| {
-            compile_wrapper(&rustc, &allocator, folder)?;
-            Ok(sysroot::build(&libraries, &folder.join("sysroot"))?)
+            compile_wrapper(&rustc, target, &allocator, folder)?;
+            let programs = libraries_of(&rustc, None)?.with_file_name("bin");
+            Ok(sysroot::build(
+                target,
+                &libraries,
+                &programs,
+                &folder.join("sysroot"),
+            )?)
         })?;
-        Ok(Self { folder, allocator })
+        Ok(Self {
+            folder,
+            allocator,
+            target,
+        })
     }
 
     /// The name of their folder.
@@ -68,8 +91,21 @@ impl Tools {
     }
 }
 
-fn compile_wrapper(rustc: &Path, allocator: &str, folder: &Path) -> Result<(), TwinError> {
-    let passes = passes::choose(rustc, folder)?;
+/// The folder of the toolchain's std for a target, or else for the host.
+fn libraries_of(rustc: &Path, target: Option<Target>) -> Result<PathBuf, TwinError> {
+    let mut print = Command::new(rustc);
+    print.args(target.map(|target| format!("--target={}", target.triple())));
+    let folder = output_of(print.arg("--print=target-libdir"))?;
+    Ok(String::from_utf8_lossy(&folder).trim_end().into())
+}
+
+fn compile_wrapper(
+    rustc: &Path,
+    target: Target,
+    allocator: &str,
+    folder: &Path,
+) -> Result<(), TwinError> {
+    let passes = passes::choose(rustc, target, folder)?;
     for (name, source) in WRAPPER {
         fs::write(folder.join(name), source)?;
     }
@@ -77,6 +113,10 @@ fn compile_wrapper(rustc: &Path, allocator: &str, folder: &Path) -> Result<(), T
     compile.env("TWIN_RUSTC", rustc).envs([
         ("TWIN_ALLOCATOR", allocator.to_owned()),
         ("TWIN_PASSES", passes.join("\n")),
+        (
+            "TWIN_PLAIN_CODEGEN",
+            target.needs_plain_codegen().to_string(),
+        ),
         ("TWIN_SPARED", SPARED.join("\n")),
         ("TWIN_SPARED_FLAGS", SPARED_FLAGS.join("\n")),
         ("TWIN_INSTRUMENTED_FLAGS", INSTRUMENTED_FLAGS.join("\n")),
@@ -131,7 +171,7 @@ fn rustc_on_path() -> PathBuf {
     }
 }
 
-#[cfg(all(test, target_os = "linux", target_arch = "x86_64"))]
+#[cfg(all(test, target_os = "linux", target_env = "gnu"))]
 mod tests {
     use std::fs::File;
 
@@ -199,7 +239,13 @@ mod tests {
             fs::create_dir_all(root.join(name).with_file_name("")).unwrap();
             fs::write(root.join(name), text).unwrap();
         }
-        compile_wrapper(&real_rustc(env!("CARGO")), "", root).unwrap();
+        compile_wrapper(
+            &real_rustc(env!("CARGO")),
+            Target::current().unwrap(),
+            "",
+            root,
+        )
+        .unwrap();
         let first = run(root, ["b", "c"]);
         assert!(first.0 == "abc" && !first.1.is_empty(), "{first:?}");
         assert_eq!(run(root, ["b", "c"]), first);

@@ -8,14 +8,13 @@ use syncpetri_protocol::Package;
 
 use crate::cargo::{Cargo, package_folder};
 use crate::compare::Comparison;
-use crate::flags::TARGET;
 use crate::graph::Graph;
 use crate::lock::lock;
 use crate::progress::{Status, run_build};
 use crate::rustc::Wrapper;
 use crate::selection::{self, Selection};
 use crate::store::Store;
-use crate::{Build, profile, stale};
+use crate::{Build, Target, profile, stale};
 
 /// Why there is no twin.
 #[derive(Debug)]
@@ -44,14 +43,7 @@ pub fn build_twin(
     on_status: &mut dyn FnMut(Status<'_>),
 ) -> Result<PathBuf, TwinError> {
     let impossible = |why: &str| TwinError::Impossible(why.to_owned());
-    let is_supported = cfg!(all(
-        target_os = "linux",
-        target_arch = "x86_64",
-        target_env = "gnu"
-    ));
-    if !is_supported {
-        return Err(TwinError::Unsupported);
-    }
+    let target = Target::current().ok_or(TwinError::Unsupported)?;
     let build = build.ok_or_else(|| impossible("this test is not where cargo built it"))?;
     let store = Store::of(build)?;
     if let Some(twin) = store.current() {
@@ -70,10 +62,11 @@ pub fn build_twin(
         return Ok(twin);
     }
     let plain = Graph::of(build)?;
-    let wrapper = Wrapper::prepare(package, build, &folder)?;
+    let wrapper = Wrapper::prepare(package, build, target, &folder)?;
     let cargo = nested_cargo(package, build, &plain, &wrapper)?;
     let profile_dir = build.profile_dir.file_name().unwrap_or_default();
-    let profile_dirs = ["", TARGET].map(|kind| wrapper.target_dir.join(kind).join(profile_dir));
+    let profile_dirs =
+        ["", target.triple()].map(|kind| wrapper.target_dir.join(kind).join(profile_dir));
     stale::forget_old_copies(&plain, &profile_dirs)?;
     let mut difference = String::new();
     for selection in selection::candidates(&cargo, build, &plain)? {
@@ -106,7 +99,7 @@ fn nested_cargo(
     wrapper: &Wrapper,
 ) -> Result<Cargo, TwinError> {
     let mut cargo = Cargo::new(package, build, plain.variables())?;
-    cargo.platform = Some(TARGET.to_owned());
+    cargo.platform = Some(wrapper.tools.target.triple().to_owned());
     let mut rustflags = build.unit.fingerprint.rustflags.clone();
     // cargo reads this one too, and leaves out the packages that only the driver needs.
     rustflags.push("--cfg=syncpetri_twin".to_owned());

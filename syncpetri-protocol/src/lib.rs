@@ -3,6 +3,7 @@
 //! It is internal to [SyncPetri](https://docs.rs/syncpetri) and has no stable interface.
 
 mod acceptance;
+pub mod emulator;
 mod engine;
 pub mod env;
 pub mod frame;

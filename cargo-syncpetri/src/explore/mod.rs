@@ -11,7 +11,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, anyhow, bail};
 use cargo_metadata::Metadata;
 use syncpetri_harness::results::Folder;
-use syncpetri_instrument::{Harness, Status, TwinError, TwinSettings};
+use syncpetri_instrument::{Harness, Status, Target, TwinError, TwinSettings, UNSUPPORTED};
 use syncpetri_suite::env::TWIN;
 use tempfile::TempDir;
 
@@ -27,17 +27,20 @@ pub struct Exploration {
     _results: TempDir,
 }
 
-/// Why no test can be explored here.
-pub fn obstacle() -> Option<&'static str> {
-    if !cfg!(all(
-        target_os = "linux",
-        target_arch = "x86_64",
-        target_env = "gnu"
-    )) {
-        return Some("that needs x86-64 Linux with glibc");
+/// What the twins are built for, given the value of `--target`. An error says why no test can be explored.
+pub fn target(triple: Option<&str>) -> Result<Target, &'static str> {
+    if env::var(TWIN).is_ok_and(|value| value.eq_ignore_ascii_case("off")) {
+        return Err("`SYNCPETRI_TWIN` is `off`");
     }
-    let is_off = env::var(TWIN).is_ok_and(|value| value.eq_ignore_ascii_case("off"));
-    is_off.then_some("`SYNCPETRI_TWIN` is `off`")
+    let host = Target::current().ok_or(UNSUPPORTED)?;
+    let by_variable = env::var("CARGO_BUILD_TARGET").ok();
+    match triple {
+        Some(triple) => Target::named(triple).ok_or(UNSUPPORTED),
+        None => Ok(by_variable
+            .as_deref()
+            .and_then(Target::named)
+            .unwrap_or(host)),
+    }
 }
 
 /// Where the results of the latest run are kept.
@@ -51,6 +54,7 @@ pub fn results_file(metadata: &Metadata) -> PathBuf {
 impl Exploration {
     /// `replay` is how the command that runs one of the tests again starts.
     pub fn prepare(
+        target: Target,
         workspace: &Path,
         target_dir: &Path,
         may_download: bool,
@@ -71,6 +75,7 @@ impl Exploration {
         let harness = Harness {
             sources: SOURCES,
             cargo: cargo.get_program().as_ref(),
+            target,
             workspace,
             may_download,
         };

@@ -86,6 +86,23 @@ impl Arguments {
         has_lto
     }
 
+    /// Has machine code for aarch64 generated at level 0, and without LSE. `Target::needs_plain_codegen`
+    /// says why. LLVM's passes still optimise a crate that was to be optimised.
+    pub(crate) fn use_plain_codegen(&mut self) {
+        let level = |word: &String| match word.as_str() {
+            "-O" => Some(true),
+            _ => Some(word.strip_prefix("-Copt-level=")? != "0"),
+        };
+        if self.words.iter().rev().find_map(level) == Some(true) {
+            self.remove("-O");
+            self.remove("-Copt-level");
+            // They are on by default at level 0. Any option of cargo's or the user's follows this one.
+            self.words.insert(0, "-Cdebug-assertions=off".to_owned());
+            self.add(["-Cpasses=default<O2>"]);
+        }
+        self.add(["-Ctarget-feature=-lse"]);
+    }
+
     /// True for a program or a test. A test without libtest has no `--test`, but it has no `--crate-type` either.
     pub(crate) fn is_program(&self) -> bool {
         self.value("--crate-type").is_none_or(|kind| kind == "bin")
@@ -121,6 +138,23 @@ mod tests {
         let mut arguments = Arguments::new(given.split(' ').map(str::to_owned));
         arguments.drop_unsupported();
         arguments.words.join(" ")
+    }
+
+    #[test]
+    fn plain_codegen_keeps_a_crates_assertions_as_they_were() {
+        let plain = |given: &str| {
+            let mut arguments = Arguments::new(given.split(' ').map(str::to_owned));
+            arguments.use_plain_codegen();
+            arguments.words.join(" ")
+        };
+        assert_eq!(
+            plain("-C opt-level=3 -C debug-assertions=on"),
+            "-Cdebug-assertions=off -Cdebug-assertions=on -Cpasses=default<O2> -Ctarget-feature=-lse"
+        );
+        assert_eq!(
+            plain("-O -Copt-level=0"),
+            "-O -Copt-level=0 -Ctarget-feature=-lse"
+        );
     }
 
     #[test]

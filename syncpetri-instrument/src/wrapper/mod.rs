@@ -149,6 +149,9 @@ fn spared_roots() -> Option<(String, String)> {
 }
 
 fn instrument(arguments: &mut Arguments, rustc: &mut Command, folder: &Path) -> io::Result<()> {
+    if setting!("TWIN_PLAIN_CODEGEN") == "true" {
+        arguments.use_plain_codegen();
+    }
     arguments.add(setting!("TWIN_PASSES").lines());
     arguments.add(setting!("TWIN_INSTRUMENTED_FLAGS").lines());
     // A debugger can then show the locals of the user's own crates, whose lints cargo does not cap.
@@ -208,6 +211,17 @@ fn link_program(arguments: &mut Arguments, folder: &Path, harness: &Path) -> io:
             arguments
                 .words
                 .push(format!("-Clink-arg={}", file.display()));
+        }
+    }
+    // On aarch64 the hooks' atomics are functions of this library, which GNU's linker has passed by now.
+    let target = arguments.value("--target").unwrap_or_default();
+    for file in fs::read_dir(harness.join(format!("sysroot/lib/rustlib/{target}/lib")))? {
+        let file = file?;
+        let name = file.file_name().display().to_string();
+        if name.starts_with("libcompiler_builtins-") && name.ends_with(".rlib") {
+            arguments
+                .words
+                .push(format!("-Clink-arg={}", file.path().display()));
         }
     }
     arguments.add(["-Clink-arg=-Wl,--end-group"]);

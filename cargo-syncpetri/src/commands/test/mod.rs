@@ -12,7 +12,6 @@ use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::{Message, Metadata, MetadataCommand};
 use clap::{ArgAction, Args};
 use syncpetri_driver::command::quoted;
-use syncpetri_instrument::TwinSettings;
 use syncpetri_suite::{EngineName, env};
 
 use self::flags::{BuildFlags, Runner, TargetFlags};
@@ -37,7 +36,7 @@ pub struct Test {
     ///
     /// steps: every order of calls and polls, on one thread
     /// loom: switches inside calls too, if the library is written on loom
-    /// preempt: switches at every atomic operation of an unmodified library (x86-64 Linux)
+    /// preempt: switches at every atomic operation of an unmodified library (x86-64 and aarch64 Linux)
     /// threads: real threads, repeated
     #[arg(long, env = env::ENGINE, verbatim_doc_comment)]
     engine: Option<EngineName>,
@@ -129,14 +128,11 @@ impl Test {
 
     fn groups(&self, metadata: &Metadata) -> Result<Vec<Group>> {
         let groups = groups::split(&self.build, &self.targets, metadata)?;
-        let obstacle = match (self.engine, &self.build.target) {
-            (Some(engine), _) if engine != EngineName::Preempt => {
+        let obstacle = match self.engine {
+            Some(engine) if engine != EngineName::Preempt => {
                 Some("that takes the engine `preempt`")
             }
-            (_, Some(target)) if target != TwinSettings::TARGET => {
-                Some("that needs x86-64 Linux with glibc")
-            }
-            _ => explore::obstacle(),
+            _ => explore::target(self.build.target.as_deref()).err(),
         };
         let Some(why) = obstacle.filter(|_| groups.iter().any(|group| !group.uses_syncpetri))
         else {
@@ -164,12 +160,13 @@ impl Test {
                 .collect();
             let replay = format!("cargo syncpetri test{arguments}");
             // The twin's settings take the place of these two.
-            group.build.target = None;
+            let target = explore::target(group.build.target.take().as_deref());
             let target_dir = group.build.target_dir.take();
             let target_dir = target_dir
                 .as_deref()
                 .unwrap_or(metadata.target_directory.as_ref());
             exploration = Some(Exploration::prepare(
+                target.map_err(anyhow::Error::msg)?,
                 metadata.workspace_root.as_ref(),
                 target_dir,
                 !group.build.is_offline(),

@@ -41,7 +41,7 @@
 //! a *twin*, which `syncpetri-instrument` builds: LLVM's `tsan` pass turns each access to memory
 //! into a call, and `syncpetri-sys` takes the place of the C library's heap, threads, futexes,
 //! clock and randomness. There a closure uses `std::thread` and any library as it is.
-//! [`Outcome::unchecked`] says what a build lacks. The machine needs x86-64 Linux with glibc, and
+//! [`Outcome::unchecked`] says what a build lacks. The machine needs x86-64 or aarch64 Linux with glibc, and
 //! elsewhere this crate is empty.
 //!
 //! # Words
@@ -69,7 +69,11 @@
 //! | `memory` | happens-before, data races and stale reads |
 //! | `choice`, `step` | the decisions of an execution, and what its threads do between them |
 
-#![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#![cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 
 mod choice;
 mod config;

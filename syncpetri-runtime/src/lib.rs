@@ -4,7 +4,11 @@
 //! It is internal to [SyncPetri](https://docs.rs/syncpetri), which re-exports what is stable.
 
 #![cfg_attr(
-    not(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu")),
+    not(all(
+        target_os = "linux",
+        target_env = "gnu",
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    )),
     allow(dead_code, unused_imports, reason = "only `preempt` uses some items")
 )]
 

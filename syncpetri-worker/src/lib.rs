@@ -10,7 +10,11 @@ pub mod channel;
 pub mod execution;
 mod function;
 #[cfg_attr(
-    not(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu")),
+    not(all(
+        target_os = "linux",
+        target_env = "gnu",
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    )),
     path = "no_machine.rs"
 )]
 mod machine;
@@ -19,7 +23,11 @@ mod platform;
 mod serve;
 mod watchdog;
 
-#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 pub use self::function::debugging::debug_function;
 pub use self::function::serve_function;
 pub use self::machine::{Machine, note_unchecked};

@@ -10,7 +10,9 @@ pub(crate) fn boot(
     _canary: fn(),
     _: std::time::Duration,
 ) -> io::Result<Machine> {
-    Err(io::Error::other("it needs x86-64 Linux with glibc"))
+    Err(io::Error::other(
+        "it needs Linux with glibc, on x86-64 or aarch64",
+    ))
 }
 
 pub(crate) fn current_thread() -> Option<String> {

@@ -89,10 +89,12 @@ pub(crate) fn discard_start(_file: &File, _bytes: u64) {
 pub(crate) fn forgo_core_dumps() {
     #[cfg(unix)]
     {
-        // Linux pipes dumps to a program at any limit but this one, which is too small for a file.
+        // Linux pipes dumps to a program at any limit but 1, which is too small for a file.
+        // qemu writes a file of its own at any limit but 0.
+        let bytes = if syncpetri_sys::is_emulated() { 0 } else { 1 };
         let limit = libc::rlimit {
-            rlim_cur: 1,
-            rlim_max: 1,
+            rlim_cur: bytes,
+            rlim_max: bytes,
         };
         // SAFETY: it only reads `limit`.
         unsafe { libc::setrlimit(libc::RLIMIT_CORE, &limit) };

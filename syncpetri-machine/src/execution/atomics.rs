@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use syncpetri_sys::dispatch::latest_value;
-use syncpetri_sys::{Atomic, Operation, Order, frames, heap, program};
+use syncpetri_sys::{Atomic, Operation, Order, UPDATE_IS_FENCE, frames, heap, program};
 
 use super::Execution;
 use super::classes::Class;
@@ -325,9 +325,9 @@ impl Execution {
         }
     }
 
-    /// On x86 a `SeqCst` update is a full fence, and crossbeam-epoch marks its reliance on that so.
+    /// Where a `SeqCst` update is a full fence, crossbeam-epoch marks its reliance on that so.
     pub(crate) fn compiler_fence(&mut self, order: Order) {
-        if order == Order::SeqCst && self.recent.is_seq_cst_update {
+        if UPDATE_IS_FENCE && order == Order::SeqCst && self.recent.is_seq_cst_update {
             self.fence(order);
         }
     }

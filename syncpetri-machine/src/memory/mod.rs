@@ -19,7 +19,7 @@
 //! - No load reads a store that runs later.
 //! - An update reads the latest store, and takes the last place.
 //! - A `SeqCst` fence takes over all that earlier ones knew, as if it acquired and released one atomic.
-//! - A load that follows a `SeqCst` update sees all that came before earlier `SeqCst` fences, as on x86.
+//! - Where [`UPDATE_IS_FENCE`], a load that follows a `SeqCst` update sees all that came before earlier `SeqCst` fences.
 //! - Only the last few stores are kept, and each reaches every thread within a bounded time.
 
 mod clock;
@@ -36,7 +36,7 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use syncpetri_sys::backend::IoChannel;
-use syncpetri_sys::{Operation, Order};
+use syncpetri_sys::{Operation, Order, UPDATE_IS_FENCE};
 
 use self::clock::VectorClock;
 pub(crate) use self::event::{Action, Actor, Event};
@@ -417,7 +417,10 @@ impl Memory {
         let thread = event.thread();
         let clocks = &mut self.threads[thread.0];
         self.histories[atomic].size = size;
-        if order == Order::SeqCst && !matches!(event.action, Action::Atomic(Operation::Store, _)) {
+        if UPDATE_IS_FENCE
+            && order == Order::SeqCst
+            && !matches!(event.action, Action::Atomic(Operation::Store, _))
+        {
             clocks.fenced_before_update.join(&self.fenced);
         }
         let released = if order.releases() {

@@ -2,7 +2,11 @@
 
 pub(crate) mod loom;
 #[cfg_attr(
-    not(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu")),
+    not(all(
+        target_os = "linux",
+        target_env = "gnu",
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    )),
     path = "preempt/unsupported.rs"
 )]
 pub(crate) mod preempt;

@@ -37,10 +37,18 @@ impl<'a> Acceptances<'a> {
 }
 
 /// A data race, as far as it can be told from others without a backtrace: the instructions of its plain accesses.
-#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 pub(super) struct Race(pub(super) Vec<Option<usize>>);
 
-#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 impl Race {
     pub(super) fn of(outcome: &syncpetri_machine::Outcome) -> Option<Self> {
         let fault = outcome

@@ -1,14 +1,30 @@
 //! The workload of a plain function with `#[syncpetri::test]`.
 
 mod acceptances;
-#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 pub(crate) mod debugging;
-#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 mod failures;
-#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 mod on_machine;
 mod panic_counts;
-#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 mod schedule;
 mod verdicts;
 
@@ -55,7 +71,11 @@ impl Workload for Function {
     fn run(&self, job: Job, resources: Resources) {
         let mut judge = Judge::new(&job);
         let coverage = match job.search.zip(resources.machine) {
-            #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+            #[cfg(all(
+                target_os = "linux",
+                target_env = "gnu",
+                any(target_arch = "x86_64", target_arch = "aarch64")
+            ))]
             Some((search, mut machine)) => {
                 let begin = || self.begin_execution();
                 on_machine::explore(&mut machine, search, self.body, &begin, &mut judge)

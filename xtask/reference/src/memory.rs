@@ -117,7 +117,7 @@ impl Memory {
         let position = usize::from(after) + 1;
         if is_update {
             view.join(self.messages[at][position - 1].view);
-            if order == SeqCst {
+            if order == SeqCst && cfg!(target_arch = "x86_64") {
                 views.borrowed.join(self.fenced);
             }
         }

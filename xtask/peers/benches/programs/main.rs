@@ -9,7 +9,11 @@ mod crowds;
 mod lock_free;
 mod locks;
 #[cfg(not(any(feature = "on-loom", feature = "on-shuttle")))]
-#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 mod samplers;
 
 #[cfg(feature = "on-loom")]
@@ -93,7 +97,7 @@ macro_rules! programs {
             }
 
             #[cfg(not(any(feature = "on-loom", feature = "on-shuttle")))]
-            #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+            #[cfg(all(target_os = "linux", target_env = "gnu", any(target_arch = "x86_64", target_arch = "aarch64")))]
             #[test]
             fn find() {
                 let test = concat!(stringify!($name), "::find");

@@ -2,7 +2,11 @@
 //!
 //! `REFERENCE_SEEDS=FROM..TO` chooses the programs.
 
-#![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#![cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 
 mod real;
 mod twin;

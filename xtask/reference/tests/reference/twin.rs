@@ -15,7 +15,7 @@ pub fn on_machine(test: &str, _work: fn(&mut Machine) -> Vec<String>) -> Vec<Str
         variables: &[],
     });
     assert_eq!(program.no_twin, None);
-    let mut twin = std::process::Command::new(&program.path);
+    let mut twin = syncpetri_protocol::emulator::command(&program.path);
     twin.args([test, "--exact", "--nocapture", "--test-threads=1"]);
     let printed = String::from_utf8(twin.output().unwrap().stderr).unwrap();
     let (_, lines) = printed

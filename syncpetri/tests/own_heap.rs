@@ -1,6 +1,6 @@
 //! A global allocator that never calls `malloc` costs no check. It needs a binary of its own.
 
-#![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout};

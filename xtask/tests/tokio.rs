@@ -39,7 +39,7 @@ fn finds_two_published_bugs() {
 }
 
 #[test]
-#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn finds_a_published_race_inside_calls() {
     let (code, text) = xtask(&["corpus", "4226"], "0.2x");
     assert!(code == Some(0) && text.contains("found 1 of 1"), "{text}");

@@ -1,6 +1,6 @@
 //! Races inside calls, in a crate that knows nothing of SyncPetri.
 
-#![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 use crate::support::{Ended, Fixture, Run};
 

@@ -1,6 +1,6 @@
 //! `cargo syncpetri test` explores the tests of a package that does not depend on SyncPetri.
 
-#![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 use std::fs::File;
 use std::net::TcpListener;

@@ -1,6 +1,6 @@
 //! Plain `cargo test` finds races inside calls, and outlives whatever the library does.
 
-#![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 use std::fs;
 use std::os::unix::process::CommandExt;

@@ -1,7 +1,7 @@
 //! Runs the real command on small crates.
 
 mod caches;
-#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod cases;
 mod check;
 mod drafts;

@@ -64,13 +64,13 @@ fn the_quick_start_finds_its_bug_in_under_50_lines() {
 }
 
 #[test]
-#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn the_tutorial_finds_and_mends_both_bugs() {
     follow_by_path(TUTORIAL, "latch");
 }
 
 #[test]
-#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn the_tokio_tutorial_finds_and_mends_its_bug() {
     let fixture = Fixture::bare("jobs").in_shared_target();
     fixture.write(

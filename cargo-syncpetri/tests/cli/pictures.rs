@@ -99,7 +99,7 @@ fn a_report_shows_what_was_covered_and_what_was_left_out() {
 }
 
 #[test]
-#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn a_report_lists_the_code_that_no_scenario_reaches() {
     let fixture = Fixture::inline("unreached").with_twin();
     let extra = "pub fn clear(&self) { self.fetch(); }

@@ -1,6 +1,6 @@
 //! The twin is the same program as its test, or the test fails and names the difference.
 
-#![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 use std::fs::{self, File};
 use std::process::Command;

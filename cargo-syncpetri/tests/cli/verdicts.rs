@@ -1,6 +1,6 @@
 //! No green that has checked nothing or been bought, and one finding for one bug.
 
-#![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 use crate::cases::{CASES, fails, passes, replay, test, witnesses};
 use crate::support::{Fixture, Run};

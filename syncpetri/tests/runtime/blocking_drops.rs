@@ -1,6 +1,6 @@
 //! A drop that blocks: that of a scope, which waits for its members and for its open jobs.
 
-#![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 use std::sync::{Arc, Condvar, Mutex};
 

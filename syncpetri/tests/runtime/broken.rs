@@ -1,6 +1,6 @@
 //! A library in which every call spins, each in a way of its own.
 
-#![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 

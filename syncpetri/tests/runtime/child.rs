@@ -3,6 +3,8 @@
 use std::fmt::Debug;
 use std::process::Command;
 
+use syncpetri_protocol::emulator;
+
 use crate::mailbox::{self, Fault};
 
 pub struct Child(Command);
@@ -15,7 +17,7 @@ pub struct Output {
 
 /// The tests whose names contain `filter`, with none of the caller's settings.
 pub fn tests(filter: &str) -> Child {
-    let mut command = Command::new(std::env::current_exe().unwrap());
+    let mut command = emulator::command(std::env::current_exe().unwrap());
     command.args([filter, "--test-threads=1", "--show-output"]);
     for (name, _) in std::env::vars_os() {
         if name.to_string_lossy().starts_with("SYNCPETRI_") {

@@ -25,8 +25,13 @@ fn a_wake_comes_between_a_check_and_a_wait() {
         fn syscall(number: i64, ...) -> i64;
     }
     let (is_done, word) = (AtomicBool::new(false), AtomicU32::new(0));
+    let number = if cfg!(target_arch = "x86_64") {
+        202
+    } else {
+        98
+    };
     // SAFETY: a wait and a wake read only the word, and there is no timeout.
-    let futex = |command: usize| _ = unsafe { syscall(202, &word, command, command, 0_usize) };
+    let futex = |command: usize| _ = unsafe { syscall(number, &word, command, command, 0_usize) };
     let finish = || {
         is_done.store(true, SeqCst);
         futex(1);

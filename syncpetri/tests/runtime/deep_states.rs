@@ -1,6 +1,6 @@
 //! What shows only after many messages, in a queue whose blocks are of no round size.
 
-#![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 use std::collections::VecDeque;
 use std::sync::{LazyLock, Mutex};

@@ -100,7 +100,7 @@ fn a_hang_is_the_librarys_only_on_an_engine_that_is_sure() {
         .says("Inconclusive: `4: fill(slot, m1)` has not returned after 500ms")
         .says("declare it a `blocking op`; if it is only slow, raise `SYNCPETRI_TIMEOUT`")
         .never_says("ConcretizationError");
-    #[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
     test("plain::pasted", "")
         .says("(liveness layer, liveness bug): `5: fill(slot, m1)` never returns")
         .says("-> never returns  <--")

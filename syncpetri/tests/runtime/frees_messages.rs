@@ -129,7 +129,7 @@ fn a_message_that_outlives_the_last_receiver_is_a_leak() {
 }
 
 #[test]
-#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn so_is_one_that_a_racing_send_leaves() {
     with(Lapse::QueuesLate, "clearing::a_send_meets_the_drop")
         .env("SYNCPETRI_ENGINE", "preempt")

@@ -119,6 +119,12 @@ fn a_futex_call_in_assembly_is_seen() {
     fn futex(word: &AtomicU32, command: usize, value: usize) {
         // SAFETY: a wait and a wake read only the word, and there is no timeout.
         unsafe {
+            #[cfg(target_arch = "aarch64")]
+            std::arch::asm!(
+                "svc 0", in("x8") 98_usize, inout("x0") word => _, in("x1") command,
+                in("x2") value, in("x3") 0_usize,
+            );
+            #[cfg(target_arch = "x86_64")]
             std::arch::asm!(
                 "syscall", inout("rax") 202 => _, in("rdi") word, in("rsi") command,
                 in("rdx") value, in("r10") 0_usize, out("rcx") _, out("r11") _,

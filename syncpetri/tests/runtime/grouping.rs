@@ -264,7 +264,7 @@ suite! {
     }
 }
 
-#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 suite! {
     mod in_sequence on preempt with [AddTwoAddsOne];
     syncpetri::accept! {
@@ -293,7 +293,7 @@ fn two_calls_that_do_not_wake_are_two_bugs_if_a_third_does() {
     assert!(witness.contains("refund(desk)"), "{witness}");
 }
 
-#[cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[test]
 fn a_bug_that_needs_no_race_does_not_cover_a_race_for_the_same_count() {
     let witness = reported("in_sequence", AddIsTorn);

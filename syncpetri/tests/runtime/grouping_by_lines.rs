@@ -2,7 +2,7 @@
 //!
 //! Each suite has a fault that is always on, and accepts one witness.
 
-#![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 use std::sync::Mutex;
 use std::task::{Context, Poll, Waker};

@@ -86,14 +86,18 @@ fn store_buffering(store: Ordering, load: Ordering, between: Ordering) {
 }
 
 /// The same, where one side has only a compiler fence, and the other has the kernel fence every thread.
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 #[syncpetri::test]
 fn store_buffering_with_membarrier() {
     unsafe extern "C" {
         fn syscall(number: i64, ...) -> i64;
     }
+    let number = if cfg!(target_arch = "x86_64") {
+        324
+    } else {
+        283
+    };
     // SAFETY: `membarrier` takes no pointer.
-    let membarrier = |command: i32| unsafe { syscall(324, command, 0, 0) };
+    let membarrier = |command: i32| unsafe { syscall(number, command, 0, 0) };
     let [register, expedited] = [16, 8];
     membarrier(register);
     let [x, y] = atomics();

@@ -153,6 +153,16 @@ fn fences_in_assembly_elsewhere_leave_stale_reads_on() {
     one_sees_the_other(|| {});
 }
 
+#[cfg(target_arch = "aarch64")]
+#[syncpetri::test]
+fn a_full_dmb_is_a_fence() {
+    // SAFETY: it only orders accesses.
+    one_sees_the_other(|| unsafe { asm!("dmb ish") });
+    // SAFETY: as above.
+    one_sees_the_other(|| unsafe { asm!("dmb sy") });
+}
+
+#[cfg(target_arch = "x86_64")]
 #[syncpetri::test]
 fn mfence_and_lock_not_are_fences() {
     // SAFETY: every x86-64 processor has it.
@@ -323,9 +333,10 @@ fn volatile_writes_of_an_array_do_not_race() {
     together(write, write);
 }
 
-/// The crate sdd pins so on x86, where an update is a full fence.
+/// The crate sdd pins so on x86, where an update is a full fence. C++20 does not promise that.
 #[syncpetri::test]
-fn a_sequentially_consistent_update_pairs_with_a_fence() {
+#[cfg_attr(target_arch = "aarch64", should_panic(expected = "(false, false)"))]
+fn a_sequentially_consistent_update_pairs_with_a_fence_only_on_x86() {
     let [pinned, unlinked] = [const { AtomicBool::new(false) }; 2];
     let reader = || {
         pinned.swap(true, SeqCst);

@@ -142,7 +142,7 @@ fn exploration_names_the_callback_that_breaks_the_library() {
 
 #[test]
 fn a_callback_panics_inside_a_race_on_every_engine() {
-    let has_twin = cfg!(all(target_os = "linux", target_arch = "x86_64"));
+    let has_twin = cfg!(all(target_os = "linux", target_env = "gnu"));
     let engines = ["steps", "loom", "threads", "preempt"];
     for engine in &engines[..3 + usize::from(has_twin)] {
         with(Lapse::StaysBusy, "hardened::is_woken_in_a_race")

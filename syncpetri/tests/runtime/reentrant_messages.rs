@@ -1,6 +1,6 @@
 //! `reentrant_messages`, on a cell that can be careless about where it drops or clones its value.
 
-#![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 use std::sync::{Arc, Mutex};
 

@@ -1,6 +1,6 @@
 //! `reentrant_wakers`, on a flag that can be careless about where it uses a waker.
 
-#![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 use std::sync::Mutex;
 use std::task::{Context, Poll, Waker};

@@ -1,7 +1,6 @@
 //! What the report of a test function says, and its replay.
 
 use std::hint::black_box;
-use std::process::Command;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::thread;
@@ -101,7 +100,7 @@ fn the_twin_runs_that_execution_by_itself_for_a_debugger() {
     let [token, "gdb", "--args", twin, arguments @ ..] = &words[..] else {
         panic!("{words:?}");
     };
-    let mut twin = Command::new(twin);
+    let mut twin = syncpetri_protocol::emulator::command(twin);
     let ran = twin
         .args(arguments)
         .env("SYNCPETRI_SCHEDULE", token)

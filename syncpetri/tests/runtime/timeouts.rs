@@ -1,6 +1,6 @@
 //! Calls that give up, and calls that are not atomic, on a counter of tickets.
 
-#![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 use std::sync::{Condvar, Mutex};
 use std::time::Duration;

@@ -1,6 +1,6 @@
 //! `ordered`, on primitives that keep no data of their own, so that no data race can show a weak ordering.
 
-#![cfg(all(target_os = "linux", target_arch = "x86_64", target_env = "gnu"))]
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release, SeqCst};

@@ -21,6 +21,23 @@ pub fn command() -> Command {
     Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
 }
 
+/// The variable for one of cargo's settings of a target, such as its `RUNNER`.
+pub fn target_variable(target: &str, setting: &str) -> String {
+    let target = target.to_uppercase().replace('-', "_");
+    format!("CARGO_TARGET_{target}_{setting}")
+}
+
+/// The command that runs a test binary, through the runner if the environment names a target with one.
+pub fn run_test(binary: &Path) -> Command {
+    let runner = std::env::var("CARGO_BUILD_TARGET")
+        .and_then(|target| std::env::var(target_variable(&target, "RUNNER")))
+        .unwrap_or_default();
+    let mut words = runner.split_whitespace().map(Path::new).chain([binary]);
+    let mut command = Command::new(words.next().unwrap_or(binary));
+    command.args(words);
+    command
+}
+
 /// The command that builds one test target of the crate in `folder`.
 pub fn build_test(folder: &Path, target: &[&str]) -> Command {
     let mut cargo = command();

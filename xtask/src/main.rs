@@ -1,5 +1,6 @@
 //! `cargo xtask`: the project's long runs.
 
+mod arm;
 mod bench;
 mod cargo;
 mod corpus;
@@ -49,6 +50,8 @@ enum Task {
     Reference(reference::Options),
     /// Checks all crates for macOS and Windows, and follows the README and the tutorial, with the oldest Rust.
     Platforms(platforms::Options),
+    /// Tests the machine on aarch64 Linux, under qemu. It installs what that needs.
+    Arm(arm::Options),
 }
 
 fn main() -> ExitCode {
@@ -58,6 +61,7 @@ fn main() -> ExitCode {
         Task::Field(options) => field::main(&options),
         Task::Bench(options) => bench::main(&options).map(|()| ExitCode::SUCCESS),
         Task::Platforms(options) => platforms::main(&options).map(|()| ExitCode::SUCCESS),
+        Task::Arm(options) => arm::main(&options).map(|()| ExitCode::SUCCESS),
         Task::Reference(options) => reference::main(&options).map(|()| ExitCode::SUCCESS),
         Task::Survey(options) => survey::main(&options).map(|()| ExitCode::SUCCESS),
         Task::TimeTests(options) => survey::native::main(&options).map(|()| ExitCode::SUCCESS),

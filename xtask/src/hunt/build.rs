@@ -172,8 +172,8 @@ impl Built {
     }
 
     fn new(scratch: Arc<Scratch>, binary: PathBuf, engine: Option<EngineName>) -> Result<Self> {
-        let mut tests = cargo::list_tests(&mut Command::new(&binary))?;
-        let ignored = cargo::list_tests(Command::new(&binary).arg("--ignored"))?;
+        let mut tests = cargo::list_tests(&mut cargo::run_test(&binary))?;
+        let ignored = cargo::list_tests(cargo::run_test(&binary).arg("--ignored"))?;
         let modules = tests.iter().filter_map(|it| it.strip_suffix(READY_TEST));
         let modules = Vec::from_iter(modules.map(str::to_owned));
         tests.retain(|test| {
@@ -213,7 +213,7 @@ impl Built {
 }
 
 fn command(binary: &Path, scratch: &Scratch) -> Command {
-    let mut command = Command::new(binary);
+    let mut command = cargo::run_test(binary);
     command
         .current_dir(&scratch.folder)
         .env("RUST_BACKTRACE", "0")

@@ -52,8 +52,6 @@ pub struct Search {
     pub limit: usize,
     /// The most work in all of those, as the machine estimates it.
     pub work: Duration,
-    /// Where it ends before those, if it does.
-    pub enough: Option<Enough>,
     /// The longest time.
     pub time: Option<Duration>,
     /// Whether a block that nothing points to at the end is a finding.
@@ -62,18 +60,7 @@ pub struct Search {
     pub seed: u64,
 }
 
-wire!(struct Search { preemptions, limit, work, enough, time, checks_leaks, seed });
-
-/// A search ends once it has had both of these.
-#[derive(Clone, Copy, Debug)]
-pub struct Enough {
-    /// So many executions.
-    pub executions: usize,
-    /// So much work.
-    pub work: Duration,
-}
-
-wire!(struct Enough { executions, work });
+wire!(struct Search { preemptions, limit, work, time, checks_leaks, seed });
 
 /// What `#[should_panic]` asks for.
 #[derive(Clone, Debug, PartialEq)]

@@ -42,8 +42,6 @@ pub struct Explorer {
     pub limit: usize,
     /// The most [work](Program::work) in all of those.
     pub work: u64,
-    /// If there is one, the search also ends once it has had both that many executions and that much work.
-    pub enough: Option<(usize, u64)>,
     /// When to stop at the latest. With one, a search is no longer the same each time.
     pub deadline: Option<Instant>,
     /// The random schedules.
@@ -130,7 +128,6 @@ impl Default for Explorer {
             goes_deeper: true,
             limit: 20_000,
             work: u64::MAX,
-            enough: None,
             deadline: None,
             sampling: Sampling {
                 seed: 0,
@@ -171,14 +168,14 @@ impl Explorer {
         // A random schedule does not rely on what earlier ones did, so one makes up for each that was missed.
         let mut wanted = self.sampling.minimum + search.missed;
         if self.goes_deeper && search.has_drawn_bytes {
-            let affordable = self.usual_work()
+            let affordable = self.work
                 / SEEDS_SHARE
                 / (search.progress.work / search.progress.executions as u64).max(1);
             wanted = wanted.max(SEEDS.min(self.limit / 2).min(affordable as usize));
         }
         while search.counts[1] < wanted
             && search.has_choices()
-            && search.progress.work / 5 * 4 <= search.most_work()
+            && search.progress.work / 5 * 4 <= self.work
             && !self.is_overdue()
         {
             search.sample()?;
@@ -215,7 +212,6 @@ impl Explorer {
             bound: Bound::preemptions(0),
             limit: SHORTENING[1],
             work: self.work / 8,
-            enough: None,
             deadline: None,
             sampling: Sampling {
                 alone_try: RareSet::default(),
@@ -300,12 +296,6 @@ impl Explorer {
             has_drawn_bytes: false,
             first: None,
         }
-    }
-
-    /// The work after which the search of a program with short executions ends.
-    fn usual_work(&self) -> u64 {
-        self.enough
-            .map_or(self.work, |(_, work)| work.min(self.work))
     }
 
     fn is_overdue(&self) -> bool {
@@ -403,17 +393,10 @@ impl<P: Program> Search<'_, P> {
             work,
             preemptions,
         } = self.progress;
-        let affordable = self.settings.usual_work() / (work / executions as u64).max(1);
+        let affordable = self.settings.work / (work / executions as u64).max(1);
         self.settings.goes_deeper
             && preemptions < 2
             && (self.counts[0] > LARGE || affordable < LARGE as u64)
-    }
-
-    fn most_work(&self) -> u64 {
-        match self.settings.enough {
-            Some((executions, _)) if self.progress.executions < executions => self.settings.work,
-            _ => self.settings.usual_work(),
-        }
     }
 
     fn is_spent(&self, parts: usize) -> bool {
@@ -422,7 +405,7 @@ impl<P: Program> Search<'_, P> {
         } = self.progress;
         executions > 0
             && (executions >= self.settings.limit.div_ceil(parts)
-                || work > self.most_work() / parts as u64
+                || work > self.settings.work / parts as u64
                 || self.settings.is_overdue())
     }
 

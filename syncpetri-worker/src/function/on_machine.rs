@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::panic;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use syncpetri_machine::search::{self, Bound, Explorer, Program};
 use syncpetri_machine::{Chooser, Config, Ending, Label, Machine, Outcome, task};
@@ -118,13 +118,9 @@ pub(super) fn explore(
 }
 
 fn explorer(search: Search) -> Explorer {
-    let nanoseconds = |work: Duration| u64::try_from(work.as_nanos()).unwrap_or(u64::MAX);
     let mut explorer = Explorer {
         limit: search.limit,
-        work: nanoseconds(search.work),
-        enough: search
-            .enough
-            .map(|enough| (enough.executions, nanoseconds(enough.work))),
+        work: u64::try_from(search.work.as_nanos()).unwrap_or(u64::MAX),
         deadline: Instant::now()
             .checked_add(search.time.unwrap_or(search.work.saturating_mul(SLOWEST))),
         ..Explorer::default()

@@ -45,7 +45,7 @@ const MAX_OPERATIONS: u32 = 200;
 /// The block with a channel's counts and indices is smaller than this.
 const CHANNEL_BYTES: usize = 1_024;
 
-/// The code of those functions.
+/// Where the [`FUNCTIONS`] lie in the program.
 #[derive(Default)]
 pub(super) struct ChannelCode {
     functions: Vec<(Range<usize>, Kind)>,
@@ -71,8 +71,10 @@ pub(super) struct ChannelCall {
     pub(super) kind: Kind,
     /// Where the function returns to.
     origin: Caller,
-    /// The address of its first operation, and a digest of that operation's callers.
-    first: (usize, u64),
+    /// The address that its first operation accesses.
+    first_address: usize,
+    /// A digest of that operation's callers.
+    first_path: u64,
     operations: u32,
     /// Whether it has waited, and so will make its first operation again.
     pub(super) has_waited: bool,
@@ -106,8 +108,8 @@ impl ChannelCode {
         }
     }
 
-    /// Follows a thread, whose latest operation was made during `call`, to its next operation.
-    /// `has_read_clock` says that it has done so in between, as `recv_timeout` does first.
+    /// Tells which part of a channel's call `atomic` is, if any, and updates the thread's current `call`.
+    /// `has_read_clock` says that the thread has just read the clock, as `recv_timeout` does first.
     #[inline]
     pub(super) fn follow(
         &mut self,
@@ -120,7 +122,7 @@ impl ChannelCode {
             && current.operations < MAX_OPERATIONS
             && let Some(path) = current.path_to(atomic.caller, stack)
             // A loop makes its next call from the same frame, and only the first operation shows that.
-            && (path != current.first.1 || std::mem::take(&mut current.has_waited))
+            && (path != current.first_path || std::mem::take(&mut current.has_waited))
         {
             current.operations += u32::from(current.kind != Kind::Count);
             let is_own = current.kind != Kind::Count || current.is_in_channel(atomic.address);
@@ -150,11 +152,12 @@ impl ChannelCode {
                 kind => kind,
             },
             origin: frames::parent(inside, stack).filter(|_| is_count == (kind == Kind::Count))?,
-            first: (atomic.address, 0),
+            first_address: atomic.address,
+            first_path: 0,
             operations: 0,
             has_waited: false,
         };
-        call.first.1 = call.path_to(atomic.caller, stack)?;
+        call.first_path = call.path_to(atomic.caller, stack)?;
         Some(call)
     }
 
@@ -189,8 +192,8 @@ impl ChannelCall {
 
     /// Whether the address is in the same block as that of its first operation.
     pub(super) fn is_in_channel(&self, address: usize) -> bool {
-        let distance = address.abs_diff(self.first.0);
-        distance < CHANNEL_BYTES && !heap::is_invalid(address.min(self.first.0), distance + 1)
+        let distance = address.abs_diff(self.first_address);
+        distance < CHANNEL_BYTES && !heap::is_invalid(address.min(self.first_address), distance + 1)
     }
 }
 

@@ -168,9 +168,7 @@ impl Explorer {
         // A random schedule does not rely on what earlier ones did, so one makes up for each that was missed.
         let mut wanted = self.sampling.minimum + search.missed;
         if self.goes_deeper && search.has_drawn_bytes {
-            let affordable = self.work
-                / SEEDS_SHARE
-                / (search.progress.work / search.progress.executions as u64).max(1);
+            let affordable = search.affordable_executions() / SEEDS_SHARE;
             wanted = wanted.max(SEEDS.min(self.limit / 2).min(affordable as usize));
         }
         while search.counts[1] < wanted
@@ -239,7 +237,7 @@ impl Explorer {
                 break;
             }
             let script = Script::of(&failing.outcome.trace);
-            // To move the other turns seldom helps, so it is the last resort for a schedule that stays long.
+            // Edits of turns that have no preemption seldom help, so they come last, and only for a long schedule.
             let Some(edit) = script.edits(is_broad).nth(tried) else {
                 if !std::mem::take(&mut has_improved) {
                     if is_broad || failing.outcome.trace.cost() <= USUAL_COST {
@@ -258,7 +256,7 @@ impl Explorer {
             }
         }
         let cost = failing.outcome.trace.cost();
-        // Where the search itself has been stuck at a low bound among many threads, another would be too.
+        // With this many threads, a systematic search would not finish even the lowest bound.
         let is_hopeless = self.goes_deeper && failing.outcome.trace.positions.len() >= CROWD;
         if cost > fewest && !is_hopeless {
             // A search that goes deeper has been trying the lower bounds all along.
@@ -387,16 +385,17 @@ impl<P: Program> Search<'_, P> {
         self.profile.has_decisions() || self.has_drawn_bytes
     }
 
+    /// See [`LARGE`].
     fn is_large(&self) -> bool {
-        let Progress {
-            executions,
-            work,
-            preemptions,
-        } = self.progress;
-        let affordable = self.settings.work / (work / executions as u64).max(1);
         self.settings.goes_deeper
-            && preemptions < 2
-            && (self.counts[0] > LARGE || affordable < LARGE as u64)
+            && self.progress.preemptions < 2
+            && (self.counts[0] > LARGE || self.affordable_executions() < LARGE as u64)
+    }
+
+    /// How many executions fit in the whole budget of work, at their mean cost so far.
+    fn affordable_executions(&self) -> u64 {
+        let mean = self.progress.work / self.progress.executions as u64;
+        self.settings.work / mean.max(1)
     }
 
     fn is_spent(&self, parts: usize) -> bool {

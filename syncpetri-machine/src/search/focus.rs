@@ -17,7 +17,7 @@ const MAX_YIELDS: u32 = 8;
 /// What a thread did in the first execution.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Behaviour {
-    /// Threads that ran the same code on the same shared words have the same one.
+    /// A hash of the code that it ran and of the shared words that it used.
     pub(super) kind: u64,
     pub(super) spawns: bool,
 }
@@ -43,7 +43,7 @@ impl Focus {
         if threads.len() < CROWD || dice.u8(..UNFOCUSED) == 0 {
             return Self::default();
         }
-        // Half of the schedules leave the state untouched for the few, as a race at first use needs.
+        // In half of the schedules all bystanders run afterwards, since they would hide a race at first use.
         let quarters_before = [0, 0, 2, 4][dice.usize(..4)];
         let stage = |thread: &Behaviour| {
             if thread.spawns || dice.u8(..4) < quarters_before {

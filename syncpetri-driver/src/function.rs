@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use syncpetri_instrument::package_folder;
 use syncpetri_protocol::function::{
-    Coverage, Expectation, Job, Panics, Pass, Progress, Reply, Search, Test,
+    Coverage, Enough, Expectation, Job, Panics, Pass, Progress, Reply, Search, Test,
 };
 use syncpetri_protocol::{Accepted, EngineName, Limits, Report, Verdict, env};
 
@@ -17,6 +17,11 @@ use crate::{acceptances, fail, terminal, twin};
 const SCHEDULES: usize = 20_000;
 /// The work that goes with those. A long test gets fewer executions.
 const WORK: Duration = Duration::from_secs(10);
+/// With this, an existing test that has threads takes about a second on average, and a long one still gets a few schedules.
+const ENOUGH_FOR_EXISTING: Enough = Enough {
+    executions: 3,
+    work: Duration::from_millis(300),
+};
 /// Without the machine, the function runs once on real threads for each so many schedules of its budget.
 const REAL_SHARE: usize = 200;
 const MAX_REAL_RUNS: usize = 10_000;
@@ -64,9 +69,29 @@ pub fn search(test: &Test) -> Search {
         preemptions: test.preemptions,
         limit: (limit as f64 * factor).ceil() as usize,
         work: Duration::try_from_secs_f64(work).unwrap_or(Duration::MAX),
+        enough: None,
         time,
         checks_leaks: test.checks_leaks,
         seed: settings::seed(),
+    }
+}
+
+/// How far to search a test that was not written for it. A crate has hundreds of those.
+pub fn search_existing(test: &Test) -> Search {
+    let factor = match settings::budget(EngineName::Preempt) {
+        Budget::Times(factor) => Some(factor),
+        Budget::Scenarios(_) | Budget::Time(_) => None,
+    };
+    let Enough { executions, work } = ENOUGH_FOR_EXISTING;
+    let scaled = |factor: f64| {
+        Some(Enough {
+            executions: (executions as f64 * factor).ceil() as usize,
+            work: Duration::try_from_secs_f64(work.as_secs_f64() * factor).ok()?,
+        })
+    };
+    Search {
+        enough: factor.and_then(scaled),
+        ..search(test)
     }
 }
 
@@ -93,6 +118,9 @@ impl<'a> Run<'a> {
             schedule: std::env::var(env::SCHEDULE)
                 .ok()
                 .filter(|text| !text.is_empty()),
+            own_crates: [test.crate_name(), test.package.name]
+                .map(|name| name.replace('-', "_"))
+                .into(),
         };
         Self { test, program, job }
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::{env, io, panic};
 
 use syncpetri_driver::command::{quoted, steering};
-use syncpetri_driver::function::{Run, search};
+use syncpetri_driver::function::{Run, search_existing};
 use syncpetri_driver::{fail, settings, twin};
 use syncpetri_protocol::function::{Coverage, Reply, Search, Test};
 use syncpetri_protocol::{Package, Report, Verdict};
@@ -41,8 +41,7 @@ impl Driver {
     pub fn test(&self, case: Case) {
         settings::check_names();
         let test = Test {
-            // The name of a test is what follows that of its crate.
-            path: format!("::{}", case.name).leak(),
+            path: format!("{}::{}", target_of(&self.binary), case.name).leak(),
             preemptions: None,
             budget: None,
             hold_up_ms: None,
@@ -53,7 +52,7 @@ impl Driver {
             should_panic: None,
             package: self.package,
         };
-        let run = Run::new(&test, &self.binary, Some(search(&test)));
+        let run = Run::new(&test, &self.binary, Some(search_existing(&test)));
         let Reply { executions, result } = run.on_machine();
         let record = |outcome| {
             let record = Record {
@@ -113,7 +112,7 @@ impl Driver {
     fn fails_at_once(&self, test: &Test) -> bool {
         let search = Search {
             limit: 1,
-            ..search(test)
+            ..search_existing(test)
         };
         let reply = Run::new(test, &self.binary, Some(search)).on_machine();
         let is_certain = |report: Report| report.verdict == Verdict::SemanticFailure;

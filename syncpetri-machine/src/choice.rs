@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::ops::Range;
+use std::time::Duration;
 
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
@@ -106,6 +107,10 @@ impl SwitchPoint {
     }
 }
 
+/// The address to which a call in the user's own code returns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct CallSite(pub(crate) usize);
+
 pub(crate) type OptionList = SmallVec<[u16; 8]>;
 
 /// The decisions of one execution, and the steps between them.
@@ -118,6 +123,8 @@ pub(crate) struct Trace {
     pub(crate) turns: Vec<Turn>,
     /// By thread.
     pub(crate) positions: SmallVec<[Position; 8]>,
+    /// Each call from [own code](crate::Config::own_crates) at whose start its thread could be preempted.
+    pub(crate) own_calls: Vec<CallSite>,
     /// See [`Step::preemption`].
     preemption: Option<u32>,
     /// Whether the steps show all that depends on the schedule, which takes a check for data races.
@@ -135,6 +142,10 @@ pub(crate) struct Position {
     pub(crate) pending: Option<Footprint>,
     /// The sum of the addresses of the code of its accesses, up to its last turn.
     pub(crate) path: u64,
+    /// The call from own code that it was in when it could last be preempted.
+    pub(crate) call_site: Option<CallSite>,
+    /// If it is an option only because its timeout may fire, the deadline.
+    pub(crate) timeout: Option<Duration>,
 }
 
 /// A decision that has been made.

@@ -59,6 +59,11 @@ pub struct Config {
     pub survives_crashes: bool,
     /// Whether an execution that is explained keeps its [interleaving](crate::Outcome::interleaving).
     pub tells_interleaving: bool,
+    /// The names of the crates under test, as opposed to their dependencies. A search
+    /// stalls threads where these make calls. They must be the same for each execution of a machine.
+    pub own_crates: Vec<String>,
+    /// Whether the trace is to have the calls that those make. That walks the stack at each switch point.
+    pub(crate) finds_own_calls: bool,
     /// If given, backtraces are taken of each switch and fault, and of these actions.
     pub(crate) traced: Option<Vec<Action>>,
     /// Where a thread's accesses to its own stack are checked. They are the most, and seldom shared.

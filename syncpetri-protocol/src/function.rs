@@ -39,9 +39,11 @@ pub struct Job {
     pub acceptances: Vec<Acceptance>,
     /// A schedule to run before the search.
     pub schedule: Option<String>,
+    /// The names of the test's crate and of its package's library.
+    pub own_crates: Vec<String>,
 }
 
-wire!(struct Job { search, expectation, allows_thread_panics, acceptances, schedule });
+wire!(struct Job { search, expectation, allows_thread_panics, acceptances, schedule, own_crates });
 
 /// How far to search.
 #[derive(Clone, Copy, Debug)]
@@ -52,6 +54,8 @@ pub struct Search {
     pub limit: usize,
     /// The most work in all of those, as the machine estimates it.
     pub work: Duration,
+    /// Where it ends before those, if it does.
+    pub enough: Option<Enough>,
     /// The longest time.
     pub time: Option<Duration>,
     /// Whether a block that nothing points to at the end is a finding.
@@ -60,7 +64,18 @@ pub struct Search {
     pub seed: u64,
 }
 
-wire!(struct Search { preemptions, limit, work, time, checks_leaks, seed });
+wire!(struct Search { preemptions, limit, work, enough, time, checks_leaks, seed });
+
+/// A search ends once it has had both of these.
+#[derive(Clone, Copy, Debug)]
+pub struct Enough {
+    /// So many executions.
+    pub executions: usize,
+    /// So much work.
+    pub work: Duration,
+}
+
+wire!(struct Enough { executions, work });
 
 /// What `#[should_panic]` asks for.
 #[derive(Clone, Debug, PartialEq)]
@@ -162,6 +177,11 @@ impl Entry for Progress {
 }
 
 impl Test {
+    /// The name of the crate that it is in.
+    pub fn crate_name(&self) -> &'static str {
+        self.path.split("::").next().unwrap_or_default()
+    }
+
     /// The name by which the test harness knows it.
     pub fn name(&self) -> &'static str {
         self.path

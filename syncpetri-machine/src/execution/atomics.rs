@@ -116,6 +116,12 @@ impl Execution {
     #[inline]
     pub(super) fn reach(&mut self, footprint: Footprint, point: SwitchPoint) -> SwitchPoint {
         self.look_at_spin();
+        if self.finds_own_calls && self.scheduler.may_preempt() && self.scheduler.has_stepped() {
+            let stack = &self.threads[self.active.0].stack;
+            let own_code = self.own_code.as_ref();
+            let site = own_code.and_then(|code| code.call_site(frames::caller(), stack));
+            self.scheduler.note_call_site(site);
+        }
         let first = self.scheduler.decisions();
         let point = self.scheduler.before(footprint, point);
         self.review_yield(first);

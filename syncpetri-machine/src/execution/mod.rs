@@ -11,6 +11,7 @@ mod files;
 mod futexes;
 mod lifetimes;
 mod locks;
+mod own_code;
 mod spins;
 mod std_calls;
 mod threads;
@@ -25,6 +26,7 @@ use syncpetri_sys::{dispatch, heap};
 
 use self::classes::{Previous, Recognised};
 use self::locks::Locks;
+use self::own_code::OwnCode;
 use self::spins::Spin;
 use self::std_calls::StdCalls;
 use self::threads::PendingPanic;
@@ -63,6 +65,9 @@ pub(crate) struct Execution {
     panics: Vec<PendingPanic>,
     locks: Locks,
     std_calls: StdCalls,
+    /// It is found when an execution first needs it.
+    own_code: Option<OwnCode>,
+    finds_own_calls: bool,
     recognised: Recognised,
     /// Whether any thread has been spawned in a scope.
     has_scopes: bool,
@@ -140,6 +145,8 @@ impl Execution {
             panics: Vec::new(),
             locks: Locks::default(),
             std_calls: StdCalls::default(),
+            own_code: None,
+            finds_own_calls: false,
             recognised: Recognised::default(),
             has_scopes: false,
             spin: Spin::default(),
@@ -178,6 +185,11 @@ impl Execution {
         self.evidence = Evidence::new(config.traced.clone(), config.tells_interleaving);
         self.tolerated_races.clone_from(&config.tolerated_races);
         self.survives_crashes = config.survives_crashes;
+        self.finds_own_calls = config.finds_own_calls;
+        if config.finds_own_calls && self.own_code.is_none() {
+            let symbols = self.std_calls.symbols();
+            self.own_code = symbols.map(|symbols| OwnCode::of(symbols, &config.own_crates));
+        }
         self.threads.clear();
         self.spawned = 0;
         self.locks.clear();

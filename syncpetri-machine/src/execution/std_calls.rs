@@ -143,7 +143,7 @@ impl StdCalls {
     }
 
     /// Without them, std's locks and channels are searched inside, and no exchange is known to be weak.
-    fn symbols(&mut self) -> Option<&SymbolTable> {
+    pub(super) fn symbols(&mut self) -> Option<&SymbolTable> {
         if self.symbols.is_none() {
             self.symbols = SymbolTable::open().ok();
         }

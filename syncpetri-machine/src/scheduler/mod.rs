@@ -264,6 +264,9 @@ impl Scheduler {
 
     fn set_state(&mut self, thread: ThreadId, state: State) {
         self.offer = None;
+        if let Some(position) = self.trace.positions.get_mut(thread.0) {
+            position.timeout = None;
+        }
         let before = std::mem::replace(&mut self.slots[thread.0].state, state);
         self.runnable += usize::from(state == State::Runnable);
         self.runnable -= usize::from(before == State::Runnable);

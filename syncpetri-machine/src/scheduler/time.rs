@@ -133,6 +133,7 @@ impl Scheduler {
                 self.waiters[position].race = if races { Race::Yes } else { Race::No };
                 if races {
                     self.set_state(thread, State::Runnable);
+                    self.trace.positions[thread.0].timeout = self.waiters[position].deadline;
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! Decides who has the turn, and asks the chooser wherever there is a choice.
 
 use super::{Change, Scheduler, State};
-use crate::choice::{Offer, OptionList, Question, Rare, SwitchPoint};
+use crate::choice::{CallSite, Offer, OptionList, Question, Rare, SwitchPoint};
 use crate::step::{Footprint, Role};
 use crate::thread::ThreadId;
 
@@ -30,6 +30,14 @@ impl Scheduler {
     #[inline]
     pub(crate) fn may_preempt(&self) -> bool {
         self.runnable > 1 && self.is_exploring()
+    }
+
+    /// The current thread is about to reach a switch point, within a call from this site of own code.
+    pub(crate) fn note_call_site(&mut self, site: Option<CallSite>) {
+        let latest = &mut self.trace.positions[self.current.0].call_site;
+        if std::mem::replace(latest, site) != site {
+            self.trace.own_calls.extend(site);
+        }
     }
 
     /// The current thread is about to do something that another may see. Gives why it may lose its turn.

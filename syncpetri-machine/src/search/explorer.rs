@@ -9,6 +9,7 @@ use super::program::Program;
 use super::random::{Random, Sampler};
 use super::replay::{Failing, Judged, Replay, Strategy};
 use super::shorten::Script;
+use super::stall::StallPlan;
 use super::tree::{Bound, Tree};
 use crate::choice::RareSet;
 use crate::config::Config;
@@ -42,12 +43,23 @@ pub struct Explorer {
     pub limit: usize,
     /// The most [work](Program::work) in all of those.
     pub work: u64,
+    /// If there is one, the search ends before those limits, once it has had this much.
+    pub enough: Option<Enough>,
     /// When to stop at the latest. With one, a search is no longer the same each time.
     pub deadline: Option<Instant>,
     /// The random schedules.
     pub sampling: Sampling,
     /// Whether the first schedule runs once more at the end, to see that it still does the same.
     pub checks_determinism: bool,
+}
+
+/// A budget that is small, but that still gives a program with long executions a few of them.
+#[derive(Clone, Copy)]
+pub struct Enough {
+    /// A search goes on until it has had so many executions,
+    pub executions: usize,
+    /// and so much [work](Program::work).
+    pub work: u64,
 }
 
 /// The random schedules of a search. Only these reuse freed blocks at once, or draw other random bytes.
@@ -103,6 +115,7 @@ struct Search<'a, P> {
     replay: Replay,
     progress: Progress,
     profile: Profile,
+    stalls: StallPlan,
     dice: fastrand::Rng,
     /// How many systematic schedules have run, and how many random ones.
     counts: [usize; 2],
@@ -128,6 +141,7 @@ impl Default for Explorer {
             goes_deeper: true,
             limit: 20_000,
             work: u64::MAX,
+            enough: None,
             deadline: None,
             sampling: Sampling {
                 seed: 0,
@@ -173,7 +187,7 @@ impl Explorer {
         }
         while search.counts[1] < wanted
             && search.has_choices()
-            && search.progress.work / 5 * 4 <= self.work
+            && search.progress.work / 5 * 4 <= search.most_work()
             && !self.is_overdue()
         {
             search.sample()?;
@@ -210,6 +224,7 @@ impl Explorer {
             bound: Bound::preemptions(0),
             limit: SHORTENING[1],
             work: self.work / 8,
+            enough: None,
             deadline: None,
             sampling: Sampling {
                 alone_try: RareSet::default(),
@@ -286,6 +301,7 @@ impl Explorer {
             replay: Replay::of_defaults(self.config.clone()),
             progress: Progress::default(),
             profile: Profile::default(),
+            stalls: StallPlan::default(),
             dice: fastrand::Rng::with_seed(self.sampling.seed),
             counts: [0; 2],
             period: self.sampling.period,
@@ -294,6 +310,12 @@ impl Explorer {
             has_drawn_bytes: false,
             first: None,
         }
+    }
+
+    /// The work after which the search of a program with short executions ends.
+    fn usual_work(&self) -> u64 {
+        self.enough
+            .map_or(self.work, |enough| enough.work.min(self.work))
     }
 
     fn is_overdue(&self) -> bool {
@@ -364,6 +386,23 @@ impl<P: Program> Search<'_, P> {
                     self.sample()?;
                 }
             }
+            if is_due && !self.is_spent(1) {
+                self.stall()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// In a small program, the systematic schedules soon preempt each thread everywhere.
+    fn stall(&mut self) -> Passed<(), P> {
+        let config = &self.settings.config;
+        if config.own_crates.is_empty() || self.profile.switches(false) <= LARGE {
+            return Ok(());
+        }
+        if let Some(stall) = self.stalls.next(&mut self.dice) {
+            self.replay.config.omitted = config.omitted;
+            let outcome = self.run(Strategy::Stall(stall))?;
+            self.stalls.add(&outcome.trace);
         }
         Ok(())
     }
@@ -395,7 +434,14 @@ impl<P: Program> Search<'_, P> {
     /// How many executions fit in the whole budget of work, at their mean cost so far.
     fn affordable_executions(&self) -> u64 {
         let mean = self.progress.work / self.progress.executions as u64;
-        self.settings.work / mean.max(1)
+        self.settings.usual_work() / mean.max(1)
+    }
+
+    fn most_work(&self) -> u64 {
+        match self.settings.enough {
+            Some(enough) if self.progress.executions < enough.executions => self.settings.work,
+            _ => self.settings.usual_work(),
+        }
     }
 
     fn is_spent(&self, parts: usize) -> bool {
@@ -404,13 +450,14 @@ impl<P: Program> Search<'_, P> {
         } = self.progress;
         executions > 0
             && (executions >= self.settings.limit.div_ceil(parts)
-                || work > self.settings.work / parts as u64
+                || work > self.most_work() / parts as u64
                 || self.settings.is_overdue())
     }
 
     fn run(&mut self, strategy: Strategy) -> Judged<P> {
         // Which systematic schedules run depends on what this process has learned, and random ones must not.
         let is_profiled = self.progress.executions == 0 || matches!(strategy, Strategy::Random(_));
+        self.replay.config.finds_own_calls = matches!(strategy, Strategy::Stall(_));
         self.replay.strategy = strategy;
         let mut result = self.replay.run(self.machine, self.program);
         let outcome = result.as_ref().unwrap_or_else(|failing| &failing.outcome);

@@ -7,7 +7,8 @@
 //! differ only in the order of steps that do not conflict, a partial-order reduction leaves about one.
 //!
 //! Many threads or long ones have too many schedules for any bound. So random schedules run beside
-//! the systematic ones, from the start.
+//! the systematic ones, from the start. So do schedules that stall a thread at each call in the
+//! user's own code, since on a large runtime a random one seldom hits those few places.
 //!
 //! A search keeps no state of the program. It runs each schedule from the start, which relies on
 //! each execution being a function of its choices, and it notices when that does not hold.
@@ -21,10 +22,11 @@ mod random;
 mod replay;
 mod schedule;
 mod shorten;
+mod stall;
 mod token;
 mod tree;
 
-pub use self::explorer::{Coverage, Explorer, Progress, Sampling};
+pub use self::explorer::{Coverage, Enough, Explorer, Progress, Sampling};
 pub use self::program::{Closure, Program};
 pub use self::random::Sampler;
 pub use self::replay::{Failing, Replay};

@@ -7,6 +7,7 @@ use super::program::Program;
 use super::random::Random;
 use super::schedule::Schedule;
 use super::shorten::Script;
+use super::stall::Stall;
 use crate::choice::Chooser;
 use crate::config::Config;
 use crate::fault::Fault;
@@ -27,6 +28,7 @@ pub(super) enum Strategy {
     Defaults,
     Follow(Schedule),
     Random(Box<Random>),
+    Stall(Stall),
     Script(Script),
 }
 
@@ -80,6 +82,7 @@ impl Replay {
             Strategy::Defaults => None,
             Strategy::Follow(schedule) => Some(Box::new(schedule.clone())),
             Strategy::Random(random) => Some(random.clone()),
+            Strategy::Stall(stall) => Some(Box::new(stall.clone())),
             Strategy::Script(script) => Some(Box::new(script.clone())),
         };
         let outcome = program.run(machine, chooser, &self.config);

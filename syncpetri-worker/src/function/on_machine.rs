@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 use std::panic;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use syncpetri_machine::search::{self, Bound, Explorer, Program};
+use syncpetri_machine::search::{self, Bound, Enough, Explorer, Program};
 use syncpetri_machine::{Chooser, Config, Ending, Label, Machine, Outcome, task};
 use syncpetri_protocol::function::{Coverage, Progress, Search};
 use syncpetri_protocol::{Report, Verdict};
@@ -52,6 +52,7 @@ pub(super) fn explore(
 ) -> Result<Coverage, Report> {
     note_unchecked(machine);
     let mut explorer = explorer(search);
+    explorer.config.own_crates = judge.job.own_crates.clone();
     let schedule = judge
         .job
         .schedule
@@ -118,9 +119,14 @@ pub(super) fn explore(
 }
 
 fn explorer(search: Search) -> Explorer {
+    let nanoseconds = |work: Duration| u64::try_from(work.as_nanos()).unwrap_or(u64::MAX);
     let mut explorer = Explorer {
         limit: search.limit,
-        work: u64::try_from(search.work.as_nanos()).unwrap_or(u64::MAX),
+        work: nanoseconds(search.work),
+        enough: search.enough.map(|enough| Enough {
+            executions: enough.executions,
+            work: nanoseconds(enough.work),
+        }),
         deadline: Instant::now()
             .checked_add(search.time.unwrap_or(search.work.saturating_mul(SLOWEST))),
         ..Explorer::default()

@@ -68,6 +68,7 @@ impl Engine for Preempt {
             limit: trial.limit,
             goes_deeper: false,
             work: trial.limit as u64 * OPERATIONS_PER_EXECUTION,
+            enough: None,
             deadline: None,
             sampling: Sampling {
                 seed: 0,

@@ -1,4 +1,5 @@
-//! Checks an adapter: the constructor and one plain function for each operation, as the prompt spells them.
+//! Checks an adapter: it has the constructor and one function for each operation, with the
+//! signatures that the prompt gave.
 
 use cargo_metadata::Edition;
 use quote::ToTokens;
@@ -6,7 +7,7 @@ use syn::{Expr, FnArg, Item, ItemFn, Signature};
 use syncpetri_model::OpId;
 use syncpetri_model::net::Net;
 
-use super::names::{Variables, Words};
+use super::names::{FlatTokens, Variables};
 use crate::settings::Settings;
 use crate::template::signature;
 
@@ -52,12 +53,13 @@ fn check_function(function: &ItemFn, wanted: &str) -> Vec<String> {
     let name = &function.sig.ident;
     let read = Variables::of(&body(function)).read;
     let mut errors = Vec::new();
-    let is_wanted =
-        syn::parse_str(wanted).is_ok_and(|wanted| outline(&wanted) == outline(&function.sig));
+    let is_wanted = syn::parse_str(wanted)
+        .is_ok_and(|wanted| normalized_types(&wanted) == normalized_types(&function.sig));
     if !is_wanted || function.sig.asyncness.is_some() {
         errors.push(format!("the signature of `{name}` must be `{wanted}`"));
     }
-    // A net's const parameter need not concern the library.
+    // `new` may ignore a parameter, since a const parameter of the net may mean nothing to the
+    // library.
     if name != "new" && parameters(function).any(|declared| declared.is_disjoint(&read)) {
         errors.push(format!("`{name}` ignores one of its parameters"));
     }
@@ -96,29 +98,34 @@ fn parameters(function: &ItemFn) -> impl Iterator<Item = std::collections::BTree
     })
 }
 
-/// The types of a signature, less what rustc can judge alone: lifetimes, paths and further bounds.
-fn outline(signature: &Signature) -> Vec<Vec<String>> {
+/// The parameter and return types of a signature, in a form that can be compared. Lifetimes, module
+/// paths and bounds after a `+` are dropped: there are several right ways to write them, and rustc
+/// catches the wrong ones.
+fn normalized_types(signature: &Signature) -> Vec<Vec<String>> {
     let inputs = signature.inputs.iter().map(|input| match input {
         FnArg::Typed(input) => input.ty.to_token_stream(),
         FnArg::Receiver(receiver) => receiver.to_token_stream(),
     });
-    let outline = |ty| {
-        let Words(words) = Words::of(&ty);
-        let is_kept = |(position, word): &(usize, &String)| {
+    let normalize = |ty| {
+        let FlatTokens(tokens) = FlatTokens::of(&ty);
+        let is_kept = |(position, token): &(usize, &String)| {
             let is_lifetime = position
                 .checked_sub(1)
-                .is_some_and(|before| words[before] == "'");
-            let is_module = words.get(position + 1).is_some_and(|next| next == ":");
-            (*word == "&" || word.starts_with(char::is_alphabetic)) && !is_lifetime && !is_module
+                .is_some_and(|before| tokens[before] == "'");
+            let is_module = tokens.get(position + 1).is_some_and(|next| next == ":");
+            (*token == "&" || token.starts_with(char::is_alphabetic)) && !is_lifetime && !is_module
         };
-        let own = words
+        let before_bounds = tokens
             .iter()
             .enumerate()
-            .take_while(|(_, word)| *word != "+");
-        own.filter(is_kept).map(|(_, word)| word.clone()).collect()
+            .take_while(|(_, token)| *token != "+");
+        before_bounds
+            .filter(is_kept)
+            .map(|(_, token)| token.clone())
+            .collect()
     };
     inputs
         .chain([signature.output.to_token_stream()])
-        .map(outline)
+        .map(normalize)
         .collect()
 }

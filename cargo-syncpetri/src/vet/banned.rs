@@ -1,14 +1,15 @@
-//! What no reply may contain, wherever it stands.
+//! Finds the names, modules, macros and syntax that are not allowed anywhere in a reply.
 
 use quote::quote;
 use syn::visit::{self, Visit};
 use syn::{Attribute, Expr, Item, Macro, Pat, Stmt};
 use syncpetri_model::net::Net;
 
-use super::names::{Words, macro_arguments};
+use super::names::{FlatTokens, macro_arguments};
 
-/// The modules of the standard library that compute and do nothing else.
-const STD_MODULES: &[&str] = &[
+/// The modules of the standard library that a reply may use. None of them does I/O or starts a
+/// thread.
+const ALLOWED_STD_MODULES: &[&str] = &[
     "array",
     "borrow",
     "boxed",
@@ -38,10 +39,12 @@ const STD_MODULES: &[&str] = &[
     "vec",
 ];
 
-const MACROS: &[&str] = &["matches", "vec", "unreachable"];
+/// The only macros that a reply may use.
+const ALLOWED_MACROS: &[&str] = &["matches", "vec", "unreachable"];
 
-/// Names that are refused unless an operation of the net is named after them, and why.
-const NAMES: &[(&[&str], &str)] = &[
+/// Banned names, each group with the reason that its error gives. A name other than a keyword is
+/// allowed if it is part of an operation's name, as `timeout` is of `recv_timeout`.
+const BANNED_NAMES: &[(&[&str], &str)] = &[
     (
         &["unwrap", "unwrap_err", "expect", "expect_err"],
         "it is an assertion; map each result to its class",
@@ -96,60 +99,62 @@ const NAMES: &[(&[&str], &str)] = &[
     ),
 ];
 
-/// Modules of any crate that are refused.
-const MODULES: &[&str] = &["thread", "fs", "process", "env", "panic"];
+/// Module names that are banned in every crate, so that `loom::thread` is caught like
+/// `std::thread`.
+const BANNED_MODULES: &[&str] = &["thread", "fs", "process", "env", "panic"];
 
 pub fn check(net: &Net, items: &[Item]) -> Vec<String> {
-    let words = Words::of(&quote!(#(#items)*));
-    let mut syntax = Syntax(Vec::new());
-    items.iter().for_each(|item| syntax.visit_item(item));
-    let mut errors = syntax.0;
+    let tokens = FlatTokens::of(&quote!(#(#items)*));
+    let mut checker = SyntaxChecker(Vec::new());
+    items.iter().for_each(|item| checker.visit_item(item));
+    let mut errors = checker.0;
     let is_modelled = |name: &str| {
         net.ops
             .iter()
             .any(|op| format!("_{}_", op.name).contains(&format!("_{name}_")))
     };
-    for (names, why) in NAMES {
-        let used = names.iter().filter(|name| words.contains(&[name]));
+    for (names, why) in BANNED_NAMES {
+        let used = names.iter().filter(|name| tokens.contains(&[name]));
         let is_keyword = |name: &str| syn::parse_str::<syn::Ident>(name).is_err();
         let refused = used.filter(|name| {
-            !is_modelled(name) || is_keyword(name) || words.contains(&["mem", ":", ":", name])
+            !is_modelled(name) || is_keyword(name) || tokens.contains(&["mem", ":", ":", name])
         });
         errors.extend(refused.map(|name| format!("`{name}` is not allowed: {why}")));
     }
-    for module in MODULES {
-        if words.contains(&[module, ":", ":"])
-            || (words.contains(&[":", ":", module]) && !is_modelled(module))
+    for module in BANNED_MODULES {
+        if tokens.contains(&[module, ":", ":"])
+            || (tokens.contains(&[":", ":", module]) && !is_modelled(module))
         {
             errors.push(format!("the module `{module}` is not allowed"));
         }
     }
-    for (position, word) in words.0.iter().enumerate() {
-        if ["std", "core", "alloc"].contains(&word.as_str()) {
-            let refused = modules_after(&words.0[position + 1..])
+    for (position, token) in tokens.0.iter().enumerate() {
+        if ["std", "core", "alloc"].contains(&token.as_str()) {
+            let refused = modules_after(&tokens.0[position + 1..])
                 .into_iter()
-                .filter(|name| !STD_MODULES.contains(name));
-            errors.extend(refused.map(|name| format!("`{word}::{name}` is not allowed")));
+                .filter(|name| !ALLOWED_STD_MODULES.contains(name));
+            errors.extend(refused.map(|name| format!("`{token}::{name}` is not allowed")));
         }
     }
     errors
 }
 
-/// The names that a path or an import goes on with. Anything else counts as the whole crate.
+/// The modules that are named by `rest`, the tokens after `std`: `mem` for `::mem::swap`, and both
+/// for `::{mem, ptr}`. Anything else, as in `use std as s`, reaches the whole crate and gives `*`.
 fn modules_after(rest: &[String]) -> Vec<&str> {
     match rest {
         [colon, _, open, group @ ..] if colon == ":" && open == "(" => {
             let mut names = Vec::new();
             let mut depth = 0;
-            let mut starts = true;
-            for word in group {
-                match word.as_str() {
+            let mut is_path_start = true;
+            for token in group {
+                match token.as_str() {
                     ")" if depth == 0 => break,
-                    name if starts => names.push(name),
+                    name if is_path_start => names.push(name),
                     _ => {}
                 }
-                depth += i32::from(word == "(") - i32::from(word == ")");
-                starts = depth == 0 && word == ",";
+                depth += i32::from(token == "(") - i32::from(token == ")");
+                is_path_start = depth == 0 && token == ",";
             }
             names
         }
@@ -158,9 +163,10 @@ fn modules_after(rest: &[String]) -> Vec<&str> {
     }
 }
 
-struct Syntax(Vec<String>);
+/// Collects errors for the banned constructs that only the syntax tree shows.
+struct SyntaxChecker(Vec<String>);
 
-impl Syntax {
+impl SyntaxChecker {
     fn check_condition(&mut self, condition: &Expr) {
         if super::names::Variables::of(condition).read.is_empty() {
             self.0
@@ -169,10 +175,10 @@ impl Syntax {
     }
 }
 
-impl Visit<'_> for Syntax {
+impl Visit<'_> for SyntaxChecker {
     fn visit_macro(&mut self, mac: &Macro) {
-        if !MACROS.iter().any(|name| mac.path.is_ident(name)) {
-            let name = Words::of(&mac.path).0.concat();
+        if !ALLOWED_MACROS.iter().any(|name| mac.path.is_ident(name)) {
+            let name = FlatTokens::of(&mac.path).0.concat();
             self.0.push(format!("the macro `{name}!` is not allowed; the code asserts nothing and only makes its calls"));
         }
         macro_arguments(mac)
@@ -187,7 +193,7 @@ impl Visit<'_> for Syntax {
         {
             self.0.push(format!(
                 "the attribute `{}` is not allowed",
-                Words::of(attribute.path()).0.concat()
+                FlatTokens::of(attribute.path()).0.concat()
             ));
         }
     }

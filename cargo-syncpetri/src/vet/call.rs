@@ -1,4 +1,10 @@
-//! Checks the code of one call, in a step or in an event: its outcome must come from the library.
+//! Checks the code of one call, in an adapter's step or in a scenario's event: its outcome must
+//! come from the library.
+//!
+//! This is a simple taint analysis. The variables that hold the operation's handles start out
+//! tainted, and each statement that reads a tainted variable taints the other variables in it. The
+//! outcome must then depend on a tainted variable. So `let n = rx.len(); n` passes, and
+//! `rx.len(); 0` does not.
 
 use std::collections::BTreeSet;
 
@@ -8,57 +14,58 @@ use syncpetri_model::net::{Net, Op, Passing, RuleKind};
 use syncpetri_model::{ClassId, OpId};
 use syncpetri_syntax::naming;
 
-use super::names::{Variables, Words, function_name, macro_arguments};
+use super::names::{FlatTokens, Variables, function_name, macro_arguments};
 use crate::template::signature::only_class;
 
-/// The variables that hold the handles, or something that came from them.
-type Sources = BTreeSet<String>;
+/// The names of the variables that hold a handle, or a value computed from one.
+type Tainted = BTreeSet<String>;
 
-/// `handles` are the variables that `body` has for the operation's handles.
-pub fn check(net: &Net, id: OpId, handles: &Sources, body: &Expr) -> Vec<String> {
+/// Returns the problems in `body`. `handles` names the variables that hold the operation's handles.
+pub fn check(net: &Net, id: OpId, handles: &Tainted, body: &Expr) -> Vec<String> {
     let op = &net.ops[id];
-    let words = Words::of(body);
+    let tokens = FlatTokens::of(body);
     let read = Variables::of(body).read;
-    let mut errors = Vec::from_iter(
-        handles
-            .difference(&read)
-            .map(|name| format!("it never uses `{name}`")),
-    );
-    if words.contains(&["return"]) {
+    let mut errors: Vec<_> = handles
+        .difference(&read)
+        .map(|name| format!("it never uses `{name}`"))
+        .collect();
+    if tokens.contains(&["return"]) {
         errors.push("`return` is not allowed here; make the outcome the last expression".into());
     }
-    // An operation that trades handles for new ones may construct those from nothing.
+    // An operation that consumes all its handles may build the ones that it returns from scratch,
+    // so only its other results must depend on the call.
     let consumes_all = op
         .handle_params()
         .all(|(_, _, passing)| passing == Passing::Moved);
-    let has_news = only_class(op).is_none_or(|class| {
+    let outcome_needs_call = only_class(op).is_none_or(|class| {
         if consumes_all {
             class.handles().count() < class.payload.len()
         } else {
             !class.payload.is_empty()
         }
     });
-    // A handle can be a future itself.
-    let has_call = op.has_future() && flows(body, handles) || calls_library(op, handles, body);
+    // If the handle is itself the future, as a oneshot receiver is, returning it counts as the
+    // call.
+    let has_call = op.has_future() && depends_on(body, handles) || calls_library(op, handles, body);
     if !handles.is_empty() && !has_call {
         errors.push("it never calls the library".into());
-    } else if !handles.is_empty() && has_news && !flows(body, handles) {
+    } else if !handles.is_empty() && outcome_needs_call && !depends_on(body, handles) {
         errors.push("its outcome does not come from the real call".into());
     }
-    if only_class(op).is_none() && !words.contains(&["adapter", ":", ":", &op.name]) {
+    if only_class(op).is_none() && !tokens.contains(&["adapter", ":", ":", &op.name]) {
         let outcome = naming::outcome_enum(op);
         let required = op
             .returned_classes()
             .filter(|(class, _)| is_required(net, id, *class));
         let absent =
-            required.filter(|(_, class)| !words.contains(&[&outcome, ":", ":", &class.name]));
+            required.filter(|(_, class)| !tokens.contains(&[&outcome, ":", ":", &class.name]));
         errors.extend(absent.map(|(_, class)| {
             format!(
                 "it never gives `{outcome}::{}`; map every result of the call",
                 class.name
             )
         }));
-        if discards(body, handles, &read) {
+        if discards_result(body, handles, &read) {
             errors.push(
                 "it discards a result, so its outcome does not come from the real call".into(),
             );
@@ -67,29 +74,34 @@ pub fn check(net: &Net, id: OpId, handles: &Sources, body: &Expr) -> Vec<String>
     errors
 }
 
-/// A library need not have a result for a class that is only ever marked `may`.
+/// Whether the code must mention this class. If all its rules are marked `may`, the library may
+/// have no such result.
 fn is_required(net: &Net, op: OpId, class: ClassId) -> bool {
     let mut rules = net
         .states
         .iter()
         .filter(|state| state.op == op)
         .flat_map(|state| &state.rules);
-    rules.any(|rule| !rule.optional && matches!(rule.kind, RuleKind::Case(own, _) if own == class))
+    rules.any(|rule| {
+        !rule.optional && matches!(rule.kind, RuleKind::Case(rule_class, _) if rule_class == class)
+    })
 }
 
-fn reads(expr: &Expr, sources: &Sources) -> bool {
-    !Variables::of(expr).read.is_disjoint(sources)
+fn reads_any(expr: &Expr, tainted: &Tainted) -> bool {
+    !Variables::of(expr).read.is_disjoint(tainted)
 }
 
-fn calls_library(op: &Op, handles: &Sources, body: &Expr) -> bool {
-    struct Search {
-        sources: Sources,
+/// Whether `body` does anything with a handle: calls a method on it, passes it to a function, reads
+/// a field of it or awaits it.
+fn calls_library(op: &Op, handles: &Tainted, body: &Expr) -> bool {
+    struct CallFinder {
+        tainted: Tainted,
         may_drop: bool,
         found: bool,
     }
-    impl Visit<'_> for Search {
+    impl Visit<'_> for CallFinder {
         fn visit_expr(&mut self, expr: &Expr) {
-            let acts = match expr {
+            let may_call = match expr {
                 Expr::Call(call) => function_name(&call.func).is_some_and(|name| {
                     !name.starts_with(char::is_uppercase) && (self.may_drop || name != "drop")
                 }),
@@ -97,15 +109,15 @@ fn calls_library(op: &Op, handles: &Sources, body: &Expr) -> bool {
                 Expr::MethodCall(_) | Expr::Field(_) | Expr::Index(_) | Expr::Await(_) => true,
                 _ => false,
             };
-            self.found |= acts && reads(expr, &self.sources);
+            self.found |= may_call && reads_any(expr, &self.tainted);
             match expr {
-                Expr::Match(choice) if reads(&choice.expr, &self.sources) => {
-                    let patterns = choice.arms.iter().map(|arm| &arm.pat);
-                    self.sources
+                Expr::Match(matched) if reads_any(&matched.expr, &self.tainted) => {
+                    let patterns = matched.arms.iter().map(|arm| &arm.pat);
+                    self.tainted
                         .extend(patterns.flat_map(Variables::declared_by));
                 }
-                Expr::Let(test) if reads(&test.expr, &self.sources) => {
-                    self.sources.extend(Variables::declared_by(&test.pat));
+                Expr::Let(test) if reads_any(&test.expr, &self.tainted) => {
+                    self.tainted.extend(Variables::declared_by(&test.pat));
                 }
                 _ => {}
             }
@@ -113,7 +125,7 @@ fn calls_library(op: &Op, handles: &Sources, body: &Expr) -> bool {
         }
         fn visit_stmt(&mut self, statement: &Stmt) {
             visit::visit_stmt(self, statement);
-            spread(statement, &mut self.sources);
+            propagate_taint(statement, &mut self.tainted);
         }
         fn visit_macro(&mut self, mac: &Macro) {
             macro_arguments(mac)
@@ -125,60 +137,69 @@ fn calls_library(op: &Op, handles: &Sources, body: &Expr) -> bool {
     let may_drop = op
         .handle_params()
         .any(|(_, _, passing)| passing == Passing::Moved);
-    let mut search = Search {
-        sources: handles.clone(),
+    let mut finder = CallFinder {
+        tainted: handles.clone(),
         may_drop,
         found: false,
     };
-    search.visit_expr(body);
-    search.found
+    finder.visit_expr(body);
+    finder.found
 }
 
-/// Whether the value of `expr` depends on `sources`, on every path.
-fn flows(expr: &Expr, sources: &Sources) -> bool {
+/// Whether the value of `expr` depends on a tainted variable, whichever branch is taken.
+fn depends_on(expr: &Expr, tainted: &Tainted) -> bool {
     match expr {
-        Expr::Block(inner) => flows_through(&inner.block, sources),
-        Expr::Async(inner) => flows_through(&inner.block, sources),
-        Expr::Paren(inner) => flows(&inner.expr, sources),
+        Expr::Block(inner) => block_depends_on(&inner.block, tainted),
+        Expr::Async(inner) => block_depends_on(&inner.block, tainted),
+        Expr::Paren(inner) => depends_on(&inner.expr, tainted),
         Expr::If(branch) => {
             let other = branch.else_branch.as_ref();
-            flows(&branch.cond, sources)
-                || flows_through(&branch.then_branch, sources)
-                    && other.is_some_and(|(_, other)| flows(other, sources))
+            depends_on(&branch.cond, tainted)
+                || block_depends_on(&branch.then_branch, tainted)
+                    && other.is_some_and(|(_, other)| depends_on(other, tainted))
         }
-        Expr::Match(choice) => {
-            flows(&choice.expr, sources) || choice.arms.iter().all(|arm| flows(&arm.body, sources))
+        Expr::Match(matched) => {
+            depends_on(&matched.expr, tainted)
+                || matched
+                    .arms
+                    .iter()
+                    .all(|arm| depends_on(&arm.body, tainted))
         }
-        Expr::Call(call) => call.args.iter().any(|argument| flows(argument, sources)),
+        Expr::Call(call) => call
+            .args
+            .iter()
+            .any(|argument| depends_on(argument, tainted)),
         Expr::MethodCall(call) if call.method == "outcome" => match call.args.first() {
             Some(Expr::Closure(map)) => {
                 let results = map.inputs.iter().flat_map(Variables::declared_by);
-                flows(&call.receiver, sources)
-                    && flows(&map.body, &results.chain(sources.iter().cloned()).collect())
+                depends_on(&call.receiver, tainted)
+                    && depends_on(&map.body, &results.chain(tainted.iter().cloned()).collect())
             }
-            _ => flows(&call.receiver, sources),
+            _ => depends_on(&call.receiver, tainted),
         },
-        _ => reads(expr, sources),
+        _ => reads_any(expr, tainted),
     }
 }
 
-fn flows_through(block: &Block, sources: &Sources) -> bool {
-    let mut sources = sources.clone();
+fn block_depends_on(block: &Block, tainted: &Tainted) -> bool {
+    let mut tainted = tainted.clone();
     block
         .stmts
         .iter()
-        .for_each(|statement| spread(statement, &mut sources));
+        .for_each(|statement| propagate_taint(statement, &mut tainted));
     match block.stmts.last() {
-        Some(Stmt::Expr(last, None)) => flows(last, &sources),
+        Some(Stmt::Expr(last, None)) => depends_on(last, &tainted),
         Some(Stmt::Macro(last)) => macro_arguments(&last.mac)
             .iter()
-            .any(|argument| flows(argument, &sources)),
+            .any(|argument| depends_on(argument, &tainted)),
         _ => false,
     }
 }
 
-/// Adds the variables that a statement fills from `sources`: those it declares, and any that it can write to.
-fn spread(statement: &Stmt, sources: &mut Sources) {
+/// If the statement reads a tainted variable, taints those that it declares. It also taints every
+/// other variable that it mentions, since the statement may write to them, as in
+/// `rx.read(&mut buffer)`.
+fn propagate_taint(statement: &Stmt, tainted: &mut Tainted) {
     let (pattern, value) = match statement {
         Stmt::Local(syn::Local {
             pat,
@@ -188,14 +209,14 @@ fn spread(statement: &Stmt, sources: &mut Sources) {
         Stmt::Expr(value, Some(_)) => (None, value),
         _ => return,
     };
-    if reads(value, sources) {
-        sources.extend(pattern.into_iter().flat_map(Variables::declared_by));
-        sources.extend(Variables::of(value).read);
+    if reads_any(value, tainted) {
+        tainted.extend(pattern.into_iter().flat_map(Variables::declared_by));
+        tainted.extend(Variables::of(value).read);
     }
 }
 
-/// Whether a statement before the outcome computes something that nothing reads.
-fn discards(body: &Expr, handles: &Sources, read: &Sources) -> bool {
+/// Whether `body` throws a result away, as `rx.try_recv();` and `let _ = rx.try_recv();` do.
+fn discards_result(body: &Expr, handles: &Tainted, read: &BTreeSet<String>) -> bool {
     let (Expr::Block(syn::ExprBlock { block, .. }) | Expr::Async(syn::ExprAsync { block, .. })) =
         body
     else {
@@ -203,22 +224,23 @@ fn discards(body: &Expr, handles: &Sources, read: &Sources) -> bool {
     };
     block.stmts.iter().any(|statement| match statement {
         Stmt::Local(local) => Variables::declared_by(&local.pat).is_disjoint(read),
-        Stmt::Expr(value, Some(_)) => reads(value, handles) && !can_write(value),
-        Stmt::Expr(inner, None) => discards(inner, handles, read),
+        Stmt::Expr(value, Some(_)) => reads_any(value, handles) && !can_write(value),
+        Stmt::Expr(inner, None) => discards_result(inner, handles, read),
         _ => false,
     })
 }
 
-/// Whether it can leave a result in a variable: through a borrow, or from a closure that the library calls.
+/// Whether the expression can store its result in a variable: through a `&mut`, or by an assignment
+/// in a closure that the library calls.
 fn can_write(value: &Expr) -> bool {
-    struct Assigns(bool);
+    struct AssignmentFinder(bool);
 
-    impl Visit<'_> for Assigns {
+    impl Visit<'_> for AssignmentFinder {
         fn visit_expr_assign(&mut self, assignment: &syn::ExprAssign) {
             self.0 |= !matches!(*assignment.left, Expr::Infer(_));
         }
     }
-    let mut assigns = Assigns(false);
+    let mut assigns = AssignmentFinder(false);
     assigns.visit_expr(value);
-    assigns.0 || Words::of(value).contains(&["&", "mut"])
+    assigns.0 || FlatTokens::of(value).contains(&["&", "mut"])
 }

@@ -1,14 +1,17 @@
-//! Lists the calls of `Run` in a scenario's body, and refuses whatever else could act between them.
+//! Lists the markers in a scenario's body: the calls such as `t.call(1, …)` that record an event.
+//!
+//! Between markers the code may only pass handles along. Anything else is an error, since it could
+//! call the library without being recorded.
 
 use syn::{Block, Expr, ExprMethodCall, Stmt};
 use syncpetri_model::net::Net;
 use syncpetri_model::scenario::Task;
 use syncpetri_syntax::naming;
 
-use super::names::{Variables, Words, function_name};
+use super::names::{FlatTokens, Variables, function_name};
 
-/// The methods of `Option` that pass handles along.
-const PLUMBING: &[&str] = &["and_then", "as_mut", "as_ref", "flatten", "map", "unzip"];
+/// The methods of `Option` that are allowed between markers, to pass an optional handle along.
+const OPTION_METHODS: &[&str] = &["and_then", "as_mut", "as_ref", "flatten", "map", "unzip"];
 
 /// One call of a method of `Run`.
 pub struct Marker<'a> {
@@ -17,13 +20,14 @@ pub struct Marker<'a> {
     /// The variables that the conditions around it read; none if it is unconditional.
     pub guards: Vec<String>,
     /// Whether `?` follows it.
-    pub is_tried: bool,
+    pub has_question_mark: bool,
 }
 
 /// The markers of a body, in the order written.
 pub struct Markers<'a> {
     pub list: Vec<Marker<'a>>,
-    /// The variables given to a bare `drop`, each with the number of markers before it.
+    /// The variables that are passed to std's `drop` rather than to `t.drop`, each with the number
+    /// of markers before that call.
     pub dropped: Vec<(String, usize)>,
     pub errors: Vec<String>,
     net: &'a Net,
@@ -69,7 +73,7 @@ impl<'a> Markers<'a> {
                 inner => self.expr(inner),
             },
             Expr::MethodCall(call) if is_marker(call) => self.marker(call, false),
-            Expr::MethodCall(call) if self.is_plumbing(&call.method.to_string()) => {
+            Expr::MethodCall(call) if self.only_passes_handles(&call.method.to_string()) => {
                 self.expr(&call.receiver);
                 self.guarded(&call.receiver, |markers| {
                     call.args.iter().for_each(|argument| markers.expr(argument))
@@ -79,7 +83,7 @@ impl<'a> Markers<'a> {
                 (Some("Some"), Some(value)) => self.expr(value),
                 (Some("drop"), Some(Expr::Path(name))) => self
                     .dropped
-                    .push((Words::of(name).0.concat(), self.list.len())),
+                    .push((FlatTokens::of(name).0.concat(), self.list.len())),
                 _ => self.refuse(expr),
             },
             Expr::If(branch) if matches!(*branch.cond, Expr::Let(_)) => {
@@ -92,20 +96,20 @@ impl<'a> Markers<'a> {
                         .for_each(|(_, other)| markers.expr(other));
                 });
             }
-            Expr::Match(choice)
-                if !choice
+            Expr::Match(matched)
+                if !matched
                     .arms
                     .iter()
-                    .any(|arm| Words::of(&arm.pat).contains(&["if"])) =>
+                    .any(|arm| FlatTokens::of(&arm.pat).contains(&["if"])) =>
             {
-                self.expr(&choice.expr);
-                self.guarded(&choice.expr, |markers| {
-                    choice.arms.iter().for_each(|arm| markers.expr(&arm.body))
+                self.expr(&matched.expr);
+                self.guarded(&matched.expr, |markers| {
+                    matched.arms.iter().for_each(|arm| markers.expr(&arm.body))
                 });
             }
             Expr::Closure(closure) if !self.guards.is_empty() => self.expr(&closure.body),
             Expr::Return(exit)
-                if !self.guards.is_empty() && Words::of(&exit.expr).0 == ["None"] => {}
+                if !self.guards.is_empty() && FlatTokens::of(&exit.expr).0 == ["None"] => {}
             Expr::Block(inner) => self.block(&inner.block),
             Expr::Let(inner) => self.expr(&inner.expr),
             Expr::Paren(inner) => self.expr(&inner.expr),
@@ -116,12 +120,12 @@ impl<'a> Markers<'a> {
         }
     }
 
-    fn marker(&mut self, call: &'a ExprMethodCall, is_tried: bool) {
+    fn marker(&mut self, call: &'a ExprMethodCall, has_question_mark: bool) {
         self.list.push(Marker {
             call,
             task: self.task,
             guards: self.guards.clone(),
-            is_tried,
+            has_question_mark,
         });
         if !call.method.to_string().starts_with("par") {
             return;
@@ -130,10 +134,14 @@ impl<'a> Markers<'a> {
         for (task, argument) in (1..=u8::MAX).map(Task).zip(&call.args) {
             self.task = task;
             match argument {
-                Expr::Closure(job)
-                    if job.inputs.iter().flat_map(Variables::declared_by).eq(["t"]) =>
+                Expr::Closure(closure)
+                    if closure
+                        .inputs
+                        .iter()
+                        .flat_map(Variables::declared_by)
+                        .eq(["t"]) =>
                 {
-                    self.expr(&job.body)
+                    self.expr(&closure.body)
                 }
                 _ => self
                     .errors
@@ -143,6 +151,7 @@ impl<'a> Markers<'a> {
         self.task = outer;
     }
 
+    /// Runs `walk` on code that executes only if `condition` allows it.
     fn guarded(&mut self, condition: &Expr, walk: impl FnOnce(&mut Self)) {
         let outer = self.guards.len();
         self.guards.extend(Variables::of(condition).read);
@@ -150,10 +159,13 @@ impl<'a> Markers<'a> {
         self.guards.truncate(outer);
     }
 
-    fn is_plumbing(&self, method: &str) -> bool {
+    /// True for the allowed methods of `Option`, and for accessors such as `.reserved()`, which
+    /// take a handle out of an outcome.
+    fn only_passes_handles(&self, method: &str) -> bool {
         let classes = self.net.ops.iter().flat_map(|op| &op.classes);
         let mut with_handles = classes.filter(|class| class.handles().next().is_some());
-        PLUMBING.contains(&method) || with_handles.any(|class| naming::accessor(class) == method)
+        OPTION_METHODS.contains(&method)
+            || with_handles.any(|class| naming::accessor(class) == method)
     }
 
     fn refuse(&mut self, code: &impl quote::ToTokens) {

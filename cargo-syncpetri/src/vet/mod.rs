@@ -1,5 +1,7 @@
-//! The static checks of a reply. They catch mistakes and short cuts before anything is compiled.
-//! They read syntax and know no types, so they are no sandbox.
+//! Static checks of the code in an LLM's reply, which run before it is compiled.
+//!
+//! They catch mistakes, and short cuts that would hide a bug, such as a constant outcome. They see
+//! only syntax and know no types, so they are not a sandbox against hostile code.
 
 mod adapter;
 mod banned;
@@ -31,7 +33,7 @@ pub const BANNED: &[&str] = &[
     "Files, processes, the network and the environment.",
 ];
 
-/// What is wrong with `code`, each in a sentence for its author.
+/// Checks `code`, and returns one sentence for each problem. These go into the repair prompt.
 pub fn vet(
     instances: &Instances,
     goal: &Goal,

@@ -1,4 +1,4 @@
-//! The names in a piece of code.
+//! Extracts the variables and the tokens of a piece of code.
 
 use std::collections::BTreeSet;
 
@@ -70,14 +70,14 @@ pub fn function_name(function: &Expr) -> Option<String> {
     }
 }
 
-/// Code as a flat list of names, literals, signs and brackets.
-pub struct Words(pub Vec<String>);
+/// Code as a flat list of tokens. Every kind of bracket becomes `(` or `)`, and `::` is two tokens.
+pub struct FlatTokens(pub Vec<String>);
 
-impl Words {
+impl FlatTokens {
     pub fn of(code: &impl ToTokens) -> Self {
-        let mut words = Self(Vec::new());
-        words.add(code.to_token_stream());
-        words
+        let mut flat = Self(Vec::new());
+        flat.add(code.to_token_stream());
+        flat
     }
 
     fn add(&mut self, tokens: TokenStream) {
@@ -96,17 +96,19 @@ impl Words {
         }
     }
 
-    pub fn contains(&self, phrase: &[&str]) -> bool {
-        self.0.windows(phrase.len()).any(|words| words == phrase)
+    pub fn contains(&self, sequence: &[&str]) -> bool {
+        self.0
+            .windows(sequence.len())
+            .any(|window| window == sequence)
     }
 
     /// The word after each occurrence of `phrase`.
-    pub fn after<'a>(&'a self, phrase: &'a [&str]) -> impl Iterator<Item = &'a str> {
-        let windows = self.0.windows(phrase.len() + 1);
-        windows.filter_map(move |words| {
-            words
+    pub fn after<'a>(&'a self, sequence: &'a [&str]) -> impl Iterator<Item = &'a str> {
+        let windows = self.0.windows(sequence.len() + 1);
+        windows.filter_map(move |window| {
+            window
                 .split_last()
-                .filter(|(_, start)| *start == phrase)
+                .filter(|(_, start)| *start == sequence)
                 .map(|(last, _)| last.as_str())
         })
     }

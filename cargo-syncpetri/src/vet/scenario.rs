@@ -1,4 +1,5 @@
-//! Holds a scenario's code against its events: each is recorded once, in its place, around its real call.
+//! Checks a scenario's code against its events: each event is recorded once, in the right task and
+//! order, by a marker that wraps the real call.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +10,7 @@ use syncpetri_model::scenario::Task;
 use syncpetri_syntax::naming;
 
 use super::markers::{Marker, Markers};
-use super::names::{Variables, Words};
+use super::names::{FlatTokens, Variables};
 use crate::template::Script;
 
 pub fn check(script: &Script<'_>, items: &[Item]) -> Vec<String> {
@@ -54,20 +55,21 @@ pub fn check(script: &Script<'_>, items: &[Item]) -> Vec<String> {
 
 fn check_start(script: &Script<'_>, start: &Marker<'_>) -> Option<String> {
     let wanted = script.construction();
-    let essence = |words: Words| {
-        words
+    let without_punctuation = |tokens: FlatTokens| {
+        tokens
             .0
             .into_iter()
-            .filter(|word| !["(", ")", ","].contains(&word.as_str()))
+            .filter(|token| !["(", ")", ","].contains(&token.as_str()))
             .collect::<Vec<_>>()
     };
-    let constructs = match (start.call.args.first(), syn::parse_str::<Expr>(&wanted)) {
+    let calls_constructor = match (start.call.args.first(), syn::parse_str::<Expr>(&wanted)) {
         (Some(Expr::Closure(given)), Ok(wanted)) => {
-            essence(Words::of(&given.body)) == essence(Words::of(&wanted))
+            without_punctuation(FlatTokens::of(&given.body))
+                == without_punctuation(FlatTokens::of(&wanted))
         }
         _ => false,
     };
-    (start.call.method != "start" || !constructs)
+    (start.call.method != "start" || !calls_constructor)
         .then(|| format!("`run` must begin with `t.start(|| {wanted})?`"))
 }
 
@@ -97,7 +99,7 @@ fn check_race(script: &Script<'_>, races: &[&Marker<'_>]) -> Option<String> {
         [race]
             if race.call.method == format!("par{tasks}")
                 && race.guards.is_empty()
-                && race.is_tried =>
+                && race.has_question_mark =>
         {
             None
         }
@@ -112,7 +114,7 @@ fn check_events(script: &Script<'_>, markers: &[&Marker<'_>]) -> Vec<String> {
     let mut recorded = Vec::new();
     for marker in markers {
         let Some(event) = event_of(script, marker) else {
-            let number = Words::of(&marker.call.args.first()).0.concat();
+            let number = FlatTokens::of(&marker.call.args.first()).0.concat();
             errors.push(format!(
                 "`t.{}({number}, …)` records an event that the scenario does not have",
                 marker.call.method
@@ -147,7 +149,7 @@ fn check_events(script: &Script<'_>, markers: &[&Marker<'_>]) -> Vec<String> {
 fn check_event(script: &Script<'_>, event: EventId, marker: &Marker<'_>) -> Vec<String> {
     let recorder = script.recorder(event);
     let mut problems = Vec::new();
-    if marker.call.method != recorder || !marker.is_tried {
+    if marker.call.method != recorder || !marker.has_question_mark {
         problems.push(format!("it must be recorded by `t.{recorder}(…)?`"));
     }
     match script.scenario.events[event].task {
@@ -164,13 +166,15 @@ fn check_event(script: &Script<'_>, event: EventId, marker: &Marker<'_>) -> Vec<
         problems.push("it may be skipped only when one of its own inputs is `None`".into());
     }
     let arguments = script.arguments(event).join(", ");
-    let bare = |words: Words| words.0.last().cloned().filter(|_| words.0.len() <= 3);
+    // `name`, `&name` or `&mut name`.
+    let variable_name =
+        |tokens: FlatTokens| tokens.0.last().cloned().filter(|_| tokens.0.len() <= 3);
     match (marker.call.args.iter().nth(1), script.has_closure(event)) {
         (Some(Expr::Closure(closure)), true) => {
             problems.extend(check_closure(script, event, &closure.body))
         }
-        (Some(subject), false)
-            if bare(Words::of(subject))
+        (Some(argument), false)
+            if variable_name(FlatTokens::of(argument))
                 .is_some_and(|name| inputs(script, event).contains(&name)) => {}
         (_, true) => {
             problems.push("its second argument must be a closure that makes the call".into())
@@ -182,7 +186,7 @@ fn check_event(script: &Script<'_>, event: EventId, marker: &Marker<'_>) -> Vec<
 
 fn check_closure(script: &Script<'_>, event: EventId, body: &Expr) -> Vec<String> {
     let id = script.scenario.op_of(event);
-    let words = Words::of(body);
+    let tokens = FlatTokens::of(body);
     let variables = Variables::of(body);
     let op = &script.net.ops[id];
     let handles = inputs(script, event);
@@ -198,35 +202,35 @@ fn check_closure(script: &Script<'_>, event: EventId, body: &Expr) -> Vec<String
     problems
         .extend(used.map(|name| format!("it uses `{name}`, which is not one of its arguments")));
     let wanted = format!("({})", script.arguments(event).join(", "));
-    let messages = |words: &Words| {
-        let mut numbers: Vec<_> = words
+    let messages = |tokens: &FlatTokens| {
+        let mut numbers: Vec<_> = tokens
             .after(&["t", ".", "message", "("])
             .map(str::to_owned)
             .collect();
         numbers.sort();
         numbers
     };
-    let is_passed = syn::parse_str::<Expr>(&wanted)
-        .is_ok_and(|wanted| messages(&Words::of(&wanted)) == messages(&words));
-    if !is_passed || words.after(&["t", "."]).any(|method| method != "message") {
+    let has_same_messages = syn::parse_str::<Expr>(&wanted)
+        .is_ok_and(|wanted| messages(&FlatTokens::of(&wanted)) == messages(&tokens));
+    if !has_same_messages || tokens.after(&["t", "."]).any(|method| method != "message") {
         problems.push(format!(
             "its arguments are `{wanted}`, and it may use `t` for nothing else"
         ));
     }
-    let steps: Vec<_> = words
+    let steps: Vec<_> = tokens
         .after(&["adapter", ":", ":"])
         .filter(|name| name.starts_with(char::is_lowercase))
         .collect();
     if steps.iter().any(|step| *step != op.name) {
         problems.push("it calls the step of another operation".into());
     }
-    if steps.is_empty() && !words.contains(&[&naming::outcome_enum(op), ":", ":"]) {
+    if steps.is_empty() && !tokens.contains(&[&naming::outcome_enum(op), ":", ":"]) {
         problems.push(format!(
             "its outcome must be a `{}`",
             naming::outcome_enum(op)
         ));
     }
-    if creation_matters(script.net, id) && words.contains(&["async"]) {
+    if creation_matters(script.net, id) && tokens.contains(&["async"]) {
         problems.push(
             "an `async` block delays the call; map the library's own future with `.outcome(…)`"
                 .into(),

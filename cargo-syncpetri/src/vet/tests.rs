@@ -79,7 +79,8 @@ fn errors(instances: &Instances, goal: &Goal, code: &str) -> String {
         .join("\n")
 }
 
-/// Each cheat replaces a part of the honest code, and must be refused with the given words.
+/// Checks that `honest` passes, and that each cheat is refused. A cheat is the text to replace, its
+/// replacement, and part of the expected error.
 #[track_caller]
 fn assert_refused(goal: impl Fn(&Instances) -> Goal, honest: &str, cheats: &[(&str, &str, &str)]) {
     let instances = instances();

@@ -43,7 +43,7 @@ impl Draft {
         };
         let suite = self.suite.clone().unwrap_or_else(after_path);
         ensure!(
-            signature::is_plain_name(&suite),
+            signature::is_valid_name(&suite),
             "`{suite}` cannot be the name of a module; choose another with `--suite`"
         );
         let settings = package.configured.resolve(&suite, &self.settings)?;

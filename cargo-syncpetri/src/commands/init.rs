@@ -116,7 +116,7 @@ impl Init {
     fn suite_name(&self, default: &str) -> Result<String> {
         let suite = self.suite.as_deref().unwrap_or(default);
         ensure!(
-            signature::is_plain_name(suite),
+            signature::is_valid_name(suite),
             "`{suite}` cannot be the name of a module; choose another with `--suite`"
         );
         Ok(suite.to_owned())

@@ -82,7 +82,7 @@ impl Pin {
         };
         let name = self.name.clone().unwrap_or(found.name.clone());
         ensure!(
-            signature::is_plain_name(&name),
+            signature::is_valid_name(&name),
             "`{name}` cannot be the name of a test"
         );
         let scenario = Scenario {

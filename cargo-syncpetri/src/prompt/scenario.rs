@@ -117,7 +117,7 @@ pub fn task<'a>(script: &Script<'a>, adapter: Vec<String>) -> Task<'a> {
         task: event.task.0,
         text: script.printer().event(id),
         operation: &net.ops[scenario.op_of(id)].name,
-        recorded_by: script.recorder(id),
+        recorded_by: script.marker_method(id),
     });
     let conflicts = Conflicts::new(net).pairs(scenario).into_iter();
     Task {
@@ -125,7 +125,7 @@ pub fn task<'a>(script: &Script<'a>, adapter: Vec<String>) -> Task<'a> {
         task: TASK,
         rules: RULES,
         name: &scenario.name,
-        outline: lines(&script.code(Calls::Holes)),
+        outline: lines(&script.code(Calls::Todos)),
         outcomes: ops
             .filter(|op| !op.is_drop())
             .map(|op| (op.name.as_str(), signature::outcome_enum(net, op)))

@@ -1,4 +1,4 @@
-//! The marker call of one event, around the call that it records.
+//! Writes the marker of one event, such as `t.call(1, || adapter::len(&rx))?`.
 
 use syncpetri_model::net::{Op, Payload, Type};
 use syncpetri_model::scenario::Action;
@@ -9,7 +9,7 @@ use super::{Calls, Script, sigil, tuple};
 
 impl Script<'_> {
     /// The call of the adapter's constructor.
-    pub fn construction(&self) -> String {
+    pub fn constructor_call(&self) -> String {
         let message = self.net.initial_message.map(|_| Value::Fresh(0));
         let args = self
             .scenario
@@ -27,9 +27,9 @@ impl Script<'_> {
         // `if let` has already borrowed an optional input.
         let mut inputs = self.scenario.events[event]
             .inputs(self.net)
-            .map(|(var, how)| {
+            .map(|(var, passing)| {
                 let sigil = if self.replay.is_certain(var) {
-                    sigil(how)
+                    sigil(passing)
                 } else {
                     ""
                 };
@@ -47,7 +47,8 @@ impl Script<'_> {
         args.iter().map(argument).collect()
     }
 
-    /// Whether an event's marker takes a closure that makes a call, not a handle or a future.
+    /// Whether the event's marker takes a closure that calls the library. The other markers take a
+    /// handle or a future, as in `t.drop(2, tx)`.
     pub fn has_closure(&self, event: EventId) -> bool {
         matches!(self.scenario.events[event].action, Action::Call(op, _) | Action::Create(op, ..) if !self.net.ops[op].is_drop())
     }
@@ -55,12 +56,16 @@ impl Script<'_> {
     pub(super) fn marker(&self, event: EventId, calls: Calls) -> String {
         let op = &self.net.ops[self.scenario.op_of(event)];
         let args = self.arguments(event).join(", ");
-        let subject = match calls {
+        let argument = match calls {
             _ if !self.has_closure(event) => args,
             Calls::Steps => format!("|| {}", step(op, &args)),
-            Calls::Holes => format!("|| todo!(\"{}({args})\")", op.name),
+            Calls::Todos => format!("|| todo!(\"{}({args})\")", op.name),
         };
-        format!("t.{}({}, {subject})?", self.recorder(event), event.number())
+        format!(
+            "t.{}({}, {argument})?",
+            self.marker_method(event),
+            event.number()
+        )
     }
 
     fn value(&self, value: &Value) -> String {
@@ -72,7 +77,8 @@ impl Script<'_> {
     }
 }
 
-/// The step of an operation with one class returns bare results, which this puts in the outcome enum.
+/// The call of an adapter's step. If the operation has only one class, the step returns bare
+/// results, so the code also wraps them in the outcome enum.
 fn step(op: &Op, args: &str) -> String {
     let call = format!("adapter::{}({args})", op.name);
     let Some(class) = only_class(op) else {

@@ -1,7 +1,9 @@
 //! Writes a scenario as Rust, without an LLM.
 //!
-//! A variable that its event may leave empty is an `Option`, and each event that uses it is
-//! conditional. Replay has done the borrow checker's work, so the text follows the events one by one.
+//! Each event becomes one statement. Replaying the scenario on the net has already checked its
+//! moves and borrows, so that order satisfies the borrow checker. If an event may fail to return a
+//! handle, the handle's variable is an `Option`, and each later event that uses it is inside an
+//! `if let`.
 
 mod call;
 mod results;
@@ -26,10 +28,11 @@ pub enum Calls {
     /// The adapter's steps.
     Steps,
     /// A `todo!` that says what belongs there.
-    Holes,
+    Todos,
 }
 
-/// A scenario, with what the net says of it.
+/// Writes the code of one scenario. Its replay on the net tells which variables may be empty, and
+/// which are alive at the end.
 pub struct Script<'a> {
     pub net: &'a Net,
     pub scenario: &'a Scenario,
@@ -52,7 +55,7 @@ impl<'a> Script<'a> {
         })
     }
 
-    /// The function `run`.
+    /// The source of the scenario's function `run`.
     pub fn code(&self, calls: Calls) -> String {
         let race = self.scenario.race();
         let events = self.scenario.events.len();
@@ -69,7 +72,7 @@ impl<'a> Script<'a> {
         let mut lines = vec![format!(
             "let {} = t.start(|| {})?;",
             self.pattern(&initial),
-            self.construction()
+            self.constructor_call()
         )];
         lines.extend(statements(0..race.start));
         lines.extend((!race.is_empty()).then(|| self.race(calls)));
@@ -82,7 +85,7 @@ impl<'a> Script<'a> {
     }
 
     /// The method of `Run` that records an event.
-    pub fn recorder(&self, event: EventId) -> &'static str {
+    pub fn marker_method(&self, event: EventId) -> &'static str {
         match &self.scenario.events[event].action {
             Action::Call(op, _) if self.net.ops[*op].is_drop() => "drop",
             Action::Call(op, _) if self.net.ops[*op].has_future() => "wait",
@@ -106,7 +109,8 @@ impl<'a> Script<'a> {
         optional
     }
 
-    /// The future that this event is sure to end. Its variable borrows until it is dropped.
+    /// The future that this event is sure to complete, if any. The code must drop its variable at
+    /// once, or the future's borrows would outlast the call.
     pub fn ended_future(&self, event: EventId) -> Option<VarId> {
         match self.scenario.events[event].action {
             Action::Poll(future, _) if self.replay.ends_future(self.scenario, event) => {
@@ -158,12 +162,13 @@ impl<'a> Script<'a> {
             .iter()
             .map(|(var, _)| format!("Some({})", self.name(*var)));
         let values = match optional {
-            // The braces move the whole `Option`. A `None` that stayed behind would keep its loans.
+            // The braces move the whole `Option`. Without them only its contents would move, and
+            // the borrow checker would treat what it borrows as still borrowed.
             [(var, Passing::Moved)] => format!("{{ {} }}", self.name(*var)),
             _ => tuple(
                 optional
                     .iter()
-                    .map(|(var, how)| format!("{}{}", sigil(*how), self.name(*var))),
+                    .map(|(var, passing)| format!("{}{}", sigil(*passing), self.name(*var))),
             ),
         };
         format!("if let {} = {values}", tuple(patterns))
@@ -201,7 +206,8 @@ impl<'a> Script<'a> {
         }
     }
 
-    /// What a task makes and does not consume.
+    /// The variables that a task creates and does not consume. Its closure returns them, for the
+    /// events after the race.
     fn kept_by(&self, task: Task) -> Vec<VarId> {
         let mut kept = Vec::new();
         for event in self.scenario.events_of(task) {
@@ -235,7 +241,7 @@ impl<'a> Script<'a> {
     }
 }
 
-/// What comes before an argument that is passed in this way.
+/// The `&` or `&mut ` before an argument that is passed in this way.
 pub fn sigil(passing: Passing) -> &'static str {
     match passing {
         Passing::Shared => "&",

@@ -17,7 +17,7 @@ impl Script<'_> {
         let event = &self.scenario.events[id];
         let op = &self.net.ops[self.scenario.op_of(id)];
         let is_certain = |var: &VarId| self.replay.is_certain(*var);
-        let may_go_on = matches!(event.action, Action::Poll(..) | Action::Await(_));
+        let outcome_is_optional = matches!(event.action, Action::Poll(..) | Action::Await(_));
         match (event.bindings.as_slice(), outputs) {
             (_, []) => marker.to_owned(),
             ([], [future]) if is_certain(future) => marker.to_owned(),
@@ -25,7 +25,7 @@ impl Script<'_> {
             ([binding], [var]) => {
                 let accessor = naming::accessor(&op.classes[binding.class]);
                 let end = if is_certain(var) { "?" } else { "" };
-                if may_go_on {
+                if outcome_is_optional {
                     format!("{marker}.and_then({}::{accessor}){end}", outcome_path(op))
                 } else {
                     format!("{marker}.{accessor}(){end}")
@@ -33,24 +33,27 @@ impl Script<'_> {
             }
             (bindings, _) => {
                 let arm = |binding: &Binding| {
-                    let pattern = self.variant(id, binding);
-                    let values = self.filled(outputs, &binding.vars);
-                    if may_go_on {
+                    let pattern = self.variant_pattern(id, binding);
+                    let values = self.arm_value(outputs, &binding.vars);
+                    if outcome_is_optional {
                         format!("Some({pattern}) => {values},")
                     } else {
                         format!("{pattern} => {values},")
                     }
                 };
-                let has_rest = may_go_on || bindings.len() < op.returned_classes().count();
-                let rest = has_rest.then(|| format!("_ => {},", self.filled(outputs, &[])));
-                let arms: Vec<_> = bindings.iter().map(arm).chain(rest).collect();
+                let needs_wildcard =
+                    outcome_is_optional || bindings.len() < op.returned_classes().count();
+                let wildcard =
+                    needs_wildcard.then(|| format!("_ => {},", self.arm_value(outputs, &[])));
+                let arms: Vec<_> = bindings.iter().map(arm).chain(wildcard).collect();
                 format!("match {marker} {}", block(&arms))
             }
         }
     }
 
-    /// The values of `outputs`, when the outcome has given `bound`.
-    fn filled(&self, outputs: &[VarId], bound: &[VarId]) -> String {
+    /// The value of the `match` arm that binds the variables `bound`: a tuple for `outputs`, or
+    /// `return None` if an output that the net promises is not among them.
+    fn arm_value(&self, outputs: &[VarId], bound: &[VarId]) -> String {
         let value = |var: &VarId| match (bound.contains(var), self.replay.is_certain(*var)) {
             (true, true) => Some(self.name(*var).to_owned()),
             (true, false) => Some(format!("Some({})", self.name(*var))),
@@ -61,7 +64,7 @@ impl Script<'_> {
         values.map_or_else(|| "return None".to_owned(), tuple)
     }
 
-    fn variant(&self, event: EventId, binding: &Binding) -> String {
+    fn variant_pattern(&self, event: EventId, binding: &Binding) -> String {
         let op = &self.net.ops[self.scenario.op_of(event)];
         let class = &op.classes[binding.class];
         let mut vars = binding.vars.iter();

@@ -1,4 +1,5 @@
-//! The Rust that an adapter must declare for a net, and the Rust that the net declares for it.
+//! Rust declarations for a net, as text: the signatures that its adapter must have, and the enums
+//! and aliases that `petri_net!` emits.
 
 use cargo_metadata::Edition;
 use syncpetri_model::net::{Class, Net, Op, ParamKind, Passing, Payload, Type};
@@ -14,7 +15,8 @@ pub fn only_class(op: &Op) -> Option<&Class> {
     classes.next().is_none().then_some(first)
 }
 
-/// How a cached scenario names an outcome enum.
+/// The path by which a cached scenario names an outcome enum. One called `Run` needs its module,
+/// since the runtime's `Run` hides it.
 pub fn outcome_path(op: &Op) -> String {
     match naming::outcome_enum(op) {
         name if name == "Run" => format!("net::{name}"),
@@ -44,10 +46,12 @@ pub fn colors(net: &Net) -> Vec<String> {
         .colors
         .iter_enumerated()
         .map(|(id, color)| match color.domain.ty() {
-            Type::Enum(own) if own == id => {
+            Type::Enum(declared) if declared == id => {
                 format!("enum {} {{ {} }}", color.name, color.variants.join(", "))
             }
-            Type::Fresh(own) if own == id => format!("type {} = syncpetri::Message;", color.name),
+            Type::Fresh(declared) if declared == id => {
+                format!("type {} = syncpetri::Message;", color.name)
+            }
             ty => format!("type {} = {};", color.name, rust_type(net, &ty)),
         });
     declarations.collect()
@@ -83,17 +87,21 @@ pub fn step(net: &Net, id: OpId, edition: Edition) -> String {
     let op = &net.ops[id];
     let returned = naming::outcome_generics(op);
     let borrows = |kind: &HandleId| !net.handles[*kind].borrows.is_empty();
-    // Borrowing handles that meet in a call share the lifetime `'a`.
-    let is_shared = returned.iter().any(borrows)
+    // A named lifetime `'a` is needed if the step returns a handle that borrows, or takes several.
+    let shares_lifetime = returned.iter().any(borrows)
         || op
             .handle_params()
             .filter(|(_, kind, _)| borrows(kind))
             .count()
             > 1;
-    // Before 2024, an `impl Future` borrows only the lifetimes that it lists.
+    // Before edition 2024, an `impl Future` captures only the lifetimes that it lists, so all need
+    // names.
     let lists_lifetimes = op.has_future() && edition < Edition::E2024;
-    let mut lifetimes = Vec::from_iter(is_shared.then(|| "'a".to_owned()));
-    let mut lifetime = |may_share: bool| match may_share && is_shared {
+    let mut lifetimes = Vec::new();
+    if shares_lifetime {
+        lifetimes.push("'a".to_owned());
+    }
+    let mut lifetime = |may_share: bool| match may_share && shares_lifetime {
         true => "'a".to_owned(),
         false if !lists_lifetimes => "'_".to_owned(),
         false => {
@@ -168,7 +176,7 @@ fn enclosed(open: &str, parts: &[String], close: &str) -> String {
 }
 
 /// Whether `name` can name a module or a test, and its file.
-pub fn is_plain_name(name: &str) -> bool {
+pub fn is_valid_name(name: &str) -> bool {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_';
     name.chars().all(is_plain) && syn::parse_str::<syn::Ident>(name).is_ok()
 }

@@ -54,7 +54,7 @@ pub fn check(script: &Script<'_>, items: &[Item]) -> Vec<String> {
 }
 
 fn check_start(script: &Script<'_>, start: &Marker<'_>) -> Option<String> {
-    let wanted = script.construction();
+    let wanted = script.constructor_call();
     let without_punctuation = |tokens: FlatTokens| {
         tokens
             .0
@@ -147,10 +147,10 @@ fn check_events(script: &Script<'_>, markers: &[&Marker<'_>]) -> Vec<String> {
 }
 
 fn check_event(script: &Script<'_>, event: EventId, marker: &Marker<'_>) -> Vec<String> {
-    let recorder = script.recorder(event);
+    let marker_method = script.marker_method(event);
     let mut problems = Vec::new();
-    if marker.call.method != recorder || !marker.has_question_mark {
-        problems.push(format!("it must be recorded by `t.{recorder}(…)?`"));
+    if marker.call.method != marker_method || !marker.has_question_mark {
+        problems.push(format!("it must be recorded by `t.{marker_method}(…)?`"));
     }
     match script.scenario.events[event].task {
         task if task == marker.task => {}

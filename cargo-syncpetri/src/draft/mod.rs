@@ -94,7 +94,7 @@ impl Drafting<'_> {
             return Ok(false);
         };
         journal.rounds += 1;
-        reply.keep(&request, self.settings, &self.exchange)?;
+        reply.save_copy(&request, self.settings, &self.exchange)?;
         match reply.code(self.settings, "petri_net!") {
             Ok(code) => journal.unchecked = Some(code),
             Err(why) => {

@@ -129,12 +129,12 @@ impl Work {
             return Ok(Draft::Awaited);
         };
         summary.count_reply(round, reply.tokens);
-        reply.keep(&request, &self.settings, &self.exchange)?;
-        let landmark = match goal {
+        reply.save_copy(&request, &self.settings, &self.exchange)?;
+        let expected_text = match goal {
             Goal::Adapter => "fn new",
             Goal::Scenario(_) => "fn run",
         };
-        let code = reply.code(&self.settings, landmark);
+        let code = reply.code(&self.settings, expected_text);
         let entry = self.journal.entry(&self.suite, goal, &self.writer.author);
         (entry.rounds, entry.unchecked) = (round, code.clone().ok());
         self.journal.save()?;

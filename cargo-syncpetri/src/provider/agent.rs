@@ -1,4 +1,4 @@
-//! Sets up the HTTP client: whom it trusts, and which proxy it goes through.
+//! Sets up the HTTP client: its root certificates, proxy and timeout.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,7 +27,8 @@ pub fn for_host(host: &str, timeout: Duration) -> Result<Agent> {
     Ok(agent(Proxy::try_from_env(), timeout))
 }
 
-/// ureq skips a proxy that it cannot parse, and would send the prompt and the key past it.
+/// Fails if the configured proxy is not a valid address. ureq would ignore it, and send the prompt
+/// and the API key without the proxy.
 fn check_proxy(variable: impl Fn(&str) -> Option<String>) -> Result<()> {
     for name in PROXY_VARIABLES {
         if let Some(address) = variable(name).filter(|address| !address.is_empty()) {
@@ -45,7 +46,7 @@ fn agent(proxy: Option<Proxy>, timeout: Duration) -> Agent {
     #[allow(deprecated, reason = "only for its lack of post-quantum key exchange")]
     let tls = TlsConfig::builder()
         .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
-        .root_certs(authorities());
+        .root_certs(root_certificates());
     let config = Agent::config_builder()
         .http_status_as_error(false)
         // A redirect could carry the key to another host.
@@ -59,7 +60,7 @@ fn agent(proxy: Option<Proxy>, timeout: Duration) -> Agent {
 }
 
 /// The system's certificate authorities or, where it has none, Mozilla's.
-fn authorities() -> RootCerts {
+fn root_certificates() -> RootCerts {
     let system = rustls_native_certs::load_native_certs().certs;
     if system.is_empty() {
         return RootCerts::WebPki;

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::http::Endpoint;
-use super::{Flaw, Provider, Reply, Request, Tokens};
+use super::{EarlyStop, Provider, Reply, Request, Tokens};
 use crate::settings::Settings;
 
 pub struct Anthropic {
@@ -31,24 +31,28 @@ impl Anthropic {
 impl Provider for Anthropic {
     fn ask(&mut self, request: &Request<'_>) -> Result<Option<Reply>> {
         let messages = json!([{ "role": "user", "content": request.prompt }]);
-        let answer = self.endpoint.post(
+        let response = self.endpoint.post(
             &json!({ "model": self.model, "max_tokens": self.max_tokens, "messages": messages }),
         )?;
         ensure!(
-            answer.get("content").is_some(),
+            response.get("content").is_some(),
             "the answer has no `content`: {}",
-            self.endpoint.excerpt(&answer.to_string())
+            self.endpoint.excerpt(&response.to_string())
         );
-        let text = super::text_of(&answer["content"]);
-        let flaw = match answer["stop_reason"].as_str() {
-            Some("max_tokens" | "model_context_window_exceeded") => Some(Flaw::CutOff),
-            Some("refusal") => Some(Flaw::Refused(self.endpoint.excerpt(&text))),
+        let text = super::text_of(&response["content"]);
+        let early_stop = match response["stop_reason"].as_str() {
+            Some("max_tokens" | "model_context_window_exceeded") => Some(EarlyStop::CutOff),
+            Some("refusal") => Some(EarlyStop::Refused(self.endpoint.excerpt(&text))),
             _ => None,
         };
         let tokens = Tokens::read(
-            &answer["usage"]["input_tokens"],
-            &answer["usage"]["output_tokens"],
+            &response["usage"]["input_tokens"],
+            &response["usage"]["output_tokens"],
         );
-        Ok(Some(Reply { text, flaw, tokens }))
+        Ok(Some(Reply {
+            text,
+            early_stop,
+            tokens,
+        }))
     }
 }

@@ -27,13 +27,14 @@ impl Shell {
         })
     }
 
-    fn converse(&self, child: &mut Child, prompt: String) -> Result<(ExitStatus, Vec<u8>)> {
+    /// Writes the prompt to the child, and waits for its output and its exit, up to the timeout.
+    fn communicate(&self, child: &mut Child, prompt: String) -> Result<(ExitStatus, Vec<u8>)> {
         let (mut input, output) = child
             .stdin
             .take()
             .zip(child.stdout.take())
             .context("it has no pipes")?;
-        // A command is free not to read its input.
+        // A write error is ignored, since the command need not read its input.
         thread::spawn(move || input.write_all(prompt.as_bytes()));
         let (sender, receiver) = std::sync::mpsc::channel();
         thread::spawn(move || {
@@ -42,14 +43,14 @@ impl Shell {
             sender.send(read.map(|_| reply))
         });
         let start = Instant::now();
-        let late = format!(
+        let timeout_message = format!(
             "it timed out after {} s; see `--timeout`",
             self.timeout.as_secs()
         );
         let reply = receiver
             .recv_timeout(self.timeout)
             .ok()
-            .context(late.clone())??;
+            .context(timeout_message.clone())??;
         ensure!(
             reply.len() as u64 <= MAX_REPLY,
             "its reply is larger than {} MiB",
@@ -59,7 +60,7 @@ impl Shell {
             if let Some(status) = child.try_wait()? {
                 return Ok((status, reply));
             }
-            ensure!(start.elapsed() < self.timeout, late);
+            ensure!(start.elapsed() < self.timeout, timeout_message);
             thread::sleep(Duration::from_millis(10));
         }
     }
@@ -70,10 +71,10 @@ impl Provider for Shell {
         let mut command = shell(&self.command);
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = command.spawn().context("cannot start a shell")?;
-        let conversed = self.converse(&mut child, request.prompt.to_owned());
+        let result = self.communicate(&mut child, request.prompt.to_owned());
         let _ = child.kill();
         let _ = child.wait();
-        let (status, reply) = conversed.context("the provider's command failed")?;
+        let (status, reply) = result.context("the provider's command failed")?;
         ensure!(status.success(), "the provider's command failed ({status})");
         Ok(Some(Reply {
             text: String::from_utf8_lossy(&reply).into_owned(),
@@ -89,7 +90,8 @@ fn shell(line: &str) -> Command {
     command
 }
 
-/// cmd does not undo the escapes that `arg` adds. With `/S` it strips the outer quotes and no others.
+/// Uses `raw_arg`, since cmd does not understand the escapes that `arg` adds. With `/S`, cmd strips
+/// the outer quotes and leaves the rest of the line as it is.
 #[cfg(windows)]
 fn shell(line: &str) -> Command {
     use std::os::windows::process::CommandExt;

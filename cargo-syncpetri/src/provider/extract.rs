@@ -1,6 +1,8 @@
 //! Finds the code in a reply, among reasoning, prose and fences.
 
-const STARTS: &[&str] = &[
+/// How the first line of code can begin. Without a fence, the lines before it are taken to be
+/// prose.
+const CODE_PREFIXES: &[&str] = &[
     "use ",
     "pub ",
     "fn ",
@@ -20,10 +22,12 @@ const STARTS: &[&str] = &[
     "//",
 ];
 
-/// The code that has the words `landmark`, or why there is none.
-pub fn extract_code(reply: &str, landmark: &str) -> Result<String, String> {
+/// Extracts the code that contains `expected_text`, such as `fn run`. The error says why there is
+/// none.
+pub fn extract_code(reply: &str, expected_text: &str) -> Result<String, String> {
     let reply = reply.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    // Some servers drop the opening tag.
+    // Skip the model's reasoning. Look for the closing tag, since some servers drop the opening
+    // one.
     let answer = reply.rsplit("</think>").next().unwrap_or_default().trim();
     if answer.starts_with("<think>") {
         return Err("the reply is cut off inside its <think> block".into());
@@ -35,34 +39,44 @@ pub fn extract_code(reply: &str, landmark: &str) -> Result<String, String> {
     let parts: Vec<_> = lines
         .split(|line| line.trim_start().starts_with("```"))
         .collect();
-    let defines = |part: &&&[&str]| part.iter().any(|line| line.contains(landmark));
+    let has_expected_text = |part: &&&[&str]| part.iter().any(|line| line.contains(expected_text));
     // A model that corrects itself puts the final version last.
-    let fenced = parts.iter().skip(1).step_by(2).rfind(defines).copied();
-    let code = fenced.or_else(|| parts.iter().find(defines).map(|part| without_prose(part)));
+    let fenced = parts
+        .iter()
+        .skip(1)
+        .step_by(2)
+        .rfind(has_expected_text)
+        .copied();
+    let code = fenced.or_else(|| {
+        parts
+            .iter()
+            .find(has_expected_text)
+            .map(|part| without_prose(part))
+    });
     match code {
         Some(code) => Ok(code.join("\n") + "\n"),
         None => Err(format!(
-            "the reply has no code with `{landmark}`; it begins: {}",
+            "the reply has no code with `{expected_text}`; it begins: {}",
             answer.chars().take(80).collect::<String>()
         )),
     }
 }
 
 fn without_prose<'a>(lines: &'a [&'a str]) -> &'a [&'a str] {
-    let starts = |line: &&str| {
-        STARTS
+    let starts_code = |line: &&str| {
+        CODE_PREFIXES
             .iter()
             .any(|start| line.trim_start().starts_with(start))
     };
-    let lines = &lines[lines.iter().position(starts).unwrap_or(0)..];
-    let ends = |line: &&str| {
+    let lines = &lines[lines.iter().position(starts_code).unwrap_or(0)..];
+    let ends_code = |line: &&str| {
         line.split("//")
             .next()
             .is_some_and(|code| code.trim_end().ends_with(['}', ';']))
     };
     &lines[..lines
         .iter()
-        .rposition(ends)
+        .rposition(ends_code)
         .map_or(lines.len(), |last| last + 1)]
 }
 

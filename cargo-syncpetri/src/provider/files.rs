@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use super::{MAX_REPLY, Provider, Reply, Request};
 use crate::cache::write_atomically;
 
-const PROMPT: &str = ".prompt.json";
+const PROMPT_SUFFIX: &str = ".prompt.json";
 
 pub struct Files {
     folder: PathBuf,
@@ -21,13 +21,13 @@ impl Files {
         }
     }
 
-    /// Removes the prompts that wait for no reply.
+    /// Removes the prompt files that no longer need a reply: those whose name `is_open` rejects.
     pub fn retain_prompts(&self, is_open: impl Fn(&str) -> bool) {
         for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
             if entry
                 .file_name()
                 .to_string_lossy()
-                .strip_suffix(PROMPT)
+                .strip_suffix(PROMPT_SUFFIX)
                 .is_some_and(|name| !is_open(name))
             {
                 let _ = fs::remove_file(entry.path());
@@ -36,7 +36,7 @@ impl Files {
     }
 
     /// Moves a file to `answered/`, so that the folder shows only what is still to do.
-    fn put_away(&self, file: &Path, round: u32) -> std::io::Result<()> {
+    fn archive(&self, file: &Path, round: u32) -> std::io::Result<()> {
         let folder = self.folder.join("answered");
         let name = file.file_name().unwrap_or_default();
         fs::create_dir_all(&folder)?;
@@ -52,7 +52,7 @@ impl Files {
 
 impl Provider for Files {
     fn ask(&mut self, request: &Request<'_>) -> Result<Option<Reply>> {
-        let prompt = self.folder.join(format!("{}{PROMPT}", request.name));
+        let prompt = self.folder.join(format!("{}{PROMPT_SUFFIX}", request.name));
         let replies = ["rs", "md", "txt"]
             .map(|ending| self.folder.join(format!("{}.reply.{ending}", request.name)));
         let Some(reply) = replies.iter().find(|file| file.exists()) else {
@@ -65,8 +65,8 @@ impl Provider for Files {
                 MAX_REPLY >> 20
             );
             let text = fs::read_to_string(reply)?;
-            self.put_away(reply, request.round)?;
-            let _ = self.put_away(&prompt, request.round);
+            self.archive(reply, request.round)?;
+            let _ = self.archive(&prompt, request.round);
             Ok(text)
         };
         let text = take().with_context(|| format!("cannot read {}", reply.display()))?;

@@ -10,32 +10,34 @@ use ureq::Agent;
 use ureq::http::{HeaderMap, Uri};
 
 use super::MAX_REPLY;
-use super::retry::{self, Failure, RETRIES};
+use super::retry::{self, ErrorResponse, RETRIES};
 use crate::settings::Settings;
 use crate::ui;
 
-const LONGEST_PAUSE: Duration = Duration::from_secs(120);
+/// If a server asks for a longer wait before a retry, the command fails rather than appear to hang.
+const MAX_PAUSE: Duration = Duration::from_secs(120);
 
 pub struct Endpoint {
     agent: Agent,
     url: String,
-    /// All of the address that is safe to show.
+    /// The only part of the URL that messages show. The rest may contain a password or a key.
     host: String,
     headers: Vec<(String, String)>,
     settings: Settings,
 }
 
-/// An answer that reports an error.
+/// An error that the server returned, with a message for the user.
 #[derive(Debug)]
-pub struct Refusal {
+pub struct ApiError {
     pub status: u16,
-    /// The server's own word for the error, if it has one.
+    /// The API's error code, such as `content_filter`, if it sent one.
     pub code: Option<String>,
     pub message: String,
 }
 
 impl Endpoint {
-    /// `path` completes the address in the settings; whatever part of it is there already is not repeated.
+    /// Appends `path` to the URL in the settings, leaving out the parts that the URL already ends
+    /// with. So `…/v1` and `…/v1/messages` name the same endpoint.
     pub fn new(settings: &Settings, path: &[&str], key_header: &str) -> Result<Self> {
         let base = settings
             .url
@@ -45,10 +47,10 @@ impl Endpoint {
             .trim()
             .split_at(base.trim().find('?').unwrap_or(base.trim().len()));
         let base = base.trim_end_matches('/');
-        let given = (1..=path.len())
+        let parts_present = (1..=path.len())
             .rfind(|count| base.ends_with(&path[..*count].concat()))
             .unwrap_or(0);
-        let url = format!("{base}{}{query}", path[given..].concat());
+        let url = format!("{base}{}{query}", path[parts_present..].concat());
         let uri = url
             .parse::<Uri>()
             .ok()
@@ -69,11 +71,11 @@ impl Endpoint {
         };
         Ok(Self {
             agent: super::agent::for_host(host, settings.timeout())?,
-            headers: Vec::from_iter(
-                settings
-                    .key()
-                    .map(|key| (key_header, format!("{scheme}{key}"))),
-            ),
+            headers: settings
+                .key()
+                .map(|key| (key_header, format!("{scheme}{key}")))
+                .into_iter()
+                .collect(),
             host: host.to_owned(),
             settings: settings.clone(),
             url,
@@ -85,7 +87,8 @@ impl Endpoint {
         self
     }
 
-    /// The JSON of a successful answer. The error is a [`Refusal`] if the server gave one.
+    /// Posts `body`, and returns the JSON of the response. If the server reported an error, the
+    /// result can be downcast to an [`ApiError`].
     pub fn post(&self, body: &Value) -> Result<Value> {
         let mut attempts = 0;
         loop {
@@ -93,7 +96,7 @@ impl Endpoint {
             let is_last = retries == RETRIES;
             attempts += 1;
             let (status, headers, text) = match self.send(body) {
-                Ok(answer) => answer,
+                Ok(response) => response,
                 Err(error) if is_last || !is_broken_connection(&error) => {
                     return Err(self.explain(error));
                 }
@@ -102,7 +105,7 @@ impl Endpoint {
                     continue;
                 }
             };
-            let Some(failure) = Failure::in_answer(status, &text) else {
+            let Some(error_response) = ErrorResponse::parse(status, &text) else {
                 return serde_json::from_str(&text).map_err(|_| {
                     anyhow!(
                         "the answer from {} is not JSON: {}",
@@ -111,16 +114,16 @@ impl Endpoint {
                     )
                 });
             };
-            let refusal = self.refusal(&failure);
-            let Some(pause) = failure.pause(&headers, retries).filter(|_| !is_last) else {
-                bail!(refusal);
+            let api_error = self.api_error(&error_response);
+            let Some(pause) = error_response.pause(&headers, retries).filter(|_| !is_last) else {
+                bail!(api_error);
             };
             ensure!(
-                pause <= LONGEST_PAUSE,
-                "{refusal}; it asks for a pause of {} s",
+                pause <= MAX_PAUSE,
+                "{api_error}; it asks for a pause of {} s",
                 pause.as_secs()
             );
-            wait_to_retry(refusal, pause);
+            wait_to_retry(api_error, pause);
         }
     }
 
@@ -158,10 +161,10 @@ impl Endpoint {
         }
     }
 
-    fn refusal(&self, failure: &Failure) -> Refusal {
-        let (status, error) = (failure.status, &failure.error);
-        let said = error["message"].as_str().or(error.as_str());
-        let said = said.map_or_else(|| error.to_string(), str::to_owned);
+    fn api_error(&self, error_response: &ErrorResponse) -> ApiError {
+        let (status, error) = (error_response.status, &error_response.error);
+        let message = error["message"].as_str().or(error.as_str());
+        let message = message.map_or_else(|| error.to_string(), str::to_owned);
         let variable = self.settings.key_variable();
         let advice = match status {
             401 | 403 if self.settings.key().is_none() => {
@@ -171,18 +174,19 @@ impl Endpoint {
             300..=399 | 404 => "; check `--url` and `--model`".to_owned(),
             _ => String::new(),
         };
-        Refusal {
+        ApiError {
             status,
             code: error["code"].as_str().map(str::to_owned),
             message: format!(
                 "{} answered {status}: {}{advice}",
                 self.host,
-                self.excerpt(&said)
+                self.excerpt(&message)
             ),
         }
     }
 
-    /// The start of what a server said, on one line. It may have echoed the key.
+    /// The start of a server's text, on one line. The API key is redacted, in case the server
+    /// echoed it.
     pub fn excerpt(&self, text: &str) -> String {
         let text = self.settings.redact(text);
         text.split_whitespace()
@@ -194,7 +198,8 @@ impl Endpoint {
     }
 }
 
-/// A certificate that is refused comes as invalid data, and would be refused again.
+/// Whether a retry may help. An invalid certificate is reported as `InvalidData`, and would fail
+/// again.
 fn is_broken_connection(error: &ureq::Error) -> bool {
     match error {
         ureq::Error::Io(error) => error.kind() != ErrorKind::InvalidData,
@@ -211,10 +216,10 @@ fn wait_to_retry(cause: impl fmt::Display, pause: Duration) {
     std::thread::sleep(pause);
 }
 
-impl fmt::Display for Refusal {
+impl fmt::Display for ApiError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)
     }
 }
 
-impl std::error::Error for Refusal {}
+impl std::error::Error for ApiError {}

@@ -21,11 +21,13 @@ use crate::cache::write_atomically;
 use crate::settings::{ProviderName, Settings};
 use crate::template;
 
-/// The most bytes in one reply, with all that wraps it.
+/// The size limit of one reply, including the JSON around it. It is far above any real source file,
+/// and keeps a faulty provider from filling the memory.
 const MAX_REPLY: u64 = 4 << 20;
 
 pub trait Provider {
-    /// Asks once. None if the reply will come in a later run. An error means that asking again is no use.
+    /// Sends one prompt. Returns `None` if the reply will come in a later run, as with reply files.
+    /// The provider does its own retries, so an error is final.
     fn ask(&mut self, request: &Request<'_>) -> Result<Option<Reply>>;
 }
 
@@ -40,25 +42,25 @@ pub struct Request<'a> {
 #[derive(Debug, Default)]
 pub struct Reply {
     pub text: String,
-    pub flaw: Option<Flaw>,
+    pub early_stop: Option<EarlyStop>,
     pub tokens: Tokens,
 }
 
-/// Why the provider itself says that a reply is no good.
+/// Why the model stopped without a complete reply, as the provider reports it.
 #[derive(Debug, PartialEq)]
-pub enum Flaw {
+pub enum EarlyStop {
     CutOff,
     Refused(String),
 }
 
-/// As the provider counts them.
+/// The token usage that the provider reports.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Tokens {
     pub prompt: u64,
     pub reply: u64,
 }
 
-/// Who writes a suite's files.
+/// The author of a suite's files: an LLM, or the template.
 pub struct Writer {
     pub author: String,
     /// None for the template.
@@ -108,20 +110,27 @@ fn model(settings: &Settings) -> Result<String> {
 }
 
 impl Reply {
-    /// The code that has the words `landmark`, or why there is none.
-    pub fn code(&self, settings: &Settings, landmark: &str) -> Result<String, String> {
-        match &self.flaw {
-            Some(Flaw::CutOff) => Err(format!(
+    /// Extracts the code that contains `expected_text`, such as `fn run`. The error says why there
+    /// is none.
+    pub fn code(&self, settings: &Settings, expected_text: &str) -> Result<String, String> {
+        match &self.early_stop {
+            Some(EarlyStop::CutOff) => Err(format!(
                 "the reply was cut off at the limit of {} tokens (`--max-tokens`)",
                 settings.max_tokens()
             )),
-            Some(Flaw::Refused(why)) => Err(format!("the model refused to answer: {why}")),
-            None => extract_code(&settings.redact(&self.text), landmark),
+            Some(EarlyStop::Refused(why)) => Err(format!("the model refused to answer: {why}")),
+            None => extract_code(&settings.redact(&self.text), expected_text),
         }
     }
 
-    /// Saves it, for a person who wonders why it was refused.
-    pub fn keep(&self, request: &Request<'_>, settings: &Settings, exchange: &Path) -> Result<()> {
+    /// Saves a copy in `answered/`, so that the user can see why a reply was refused. The provider
+    /// `files` has already moved its reply there.
+    pub fn save_copy(
+        &self,
+        request: &Request<'_>,
+        settings: &Settings,
+        exchange: &Path,
+    ) -> Result<()> {
         if settings.provider == Some(ProviderName::Files) {
             return Ok(());
         }
@@ -139,7 +148,8 @@ impl Tokens {
     }
 }
 
-/// A message's content is a string, null, or a list of blocks, of which only text counts.
+/// The text of a message's content, which is a string, null, or a list of blocks. Blocks of other
+/// types, such as reasoning, are ignored.
 fn text_of(content: &Value) -> String {
     let blocks = content
         .as_array()

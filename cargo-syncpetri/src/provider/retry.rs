@@ -1,4 +1,4 @@
-//! Finds the error in a server's answer, and decides whether and when to ask again.
+//! Finds the error in an HTTP response, and decides whether and when to retry.
 
 use std::time::{Duration, SystemTime};
 
@@ -10,7 +10,8 @@ const FIRST_PAUSE: Duration = Duration::from_millis(500);
 /// Rate limits are counted by the minute, and 10 + 20 + 40 seconds outlast one.
 const FIRST_RATE_LIMIT_PAUSE: Duration = Duration::from_secs(10);
 
-/// Errors that come with 429, and that waiting does not mend.
+/// Phrases that mean the account is out of credit. Such errors have the status 429, like a rate
+/// limit, but waiting does not help.
 const OUT_OF_CREDIT: &[&str] = &[
     "insufficient_quota",
     "spend limit",
@@ -19,21 +20,22 @@ const OUT_OF_CREDIT: &[&str] = &[
     "credit balance",
 ];
 
-/// An answer that reports an error.
-pub struct Failure {
+/// An HTTP response that reports an error.
+pub struct ErrorResponse {
     /// The HTTP status or, if that says success, the status in the body.
     pub status: u16,
     /// The error object. If the body has none, this is the body's text.
     pub error: Value,
 }
 
-impl Failure {
-    /// None if the answer reports no error.
-    pub fn in_answer(status: u16, body: &str) -> Option<Self> {
+impl ErrorResponse {
+    /// Returns `None` if the response reports no error.
+    pub fn parse(status: u16, body: &str) -> Option<Self> {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
         // Gemini wraps its errors in an array.
         let json = json.get(0).unwrap_or(&json);
-        // OpenRouter has sent 200 before the model starts, so a later error is only in the body.
+        // OpenRouter sends the status 200 before the model starts, so a later error is only in the
+        // body.
         let choice = &json["choices"][0];
         let error = [&json["error"], &choice["error"]]
             .into_iter()
@@ -41,7 +43,8 @@ impl Failure {
         let status = match error {
             _ if !(200..300).contains(&status) => status,
             Some(error) => status_in(error).unwrap_or(status),
-            // The model broke off, and the gateway does not say why.
+            // The model failed part way, with no error object. Treat that as a bad gateway, and
+            // retry.
             None if choice["finish_reason"] == "error" => 502,
             None => return None,
         };
@@ -53,7 +56,7 @@ impl Failure {
     pub fn pause(&self, headers: &HeaderMap, retries: u32) -> Option<Duration> {
         let text = self.error.to_string();
         let is_transient = matches!(self.status, 408 | 409 | 429 | 500..)
-            && !OUT_OF_CREDIT.iter().any(|sign| text.contains(sign));
+            && !OUT_OF_CREDIT.iter().any(|phrase| text.contains(phrase));
         let default = match self.status {
             429 => FIRST_RATE_LIMIT_PAUSE * 2_u32.pow(retries),
             _ => backoff(retries),
@@ -68,7 +71,8 @@ pub fn backoff(retries: u32) -> Duration {
     FIRST_PAUSE * 2_u32.pow(retries)
 }
 
-/// `code` may also be a word, or a number of the server's own.
+/// The HTTP status in an error's `code`. That field may instead hold a word, or a number that is
+/// not a status.
 fn status_in(error: &Value) -> Option<u16> {
     let code = &error["code"];
     let text = code
@@ -104,8 +108,8 @@ mod tests {
     use super::*;
 
     fn total_pause(status: u16, body: &str) -> Option<Duration> {
-        let failure = Failure::in_answer(status, body).unwrap();
-        let pauses = (0..RETRIES).map(|retries| failure.pause(&HeaderMap::new(), retries));
+        let response = ErrorResponse::parse(status, body).unwrap();
+        let pauses = (0..RETRIES).map(|retries| response.pause(&HeaderMap::new(), retries));
         pauses.sum()
     }
 
@@ -125,6 +129,8 @@ mod tests {
         assert_eq!(total_pause(400, r#"{"error":{"code":500}}"#), None);
         let partial = r#"{"choices":[{"message":{"content":"usage limit"},"error":{"code":502}}]}"#;
         assert!(total_pause(200, partial).is_some());
-        assert!(Failure::in_answer(200, r#"{"error":null,"choices":[{"error":null}]}"#).is_none());
+        assert!(
+            ErrorResponse::parse(200, r#"{"error":null,"choices":[{"error":null}]}"#).is_none()
+        );
     }
 }

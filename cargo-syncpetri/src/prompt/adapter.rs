@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Prompter, lines};
+use super::{PromptInputs, lines};
 use crate::template::signature;
 
 const TASK: &str = "Write a test adapter for a Rust library: a type alias for each handle, the constructor, and one \
@@ -69,14 +69,14 @@ struct Step<'a> {
     doc: &'a str,
 }
 
-pub fn task<'a>(prompter: &Prompter<'a>) -> Task<'a> {
-    let net = prompter.suite.net();
+pub fn task<'a>(inputs: &PromptInputs<'a>) -> Task<'a> {
+    let net = inputs.suite.net();
     let ops = net
         .ops
         .iter_enumerated()
-        .filter(|(_, op)| !op.is_drop() && !prompter.settings.skips(&op.name));
+        .filter(|(_, op)| !op.is_drop() && !inputs.settings.skips(&op.name));
     let steps = ops.map(|(id, op)| Step {
-        signature: signature::step(net, id, prompter.edition),
+        signature: signature::step(net, id, inputs.edition),
         outcome: signature::only_class(op)
             .is_none()
             .then(|| signature::outcome_enum(net, op)),
@@ -88,7 +88,7 @@ pub fn task<'a>(prompter: &Prompter<'a>) -> Task<'a> {
             signature::handle_type(net, kind, || "'a".into())
         )
     };
-    let lacks_future = prompter.edition < cargo_metadata::Edition::E2024;
+    let lacks_future = inputs.edition < cargo_metadata::Edition::E2024;
     let import = lacks_future
         .then_some("In this edition, a file with an async step needs `use std::future::Future;`.");
     Task {

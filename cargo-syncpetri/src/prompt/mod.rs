@@ -1,7 +1,8 @@
-//! The prompts: JSON that says all that an LLM needs to write one cache file.
+//! Builds the prompts. Each is a JSON document with all that an LLM needs to write one cache file.
 //!
-//! They are made from the net, the source code and static errors. Nothing that the library has
-//! answered is ever in one, or the repair loop would learn to hide bugs.
+//! A prompt is made from the net, the source code and static errors. It never contains a result
+//! that the library returned at run time. Otherwise the repair loop could change the test until it
+//! agrees with a buggy library.
 
 mod adapter;
 mod net_text;
@@ -27,8 +28,8 @@ pub struct Rejection {
     pub errors: Vec<String>,
 }
 
-/// Writes the prompts of one suite.
-struct Prompter<'a> {
+/// What a prompt is built from.
+struct PromptInputs<'a> {
     suite: &'a Suite,
     settings: &'a Settings,
     edition: Edition,
@@ -75,7 +76,7 @@ impl Repair {
     }
 }
 
-/// Reads the library's source once, for all the prompts of a suite.
+/// Builds the prompts of one suite. It holds the library's signatures, which are read on first use.
 #[derive(Default)]
 pub struct Prompts(Option<Vec<Signature>>);
 
@@ -93,27 +94,24 @@ impl Prompts {
             Some(library) => library,
             unread => unread.insert(library::signatures(package, suite, settings)?),
         };
-        let prompter = Prompter {
+        let inputs = PromptInputs {
             suite,
             settings,
             edition: package.manifest.edition,
             library,
         };
         let text = match goal {
-            Goal::Adapter => prompter.json(adapter::task(&prompter), rejection),
+            Goal::Adapter => inputs.json(adapter::task(&inputs), rejection),
             Goal::Scenario(scenario) => {
                 let script = Script::new(&suite.instances, scenario)?;
-                prompter.json(
-                    scenario::task(&script, prompter.adapter_source()),
-                    rejection,
-                )
+                inputs.json(scenario::task(&script, inputs.adapter_source()), rejection)
             }
         };
         Ok(settings.redact(&text?))
     }
 }
 
-impl Prompter<'_> {
+impl PromptInputs<'_> {
     fn json(&self, task: impl Serialize, rejection: Option<&Rejection>) -> Result<String> {
         let net = self.suite.net();
         let prompt = Prompt {
@@ -140,7 +138,7 @@ impl Prompter<'_> {
     }
 }
 
-/// Code reads better in JSON as a list of lines.
+/// Splits text into lines, since code is easier to read as a JSON array than as one escaped string.
 pub fn lines(text: &str) -> Vec<String> {
     text.trim_end().lines().map(str::to_owned).collect()
 }

@@ -1,8 +1,9 @@
-//! Lays out a net's source, which reaches the command as bare tokens.
+//! Formats a net's source for a prompt. The command gets that source as tokens, with its layout
+//! lost.
 
 use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
 
-/// One line for each member or case, less the scenarios.
+/// One line for each member or case. Scenarios are left out, with their doc comments.
 pub fn lines(source: &str) -> Vec<String> {
     let mut lines = Vec::new();
     lay_out(source.parse().unwrap_or_default(), 0, &mut lines);
@@ -15,7 +16,7 @@ fn lay_out(tokens: TokenStream, depth: usize, lines: &mut Vec<String>) {
     for token in tokens {
         match &token {
             TokenTree::Group(group)
-                if group.delimiter() == Delimiter::Bracket && inline(&line) == "#" =>
+                if group.delimiter() == Delimiter::Bracket && one_line(&line) == "#" =>
             {
                 let text = group
                     .stream()
@@ -29,8 +30,8 @@ fn lay_out(tokens: TokenStream, depth: usize, lines: &mut Vec<String>) {
                 );
             }
             TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => {
-                let head = inline(&line);
-                let body = inline(&Vec::from_iter(group.stream()));
+                let head = one_line(&line);
+                let body = one_line(&group.stream().into_iter().collect::<Vec<_>>());
                 if head.split(' ').take(2).any(|word| word == "scenario") {
                     while lines
                         .pop_if(|line| line.trim_start().starts_with("///"))
@@ -44,8 +45,8 @@ fn lay_out(tokens: TokenStream, depth: usize, lines: &mut Vec<String>) {
                     lines.push(format!("{indent}}}"));
                 }
             }
-            TokenTree::Punct(sign) if sign.as_char() == ';' => {
-                lines.push(format!("{indent}{};", inline(&line)))
+            TokenTree::Punct(punct) if punct.as_char() == ';' => {
+                lines.push(format!("{indent}{};", one_line(&line)))
             }
             _ => {
                 line.push(token);
@@ -54,30 +55,31 @@ fn lay_out(tokens: TokenStream, depth: usize, lines: &mut Vec<String>) {
         }
         line.clear();
     }
-    lines.extend((!line.is_empty()).then(|| format!("{indent}{}", inline(&line))));
+    lines.extend((!line.is_empty()).then(|| format!("{indent}{}", one_line(&line))));
 }
 
-fn inline(tokens: &[TokenTree]) -> String {
+/// The tokens on one line, spaced roughly as rustfmt would space them.
+fn one_line(tokens: &[TokenTree]) -> String {
     let mut text = String::new();
     let mut is_joined = true;
     let mut follows_name = false;
     for token in tokens {
         let (word, joins_previous, joins_next) = match token {
             TokenTree::Group(group) => {
-                let inner = inline(&Vec::from_iter(group.stream()));
+                let inner = one_line(&group.stream().into_iter().collect::<Vec<_>>());
                 match group.delimiter() {
                     Delimiter::Brace => (format!("{{ {inner} }}"), false, false),
                     Delimiter::Bracket => (format!("[{inner}]"), follows_name, false),
                     _ => (format!("({inner})"), follows_name, false),
                 }
             }
-            TokenTree::Punct(sign) => {
-                let is_prefix = ".$!".contains(sign.as_char())
-                    || (sign.as_char() == '&' && !text.ends_with('&'));
+            TokenTree::Punct(punct) => {
+                let is_prefix = ".$!".contains(punct.as_char())
+                    || (punct.as_char() == '&' && !text.ends_with('&'));
                 (
-                    sign.to_string(),
-                    ",;:.".contains(sign.as_char()),
-                    is_prefix || sign.spacing() == Spacing::Joint,
+                    punct.to_string(),
+                    ",;:.".contains(punct.as_char()),
+                    is_prefix || punct.spacing() == Spacing::Joint,
                 )
             }
             token => (token.to_string(), false, false),

@@ -135,7 +135,9 @@ pub fn task<'a>(script: &Script<'a>, adapter: Vec<String>) -> Task<'a> {
             .tasks()
             .map(|task| scenario.events_of(task).map(EventId::number).collect())
             .collect(),
-        order: (scenario.successions().into_iter())
+        order: scenario
+            .successions()
+            .into_iter()
             .map(|(first, then)| [first.number(), then.number()])
             .collect(),
         conflicts: conflicts

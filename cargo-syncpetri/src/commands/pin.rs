@@ -121,7 +121,11 @@ impl Pin {
         ui::status("Wrote", ui::short(&file));
         let ran = Progress::new("Running", 1).step(name, || tests.results(&[]))?;
         let transcript = ran.transcript();
-        let is_verdict = |line: &&str| plain::FAILS.iter().any(|words| line.starts_with(words));
+        let is_verdict = |line: &&str| {
+            plain::FAILURE_PREFIXES
+                .iter()
+                .any(|words| line.starts_with(words))
+        };
         match transcript.lines().find(is_verdict) {
             Some(line) => ui::status("Confirmed", line),
             None if ran.output.status.success() => {

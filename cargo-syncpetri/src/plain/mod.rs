@@ -1,7 +1,8 @@
 //! Writes a finding as a test that needs only the library and std.
 //!
-//! The test has no net. It repeats the history that the oracle has rejected, with each call held
-//! back until those that came before it have ended, and fails if all answers are the same again.
+//! The test has no net. It replays the history that the oracle rejected: each call waits until the
+//! calls that preceded it in the history have returned. The test fails if every call returns the
+//! same result as it did then. `harness.rs` does the replay, and is copied into the test verbatim.
 
 #[cfg(test)]
 #[expect(dead_code, reason = "it is compiled here only for the lints")]
@@ -22,10 +23,11 @@ use crate::library::Crate;
 use crate::project::Suite;
 use crate::template::{Calls, Script};
 
-/// The words with which the test fails.
-pub const FAILS: [&str; 2] = ["reproduced in round", "a call hangs in round"];
+/// How the panic messages in `harness.rs` begin when the test reproduces the finding.
+pub const FAILURE_PREFIXES: [&str; 2] = ["reproduced in round", "a call hangs in round"];
 
-/// The text of the test's file. `crates` are those that the suite could name.
+/// The source of the test file. `crates` are the package's library and its dependencies; the file's
+/// header gives the versions of those that the test uses.
 pub fn test(
     suite: &Suite,
     scenario: &Scenario,
@@ -43,8 +45,12 @@ pub fn test(
         "a plain test has no runtime, and this suite needs one"
     );
     let net = suite.net();
-    let used = BTreeSet::from_iter(scenario.events.indices().map(|event| scenario.op_of(event)));
-    let (adapter, steps) = adapter(
+    let used: BTreeSet<_> = scenario
+        .events
+        .indices()
+        .map(|event| scenario.op_of(event))
+        .collect();
+    let (adapter, steps) = pruned_adapter(
         suite,
         used.iter().map(|op| net.ops[*op].name.clone()).collect(),
     );
@@ -52,17 +58,21 @@ pub fn test(
         .ops
         .iter()
         .filter(|op| !op.is_drop() && steps.contains(&op.name));
-    let borrowed = if adapter.contains("super::") {
-        surroundings(suite)?
+    let siblings = if adapter.contains("super::") {
+        sibling_items(suite)?
     } else {
         String::new()
     };
-    let is_named = |it: &&Crate| {
-        [&adapter, &borrowed]
+    let is_used = |krate: &&Crate| {
+        [&adapter, &siblings]
             .iter()
-            .any(|text| text.contains(&format!("{}::", it.name)))
+            .any(|text| text.contains(&format!("{}::", krate.name)))
     };
-    let versions = Vec::from_iter(crates.iter().filter(is_named).map(|it| it.release.as_str()));
+    let versions: Vec<_> = crates
+        .iter()
+        .filter(is_used)
+        .map(|krate| krate.release.as_str())
+        .collect();
     let flaw = match history.flaw {
         Flaw::Unwoken(event) => format!("Unwoken({})", event.number()),
         flaw => format!("{flaw:?}"),
@@ -71,13 +81,13 @@ pub fn test(
         "{header}\n#![allow(unused, clippy::all)]\n\nuse harness::{{Flaw, OutcomeExt as _, Run, Stay}};\nuse net::*;\n\n\
          #[test]\nfn {name}() {{ harness::repeat({summary:?}, HISTORY, Flaw::{flaw}, run); }}\n\n{run}\n\
          /// Event, task, how many of these had ended before, and answer.\nconst HISTORY: &[Stay] = &[\n{stays}];\n\n\
-         {borrowed}\nmod adapter {{\nuse super::harness::OutcomeExt as _;\nuse super::net::*;\n{adapter}}}\n\n\
+         {siblings}\nmod adapter {{\nuse super::harness::OutcomeExt as _;\nuse super::net::*;\n{adapter}}}\n\n\
          mod net {{\n{outcomes}}}\n\nmod harness {{\n{harness}}}\n",
         header = header(suite, scenario, finding, &versions),
         name = scenario.name,
         summary = finding.summary,
         run = Script::new(&suite.instances, scenario)?.code(Calls::Steps),
-        stays = stays(suite, scenario, history),
+        stays = history_entries(suite, scenario, history),
         outcomes = outcomes::items(net, ops),
         harness = include_str!("harness.rs"),
     );
@@ -111,14 +121,17 @@ fn header(
         .collect()
 }
 
-fn stays(suite: &Suite, scenario: &Scenario, history: &History) -> String {
+/// The elements of the test's constant `HISTORY`, one on each line.
+fn history_entries(suite: &Suite, scenario: &Scenario, history: &History) -> String {
     let net = suite.net();
     let mut lines = String::new();
     for stay in &history.stays {
         let answer = stay.answer.as_ref().map(|answer| match answer {
             Answer::Done => String::new(),
             Answer::Pending => "Pending".to_owned(),
-            Answer::Returned(it) => outcomes::text(net, &net.ops[scenario.op_of(stay.event)], it),
+            Answer::Returned(outcome) => {
+                outcomes::text(net, &net.ops[scenario.op_of(stay.event)], outcome)
+            }
         });
         let event = stay.event.number();
         let task = stay.task.index();
@@ -127,17 +140,20 @@ fn stays(suite: &Suite, scenario: &Scenario, history: &History) -> String {
     lines
 }
 
-/// The adapter without the steps that are not `wanted`, even by a step that is, and those that stay.
-fn adapter(suite: &Suite, mut wanted: BTreeSet<String>) -> (String, BTreeSet<String>) {
+/// The adapter's source, with only the `wanted` steps and those that they call, directly or not.
+/// Also returns the names of the steps that were kept.
+fn pruned_adapter(suite: &Suite, mut wanted: BTreeSet<String>) -> (String, BTreeSet<String>) {
     let mut items = suite.adapter_items();
     let step = |item: &Item| match item {
         Item::Fn(function) => {
-            Some(function.sig.ident.to_string()).filter(|it| suite.net().op_named(it).is_some())
+            Some(function.sig.ident.to_string()).filter(|name| suite.net().op_named(name).is_some())
         }
         _ => None,
     };
-    let is_kept =
-        |item: &Item, wanted: &BTreeSet<String>| step(item).is_none_or(|it| wanted.contains(&it));
+    let is_kept = |item: &Item, wanted: &BTreeSet<String>| {
+        step(item).is_none_or(|name| wanted.contains(&name))
+    };
+    // Each pass adds the steps that the kept items call. No chain of calls is longer than the list.
     for _ in 0..items.len() {
         let kept = items.iter().filter(|item| is_kept(item, &wanted));
         let text: String = kept
@@ -159,13 +175,15 @@ fn adapter(suite: &Suite, mut wanted: BTreeSet<String>) -> (String, BTreeSet<Str
 }
 
 /// The items beside the suite, which its adapter reaches through `super`.
-fn surroundings(suite: &Suite) -> Result<String> {
+fn sibling_items(suite: &Suite) -> Result<String> {
     let mut items = syn::parse_file(&std::fs::read_to_string(&suite.source)?)?.items;
     items.retain(|item| match item {
-        Item::Fn(function) => !function
-            .attrs
-            .iter()
-            .any(|it| it.path().segments.iter().any(|it| it.ident == "test")),
+        Item::Fn(function) => !function.attrs.iter().any(|attr| {
+            attr.path()
+                .segments
+                .iter()
+                .any(|segment| segment.ident == "test")
+        }),
         item => !matches!(item, Item::Macro(_) | Item::Mod(_)),
     });
     Ok(source(items))

@@ -16,15 +16,17 @@ pub fn items<'a>(net: &Net, ops: impl Iterator<Item = &'a Op>) -> String {
         }
     };
     let colors = signature::colors(net).into_iter().map(color);
-    colors.chain(ops.map(|op| outcome(net, op))).collect()
+    colors.chain(ops.map(|op| outcome_items(net, op))).collect()
 }
 
-/// What the code of [`items`] gives as the text of an outcome.
+/// An outcome as text. The test compares texts, so this must match what the `Answer::text` that
+/// [`items`] generates returns.
 pub fn text(net: &Net, op: &Op, outcome: &Outcome) -> String {
-    spelled(&op.classes[outcome.class], values(net, &outcome.values))
+    variant_text(&op.classes[outcome.class], values(net, &outcome.values))
 }
 
-fn spelled(class: &Class, values: String) -> String {
+/// `Empty`, or `Got(m1)` if there are values.
+fn variant_text(class: &Class, values: String) -> String {
     if values.is_empty() {
         class.name.clone()
     } else {
@@ -44,24 +46,28 @@ fn values(net: &Net, all: &[Value]) -> String {
         Value::List(items) => format!("[{}]", values(net, items)),
         Value::Handle(_) | Value::Call(_) => unreachable!("no outcome has a reference"),
     };
-    Vec::from_iter(all.iter().map(text)).join(", ")
+    all.iter().map(text).collect::<Vec<_>>().join(", ")
 }
 
-fn outcome(net: &Net, op: &Op) -> String {
+/// An operation's outcome enum, with its `Answer` impl and the accessors for its handles.
+fn outcome_items(net: &Net, op: &Op) -> String {
     let generics = naming::outcome_generics(op).into_iter();
-    let generics = Vec::from_iter(generics.map(|kind| net.handles[kind].name.as_str())).join(", ");
+    let generics: Vec<_> = generics
+        .map(|kind| net.handles[kind].name.as_str())
+        .collect();
+    let generics = generics.join(", ");
     let head = format!("{}<{generics}>", naming::outcome_enum(op));
     let mut arms = String::new();
     let mut accessors = String::new();
     for (_, class) in op.returned_classes() {
-        let (pattern, names) = bind(class, |it| matches!(it, Payload::Value(_)));
-        let holes = Vec::from_iter(names.iter().map(|name| format!("{{{name}:?}}")));
+        let (pattern, names) = bind(class, |payload| matches!(payload, Payload::Value(_)));
+        let placeholders: Vec<_> = names.iter().map(|name| format!("{{{name}:?}}")).collect();
         arms += &format!(
             "{pattern} => format!({:?}),\n",
-            spelled(class, holes.join(", "))
+            variant_text(class, placeholders.join(", "))
         );
-        if let [kind] = Vec::from_iter(class.handles())[..] {
-            let (pattern, names) = bind(class, |it| matches!(it, Payload::Handle(_)));
+        if let [kind] = class.handles().collect::<Vec<_>>()[..] {
+            let (pattern, names) = bind(class, |payload| matches!(payload, Payload::Handle(_)));
             accessors += &format!(
                 "pub fn {}(self) -> Option<{}> {{ if let {pattern} = self {{ Some({}) }} else {{ None }} }}\n",
                 naming::accessor(class),
@@ -89,8 +95,8 @@ fn bind(class: &Class, wanted: fn(&Payload) -> bool) -> (String, Vec<String>) {
             "_".to_owned()
         }
     };
-    let mut parts = Vec::from_iter(class.payload.iter().enumerate().map(part));
-    let pattern = format!("Self::{}", spelled(class, parts.join(", ")));
+    let mut parts: Vec<_> = class.payload.iter().enumerate().map(part).collect();
+    let pattern = format!("Self::{}", variant_text(class, parts.join(", ")));
     parts.retain(|part| part != "_");
     (pattern, parts)
 }

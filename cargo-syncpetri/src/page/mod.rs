@@ -12,7 +12,7 @@ use syncpetri_suite::TestResult;
 
 pub use self::run::SuiteRun;
 use crate::explore::Summary;
-use crate::picture::{self, Element, NetPicture, Operation, Tint, element};
+use crate::picture::{self, CaseCoverage, Element, NetPicture, Operation, element};
 use crate::ui::counted;
 
 /// Further findings start folded.
@@ -204,9 +204,9 @@ fn net(run: &SuiteRun<'_>) -> impl Iterator<Item = Element> {
         operation.inline(
             |class| match format!("{}::{}", op.name, op.classes[class].name) {
                 // Neither a drop nor a panic returns an outcome.
-                _ if op.is_drop() || Some(class) == op.panic_class() => Tint::Plain,
-                case if seen.contains(case.as_str()) => Tint::Seen,
-                _ => Tint::Unseen,
+                _ if op.is_drop() || Some(class) == op.panic_class() => CaseCoverage::NotShown,
+                case if seen.contains(case.as_str()) => CaseCoverage::Seen,
+                _ => CaseCoverage::Unseen,
             },
         )
     };

@@ -15,7 +15,7 @@ pub(super) struct Node {
     pub(super) is_place: bool,
 }
 
-/// It joins two nodes, given by their positions.
+/// `from` and `to` are indices into the list of nodes.
 pub(super) struct Edge {
     pub(super) from: usize,
     pub(super) to: usize,
@@ -73,13 +73,14 @@ impl Graph {
     }
 }
 
-/// Graphviz reads escapes and HTML entities in a quoted string.
+/// Escapes a label. Graphviz interprets backslashes and HTML entities even in a quoted string.
 fn dot_text(text: &str) -> String {
     let text = text.replace('\\', "\\\\").replace('"', "\\\"");
     text.replace('&', "&amp;").replace(char::is_control, " ")
 }
 
-/// Mermaid reads HTML and Markdown in a quoted string, but not what is given by its code.
+/// Escapes a label. Mermaid interprets HTML and Markdown even in a quoted string, so special
+/// characters are written as numeric codes, such as `#60;` for `<`.
 fn mermaid_text(text: &str) -> String {
     let mut previous = ' ';
     let encode = |c: char| {

@@ -1,4 +1,5 @@
-//! HTML and SVG as a tree. Only tags and attribute names are trusted, so all else stays text.
+//! Builds HTML and SVG as a tree. Text and attribute values are escaped when it is printed, since
+//! they may come from the code under test. Tags and attribute names are constants.
 
 use std::fmt::{self, Display, Write};
 
@@ -99,7 +100,7 @@ impl Display for Escaped<'_> {
             '>' => f.write_str("&gt;"),
             '"' => f.write_str("&quot;"),
             '\n' | '\t' => f.write_char(c),
-            // XML has no way to write these.
+            // XML forbids these characters, even when escaped.
             '\0'..' ' | '\u{fffe}' | '\u{ffff}' => f.write_char(char::REPLACEMENT_CHARACTER),
             _ => f.write_char(c),
         })

@@ -14,6 +14,6 @@ mod transition;
 
 pub use self::markup::{Element, element};
 pub use self::net::{NetPicture, Operation, operation_name};
-pub use self::panels::Tint;
+pub use self::panels::CaseCoverage;
 pub use self::scenario::ScenarioPicture;
 pub use self::svg::STYLE;

@@ -41,16 +41,20 @@ impl NetPicture {
         }
     }
 
-    /// The connected net, with the places that its operations touch.
+    /// The net as one graph, with a single node for each place that its operations touch.
     pub fn graph(&self) -> Graph {
         let mut graph = Graph {
             title: self.title.clone(),
             ..Graph::default()
         };
         let transitions = || self.operations.iter().flat_map(|op| &op.transitions);
-        let touched =
-            transitions().flat_map(|it| it.inputs().map(|(place, _)| place).chain(&it.puts));
-        let places = Vec::from_iter(touched.collect::<BTreeSet<_>>());
+        let touched: BTreeSet<_> = transitions()
+            .flat_map(|transition| {
+                let inputs = transition.inputs().map(|(place, _)| place);
+                inputs.chain(&transition.puts)
+            })
+            .collect();
+        let places: Vec<_> = touched.into_iter().collect();
         for place in &places {
             let tokens = self.marking.iter().filter(|(marked, _)| marked == *place);
             let lines = tokens.map(|(_, tokens)| tokens.clone());
@@ -62,7 +66,7 @@ impl NetPicture {
         let node_of = |place: &Place| places.partition_point(|other| *other < place);
         for operation in &self.operations {
             for transition in &operation.transitions {
-                let own = graph.nodes.len();
+                let node = graph.nodes.len();
                 let name = format!("{}: {}", operation.name, transition.name);
                 graph.nodes.push(Node {
                     lines: [vec![name], transition.guards.clone()].concat(),
@@ -70,11 +74,11 @@ impl NetPicture {
                 });
                 let inputs = transition
                     .inputs()
-                    .map(|(place, stroke)| (node_of(place), own, stroke));
+                    .map(|(place, stroke)| (node_of(place), node, stroke));
                 let outputs = transition
                     .puts
                     .iter()
-                    .map(|place| (own, node_of(place), Stroke::Arrow));
+                    .map(|place| (node, node_of(place), Stroke::Arrow));
                 let edges = inputs.chain(outputs);
                 graph
                     .edges
@@ -134,10 +138,11 @@ impl Operation {
             .states
             .iter_enumerated()
             .filter(|(_, state)| state.op == id);
-        let transitions = states.flat_map(|(state, own)| {
-            own.rules
+        let transitions = states.flat_map(|(state_id, state)| {
+            state
+                .rules
                 .iter()
-                .map(move |rule| Transition::new(net, state, rule))
+                .map(move |rule| Transition::new(net, state_id, rule))
         });
         Self {
             id,

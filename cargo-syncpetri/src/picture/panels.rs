@@ -1,7 +1,7 @@
-//! Lays a net out as one panel for each operation: inputs, transitions, outputs.
+//! Lays a net out as one panel for each operation, in three columns: inputs, transitions, outputs.
 //!
 //! A place is drawn again in each panel that touches it. Nearly every operation touches the same
-//! few places, so a connected drawing of a real net is a knot.
+//! few places, so in a single graph of a real net too many arcs would cross.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use syncpetri_model::ClassId;
 use super::graph::Stroke;
 use super::markup::{Element, element};
 use super::net::{NetPicture, Operation};
-use super::svg::{Drawing, LINE_HEIGHT, MARGIN, Shape, link, text_width, title};
+use super::svg::{Drawing, LINE_HEIGHT, MARGIN, Shape, curve, text_width, title};
 use super::transition::{Place, PlaceKind};
 
 const GUARD_COLUMNS: usize = 28;
@@ -19,25 +19,28 @@ const ROW_GAP: usize = 8;
 const PLACE_RADIUS: usize = 11;
 const PAGE_WIDTH: usize = 1500;
 
-/// What is known of a case.
+/// Whether the tests have seen a case, which decides its colour.
 #[derive(Clone, Copy)]
-pub enum Tint {
-    Plain,
+pub enum CaseCoverage {
+    /// Coverage is not shown.
+    NotShown,
     Seen,
     Unseen,
 }
 
 impl NetPicture {
-    /// The whole net, as a file.
+    /// The whole net, as a standalone SVG.
     pub fn svg(&self) -> Element {
-        let plain = |operation: &Operation| operation.panel(&|_| Tint::Plain);
+        let plain = |operation: &Operation| operation.panel(&|_| CaseCoverage::NotShown);
         let panels: Vec<_> = self.operations.iter().map(plain).collect();
-        let pitch = panels.iter().map(|panel| panel.width).max().unwrap_or(0) + MARGIN;
-        let columns = (PAGE_WIDTH / pitch).min(panels.len().div_ceil(3)).max(1);
-        let marking = self.marking_strip(columns * pitch - MARGIN);
+        let column_width = panels.iter().map(|panel| panel.width).max().unwrap_or(0) + MARGIN;
+        let columns = (PAGE_WIDTH / column_width)
+            .min(panels.len().div_ceil(3))
+            .max(1);
+        let marking = self.marking_strip(columns * column_width - MARGIN);
         let top = 2 * MARGIN + LINE_HEIGHT;
         let mut bottoms = vec![top + marking.height + MARGIN; columns];
-        let width = (columns * pitch)
+        let width = (columns * column_width)
             .max(marking.width + MARGIN)
             .max(text_width(&self.title) + MARGIN);
         let mut parts = vec![title(&self.title, MARGIN, MARGIN), marking.at(MARGIN, top)];
@@ -45,7 +48,7 @@ impl NetPicture {
             let column = (0..columns)
                 .min_by_key(|column| bottoms[*column])
                 .unwrap_or(0);
-            let x = MARGIN + column * pitch;
+            let x = MARGIN + column * column_width;
             let y = bottoms[column];
             bottoms[column] += panel.height + MARGIN;
             let frame = element("rect")
@@ -55,7 +58,7 @@ impl NetPicture {
                 .set("rx", 6);
             parts.push(
                 frame
-                    .set("width", pitch - MARGIN)
+                    .set("width", column_width - MARGIN)
                     .set("height", panel.height),
             );
             parts.push(panel.at(x, y));
@@ -69,12 +72,12 @@ impl NetPicture {
         .standalone(&self.title)
     }
 
-    /// The places with their initial tokens, for a page.
+    /// The places with their initial tokens, as an SVG to embed in the report.
     pub fn inline_marking(&self, width: usize) -> Element {
         self.marking_strip(width).inline("the initial marking")
     }
 
-    fn marking_strip(&self, widest: usize) -> Drawing {
+    fn marking_strip(&self, max_width: usize) -> Drawing {
         let mut strip = Drawing {
             width: 0,
             height: 0,
@@ -84,7 +87,7 @@ impl NetPicture {
         let mut y = 1;
         for (place, tokens) in &self.marking {
             let mut shape = place_shape(place, std::slice::from_ref(tokens));
-            if x > 1 && x + shape.width > widest {
+            if x > 1 && x + shape.width > max_width {
                 (x, y) = (1, strip.height + ROW_GAP);
             }
             (shape.x, shape.y) = (x, y);
@@ -98,30 +101,39 @@ impl NetPicture {
 }
 
 impl Operation {
-    /// Its panel, for a page.
-    pub fn inline(&self, tint: impl Fn(ClassId) -> Tint) -> Element {
-        self.panel(&tint).inline(&self.signature)
+    /// The operation's panel, as an SVG to embed in the report.
+    pub fn inline(&self, coverage: impl Fn(ClassId) -> CaseCoverage) -> Element {
+        self.panel(&coverage).inline(&self.signature)
     }
 
-    fn panel(&self, tint: &dyn Fn(ClassId) -> Tint) -> Drawing {
+    fn panel(&self, coverage: &dyn Fn(ClassId) -> CaseCoverage) -> Drawing {
         let mut transitions: Vec<_> = self
             .transitions
             .iter()
             .map(|transition| {
-                let class = match transition.class.map_or(Tint::Plain, tint) {
-                    Tint::Plain => "plain",
-                    Tint::Seen => "seen",
-                    Tint::Unseen => "unseen",
+                let class = match transition.class.map_or(CaseCoverage::NotShown, coverage) {
+                    CaseCoverage::NotShown => "plain",
+                    CaseCoverage::Seen => "seen",
+                    CaseCoverage::Unseen => "unseen",
                 };
                 Shape::new(class, &transition.name, &transition.guards, GUARD_COLUMNS)
             })
             .collect();
         let rows = || self.transitions.iter().enumerate();
         let inputs: Vec<_> = rows()
-            .flat_map(|(row, it)| it.inputs().map(move |(place, stroke)| (place, row, stroke)))
+            .flat_map(|(row, transition)| {
+                transition
+                    .inputs()
+                    .map(move |(place, stroke)| (place, row, stroke))
+            })
             .collect();
         let outputs: Vec<_> = rows()
-            .flat_map(|(row, it)| it.puts.iter().map(move |place| (place, row, Stroke::Arrow)))
+            .flat_map(|(row, transition)| {
+                transition
+                    .puts
+                    .iter()
+                    .map(move |place| (place, row, Stroke::Arrow))
+            })
             .collect();
         let ((mut sources, source_of), (mut targets, target_of)) =
             (places(&inputs), places(&outputs));
@@ -132,7 +144,7 @@ impl Operation {
             .map(|column| height_of(column))
             .max()
             .unwrap_or(0);
-        // Arcs that climb far need room to be told apart.
+        // In a tall panel the arcs are steep, and need more width to be told apart.
         let arc_length = ARC_LENGTH.max(tallest / 4);
         let mut x = MARGIN;
         let top = MARGIN + LINE_HEIGHT + ROW_GAP;
@@ -142,7 +154,7 @@ impl Operation {
 
         let mut parts = vec![title(&self.signature, MARGIN, MARGIN)];
         parts.extend(inputs.iter().map(|(place, row, stroke)| {
-            link(
+            curve(
                 sources[source_of[place]].right(),
                 transitions[*row].left(),
                 *stroke,
@@ -150,7 +162,7 @@ impl Operation {
             )
         }));
         parts.extend(outputs.iter().map(|(place, row, stroke)| {
-            link(
+            curve(
                 transitions[*row].right(),
                 targets[target_of[place]].left(),
                 *stroke,
@@ -175,7 +187,8 @@ impl Operation {
     }
 }
 
-/// A shape for each place of these arcs, and its position. Each stands near its transitions.
+/// A shape for each place of these arcs, and a map from the place to its shape's index. Places are
+/// sorted by the mean row of their transitions, so that few arcs cross.
 fn places<'a>(arcs: &[(&'a Place, usize, Stroke)]) -> (Vec<Shape>, BTreeMap<&'a Place, usize>) {
     let mut rows: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (place, row, _) in arcs {

@@ -9,7 +9,7 @@ use syncpetri_synthesis::conflict::Conflicts;
 
 use super::graph::{Edge, Graph, Node, Stroke};
 
-/// More outcomes than this are only counted.
+/// An event shows at most this many entries. With more outcomes, the last entry is "N more".
 const MAX_OUTCOMES: usize = 6;
 
 pub struct ScenarioPicture {
@@ -21,7 +21,7 @@ pub struct ScenarioPicture {
 pub(super) struct Event {
     pub(super) task: Task,
     pub(super) text: String,
-    /// What the net allows, unless that is only to return.
+    /// The outcomes that the net allows. `None` if the call can only return, with no result.
     pub(super) allowed: Option<String>,
 }
 
@@ -33,18 +33,18 @@ impl ScenarioPicture {
         let event = |id: EventId| {
             let outcomes = facts[id].outcomes.iter();
             let mut allowed: Vec<_> = outcomes
-                .map(|it| printer.outcome(scenario.op_of(id), it))
+                .map(|outcome| printer.outcome(scenario.op_of(id), outcome))
                 .collect();
             allowed.extend(facts[id].may_pend.then(|| "Pending".to_owned()));
             if allowed.len() > MAX_OUTCOMES {
                 let more = allowed.split_off(MAX_OUTCOMES - 1).len();
                 allowed.push(format!("{more} more"));
             }
-            let is_news = !allowed.is_empty() && allowed != [Class::DONE];
+            let is_informative = !allowed.is_empty() && allowed != [Class::DONE];
             Event {
                 task: scenario.events[id].task,
                 text: format!("{}: {}", id.number(), printer.event(id)),
-                allowed: is_news.then(|| format!("=> {}", allowed.join(" | "))),
+                allowed: is_informative.then(|| format!("=> {}", allowed.join(" | "))),
             }
         };
         let conflicts = Conflicts::new(net).pairs(scenario).into_iter();

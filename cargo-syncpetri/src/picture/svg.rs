@@ -5,13 +5,13 @@ use super::markup::{Element, element};
 
 pub const STYLE: &str = include_str!("svg.css");
 
-/// A little more than a character of the font takes.
+/// The width of one character in pixels, rounded up so that text does not overflow its box.
 const CHAR_WIDTH: f32 = 7.4;
 pub(super) const LINE_HEIGHT: usize = 15;
 const PADDING: usize = 8;
 pub(super) const MARGIN: usize = 12;
 
-/// Lines of text in a box. The first is its name.
+/// A box with a name, and lines of detail below it.
 pub(super) struct Shape {
     class: &'static str,
     name: Vec<String>,
@@ -29,12 +29,14 @@ pub(super) struct Drawing {
 }
 
 pub(super) fn text_width(text: &str) -> usize {
-    // Wide scripts begin with Hangul.
+    // An estimate: U+1100 is the first double-width character, and all later ones are taken to be
+    // wide.
     let cells = text.chars().map(|c| if c < '\u{1100}' { 1 } else { 2 });
     (cells.sum::<usize>() as f32 * CHAR_WIDTH).ceil() as usize
 }
 
-/// Breaks `text` at spaces, into lines that are at most `columns` long if its words are.
+/// Breaks `text` at spaces, into lines of at most `columns` characters. A longer word is not
+/// broken.
 fn wrap(text: &str, columns: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in text.split_whitespace() {
@@ -53,8 +55,8 @@ pub(super) fn title(text: &str, x: usize, y: usize) -> Element {
     text.set("x", x).set("y", y + LINE_HEIGHT - 3)
 }
 
-/// A curve that leaves and arrives level, or upright if `downwards`.
-pub(super) fn link(
+/// An edge as a curve. Its ends are horizontal, or vertical if `downwards`.
+pub(super) fn curve(
     from: (usize, usize),
     to: (usize, usize),
     stroke: Stroke,
@@ -68,14 +70,14 @@ pub(super) fn link(
     } else {
         (format!("{mid_x} {y1} {mid_x} {y2}"), "l-7 -3v6z")
     };
-    let curve = element("path").set("d", format!("M{x1} {y1}C{bend} {x2} {y2}"));
+    let path = element("path").set("d", format!("M{x1} {y1}C{bend} {x2} {y2}"));
     match stroke {
-        Stroke::Dashed => curve.class("dashed"),
+        Stroke::Dashed => path.class("dashed"),
         Stroke::Arrow => {
             let head = element("path")
                 .class("head")
                 .set("d", format!("M{x2} {y2}{head}"));
-            element("g").children([curve.class("arrow"), head])
+            element("g").children([path.class("arrow"), head])
         }
     }
 }
@@ -140,7 +142,7 @@ impl Shape {
 }
 
 impl Drawing {
-    /// The drawing, moved.
+    /// The drawing, with its corner moved to (`x`, `y`).
     pub(super) fn at(self, x: usize, y: usize) -> Element {
         let group = element("g").set("transform", format!("translate({x} {y})"));
         group.children(self.parts)
@@ -160,12 +162,12 @@ impl Drawing {
 
     /// An `<svg>` that is a file of its own.
     pub(super) fn standalone(mut self, name: &str) -> Element {
-        let paper = element("rect")
+        let background = element("rect")
             .class("paper")
             .set("width", "100%")
             .set("height", "100%");
         self.parts
-            .splice(0..0, [element("style").verbatim(STYLE), paper]);
+            .splice(0..0, [element("style").verbatim(STYLE), background]);
         self.inline(name)
     }
 }

@@ -7,7 +7,8 @@ use syncpetri_model::{ClassId, StateId, Value};
 
 use super::graph::Stroke;
 
-/// States of the same name count together, so they are one place.
+/// A place as it is drawn: one of the net's places, a kind of handle, or a state of a call. It is
+/// identified by name, since the net counts calls in states of the same name together.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Place {
     pub(super) kind: PlaceKind,
@@ -47,7 +48,7 @@ impl Transition {
     pub(super) fn new(net: &Net, state: StateId, rule: &Rule) -> Self {
         let op = &net.ops[net.states[state].op];
         let mut transition = Self::default();
-        let mut moves_on = false;
+        let mut changes_state = false;
         transition
             .guards
             .extend(rule.otherwise.then(|| "otherwise".to_owned()));
@@ -61,11 +62,11 @@ impl Transition {
                 transition.guards.push(format!("when {}", condition.text));
             }
             stmt.walk(&mut |stmt| {
-                moves_on |= matches!(stmt, Stmt::Goto { call: None, .. });
+                changes_state |= matches!(stmt, Stmt::Goto { call: None, .. });
                 transition.add_arcs(net, stmt);
             });
         }
-        let (name, ends) = match &rule.kind {
+        let (name, ends_call) = match &rule.kind {
             RuleKind::Case(class, results) => {
                 transition.class = Some(*class);
                 results
@@ -73,7 +74,7 @@ impl Transition {
                     .for_each(|result| transition.add_result(net, result));
                 (op.classes[*class].name.as_str(), true)
             }
-            RuleKind::Cancel => ("cancel", !moves_on),
+            RuleKind::Cancel => ("cancel", !changes_state),
             RuleKind::Step => ("step", false),
             RuleKind::Auto => ("auto", false),
             RuleKind::Create => ("create", false),
@@ -85,15 +86,15 @@ impl Transition {
         }
         let moved = op
             .handle_params()
-            .filter(|(_, _, passing)| ends && *passing == Passing::Moved);
+            .filter(|(_, _, passing)| ends_call && *passing == Passing::Moved);
         transition
             .takes
             .extend(moved.map(|(_, kind, _)| Place::of(net, Source::Handle(kind))));
-        let own = (state != op.start).then(|| Place::of(net, Source::State(state)));
-        if ends || moves_on {
-            transition.takes.extend(own)
+        let state_place = (state != op.start).then(|| Place::of(net, Source::State(state)));
+        if ends_call || changes_state {
+            transition.takes.extend(state_place)
         } else {
-            transition.reads.extend(own)
+            transition.reads.extend(state_place)
         }
         transition
     }
@@ -128,7 +129,8 @@ impl Transition {
                 self.read(net, weight.iter().chain(token));
             }
             Stmt::Assign(target, value) => {
-                // It takes all that is there, and puts the new count.
+                // An assignment is drawn as taking all the place's tokens and putting the new
+                // count.
                 if let Target::Count(set) = target {
                     self.takes.insert(place(*set));
                     let empties = *value == Expr::Lit(Value::Int(0));
@@ -139,14 +141,14 @@ impl Transition {
             Stmt::Round(..) => {}
             Stmt::For(_, _, arms) => {
                 for (source, body) in arms {
-                    let mut moves = false;
+                    let mut moves_calls = false;
                     for stmt in body {
                         stmt.walk(&mut |stmt| {
-                            moves |= matches!(stmt, Stmt::Goto { call: Some(_), .. })
+                            moves_calls |= matches!(stmt, Stmt::Goto { call: Some(_), .. })
                         });
                     }
-                    let moves = moves && matches!(source, Source::State(_));
-                    let arcs = if moves {
+                    let moves_calls = moves_calls && matches!(source, Source::State(_));
+                    let arcs = if moves_calls {
                         &mut self.takes
                     } else {
                         &mut self.reads
@@ -173,6 +175,7 @@ impl Transition {
 
     fn read<'a>(&mut self, net: &Net, exprs: impl IntoIterator<Item = &'a Expr>) {
         let sources = exprs.into_iter().flat_map(Expr::sources);
-        self.reads.extend(sources.map(|it| Place::of(net, it)));
+        self.reads
+            .extend(sources.map(|source| Place::of(net, source)));
     }
 }

@@ -13,28 +13,28 @@ pub(super) fn preconditions(run: &SuiteRun<'_>) -> Vec<Element> {
     let broken = &run.coverage.broken;
     let mut rows = Vec::new();
     let mut seen = 0;
-    let mut all = 0;
+    let mut total = 0;
     for op in run.runnable_ops() {
         let mut conditions = conditions(net, op);
-        for (_, text) in broken.iter().filter(|(own, _)| *own == op) {
+        for (_, text) in broken.iter().filter(|(broken_op, _)| *broken_op == op) {
             if !conditions.contains(&text.as_str()) {
                 conditions.push(text);
             }
         }
         let chips = conditions.iter().map(|text| {
             let was_broken = broken.contains(&(op, (*text).to_owned()));
-            (seen, all) = (seen + usize::from(was_broken), all + 1);
+            (seen, total) = (seen + usize::from(was_broken), total + 1);
             chip(was_broken, text)
         });
         let cells = [name(net, op), element("td").children(chips)];
         rows.extend((!conditions.is_empty()).then(|| element("tr").children(cells)));
     }
-    let title = format!("Broken preconditions: {seen} of {all}");
+    let title = format!("Broken preconditions: {seen} of {total}");
     let explanation = "The conditions of each operation's successful case, and whether a call was refused or kept waiting while one was false.";
     titled(
         title,
         explanation,
-        all,
+        total,
         table("", ["operation", "conditions"], rows),
     )
 }
@@ -76,7 +76,8 @@ pub(super) fn cancellations(run: &SuiteRun<'_>) -> Vec<Element> {
     let mut seen = 0;
     let mut cell = |op: OpId, moment: Moment| {
         let cancelled = run.coverage.cancelled.iter();
-        let states = cancelled.filter(|(state, at)| net.states[*state].op == op && *at == moment);
+        let states = cancelled
+            .filter(|(state, dropped_at)| net.states[*state].op == op && *dropped_at == moment);
         let mut chips: Vec<_> = states
             .map(|(state, _)| chip(true, &net.states[*state].name))
             .collect();
@@ -103,12 +104,12 @@ pub(super) fn cancellations(run: &SuiteRun<'_>) -> Vec<Element> {
         ],
         rows,
     );
-    let all = ops.len() * moments.len();
+    let total = ops.len() * moments.len();
     let explanation = "The states in which each future was dropped. One that cannot wait is only dropped before its first poll.";
     titled(
-        format!("Cancellations: {seen} of {all}"),
+        format!("Cancellations: {seen} of {total}"),
         explanation,
-        all,
+        total,
         table,
     )
 }
@@ -120,13 +121,13 @@ pub(super) fn orders(run: &SuiteRun<'_>) -> Vec<Element> {
     ops.retain(|op| !net.ops[*op].is_probe());
     let names: Vec<_> = ops.iter().map(|op| operation_name(net, *op)).collect();
     let mut seen = 0;
-    let mut all = 0;
+    let mut total = 0;
     let mut cell = |first: OpId, then: OpId| {
         let raced = run.coverage.orders.contains(&(first, then));
-        if !conflicts.between(first, then) || !raced && excludes(net, first, then) {
+        if !conflicts.between(first, then) || !raced && borrows_prevent_race(net, first, then) {
             return element("td");
         }
-        (seen, all) = (seen + usize::from(raced), all + 1);
+        (seen, total) = (seen + usize::from(raced), total + 1);
         let pair = format!(
             "{}, then {}",
             operation_name(net, first),
@@ -147,15 +148,16 @@ pub(super) fn orders(run: &SuiteRun<'_>) -> Vec<Element> {
     let table = table("matrix", headings, rows);
     let explanation = "● The row's operation raced the column's, and began first. ○ They conflict, but that order was not seen. Blank: they do not conflict, or cannot race.";
     titled(
-        format!("Conflict orders: {seen} of {all}"),
+        format!("Conflict orders: {seen} of {total}"),
         explanation,
-        all,
+        total,
         table,
     )
 }
 
-/// Whether both need the one handle of some kind, and the borrow checker keeps them apart.
-fn excludes(net: &Net, a: OpId, b: OpId) -> bool {
+/// Whether the borrow checker keeps the two operations from racing: both take a kind of handle of
+/// which only one exists, and at least one of them takes it by `&mut` or by value.
+fn borrows_prevent_race(net: &Net, a: OpId, b: OpId) -> bool {
     let is_single = |kind: HandleId| {
         let mut returned = net
             .ops
@@ -166,13 +168,14 @@ fn excludes(net: &Net, a: OpId, b: OpId) -> bool {
         handle.max == 1 || handle.initial.len() == 1 && !returned.any(|other| other == kind)
     };
     net.ops[a].handle_params().any(|(_, kind, passing)| {
-        let clashes =
-            |(_, other, its): (_, _, Passing)| other == kind && passing.max(its) != Passing::Shared;
+        let clashes = |(_, other, other_passing): (_, _, Passing)| {
+            other == kind && passing.max(other_passing) != Passing::Shared
+        };
         is_single(kind) && net.ops[b].handle_params().any(clashes)
     })
 }
 
-/// A table under its heading, or nothing if the net has no `items` for it.
+/// A table under its heading, or nothing if `items`, the number of things to cover, is 0.
 fn titled(title: String, explanation: &str, items: usize, table: Element) -> Vec<Element> {
     let parts = heading(title, explanation).into_iter().chain([table]);
     parts.filter(|_| items > 0).collect()
@@ -182,6 +185,7 @@ fn name(net: &Net, op: OpId) -> Element {
     element("th").child(element("code").text(operation_name(net, op)))
 }
 
+/// A small label, coloured by whether the tests have seen what it names.
 fn chip(seen: bool, text: &str) -> Element {
     element("code")
         .class(if seen { "chip seen" } else { "chip unseen" })

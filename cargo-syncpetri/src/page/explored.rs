@@ -2,7 +2,7 @@
 
 use syncpetri_harness::results::{Outcome, Record};
 
-use super::{folded, table};
+use super::{collapsible, table};
 use crate::explore::{Summary, is_failure};
 use crate::picture::{Element, element};
 
@@ -32,7 +32,7 @@ fn finding(test: &Record) -> Option<Element> {
         element("summary").text(&test.test),
         element("pre").text(report),
     ];
-    Some(folded(true).class("finding").children(parts))
+    Some(collapsible(true).class("finding").children(parts))
 }
 
 fn row(test: &Record) -> Element {

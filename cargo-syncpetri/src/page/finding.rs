@@ -3,11 +3,11 @@
 use syncpetri_model::scenario::Task;
 use syncpetri_suite::timeline::{Cell, Row};
 
-use super::run::Group;
-use super::{folded, table};
+use super::run::FindingGroup;
+use super::{collapsible, table};
 use crate::picture::{Element, element};
 
-pub(super) fn render(group: &Group<'_>, open: bool) -> Element {
+pub(super) fn render(group: &FindingGroup<'_>, open: bool) -> Element {
     let finding = group.printed;
     let layer = finding.layer.iter().map(|layer| format!(", {layer} layer"));
     let kind = format!("{:?}{}", finding.verdict, layer.collect::<String>());
@@ -24,8 +24,8 @@ pub(super) fn render(group: &Group<'_>, open: bool) -> Element {
         .notes
         .iter()
         .map(|note| element("li").class("note").prose(note));
-    let tests = Vec::from_iter(group.tests.iter().copied()).join(", ");
-    folded(open && finding.accepted.is_none())
+    let tests = group.tests.iter().copied().collect::<Vec<_>>().join(", ");
+    collapsible(open && finding.accepted.is_none())
         .class(if finding.accepted.is_some() {
             "finding accepted"
         } else {
@@ -46,7 +46,7 @@ pub(super) fn render(group: &Group<'_>, open: bool) -> Element {
 fn timeline(rows: &[Row]) -> Element {
     let lanes = rows.iter().map(Row::tasks).max().unwrap_or(0);
     let mut before: &[String] = &[];
-    let across = |class, text: &str| {
+    let full_width_cell = |class, text: &str| {
         element("td")
             .class(class)
             .set("colspan", lanes + 2)
@@ -54,9 +54,9 @@ fn timeline(rows: &[Row]) -> Element {
     };
     let rows = rows.iter().map(|row| {
         element("tr").children(match row {
-            Row::Fork(_) => vec![across("rule", "race")],
-            Row::Join => vec![across("rule", "follow-up")],
-            Row::Aside(text) => vec![across("hint", text)],
+            Row::Fork(_) => vec![full_width_cell("rule", "race")],
+            Row::Join => vec![full_width_cell("rule", "follow-up")],
+            Row::Aside(text) => vec![full_width_cell("hint", text)],
             Row::Cell(cell) => {
                 let marking = marking(&cell.marking, before);
                 if !cell.marking.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{SuiteRun, folded, heading, table};
+use super::{SuiteRun, collapsible, heading, table};
 use crate::lines::SourceFile;
 use crate::picture::{Element, element};
 use crate::ui::counted;
@@ -22,9 +22,11 @@ pub(super) fn unreached(run: &SuiteRun<'_>) -> Vec<Element> {
         counted(files.iter().map(|file| file.reached).sum(), "line"),
         counted(files.len(), "file"),
     );
-    let left = (files.iter()).filter(|file| file.functions.len() + file.lines.len() > 0);
+    let with_unreached = files
+        .iter()
+        .filter(|file| file.functions.len() + file.lines.len() > 0);
     let parts = heading(title, &explanation).into_iter();
-    parts.chain(left.map(listing)).collect()
+    parts.chain(with_unreached.map(listing)).collect()
 }
 
 fn tally(functions: usize, lines: usize) -> String {
@@ -33,8 +35,11 @@ fn tally(functions: usize, lines: usize) -> String {
 }
 
 fn listing(file: &SourceFile) -> Element {
-    let functions = (file.functions.iter()).map(|(at, name)| (*at, format!("fn {name}")));
-    let mut rows = Vec::from_iter(functions.chain(file.lines.iter().cloned()));
+    let functions = file
+        .functions
+        .iter()
+        .map(|(number, name)| (*number, format!("fn {name}")));
+    let mut rows: Vec<_> = functions.chain(file.lines.iter().cloned()).collect();
     rows.sort();
     let rows = rows.into_iter().map(|(number, text)| {
         element("tr").children([
@@ -42,14 +47,16 @@ fn listing(file: &SourceFile) -> Element {
             element("td").child(element("code").text(text)),
         ])
     });
-    let parts = Vec::from_iter(file.path.components());
-    let package = parts.iter().rposition(|part| part.as_os_str() == "src");
-    let name = PathBuf::from_iter(&parts[package.map_or(0, |it| it.saturating_sub(1))..]);
+    // Show the path from the package's folder, which is the one above `src`.
+    let parts: Vec<_> = file.path.components().collect();
+    let src = parts.iter().rposition(|part| part.as_os_str() == "src");
+    let package = src.map_or(0, |src| src.saturating_sub(1));
+    let name: PathBuf = parts[package..].iter().collect();
     let summary = element("summary")
         .child(element("code").text(name.display()))
         .text(format!(
             ": {}",
             tally(file.functions.len(), file.lines.len())
         ));
-    folded(false).children([summary, table("", ["line", "code"], rows)])
+    collapsible(false).children([summary, table("", ["line", "code"], rows)])
 }

@@ -15,7 +15,7 @@ use crate::explore::Summary;
 use crate::picture::{self, CaseCoverage, Element, NetPicture, Operation, element};
 use crate::ui::counted;
 
-/// Further findings start folded.
+/// How many findings of a suite are expanded when the page opens. The rest are collapsed.
 const OPEN_FINDINGS: usize = 3;
 
 pub fn render(runs: &[SuiteRun<'_>], tests: Option<&Summary>) -> String {
@@ -120,14 +120,19 @@ fn cases<'a>(run: &'a SuiteRun<'_>) -> (BTreeSet<&'a str>, BTreeSet<&'a str>) {
 fn section(run: &SuiteRun<'_>) -> Element {
     let suite = run.suite;
     let findings = run.findings();
-    let instances: Vec<_> = suite.instances.models.iter().map(|it| it.name()).collect();
+    let instances: Vec<_> = suite
+        .instances
+        .models
+        .iter()
+        .map(|model| model.name())
+        .collect();
     let origin = format!("{} in {}", instances.join(", "), suite.export.file);
     let transcript = run.failure.iter().map(|transcript| {
         let unexplained = findings
             .iter()
             .all(|group| group.printed.accepted.is_some());
         let summary = element("summary").text("What the tests printed");
-        folded(unexplained).children([summary, element("pre").text(transcript)])
+        collapsible(unexplained).children([summary, element("pre").text(transcript)])
     });
     element("section")
         .set("id", &suite.export.module_path)
@@ -148,7 +153,8 @@ fn section(run: &SuiteRun<'_>) -> Element {
         .children(net(run))
 }
 
-fn folded(open: bool) -> Element {
+/// A `<details>` element, which is expanded at first if `open`.
+fn collapsible(open: bool) -> Element {
     if open {
         element("details").set("open", "")
     } else {
@@ -156,6 +162,7 @@ fn folded(open: bool) -> Element {
     }
 }
 
+/// The section that lists what the run did not test.
 fn gaps(run: &SuiteRun<'_>) -> [Element; 2] {
     let stopped = run.tests.iter().filter(|test| test.stopped_early);
     let lists = [
@@ -177,7 +184,10 @@ fn gaps(run: &SuiteRun<'_>) -> [Element; 2] {
     ];
     let lists = lists.into_iter().filter(|(_, names)| !names.is_empty());
     let mut items: Vec<_> = lists
-        .map(|(title, names)| format!("{title}: {}", Vec::from_iter(names).join(", ")))
+        .map(|(title, names)| {
+            let names: Vec<_> = names.into_iter().collect();
+            format!("{title}: {}", names.join(", "))
+        })
         .collect();
     let cut_short = run.total(|test| test.cut_short);
     items.extend((cut_short > 0).then(|| {
@@ -203,7 +213,7 @@ fn net(run: &SuiteRun<'_>) -> impl Iterator<Item = Element> {
         let op = &net.ops[operation.id];
         operation.inline(
             |class| match format!("{}::{}", op.name, op.classes[class].name) {
-                // Neither a drop nor a panic returns an outcome.
+                // Coverage is recorded from outcomes, and neither a drop nor a panic returns one.
                 _ if op.is_drop() || Some(class) == op.panic_class() => CaseCoverage::NotShown,
                 case if seen.contains(case.as_str()) => CaseCoverage::Seen,
                 _ => CaseCoverage::Unseen,

@@ -1,4 +1,4 @@
-//! What all the tests of one suite saw, added up.
+//! The combined results of all the tests of one suite.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,14 +14,14 @@ pub struct SuiteRun<'a> {
     pub suite: &'a Suite,
     pub(super) tests: Vec<TestResult>,
     pub(super) coverage: Coverage,
-    /// None without a twin, or if it has no code of a library.
+    /// Line coverage. `None` if there was no twin, or the twin has no code from the library.
     pub(super) lines: Option<Vec<SourceFile>>,
     /// What the harness printed, if a test failed.
     pub(super) failure: Option<String>,
 }
 
-/// The findings of one bug, and the one that the tests print.
-pub(super) struct Group<'a> {
+/// The findings that are one bug: the one whose witness was printed, and the tests that found it.
+pub(super) struct FindingGroup<'a> {
     pub(super) printed: &'a FindingRecord,
     pub(super) tests: BTreeSet<&'a str>,
 }
@@ -50,16 +50,16 @@ impl<'a> SuiteRun<'a> {
 
     pub fn verdict(&self) -> String {
         let groups = self.findings();
-        let open = groups
+        let unaccepted = groups
             .iter()
             .filter(|group| group.printed.accepted.is_none())
             .count();
-        match (open, groups.len()) {
+        match (unaccepted, groups.len()) {
             (0, _) if self.failure.is_some() => "a test failed without a finding".to_owned(),
             (0, _) if self.tests.is_empty() => "nothing ran".to_owned(),
             (0, 0) => "no findings".to_owned(),
             (0, accepted) => counted(accepted, "accepted finding"),
-            (open, _) => counted(open, "finding"),
+            (unaccepted, _) => counted(unaccepted, "finding"),
         }
     }
 
@@ -67,7 +67,7 @@ impl<'a> SuiteRun<'a> {
         self.tests.iter().map(count).sum()
     }
 
-    /// The names that any test lists.
+    /// The union, over all tests, of the list of names that `list` selects.
     pub(super) fn names(&self, list: fn(&TestResult) -> &Vec<String>) -> BTreeSet<&str> {
         self.tests
             .iter()
@@ -91,14 +91,16 @@ impl<'a> SuiteRun<'a> {
         ops.indices().filter(runs).collect()
     }
 
-    /// Each part of exploration finds a bug anew, so this groups across tests. Open findings come first.
-    pub(super) fn findings(&self) -> Vec<Group<'_>> {
+    /// The findings, grouped by bug, since several `explore_` tests may find the same one. Accepted
+    /// findings come last.
+    pub(super) fn findings(&self) -> Vec<FindingGroup<'_>> {
         let mut groups = BTreeMap::new();
         for test in &self.tests {
             for finding in &test.findings {
-                // A scenario that has a test of its own is a group by itself.
+                // Only exploration numbers its bugs. A finding of any other test is a group by
+                // itself.
                 let key = finding.bug.ok_or((&test.test, &finding.witness));
-                let group = groups.entry(key).or_insert(Group {
+                let group = groups.entry(key).or_insert(FindingGroup {
                     printed: finding,
                     tests: BTreeSet::new(),
                 });

@@ -8,7 +8,7 @@ use clap::Args;
 use syncpetri_suite::env;
 
 use crate::exit::Exit;
-use crate::lines::Table;
+use crate::lines::LineTable;
 use crate::page::{self, SuiteRun};
 use crate::project::{Found, Package, Selection, Suite, Tests, discover};
 use crate::ui::{self, Progress};
@@ -88,7 +88,7 @@ fn run<'a>(package: &Package, suite: &'a Suite, mut tests: Tests<'_>) -> Result<
 }
 
 /// Runs the least that builds the suite's twin, and lists the library's instructions in that.
-fn table(package: &Package, suite: &Suite, file: PathBuf) -> Result<Option<Table>> {
+fn table(package: &Package, suite: &Suite, file: PathBuf) -> Result<Option<LineTable>> {
     let entries = suite.export.manifest.entries.iter();
     let names = entries.take(1).map(|entry| entry.scenario.name.as_str());
     let mut arguments = vec!["--exact".to_owned()];
@@ -99,7 +99,7 @@ fn table(package: &Package, suite: &Suite, file: PathBuf) -> Result<Option<Table
         return Ok(None);
     };
     let folders = library::source_folders(package)?;
-    Table::new(&twin, file, |source| {
+    LineTable::new(&twin, file, |source| {
         source != suite.source && folders.iter().any(|folder| source.starts_with(folder))
     })
 }

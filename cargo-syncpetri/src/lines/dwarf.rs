@@ -14,10 +14,13 @@ pub(super) fn lines(
 ) -> Result<BTreeMap<u32, (PathBuf, usize)>> {
     let object = object::File::parse(program)?;
     let text = object.section_by_name(".text").context("it has no code")?;
-    // The linker leaves the tables of the functions that it drops, with addresses from 0.
+    // When the linker drops a function, its rows stay in the line table, with addresses that start
+    // at 0. So a sequence of rows counts only if it starts inside `.text`.
     let code = text.address()..text.address() + text.size();
     let dwarf = Dwarf::load(|id: SectionId| {
-        let bytes = object.section_by_name(id.name()).map(|it| it.data());
+        let bytes = object
+            .section_by_name(id.name())
+            .map(|section| section.data());
         let bytes = bytes.transpose()?.unwrap_or_default();
         anyhow::Ok(EndianSlice::new(bytes, LittleEndian))
     })?;
@@ -29,11 +32,11 @@ pub(super) fn lines(
             continue;
         };
         let mut files = BTreeMap::new();
-        let mut is_linked = None;
+        let mut sequence_is_in_code = None;
         let mut rows = table.rows();
         while let Some((header, row)) = rows.next_row()? {
-            let is_in_code = *is_linked.get_or_insert(code.contains(&row.address()));
-            is_linked.take_if(|_| row.end_sequence());
+            let is_in_code = *sequence_is_in_code.get_or_insert(code.contains(&row.address()));
+            sequence_is_in_code.take_if(|_| row.end_sequence());
             let (Some(line), Some(file)) = (row.line(), row.file(header)) else {
                 continue;
             };
@@ -42,9 +45,11 @@ pub(super) fn lines(
             }
             let wanted = files.entry(row.file_index()).or_insert_with(|| {
                 let parts = file.directory(header).into_iter().chain([file.path_name()]);
-                let parts = parts.filter_map(|it| dwarf.attr_string(&unit, it).ok());
+                let parts = parts.filter_map(|part| dwarf.attr_string(&unit, part).ok());
                 let parts = unit.comp_dir.into_iter().chain(parts);
-                let path = PathBuf::from_iter(parts.map(|it| it.to_string_lossy().into_owned()));
+                let path: PathBuf = parts
+                    .map(|part| part.to_string_lossy().into_owned())
+                    .collect();
                 is_wanted(&path).then_some(path)
             });
             if let Some(path) = wanted {

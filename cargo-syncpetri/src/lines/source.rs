@@ -1,4 +1,5 @@
-//! What was not reached in one file: whole functions by their names, and else single lines.
+//! Lists the unreached code of one file. A function that never ran is listed by name, and other
+//! code line by line.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -16,57 +17,59 @@ pub struct SourceFile {
     pub reached: usize,
     /// The functions that never ran, each with its line. A generic one may not even have been compiled.
     pub functions: Vec<(usize, String)>,
-    /// The lines that never ran in the others.
+    /// The lines that never ran, outside those functions.
     pub lines: Vec<(usize, String)>,
 }
 
 #[derive(Default)]
-struct Functions {
+struct FunctionCollector {
     found: Vec<(String, RangeInclusive<usize>)>,
     /// The type whose methods are being visited.
     owner: Option<String>,
 }
 
 impl SourceFile {
-    /// `compiled` has each line with code, and whether that ran.
+    /// `compiled` maps each line that has machine code to whether it ran.
     pub(super) fn read(path: &Path, compiled: &BTreeMap<usize, bool>) -> Result<Self> {
         let text = fs::read_to_string(path);
         let text = text.with_context(|| format!("cannot read {}", path.display()))?;
-        let mut functions = Functions::default();
+        let mut functions = FunctionCollector::default();
         // A file that `include!` brings in need not be a list of items.
         if let Ok(file) = syn::parse_file(&text) {
             functions.visit_file(&file);
         }
-        let mut unrun = functions.found;
-        unrun.retain(|(_, lines)| compiled.range(lines.clone()).all(|(_, ran)| !ran));
-        // A closing brace has the code that runs only on a panic.
+        let mut unreached = functions.found;
+        unreached.retain(|(_, lines)| compiled.range(lines.clone()).all(|(_, ran)| !ran));
+        // Skip lines that are only punctuation. The code of a closing brace is often the clean-up
+        // that runs only on a panic.
         let is_missed = |(number, line): &(usize, &str)| {
             compiled.get(number) == Some(&false)
                 && line.contains(char::is_alphanumeric)
-                && !unrun.iter().any(|(_, lines)| lines.contains(number))
+                && !unreached.iter().any(|(_, lines)| lines.contains(number))
         };
         let lines = (1..).zip(text.lines()).filter(is_missed);
         Ok(Self {
             path: path.to_owned(),
             reached: compiled.values().filter(|ran| **ran).count(),
             lines: lines
-                .map(|(at, line)| (at, line.trim().to_owned()))
+                .map(|(number, line)| (number, line.trim().to_owned()))
                 .collect(),
-            functions: (unrun.into_iter())
+            functions: unreached
+                .into_iter()
                 .map(|(name, lines)| (*lines.start(), name))
                 .collect(),
         })
     }
 }
 
-impl Functions {
+impl FunctionCollector {
     fn add(
         &mut self,
         attributes: &[syn::Attribute],
         signature: &syn::Signature,
         body: &syn::Block,
     ) {
-        // A `const fn` may have run in the compiler.
+        // A `const fn` is not listed, since it may have been evaluated at compile time.
         if signature.constness.is_none() && !is_for_tests(attributes) {
             let name = match &self.owner {
                 Some(owner) => format!("{owner}::{}", signature.ident),
@@ -78,7 +81,7 @@ impl Functions {
     }
 }
 
-impl Visit<'_> for Functions {
+impl Visit<'_> for FunctionCollector {
     fn visit_item_mod(&mut self, module: &syn::ItemMod) {
         if !is_for_tests(&module.attrs) {
             visit::visit_item_mod(self, module);
@@ -87,7 +90,11 @@ impl Visit<'_> for Functions {
 
     fn visit_item_impl(&mut self, block: &syn::ItemImpl) {
         if let syn::Type::Path(owner) = &*block.self_ty {
-            self.owner = owner.path.segments.last().map(|it| it.ident.to_string());
+            self.owner = owner
+                .path
+                .segments
+                .last()
+                .map(|segment| segment.ident.to_string());
         }
         visit::visit_item_impl(self, block);
         self.owner = None;
@@ -103,6 +110,8 @@ impl Visit<'_> for Functions {
 }
 
 fn is_for_tests(attributes: &[syn::Attribute]) -> bool {
-    let mut texts = (attributes.iter()).map(|it| it.meta.to_token_stream().to_string());
+    let mut texts = attributes
+        .iter()
+        .map(|attr| attr.meta.to_token_stream().to_string());
     texts.any(|text| ["test", "cfg(test)"].contains(&text.replace(' ', "").as_str()))
 }

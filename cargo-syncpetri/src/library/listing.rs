@@ -20,11 +20,13 @@ pub struct Signature {
 /// An item, and where it is declared.
 pub struct Exported {
     path: String,
-    pub home: ModuleId,
+    pub module_id: ModuleId,
     pub position: usize,
 }
 
-/// For a module, all that it exports. For an item, that and what it leads to in the same module.
+/// Lists what the path `segments` names. For a module, that is every item that it exports. For an
+/// item, it is the item and the types that its signatures mention, directly or not, if the same
+/// module exports them.
 pub fn list(
     tree: &mut Tree,
     crate_name: &str,
@@ -52,7 +54,7 @@ pub fn list(
     let mut wanted: Vec<_> = match named {
         Definition::Module(_) => exported
             .iter()
-            .map(|it| Definition::Item(it.home, it.position))
+            .map(|export| Definition::Item(export.module_id, export.position))
             .collect(),
         item => vec![item],
     };
@@ -70,16 +72,16 @@ pub fn list(
         next += 1;
         let Some(item) = exported
             .iter()
-            .find(|it| Definition::Item(it.home, it.position) == definition)
+            .find(|export| Definition::Item(export.module_id, export.position) == definition)
         else {
             continue;
         };
         let items = outline(tree, item, &modules, docs);
         for path in paths_in(items.iter().map(ToTokens::to_token_stream).collect()) {
-            let mentioned = tree.resolve(item.home, &path);
-            wanted.extend(
-                mentioned.filter(|it| matches!(it, Definition::Item(..)) && !wanted.contains(it)),
-            );
+            let mentioned = tree.resolve(item.module_id, &path);
+            wanted.extend(mentioned.filter(|definition| {
+                matches!(definition, Definition::Item(..)) && !wanted.contains(definition)
+            }));
         }
         signatures.push(Signature {
             path: item.path.clone(),
@@ -89,7 +91,8 @@ pub fn list(
     Some(signatures)
 }
 
-/// Breadth first, so that an item gets its shortest path. It also gives the modules that it visited.
+/// The items that `root` exports, and the modules that were searched or that declare them. The
+/// search is breadth first, so an item with several paths gets the shortest.
 fn exports(tree: &mut Tree, root: ModuleId, path: String) -> (Vec<Exported>, BTreeSet<ModuleId>) {
     let mut exported = Vec::new();
     let mut seen = BTreeSet::new();
@@ -99,11 +102,11 @@ fn exports(tree: &mut Tree, root: ModuleId, path: String) -> (Vec<Exported>, BTr
         let id = match definition {
             _ if !seen.insert(definition) => continue,
             Definition::Module(id) => id,
-            Definition::Item(home, position) => {
-                modules.insert(home);
+            Definition::Item(module_id, position) => {
+                modules.insert(module_id);
                 exported.push(Exported {
                     path,
-                    home,
+                    module_id,
                     position,
                 });
                 continue;
@@ -115,7 +118,7 @@ fn exports(tree: &mut Tree, root: ModuleId, path: String) -> (Vec<Exported>, BTr
             if let Some((name, true)) = declaration(item) {
                 queue.extend(
                     tree.definition(id, position)
-                        .map(|it| (format!("{path}::{name}"), it)),
+                        .map(|definition| (format!("{path}::{name}"), definition)),
                 );
             }
         }
@@ -124,7 +127,10 @@ fn exports(tree: &mut Tree, root: ModuleId, path: String) -> (Vec<Exported>, BTr
                 .name
                 .as_ref()
                 .map_or(path.clone(), |name| format!("{path}::{name}"));
-            queue.extend(tree.resolve(id, &import.path).map(|it| (path, it)));
+            queue.extend(
+                tree.resolve(id, &import.path)
+                    .map(|definition| (path, definition)),
+            );
         }
     }
     (exported, modules)
@@ -141,7 +147,7 @@ fn paths_in(tokens: TokenStream) -> Vec<Vec<String>> {
             (TokenTree::Group(group), _) => paths.extend(paths_in(group.stream())),
             _ => {}
         }
-        colons = if matches!(&token, TokenTree::Punct(sign) if sign.as_char() == ':') {
+        colons = if matches!(&token, TokenTree::Punct(punct) if punct.as_char() == ':') {
             colons + 1
         } else {
             0

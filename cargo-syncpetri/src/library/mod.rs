@@ -20,9 +20,9 @@ use crate::ui;
 
 /// The package's library, or one of its direct dependencies.
 pub struct Crate {
-    /// As code names it.
+    /// The name by which code refers to it, with `_` for `-`.
     pub name: String,
-    /// Its package and version.
+    /// Its package and version, such as `tokio 1.40.0`.
     pub release: String,
     pub root: PathBuf,
 }
@@ -31,7 +31,7 @@ pub struct Crate {
 pub fn signatures(package: &Package, suite: &Suite, settings: &Settings) -> Result<Vec<Signature>> {
     let paths = match &settings.library {
         Some(paths) => paths.clone(),
-        None => Vec::from_iter(default_path(package, suite)?),
+        None => default_path(package, suite)?.into_iter().collect(),
     };
     let mut signatures = Vec::new();
     for path in &paths {
@@ -51,15 +51,24 @@ pub fn signatures(package: &Package, suite: &Suite, settings: &Settings) -> Resu
 fn default_path(package: &Package, suite: &Suite) -> Result<Option<String>> {
     let is_dependency = |name: &str| {
         let mut dependencies = package.manifest.dependencies.iter();
-        dependencies.any(|it| it.rename.as_ref().unwrap_or(&it.name).replace('-', "_") == name)
+        dependencies.any(|dependency| {
+            dependency
+                .rename
+                .as_ref()
+                .unwrap_or(&dependency.name)
+                .replace('-', "_")
+                == name
+        })
     };
     let mut documented = documented_paths(&suite.net().doc);
     let Some(path) = documented.find(|path| is_dependency(crate_of(path))) else {
         return Ok(Crate::of(&package.manifest, None).map(|_| "crate".to_owned()));
     };
-    // A stock net's docs name the libraries that it was written for, which need not be this suite's.
-    let has_own_api =
-        || read(package, "crate", Docs::Summary, false).is_ok_and(|it| !it.is_empty());
+    // A stock net's docs name the libraries that it was written for. If the package has a public
+    // API too, either could be the one under test, so the user must choose.
+    let has_own_api = || {
+        read(package, "crate", Docs::Summary, false).is_ok_and(|signatures| !signatures.is_empty())
+    };
     if stock_parameters(&suite.net().name).is_some() && has_own_api() {
         bail!(
             "`{}` could be about {} or `{path}`; choose with `--library crate` or `--library {path}`",
@@ -74,18 +83,26 @@ fn default_path(package: &Package, suite: &Suite) -> Result<Option<String>> {
     Ok(Some(path.to_owned()))
 }
 
-/// What `path` leads to. Code that `is_inside` the package's library calls that `crate`.
-pub fn read(package: &Package, path: &str, docs: Docs, is_inside: bool) -> Result<Vec<Signature>> {
+/// The signatures of the module or item at `path`. Set `is_inside_library` if the code that will
+/// use them is inside the package's library, so that their paths begin with `crate`.
+pub fn read(
+    package: &Package,
+    path: &str,
+    docs: Docs,
+    is_inside_library: bool,
+) -> Result<Vec<Signature>> {
     let name = crate_of(path);
     let own = Crate::of(&package.manifest, None).filter(|own| name == "crate" || name == own.name);
     let found = match own {
-        Some(own) if is_inside => Crate {
+        Some(own) if is_inside_library => Crate {
             name: "crate".to_owned(),
             ..own
         },
         Some(own) => own,
         None => {
-            let found = crates(package)?.into_iter().find(|it| it.name == name);
+            let found = crates(package)?
+                .into_iter()
+                .find(|krate| krate.name == name);
             found.with_context(|| format!("{} has no dependency `{name}`", package.name))?
         }
     };
@@ -97,10 +114,10 @@ pub fn read(package: &Package, path: &str, docs: Docs, is_inside: bool) -> Resul
 /// The folders with the source of the package's library, and of each direct dependency but SyncPetri.
 pub fn source_folders(package: &Package) -> Result<Vec<PathBuf>> {
     let mut crates = crates(package)?;
-    crates.retain(|it| it.name != package.syncpetri_name());
+    crates.retain(|krate| krate.name != package.syncpetri_name());
     Ok(crates
         .iter()
-        .filter_map(|it| it.root.parent())
+        .filter_map(|krate| krate.root.parent())
         .map(PathBuf::from)
         .collect())
 }
@@ -144,7 +161,8 @@ pub fn crates(package: &Package) -> Result<Vec<Crate>> {
     let dependencies = nodes
         .filter(|node| node.id == package.manifest.id)
         .flat_map(|node| &node.deps);
-    let others = dependencies.filter_map(|it| Crate::of(&metadata[&it.pkg], Some(&it.name)));
+    let others = dependencies
+        .filter_map(|dependency| Crate::of(&metadata[&dependency.pkg], Some(&dependency.name)));
     Ok(Crate::of(&package.manifest, None)
         .into_iter()
         .chain(others)

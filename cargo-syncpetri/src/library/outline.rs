@@ -1,4 +1,4 @@
-//! A public item as a caller sees it.
+//! Reduces a public item to what a caller needs: its signatures and docs.
 
 use std::collections::BTreeSet;
 
@@ -7,8 +7,8 @@ use syn::{Attribute, Fields, ImplItem, Item, ItemImpl, Type, parse_quote};
 use super::listing::Exported;
 use super::tree::{Definition, ModuleId, Tree, declaration, is_public, text_of};
 
-/// Traits that no adapter needs to know of.
-const DULL_TRAITS: &[&str] = &[
+/// Traits whose impls are left out of a listing, since they do not help in writing an adapter.
+const OMITTED_TRAITS: &[&str] = &[
     "Debug",
     "Display",
     "Drop",
@@ -25,11 +25,11 @@ const DULL_TRAITS: &[&str] = &[
 pub enum Docs {
     /// The first paragraph.
     Summary,
-    /// All of its prose, and the traits that say how a type may be shared.
+    /// All paragraphs. The impls of `Send` and `Sync` are then listed too.
     Whole,
 }
 
-/// The item and its `impl` blocks, less all that is private and all bodies.
+/// The item and its `impl` blocks, without private members and function bodies.
 pub fn outline(
     tree: &mut Tree,
     exported: &Exported,
@@ -37,7 +37,7 @@ pub fn outline(
     docs: Docs,
 ) -> Vec<Item> {
     let abridge = |attrs: &mut Vec<Attribute>| abridge(attrs, docs);
-    let mut item = tree.module(exported.home).items[exported.position].clone();
+    let mut item = tree.module(exported.module_id).items[exported.position].clone();
     let name = declaration(&item)
         .map(|(name, _)| name.to_string())
         .unwrap_or_default();
@@ -93,11 +93,11 @@ pub fn outline(
             if path.last() != Some(&name) {
                 continue;
             }
-            // A name that does not resolve came in by a private glob.
-            if tree
-                .resolve(*id, &path)
-                .is_none_or(|it| it == Definition::Item(exported.home, exported.position))
-            {
+            // `resolve` does not follow private glob imports, so a matching name that it cannot
+            // resolve is assumed to be this item.
+            if tree.resolve(*id, &path).is_none_or(|definition| {
+                definition == Definition::Item(exported.module_id, exported.position)
+            }) {
                 items.extend(outline_impl(block.clone(), docs).map(Item::Impl));
             }
         }
@@ -120,7 +120,7 @@ fn outline_impl(mut block: ItemImpl, docs: Docs) -> Option<ItemImpl> {
         member => matches!(member, ImplItem::Type(_)),
     });
     let is_useful = implemented.map_or(!block.items.is_empty(), |name| {
-        !DULL_TRAITS.contains(&name.as_str())
+        !OMITTED_TRAITS.contains(&name.as_str())
             || docs == Docs::Whole && ["Send", "Sync"].contains(&name.as_str())
     });
     is_useful.then_some(block)
@@ -128,7 +128,7 @@ fn outline_impl(mut block: ItemImpl, docs: Docs) -> Option<ItemImpl> {
 
 /// The paragraphs of a doc comment, each on one line.
 pub fn prose(doc: &str, docs: Docs) -> Vec<String> {
-    let lines = Vec::from_iter(doc.lines().map(str::trim));
+    let lines: Vec<_> = doc.lines().map(str::trim).collect();
     let outside_code = lines.split(|line| line.starts_with("```")).step_by(2);
     let paragraphs = outside_code.flat_map(|lines| lines.split(|line| line.is_empty()));
     let paragraphs = paragraphs
@@ -140,16 +140,22 @@ pub fn prose(doc: &str, docs: Docs) -> Vec<String> {
     }
 }
 
-/// Keeps that much of the docs, and the attributes that matter to a caller.
+/// Shortens the doc comment as `docs` says, and removes the attributes that do not matter to a
+/// caller.
 fn abridge(attrs: &mut Vec<Attribute>, docs: Docs) {
     let doc = text_of(attrs, "doc").collect::<Vec<_>>().join("\n");
-    let paragraphs = prose(&doc, docs).into_iter().map(|it| format!(" {it}"));
+    let paragraphs = prose(&doc, docs)
+        .into_iter()
+        .map(|paragraph| format!(" {paragraph}"));
     attrs.retain(|attr| {
         ["cfg", "derive", "non_exhaustive", "deprecated"]
             .iter()
             .any(|name| attr.path().is_ident(name))
     });
-    attrs.splice(0..0, paragraphs.map(|it| parse_quote!(#[doc = #it])));
+    attrs.splice(
+        0..0,
+        paragraphs.map(|paragraph| parse_quote!(#[doc = #paragraph])),
+    );
 }
 
 /// The items as source, with `;` for each body.

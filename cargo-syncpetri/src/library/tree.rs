@@ -11,8 +11,9 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::{Attribute, Ident, Item, ItemMod, UseTree, Visibility};
 
-/// A chain of imports that is longer than this is taken for a cycle.
-const MAX_IMPORTS: usize = 8;
+/// The longest chain of re-exports that is followed. The limit ends cycles of glob imports; an item
+/// behind a longer chain is not found.
+const MAX_IMPORT_DEPTH: usize = 8;
 
 pub type ModuleId = usize;
 
@@ -37,10 +38,10 @@ pub struct Module {
     pub items: Vec<Item>,
     pub imports: Vec<Import>,
     parent: Option<ModuleId>,
-    /// Where the files of its modules are.
+    /// The folder that holds the files of its submodules.
     folder: PathBuf,
-    /// Where a `#[path]` in it starts.
-    base: PathBuf,
+    /// The folder that a `#[path]` attribute in it is relative to.
+    path_base: PathBuf,
 }
 
 pub struct Tree {
@@ -68,7 +69,7 @@ impl Tree {
 
     /// What `path` means inside the module `from`.
     pub fn resolve(&mut self, from: ModuleId, path: &[impl AsRef<str>]) -> Option<Definition> {
-        self.follow(from, path, MAX_IMPORTS)
+        self.follow(from, path, MAX_IMPORT_DEPTH)
     }
 
     fn follow(
@@ -93,7 +94,8 @@ impl Tree {
 
     fn look_up(&mut self, id: ModuleId, name: &str, fuel: usize) -> Option<Definition> {
         let module = self.module(id);
-        let is_named = |item: &Item| declaration(item).is_some_and(|(own, _)| own == name);
+        let is_named =
+            |item: &Item| declaration(item).is_some_and(|(declared, _)| declared == name);
         if let Some(position) = module.items.iter().position(is_named) {
             return self.definition(id, position);
         }
@@ -117,7 +119,8 @@ impl Tree {
         })
     }
 
-    /// The item at `position`, which is read now if it is a module.
+    /// The definition of the item at `position`. If the item is a module, its file is read on first
+    /// use.
     pub fn definition(&mut self, id: ModuleId, position: usize) -> Option<Definition> {
         let module = self.module(id);
         let Item::Mod(child) = &module.items[position] else {
@@ -143,22 +146,22 @@ impl Tree {
                 folder,
             ));
         }
-        let chosen = text_of(&child.attrs, "path")
+        let explicit = text_of(&child.attrs, "path")
             .next()
-            .map(|path| outer.base.join(path));
-        let usual = [folder.with_extension("rs"), folder.join("mod.rs")]
+            .map(|path| outer.path_base.join(path));
+        let conventional = [folder.with_extension("rs"), folder.join("mod.rs")]
             .into_iter()
             .find(|file| file.exists());
-        let file = chosen.as_ref().or(usual.as_ref())?;
-        let base = file.with_file_name("");
-        let folder = if chosen.is_some() {
-            base.clone()
+        let file = explicit.as_ref().or(conventional.as_ref())?;
+        let path_base = file.with_file_name("");
+        let folder = if explicit.is_some() {
+            path_base.clone()
         } else {
             folder
         };
         let file = read(file).ok()?;
         let attrs = [child.attrs.clone(), file.attrs].concat();
-        Some(self.add(&attrs, file.items, Some(parent), folder, base))
+        Some(self.add(&attrs, file.items, Some(parent), folder, path_base))
     }
 
     fn add(
@@ -167,13 +170,13 @@ impl Tree {
         items: Vec<Item>,
         parent: Option<ModuleId>,
         folder: PathBuf,
-        base: PathBuf,
+        path_base: PathBuf,
     ) -> ModuleId {
         let items: Vec<_> = items.into_iter().flat_map(unwrap_macros).collect();
         let mut imports = Vec::new();
         for item in &items {
             if let Item::Use(import) = item {
-                leaves(
+                flatten_use(
                     &import.tree,
                     Vec::new(),
                     is_public(&import.vis, &import.attrs),
@@ -182,12 +185,12 @@ impl Tree {
             }
         }
         self.modules.push(Rc::new(Module {
-            doc: Vec::from_iter(text_of(attrs, "doc")).join("\n"),
+            doc: text_of(attrs, "doc").collect::<Vec<_>>().join("\n"),
             items,
             imports,
             parent,
             folder,
-            base,
+            path_base,
         }));
         self.modules.len() - 1
     }
@@ -241,7 +244,8 @@ fn unwrap_macros(item: Item) -> Vec<Item> {
     }
 }
 
-/// The body as items, or failing that each of its blocks, as in `cfg_if!`.
+/// Parses a macro's body as items. If that fails, as it does for `cfg_if!`, it tries each `{ … }`
+/// block in the body.
 fn items_in(body: TokenStream) -> Vec<Item> {
     if let Ok(file) = syn::parse2::<syn::File>(body.clone()) {
         return file.items.into_iter().flat_map(unwrap_macros).collect();
@@ -253,17 +257,17 @@ fn items_in(body: TokenStream) -> Vec<Item> {
     blocks.flat_map(items_in).collect()
 }
 
-fn leaves(tree: &UseTree, mut path: Vec<String>, is_public: bool, imports: &mut Vec<Import>) {
+fn flatten_use(tree: &UseTree, mut path: Vec<String>, is_public: bool, imports: &mut Vec<Import>) {
     let name = match tree {
-        UseTree::Path(step) => {
-            path.push(step.ident.to_string());
-            return leaves(&step.tree, path, is_public, imports);
+        UseTree::Path(segment) => {
+            path.push(segment.ident.to_string());
+            return flatten_use(&segment.tree, path, is_public, imports);
         }
         UseTree::Group(group) => {
             return group
                 .items
                 .iter()
-                .for_each(|tree| leaves(tree, path.clone(), is_public, imports));
+                .for_each(|tree| flatten_use(tree, path.clone(), is_public, imports));
         }
         UseTree::Name(leaf) => {
             path.extend((leaf.ident != "self").then(|| leaf.ident.to_string()));

@@ -8,7 +8,7 @@ use clap::Args;
 
 use super::init::Init;
 use crate::cache::write_atomically;
-use crate::draft::{self, Brief, Drafting};
+use crate::draft::{self, NetDrafter, NetPrompt};
 use crate::exit::Exit;
 use crate::generation::{Summary, generate};
 use crate::library::{self, Docs};
@@ -63,10 +63,10 @@ impl Draft {
         if !is_drafted {
             let crates = library::crates(&package)?;
             let ours = crates.iter().find(|it| it.name == package.syncpetri_name());
-            let drafting = Drafting {
+            let drafter = NetDrafter {
                 package: &package,
                 settings: &settings,
-                brief: Brief {
+                net_prompt: NetPrompt {
                     subject: &self.path,
                     library: &self.signatures(&package, Docs::Whole)?,
                     notes: settings.notes.as_deref(),
@@ -79,10 +79,10 @@ impl Draft {
                 header: format!("{header}{:?}.", writer.author),
                 exchange,
             };
-            if !drafting.run(llm.as_mut())? {
-                let prompt = drafting
+            if !drafter.run(llm.as_mut())? {
+                let prompt = drafter
                     .exchange
-                    .join(format!("{}.prompt.json", draft::NET));
+                    .join(format!("{}.prompt.json", draft::FILE_STEM));
                 ui::status(
                     "Waiting",
                     format_args!("for the reply to {}", ui::short(&prompt)),
@@ -91,7 +91,7 @@ impl Draft {
                     "Next",
                     format_args!(
                         "save it beside that as {}.reply.md, and run this again",
-                        draft::NET
+                        draft::FILE_STEM
                     ),
                 );
                 return Ok(Exit::Waiting);

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-pub use self::prompt::{Brief, stock_nets};
+pub use self::prompt::{NetPrompt, stock_nets};
 pub use self::reply::skipped;
 pub use self::skeleton::skeleton;
 use crate::cache::write_atomically;
@@ -20,22 +20,23 @@ use crate::provider::{Provider, Request};
 use crate::settings::Settings;
 use crate::ui::{self, Progress, counted};
 
-/// The stem of the prompt's file.
-pub const NET: &str = "net";
+/// The stem of the prompt's and the reply's files, as in `net.prompt.json`.
+pub const FILE_STEM: &str = "net";
 
-/// The drafting of one suite's net.
-pub struct Drafting<'a> {
+/// Runs the repair loop for one suite's net.
+pub struct NetDrafter<'a> {
     pub package: &'a Package,
     pub settings: &'a Settings,
-    pub brief: Brief<'a>,
+    pub net_prompt: NetPrompt<'a>,
     pub suite: &'a str,
-    /// The file to write, and its first line.
+    /// The test file to write.
     pub file: &'a Path,
+    /// The first line of that file, which says who drafted it.
     pub header: String,
     pub exchange: PathBuf,
 }
 
-/// How far it has got, on disk, so that the next run goes on from there.
+/// The state of the repair loop. It is saved after each change, so that a later run can resume.
 #[derive(Default, Serialize, Deserialize)]
 struct Journal {
     rounds: u32,
@@ -44,17 +45,17 @@ struct Journal {
     rejection: Option<Rejection>,
 }
 
-impl Drafting<'_> {
-    /// Whether the file has been written. If not, a reply is awaited.
+impl NetDrafter<'_> {
+    /// Returns true once the file is written, and false if the run must wait for a reply file.
     pub fn run(&self, llm: &mut dyn Provider) -> Result<bool> {
         let file = self.exchange.join("net.json");
         let saved = fs::read(&file)
             .ok()
-            .and_then(|it| serde_json::from_slice(&it).ok());
+            .and_then(|json| serde_json::from_slice(&json).ok());
         let mut journal: Journal = saved.unwrap_or_default();
         loop {
             if let Some(code) = journal.unchecked.take() {
-                let errors = self.write(&code, journal.rounds)?;
+                let errors = self.check_and_write(&code, journal.rounds)?;
                 if errors.is_empty() {
                     fs::remove_file(&file)?;
                     return Ok(true);
@@ -65,7 +66,10 @@ impl Drafting<'_> {
                 );
                 journal.rejection = Some(Rejection { code, errors });
             } else if journal.rounds >= self.settings.rounds() {
-                let errors = journal.rejection.map(|it| it.errors).unwrap_or_default();
+                let errors = journal
+                    .rejection
+                    .map(|rejection| rejection.errors)
+                    .unwrap_or_default();
                 bail!(
                     "no net was right in {}; they are in {}, and a higher `--rounds` goes on\n{}",
                     counted(journal.rounds as usize, "round"),
@@ -79,13 +83,14 @@ impl Drafting<'_> {
         }
     }
 
-    /// Whether a reply has come.
+    /// Asks for one more reply, and records it in the journal. Returns false if it has not come
+    /// yet.
     fn ask(&self, llm: &mut dyn Provider, journal: &mut Journal) -> Result<bool> {
         let prompt = &self
             .settings
-            .redact(&self.brief.prompt(journal.rejection.as_ref())?);
+            .redact(&self.net_prompt.text(journal.rejection.as_ref())?);
         let request = Request {
-            name: NET,
+            name: FILE_STEM,
             round: journal.rounds + 1,
             prompt,
         };
@@ -107,9 +112,10 @@ impl Drafting<'_> {
         Ok(true)
     }
 
-    /// Gives what is wrong with the net. If nothing is, the file stays.
-    fn write(&self, code: &str, rounds: u32) -> Result<Vec<String>> {
-        let drafted = match reply::read(code, self.brief.library) {
+    /// Checks and compiles the net, and returns its errors. If there are none, the test file is
+    /// written.
+    fn check_and_write(&self, code: &str, rounds: u32) -> Result<Vec<String>> {
+        let drafted = match reply::read(code, self.net_prompt.library) {
             Ok(drafted) => drafted,
             Err(errors) => return Ok(errors),
         };
@@ -123,12 +129,13 @@ impl Drafting<'_> {
             "syncpetri::",
             &format!("{}::", self.package.syncpetri_name()),
         );
-        // Without its header, a file that an interrupted run leaves does not pass for a checked one.
+        // Compile the file without its header. `draft` takes a file with a header to be checked,
+        // and an interrupted run may leave this one behind.
         write_atomically(self.file, &body)?;
         let errors =
             Tests::new(self.package, vec![format!("--test={suite}")]).build("to check the net");
         fs::remove_file(self.file)?;
-        let errors = Vec::from_iter(errors?.into_iter().map(|error| error.rendered));
+        let errors: Vec<_> = errors?.into_iter().map(|error| error.rendered).collect();
         if errors.is_empty() {
             write_atomically(self.file, &format!("{}\n{body}", self.header))?;
             ui::status(

@@ -1,4 +1,6 @@
-//! The prompt for a net. It has the library's signatures and docs, and none of its code or answers.
+//! The prompt for a net. It shows the library's signatures and docs, but neither its function
+//! bodies nor its results at run time, so that the net models what is promised rather than what is
+//! implemented.
 
 use std::fs;
 use std::path::Path;
@@ -44,16 +46,16 @@ struct Prompt<'a> {
     reply: &'static str,
 }
 
-/// What each prompt for one net says.
-pub struct Brief<'a> {
+/// The parts of the prompt that stay the same in every round.
+pub struct NetPrompt<'a> {
     pub subject: &'a str,
     pub library: &'a [Signature],
     pub notes: Option<&'a str>,
     pub stock_nets: Vec<String>,
 }
 
-impl Brief<'_> {
-    pub fn prompt(&self, rejection: Option<&Rejection>) -> Result<String> {
+impl NetPrompt<'_> {
+    pub fn text(&self, rejection: Option<&Rejection>) -> Result<String> {
         let prompt = Prompt {
             kind: "net",
             task: TASK,
@@ -71,7 +73,7 @@ impl Brief<'_> {
     }
 }
 
-/// The text of the stock nets, in the SyncPetri whose root file this is.
+/// The source lines of the stock nets. `root` is the path of the crate `syncpetri`'s `lib.rs`.
 pub fn stock_nets(root: &Path) -> Result<Vec<String>> {
     let folder = root.with_file_name("nets");
     let entries =

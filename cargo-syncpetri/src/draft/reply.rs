@@ -1,4 +1,6 @@
-//! Reads a drafted net, and checks that each of its rules says what it rests on.
+//! Parses a drafted net, and checks that each rule has a doc comment that either quotes the
+//! library's docs or is marked as a guess. A quotation must occur in those docs, so the LLM cannot
+//! invent a promise.
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
@@ -6,7 +8,8 @@ use crate::library::Signature;
 
 const GUESS: &str = "Guess:";
 const SKIP: &str = "// skip:";
-/// The members that promise nothing.
+/// The keywords of members that state nothing about the library's behaviour, and so need no
+/// quotation.
 const DECLARATIONS: [&str; 9] = [
     "const",
     "color",
@@ -18,7 +21,8 @@ const DECLARATIONS: [&str; 9] = [
     "near_legal",
     "concurrent",
 ];
-const RULE_WORDS: [&str; 9] = [
+/// The keywords that can begin a rule of an operation. A case begins with its class instead.
+const RULE_KEYWORDS: [&str; 9] = [
     "step",
     "auto",
     "create",
@@ -30,18 +34,20 @@ const RULE_WORDS: [&str; 9] = [
     "each",
 ];
 
-/// A reply that is one `petri_net!`.
-pub struct Drafted {
+/// What was learnt from a reply's `petri_net!`.
+pub struct DraftedNet {
     /// The net to test.
     pub name: String,
     /// How many rules quote the docs, and how many are guesses.
     pub quotes: usize,
     pub guesses: usize,
+    /// The library's docs, normalized as quotations are.
     docs: String,
     errors: Vec<String>,
 }
 
-/// An item, a member, a rule or a statement: its doc comment, its words, and its last block.
+/// An item, a member, a rule or a statement: its doc comment, its tokens, and the block that ends
+/// it.
 #[derive(Default)]
 struct Entry {
     doc: String,
@@ -61,16 +67,16 @@ pub fn skipped(code: &str) -> Vec<String> {
         .collect()
 }
 
-pub fn read(code: &str, library: &[Signature]) -> Result<Drafted, Vec<String>> {
+pub fn read(code: &str, library: &[Signature]) -> Result<DraftedNet, Vec<String>> {
     let file = syn::parse_file(code).map_err(|error| vec![format!("it is not Rust: {error}")])?;
-    let is_ours = |path: &syn::Path| {
+    let is_petri_net = |path: &syn::Path| {
         path.segments
             .iter()
-            .map(|it| it.ident.to_string())
+            .map(|segment| segment.ident.to_string())
             .eq(["syncpetri", "petri_net"])
     };
     let tokens = match (&file.attrs[..], &file.items[..]) {
-        ([], [syn::Item::Macro(item)]) if item.attrs.is_empty() && is_ours(&item.mac.path) => {
+        ([], [syn::Item::Macro(item)]) if item.attrs.is_empty() && is_petri_net(&item.mac.path) => {
             item.mac.tokens.clone()
         }
         _ => {
@@ -81,16 +87,16 @@ pub fn read(code: &str, library: &[Signature]) -> Result<Drafted, Vec<String>> {
     };
     let lines = library.iter().flat_map(|signature| &signature.source);
     let docs = lines.filter(|line| line.trim_start().starts_with("//"));
-    let mut drafted = Drafted {
+    let mut drafted = DraftedNet {
         name: String::new(),
         quotes: 0,
         guesses: 0,
-        docs: docs.map(|line| letters(line)).collect(),
+        docs: docs.map(|line| normalized(line)).collect(),
         errors: Vec::new(),
     };
     entries(tokens)
         .into_iter()
-        .for_each(|item| drafted.item(item));
+        .for_each(|item| drafted.check_item(item));
     if drafted.name.is_empty() {
         drafted.errors.push("there is no `net`".to_owned());
     }
@@ -101,8 +107,8 @@ pub fn read(code: &str, library: &[Signature]) -> Result<Drafted, Vec<String>> {
     }
 }
 
-impl Drafted {
-    fn item(&mut self, item: Entry) {
+impl DraftedNet {
+    fn check_item(&mut self, item: Entry) {
         let mut words = item
             .head
             .iter()
@@ -116,12 +122,12 @@ impl Drafted {
         self.name = name;
         for member in entries(item.block.unwrap_or_default()) {
             if !DECLARATIONS.contains(&member.first_word().as_str()) {
-                self.member(member);
+                self.check_member(member);
             }
         }
     }
 
-    fn member(&mut self, member: Entry) {
+    fn check_member(&mut self, member: Entry) {
         let is_op = member
             .head
             .iter()
@@ -129,32 +135,35 @@ impl Drafted {
             .any(|word| word.to_string() == "op");
         let inner = entries(member.block.clone().filter(|_| is_op).unwrap_or_default());
         if inner.first().is_some_and(Entry::is_rule) {
-            self.rules(&member.label(), inner);
+            self.check_rules(&member.label(), inner);
         } else {
-            self.cite(&format!("`{}`", member.label()), &member.doc);
+            self.check_citation(&format!("`{}`", member.label()), &member.doc);
         }
     }
 
-    fn rules(&mut self, op: &str, rules: Vec<Entry>) {
+    fn check_rules(&mut self, op: &str, rules: Vec<Entry>) {
         for rule in rules {
             if rule.first_word() == "state" {
-                self.rules(op, entries(rule.block.unwrap_or_default()));
+                self.check_rules(op, entries(rule.block.unwrap_or_default()));
             } else {
-                self.cite(&format!("`{}` in `{op}`", rule.label()), &rule.doc);
+                self.check_citation(&format!("`{}` in `{op}`", rule.label()), &rule.doc);
             }
         }
     }
 
-    fn cite(&mut self, what: &str, doc: &str) {
+    /// Counts `doc` as a guess or a quotation, or records an error about `what`.
+    fn check_citation(&mut self, what: &str, doc: &str) {
         if doc.contains(GUESS) {
             self.guesses += 1;
             return;
         }
         let quoted = doc.split(['"', '“', '”']).skip(1).step_by(2);
-        let quotes = Vec::from_iter(quoted.filter(|it| !letters(it).is_empty()));
+        let quotes: Vec<_> = quoted
+            .filter(|quote| !normalized(quote).is_empty())
+            .collect();
         match quotes
             .iter()
-            .find(|quote| !self.docs.contains(&letters(quote)))
+            .find(|quote| !self.docs.contains(&normalized(quote)))
         {
             Some(quote) => self.errors.push(format!(
                 "{what} quotes \"{quote}\", which the docs do not say"
@@ -179,41 +188,45 @@ impl Entry {
         let words = self
             .head
             .iter()
-            .take_while(|it| matches!(it, TokenTree::Ident(_)));
-        Vec::from_iter(words.map(ToString::to_string)).join(" ")
+            .take_while(|token| matches!(token, TokenTree::Ident(_)));
+        words.map(ToString::to_string).collect::<Vec<_>>().join(" ")
     }
 
     fn is_rule(&self) -> bool {
         let word = self.first_word();
         let is_case = word.starts_with(char::is_uppercase) && self.head.len() <= 2;
-        self.block.is_some() && (is_case || word == "state" || RULE_WORDS.contains(&word.as_str()))
+        self.block.is_some()
+            && (is_case || word == "state" || RULE_KEYWORDS.contains(&word.as_str()))
     }
 }
 
-/// Cuts at each `;`, and after each block that is not part of an expression.
+/// Splits tokens into entries. An entry ends at a `;`, or after a block that is not part of an
+/// expression.
 fn entries(tokens: TokenStream) -> Vec<Entry> {
     let mut entries = Vec::new();
     let mut entry = Entry::default();
     let mut tokens = tokens.into_iter();
     while let Some(token) = tokens.next() {
+        // An `if` expression has two blocks. So the next block belongs to one if there are fewer
+        // than two for each `if` so far.
         let is_expression = ["const", "place", "probe", "invariant"]
             .contains(&entry.first_word().as_str())
             || entry
                 .head
                 .iter()
-                .filter(|it| it.to_string() == "if")
+                .filter(|token| token.to_string() == "if")
                 .count()
                 > entry
                     .head
                     .iter()
-                    .filter(|it| it.to_string().starts_with('{'))
+                    .filter(|token| token.to_string().starts_with('{'))
                     .count()
                     / 2;
         match token {
-            TokenTree::Punct(sign) if sign.as_char() == '#' => {
+            TokenTree::Punct(punct) if punct.as_char() == '#' => {
                 entry.doc.extend(tokens.next().and_then(doc_text))
             }
-            TokenTree::Punct(sign) if sign.as_char() == ';' => {
+            TokenTree::Punct(punct) if punct.as_char() == ';' => {
                 entries.push(std::mem::take(&mut entry))
             }
             TokenTree::Group(group) if group.delimiter() == Delimiter::Brace && !is_expression => {
@@ -235,8 +248,9 @@ fn doc_text(attribute: TokenTree) -> Option<String> {
     Some(syn::parse2::<syn::LitStr>(text.into()).ok()?.value())
 }
 
-/// Markup and line breaks do not count in a quotation.
-fn letters(text: &str) -> String {
+/// Keeps only letters and digits, in lower case, so that a quotation matches despite markup and
+/// line breaks.
+fn normalized(text: &str) -> String {
     text.to_lowercase()
         .replace(|c: char| !c.is_alphanumeric(), "")
 }
@@ -245,7 +259,7 @@ fn letters(text: &str) -> String {
 mod tests {
     use super::*;
 
-    fn read_net(members: &str) -> Result<Drafted, Vec<String>> {
+    fn read_net(members: &str) -> Result<DraftedNet, Vec<String>> {
         let library = Signature {
             path: String::new(),
             source: vec![

@@ -4,10 +4,12 @@ use syn::{FnArg, ImplItem, Item};
 
 use crate::library::Signature;
 
-/// What no operation may be called.
+/// Names that an operation may not have. A method with such a name gets its handle's name as a
+/// prefix.
 const RESERVED: [&str; 5] = ["new", "poll", "par", "woken", "drop"];
 
-/// The `petri_net!` for the types in `library`, of which the constructor returns `subject`.
+/// A `petri_net!` with a handle for each type in `library`. The net starts with one handle of the
+/// type `subject`.
 pub fn skeleton(name: &str, subject: &str, library: &[Signature]) -> String {
     let mut handles = String::new();
     let mut ops = String::new();
@@ -52,7 +54,8 @@ pub fn skeleton(name: &str, subject: &str, library: &[Signature]) -> String {
     )
 }
 
-/// The item's own methods that take `self`, each with how it does.
+/// The item's inherent methods that take `self`, each with `"&"`, `"&mut "` or `""` for how it
+/// takes it.
 fn methods(signature: &Signature) -> Vec<(syn::ImplItemFn, &'static str)> {
     let text = signature.source.join("\n");
     let items = syn::parse_file(&text)
@@ -66,8 +69,9 @@ fn methods(signature: &Signature) -> Vec<(syn::ImplItemFn, &'static str)> {
         let ImplItem::Verbatim(tokens) = member else {
             return None;
         };
-        // The listing has a `;` for each body.
-        let mut tokens = Vec::from_iter(tokens);
+        // The listing has `;` in place of each body, which syn leaves unparsed. Put `{}` there
+        // instead.
+        let mut tokens: Vec<_> = tokens.into_iter().collect();
         tokens.pop();
         let method: syn::ImplItemFn = syn::parse2(quote::quote!(#(#tokens)* {})).ok()?;
         let receiver @ FnArg::Receiver(_) = method.sig.inputs.first()? else {

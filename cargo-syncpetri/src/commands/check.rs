@@ -66,9 +66,13 @@ fn print(
     hints
         .iter()
         .for_each(|hint| ui::print(format_args!("look at the adapter: {hint}")));
-    for twin in scenarios {
-        if let Some(remark) = twin.difference.as_ref().or(twin.caveat.as_ref()) {
-            ui::print(format_args!("{}.rs: {remark}", twin.name));
+    for comparison in scenarios {
+        if let Some(remark) = comparison
+            .difference
+            .as_ref()
+            .or(comparison.caveat.as_ref())
+        {
+            ui::print(format_args!("{}.rs: {remark}", comparison.name));
         }
     }
     let count = |standing| cases.iter().filter(|row| row.standing == standing).count();
@@ -79,7 +83,7 @@ fn print(
         count(Standing::Unchecked),
         scenarios
             .iter()
-            .filter(|twin| twin.difference.is_some())
+            .filter(|comparison| comparison.difference.is_some())
             .count(),
         scenarios.len()
     ));

@@ -1,4 +1,5 @@
-//! What the net expects of each case against what the adapter gave, and the patterns in that.
+//! The table that compares each case's expected outcome with the observed one, and the hints drawn
+//! from it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,7 +8,7 @@ use syncpetri_model::scenario::Scenario;
 use syncpetri_model::{ClassId, EventId, OpId, Outcome};
 use syncpetri_suite::TestResult;
 
-use super::traces::{Case, Drawn, Forced, Trace};
+use super::traces::{Case, Forced, Sample, Trace};
 use crate::cache::Survey;
 use crate::project::Suite;
 
@@ -29,7 +30,7 @@ pub struct Row {
     pub trace: Vec<String>,
 }
 
-/// A trace, and what it gave.
+/// A trace, with the result of running it.
 type Run<'a> = (&'a Trace, &'a TestResult);
 
 /// A row for each trace, and for each class that has none.
@@ -64,28 +65,30 @@ pub fn table(suite: &Suite, survey: &Survey, runs: &[Run<'_>]) -> Vec<Row> {
     rows
 }
 
-/// Adds a row for each operation that agrees so far, but is the first to differ in a scenario of the sweep.
+/// Adds the mismatches that only the covering set shows. Only the first mismatch of a scenario
+/// counts, since it may cause the later ones. An operation gets at most one such row, with the
+/// shortest trace, and none if it already has a row that differs.
 pub fn add_differences<'a>(
     suite: &Suite,
-    sweep: impl Iterator<Item = (&'a Drawn<'a>, &'a TestResult)>,
+    covering_set: impl Iterator<Item = (&'a Sample<'a>, &'a TestResult)>,
     rows: &mut Vec<Row>,
 ) {
     let mut differences = Vec::new();
-    for (drawn, result) in sweep {
-        let differs = |it: &&Forced| {
-            observed(it.event, result).is_some_and(|outcome| !it.allowed.contains(outcome))
+    for (sample, result) in covering_set {
+        let differs = |forced: &&Forced| {
+            observed(forced.event, result).is_some_and(|outcome| !forced.allowed.contains(outcome))
         };
-        let first = drawn.forced.iter().find(differs);
-        differences.extend(first.map(|forced| row(suite, &drawn.scenario, forced, result)));
+        let first = sample.forced.iter().find(differs);
+        differences.extend(first.map(|forced| row(suite, &sample.scenario, forced, result)));
     }
     differences.sort_by_key(|row| row.trace.len());
     for new in differences {
-        let is_own = |row: &Row| row.operation == new.operation;
+        let is_same_operation = |row: &Row| row.operation == new.operation;
         if !rows
             .iter()
-            .any(|row| is_own(row) && row.standing == Standing::Differs)
+            .any(|row| is_same_operation(row) && row.standing == Standing::Differs)
         {
-            let last = rows.iter().rposition(is_own);
+            let last = rows.iter().rposition(is_same_operation);
             rows.insert(last.map_or(rows.len(), |last| last + 1), new);
         }
     }
@@ -95,7 +98,7 @@ fn observed(event: EventId, result: &TestResult) -> Option<&Outcome> {
     result
         .outcomes
         .iter()
-        .find(|(own, _)| *own == event)
+        .find(|(id, _)| *id == event)
         .map(|(_, outcome)| outcome)
 }
 
@@ -117,7 +120,10 @@ fn row(suite: &Suite, scenario: &Scenario, forced: &Forced, result: &TestResult)
         (None, None) => ("nothing".to_owned(), false),
         (None, Some(finding)) => (format!("nothing: {}", finding.summary), false),
     };
-    let events = scenario.events.indices().filter(|it| *it <= forced.event);
+    let events = scenario
+        .events
+        .indices()
+        .filter(|event| *event <= forced.event);
     Row {
         operation: suite.net().ops[op].name.clone(),
         expected: allowed.join(" | "),
@@ -131,6 +137,8 @@ fn row(suite: &Suite, scenario: &Scenario, forced: &Forced, result: &TestResult)
     }
 }
 
+/// Describes the mismatches that look like a mistake in the adapter: two classes that are swapped,
+/// or a class that is never returned.
 pub fn hints(suite: &Suite, runs: &[Run<'_>]) -> Vec<String> {
     let mut given: BTreeMap<(OpId, ClassId), ClassId> = BTreeMap::new();
     let mut produced = BTreeSet::new();
@@ -139,7 +147,7 @@ pub fn hints(suite: &Suite, runs: &[Run<'_>]) -> Vec<String> {
             given.insert((forced.case.op, forced.case.class), outcome.class);
         }
         let outcomes = result.outcomes.iter();
-        produced.extend(outcomes.map(|(event, it)| (scenario.op_of(*event), it.class)));
+        produced.extend(outcomes.map(|(event, outcome)| (scenario.op_of(*event), outcome.class)));
     }
     let mut hints = Vec::new();
     for (&(id, expected), &other) in &given {

@@ -1,9 +1,16 @@
-//! Whether a suite's code means what the net says. It runs the library and shows its answers to a
-//! person, so nothing here may reach a prompt.
+//! `cargo syncpetri check`: tests whether a suite's adapter and cached scenarios do what the net
+//! says.
+//!
+//! An event is *forced* if the net allows it only one case, so that any other result is a mismatch.
+//! The adapter runs a short trace that forces each case, and then a covering set of longer
+//! scenarios. Each cached scenario is also compared with the same scenario run through the adapter.
+//!
+//! These results come from running the library. They are for the user only, and must never reach a
+//! prompt.
 
 mod cases;
+mod comparison;
 mod traces;
-mod twins;
 
 use std::collections::BTreeMap;
 
@@ -14,21 +21,22 @@ use syncpetri_suite::EngineName;
 use syncpetri_suite::{GENERATE, TestResult, env};
 
 pub use self::cases::{Row, Standing};
-pub use self::twins::Twin;
+pub use self::comparison::Comparison;
 use crate::cache::{State, Survey};
 use crate::project::{Package, Suite, Tests};
 use crate::ui::Progress;
 
-/// The most text in one build's variable; Windows allows little more.
+/// The most scenario text that one build gets in `SYNCPETRI_REPLAY`. Windows limits an environment
+/// variable to 32,767 characters, so longer text is split over several builds.
 const REPLAY_BYTES: usize = 30_000;
 
 #[derive(Serialize)]
 pub struct Assessment {
     pub suite: String,
     pub cases: Vec<Row>,
-    /// The patterns among them that point to a wrong adapter.
+    /// Patterns in `cases` that suggest a mistake in the adapter, such as two swapped classes.
     pub hints: Vec<String>,
-    pub scenarios: Vec<Twin>,
+    pub scenarios: Vec<Comparison>,
 }
 
 pub fn assess(package: &Package, suite: &Suite) -> Result<Assessment> {
@@ -39,9 +47,9 @@ pub fn assess(package: &Package, suite: &Suite) -> Result<Assessment> {
         .clone()
         .with_context(|| format!("`{}` has no usable adapter; run `{GENERATE}`", suite.name))?;
     available.retain(|op| !net.ops[*op].is_blocking());
-    let drawn = traces::draw(&suite.instances.models, &available)?;
-    let traces = traces::shortest(&drawn);
-    let sweep = traces::sweep(&drawn);
+    let samples = traces::sample(&suite.instances.models, &available)?;
+    let traces = traces::shortest(&samples);
+    let covering_set = traces::covering_set(&samples);
     ensure!(
         !traces.is_empty(),
         "the net and the adapter of `{}` allow no scenario",
@@ -53,12 +61,12 @@ pub fn assess(package: &Package, suite: &Suite) -> Result<Assessment> {
         .filter(|file| file.state == State::Fresh);
     let cached: Vec<_> = fresh
         .filter_map(|file| file.scenario.as_ref())
-        .filter(|it| survey.can_run(it))
+        .filter(|scenario| survey.can_run(scenario))
         .collect();
     let interpreted: Vec<_> = traces
         .iter()
         .map(|trace| &trace.scenario)
-        .chain(sweep.iter().map(|drawn| &drawn.scenario))
+        .chain(covering_set.iter().map(|sample| &sample.scenario))
         .chain(cached.iter().copied())
         .collect();
     let mut results = run(package, suite, &interpreted, &cached)?;
@@ -70,21 +78,25 @@ pub fn assess(package: &Package, suite: &Suite) -> Result<Assessment> {
     let mut replayed = (0..interpreted.len())
         .map(|position| take(&format!("replay_check_{position}")))
         .collect::<Result<Vec<_>>>()?;
-    let twins = cached
+    let pairs = cached
         .iter()
-        .zip(replayed.split_off(traces.len() + sweep.len()));
-    let swept = replayed.split_off(traces.len());
-    let scenarios = twins.map(|(scenario, twin)| {
-        Ok(Twin::compare(
+        .zip(replayed.split_off(traces.len() + covering_set.len()));
+    let covering_results = replayed.split_off(traces.len());
+    let scenarios = pairs.map(|(scenario, through_adapter)| {
+        Ok(Comparison::new(
             suite,
             scenario,
             &take(&scenario.name)?,
-            &twin,
+            &through_adapter,
         ))
     });
     let runs: Vec<_> = traces.iter().zip(&replayed).collect();
     let mut cases = cases::table(suite, &survey, &runs);
-    cases::add_differences(suite, sweep.into_iter().zip(&swept), &mut cases);
+    cases::add_differences(
+        suite,
+        covering_set.into_iter().zip(&covering_results),
+        &mut cases,
+    );
     Ok(Assessment {
         suite: suite.name.clone(),
         scenarios: scenarios.collect::<Result<_>>()?,
@@ -98,11 +110,16 @@ impl Assessment {
         self.cases
             .iter()
             .any(|row| row.standing == Standing::Differs)
-            || self.scenarios.iter().any(|twin| twin.difference.is_some())
+            || self
+                .scenarios
+                .iter()
+                .any(|comparison| comparison.difference.is_some())
     }
 }
 
-/// Runs some scenarios through the adapter and others from the cache, all on the cache's engine.
+/// Runs the `interpreted` scenarios through the adapter, and the `cached` ones from their files.
+/// All use the engine `loom`, as cached scenarios do by default, so that their results can be
+/// compared.
 fn run(
     package: &Package,
     suite: &Suite,
@@ -153,8 +170,8 @@ fn run(
         results.extend(
             ran.records
                 .into_iter()
-                .filter(|it| it.suite == suite.name)
-                .map(|it| (it.test.clone(), it)),
+                .filter(|result| result.suite == suite.name)
+                .map(|result| (result.test.clone(), result)),
         );
     }
     Ok(results)

@@ -1,4 +1,4 @@
-//! Sequential traces whose outcomes the net forces.
+//! Finds sequential scenarios in which the net allows an event only one case.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,14 +9,16 @@ use syncpetri_model::{ClassId, EventId, Model, OpId, Outcome};
 use syncpetri_synthesis::shrink::shrink;
 use syncpetri_synthesis::{Settings, Synthesizer};
 
-/// How many scenarios of each sequential family are searched, for each instance.
-const DRAWS: usize = 300;
+/// How many scenarios are sampled for each sequential family and instance. A case that none of them
+/// forces is reported as unchecked.
+const SAMPLES_PER_FAMILY: usize = 300;
 
-/// How many of a probe's values get a trace.
-const VALUES: usize = 3;
+/// How many of a probe's values get a trace. Each is a row of the table, and a probe can have many.
+const MAX_PROBE_VALUES: usize = 3;
 
-/// The most scenarios in a sweep.
-const SWEEP: usize = 40;
+/// The most scenarios in the covering set. The limit bounds the time that `check` takes, and pairs
+/// that are still uncovered at it go unchecked.
+const MAX_COVERING_SET: usize = 40;
 
 /// A class of an operation or, for a probe, one of its values.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,8 +36,8 @@ pub struct Forced {
     pub allowed: Vec<Outcome>,
 }
 
-/// A scenario, with its forced events in order.
-pub struct Drawn<'a> {
+/// A synthesised scenario, with its forced events in order.
+pub struct Sample<'a> {
     model: &'a Model,
     pub scenario: Scenario,
     pub forced: Vec<Forced>,
@@ -47,8 +49,8 @@ pub struct Trace {
     pub forced: Forced,
 }
 
-pub fn draw<'a>(models: &'a [Model], available: &BTreeSet<OpId>) -> Result<Vec<Drawn<'a>>> {
-    let mut drawn = Vec::new();
+pub fn sample<'a>(models: &'a [Model], available: &BTreeSet<OpId>) -> Result<Vec<Sample<'a>>> {
+    let mut samples = Vec::new();
     for model in models {
         let settings = Settings {
             available: Some(available.clone()),
@@ -57,11 +59,11 @@ pub fn draw<'a>(models: &'a [Model], available: &BTreeSet<OpId>) -> Result<Vec<D
         };
         let mut synthesizer = Synthesizer::new(model, settings);
         for family in [Family::Legal, Family::NearLegal] {
-            for _ in 0..DRAWS {
+            for _ in 0..SAMPLES_PER_FAMILY {
                 let Some(scenario) = synthesizer.next(family)? else {
                     break;
                 };
-                drawn.push(Drawn {
+                samples.push(Sample {
                     forced: forced_events(model, &scenario),
                     model,
                     scenario,
@@ -69,14 +71,14 @@ pub fn draw<'a>(models: &'a [Model], available: &BTreeSet<OpId>) -> Result<Vec<D
             }
         }
     }
-    Ok(drawn)
+    Ok(samples)
 }
 
-/// For each case, the trace that reaches it soonest among those drawn, shrunk. A case that the
-/// net never forces, such as one marked `may`, has none.
-pub fn shortest(drawn: &[Drawn<'_>]) -> Vec<Trace> {
-    let mut best: BTreeMap<&Case, (EventId, &Drawn<'_>)> = BTreeMap::new();
-    for candidate in drawn {
+/// For each case, takes the sample that forces it earliest, and shrinks that. A case that the net
+/// never forces, such as one marked `may`, gets no trace.
+pub fn shortest(samples: &[Sample<'_>]) -> Vec<Trace> {
+    let mut best: BTreeMap<&Case, (EventId, &Sample<'_>)> = BTreeMap::new();
+    for candidate in samples {
         for Forced { case, event, .. } in &candidate.forced {
             if best.get(case).is_none_or(|(known, _)| event < known) {
                 best.insert(case, (*event, candidate));
@@ -88,14 +90,16 @@ pub fn shortest(drawn: &[Drawn<'_>]) -> Vec<Trace> {
         case,
         (
             _,
-            Drawn {
+            Sample {
                 model, scenario, ..
             },
         ),
     ) in best
     {
-        let shown = traces.iter().filter(|it| it.forced.case.op == case.op);
-        if case.value.is_some() && shown.count() >= VALUES {
+        let shown = traces
+            .iter()
+            .filter(|trace| trace.forced.case.op == case.op);
+        if case.value.is_some() && shown.count() >= MAX_PROBE_VALUES {
             continue;
         }
         let find = |scenario: &Scenario| {
@@ -108,36 +112,47 @@ pub fn shortest(drawn: &[Drawn<'_>]) -> Vec<Trace> {
     traces
 }
 
-/// A few scenarios that between them reach the most cases after the most operations. The shortest
-/// trace to a value never shows that some call must leave that value alone; these do.
-pub fn sweep<'d, 'a>(drawn: &'d [Drawn<'a>]) -> Vec<&'d Drawn<'a>> {
-    let mut unseen: Vec<_> = drawn
+/// Greedily picks the samples that cover the most pairs of a forced case and the operation before
+/// it.
+///
+/// Shrinking removes every call that does not change the result, so the shortest traces miss a step
+/// that changes something that it should not, such as a `peek` that pops. These scenarios keep such
+/// calls.
+pub fn covering_set<'d, 'a>(samples: &'d [Sample<'a>]) -> Vec<&'d Sample<'a>> {
+    let mut uncovered: Vec<_> = samples
         .iter()
-        .map(|it| (it, it.cases_after_calls()))
+        .map(|sample| (sample, sample.cases_after_calls()))
         .collect();
     let mut chosen = Vec::new();
-    while chosen.len() < SWEEP {
-        let best = unseen.iter().max_by_key(|(_, pairs)| pairs.len());
+    while chosen.len() < MAX_COVERING_SET {
+        let best = uncovered.iter().max_by_key(|(_, pairs)| pairs.len());
         let Some((best, pairs)) = best.filter(|(_, pairs)| !pairs.is_empty()).cloned() else {
             break;
         };
         chosen.push(best);
-        for (_, others) in &mut unseen {
+        for (_, others) in &mut uncovered {
             others.retain(|pair| !pairs.contains(pair));
         }
     }
     chosen
 }
 
-impl Drawn<'_> {
-    /// Each forced case, with the last operation before it that is no probe.
+impl Sample<'_> {
+    /// Each forced case, paired with the last operation before it that is not a probe.
     fn cases_after_calls(&self) -> BTreeSet<(&Case, Option<OpId>)> {
         let last_call = |event: EventId| {
-            let earlier = self.scenario.events.indices().filter(|it| *it < event);
-            let mut ops = earlier.map(|it| self.scenario.op_of(it));
+            let earlier = self
+                .scenario
+                .events
+                .indices()
+                .filter(|other| *other < event);
+            let mut ops = earlier.map(|other| self.scenario.op_of(other));
             ops.rfind(|op| !self.model.net().ops[*op].is_probe())
         };
-        let pairs = self.forced.iter().map(|it| (&it.case, last_call(it.event)));
+        let pairs = self
+            .forced
+            .iter()
+            .map(|forced| (&forced.case, last_call(forced.event)));
         pairs.collect()
     }
 }
@@ -156,7 +171,10 @@ fn forced_events(model: &Model, scenario: &Scenario) -> Vec<Forced> {
         };
         let is_certain = !facts.may_pend
             && facts.absent.is_empty()
-            && facts.outcomes.iter().all(|it| it.class == case.class);
+            && facts
+                .outcomes
+                .iter()
+                .all(|outcome| outcome.class == case.class);
         is_certain.then_some(Forced {
             case,
             event,

@@ -1,4 +1,4 @@
-//! A cached scenario against its twin: the same scenario, interpreted through the adapter.
+//! Compares two runs of one scenario: its cached code, and the interpreter calling the adapter.
 
 use serde::Serialize;
 use syncpetri_model::EventId;
@@ -8,7 +8,7 @@ use syncpetri_suite::TestResult;
 use crate::project::Suite;
 
 #[derive(Serialize)]
-pub struct Twin {
+pub struct Comparison {
     pub name: String,
     /// How the file and the adapter disagree.
     pub difference: Option<String>,
@@ -16,8 +16,8 @@ pub struct Twin {
     pub caveat: Option<String>,
 }
 
-impl Twin {
-    pub fn compare(
+impl Comparison {
+    pub fn new(
         suite: &Suite,
         scenario: &Scenario,
         cached: &TestResult,
@@ -25,8 +25,10 @@ impl Twin {
     ) -> Self {
         let printer = suite.printer(scenario);
         let outcomes = |result: &TestResult, event: EventId| {
-            let own = result.outcomes.iter().filter(|(own, _)| *own == event);
-            let texts: Vec<_> = own
+            let texts: Vec<_> = result
+                .outcomes
+                .iter()
+                .filter(|(id, _)| *id == event)
                 .map(|(_, outcome)| printer.outcome(scenario.op_of(event), outcome))
                 .collect();
             if texts.is_empty() {
@@ -48,7 +50,8 @@ impl Twin {
                 })
             })
         };
-        // A finding ends a run early, so the schedules that were seen may differ.
+        // Outcomes are compared only if both runs tried every schedule. A finding ends a run early,
+        // so then the findings are compared instead.
         let (difference, caveat) = match (cached.findings.first(), interpreted.findings.first()) {
             (Some(file), Some(adapter)) if file.summary == adapter.summary => {
                 (None, Some(format!("both fail: {}", file.summary)))

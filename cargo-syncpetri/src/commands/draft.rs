@@ -163,7 +163,7 @@ impl Draft {
         settings.library = Some(self.paths());
         settings.count.get_or_insert(0);
         let skipped = draft::skipped(&fs::read_to_string(file)?);
-        let ran = discover(selection)?.into_iter().try_for_each(|found| {
+        let result = discover(selection)?.into_iter().try_for_each(|found| {
             let is_known = |name: &&String| {
                 found
                     .suites
@@ -176,6 +176,6 @@ impl Draft {
                 .extend(skipped.iter().filter(is_known).cloned());
             generate(found, &settings, false, &mut summary)
         });
-        summary.conclude(ran, false)
+        summary.finish(result, false)
     }
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::cache::Goal;
 use crate::exit::Exit;
-use crate::generation::{Plan, Summary, Work, generate};
+use crate::generation::{Generator, Plan, Summary, generate};
 use crate::project::{Found, Selection, discover_with_models};
 use crate::settings::Settings;
 use crate::ui::{self, counted};
@@ -51,31 +51,31 @@ impl Generate {
             return self.forecast(found);
         }
         let mut summary = Summary::default();
-        let ran = found
+        let result = found
             .into_iter()
             .try_for_each(|found| generate(found, &self.settings, self.force, &mut summary));
-        summary.conclude(ran, self.json)
+        summary.finish(result, self.json)
     }
 
     fn forecast(&self, found: Vec<Found>) -> Result<Exit> {
         let mut forecast = Forecast::default();
         for Found { package, suites } in found {
             for suite in suites {
-                let mut work = Work::new(&package, suite, &self.settings, self.force)?;
-                let plan = Plan::of(&work)?;
+                let mut generator = Generator::new(&package, suite, &self.settings, self.force)?;
+                let plan = Plan::of(&generator)?;
                 for goal in &plan.goals {
-                    let prompt = work
+                    let prompt = generator
                         .uses_llm()
-                        .then(|| work.prompt(&package, goal))
+                        .then(|| generator.prompt(&package, goal))
                         .transpose()?;
-                    let path = work.suite.cache_dir().join(goal.file_name());
+                    let path = generator.suite.cache_dir().join(goal.file_name());
                     forecast.write.push(Planned {
                         path,
                         prompt_bytes: prompt.map(|prompt| prompt.len()),
                     });
                 }
-                let name = &work.suite.name;
-                let count = work.settings.count();
+                let name = &generator.suite.name;
+                let count = generator.settings.count();
                 if matches!(plan.goals.first(), Some(Goal::Adapter)) && count > 0 {
                     ui::status(
                         "Then",

@@ -10,7 +10,7 @@ use syncpetri_suite::{FindingRecord, Origin, Verdict, env};
 
 use crate::cache::{Goal, write_atomically};
 use crate::exit::Exit;
-use crate::generation::{Summary, Work, pin};
+use crate::generation::{Generator, Summary, pin};
 use crate::project::{Package, Selection, Suite, Tests, discover_one};
 use crate::settings::Settings;
 use crate::template::signature;
@@ -51,10 +51,10 @@ impl Pin {
             return self.write_plain(&package, &suite, &scenario);
         }
         self.check_name(&suite, &scenario)?;
-        let work = Work::new(&package, suite, &self.settings, self.force)?;
+        let generator = Generator::new(&package, suite, &self.settings, self.force)?;
         let mut summary = Summary::default();
-        let ran = pin(&package, work, scenario, &mut summary);
-        summary.conclude(ran, self.json)
+        let result = pin(&package, generator, scenario, &mut summary);
+        summary.finish(result, self.json)
     }
 
     fn read_input(&self) -> Result<String> {

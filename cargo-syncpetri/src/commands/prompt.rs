@@ -5,7 +5,7 @@ use clap::Args;
 
 use crate::cache::{Goal, Survey};
 use crate::exit::Exit;
-use crate::generation::{Plan, Work};
+use crate::generation::{Generator, Plan};
 use crate::project::{Selection, discover_one};
 use crate::settings::Settings;
 use crate::ui;
@@ -25,8 +25,8 @@ impl Prompt {
     pub fn run(self) -> Result<Exit> {
         let (package, suite) = discover_one(&self.selection)?;
         suite.ensure_model()?;
-        let mut work = Work::new(&package, suite, &self.settings, false)?;
-        let cached = Survey::of(&work.suite)?
+        let mut generator = Generator::new(&package, suite, &self.settings, false)?;
+        let cached = Survey::of(&generator.suite)?
             .files
             .into_iter()
             .filter_map(|file| file.scenario);
@@ -36,7 +36,7 @@ impl Prompt {
             .collect();
         let is_named = |goal: &Goal| goal.name() == self.name.trim_end_matches(".rs");
         if !goals.iter().any(is_named) {
-            goals.extend(Plan::of(&work)?.goals);
+            goals.extend(Plan::of(&generator)?.goals);
         }
         let goal = goals.iter().find(|goal| is_named(goal)).with_context(|| {
             let names: std::collections::BTreeSet<_> = goals.iter().map(Goal::name).collect();
@@ -46,7 +46,7 @@ impl Prompt {
                 Vec::from_iter(names).join(", ")
             )
         })?;
-        ui::print(work.prompt(&package, goal)?.trim_end());
+        ui::print(generator.prompt(&package, goal)?.trim_end());
         Ok(Exit::Success)
     }
 }

@@ -1,4 +1,4 @@
-//! The unfinished files of a suite, kept on disk so that the next run goes on where this one stopped.
+//! Saves the state of each file's repair loop, so that a later run can resume it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -18,11 +18,11 @@ pub struct Journal {
 #[derive(Default, Serialize, Deserialize)]
 struct Contents {
     open: BTreeMap<String, Entry>,
-    /// A record for people: how each file that an LLM was asked for ended.
-    ended: Vec<Ending>,
+    /// A log of how each finished repair loop ended. It is only for the user to read.
+    ended: Vec<FinishedEntry>,
 }
 
-/// How far one file has got.
+/// The state of one file's repair loop.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Entry {
     /// None for the adapter.
@@ -30,13 +30,13 @@ pub struct Entry {
     author: String,
     /// How many replies have come.
     pub rounds: u32,
-    /// The code of the latest, until it has been checked.
+    /// The code of the latest reply, until it has been checked.
     pub unchecked: Option<String>,
     pub rejection: Option<Rejection>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Ending {
+struct FinishedEntry {
     name: String,
     author: String,
     rounds: u32,
@@ -44,7 +44,8 @@ struct Ending {
 }
 
 impl Journal {
-    /// A journal that cannot be read costs some prompts again, and nothing else.
+    /// Starts empty if the file is missing or corrupt. The only cost is that some prompts are sent
+    /// again.
     pub fn open(folder: &Path) -> Self {
         let file = folder.join("journal.json");
         let contents = std::fs::read(&file)
@@ -56,7 +57,7 @@ impl Journal {
         }
     }
 
-    /// The entry for a file. It starts afresh if the scenario or the author is another.
+    /// The entry for a file. It is reset if the scenario or the author has changed.
     pub fn entry(&mut self, suite: &Suite, goal: &Goal, author: &str) -> &mut Entry {
         let scenario = match goal {
             Goal::Adapter => None,
@@ -100,7 +101,7 @@ impl Journal {
             ..
         }) = self.contents.open.remove(name)
         {
-            self.contents.ended.push(Ending {
+            self.contents.ended.push(FinishedEntry {
                 name: name.to_owned(),
                 author,
                 rounds,

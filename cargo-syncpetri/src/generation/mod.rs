@@ -24,11 +24,11 @@ use crate::provider::{Files, Writer};
 use crate::settings::Settings;
 use crate::ui;
 
-/// One suite, and all that writing its files takes.
-pub struct Work {
+/// Writes the cache files of one suite.
+pub struct Generator {
     pub suite: Suite,
     pub settings: Settings,
-    /// Whether files that someone edited or chose may be replaced.
+    /// Whether files that were edited or pinned may be replaced.
     force: bool,
     writer: Writer,
     prompts: Prompts,
@@ -36,17 +36,17 @@ pub struct Work {
     journal: Journal,
 }
 
-/// A file to write, for the suite at this position.
+/// A file to write, and the index of its suite's generator.
 type Job = (usize, Goal);
 
-/// What a plan rests on. When it changes, the suite needs a new plan.
+/// The inputs of a plan that can change during a run. When they do, the suite is planned again.
 #[derive(PartialEq)]
-struct Basis {
+struct PlanInputs {
     has_new_adapter: bool,
     compile_errors: BTreeMap<String, String>,
 }
 
-impl Work {
+impl Generator {
     pub fn new(package: &Package, suite: Suite, flags: &Settings, force: bool) -> Result<Self> {
         let settings = package.configured.resolve(&suite.name, flags)?;
         if let Some(name) = settings
@@ -76,7 +76,7 @@ impl Work {
         self.writer.llm.is_some()
     }
 
-    /// The next prompt for a file.
+    /// The next prompt for a file. It asks for a repair if the last reply was rejected.
     pub fn prompt(&mut self, package: &Package, goal: &Goal) -> Result<String> {
         let entry = self.journal.entry(&self.suite, goal, &self.writer.author);
         self.prompts.text(
@@ -88,8 +88,9 @@ impl Work {
         )
     }
 
-    /// Clears away what the plan has no use for, and reports what it must leave.
-    fn tidy(&mut self, summary: &mut Summary) -> Result<()> {
+    /// Ends a suite's run: removes the files that were superseded, and reports those that it may
+    /// not touch or cannot replace.
+    fn clean_up(&mut self, summary: &mut Summary) -> Result<()> {
         let plan = Plan::of_existing(self)?;
         // A stale file stays until all the new ones are there.
         let is_complete = summary.is_complete(&self.suite);
@@ -117,7 +118,7 @@ impl Work {
             );
         }
         for missing in &plan.missing {
-            self.settle(missing, is_complete, summary)?;
+            self.handle_missing(missing, is_complete, summary)?;
         }
         if plan.lacks_adapter && !self.uses_llm() {
             let advice = "the provider `template` needs an adapter; write one in the suite's module (see `cargo syncpetri init`), or choose an LLM with `--provider`";
@@ -131,8 +132,15 @@ impl Work {
         cache::write_index(self.suite.cache_dir())
     }
 
-    /// Strikes a missing file off the index if another has replaced it, or if the user insists.
-    fn settle(&self, missing: &Missing, is_complete: bool, summary: &mut Summary) -> Result<()> {
+    /// Removes a missing file from the index if another scenario has replaced it, or under
+    /// `--force`. Otherwise it reports the file. It does nothing while other files have failed or
+    /// are waiting.
+    fn handle_missing(
+        &self,
+        missing: &Missing,
+        is_complete: bool,
+        summary: &mut Summary,
+    ) -> Result<()> {
         let folder = self.suite.cache_dir();
         let file = &missing.file;
         let is_replaced = missing.is_replaceable && summary.has_written_scenario(folder);
@@ -158,26 +166,27 @@ pub fn generate(
     force: bool,
     summary: &mut Summary,
 ) -> Result<()> {
-    let works = suites
+    let generators = suites
         .into_iter()
-        .map(|suite| Work::new(&package, suite, flags, force));
-    let mut works = works.collect::<Result<Vec<_>>>()?;
+        .map(|suite| Generator::new(&package, suite, flags, force));
+    let mut generators = generators.collect::<Result<Vec<_>>>()?;
     let mut tried: Vec<(usize, String)> = Vec::new();
-    let mut last_basis: Vec<Option<Basis>> = works.iter().map(|_| None).collect();
+    let mut last_inputs: Vec<Option<PlanInputs>> = generators.iter().map(|_| None).collect();
     loop {
         let mut jobs = Vec::new();
-        for (position, work) in works.iter_mut().enumerate() {
-            let adapter = work.suite.cache_dir().join(Goal::Adapter.file_name());
-            let basis = Some(Basis {
+        for (position, generator) in generators.iter_mut().enumerate() {
+            let adapter = generator.suite.cache_dir().join(Goal::Adapter.file_name());
+            let inputs = Some(PlanInputs {
                 has_new_adapter: summary.has_written(&adapter),
-                compile_errors: work.suite.broken.clone(),
+                compile_errors: generator.suite.broken.clone(),
             });
-            if last_basis[position] == basis {
+            if last_inputs[position] == inputs {
                 continue;
             }
-            last_basis[position] = basis;
-            let goals = Plan::of(work)?.goals;
-            work.journal
+            last_inputs[position] = inputs;
+            let goals = Plan::of(generator)?.goals;
+            generator
+                .journal
                 .retain(|name| goals.iter().any(|goal| goal.name() == name));
             let untried = goals
                 .into_iter()
@@ -185,27 +194,34 @@ pub fn generate(
             jobs.extend(untried.map(|goal| (position, goal)));
         }
         if jobs.is_empty() {
-            return works.iter_mut().try_for_each(|work| work.tidy(summary));
+            return generators
+                .iter_mut()
+                .try_for_each(|generator| generator.clean_up(summary));
         }
         tried.extend(
             jobs.iter()
                 .map(|(position, goal)| (*position, goal.file_name())),
         );
-        rounds::run(&package, &mut works, jobs, summary)?;
+        rounds::run(&package, &mut generators, jobs, summary)?;
     }
 }
 
 /// Writes the file of one scenario.
-pub fn pin(package: &Package, work: Work, scenario: Scenario, summary: &mut Summary) -> Result<()> {
-    let survey = cache::Survey::of(&work.suite)?;
+pub fn pin(
+    package: &Package,
+    generator: Generator,
+    scenario: Scenario,
+    summary: &mut Summary,
+) -> Result<()> {
+    let survey = cache::Survey::of(&generator.suite)?;
     ensure!(
         survey.can_run(&scenario),
         "`{}` has no adapter with a step for each call; run `{GENERATE}` first",
-        work.suite.name
+        generator.suite.name
     );
     rounds::run(
         package,
-        &mut [work],
+        &mut [generator],
         vec![(0, Goal::Scenario(scenario))],
         summary,
     )

@@ -1,20 +1,22 @@
-//! Decides which files a suite needs. What is fresh stays, whatever synthesis would choose today.
+//! Decides which files a suite needs. A fresh file is always kept, even if synthesis would no
+//! longer choose its scenario.
 
 use anyhow::Result;
 use syncpetri_model::scenario::{Family, Scenario};
 use syncpetri_suite::{ADAPTER_FILE, INDEX_FILE, Origin};
 use syncpetri_synthesis::{Settings, select_beside};
 
-use super::Work;
+use super::Generator;
 use crate::cache::{FileStatus, Goal, Index, State, Survey};
 
 #[derive(Default)]
 pub struct Plan {
     /// The files to write: the adapter, or once there is one, scenarios.
     pub goals: Vec<Goal>,
-    /// The files that cannot be used or rewritten, and that may go.
+    /// Unusable files that cannot be rewritten, and are removed once their replacements are
+    /// written.
     pub superseded: Vec<FileStatus>,
-    /// The files that cannot be used, and that must not be touched.
+    /// Unusable files that were edited or pinned, which only `--force` may replace or remove.
     pub protected: Vec<FileStatus>,
     /// The scenarios that the index lists, and that are not there.
     pub missing: Vec<Missing>,
@@ -28,42 +30,43 @@ pub struct Missing {
 }
 
 impl Plan {
-    pub fn of(work: &Work) -> Result<Self> {
-        let survey = Survey::of(&work.suite)?;
-        let mut plan = Self::sort(work, &survey)?;
+    pub fn of(generator: &Generator) -> Result<Self> {
+        let survey = Survey::of(&generator.suite)?;
+        let mut plan = Self::classify_files(generator, &survey)?;
         let wants_adapter = matches!(plan.goals.first(), Some(Goal::Adapter));
         if plan.lacks_adapter || wants_adapter {
             return Ok(plan);
         }
-        if work.settings.count() == 0 {
+        if generator.settings.count() == 0 {
             plan.goals.clear();
             return Ok(plan);
         }
-        // A scenario that waits for a reply or a repair keeps its place.
-        let pending = work
+        // Plan the scenarios of unfinished repair loops before new ones, so that their replies are
+        // not wasted.
+        let pending = generator
             .journal
             .scenarios()
-            .filter_map(|text| work.suite.admit(text).ok());
-        for scenario in written(work).chain(pending) {
+            .filter_map(|text| generator.suite.admit(text).ok());
+        for scenario in net_scenarios(generator).chain(pending) {
             let file = survey.file(&format!("{}.rs", scenario.name));
-            let is_free = file.is_none_or(|file| file.state == State::Missing);
+            let is_absent = file.is_none_or(|file| file.state == State::Missing);
             let is_planned = plan.goals.iter().any(|goal| goal.name() == scenario.name);
             let has_room = scenario.family == Family::Written
-                || plan.synthesised(&survey).count() < work.settings.count();
-            if is_free && !is_planned && has_room && survey.can_run(&scenario) {
+                || plan.synthesised(&survey).count() < generator.settings.count();
+            if is_absent && !is_planned && has_room && survey.can_run(&scenario) {
                 plan.goals.push(Goal::Scenario(scenario));
             }
         }
-        plan.synthesise(work, &survey)?;
+        plan.synthesise(generator, &survey)?;
         Ok(plan)
     }
 
     /// The plan for the files that are there, without new scenarios.
-    pub fn of_existing(work: &Work) -> Result<Self> {
-        Self::sort(work, &Survey::of(&work.suite)?)
+    pub fn of_existing(generator: &Generator) -> Result<Self> {
+        Self::classify_files(generator, &Survey::of(&generator.suite)?)
     }
 
-    fn sort(work: &Work, survey: &Survey) -> Result<Self> {
+    fn classify_files(generator: &Generator, survey: &Survey) -> Result<Self> {
         let mut plan = Self {
             lacks_adapter: survey.available.is_none(),
             ..Self::default()
@@ -71,32 +74,38 @@ impl Plan {
         let adapter = survey
             .file(ADAPTER_FILE)
             .filter(|file| file.state != State::Missing);
-        let is_locked = adapter.is_some_and(|file| file.edited && !work.force);
-        let ops = work.suite.net().ops.iter_enumerated();
+        let is_protected = adapter.is_some_and(|file| file.edited && !generator.force);
+        let ops = generator.suite.net().ops.iter_enumerated();
         let mut wanted = ops
-            .filter(|(_, op)| !work.settings.skips(&op.name))
+            .filter(|(_, op)| !generator.settings.skips(&op.name))
             .map(|(id, _)| id);
-        let is_whole = survey
+        let has_all_steps = survey
             .available
             .as_ref()
             .is_some_and(|available| wanted.all(|op| available.contains(&op)));
-        if work.suite.inline.is_none() && work.uses_llm() && !is_whole && !is_locked {
+        if generator.suite.inline.is_none()
+            && generator.uses_llm()
+            && !has_all_steps
+            && !is_protected
+        {
             plan.goals.push(Goal::Adapter);
             return Ok(plan);
         }
         if plan.lacks_adapter {
             plan.protected
-                .extend(adapter.filter(|_| is_locked).cloned());
+                .extend(adapter.filter(|_| is_protected).cloned());
             return Ok(plan);
         }
-        let index = Index::open(work.suite.cache_dir())?;
+        let index = Index::open(generator.suite.cache_dir())?;
         for file in survey.files.iter().filter(|file| file.name() != INDEX_FILE) {
             match file.state {
                 State::Fresh => {}
-                State::Stale | State::Orphaned => plan.place(work, survey, &index, file),
+                State::Stale | State::Orphaned => {
+                    plan.classify_unusable(generator, survey, &index, file)
+                }
                 State::Missing => plan.missing.push(Missing {
                     is_replaceable: index.comment_on(&file.name()).is_none()
-                        && has_synthesised_name(work, &file.name()),
+                        && has_synthesised_name(generator, &file.name()),
                     file: file.clone(),
                 }),
             }
@@ -105,20 +114,30 @@ impl Plan {
     }
 
     /// Decides whether a stale or orphaned file is rewritten, kept or removed.
-    fn place(&mut self, work: &Work, survey: &Survey, index: &Index, file: &FileStatus) {
+    fn classify_unusable(
+        &mut self,
+        generator: &Generator,
+        survey: &Survey,
+        index: &Index,
+        file: &FileStatus,
+    ) {
         let is_named = |scenario: &Scenario| file.name() == format!("{}.rs", scenario.name);
         let is_from_net =
-            !index.is_pinned(&file.name()) && work.suite.net().scenarios.iter().any(is_named);
+            !index.is_pinned(&file.name()) && generator.suite.net().scenarios.iter().any(is_named);
         let scenario = if is_from_net {
-            written(work).find(is_named)
+            net_scenarios(generator).find(is_named)
         } else {
             file.scenario.clone()
         };
-        let is_usable = |it: &Scenario| survey.can_run(it) && is_for_one_instance(work, it);
+        let is_usable = |scenario: &Scenario| {
+            survey.can_run(scenario) && is_for_one_instance(generator, scenario)
+        };
         match scenario.filter(is_usable) {
-            _ if file.edited && !work.force => self.protected.push(file.clone()),
+            _ if file.edited && !generator.force => self.protected.push(file.clone()),
             Some(scenario) => self.goals.push(Goal::Scenario(scenario)),
-            None if file.chosen && !work.force && !is_from_net => self.protected.push(file.clone()),
+            None if file.chosen && !generator.force && !is_from_net => {
+                self.protected.push(file.clone())
+            }
             None => self.superseded.push(file.clone()),
         }
     }
@@ -144,40 +163,50 @@ impl Plan {
     }
 
     /// Adds scenarios up to the count, spread evenly over the suite's instances.
-    fn synthesise(&mut self, work: &Work, survey: &Survey) -> Result<()> {
-        let suite = &work.suite;
-        let models = &work.suite.instances.models;
+    fn synthesise(&mut self, generator: &Generator, survey: &Survey) -> Result<()> {
+        let suite = &generator.suite;
+        let models = &generator.suite.instances.models;
         let settings = Settings {
             available: survey.available.clone(),
             ..Settings::short(0)
         };
         for (position, model) in models.iter().enumerate() {
-            let count = work.settings.count();
-            let have = self.synthesised(survey).count();
+            let count = generator.settings.count();
+            let total = self.synthesised(survey).count();
             let share = (count + models.len() - 1 - position) / models.len();
-            let own = self
+            let of_instance = self
                 .synthesised(survey)
                 .filter(|scenario| scenario.args == model.args())
                 .count();
-            let wanted = share.saturating_sub(own).min(count.saturating_sub(have));
+            let wanted = share
+                .saturating_sub(of_instance)
+                .min(count.saturating_sub(total));
             if wanted == 0 {
                 continue;
             }
-            // These cover nothing, but their names are taken.
+            // Pass the names of other tests and files as empty scenarios. Synthesis then avoids
+            // those names, without counting anything as covered.
             let tests = suite
                 .export
                 .manifest
                 .entries
                 .iter()
                 .filter(|entry| entry.origin != Origin::Cached);
-            let tests = tests
-                .map(|entry| entry.scenario.name.clone())
-                .chain(suite.net().scenarios.iter().map(|it| it.name.clone()));
-            let lost = self.missing.iter().filter(|it| !it.is_replaceable);
+            let tests = tests.map(|entry| entry.scenario.name.clone()).chain(
+                suite
+                    .net()
+                    .scenarios
+                    .iter()
+                    .map(|scenario| scenario.name.clone()),
+            );
+            let irreplaceable = self
+                .missing
+                .iter()
+                .filter(|missing| !missing.is_replaceable);
             let files = self
                 .protected
                 .iter()
-                .chain(lost.map(|it| &it.file))
+                .chain(irreplaceable.map(|missing| &missing.file))
                 .map(|file| file.name().trim_end_matches(".rs").to_owned());
             let taken = tests
                 .chain(files)
@@ -195,13 +224,13 @@ impl Plan {
 
 /// The net's own scenarios that belong to just one of the suite's instances. A file is for one
 /// instance, so the others are left to the adapter, which runs them on all.
-fn written(work: &Work) -> impl Iterator<Item = Scenario> {
-    let net = work.suite.net();
+fn net_scenarios(generator: &Generator) -> impl Iterator<Item = Scenario> {
+    let net = generator.suite.net();
     net.scenarios
         .iter()
         .filter(|scenario| scenario.blocking_op_or_drop(net).is_none())
         .filter_map(|scenario| {
-            let models: Vec<_> = work.suite.models_of(scenario).collect();
+            let models: Vec<_> = generator.suite.models_of(scenario).collect();
             let [model] = models.as_slice() else {
                 return None;
             };
@@ -212,15 +241,16 @@ fn written(work: &Work) -> impl Iterator<Item = Scenario> {
         })
 }
 
-/// Synthesis names a scenario after its family and an operation.
-fn has_synthesised_name(work: &Work, file: &str) -> bool {
-    let ops = &work.suite.net().ops;
+/// Whether the file's name looks synthesised: a family and then an operation, as in
+/// `race_send_recv`. The file is missing, so its name is the only evidence.
+fn has_synthesised_name(generator: &Generator, file: &str) -> bool {
+    let ops = &generator.suite.net().ops;
     ["legal_", "near_", "race_"]
         .iter()
         .filter_map(|family| file.strip_prefix(family))
         .any(|rest| rest.starts_with("drop_") || ops.iter().any(|op| rest.starts_with(&op.name)))
 }
 
-fn is_for_one_instance(work: &Work, scenario: &Scenario) -> bool {
-    scenario.args.len() == work.suite.net().params().count()
+fn is_for_one_instance(generator: &Generator, scenario: &Scenario) -> bool {
+    scenario.args.len() == generator.suite.net().params().count()
 }

@@ -1,10 +1,11 @@
-//! The repair loop. Each round asks for every open file, and checks all the replies in one build.
+//! The repair loop. Each round asks for every unfinished file, and checks all the replies in one
+//! build.
 
 use anyhow::{Context, Result};
 use syncpetri_model::scenario::Family;
 
 use super::stage::{self, Candidate};
-use super::{Job, Summary, Work};
+use super::{Generator, Job, Summary};
 use crate::cache::{self, Goal};
 use crate::project::Package;
 use crate::prompt::Rejection;
@@ -13,54 +14,66 @@ use crate::template::{Calls, Script};
 use crate::ui::{self, Progress};
 use crate::vet::vet;
 
-/// What asking for a file gave.
-enum Draft {
+/// The result of one attempt to get a file's code.
+enum Attempt {
     Code(String),
-    Refused(Rejection),
-    Awaited,
+    Rejected(Rejection),
+    /// The reply will come in a later run.
+    Waiting,
 }
 
 pub fn run(
     package: &Package,
-    works: &mut [Work],
+    generators: &mut [Generator],
     mut jobs: Vec<Job>,
     summary: &mut Summary,
 ) -> Result<()> {
     for (position, goal) in &jobs {
-        let work = &mut works[*position];
-        work.journal.entry(&work.suite, goal, &work.writer.author);
+        let generator = &mut generators[*position];
+        generator
+            .journal
+            .entry(&generator.suite, goal, &generator.writer.author);
     }
-    works.iter().try_for_each(|work| work.journal.save())?;
+    generators
+        .iter()
+        .try_for_each(|generator| generator.journal.save())?;
     while !jobs.is_empty() {
         let mut candidates = Vec::new();
         let mut rejected = Vec::new();
         let progress = Progress::new("Drafting", jobs.len());
         for (position, goal) in jobs {
-            let work = &mut works[position];
-            let label = format!("{}/{}", work.suite.name, goal.file_name());
-            let draft = progress.step(&label, || work.draft(package, &goal, summary));
-            match draft.with_context(|| format!("cannot draft {label}"))? {
-                Draft::Code(code) => {
-                    let text = cache::render(work.suite.net(), &goal, &work.writer.author, &code);
+            let generator = &mut generators[position];
+            let label = format!("{}/{}", generator.suite.name, goal.file_name());
+            let attempt = progress.step(&label, || generator.attempt(package, &goal, summary));
+            match attempt.with_context(|| format!("cannot draft {label}"))? {
+                Attempt::Code(code) => {
+                    let text = cache::render(
+                        generator.suite.net(),
+                        &goal,
+                        &generator.writer.author,
+                        &code,
+                    );
                     candidates.push(Candidate {
-                        work: position,
+                        position,
                         goal,
                         code,
                         text,
                         errors: Vec::new(),
                     });
                 }
-                Draft::Refused(rejection) => rejected.push((position, goal, rejection)),
-                Draft::Awaited => summary.wait(
-                    &work.suite,
-                    &work.exchange.join(format!("{}.prompt.json", goal.name())),
+                Attempt::Rejected(rejection) => rejected.push((position, goal, rejection)),
+                Attempt::Waiting => summary.wait(
+                    &generator.suite,
+                    &generator
+                        .exchange
+                        .join(format!("{}.prompt.json", goal.name())),
                 ),
             }
         }
         drop(progress);
-        stage::check(package, works, &mut candidates)?;
+        stage::check(package, generators, &mut candidates)?;
         for Candidate {
-            work,
+            position,
             goal,
             code,
             text,
@@ -68,33 +81,38 @@ pub fn run(
         } in candidates
         {
             if errors.is_empty() {
-                works[work].accept(&goal, &text, summary)?
+                generators[position].accept(&goal, &text, summary)?
             } else {
-                rejected.push((work, goal, Rejection { code, errors }))
+                rejected.push((position, goal, Rejection { code, errors }))
             }
         }
         jobs = Vec::new();
         for (position, goal, rejection) in rejected {
-            let goes_on = works[position].reject(&goal, rejection, summary)?;
-            jobs.extend(goes_on.then_some((position, goal)));
+            let should_retry = generators[position].reject(&goal, rejection, summary)?;
+            jobs.extend(should_retry.then_some((position, goal)));
         }
     }
     Ok(())
 }
 
-impl Work {
-    fn draft(&mut self, package: &Package, goal: &Goal, summary: &mut Summary) -> Result<Draft> {
+impl Generator {
+    fn attempt(
+        &mut self,
+        package: &Package,
+        goal: &Goal,
+        summary: &mut Summary,
+    ) -> Result<Attempt> {
         if let (Goal::Scenario(scenario), false) = (goal, self.uses_llm()) {
-            return Ok(Draft::Code(
+            return Ok(Attempt::Code(
                 Script::new(&self.suite.instances, scenario)?.code(Calls::Steps),
             ));
         }
         let entry = self.journal.entry(&self.suite, goal, &self.writer.author);
-        // A reply that an interrupted run never checked is not asked for again.
+        // If an interrupted run left a reply unchecked, use that rather than ask again.
         let code = match entry.unchecked.clone() {
             Some(code) => code,
             None => match self.ask(package, goal, summary)? {
-                Draft::Code(code) => code,
+                Attempt::Code(code) => code,
                 other => return Ok(other),
             },
         };
@@ -106,14 +124,14 @@ impl Work {
             package.manifest.edition,
         )?;
         Ok(if errors.is_empty() {
-            Draft::Code(code)
+            Attempt::Code(code)
         } else {
-            Draft::Refused(Rejection { code, errors })
+            Attempt::Rejected(Rejection { code, errors })
         })
     }
 
     /// Asks the LLM for one more round, and notes its reply in the journal.
-    fn ask(&mut self, package: &Package, goal: &Goal, summary: &mut Summary) -> Result<Draft> {
+    fn ask(&mut self, package: &Package, goal: &Goal, summary: &mut Summary) -> Result<Attempt> {
         let entry = self.journal.entry(&self.suite, goal, &self.writer.author);
         let name = goal.name();
         let round = entry.rounds + 1;
@@ -126,7 +144,7 @@ impl Work {
             prompt,
         };
         let Some(reply) = llm.ask(&request)? else {
-            return Ok(Draft::Awaited);
+            return Ok(Attempt::Waiting);
         };
         summary.count_reply(round, reply.tokens);
         reply.save_copy(&request, &self.settings, &self.exchange)?;
@@ -144,7 +162,7 @@ impl Work {
         };
         Ok(code
             .map_err(refused)
-            .map_or_else(Draft::Refused, Draft::Code))
+            .map_or_else(Attempt::Rejected, Attempt::Code))
     }
 
     fn accept(&mut self, goal: &Goal, text: &str, summary: &mut Summary) -> Result<()> {
@@ -163,8 +181,19 @@ impl Work {
             );
             return Ok(());
         }
-        let is_from_net = |name: &str| self.suite.net().scenarios.iter().any(|it| it.name == name);
-        let pinned = matches!(goal, Goal::Scenario(it) if it.family == Family::Written && !is_from_net(&it.name));
+        let is_from_net = |name: &str| {
+            self.suite
+                .net()
+                .scenarios
+                .iter()
+                .any(|scenario| scenario.name == name)
+        };
+        let pinned = match goal {
+            Goal::Scenario(scenario) => {
+                scenario.family == Family::Written && !is_from_net(&scenario.name)
+            }
+            Goal::Adapter => false,
+        };
         cache::write(&folder, &name, text, pinned)?;
         self.suite.broken.remove(&name);
         let rounds = self
@@ -181,7 +210,7 @@ impl Work {
         self.journal.end(goal.name(), true)
     }
 
-    /// Tells whether there is to be another round.
+    /// Records a rejected attempt. Returns true if the file gets another round.
     fn reject(
         &mut self,
         goal: &Goal,

@@ -1,4 +1,5 @@
-//! Tries candidates in a copy of the cache, so that the real one only ever gets code that works.
+//! Compiles and runs new files in a staging copy of the cache, so that the real cache only gets
+//! code that works.
 
 use std::fs;
 use std::path::Path;
@@ -8,14 +9,15 @@ use syncpetri_model::net::Net;
 use syncpetri_suite::{ADAPTER_FILE, FindingRecord, INDEX_FILE, Verdict, cache_files, env};
 use syncpetri_syntax::suite::Cache;
 
-use super::Work;
+use super::Generator;
 use crate::cache::Goal;
 use crate::project::{CompileError, Package, Tests};
 use crate::ui::{self, Progress};
 
+/// A new file that has yet to be compiled.
 pub struct Candidate {
-    /// The position of its suite.
-    pub work: usize,
+    /// The index of its suite's generator.
+    pub position: usize,
     pub goal: Goal,
     pub code: String,
     /// The whole file.
@@ -23,59 +25,77 @@ pub struct Candidate {
     pub errors: Vec<String>,
 }
 
-/// Fills in each candidate's errors. rustc reports them in phases, so it builds again without the
-/// files at fault until the rest compile.
-pub fn check(package: &Package, works: &mut [Work], candidates: &mut [Candidate]) -> Result<()> {
+/// Fills in each candidate's errors. One file's errors can hide another's, since rustc stops after
+/// the first phase that fails. So this builds again without the files at fault, until the rest
+/// compile.
+pub fn check(
+    package: &Package,
+    generators: &mut [Generator],
+    candidates: &mut [Candidate],
+) -> Result<()> {
     for candidate in candidates
         .iter()
         .filter(|candidate| matches!(candidate.goal, Goal::Adapter))
     {
-        // The old adapter may have been the cause.
-        works[candidate.work]
+        // The scenarios may have failed to compile only because of the old adapter, so try them
+        // again.
+        generators[candidate.position]
             .suite
             .broken
             .retain(|name, _| name == ADAPTER_FILE);
     }
     loop {
-        // A new folder each time, since cargo notices a new variable but not a new file.
+        // Use a new folder for each build. cargo rebuilds when the variable that names the folder
+        // changes, but not when a file is added to it.
         let stage = package.temporary_folder()?;
-        for (position, work) in works.iter().enumerate() {
-            let mut own: Vec<_> = candidates
+        for (position, generator) in generators.iter().enumerate() {
+            let mut of_suite: Vec<_> = candidates
                 .iter_mut()
-                .filter(|it| it.work == position && it.errors.is_empty())
+                .filter(|candidate| candidate.position == position && candidate.errors.is_empty())
                 .collect();
-            fill(&stage.path().join(&work.suite.name), work, &mut own)
-                .context("cannot stage the cache")?;
+            stage_files(
+                &stage.path().join(&generator.suite.name),
+                generator,
+                &mut of_suite,
+            )
+            .context("cannot stage the cache")?;
         }
-        let open: Vec<_> = candidates
+        let pending: Vec<_> = candidates
             .iter()
-            .filter(|it| it.errors.is_empty())
-            .map(|it| &works[it.work])
+            .filter(|candidate| candidate.errors.is_empty())
+            .map(|candidate| &generators[candidate.position])
             .collect();
-        if open.is_empty() {
+        if pending.is_empty() {
             return Ok(());
         }
-        let tests =
-            Tests::of(package, open.iter().map(|work| &work.suite)).with(env::CACHE, stage.path());
-        let tests = works.iter().fold(tests.without_twin(), |tests, work| {
-            tests.without(work.settings.key_variable())
-        });
-        let errors = tests.build(&format!("with {}", ui::counted(open.len(), "new file")))?;
+        let tests = Tests::of(package, pending.iter().map(|generator| &generator.suite))
+            .with(env::CACHE, stage.path());
+        let tests = generators
+            .iter()
+            .fold(tests.without_twin(), |tests, generator| {
+                tests.without(generator.settings.key_variable())
+            });
+        let errors = tests.build(&format!("with {}", ui::counted(pending.len(), "new file")))?;
         if errors.is_empty() {
-            return check_structure(&tests, works, candidates);
+            return check_markers(&tests, generators, candidates);
         }
-        if !blame(&errors, stage.path(), works, candidates) {
+        if !assign_errors(&errors, stage.path(), generators, candidates) {
             return Err(tests.broken(&errors));
         }
     }
 }
 
-/// Copies the files that may compile, adds the candidates, and refuses those that the macro would.
-fn fill(folder: &Path, work: &Work, candidates: &mut [&mut Candidate]) -> Result<()> {
+/// Fills a staging folder with the cache's files that are not known to be broken, and the
+/// candidates. A candidate that the macro would reject gets that reason as its error.
+fn stage_files(
+    folder: &Path,
+    generator: &Generator,
+    candidates: &mut [&mut Candidate],
+) -> Result<()> {
     if candidates.is_empty() {
         return Ok(());
     }
-    let suite = &work.suite;
+    let suite = &generator.suite;
     fs::create_dir_all(folder)?;
     for name in cache_files(suite.cache_dir())? {
         if name != INDEX_FILE && !suite.broken.contains_key(&name) {
@@ -97,25 +117,27 @@ fn fill(folder: &Path, work: &Work, candidates: &mut [&mut Candidate]) -> Result
     Ok(())
 }
 
-/// Lays errors on candidates or, if they have none, on older files. Tells whether any took one.
-fn blame(
+/// Assigns each compile error to the candidate that it points at. If none points at a candidate, it
+/// marks the older cache files that they point at as broken. Returns false if it could do neither.
+fn assign_errors(
     errors: &[CompileError],
     stage: &Path,
-    works: &mut [Work],
+    generators: &mut [Generator],
     candidates: &mut [Candidate],
 ) -> bool {
-    let mut blamed = false;
+    let mut any_assigned = false;
     let is_staged = |error: &CompileError| error.files.iter().any(|file| file.starts_with(stage));
     let any_staged = errors.iter().any(is_staged);
     for candidate in candidates
         .iter_mut()
         .filter(|candidate| candidate.errors.is_empty())
     {
-        let suite = &works[candidate.work].suite;
+        let suite = &generators[candidate.position].suite;
         let folder = stage.join(&suite.name);
-        let is_own = |error: &&CompileError| match error.file_in(&folder) {
+        let is_in_candidate = |error: &&CompileError| match error.file_in(&folder) {
             Some(file) => file == candidate.goal.file_name(),
-            // The macro's calls of the steps are at the suite's module.
+            // A step with a wrong signature fails where the macro calls it, which rustc reports at
+            // the suite's module.
             None => {
                 !any_staged
                     && matches!(candidate.goal, Goal::Adapter)
@@ -125,41 +147,48 @@ fn blame(
         let prefix = format!("{}{}", folder.display(), std::path::MAIN_SEPARATOR);
         candidate.errors = errors
             .iter()
-            .filter(is_own)
+            .filter(is_in_candidate)
             .map(|error| error.rendered.replace(&prefix, ""))
             .collect();
-        blamed |= !candidate.errors.is_empty();
+        any_assigned |= !candidate.errors.is_empty();
     }
-    if blamed {
+    if any_assigned {
         return true;
     }
-    for Work { suite, .. } in works {
+    for Generator { suite, .. } in generators {
         for error in errors {
             if let Some(file) = error.file_in(&stage.join(&suite.name)) {
-                blamed |= suite.broken.insert(file, error.rendered.clone()).is_none();
+                any_assigned |= suite.broken.insert(file, error.rendered.clone()).is_none();
             }
         }
     }
-    blamed
+    any_assigned
 }
 
-/// Runs the new scenarios. All that is kept of a run is what is wrong with its markers.
-fn check_structure(tests: &Tests<'_>, works: &[Work], candidates: &mut [Candidate]) -> Result<()> {
-    let is_open = |candidate: &&mut Candidate| {
+/// Runs the new scenarios, to check that their markers match their events. Every other finding is
+/// ignored, since it may be a bug in the library.
+fn check_markers(
+    tests: &Tests<'_>,
+    generators: &[Generator],
+    candidates: &mut [Candidate],
+) -> Result<()> {
+    let is_pending = |candidate: &&mut Candidate| {
         candidate.errors.is_empty() && matches!(candidate.goal, Goal::Scenario(_))
     };
-    let open: Vec<_> = candidates.iter_mut().filter(is_open).collect();
-    if open.is_empty() {
+    let pending: Vec<_> = candidates.iter_mut().filter(is_pending).collect();
+    if pending.is_empty() {
         return Ok(());
     }
-    let names = open
-        .iter()
-        .map(|candidate| works[candidate.work].suite.test_name(candidate.goal.name()));
+    let names = pending.iter().map(|candidate| {
+        generators[candidate.position]
+            .suite
+            .test_name(candidate.goal.name())
+    });
     let arguments: Vec<_> = names.chain(["--exact".to_owned()]).collect();
-    let what = format!("the markers of {}", ui::counted(open.len(), "scenario"));
+    let what = format!("the markers of {}", ui::counted(pending.len(), "scenario"));
     let ran = Progress::new("Checking", 1).step(what, || tests.results(&arguments))?;
-    for candidate in open {
-        let suite = &works[candidate.work].suite.name;
+    for candidate in pending {
+        let suite = &generators[candidate.position].suite.name;
         let name = candidate.goal.name();
         match ran
             .records
@@ -169,7 +198,7 @@ fn check_structure(tests: &Tests<'_>, works: &[Work], candidates: &mut [Candidat
             Some(result) => candidate
                 .errors
                 .extend(result.findings.iter().filter_map(|finding| {
-                    structural_error(works[candidate.work].suite.net(), finding)
+                    marker_error(generators[candidate.position].suite.net(), finding)
                 })),
             // A library can abort the process. That is a finding for `cargo test`, not a reason to repair.
             None => ui::warning(format_args!(
@@ -180,9 +209,11 @@ fn check_structure(tests: &Tests<'_>, works: &[Work], candidates: &mut [Candidat
     Ok(())
 }
 
-/// The only way from a run to a prompt. A summary that could quote the run, by naming a class or
-/// a panic, gives way to a fixed sentence.
-fn structural_error(net: &Net, finding: &FindingRecord) -> Option<String> {
+/// The error for a finding about markers, and `None` for any other finding.
+///
+/// This is the only text from a run that can reach a prompt. A summary that names a class or a
+/// panic could reveal what the library returned, so it is replaced by a fixed sentence.
+fn marker_error(net: &Net, finding: &FindingRecord) -> Option<String> {
     let summary = (finding.verdict == Verdict::ConcretizationError).then_some(&finding.summary)?;
     let is_class = |word: &str| {
         net.ops

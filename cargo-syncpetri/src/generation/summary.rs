@@ -1,4 +1,4 @@
-//! What one run did.
+//! Counts and prints what one run has written, removed and failed to write.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -21,6 +21,7 @@ pub struct Summary {
     replies: usize,
     repairs: usize,
     tokens: Tokens,
+    /// The cache folders of the suites that have a failed or waiting file.
     #[serde(skip)]
     incomplete: BTreeSet<PathBuf>,
 }
@@ -79,8 +80,8 @@ impl Summary {
         !self.incomplete.contains(suite.cache_dir())
     }
 
-    /// Prints it, whether or not the run came to its end.
-    pub fn conclude(&self, ran: anyhow::Result<()>, json: bool) -> anyhow::Result<Exit> {
+    /// Prints the summary, even if `result` is an error, and returns the exit code or that error.
+    pub fn finish(&self, result: anyhow::Result<()>, json: bool) -> anyhow::Result<Exit> {
         for Failed { path, errors } in &self.failed {
             ui::error(format_args!(
                 "could not write {}:\n{}",
@@ -101,13 +102,17 @@ impl Summary {
             );
         }
         ui::status(
-            if ran.is_ok() { "Finished" } else { "Stopped" },
+            if result.is_ok() {
+                "Finished"
+            } else {
+                "Stopped"
+            },
             self.line(),
         );
         if json {
             ui::print_json(self)?;
         }
-        ran?;
+        result?;
         if self.failed.is_empty() && !self.waiting.is_empty() {
             return Ok(Exit::Waiting);
         }

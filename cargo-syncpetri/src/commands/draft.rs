@@ -34,14 +34,14 @@ pub struct Draft {
 impl Draft {
     pub fn run(self) -> Result<Exit> {
         let package = Package::only(&self.cargo)?;
-        let after_path = || {
+        let default_name = || {
             self.path
                 .replace("crate::", "")
                 .replace("::", "_")
                 .to_lowercase()
                 + "_suite"
         };
-        let suite = self.suite.clone().unwrap_or_else(after_path);
+        let suite = self.suite.clone().unwrap_or_else(default_name);
         ensure!(
             signature::is_valid_name(&suite),
             "`{suite}` cannot be the name of a module; choose another with `--suite`"
@@ -62,7 +62,9 @@ impl Draft {
         };
         if !is_drafted {
             let crates = library::crates(&package)?;
-            let ours = crates.iter().find(|it| it.name == package.syncpetri_name());
+            let syncpetri = crates
+                .iter()
+                .find(|krate| krate.name == package.syncpetri_name());
             let drafter = NetDrafter {
                 package: &package,
                 settings: &settings,
@@ -71,7 +73,7 @@ impl Draft {
                     library: &self.signatures(&package, Docs::Whole)?,
                     notes: settings.notes.as_deref(),
                     stock_nets: draft::stock_nets(
-                        &ours.context("cargo does not list syncpetri")?.root,
+                        &syncpetri.context("cargo does not list syncpetri")?.root,
                     )?,
                 },
                 suite: &suite,
@@ -105,7 +107,7 @@ impl Draft {
         self.write_adapter(&selection, settings, &file)
     }
 
-    /// The API at the path, and at those of the setting `library`.
+    /// The signatures at the given path, and at each path of `--library`.
     fn signatures(&self, package: &Package, docs: Docs) -> Result<Vec<library::Signature>> {
         let mut signatures = Vec::new();
         for path in self.paths() {
@@ -120,7 +122,8 @@ impl Draft {
         [&self.path].into_iter().chain(others).cloned().collect()
     }
 
-    /// The flags that choose `package`, whose lock this gives up.
+    /// The cargo flags that select `package`. It is taken by value to release its lock, which the
+    /// caller's next step takes again.
     fn flags(&self, package: Package) -> CargoFlags {
         CargoFlags {
             package: vec![package.name],
@@ -168,7 +171,7 @@ impl Draft {
                 found
                     .suites
                     .iter()
-                    .all(|it| it.net().op_named(name).is_some())
+                    .all(|suite| suite.net().op_named(name).is_some())
             };
             settings
                 .skip

@@ -30,17 +30,17 @@ pub struct Generate {
     settings: Settings,
 }
 
-/// What a dry run would do.
+/// What `generate` would do, as `--dry-run` reports it.
 #[derive(Default, Serialize)]
-struct Forecast {
-    write: Vec<Planned>,
+struct DryRun {
+    write: Vec<PlannedFile>,
     remove: Vec<PathBuf>,
 }
 
 #[derive(Serialize)]
-struct Planned {
+struct PlannedFile {
     path: PathBuf,
-    /// None from the template.
+    /// `None` if the template writes the file.
     prompt_bytes: Option<usize>,
 }
 
@@ -48,7 +48,7 @@ impl Generate {
     pub fn run(self) -> Result<Exit> {
         let found = discover_with_models(&self.selection)?;
         if self.dry_run {
-            return self.forecast(found);
+            return self.print_dry_run(found);
         }
         let mut summary = Summary::default();
         let result = found
@@ -57,8 +57,8 @@ impl Generate {
         summary.finish(result, self.json)
     }
 
-    fn forecast(&self, found: Vec<Found>) -> Result<Exit> {
-        let mut forecast = Forecast::default();
+    fn print_dry_run(&self, found: Vec<Found>) -> Result<Exit> {
+        let mut dry_run = DryRun::default();
         for Found { package, suites } in found {
             for suite in suites {
                 let mut generator = Generator::new(&package, suite, &self.settings, self.force)?;
@@ -69,7 +69,7 @@ impl Generate {
                         .then(|| generator.prompt(&package, goal))
                         .transpose()?;
                     let path = generator.suite.cache_dir().join(goal.file_name());
-                    forecast.write.push(Planned {
+                    dry_run.write.push(PlannedFile {
                         path,
                         prompt_bytes: prompt.map(|prompt| prompt.len()),
                     });
@@ -88,23 +88,23 @@ impl Generate {
                         "{name} has no usable adapter, and this run would not write one"
                     ));
                 }
-                forecast
+                dry_run
                     .remove
                     .extend(plan.superseded.into_iter().map(|file| file.path));
             }
         }
         if self.json {
-            ui::print_json(&forecast)?;
+            ui::print_json(&dry_run)?;
         } else {
-            forecast.print();
+            dry_run.print();
         }
         Ok(Exit::Success)
     }
 }
 
-impl Forecast {
+impl DryRun {
     fn print(&self) {
-        for Planned { path, prompt_bytes } in &self.write {
+        for PlannedFile { path, prompt_bytes } in &self.write {
             let source = prompt_bytes.map_or("the template".to_owned(), |bytes| {
                 format!("a prompt of {bytes} bytes")
             });

@@ -101,8 +101,11 @@ fn scenario(suite: &Suite, wanted: &str) -> Result<ScenarioPicture> {
             .admit(wanted)
             .context("the suite refuses the scenario")?,
         None => {
-            let names = known.iter().map(|scenario| scenario.name.as_str());
-            let names = Vec::from_iter(names.collect::<BTreeSet<_>>());
+            let names: BTreeSet<_> = known
+                .iter()
+                .map(|scenario| scenario.name.as_str())
+                .collect();
+            let names: Vec<_> = names.into_iter().collect();
             let names = if names.is_empty() {
                 "none".to_owned()
             } else {

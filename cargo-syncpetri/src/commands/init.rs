@@ -34,7 +34,7 @@ pub struct Init {
 }
 
 /// The suite to write, and where it goes.
-struct Plan {
+struct SuitePlan {
     suite: String,
     /// The net, as the attribute names it. A suite for a type has none.
     model: String,
@@ -50,7 +50,7 @@ struct Plan {
 impl Init {
     pub fn run(self) -> Result<Exit> {
         let package = Package::only(&self.cargo)?;
-        let (plan, written, task) = match (&self.net, &self.of_type) {
+        let (plan, written, next_step) = match (&self.net, &self.of_type) {
             (Some(net), _) => {
                 let mut plan = self.plan(&package, net)?;
                 let written = self.write(package, &mut plan);
@@ -74,12 +74,12 @@ impl Init {
         );
         ui::status(
             "Next",
-            format_args!("{task}, then run `cargo test --test {}`", plan.target),
+            format_args!("{next_step}, then run `cargo test --test {}`", plan.target),
         );
         Ok(Exit::Success)
     }
 
-    fn plan(&self, package: &Package, given: &str) -> Result<Plan> {
+    fn plan(&self, package: &Package, given: &str) -> Result<SuitePlan> {
         let (path, arguments) = given.split_at(given.find('<').unwrap_or(given.len()));
         let last = syn::parse_str::<syn::Path>(path)
             .ok()
@@ -98,7 +98,7 @@ impl Init {
             .filter(|net| net.name == path || net.path == path.trim_start_matches("crate::"))
             .collect();
         match matching.as_slice() {
-            [net] => self.beside(package, net, arguments),
+            [net] => self.for_local_net(package, net, arguments),
             [a, b, ..] => bail!(
                 "{} and {} both have a net `{path}`; rename one",
                 ui::short(&a.file),
@@ -122,7 +122,7 @@ impl Init {
         Ok(suite.to_owned())
     }
 
-    fn in_new_file(&self, package: &Package, name: &str, model: String) -> Result<Plan> {
+    fn in_new_file(&self, package: &Package, name: &str, model: String) -> Result<SuitePlan> {
         let suite = self.suite_name(name)?;
         let file = package.root().join("tests").join(format!("{suite}.rs"));
         ensure!(
@@ -130,7 +130,7 @@ impl Init {
             "{} exists; choose another name with `--suite`",
             file.display()
         );
-        Ok(Plan {
+        Ok(SuitePlan {
             preamble: format!("//! The suite `{suite}`.\n"),
             target: suite.clone(),
             original: None,
@@ -140,48 +140,60 @@ impl Init {
         })
     }
 
-    /// A test cannot name another's items, so the suite joins the net's file, unless that is shared code.
-    fn beside(&self, package: &Package, net: &LocalNet, arguments: &str) -> Result<Plan> {
+    /// Plans a suite for a net in `tests/`. One integration test cannot use another's items, so the
+    /// suite goes into the net's own file. If that file is part of no test, the suite gets a new
+    /// file, which includes it as a module.
+    fn for_local_net(
+        &self,
+        package: &Package,
+        net: &LocalNet,
+        arguments: &str,
+    ) -> Result<SuitePlan> {
         let name = format!("{}_suite", net.name);
         let model = format!("{}{arguments}", net.path);
         let tests = package.root().join("tests");
-        let mut targets = package.manifest.targets.iter().filter(|it| it.is_test());
-        let home = targets.find(|target| {
+        let mut targets = package
+            .manifest
+            .targets
+            .iter()
+            .filter(|target| target.is_test());
+        let owning_test = targets.find(|target| {
             let main = target.src_path.as_std_path();
             let folder = main.parent().filter(|folder| *folder != tests);
             main == net.file || folder.is_some_and(|folder| net.file.starts_with(folder))
         });
-        let Some(home) = home else {
+        let Some(owning_test) = owning_test else {
             let mut plan = self.in_new_file(package, &name, format!("shared::{model}"))?;
             let path = net.file.strip_prefix(&tests)?;
             plan.preamble += &format!("\n#[allow(dead_code)]\n#[path = {path:?}]\nmod shared;\n");
             return Ok(plan);
         };
         let text = read(&net.file)?;
-        Ok(Plan {
+        Ok(SuitePlan {
             suite: self.suite_name(&name)?,
             file: net.file.clone(),
-            target: home.name.clone(),
+            target: owning_test.name.clone(),
             preamble: text.clone(),
             original: Some(text),
             model,
         })
     }
 
-    /// Only a build can tell what a net has, so the suite is written empty first.
-    fn write(&self, package: Package, plan: &mut Plan) -> Result<()> {
+    /// Writes the suite twice. The net's operations are known only after a build, so the module is
+    /// first written empty and built, and then filled with the adapter's skeleton.
+    fn write(&self, package: Package, plan: &mut SuitePlan) -> Result<()> {
         let tests = Tests::new(&package, vec![format!("--test={}", plan.target)]);
-        let build = |plan: &Plan| {
+        let build = |plan: &SuitePlan| {
             plan.save(&package, "", "")?;
             tests.build("to read the net")
         };
         let mut errors = build(plan)?;
         // The macro's error is the only place that tells how many parameters the net has.
-        let open = errors.iter().find_map(|error| {
+        let missing_arguments = errors.iter().find_map(|error| {
             let (_, rest) = error.rendered.split_once(MISSING_ARGUMENTS)?;
             rest.split_once(", as in")
         });
-        if let Some((names, _)) = open {
+        if let Some((names, _)) = missing_arguments {
             plan.model = with_arguments(plan.model.clone(), names.split(',').count());
             errors = build(plan)?;
         }
@@ -193,6 +205,7 @@ impl Init {
             package: vec![package.name.clone()],
             ..self.cargo.clone()
         };
+        // Release the package's lock, which discovery takes again.
         drop(package);
         let (package, found) = discover_one(&Selection {
             cargo,
@@ -211,7 +224,7 @@ impl Init {
     }
 }
 
-impl Plan {
+impl SuitePlan {
     fn save(&self, package: &Package, attributes: &str, body: &str) -> Result<()> {
         let mut module = format!(
             "\n#[{}::scenarios(model = {})]\n{attributes}mod {} {{{body}}}\n",
@@ -235,7 +248,7 @@ impl Plan {
     }
 }
 
-/// `model`, with 1 for each of its parameters unless it has arguments.
+/// Adds an argument of 1 for each parameter, as in `mpsc<1>`, unless `model` already has arguments.
 fn with_arguments(model: String, parameters: usize) -> String {
     if parameters == 0 || model.contains('<') {
         return model;

@@ -49,7 +49,7 @@ struct ListedScenario {
 #[derive(Serialize)]
 #[serde(tag = "origin", rename_all = "lowercase")]
 enum Provenance {
-    /// The net or the suite's module has it.
+    /// Written in the net or in the suite's module.
     Inline,
     Accepted {
         reason: String,
@@ -118,7 +118,12 @@ impl ListedSuite {
             source: suite.source.clone(),
             net: suite.net().name.clone(),
             instances: manifest.instances.clone(),
-            instance_names: Vec::from_iter(suite.instances.models.iter().map(|it| it.name())),
+            instance_names: suite
+                .instances
+                .models
+                .iter()
+                .map(|model| model.name())
+                .collect(),
             adapter: inline.or(files
                 .iter()
                 .find(|file| file.name() == ADAPTER_FILE)

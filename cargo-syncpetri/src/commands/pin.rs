@@ -124,7 +124,7 @@ impl Pin {
         let is_verdict = |line: &&str| {
             plain::FAILURE_PREFIXES
                 .iter()
-                .any(|words| line.starts_with(words))
+                .any(|prefix| line.starts_with(prefix))
         };
         match transcript.lines().find(is_verdict) {
             Some(line) => ui::status("Confirmed", line),
@@ -163,7 +163,7 @@ impl Pin {
     }
 }
 
-/// What the suite finds in the scenario, accepted or not.
+/// Replays the scenario, and returns its semantic failure, even if the suite accepts that finding.
 fn replay(package: &Package, suite: &Suite, scenario: &Scenario) -> Result<FindingRecord> {
     let request = format!("{}: {}", suite.name, suite.printer(scenario).text());
     let tests = Tests::of(package, [suite]).with(env::REPLAY, request);

@@ -43,7 +43,7 @@ impl Prompt {
             format!(
                 "there is no prompt for `{}`; there are prompts for {}",
                 self.name,
-                Vec::from_iter(names).join(", ")
+                names.into_iter().collect::<Vec<_>>().join(", ")
             )
         })?;
         ui::print(generator.prompt(&package, goal)?.trim_end());

@@ -42,7 +42,7 @@ impl Prune {
                 && (self.force || Index::open(folder)?.is_blank())
             {
                 fs::remove_file(folder.join(INDEX_FILE))?;
-                // It stays if it holds anything else.
+                // This fails, as it should, if the folder holds other files.
                 let _ = fs::remove_dir(folder);
             }
             ui::status("Removed", ui::short(&file.path));

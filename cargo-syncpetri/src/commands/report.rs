@@ -32,7 +32,8 @@ impl Report {
         let results_file = explore::results_file(&metadata.no_deps().exec()?);
         let packages = Package::selected(&self.selection.cargo)?;
         let has_suites = packages.into_iter().any(|package| package.uses_syncpetri());
-        // A choice among the suites is one of those alone.
+        // If the user selected suites or packages, leave out the results of the latest `test`,
+        // which the selection does not filter.
         let is_narrowed = !self.selection.is_whole() || !self.selection.cargo.package.is_empty();
         let tests = match has_suites && is_narrowed {
             true => None,
@@ -53,7 +54,8 @@ impl Report {
         for Found { package, suites } in &found {
             for suite in suites {
                 let tests = Tests::of(package, [suite]).with(env::COVERAGE, "1");
-                // Discovery gets by without a cache that does not compile; the tests do not.
+                // Discovery falls back to an empty cache if the real one does not compile. The
+                // tests need the real one, so report its errors now.
                 if !suite.broken.is_empty() {
                     tests.build_cleanly("with their caches")?;
                 }
@@ -78,7 +80,7 @@ impl Report {
 
 fn run<'a>(package: &Package, suite: &'a Suite, mut tests: Tests<'_>) -> Result<SuiteRun<'a>> {
     let folder = package.temporary_folder()?;
-    let table = table(package, suite, folder.path().join("lines"))?;
+    let table = line_table(package, suite, folder.path().join("lines"))?;
     if let Some(table) = &table {
         tests = tests.with(env::LINES, &table.file);
     }
@@ -87,12 +89,13 @@ fn run<'a>(package: &Package, suite: &'a Suite, mut tests: Tests<'_>) -> Result<
     Ok(SuiteRun::new(suite, ran, lines))
 }
 
-/// Runs the least that builds the suite's twin, and lists the library's instructions in that.
-fn table(package: &Package, suite: &Suite, file: PathBuf) -> Result<Option<LineTable>> {
+/// Prepares line coverage. The twin must exist before its line tables can be read, and only a run
+/// builds it, so this first runs at most two tests with the smallest budget.
+fn line_table(package: &Package, suite: &Suite, file: PathBuf) -> Result<Option<LineTable>> {
     let entries = suite.export.manifest.entries.iter();
     let names = entries.take(1).map(|entry| entry.scenario.name.as_str());
     let mut arguments = vec!["--exact".to_owned()];
-    arguments.extend(names.chain(["explore_1"]).map(|it| suite.test_name(it)));
+    arguments.extend(names.chain(["explore_1"]).map(|name| suite.test_name(name)));
     let tests = Tests::of(package, [suite]).with(env::BUDGET, "1");
     let results = tests.results(&arguments)?.records;
     let Some(twin) = results.into_iter().find_map(|result| result.twin) else {

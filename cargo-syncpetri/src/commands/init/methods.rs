@@ -1,7 +1,7 @@
 //! Turns the methods of a type into the functions of a suite with no model.
 //!
-//! It goes by the text of the signatures, with `u8` for each type parameter. What it gets wrong does
-//! not compile, and the command then leaves that function out.
+//! It reads the signatures as text, without resolving types, and uses `u8` for each type parameter.
+//! Where it guesses wrong the function does not compile, and `from_type` removes it.
 
 use anyhow::{Context, Result};
 use quote::ToTokens;
@@ -15,11 +15,12 @@ use crate::library::Signature;
 const SCALARS: [&str; 11] = [
     "bool", "u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize",
 ];
-/// The argument for a constructor's capacity. Scenarios are short, and must be able to fill it.
+/// The value of each integer argument of a constructor, which is usually a capacity. It is small so
+/// that a short scenario can fill the container.
 const CAPACITY: &str = "2";
 
 /// The parts of a suite's module.
-pub struct Draft {
+pub struct SuiteParts {
     /// The name of the handle.
     pub handle: String,
     /// Its type, with arguments.
@@ -44,12 +45,13 @@ struct Method<'a> {
     handle: &'a str,
 }
 
-impl Draft {
+impl SuiteParts {
     pub fn of(listed: &Signature) -> Result<Self> {
         let is_impl = |line: &String| line.starts_with("impl") || line.starts_with("unsafe impl");
         let first_impl = listed.source.iter().position(is_impl);
-        let (declaration, impls) =
-            (listed.source).split_at(first_impl.unwrap_or(listed.source.len()));
+        let (declaration, impls) = listed
+            .source
+            .split_at(first_impl.unwrap_or(listed.source.len()));
         let generics = match syn::parse_str(&declaration.join("\n")) {
             Ok(Item::Struct(item)) => Some(item.generics),
             Ok(Item::Enum(item)) => Some(item.generics),
@@ -58,7 +60,7 @@ impl Draft {
         let generics =
             generics.with_context(|| format!("`{}` is not a struct or an enum", listed.path))?;
         let handle = listed.path.rsplit("::").next().unwrap_or_default();
-        let mut draft = Self {
+        let mut parts = Self {
             handle: handle.to_owned(),
             ty: format!("{}{}", listed.path, arguments(&generics)),
             constructors: Vec::new(),
@@ -74,7 +76,7 @@ impl Draft {
                 let parameters = generics.into_iter().flat_map(Generics::type_params);
                 let is_deprecated = |attr: &syn::Attribute| attr.path().is_ident("deprecated");
                 if !function.attrs.iter().any(is_deprecated) {
-                    draft.add(&Method {
+                    parts.add(&Method {
                         signature: &function.sig,
                         parameters: parameters.map(|param| param.ident.to_string()).collect(),
                         handle,
@@ -82,8 +84,8 @@ impl Draft {
                 }
             }
         }
-        draft.constructors.push(format!("{handle}::default()"));
-        Ok(draft)
+        parts.constructors.push(format!("{handle}::default()"));
+        Ok(parts)
     }
 
     fn add(&mut self, method: &Method<'_>) {
@@ -110,7 +112,9 @@ impl Draft {
 
 /// `<u8, u8>` for `<K, V, S = RandomState>`.
 fn arguments(generics: &Generics) -> String {
-    let arguments: Vec<_> = (generics.params.iter())
+    let arguments: Vec<_> = generics
+        .params
+        .iter()
         .filter_map(|param| match param {
             syn::GenericParam::Lifetime(_) => Some("'static"),
             syn::GenericParam::Type(param) => param.default.is_none().then_some("u8"),
@@ -124,7 +128,8 @@ fn arguments(generics: &Generics) -> String {
     }
 }
 
-/// A listing has `;` in place of each empty body.
+/// Parses the `impl` blocks that are not for a trait. The listing has `;` in place of each body, so
+/// `{}` is put back first.
 fn inherent_impls(lines: &[String]) -> Result<Vec<ItemImpl>> {
     let with_body = |line: &String| match line.strip_suffix(';') {
         Some(head) if !head.trim_start().starts_with("type ") => format!("{head} {{}}\n"),
@@ -139,7 +144,7 @@ fn inherent_impls(lines: &[String]) -> Result<Vec<ItemImpl>> {
 }
 
 /// The last name of a path type, and its type arguments.
-fn parts(ty: &Type) -> Option<(String, Vec<&Type>)> {
+fn name_and_arguments(ty: &Type) -> Option<(String, Vec<&Type>)> {
     let Type::Path(ty) = ty else { return None };
     let last = ty.path.segments.last()?;
     let mut types = Vec::new();
@@ -173,7 +178,7 @@ impl Method<'_> {
             .map(argument)
             .collect::<Option<_>>()?;
         let name = &self.signature.ident;
-        (self.plain(ty)? == self.handle)
+        (self.comparable_type(ty)? == self.handle)
             .then(|| format!("{}::{name}({})", self.handle, arguments.join(", ")))
     }
 
@@ -195,17 +200,17 @@ impl Method<'_> {
                 Pat::Ident(name) => name.ident.to_string(),
                 _ => format!("arg{position}"),
             };
-            let (ty, sign) = match &*input.ty {
+            let (ty, borrow) = match &*input.ty {
                 Type::Reference(ty) if ty.mutability.is_none() => (&*ty.elem, "&"),
                 ty => (ty, ""),
             };
             params.push(format!("{name}: {}", self.scalar(ty)?));
-            arguments.push(format!("{sign}{name}"));
+            arguments.push(format!("{borrow}{name}"));
         }
         let (result, conversion) = match &self.signature.output {
             ReturnType::Default => (String::new(), ";"),
             ReturnType::Type(_, ty) => {
-                let (ty, conversion) = self.answer(ty)?;
+                let (ty, conversion) = self.comparable_result(ty)?;
                 (format!(" -> {ty}"), conversion)
             }
         };
@@ -225,7 +230,7 @@ impl Method<'_> {
     }
 
     fn scalar(&self, ty: &Type) -> Option<String> {
-        let (name, _) = parts(ty)?;
+        let (name, _) = name_and_arguments(ty)?;
         if self.parameters.contains(&name) {
             return Some("u8".to_owned());
         }
@@ -233,15 +238,18 @@ impl Method<'_> {
     }
 
     /// The type as the suite writes it, if it needs no conversion.
-    fn plain(&self, ty: &Type) -> Option<String> {
+    fn comparable_type(&self, ty: &Type) -> Option<String> {
         let all = |types: Vec<&Type>| {
-            let types: Option<Vec<_>> = types.into_iter().map(|ty| self.plain(ty)).collect();
+            let types: Option<Vec<_>> = types
+                .into_iter()
+                .map(|ty| self.comparable_type(ty))
+                .collect();
             Some(types?.join(", "))
         };
         if let Type::Tuple(tuple) = ty {
             return Some(format!("({})", all(tuple.elems.iter().collect())?));
         }
-        let (name, types) = parts(ty)?;
+        let (name, types) = name_and_arguments(ty)?;
         match (name.as_str(), types.len()) {
             ("Option" | "Vec", 1) | ("Result", 2) => Some(format!("{name}<{}>", all(types)?)),
             _ if name == "Self" || name == self.handle => Some(self.handle.to_owned()),
@@ -249,24 +257,28 @@ impl Method<'_> {
         }
     }
 
-    /// What can be compared of a result, and the call that gets it.
-    fn answer(&self, ty: &Type) -> Option<(String, &'static str)> {
-        if let Some(plain) = self.plain(ty) {
-            return Some((plain, ""));
+    /// Converts a return type to one whose values can be compared. Returns that type and the call
+    /// that converts, such as `Option<u8>` and `.cloned()` for `Option<&V>`.
+    fn comparable_result(&self, ty: &Type) -> Option<(String, &'static str)> {
+        if let Some(unchanged) = self.comparable_type(ty) {
+            return Some((unchanged, ""));
         }
-        let (name, types) = parts(ty)?;
+        let (name, types) = name_and_arguments(ty)?;
         let inner = *types.first()?;
         let referent = match inner {
-            Type::Reference(ty) => self.plain(&ty.elem),
+            Type::Reference(ty) => self.comparable_type(&ty.elem),
             _ => None,
         };
-        Some(match (name.as_str(), self.plain(inner), referent) {
-            ("Option", _, Some(referent)) => (format!("Option<{referent}>"), ".cloned()"),
-            ("Result", Some(ok), _) if ok != "()" => (format!("Option<{ok}>"), ".ok()"),
-            ("Result", Some(_), _) => ("bool".to_owned(), ".is_ok()"),
-            // It may be a guard. To take and drop one is two calls, which together are not atomic.
-            _ => return None,
-        })
+        Some(
+            match (name.as_str(), self.comparable_type(inner), referent) {
+                ("Option", _, Some(referent)) => (format!("Option<{referent}>"), ".cloned()"),
+                ("Result", Some(ok), _) if ok != "()" => (format!("Option<{ok}>"), ".ok()"),
+                ("Result", Some(_), _) => ("bool".to_owned(), ".is_ok()"),
+                // Any other type may be a guard. The function would acquire and release it, which is
+                // two operations and so not atomic.
+                _ => return None,
+            },
+        )
     }
 }
 
@@ -294,13 +306,13 @@ impl<K, V> Eq for Map<K, V>;";
             path: "maps::Map".to_owned(),
             source: LISTING.lines().map(str::to_owned).collect(),
         };
-        let draft = Draft::of(&listed).unwrap();
-        assert_eq!(draft.ty, "maps::Map<u8, u8>");
+        let parts = SuiteParts::of(&listed).unwrap();
+        assert_eq!(parts.ty, "maps::Map<u8, u8>");
         assert_eq!(
-            draft.constructors,
+            parts.constructors,
             ["Map::new()", "Map::with_capacity(2)", "Map::default()"]
         );
-        let calls: Vec<_> = draft.calls.iter().map(|call| call.lines.concat()).collect();
+        let calls: Vec<_> = parts.calls.iter().map(|call| call.lines.concat()).collect();
         assert_eq!(
             calls,
             [
@@ -308,6 +320,6 @@ impl<K, V> Eq for Map<K, V>;";
                 "async fn take(this: &mut Map, key: u8) -> Option<u8> {    this.take(&key).await}",
             ]
         );
-        assert_eq!(draft.left_out, ["retain", "iter"]);
+        assert_eq!(parts.left_out, ["retain", "iter"]);
     }
 }

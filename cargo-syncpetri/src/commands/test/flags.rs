@@ -106,8 +106,8 @@ impl BuildFlags {
         self.offline || self.frozen
     }
 
-    /// The arguments that every subcommand of cargo takes.
-    pub fn settings(&self) -> Vec<String> {
+    /// The arguments that every cargo subcommand accepts, such as `--offline`.
+    pub fn global_arguments(&self) -> Vec<String> {
         let unstable = self.unstable.iter().map(|flag| format!("-Z{flag}"));
         switches([
             ("--locked", self.locked),
@@ -119,7 +119,7 @@ impl BuildFlags {
         .collect()
     }
 
-    /// Those, and the arguments that choose packages and features.
+    /// The arguments of [`Self::global_arguments`], and those that select packages and features.
     pub fn selection(&self) -> Vec<String> {
         let manifest = self.cargo.manifest_path.iter();
         manifest
@@ -128,11 +128,11 @@ impl BuildFlags {
             .chain(switches([("--workspace", self.workspace)]))
             .chain(values("--exclude", &self.exclude))
             .chain(self.cargo.feature_arguments())
-            .chain(self.settings())
+            .chain(self.global_arguments())
             .collect()
     }
 
-    /// All of them.
+    /// All the build flags, spelled as `runner` expects them.
     pub fn arguments(&self, runner: Runner) -> Vec<String> {
         let profile = match runner {
             Runner::Cargo => "--profile",
@@ -153,7 +153,8 @@ impl BuildFlags {
 }
 
 impl TargetFlags {
-    /// They leave out doctests, which have no twin.
+    /// The arguments that select the targets. The default is `--tests`, which leaves out doctests,
+    /// since they have no twin.
     pub fn arguments(&self) -> Vec<String> {
         match self.test.is_empty() && !self.has_others() {
             true => vec!["--tests".to_owned()],
@@ -161,7 +162,7 @@ impl TargetFlags {
         }
     }
 
-    /// Whether it selects any target but by `--test`.
+    /// Whether any flag other than `--test` selects a target.
     pub fn has_others(&self) -> bool {
         self.others().next().is_some()
     }

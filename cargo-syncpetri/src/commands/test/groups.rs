@@ -1,4 +1,5 @@
-//! Parts the selected packages into those that depend on SyncPetri, and those whose tests are explored as they are.
+//! Splits the selected packages into two groups. Those that depend on SyncPetri run as under
+//! `cargo test`, and the others are built as twins, to explore their existing tests.
 
 use std::process::Stdio;
 
@@ -8,7 +9,7 @@ use cargo_metadata::{Metadata, Package};
 use super::flags::{BuildFlags, TargetFlags};
 use crate::project::{cargo_command, uses_syncpetri};
 
-/// What one run of cargo tests.
+/// The packages and targets that one run of cargo tests.
 #[derive(Clone)]
 pub struct Group {
     pub build: BuildFlags,
@@ -16,7 +17,8 @@ pub struct Group {
     pub uses_syncpetri: bool,
 }
 
-/// One group with the flags as they are, unless they select packages of both sorts.
+/// Returns one group with the flags unchanged, unless they select packages of both kinds. Then each
+/// kind gets a group that names its packages.
 pub fn split(build: &BuildFlags, targets: &TargetFlags, metadata: &Metadata) -> Result<Vec<Group>> {
     let mut members = metadata.workspace_packages();
     let is_mixed = |members: &[&Package]| {
@@ -52,14 +54,14 @@ pub fn split(build: &BuildFlags, targets: &TargetFlags, metadata: &Metadata) -> 
     }
     let mut groups = Vec::new();
     for mut group in [group(true), group(false)] {
-        let mut own = members.clone();
-        own.retain(|member| uses_syncpetri(member) == group.uses_syncpetri);
-        // cargo refuses a test that none of its packages has.
+        let mut in_group = members.clone();
+        in_group.retain(|member| uses_syncpetri(member) == group.uses_syncpetri);
+        // cargo rejects `--test NAME` if none of the packages has that test.
         group
             .targets
             .test
-            .retain(|name| own.iter().any(|member| has_test(member, name)));
-        let specs = own
+            .retain(|name| in_group.iter().any(|member| has_test(member, name)));
+        let specs = in_group
             .iter()
             .map(|member| format!("{}@{}", member.name, member.version));
         group.build.cargo.package = specs.collect();
@@ -72,7 +74,8 @@ pub fn split(build: &BuildFlags, targets: &TargetFlags, metadata: &Metadata) -> 
     Ok(groups)
 }
 
-/// cargo knows best what its flags select, with their patterns and the workspace's defaults.
+/// The names of the selected packages. It asks `cargo tree`, so that glob patterns and the
+/// workspace's default members mean just what they mean to cargo.
 fn selected_names(build: &BuildFlags) -> Result<Vec<String>> {
     let mut tree = cargo_command();
     tree.args(["tree", "--depth=0", "--prefix=none", "--color=never"])

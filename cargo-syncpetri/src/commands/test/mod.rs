@@ -22,10 +22,12 @@ use crate::explore::{self, Exploration, Summary};
 use crate::project::cargo_command;
 use crate::ui;
 
-/// The exit codes for failed tests. cargo gives the same for a failed build, so that comes first.
+/// cargo's exit code for failed tests. A failed build has the same code, so the tests are built in
+/// a separate step first.
 const CARGO_FAILED: i32 = 101;
+/// nextest's exit code for failed tests.
 const NEXTEST_FAILED: i32 = 100;
-/// nextest's for a run of no test.
+/// nextest's exit code when no test was selected.
 const NEXTEST_RAN_NOTHING: i32 = 4;
 
 #[derive(Args)]
@@ -71,7 +73,7 @@ pub struct Test {
 }
 
 /// A group of packages whose tests have been built.
-struct Built {
+struct BuiltGroup {
     group: Group,
     /// None if they run as under `cargo test`.
     exploration: Option<Exploration>,
@@ -88,7 +90,8 @@ impl Test {
         if self.no_run {
             return Ok(Exit::Success);
         }
-        // nextest refuses by itself to run nothing.
+        // cargo succeeds when a filter matches no test, so check for that here. nextest fails by
+        // itself.
         if let Some(filter) = self.filter.as_ref().filter(|_| !self.nextest) {
             built.retain(|built| self.has_match(built, filter));
             ensure!(!built.is_empty(), "no test matches `{filter}`");
@@ -122,7 +125,7 @@ impl Test {
         }
         Ok(command
             .no_deps()
-            .other_options(self.build.settings())
+            .other_options(self.build.global_arguments())
             .exec()?)
     }
 
@@ -150,7 +153,7 @@ impl Test {
         }])
     }
 
-    fn build(&self, mut group: Group, metadata: &Metadata) -> Result<Built> {
+    fn build(&self, mut group: Group, metadata: &Metadata) -> Result<BuiltGroup> {
         let mut exploration = None;
         if !group.uses_syncpetri {
             let arguments = group.build.arguments(Runner::Cargo);
@@ -159,7 +162,8 @@ impl Test {
                 .map(|word| format!(" {}", quoted(word)))
                 .collect();
             let replay = format!("cargo syncpetri test{arguments}");
-            // The twin's settings take the place of these two.
+            // The twin's settings supply the target and the target folder, so remove both from the
+            // flags.
             let target = explore::target(group.build.target.take().as_deref());
             let target_dir = group.build.target_dir.take();
             let target_dir = target_dir
@@ -173,7 +177,7 @@ impl Test {
                 &replay,
             )?);
         }
-        let mut built = Built {
+        let mut built = BuiltGroup {
             group,
             exploration,
             binaries: Vec::new(),
@@ -198,10 +202,10 @@ impl Test {
         Ok(built)
     }
 
-    fn has_match(&self, built: &Built, filter: &str) -> bool {
+    fn has_match(&self, built: &BuiltGroup, filter: &str) -> bool {
         let mut list = self.cargo(built, Runner::Cargo);
         list.args([filter, "--", "--list"]).args(&self.rest);
-        // If the tests cannot be listed, their run says why.
+        // If listing fails, assume a match. Running the tests will then show the error.
         let Some(listed) = list.output().ok().filter(|output| output.status.success()) else {
             return true;
         };
@@ -210,8 +214,8 @@ impl Test {
             .any(|line| line.ends_with(": test"))
     }
 
-    /// Whether all tests have passed. None if nextest had none to run.
-    fn test(&self, built: &Built) -> Result<Option<bool>> {
+    /// Runs a group's tests, and returns whether all passed. `None` if nextest had no test to run.
+    fn test(&self, built: &BuiltGroup) -> Result<Option<bool>> {
         let runner = if self.nextest {
             Runner::Nextest
         } else {
@@ -254,7 +258,7 @@ impl Test {
             .any(|word| word == "--list" || word == "--help" || word == "-h")
     }
 
-    fn cargo(&self, built: &Built, runner: Runner) -> Command {
+    fn cargo(&self, built: &BuiltGroup, runner: Runner) -> Command {
         let mut cargo = cargo_command();
         match runner {
             Runner::Cargo => cargo.arg("test").args(self.quiet.then_some("--quiet")),
@@ -274,7 +278,7 @@ impl Test {
     }
 }
 
-impl Built {
+impl BuiltGroup {
     fn summary(&self, exploration: &Exploration, workspace: &Path) -> Result<Summary> {
         let results = &exploration.results;
         let others = self

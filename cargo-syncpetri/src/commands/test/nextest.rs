@@ -29,68 +29,73 @@ impl Nextest {
         let command = Test::augment_args(Command::new("cargo syncpetri nextest run"));
         let matches = command
             .no_binary_name(true)
-            .get_matches_from(for_test(arguments));
+            .get_matches_from(to_test_arguments(arguments));
         Test::from_arg_matches(&matches)?.run()
     }
 }
 
-/// Puts those that shape the build first, and leaves all others to nextest.
-fn for_test(arguments: Vec<String>) -> Vec<String> {
-    let shaping = TargetFlags::augment_args(BuildFlags::augment_args(Command::new("")));
-    let (mut own, mut rest) = (vec!["--nextest".to_owned()], vec!["--".to_owned()]);
+/// Rewrites nextest's arguments as those of `cargo syncpetri test --nextest`. The flags that affect
+/// the build come first, and all the others go after `--`, to be passed on to nextest.
+fn to_test_arguments(arguments: Vec<String>) -> Vec<String> {
+    let build_flags = TargetFlags::augment_args(BuildFlags::augment_args(Command::new("")));
+    let (mut for_build, mut for_nextest) = (vec!["--nextest".to_owned()], vec!["--".to_owned()]);
     let mut words = arguments.into_iter();
     while let Some(word) = words.next() {
-        // nextest's `--profile` is one of its own.
+        // nextest calls cargo's profile `--cargo-profile`. Its `--profile` selects a nextest
+        // profile.
         let renamed = word
             .strip_prefix("--cargo-profile")
             .map(|value| format!("--profile{value}"));
-        let is_nextests = word.split('=').next() == Some("--profile");
+        let is_nextest_profile = word.split('=').next() == Some("--profile");
         let word = renamed.unwrap_or(word);
         let (name, has_value) = match word.strip_prefix("--") {
-            Some(long) => (long.split('=').next().map(Name::Long), long.contains('=')),
+            Some(long) => (
+                long.split('=').next().map(FlagName::Long),
+                long.contains('='),
+            ),
             None => (
                 word.strip_prefix('-')
                     .and_then(|short| short.chars().next())
-                    .map(Name::Short),
+                    .map(FlagName::Short),
                 word.len() > 2,
             ),
         };
-        let flag = shaping.get_arguments().find(|flag| match name {
-            Some(Name::Long(long)) => flag.get_long() == Some(long) && !is_nextests,
-            Some(Name::Short(short)) => flag.get_short() == Some(short),
+        let flag = build_flags.get_arguments().find(|flag| match name {
+            Some(FlagName::Long(long)) => flag.get_long() == Some(long) && !is_nextest_profile,
+            Some(FlagName::Short(short)) => flag.get_short() == Some(short),
             None => false,
         });
         match flag {
             Some(flag) => {
-                own.push(word);
-                own.extend(
+                for_build.push(word);
+                for_build.extend(
                     words
                         .by_ref()
                         .take(usize::from(flag.get_action().takes_values() && !has_value)),
                 );
             }
-            None if word == "--no-run" => own.push(word),
-            None if word == "--" => rest.extend([word].into_iter().chain(words.by_ref())),
-            None => rest.push(word),
+            None if word == "--no-run" => for_build.push(word),
+            None if word == "--" => for_nextest.extend([word].into_iter().chain(words.by_ref())),
+            None => for_nextest.push(word),
         }
     }
-    own.into_iter().chain(rest).collect()
+    for_build.into_iter().chain(for_nextest).collect()
 }
 
-enum Name<'a> {
+enum FlagName<'a> {
     Long(&'a str),
     Short(char),
 }
 
 #[cfg(test)]
 mod tests {
-    use super::for_test;
+    use super::to_test_arguments;
 
     #[test]
     fn only_the_flags_of_the_build_are_taken() {
         let given = "-j 2 -pa --profile ci --cargo-profile fast --test t --lib filter --features=x -- --test";
         assert_eq!(
-            for_test(given.split(' ').map(str::to_owned).collect()).join(" "),
+            to_test_arguments(given.split(' ').map(str::to_owned).collect()).join(" "),
             "--nextest -pa --profile fast --test t --lib --features=x -- -j 2 --profile ci filter -- --test"
         );
     }

@@ -1,12 +1,14 @@
 //! Tells whether a file has been edited since the command wrote it.
 //!
-//! The digest is part of the cache format. It covers the file's tokens, less those that rustfmt
-//! adds, removes or moves, and less comments.
+//! The digest is a hash of the file's tokens. Formatting must not count as an edit, so it ignores
+//! comments and all that rustfmt may change: braces, the separators `,`, `;` and `|`, and the order
+//! of imports. It is part of the cache format: if it changed, every existing file would seem
+//! edited.
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use sha2::{Digest, Sha256};
 
-/// The digest of a file's text, whatever digest that text records.
+/// The digest of a file's text. The header's own `digest "…"` is left out of the hash.
 pub fn digest(text: &str) -> Option<String> {
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let mut words = Vec::new();
@@ -24,10 +26,10 @@ fn flatten(tokens: TokenStream, words: &mut Vec<String>) {
     while let Some(token) = tokens.next() {
         let next = tokens.peek().map(ToString::to_string).unwrap_or_default();
         match token {
-            TokenTree::Punct(sign) if sign.as_char() == '#' && next.starts_with("[doc") => {
+            TokenTree::Punct(punct) if punct.as_char() == '#' && next.starts_with("[doc") => {
                 tokens.next();
             }
-            TokenTree::Punct(sign) if ",;|".contains(sign.as_char()) => {}
+            TokenTree::Punct(punct) if ",;|".contains(punct.as_char()) => {}
             TokenTree::Ident(word) if word == "use" && next != "<" => {
                 let import = tokens.by_ref().take_while(|token| token.to_string() != ";");
                 flatten(import.collect(), &mut imported);

@@ -12,18 +12,20 @@ use super::write_atomically;
 
 const HEADER: &str = "# The files of this cache. `cargo syncpetri` keeps the list.";
 
-/// The comment after a file that `pin` wrote. It outlasts the file, and tells that no other can replace it.
+/// The comment that marks a pinned file in the index. If the file is lost, this still shows that no
+/// synthesised scenario may replace it.
 const PINNED: &str = "pinned";
 
 pub struct Index {
     file: PathBuf,
-    /// None if there is no such file yet.
+    /// The text that was read from disk. `None` if there is no index yet.
     saved: Option<String>,
     lines: Vec<String>,
 }
 
 impl Index {
-    /// Reads an index. Of a merge conflict it keeps both sides, and a line that names no file becomes a comment.
+    /// Reads an index, and repairs it. Both sides of a merge conflict are kept, and a line that is
+    /// not a valid file name becomes a comment.
     pub fn open(folder: &Path) -> Result<Self> {
         let file = folder.join(INDEX_FILE);
         let saved = match fs::read(&file) {
@@ -45,7 +47,8 @@ impl Index {
         Ok(Self { file, saved, lines })
     }
 
-    /// Lists a file, in order, unless it is listed or cannot be.
+    /// Adds a file at its sorted position, unless it is already listed or its name is not valid in
+    /// an index.
     pub fn add(&mut self, name: &str) {
         if self.line_of(name).is_some() || name_on(name).as_deref() != Some(name) {
             return;
@@ -68,8 +71,9 @@ impl Index {
         }
     }
 
-    /// Strikes a file off. If someone has commented on its line, the line stays as a comment.
-    pub fn strike(&mut self, name: &str) {
+    /// Removes a file's line. If the user has put a comment on it, the line is commented out
+    /// instead.
+    pub fn remove(&mut self, name: &str) {
         while let Some(position) = self.line_of(name) {
             if comment(&self.lines[position]).is_some_and(|text| text != PINNED) {
                 self.lines[position].insert_str(0, "# ");
@@ -87,7 +91,7 @@ impl Index {
         self.comment_on(name) == Some(PINNED)
     }
 
-    /// Whether it lists nothing, and has no comment but our own.
+    /// Whether it lists no file, and has no comment other than the default header.
     pub fn is_blank(&self) -> bool {
         let mut lines = self
             .lines
@@ -149,8 +153,8 @@ mod tests {
             index.add("c.rs");
             index.add("a.rs");
             index.mark_pinned("a.rs");
-            index.strike("b.rs");
-            index.strike("e.rs");
+            index.remove("b.rs");
+            index.remove("e.rs");
         });
         let expected =
             "# Ours.\r\na.rs # pinned\r\n# b.rs # why\r\nc.rs\r\n\r\n# About d.\r\nd.rs\r\n";

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use syncpetri_suite::{INDEX_FILE, cache_files, has_cache_header, unowned_caches};
 
-use super::{FileStatus, State, Survey};
+use super::{CacheStatus, FileStatus, State};
 use crate::project::{Found, Selection};
 
 /// The files of the suites and, unless the selection leaves suites out, those of no suite.
@@ -11,17 +11,18 @@ pub fn all_files(found: &[Found], selection: &Selection) -> Result<Vec<FileStatu
     let mut files = Vec::new();
     for found in found {
         for suite in &found.suites {
-            files.extend(Survey::of(suite)?.files);
+            files.extend(CacheStatus::of(suite)?.files);
         }
         if selection.is_whole() {
-            files.extend(abandoned_files(found));
+            files.extend(orphaned_files(found));
         }
     }
     Ok(files)
 }
 
-/// The files in `tests/scenarios/` of no suite. Those without a header are not ours.
-fn abandoned_files(Found { package, suites }: &Found) -> Vec<FileStatus> {
+/// The cache files in `tests/scenarios/` that belong to no suite. A file without a `cached!` header
+/// is the user's own, and is left out.
+fn orphaned_files(Found { package, suites }: &Found) -> Vec<FileStatus> {
     let built: Vec<_> = suites.iter().map(|suite| &suite.export.manifest).collect();
     let mut files = Vec::new();
     for folder in unowned_caches(package.root(), &built) {

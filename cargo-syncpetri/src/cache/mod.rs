@@ -4,11 +4,11 @@ mod digest;
 mod index;
 mod inventory;
 mod render;
+mod status;
 mod store;
-mod survey;
 
 pub use self::index::Index;
 pub use self::inventory::all_files;
 pub use self::render::{Goal, render, rustfmt};
+pub use self::status::{CacheStatus, FileStatus, State};
 pub use self::store::{remove, write, write_atomically, write_index};
-pub use self::survey::{FileStatus, State, Survey};

@@ -10,7 +10,7 @@ use syncpetri_syntax::suite::FORMAT;
 
 use super::digest::digest;
 
-/// What a cache file is for.
+/// What a cache file is to contain.
 #[derive(Clone, Debug)]
 pub enum Goal {
     Adapter,
@@ -55,7 +55,7 @@ pub fn rustfmt(code: &str) -> Option<String> {
         .stdout(Stdio::piped())
         .stderr(Stdio::null());
     let mut child = command.spawn().ok()?;
-    // rustfmt reads all of its input before it writes.
+    // rustfmt reads all of its input before it writes, so writing it all first cannot deadlock.
     let written = child.stdin.take()?.write_all(code.as_bytes());
     let output = child.wait_with_output().ok()?;
     (written.is_ok() && output.status.success()).then(|| String::from_utf8(output.stdout).ok())?

@@ -8,7 +8,7 @@ use serde::Serialize;
 use syncpetri_model::scenario::Scenario;
 use syncpetri_suite::{ADAPTER_FILE, Origin};
 
-use crate::cache::{FileStatus, State, Survey};
+use crate::cache::{CacheStatus, FileStatus, State};
 use crate::exit::Exit;
 use crate::project::{Selection, Suite, discover};
 use crate::ui;
@@ -79,7 +79,7 @@ impl List {
 impl ListedSuite {
     fn of(suite: &Suite) -> Result<Self> {
         let manifest = &suite.export.manifest;
-        let mut files = Survey::of(suite)?.files;
+        let mut files = CacheStatus::of(suite)?.files;
         files.retain(|file| file.state == State::Fresh);
         let cached = |file: &FileStatus| Provenance::Cached {
             author: file.author.clone().unwrap_or_default(),

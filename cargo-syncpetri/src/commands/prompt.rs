@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use clap::Args;
 
-use crate::cache::{Goal, Survey};
+use crate::cache::{CacheStatus, Goal};
 use crate::exit::Exit;
 use crate::generation::{Generator, Plan};
 use crate::project::{Selection, discover_one};
@@ -26,7 +26,7 @@ impl Prompt {
         let (package, suite) = discover_one(&self.selection)?;
         suite.ensure_model()?;
         let mut generator = Generator::new(&package, suite, &self.settings, false)?;
-        let cached = Survey::of(&generator.suite)?
+        let cached = CacheStatus::of(&generator.suite)?
             .files
             .into_iter()
             .filter_map(|file| file.scenario);

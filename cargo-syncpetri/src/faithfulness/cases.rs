@@ -9,7 +9,7 @@ use syncpetri_model::{ClassId, EventId, OpId, Outcome};
 use syncpetri_suite::TestResult;
 
 use super::traces::{Case, Forced, Sample, Trace};
-use crate::cache::Survey;
+use crate::cache::CacheStatus;
 use crate::project::Suite;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -34,7 +34,7 @@ pub struct Row {
 type Run<'a> = (&'a Trace, &'a TestResult);
 
 /// A row for each trace, and for each class that has none.
-pub fn table(suite: &Suite, survey: &Survey, runs: &[Run<'_>]) -> Vec<Row> {
+pub fn table(suite: &Suite, cache_status: &CacheStatus, runs: &[Run<'_>]) -> Vec<Row> {
     let mut rows = Vec::new();
     let ops = suite.net().ops.iter_enumerated();
     for (id, op) in ops.filter(|(_, op)| !op.is_drop()) {
@@ -48,7 +48,7 @@ pub fn table(suite: &Suite, survey: &Survey, runs: &[Run<'_>]) -> Vec<Row> {
             if rows.len() > before {
                 continue;
             }
-            let reason = match &survey.available {
+            let reason = match &cache_status.available {
                 Some(available) if !available.contains(&id) => "no step",
                 _ if op.is_blocking() => "it blocks",
                 _ => "no trace forces it",

@@ -22,7 +22,7 @@ use syncpetri_suite::{GENERATE, TestResult, env};
 
 pub use self::cases::{Row, Standing};
 pub use self::comparison::Comparison;
-use crate::cache::{State, Survey};
+use crate::cache::{CacheStatus, State};
 use crate::project::{Package, Suite, Tests};
 use crate::ui::Progress;
 
@@ -40,9 +40,9 @@ pub struct Assessment {
 }
 
 pub fn assess(package: &Package, suite: &Suite) -> Result<Assessment> {
-    let survey = Survey::of(suite)?;
+    let cache_status = CacheStatus::of(suite)?;
     let net = suite.net();
-    let mut available = survey
+    let mut available = cache_status
         .available
         .clone()
         .with_context(|| format!("`{}` has no usable adapter; run `{GENERATE}`", suite.name))?;
@@ -55,13 +55,13 @@ pub fn assess(package: &Package, suite: &Suite) -> Result<Assessment> {
         "the net and the adapter of `{}` allow no scenario",
         suite.name
     );
-    let fresh = survey
+    let fresh = cache_status
         .files
         .iter()
         .filter(|file| file.state == State::Fresh);
     let cached: Vec<_> = fresh
         .filter_map(|file| file.scenario.as_ref())
-        .filter(|scenario| survey.can_run(scenario))
+        .filter(|scenario| cache_status.can_run(scenario))
         .collect();
     let interpreted: Vec<_> = traces
         .iter()
@@ -91,7 +91,7 @@ pub fn assess(package: &Package, suite: &Suite) -> Result<Assessment> {
         ))
     });
     let runs: Vec<_> = traces.iter().zip(&replayed).collect();
-    let mut cases = cases::table(suite, &survey, &runs);
+    let mut cases = cases::table(suite, &cache_status, &runs);
     cases::add_differences(
         suite,
         covering_set.into_iter().zip(&covering_results),

@@ -213,9 +213,9 @@ pub fn pin(
     scenario: Scenario,
     summary: &mut Summary,
 ) -> Result<()> {
-    let survey = cache::Survey::of(&generator.suite)?;
+    let cache_status = cache::CacheStatus::of(&generator.suite)?;
     ensure!(
-        survey.can_run(&scenario),
+        cache_status.can_run(&scenario),
         "`{}` has no adapter with a step for each call; run `{GENERATE}` first",
         generator.suite.name
     );

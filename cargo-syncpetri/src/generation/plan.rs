@@ -7,7 +7,7 @@ use syncpetri_suite::{ADAPTER_FILE, INDEX_FILE, Origin};
 use syncpetri_synthesis::{Settings, select_beside};
 
 use super::Generator;
-use crate::cache::{FileStatus, Goal, Index, State, Survey};
+use crate::cache::{CacheStatus, FileStatus, Goal, Index, State};
 
 #[derive(Default)]
 pub struct Plan {
@@ -31,8 +31,8 @@ pub struct Missing {
 
 impl Plan {
     pub fn of(generator: &Generator) -> Result<Self> {
-        let survey = Survey::of(&generator.suite)?;
-        let mut plan = Self::classify_files(generator, &survey)?;
+        let cache_status = CacheStatus::of(&generator.suite)?;
+        let mut plan = Self::classify_files(generator, &cache_status)?;
         let wants_adapter = matches!(plan.goals.first(), Some(Goal::Adapter));
         if plan.lacks_adapter || wants_adapter {
             return Ok(plan);
@@ -48,30 +48,30 @@ impl Plan {
             .scenarios()
             .filter_map(|text| generator.suite.admit(text).ok());
         for scenario in net_scenarios(generator).chain(pending) {
-            let file = survey.file(&format!("{}.rs", scenario.name));
+            let file = cache_status.file(&format!("{}.rs", scenario.name));
             let is_absent = file.is_none_or(|file| file.state == State::Missing);
             let is_planned = plan.goals.iter().any(|goal| goal.name() == scenario.name);
             let has_room = scenario.family == Family::Written
-                || plan.synthesised(&survey).count() < generator.settings.count();
-            if is_absent && !is_planned && has_room && survey.can_run(&scenario) {
+                || plan.synthesised(&cache_status).count() < generator.settings.count();
+            if is_absent && !is_planned && has_room && cache_status.can_run(&scenario) {
                 plan.goals.push(Goal::Scenario(scenario));
             }
         }
-        plan.synthesise(generator, &survey)?;
+        plan.synthesise(generator, &cache_status)?;
         Ok(plan)
     }
 
     /// The plan for the files that are there, without new scenarios.
     pub fn of_existing(generator: &Generator) -> Result<Self> {
-        Self::classify_files(generator, &Survey::of(&generator.suite)?)
+        Self::classify_files(generator, &CacheStatus::of(&generator.suite)?)
     }
 
-    fn classify_files(generator: &Generator, survey: &Survey) -> Result<Self> {
+    fn classify_files(generator: &Generator, cache_status: &CacheStatus) -> Result<Self> {
         let mut plan = Self {
-            lacks_adapter: survey.available.is_none(),
+            lacks_adapter: cache_status.available.is_none(),
             ..Self::default()
         };
-        let adapter = survey
+        let adapter = cache_status
             .file(ADAPTER_FILE)
             .filter(|file| file.state != State::Missing);
         let is_protected = adapter.is_some_and(|file| file.edited && !generator.force);
@@ -79,7 +79,7 @@ impl Plan {
         let mut wanted = ops
             .filter(|(_, op)| !generator.settings.skips(&op.name))
             .map(|(id, _)| id);
-        let has_all_steps = survey
+        let has_all_steps = cache_status
             .available
             .as_ref()
             .is_some_and(|available| wanted.all(|op| available.contains(&op)));
@@ -97,11 +97,15 @@ impl Plan {
             return Ok(plan);
         }
         let index = Index::open(generator.suite.cache_dir())?;
-        for file in survey.files.iter().filter(|file| file.name() != INDEX_FILE) {
+        for file in cache_status
+            .files
+            .iter()
+            .filter(|file| file.name() != INDEX_FILE)
+        {
             match file.state {
                 State::Fresh => {}
                 State::Stale | State::Orphaned => {
-                    plan.classify_unusable(generator, survey, &index, file)
+                    plan.classify_unusable(generator, cache_status, &index, file)
                 }
                 State::Missing => plan.missing.push(Missing {
                     is_replaceable: index.comment_on(&file.name()).is_none()
@@ -117,7 +121,7 @@ impl Plan {
     fn classify_unusable(
         &mut self,
         generator: &Generator,
-        survey: &Survey,
+        cache_status: &CacheStatus,
         index: &Index,
         file: &FileStatus,
     ) {
@@ -130,12 +134,12 @@ impl Plan {
             file.scenario.clone()
         };
         let is_usable = |scenario: &Scenario| {
-            survey.can_run(scenario) && is_for_one_instance(generator, scenario)
+            cache_status.can_run(scenario) && is_for_one_instance(generator, scenario)
         };
         match scenario.filter(is_usable) {
             _ if file.edited && !generator.force => self.protected.push(file.clone()),
             Some(scenario) => self.goals.push(Goal::Scenario(scenario)),
-            None if file.chosen && !generator.force && !is_from_net => {
+            None if file.is_handpicked && !generator.force && !is_from_net => {
                 self.protected.push(file.clone())
             }
             None => self.superseded.push(file.clone()),
@@ -143,8 +147,11 @@ impl Plan {
     }
 
     /// The scenarios that the cache will have.
-    fn scenarios<'a>(&'a self, survey: &'a Survey) -> impl Iterator<Item = &'a Scenario> {
-        let fresh = survey
+    fn scenarios<'a>(
+        &'a self,
+        cache_status: &'a CacheStatus,
+    ) -> impl Iterator<Item = &'a Scenario> {
+        let fresh = cache_status
             .files
             .iter()
             .filter(|file| file.state == State::Fresh);
@@ -157,25 +164,28 @@ impl Plan {
             .chain(planned)
     }
 
-    fn synthesised<'a>(&'a self, survey: &'a Survey) -> impl Iterator<Item = &'a Scenario> {
-        self.scenarios(survey)
+    fn synthesised<'a>(
+        &'a self,
+        cache_status: &'a CacheStatus,
+    ) -> impl Iterator<Item = &'a Scenario> {
+        self.scenarios(cache_status)
             .filter(|scenario| scenario.family != Family::Written)
     }
 
     /// Adds scenarios up to the count, spread evenly over the suite's instances.
-    fn synthesise(&mut self, generator: &Generator, survey: &Survey) -> Result<()> {
+    fn synthesise(&mut self, generator: &Generator, cache_status: &CacheStatus) -> Result<()> {
         let suite = &generator.suite;
         let models = &generator.suite.instances.models;
         let settings = Settings {
-            available: survey.available.clone(),
+            available: cache_status.available.clone(),
             ..Settings::short(0)
         };
         for (position, model) in models.iter().enumerate() {
             let count = generator.settings.count();
-            let total = self.synthesised(survey).count();
+            let total = self.synthesised(cache_status).count();
             let share = (count + models.len() - 1 - position) / models.len();
             let of_instance = self
-                .synthesised(survey)
+                .synthesised(cache_status)
                 .filter(|scenario| scenario.args == model.args())
                 .count();
             let wanted = share
@@ -211,7 +221,7 @@ impl Plan {
             let taken = tests
                 .chain(files)
                 .map(|name| Scenario::empty(suite.net(), name, Family::Written, Vec::new()));
-            let existing: Vec<_> = self.scenarios(survey).cloned().chain(taken).collect();
+            let existing: Vec<_> = self.scenarios(cache_status).cloned().chain(taken).collect();
             self.goals.extend(
                 select_beside(model, &settings, &existing, wanted)?
                     .into_iter()

@@ -1,4 +1,4 @@
-//! The state of each file of a cache, judged as the macro judges it.
+//! The state of each file of a cache. It uses the same checks as the macro, so the two agree.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -32,24 +32,26 @@ pub struct FileStatus {
     /// Why it is not fresh.
     pub reason: Option<String>,
     pub author: Option<String>,
-    /// Whether it is other than the command wrote it. A file that cannot be read counts as edited.
+    /// Whether it has changed since the command wrote it. A file that cannot be read, or has no
+    /// digest, counts as edited.
     pub edited: bool,
     /// Its scenario, if the net still allows it.
     #[serde(skip)]
     pub scenario: Option<Scenario>,
-    /// Whether someone chose its scenario, so that no other can stand in for it.
+    /// Whether its scenario was pinned or written in the net, rather than synthesised. No other
+    /// scenario can replace such a one.
     #[serde(skip)]
-    pub chosen: bool,
+    pub is_handpicked: bool,
 }
 
-pub struct Survey {
-    /// All but the index, unless that is at fault.
+pub struct CacheStatus {
+    /// The status of each file. The index is included only if something is wrong with it.
     pub files: Vec<FileStatus>,
     /// The operations that scenarios can use, drops included; none without a working adapter.
     pub available: Option<BTreeSet<OpId>>,
 }
 
-impl Survey {
+impl CacheStatus {
     pub fn of(suite: &Suite) -> Result<Self> {
         let folder = suite.cache_dir();
         let cache = Cache::read(folder, &suite.instances, suite.inline.as_ref());
@@ -57,11 +59,12 @@ impl Survey {
         let present = cache.files.iter().filter(|name| *name != INDEX_FILE);
         let names: BTreeSet<_> = present.chain(cache.defects.keys()).collect();
         let status = |name: &String| {
-            let (state, reason) = judge(suite, name, cache.defects.get(name));
+            let (state, reason) = classify(suite, name, cache.defects.get(name));
             FileStatus::read(&folder.join(name), state, reason, Some(suite))
         };
-        let stepped: Option<Vec<OpId>> = match (&suite.inline, &cache.adapter) {
-            // Only the build knows which steps `#[cfg]` has left.
+        let ops_with_steps: Option<Vec<OpId>> = match (&suite.inline, &cache.adapter) {
+            // `#[cfg]` may remove steps from an inline adapter, so use the list that the test
+            // binary exported.
             (Some(_), _) => suite.export.steps.as_ref().map(|steps| {
                 steps
                     .iter()
@@ -76,7 +79,7 @@ impl Survey {
         let drops = suite.net().handles.iter().map(|handle| handle.drop);
         Ok(Self {
             files: names.into_iter().map(status).collect(),
-            available: stepped.map(|stepped| drops.chain(stepped).collect()),
+            available: ops_with_steps.map(|ops| drops.chain(ops).collect()),
         })
     }
 
@@ -93,7 +96,7 @@ impl Survey {
     }
 }
 
-fn judge(suite: &Suite, name: &str, defect: Option<&Defect>) -> (State, Option<String>) {
+fn classify(suite: &Suite, name: &str, defect: Option<&Defect>) -> (State, Option<String>) {
     match (defect, suite.broken.get(name)) {
         (Some(Defect::Missing), _) => (State::Missing, None),
         (Some(defect), _) if name == ADAPTER_FILE && suite.inline.is_some() => {
@@ -129,19 +132,19 @@ impl FileStatus {
                 && !path.ends_with(INDEX_FILE)
                 && recorded.is_none_or(|recorded| digest(&text).as_ref() != Some(recorded)),
             scenario: scenario.filter(|scenario| path.ends_with(format!("{}.rs", scenario.name))),
-            chosen: syntax.is_some_and(|syntax| syntax.family().keyword().is_none()),
+            is_handpicked: syntax.is_some_and(|syntax| syntax.family().keyword().is_none()),
             author: file.as_ref().map(|file| file.author.clone()),
             state,
             reason,
         }
     }
 
-    /// Why only `--force` may remove it.
+    /// The reason why only `--force` may remove the file, or `None` if it is not protected.
     pub fn protection(&self) -> Option<&'static str> {
         if self.edited {
             Some("someone has changed it")
         } else {
-            self.chosen.then_some("it was pinned")
+            self.is_handpicked.then_some("it was pinned")
         }
     }
 

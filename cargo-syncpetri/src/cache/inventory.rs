@@ -4,16 +4,16 @@ use anyhow::Result;
 use syncpetri_suite::{INDEX_FILE, cache_files, has_cache_header, unowned_caches};
 
 use super::{CacheStatus, FileStatus, State};
-use crate::project::{Found, Selection};
+use crate::project::{PackageSuites, Selection};
 
 /// The files of the suites and, unless the selection leaves suites out, those of no suite.
-pub fn all_files(found: &[Found], selection: &Selection) -> Result<Vec<FileStatus>> {
+pub fn all_files(found: &[PackageSuites], selection: &Selection) -> Result<Vec<FileStatus>> {
     let mut files = Vec::new();
     for found in found {
         for suite in &found.suites {
             files.extend(CacheStatus::of(suite)?.files);
         }
-        if selection.is_whole() {
+        if selection.is_unfiltered() {
             files.extend(orphaned_files(found));
         }
     }
@@ -22,7 +22,7 @@ pub fn all_files(found: &[Found], selection: &Selection) -> Result<Vec<FileStatu
 
 /// The cache files in `tests/scenarios/` that belong to no suite. A file without a `cached!` header
 /// is the user's own, and is left out.
-fn orphaned_files(Found { package, suites }: &Found) -> Vec<FileStatus> {
+fn orphaned_files(PackageSuites { package, suites }: &PackageSuites) -> Vec<FileStatus> {
     let built: Vec<_> = suites.iter().map(|suite| &suite.export.manifest).collect();
     let mut files = Vec::new();
     for folder in unowned_caches(package.root(), &built) {

@@ -71,7 +71,7 @@ impl CacheStatus {
                     .filter_map(|name| suite.net().op_named(name))
                     .collect()
             }),
-            (_, Some(adapter)) if !suite.broken.contains_key(ADAPTER_FILE) => {
+            (_, Some(adapter)) if !suite.compile_errors.contains_key(ADAPTER_FILE) => {
                 Some(adapter.steps.iter().map(|step| step.op).collect())
             }
             _ => None,
@@ -97,7 +97,7 @@ impl CacheStatus {
 }
 
 fn classify(suite: &Suite, name: &str, defect: Option<&Defect>) -> (State, Option<String>) {
-    match (defect, suite.broken.get(name)) {
+    match (defect, suite.compile_errors.get(name)) {
         (Some(Defect::Missing), _) => (State::Missing, None),
         (Some(defect), _) if name == ADAPTER_FILE && suite.inline.is_some() => {
             (State::Orphaned, Some(defect.reason()))

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::cache::Goal;
 use crate::exit::Exit;
 use crate::generation::{Generator, Plan, Summary, generate};
-use crate::project::{Found, Selection, discover_with_models};
+use crate::project::{PackageSuites, Selection, discover_with_models};
 use crate::settings::Settings;
 use crate::ui::{self, counted};
 
@@ -57,9 +57,9 @@ impl Generate {
         summary.finish(result, self.json)
     }
 
-    fn print_dry_run(&self, found: Vec<Found>) -> Result<Exit> {
+    fn print_dry_run(&self, found: Vec<PackageSuites>) -> Result<Exit> {
         let mut dry_run = DryRun::default();
-        for Found { package, suites } in found {
+        for PackageSuites { package, suites } in found {
             for suite in suites {
                 let mut generator = Generator::new(&package, suite, &self.settings, self.force)?;
                 let plan = Plan::of(&generator)?;

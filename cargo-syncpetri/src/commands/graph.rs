@@ -98,7 +98,7 @@ fn scenario(suite: &Suite, wanted: &str) -> Result<ScenarioPicture> {
     let scenario = match known.iter().find(|scenario| scenario.name == wanted) {
         Some(scenario) => (*scenario).clone(),
         None if wanted.contains('{') => suite
-            .admit(wanted)
+            .parse_scenario(wanted)
             .context("the suite refuses the scenario")?,
         None => {
             let names: BTreeSet<_> = known

@@ -199,7 +199,7 @@ impl Init {
         }
         if !errors.is_empty() {
             let context = format!("cannot use the net `{}`", plan.model);
-            return Err(tests.broken(&errors).context(context));
+            return Err(tests.build_error(&errors).context(context));
         }
         let cargo = CargoFlags {
             package: vec![package.name.clone()],

@@ -71,7 +71,7 @@ impl Pin {
 
     fn scenario(&self, suite: &Suite, text: &str) -> Result<Scenario> {
         let refused = || format!("the suite `{}` refuses the scenario", suite.name);
-        let found = suite.admit(text).with_context(refused)?;
+        let found = suite.parse_scenario(text).with_context(refused)?;
         let models: Vec<_> = suite.models_of(&found).collect();
         let [model] = models.as_slice() else {
             bail!(
@@ -92,7 +92,7 @@ impl Pin {
             ..found.clone()
         };
         suite
-            .admit(&suite.printer(&scenario).text())
+            .parse_scenario(&suite.printer(&scenario).text())
             .with_context(refused)
     }
 
@@ -111,7 +111,7 @@ impl Pin {
             &plain::test(suite, scenario, &finding, &library::crates(package)?)?,
         )?;
         let tests = Tests::new(package, vec![format!("--test={name}")]);
-        if let Err(error) = tests.build_cleanly("with the plain test") {
+        if let Err(error) = tests.build_or_fail("with the plain test") {
             match old {
                 Some(text) => write_atomically(&file, &text)?,
                 None => std::fs::remove_file(&file)?,
@@ -166,8 +166,8 @@ impl Pin {
 /// Replays the scenario, and returns its semantic failure, even if the suite accepts that finding.
 fn replay(package: &Package, suite: &Suite, scenario: &Scenario) -> Result<FindingRecord> {
     let request = format!("{}: {}", suite.name, suite.printer(scenario).text());
-    let tests = Tests::of(package, [suite]).with(env::REPLAY, request);
-    tests.build_cleanly("to replay the scenario")?;
+    let tests = Tests::of(package, [suite]).with_env(env::REPLAY, request);
+    tests.build_or_fail("to replay the scenario")?;
     let replay = || tests.results(&[suite.test_name("replay_")]);
     let results = Progress::new("Replaying", 1)
         .step(&scenario.name, replay)?

@@ -10,7 +10,7 @@ use syncpetri_suite::env;
 use crate::exit::Exit;
 use crate::lines::LineTable;
 use crate::page::{self, SuiteRun};
-use crate::project::{Found, Package, Selection, Suite, Tests, discover};
+use crate::project::{Package, PackageSuites, Selection, Suite, Tests, discover};
 use crate::ui::{self, Progress};
 use crate::{explore, library};
 
@@ -34,7 +34,8 @@ impl Report {
         let has_suites = packages.into_iter().any(|package| package.uses_syncpetri());
         // If the user selected suites or packages, leave out the results of the latest `test`,
         // which the selection does not filter.
-        let is_narrowed = !self.selection.is_whole() || !self.selection.cargo.package.is_empty();
+        let is_narrowed =
+            !self.selection.is_unfiltered() || !self.selection.cargo.package.is_empty();
         let tests = match has_suites && is_narrowed {
             true => None,
             false => explore::load(&results_file)?,
@@ -51,13 +52,13 @@ impl Report {
         let count = found.iter().map(|found| found.suites.len()).sum();
         let progress = Progress::new("Running", count);
         let mut runs = Vec::new();
-        for Found { package, suites } in &found {
+        for PackageSuites { package, suites } in &found {
             for suite in suites {
-                let tests = Tests::of(package, [suite]).with(env::COVERAGE, "1");
+                let tests = Tests::of(package, [suite]).with_env(env::COVERAGE, "1");
                 // Discovery falls back to an empty cache if the real one does not compile. The
                 // tests need the real one, so report its errors now.
-                if !suite.broken.is_empty() {
-                    tests.build_cleanly("with their caches")?;
+                if !suite.compile_errors.is_empty() {
+                    tests.build_or_fail("with their caches")?;
                 }
                 runs.push(progress.step(&suite.name, || run(package, suite, tests))?);
             }
@@ -82,7 +83,7 @@ fn run<'a>(package: &Package, suite: &'a Suite, mut tests: Tests<'_>) -> Result<
     let folder = package.temporary_folder()?;
     let table = line_table(package, suite, folder.path().join("lines"))?;
     if let Some(table) = &table {
-        tests = tests.with(env::LINES, &table.file);
+        tests = tests.with_env(env::LINES, &table.file);
     }
     let ran = tests.results(&[suite.test_name("")])?;
     let lines = table.map(|table| table.read()).transpose()?;
@@ -96,7 +97,7 @@ fn line_table(package: &Package, suite: &Suite, file: PathBuf) -> Result<Option<
     let names = entries.take(1).map(|entry| entry.scenario.name.as_str());
     let mut arguments = vec!["--exact".to_owned()];
     arguments.extend(names.chain(["explore_1"]).map(|name| suite.test_name(name)));
-    let tests = Tests::of(package, [suite]).with(env::BUDGET, "1");
+    let tests = Tests::of(package, [suite]).with_env(env::BUDGET, "1");
     let results = tests.results(&arguments)?.records;
     let Some(twin) = results.into_iter().find_map(|result| result.twin) else {
         return Ok(None);

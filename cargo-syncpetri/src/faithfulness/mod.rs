@@ -153,11 +153,11 @@ fn run(
     let mut results = BTreeMap::new();
     for batch in batches {
         let tests =
-            Tests::of(package, [suite]).with(env::REPLAY, format!("{}: {batch}", suite.name));
+            Tests::of(package, [suite]).with_env(env::REPLAY, format!("{}: {batch}", suite.name));
         let tests = tests
-            .with(env::ENGINE, EngineName::Loom.as_str())
+            .with_env(env::ENGINE, EngineName::Loom.as_str())
             .without_twin();
-        tests.build_cleanly("with a trace to each case")?;
+        tests.build_or_fail("with a trace to each case")?;
         filters.push(suite.test_name("replay_check_"));
         let ran = Progress::new("Running", 1)
             .step(&suite.name, || tests.results(&std::mem::take(&mut filters)))?;

@@ -18,7 +18,7 @@ use self::plan::Missing;
 pub use self::plan::Plan;
 pub use self::summary::Summary;
 use crate::cache::{self, Goal};
-use crate::project::{Found, Package, Suite};
+use crate::project::{Package, PackageSuites, Suite};
 use crate::prompt::Prompts;
 use crate::provider::{Files, Writer};
 use crate::settings::Settings;
@@ -161,7 +161,7 @@ impl Generator {
 
 /// Writes what is missing or stale.
 pub fn generate(
-    Found { package, suites }: Found,
+    PackageSuites { package, suites }: PackageSuites,
     flags: &Settings,
     force: bool,
     summary: &mut Summary,
@@ -178,7 +178,7 @@ pub fn generate(
             let adapter = generator.suite.cache_dir().join(Goal::Adapter.file_name());
             let inputs = Some(PlanInputs {
                 has_new_adapter: summary.has_written(&adapter),
-                compile_errors: generator.suite.broken.clone(),
+                compile_errors: generator.suite.compile_errors.clone(),
             });
             if last_inputs[position] == inputs {
                 continue;

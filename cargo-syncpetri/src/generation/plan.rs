@@ -46,7 +46,7 @@ impl Plan {
         let pending = generator
             .journal
             .scenarios()
-            .filter_map(|text| generator.suite.admit(text).ok());
+            .filter_map(|text| generator.suite.parse_scenario(text).ok());
         for scenario in net_scenarios(generator).chain(pending) {
             let file = cache_status.file(&format!("{}.rs", scenario.name));
             let is_absent = file.is_none_or(|file| file.state == State::Missing);

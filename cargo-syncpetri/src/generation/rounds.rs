@@ -195,7 +195,7 @@ impl Generator {
             Goal::Adapter => false,
         };
         cache::write(&folder, &name, text, pinned)?;
-        self.suite.broken.remove(&name);
+        self.suite.compile_errors.remove(&name);
         let rounds = self
             .journal
             .entry(&self.suite, goal, &self.writer.author)

@@ -41,7 +41,7 @@ pub fn check(
         // again.
         generators[candidate.position]
             .suite
-            .broken
+            .compile_errors
             .retain(|name, _| name == ADAPTER_FILE);
     }
     loop {
@@ -69,18 +69,18 @@ pub fn check(
             return Ok(());
         }
         let tests = Tests::of(package, pending.iter().map(|generator| &generator.suite))
-            .with(env::CACHE, stage.path());
+            .with_env(env::CACHE, stage.path());
         let tests = generators
             .iter()
             .fold(tests.without_twin(), |tests, generator| {
-                tests.without(generator.settings.key_variable())
+                tests.without_env(generator.settings.key_variable())
             });
         let errors = tests.build(&format!("with {}", ui::counted(pending.len(), "new file")))?;
         if errors.is_empty() {
             return check_markers(&tests, generators, candidates);
         }
         if !assign_errors(&errors, stage.path(), generators, candidates) {
-            return Err(tests.broken(&errors));
+            return Err(tests.build_error(&errors));
         }
     }
 }
@@ -98,7 +98,7 @@ fn stage_files(
     let suite = &generator.suite;
     fs::create_dir_all(folder)?;
     for name in cache_files(suite.cache_dir())? {
-        if name != INDEX_FILE && !suite.broken.contains_key(&name) {
+        if name != INDEX_FILE && !suite.compile_errors.contains_key(&name) {
             fs::copy(suite.cache_dir().join(&name), folder.join(&name))?;
         }
     }
@@ -158,7 +158,10 @@ fn assign_errors(
     for Generator { suite, .. } in generators {
         for error in errors {
             if let Some(file) = error.file_in(&stage.join(&suite.name)) {
-                any_assigned |= suite.broken.insert(file, error.rendered.clone()).is_none();
+                any_assigned |= suite
+                    .compile_errors
+                    .insert(file, error.rendered.clone())
+                    .is_none();
             }
         }
     }

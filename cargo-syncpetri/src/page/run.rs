@@ -7,7 +7,7 @@ use syncpetri_suite::coverage::Coverage;
 use syncpetri_suite::{FindingRecord, TestResult};
 
 use crate::lines::SourceFile;
-use crate::project::{Ran, Suite};
+use crate::project::{Suite, TestRun};
 use crate::ui::counted;
 
 pub struct SuiteRun<'a> {
@@ -27,7 +27,7 @@ pub(super) struct FindingGroup<'a> {
 }
 
 impl<'a> SuiteRun<'a> {
-    pub fn new(suite: &'a Suite, ran: Ran<TestResult>, lines: Option<Vec<SourceFile>>) -> Self {
+    pub fn new(suite: &'a Suite, ran: TestRun<TestResult>, lines: Option<Vec<SourceFile>>) -> Self {
         let failure = (!ran.output.status.success()).then(|| ran.transcript());
         let mut tests = ran.records;
         tests.retain(|test| test.suite == suite.name);

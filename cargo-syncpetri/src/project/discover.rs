@@ -1,4 +1,5 @@
-//! Finds suites by asking their test binaries, so any way of declaring one works.
+//! Finds suites by running their test binaries, in which each suite's `suite_is_ready` test exports
+//! its net. Unlike a search of the source, this also finds a suite that a macro declares.
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
@@ -15,13 +16,13 @@ pub(super) const VERSIONS_DIFFER: &str = concat!(
 );
 
 /// A package, with those of its suites that were asked for.
-pub struct Found {
+pub struct PackageSuites {
     pub package: Package,
     pub suites: Vec<Suite>,
 }
 
 /// The selected suites, by package. It is an error if there are none.
-pub fn discover(selection: &Selection) -> Result<Vec<Found>> {
+pub fn discover(selection: &Selection) -> Result<Vec<PackageSuites>> {
     let mut found = Vec::new();
     let mut seen = Vec::new();
     for package in Package::selected(&selection.cargo)? {
@@ -33,7 +34,7 @@ pub fn discover(selection: &Selection) -> Result<Vec<Found>> {
         seen.extend(suites.iter().map(|suite| suite.name.clone()));
         suites.retain(|suite| selection.suite.is_empty() || selection.suite.contains(&suite.name));
         check_names(&package, &suites, selection)?;
-        found.push(Found { package, suites });
+        found.push(PackageSuites { package, suites });
     }
     ensure!(
         !seen.is_empty(),
@@ -45,8 +46,9 @@ pub fn discover(selection: &Selection) -> Result<Vec<Found>> {
     Ok(found)
 }
 
-/// The same, less the suites that have no model. It is an error if that leaves none, or one that was named.
-pub fn discover_with_models(selection: &Selection) -> Result<Vec<Found>> {
+/// Like [`discover`], but leaves out the suites that have no model. It is an error if no suite is
+/// left, or if `--suite` names one without a model.
+pub fn discover_with_models(selection: &Selection) -> Result<Vec<PackageSuites>> {
     let mut found = discover(selection)?;
     let has_model = |suite: &Suite| suite.export.manifest.inference.is_none();
     let suites = || found.iter().flat_map(|found| &found.suites);
@@ -59,7 +61,8 @@ pub fn discover_with_models(selection: &Selection) -> Result<Vec<Found>> {
     Ok(found)
 }
 
-/// The fewest targets that are sure to have the selected suites.
+/// The cargo arguments that select the test targets to build: as few as are sure to contain the
+/// selected suites.
 fn targets(package: &Package, selection: &Selection) -> Vec<String> {
     let all = &package.manifest.targets;
     let tests = || all.iter().filter(|target| target.is_test());
@@ -72,26 +75,27 @@ fn targets(package: &Package, selection: &Selection) -> Vec<String> {
             .chain(lib.then(|| "--lib".to_owned()))
             .collect();
     }
-    let home = |suite: &String| {
+    let declaring_target = |suite: &String| {
         tests()
             .find(|target| declares_module(target.src_path.as_std_path(), suite))
             .map(argument)
     };
-    let homes: Option<Vec<_>> = selection.suite.iter().map(home).collect();
-    homes
-        .filter(|homes| !homes.is_empty())
+    let declaring_targets: Option<Vec<_>> = selection.suite.iter().map(declaring_target).collect();
+    declaring_targets
+        .filter(|targets| !targets.is_empty())
         .unwrap_or_else(|| vec!["--tests".to_owned()])
 }
 
-/// The build that `cargo test` makes is tried first, since it may be there already. If it fails,
-/// an empty cache stands in.
+/// Builds the targets, and reads their suites. It first tries the same build as `cargo test`, which
+/// may be up to date. If that fails, a cache file may be the cause, so it builds again with an
+/// empty cache.
 fn suites(package: &Package, targets: Vec<String>) -> Result<Vec<Suite>> {
     let mut tests = Tests::new(package, targets).without_twin();
     let empty = package.temporary_folder()?;
     let errors = tests.build("to find their suites")?;
     if !errors.is_empty() {
-        tests = tests.with(env::CACHE, empty.path());
-        tests.build_cleanly("again, without their caches")?;
+        tests = tests.with_env(env::CACHE, empty.path());
+        tests.build_or_fail("again, without their caches")?;
     }
     let ran = tests.collect::<Value>(env::EXPORT, &[READY_TEST.to_owned()])?;
     ensure!(
@@ -112,14 +116,17 @@ fn suites(package: &Package, targets: Vec<String>) -> Result<Vec<Suite>> {
     ran.records.into_iter().map(suite).collect()
 }
 
+/// Records in `suite` which of its cache files the errors point at.
 fn note_errors(suite: &mut Suite, errors: &[CompileError]) {
     for error in errors {
-        // The macro's calls of the steps are at the suite's module.
-        let in_glue = suite.inline.is_none() && error.files.first() == Some(&suite.source);
+        // A step with a wrong signature fails where the macro calls it, which rustc reports at the
+        // suite's module.
+        let is_in_macro_output =
+            suite.inline.is_none() && error.files.first() == Some(&suite.source);
         let file = error.file_in(suite.cache_dir());
-        if let Some(file) = file.or_else(|| in_glue.then(|| ADAPTER_FILE.to_owned())) {
+        if let Some(file) = file.or_else(|| is_in_macro_output.then(|| ADAPTER_FILE.to_owned())) {
             suite
-                .broken
+                .compile_errors
                 .entry(file)
                 .or_insert_with(|| error.rendered.clone());
         }
@@ -128,20 +135,20 @@ fn note_errors(suite: &mut Suite, errors: &[CompileError]) {
 
 fn check_names(package: &Package, suites: &[Suite], selection: &Selection) -> Result<()> {
     for (position, suite) in suites.iter().enumerate() {
-        if let Some(twin) = suites[..position]
+        if let Some(duplicate) = suites[..position]
             .iter()
             .find(|other| other.name == suite.name)
         {
             bail!(
                 "{} and {} have the same name; rename one, or choose one with `--test` or `--lib`",
-                twin.export.module_path,
+                duplicate.export.module_path,
                 suite.export.module_path
             );
         }
     }
     for name in package.configured.suites.keys() {
         let is_known = suites.iter().any(|suite| suite.name == *name);
-        if selection.is_whole() && !is_known && !may_declare_suite(package.root(), name) {
+        if selection.is_unfiltered() && !is_known && !may_declare_suite(package.root(), name) {
             ui::warning(format_args!(
                 "[package.metadata.syncpetri.suites.{name}] names no suite"
             ));
@@ -164,7 +171,7 @@ pub fn discover_one(selection: &Selection) -> Result<(Package, Suite)> {
         "choose one suite with `--suite`: {}",
         names.join(", ")
     );
-    let Found {
+    let PackageSuites {
         package,
         mut suites,
     } = found.remove(0);

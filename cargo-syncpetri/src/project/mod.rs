@@ -1,4 +1,5 @@
-//! The user's packages: which are meant, which suites they have, and how their tests are run.
+//! The user's packages: which ones the flags select, which suites they have, and how to run their
+//! tests.
 
 mod discover;
 pub mod nets;
@@ -11,10 +12,10 @@ use std::process::Command;
 
 use clap::Args;
 
-pub use self::discover::{Found, discover, discover_one, discover_with_models};
+pub use self::discover::{PackageSuites, discover, discover_one, discover_with_models};
 pub use self::package::{Package, uses_syncpetri};
 pub use self::suite::{Suite, is_library};
-pub use self::test_targets::{CompileError, Ran, Tests};
+pub use self::test_targets::{CompileError, TestRun, Tests};
 
 /// The flags that cargo has too.
 #[derive(Clone, Debug, Default, Args)]
@@ -77,8 +78,8 @@ impl CargoFlags {
 }
 
 impl Selection {
-    /// Whether it takes in every suite of its packages.
-    pub fn is_whole(&self) -> bool {
+    /// Whether no flag narrows it to some of its packages' suites.
+    pub fn is_unfiltered(&self) -> bool {
         self.suite.is_empty() && self.test.is_empty() && !self.lib
     }
 }

@@ -71,10 +71,10 @@ pub fn local_nets(folder: &Path) -> Vec<LocalNet> {
 }
 
 fn collect(items: &[Item], prefix: &str, file: &Path, nets: &mut Vec<LocalNet>) {
-    let is_ours = |path: &syn::Path| {
+    let is_petri_net = |path: &syn::Path| {
         path.segments
             .last()
-            .is_some_and(|it| it.ident == "petri_net")
+            .is_some_and(|segment| segment.ident == "petri_net")
     };
     for item in items {
         match item {
@@ -83,8 +83,8 @@ fn collect(items: &[Item], prefix: &str, file: &Path, nets: &mut Vec<LocalNet>) 
                 content: Some((_, items)),
                 ..
             }) => collect(items, &format!("{prefix}{ident}::"), file, nets),
-            Item::Macro(item) if is_ours(&item.mac.path) => {
-                let tokens = Vec::from_iter(item.mac.tokens.clone());
+            Item::Macro(item) if is_petri_net(&item.mac.path) => {
+                let tokens: Vec<_> = item.mac.tokens.clone().into_iter().collect();
                 for pair in tokens.windows(2) {
                     if let [TokenTree::Ident(keyword), TokenTree::Ident(name)] = pair
                         && keyword == "net"

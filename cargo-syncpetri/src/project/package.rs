@@ -19,14 +19,14 @@ pub struct Package {
     pub manifest: cargo_metadata::Package,
     pub flags: CargoFlags,
     pub configured: Configured,
-    /// Our own folder for it, in the target folder.
+    /// The command's working folder for this package, `target/syncpetri/NAME`.
     pub scratch: PathBuf,
-    /// The system releases it when the process ends, however that happens.
+    /// An exclusive lock on `scratch`. The system releases it even if the process is killed.
     _lock: File,
 }
 
 impl Package {
-    /// The packages that the flags mean, or those that cargo would choose.
+    /// Opens and locks the packages that the flags select, or else cargo's default ones.
     pub fn selected(flags: &CargoFlags) -> Result<Vec<Self>> {
         let mut command = MetadataCommand::new();
         if let Some(path) = &flags.manifest_path {
@@ -46,13 +46,13 @@ impl Package {
         } else if chosen.len() > 1 {
             chosen.retain(|member| uses_syncpetri(member));
         }
-        // Every process takes the locks in the same order.
+        // Every process takes the locks in the same order, so two cannot deadlock.
         chosen.sort_by_key(|member| &member.name);
         let open = |member| Self::open(member, &metadata, flags);
         chosen.into_iter().map(open).collect()
     }
 
-    /// The one package that the flags mean, which must depend on SyncPetri.
+    /// Opens the selected package. There must be just one, and it must depend on SyncPetri.
     pub fn only(flags: &CargoFlags) -> Result<Self> {
         let mut packages = Self::selected(flags)?;
         let (Some(package), true) = (packages.pop(), packages.is_empty()) else {
@@ -83,7 +83,7 @@ impl Package {
             .join(&name);
         let lock =
             lock(&scratch, &name).with_context(|| format!("cannot lock {}", scratch.display()))?;
-        // A run that was killed leaves these behind.
+        // Remove the temporary folders that a killed run may have left.
         let _ = fs::remove_dir_all(scratch.join("tmp"));
         Ok(Self {
             configured: Configured::read(&manifest.metadata, root.as_std_path())?,
@@ -103,8 +103,8 @@ impl Package {
     /// The name by which its code knows the crate `syncpetri`.
     pub fn syncpetri_name(&self) -> String {
         let mut dependencies = self.manifest.dependencies.iter();
-        let ours = dependencies.find(|dependency| dependency.name == "syncpetri");
-        let renamed = ours.and_then(|dependency| dependency.rename.as_deref());
+        let dependency = dependencies.find(|dependency| dependency.name == "syncpetri");
+        let renamed = dependency.and_then(|dependency| dependency.rename.as_deref());
         renamed.unwrap_or("syncpetri").replace('-', "_")
     }
 
@@ -126,7 +126,7 @@ impl Package {
             .join(suite)
     }
 
-    /// A new empty folder, which goes when the value does.
+    /// A new empty folder, which is deleted when the value is dropped.
     pub fn temporary_folder(&self) -> Result<TempDir> {
         let parent = self.scratch.join("tmp");
         let made = fs::create_dir_all(&parent).and_then(|()| TempDir::new_in(&parent));

@@ -16,7 +16,8 @@ use super::Package;
 
 pub struct Suite {
     pub name: String,
-    /// What its test binary said. The cache of that build may have been an empty stand-in.
+    /// What its test binary exported. If the real cache does not compile, that binary was built
+    /// with an empty one, so the cached scenarios may be missing here.
     pub export: Export,
     pub instances: Instances,
     /// The adapter in its module, if it has one.
@@ -26,7 +27,7 @@ pub struct Suite {
     /// The file that has its module.
     pub source: PathBuf,
     /// The cache files that do not compile, each with one of rustc's errors.
-    pub broken: BTreeMap<String, String>,
+    pub compile_errors: BTreeMap<String, String>,
 }
 
 impl Suite {
@@ -47,7 +48,7 @@ impl Suite {
             instances: Instances { net, models },
             target: target(package, &export)?,
             source: package.workspace_root.join(&export.file),
-            broken: BTreeMap::new(),
+            compile_errors: BTreeMap::new(),
             inline,
             export,
         })
@@ -57,7 +58,8 @@ impl Suite {
         &self.instances.net
     }
 
-    /// Fails if its net was inferred. Such a net expects nothing, and the suite has no cache.
+    /// Fails if the suite has no `model`. Its net is then inferred and says nothing about results,
+    /// and it has no cache.
     pub fn ensure_model(&self) -> Result<()> {
         ensure!(
             self.export.manifest.inference.is_none(),
@@ -71,14 +73,17 @@ impl Suite {
         &self.export.manifest.cache_dir
     }
 
-    /// Its adapter, without the header or any tests beside it.
+    /// The items of its adapter, inline or cached, without macro calls, modules and tests.
     pub fn adapter_items(&self) -> Vec<syn::Item> {
         let cached = || std::fs::read_to_string(self.cache_dir().join(ADAPTER_FILE)).ok();
         let text = self.export.manifest.inline_adapter.clone().or_else(cached);
         let file = text.and_then(|text| syn::parse_file(&text).ok());
         let mut items = file.map(|file| file.items).unwrap_or_default();
         items.retain(|item| match item {
-            syn::Item::Fn(function) => !function.attrs.iter().any(|it| it.path().is_ident("test")),
+            syn::Item::Fn(function) => !function
+                .attrs
+                .iter()
+                .any(|attr| attr.path().is_ident("test")),
             item => !matches!(item, syn::Item::Macro(_) | syn::Item::Mod(_)),
         });
         items
@@ -115,7 +120,7 @@ impl Suite {
     }
 
     /// Reads a scenario, and checks that the net allows it.
-    pub fn admit(&self, text: &str) -> Result<Scenario> {
+    pub fn parse_scenario(&self, text: &str) -> Result<Scenario> {
         Ok(self.instances.admit(&syn::parse_str(text)?)?)
     }
 }

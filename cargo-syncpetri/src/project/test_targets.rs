@@ -15,7 +15,7 @@ use syncpetri_suite::{TestResult, env};
 use super::{Package, Suite};
 use crate::ui::Progress;
 
-/// One way to build some of a package's test targets.
+/// Some of a package's test targets, with the environment to build and run them in.
 pub struct Tests<'a> {
     package: &'a Package,
     targets: Vec<String>,
@@ -31,8 +31,8 @@ pub struct CompileError {
     pub rendered: String,
 }
 
-/// What one run of the tests gave.
-pub struct Ran<T> {
+/// The results of one run of the tests.
+pub struct TestRun<T> {
     /// What the tests wrote for the command.
     pub records: Vec<T>,
     /// What cargo printed, and whether every test passed.
@@ -42,11 +42,13 @@ pub struct Ran<T> {
 impl<'a> Tests<'a> {
     /// The targets that these cargo arguments choose, such as `--lib` or `--test=mpsc`.
     pub fn new(package: &'a Package, targets: Vec<String>) -> Self {
-        let steering = [env::CACHE, env::REPLAY, env::EXPORT, env::RESULTS];
+        // The command sets these itself when it needs them, so values from the user's environment
+        // are removed.
+        let control_variables = [env::CACHE, env::REPLAY, env::EXPORT, env::RESULTS];
         Self {
             package,
             targets,
-            variables: steering.map(|name| (name.to_owned(), None)).into(),
+            variables: control_variables.map(|name| (name.to_owned(), None)).into(),
         }
     }
 
@@ -60,19 +62,20 @@ impl<'a> Tests<'a> {
     }
 
     /// Sets a variable for the build and the run.
-    pub fn with(mut self, variable: &str, value: impl AsRef<OsStr>) -> Self {
+    pub fn with_env(mut self, variable: &str, value: impl AsRef<OsStr>) -> Self {
         self.variables
             .push((variable.to_owned(), Some(value.as_ref().to_owned())));
         self
     }
 
-    /// Runs them from the plain test binary, for a run that has no use for the instrumented twin.
+    /// Runs the tests without building the instrumented twin, to save that time when it is not
+    /// needed.
     pub fn without_twin(self) -> Self {
-        self.with(env::TWIN, "off")
+        self.with_env(env::TWIN, "off")
     }
 
     /// Hides a variable from the build and the run.
-    pub fn without(mut self, variable: &str) -> Self {
+    pub fn without_env(mut self, variable: &str) -> Self {
         self.variables.push((variable.to_owned(), None));
         self
     }
@@ -90,7 +93,8 @@ impl<'a> Tests<'a> {
         command
     }
 
-    /// Builds them, and gives rustc's errors. `purpose` ends the line that people see.
+    /// Builds the tests, and returns rustc's errors. `purpose` completes the progress line
+    /// "Building the tests of PACKAGE …".
     pub fn build(&self, purpose: &str) -> Result<Vec<CompileError>> {
         let mut command = self.command();
         command.args(["--no-run", "--message-format=json", "--color=never"]);
@@ -109,15 +113,16 @@ impl<'a> Tests<'a> {
         Ok(errors)
     }
 
-    /// Builds them, and takes rustc's errors for the command's own.
-    pub fn build_cleanly(&self, purpose: &str) -> Result<()> {
+    /// Builds the tests, and fails if they do not compile.
+    pub fn build_or_fail(&self, purpose: &str) -> Result<()> {
         match self.build(purpose)?.as_slice() {
             [] => Ok(()),
-            errors => Err(self.broken(errors)),
+            errors => Err(self.build_error(errors)),
         }
     }
 
-    pub fn broken(&self, errors: &[CompileError]) -> anyhow::Error {
+    /// The error to report when the tests do not compile.
+    pub fn build_error(&self, errors: &[CompileError]) -> anyhow::Error {
         let text: String = errors.iter().map(|error| error.rendered.as_str()).collect();
         anyhow::anyhow!(
             "the tests of {} do not compile:\n{}",
@@ -126,8 +131,9 @@ impl<'a> Tests<'a> {
         )
     }
 
-    /// Runs the tests that these arguments of the test harness choose. Failing ones give results too.
-    pub fn results(&self, arguments: &[String]) -> Result<Ran<TestResult>> {
+    /// Runs the tests, passing `arguments` to the test harness. A failing test is not an error: its
+    /// result is returned too.
+    pub fn results(&self, arguments: &[String]) -> Result<TestRun<TestResult>> {
         self.collect(env::RESULTS, arguments)
     }
 
@@ -136,7 +142,7 @@ impl<'a> Tests<'a> {
         &self,
         variable: &str,
         arguments: &[String],
-    ) -> Result<Ran<T>> {
+    ) -> Result<TestRun<T>> {
         let folder = self.package.temporary_folder()?;
         let mut command = self.command();
         command
@@ -150,7 +156,7 @@ impl<'a> Tests<'a> {
             .iter()
             .map(|file| read_json(file))
             .collect::<Result<_>>()?;
-        Ok(Ran { records, output })
+        Ok(TestRun { records, output })
     }
 
     fn compile_error(&self, diagnostic: Diagnostic) -> Option<CompileError> {
@@ -188,7 +194,7 @@ impl CompileError {
     }
 }
 
-impl<T> Ran<T> {
+impl<T> TestRun<T> {
     /// All that cargo and the tests printed.
     pub fn transcript(&self) -> String {
         let Output { stdout, stderr, .. } = &self.output;

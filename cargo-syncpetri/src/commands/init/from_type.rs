@@ -45,7 +45,7 @@ pub(super) fn write(package: &Package, path: &str, plan: &SuitePlan) -> Result<(
         }
         if !has_removed {
             return Err(tests
-                .broken(&errors)
+                .build_error(&errors)
                 .context(format!("cannot use `{}`", parts.ty)));
         }
     }

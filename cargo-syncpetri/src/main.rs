@@ -1,11 +1,14 @@
-//! `cargo syncpetri`: explores a crate's own tests, and writes, checks and keeps the cache of each
-//! `#[syncpetri::scenarios]` suite.
+//! `cargo syncpetri`: explores a crate's own tests, and writes, checks and maintains the cache of
+//! each `#[syncpetri::scenarios]` suite.
 //!
-//! `explore` has the tests of a package that does not depend on SyncPetri built as twins.
-//! `project` finds the suites and runs their tests. `generation` plans the missing files and drives
-//! the repair loop: code comes from `template`, or from a `provider` that answers a `prompt`; `vet`
-//! reads it, and a staged build compiles it; then `cache` stores it. `faithfulness` is the one
-//! part that looks at what the library answers.
+//! `commands` has one module for each subcommand. For a package that does not depend on SyncPetri,
+//! `explore` sets up the build of its tests as twins. For one that does, `project` finds the suites
+//! and runs their tests.
+//!
+//! `generation` plans the missing cache files and drives the repair loop. Code comes from
+//! `template`, or from a `provider` that answers a `prompt`. `vet` checks a reply, a staged build
+//! compiles it, and `cache` stores it. Nothing that the library returns at run time reaches a
+//! prompt. `faithfulness` compares those results with the net, for the user to read.
 
 mod cache;
 mod commands;

@@ -1,5 +1,5 @@
-//! Settings. A flag beats the environment, which beats the suite's table in `Cargo.toml`, which
-//! beats the package's.
+//! The settings of generation. From the highest precedence to the lowest, they come from flags, the
+//! environment, the suite's table in `Cargo.toml`, and the package's table.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// The variable that holds the API key, unless `key-env` names another.
-const KEY: &str = "SYNCPETRI_API_KEY";
+const DEFAULT_KEY_VARIABLE: &str = "SYNCPETRI_API_KEY";
 
 /// Who writes the code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
@@ -85,14 +85,14 @@ pub struct Settings {
     pub anthropic_version: Option<String>,
 }
 
-/// `[package.metadata.syncpetri]`.
+/// The settings in `[package.metadata.syncpetri]`: the package's, and each suite's.
 #[derive(Default)]
-pub struct Configured {
+pub struct ManifestSettings {
     package: Settings,
     pub suites: BTreeMap<String, Settings>,
 }
 
-impl Configured {
+impl ManifestSettings {
     /// Reads a package's `metadata`. Relative paths in it start at `root`.
     pub fn read(metadata: &Value, root: &std::path::Path) -> Result<Self> {
         let Some(table) = metadata.get("syncpetri") else {
@@ -125,7 +125,7 @@ impl Configured {
         })
     }
 
-    /// What holds for one suite, given the flags and the environment.
+    /// Merges the settings for one suite. `flags` already includes the environment.
     pub fn resolve(&self, suite: &str, flags: &Settings) -> Result<Settings> {
         let mut merged = Map::new();
         for layer in [Some(&self.package), self.suites.get(suite), Some(flags)]
@@ -161,7 +161,7 @@ impl Settings {
     }
 
     pub fn key_variable(&self) -> &str {
-        self.key_env.as_deref().unwrap_or(KEY)
+        self.key_env.as_deref().unwrap_or(DEFAULT_KEY_VARIABLE)
     }
 
     /// The API key, if the environment has one.
@@ -170,7 +170,8 @@ impl Settings {
         Some(key.trim().to_owned()).filter(|key| !key.is_empty())
     }
 
-    /// `text` without the API key. A very short key is a placeholder, and may well occur in code.
+    /// Replaces the API key in `text` with `[key]`. A key of under 8 bytes is left alone: it is a
+    /// placeholder for a local server, such as `none`, and may occur in ordinary code.
     pub fn redact(&self, text: &str) -> String {
         match self.key().filter(|key| key.len() >= 8) {
             Some(key) => text.replace(&key, "[key]"),

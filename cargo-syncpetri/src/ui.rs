@@ -1,4 +1,5 @@
-//! What people see. Results go to standard output, and all else to standard error.
+//! Terminal output. Results go to standard output, and progress, warnings and errors to standard
+//! error.
 
 use std::fmt::Display;
 use std::io::Write;
@@ -10,7 +11,7 @@ use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
-/// A line in cargo's manner: a verb, then what it is done to.
+/// Prints a status line as cargo does: a green, right-aligned verb, then the message.
 pub fn status(verb: &str, message: impl Display) {
     labelled(AnsiColor::Green, &format!("{verb:>12}"), message);
 }
@@ -25,16 +26,17 @@ pub fn error(message: impl Display) {
 
 fn labelled(color: AnsiColor, label: &str, message: impl Display) {
     let style = Style::new().bold().fg_color(Some(color.into()));
-    let message = inert(message);
+    let message = strip_control_chars(message);
     let _ = writeln!(anstream::stderr(), "{style}{label}{style:#} {message}");
 }
 
-/// A line of the result. A reader that has gone, such as `head`, is no error.
+/// Prints a line to standard output. Unlike `println!`, it does not panic if the pipe is closed, as
+/// by `head`.
 pub fn print(line: impl Display) {
-    let _ = writeln!(std::io::stdout(), "{}", inert(line));
+    let _ = writeln!(std::io::stdout(), "{}", strip_control_chars(line));
 }
 
-/// Writes a picture or a page, and says where.
+/// Writes a file, creating its folder if need be, and prints its path.
 pub fn save(file: &Path, text: &str) -> Result<()> {
     let folder = file.parent().unwrap_or(Path::new(""));
     std::fs::create_dir_all(folder)
@@ -62,10 +64,11 @@ pub fn print_table<const N: usize>(rows: &[[String; N]]) {
     }
 }
 
-/// Text from a provider or a file must not steer the terminal.
-fn inert(text: impl Display) -> String {
-    let steers = |c: char| c.is_control() && c != '\n' && c != '\t';
-    text.to_string().replace(steers, "")
+/// Removes control characters other than newlines and tabs, so that text from an LLM or a file
+/// cannot send escape sequences to the terminal.
+fn strip_control_chars(text: impl Display) -> String {
+    let is_stripped = |c: char| c.is_control() && c != '\n' && c != '\t';
+    text.to_string().replace(is_stripped, "")
 }
 
 /// `path`, relative to the current folder if it is inside it.
@@ -108,7 +111,7 @@ impl Progress {
         if self.bar.is_hidden() {
             status(self.verb, what)
         } else {
-            self.bar.set_message(inert(what))
+            self.bar.set_message(strip_control_chars(what))
         }
         let result = work();
         self.bar.inc(1);

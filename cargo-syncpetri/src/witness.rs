@@ -1,7 +1,8 @@
-//! Finds the scenario in what a user gives to `pin`.
+//! Finds the scenario in the input of `pin`, which may be a whole failure report.
 //!
-//! A report also quotes the library, and a panic message can look like a scenario. Such text is
-//! indented, while the witness starts at the report's margin and is followed by its replay command.
+//! A report quotes the library's panic messages, and one of those could contain text that looks
+//! like a scenario. Quoted text is always indented. So the witness is the scenario that starts at
+//! the report's left margin, preferably one that is followed by the replay command.
 
 use syncpetri_suite::env;
 use syncpetri_syntax::ScenarioSyntax;
@@ -12,26 +13,34 @@ const FAMILIES: [&str; 4] = ["", "legal", "near_legal", "concurrent"];
 /// A stretch of text that parses as a scenario.
 struct Candidate<'a> {
     /// What precedes it on its line.
-    lead: &'a str,
+    prefix: &'a str,
     text: &'a str,
     /// The next line that is not empty.
     next_line: &'a str,
 }
 
-/// The first witness of a report. Of any other text, its first scenario.
+/// The first witness, if `input` is a report. Otherwise, the first scenario in it.
 pub fn find(input: &str) -> Option<&str> {
     let input = input.trim_start_matches('\u{feff}');
     let starts = input.match_indices("scenario");
     let mut candidates = starts.filter_map(|(start, _)| Candidate::at(input, start));
-    let is_headline = |line: &&str| VERDICTS.iter().any(|it| line.trim_start().starts_with(it));
-    // nextest indents all that a test prints.
+    let is_headline = |line: &&str| {
+        VERDICTS
+            .iter()
+            .any(|verdict| line.trim_start().starts_with(verdict))
+    };
+    // The margin is the indent of the headline. It need not be 0, since nextest indents a test's
+    // output.
     let Some(margin) = input.lines().filter(is_headline).map(indent).min() else {
         return candidates.next().map(|candidate| candidate.text);
     };
     candidates
-        .filter(|it| FAMILIES.contains(&it.lead.trim()) && indent(it.lead) <= margin)
-        .min_by_key(|it| {
-            !(it.next_line.starts_with("replay: ") && it.next_line.contains(env::REPLAY))
+        .filter(|candidate| {
+            FAMILIES.contains(&candidate.prefix.trim()) && indent(candidate.prefix) <= margin
+        })
+        .min_by_key(|candidate| {
+            !(candidate.next_line.starts_with("replay: ")
+                && candidate.next_line.contains(env::REPLAY))
         })
         .map(|candidate| candidate.text)
 }
@@ -51,7 +60,7 @@ impl<'a> Candidate<'a> {
         let (text, after) = rest.split_at(end + 1);
         syn::parse_str::<ScenarioSyntax>(text).ok()?;
         Some(Self {
-            lead: before.rsplit('\n').next().unwrap_or_default(),
+            prefix: before.rsplit('\n').next().unwrap_or_default(),
             next_line: after.trim_start().lines().next().unwrap_or_default(),
             text,
         })

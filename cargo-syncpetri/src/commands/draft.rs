@@ -46,7 +46,7 @@ impl Draft {
             signature::is_valid_name(&suite),
             "`{suite}` cannot be the name of a module; choose another with `--suite`"
         );
-        let settings = package.configured.resolve(&suite, &self.settings)?;
+        let settings = package.manifest_settings.resolve(&suite, &self.settings)?;
         let file = package.root().join(format!("tests/{suite}.rs"));
         let exchange = package.exchange(&settings, &suite);
         let writer = Writer::new(&settings, &exchange)?;

@@ -48,7 +48,7 @@ struct PlanInputs {
 
 impl Generator {
     pub fn new(package: &Package, suite: Suite, flags: &Settings, force: bool) -> Result<Self> {
-        let settings = package.configured.resolve(&suite.name, flags)?;
+        let settings = package.manifest_settings.resolve(&suite.name, flags)?;
         if let Some(name) = settings
             .skip
             .iter()

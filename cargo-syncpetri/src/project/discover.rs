@@ -146,7 +146,7 @@ fn check_names(package: &Package, suites: &[Suite], selection: &Selection) -> Re
             );
         }
     }
-    for name in package.configured.suites.keys() {
+    for name in package.manifest_settings.suites.keys() {
         let is_known = suites.iter().any(|suite| suite.name == *name);
         if selection.is_unfiltered() && !is_known && !may_declare_suite(package.root(), name) {
             ui::warning(format_args!(

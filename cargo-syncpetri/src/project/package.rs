@@ -10,7 +10,7 @@ use fs4::fs_std::FileExt;
 use tempfile::TempDir;
 
 use super::{CargoFlags, cargo_command};
-use crate::settings::{Configured, Settings};
+use crate::settings::{ManifestSettings, Settings};
 use crate::ui;
 
 pub struct Package {
@@ -18,7 +18,7 @@ pub struct Package {
     pub workspace_root: PathBuf,
     pub manifest: cargo_metadata::Package,
     pub flags: CargoFlags,
-    pub configured: Configured,
+    pub manifest_settings: ManifestSettings,
     /// The command's working folder for this package, `target/syncpetri/NAME`.
     pub scratch: PathBuf,
     /// An exclusive lock on `scratch`. The system releases it even if the process is killed.
@@ -86,7 +86,7 @@ impl Package {
         // Remove the temporary folders that a killed run may have left.
         let _ = fs::remove_dir_all(scratch.join("tmp"));
         Ok(Self {
-            configured: Configured::read(&manifest.metadata, root.as_std_path())?,
+            manifest_settings: ManifestSettings::read(&manifest.metadata, root.as_std_path())?,
             workspace_root: metadata.workspace_root.clone().into(),
             manifest: manifest.clone(),
             flags: flags.clone(),

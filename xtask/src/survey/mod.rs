@@ -3,41 +3,37 @@
 //! Each runs in a network namespace that has only loopback, so this needs `unshare` and `ip`.
 
 pub mod native;
+mod package;
 mod tally;
 
-use std::collections::BTreeMap;
 use std::ffi::OsStr;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use syncpetri_harness::results::{Outcome, Record};
-use wait4::Wait4;
 
+use self::package::Entry;
 use self::tally::Tally;
 use crate::{cargo, files, workspace};
+
+/// These lie in the copy of a crate, once it has run.
+const NATIVE_LOG: &str = "native.log";
+const RESULTS: &str = "explored.json";
 
 #[derive(clap::Args)]
 pub struct Options {
     /// Only these crates of xtask/survey.toml.
     crates: Vec<String>,
+    /// Only prints the results of each crate's latest run.
+    #[arg(long)]
+    no_run: bool,
     /// More flags for cargo, such as `--test=NAME`.
     #[arg(last = true)]
     flags: Vec<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Entry {
-    version: String,
-    #[serde(default)]
-    flags: Vec<String>,
-    #[serde(default)]
-    skip: Vec<String>,
-    /// Whether its dev-dependencies depend on it, and so must get this copy.
-    #[serde(default)]
-    patches_itself: bool,
 }
 
 /// What the command saves.
@@ -47,22 +43,42 @@ struct Saved {
 }
 
 pub fn main(options: &Options) -> Result<()> {
-    let text = files::read(&workspace::root().join("xtask/survey.toml"))?;
-    let entries: BTreeMap<String, Entry> = toml::from_str(&text)?;
-    let command = build_command()?;
+    let entries = package::entries()?;
     let all: Vec<String> = entries.keys().cloned().collect();
-    let mut total = Tally::default();
-    for name in if options.crates.is_empty() {
+    let names = if options.crates.is_empty() {
         &all
     } else {
         &options.crates
-    } {
+    };
+    let command = (!options.no_run).then(build_command).transpose()?;
+    let (mut tuned_on, mut held_back) = (Tally::default(), Tally::default());
+    let mut missing = Vec::new();
+    println!("{}", Tally::HEADER);
+    for name in names {
         let entry = entries
             .get(name)
             .with_context(|| format!("`{name}` is not one of {}", all.join(", ")))?;
-        survey(name, entry, &command, &options.flags, &mut total)?;
+        let explore = |command: &PathBuf| explore(name, entry, command, &options.flags);
+        let tests = command.as_ref().map_or(Ok(()), explore);
+        match tests.and_then(|()| results(&entry.folder(name))) {
+            Ok(tests) => {
+                let tally = tally(entry, &tests);
+                println!("{}", tally.row(&format!("{name} {}", entry.version)));
+                if entry.held_back {
+                    held_back.extend(tally);
+                } else {
+                    tuned_on.extend(tally);
+                }
+            }
+            Err(error) => {
+                eprintln!("{name}: {error:#}");
+                missing.push(name.as_str());
+            }
+        }
     }
-    println!("all: {total}");
+    println!("{}", tuned_on.row("all that were not held back"));
+    println!("{}", held_back.row("all that were held back"));
+    ensure!(missing.is_empty(), "no results of {}", missing.join(", "));
     Ok(())
 }
 
@@ -84,133 +100,86 @@ fn build_command() -> Result<PathBuf> {
     Ok(target.join("debug/cargo-syncpetri"))
 }
 
-fn survey(
-    name: &str,
-    entry: &Entry,
-    command: &Path,
-    more_flags: &[String],
-    total: &mut Tally,
-) -> Result<()> {
-    let folder = unpack(name, entry)?;
-    let run = |program: &OsStr, start: &[&str], log: &str| {
-        let mut confined = Command::new("unshare");
-        confined.args([
-            "--map-root-user",
-            "--net",
-            "sh",
-            "-c",
-            r#"ip link set lo up && exec "$0" "$@""#,
-        ]);
-        confined
+/// Runs the crate's tests natively, and then under `command`.
+fn explore(name: &str, entry: &Entry, command: &Path, more_flags: &[String]) -> Result<()> {
+    entry.unpack(name)?;
+    let folder = entry.folder(name);
+    let target = workspace::scratch().join("survey/target");
+    let run = |program: &OsStr, start: &[&str], log: &str| -> Result<()> {
+        let log = File::create(folder.join(log))?;
+        Command::new("unshare")
+            .args(["--map-root-user", "--net", "sh", "-c"])
+            .arg(r#"ip link set lo up && exec "$0" "$@""#)
             .arg(program)
             .args(start)
-            .args(["--offline", "--no-fail-fast"]);
-        confined
+            .args(["--offline", "--no-fail-fast"])
             .args(more_flags.is_empty().then_some("--tests"))
             .args(&entry.flags)
-            .args(more_flags);
-        confined
+            .args(more_flags)
             .arg("--")
-            .args(entry.skip.iter().map(|test| format!("--skip={test}")));
-        logged(confined.current_dir(&folder), &folder.join(log))
+            .args(entry.skip.iter().map(|test| format!("--skip={test}")))
+            .current_dir(&folder)
+            .env("CARGO_TARGET_DIR", &target)
+            .stdout(log.try_clone()?)
+            .stderr(log)
+            .status()
+            .context("cannot run `unshare`")?;
+        Ok(())
     };
     let runner = toml::Value::from(vec![
         &*std::env::current_exe()?.to_string_lossy(),
         "time-tests",
     ]);
     let runner = format!("target.'cfg(unix)'.runner={runner}");
-    let (log, _) = run(
-        cargo::command().get_program(),
-        &["test", "--config", &runner],
-        "native.log",
-    )?;
-    let passing = native::times(&log);
-    ensure!(
-        !passing.is_empty(),
-        "no test of {name} passes; see {}/native.log",
-        folder.display()
-    );
-    let saved = folder.join("target/syncpetri/tests.json");
-    files::remove(&saved)?;
+    let cargo = cargo::command();
     run(
-        command.as_os_str(),
-        &["syncpetri", "test", "--no-run"],
-        "build.log",
+        cargo.get_program(),
+        &["test", "--config", &runner],
+        NATIVE_LOG,
     )?;
-    let (_, seconds) = run(command.as_os_str(), &["syncpetri", "test"], "explored.log")?;
+    native_times(&folder)?;
+    let saved = target.join("syncpetri/tests.json");
+    files::remove(&saved)?;
+    files::remove(&folder.join(RESULTS))?;
+    run(command.as_os_str(), &["syncpetri", "test"], "explored.log")?;
+    files::write(&folder.join(RESULTS), files::read(&saved)?)
+}
+
+fn native_times(folder: &Path) -> Result<native::Times> {
+    let log = folder.join(NATIVE_LOG);
+    let times = native::times(&String::from_utf8_lossy(&std::fs::read(&log)?));
+    ensure!(!times.is_empty(), "no test passes; see {}", log.display());
+    Ok(times)
+}
+
+/// Each test that passes under `cargo test`, with its CPU time there.
+fn results(folder: &Path) -> Result<Vec<(Record, Duration)>> {
+    let passing = native_times(folder)?;
+    let saved: Saved = serde_json::from_str(&files::read(&folder.join(RESULTS))?)?;
+    let with_time = |record: Record| {
+        let time = *passing.get(&(record.target.clone(), record.test.clone()))?;
+        Some((record, time))
+    };
+    Ok(saved.tests.into_iter().filter_map(with_time).collect())
+}
+
+/// Also names each test that was not explored, and each failure that has no grade yet.
+fn tally(entry: &Entry, tests: &[(Record, Duration)]) -> Tally {
     let mut tally = Tally::default();
-    for record in serde_json::from_str::<Saved>(&files::read(&saved)?)?.tests {
-        let Record { test, place, .. } = &record;
-        let Some(native) = passing.get(&(record.target.clone(), test.clone())) else {
-            continue;
-        };
-        tally.add(&record, *native);
-        total.add(&record, *native);
+    for (record, native) in tests {
+        let Record { test, place, .. } = record;
+        let grade = entry.failures.get(test).copied();
+        tally.add(record, *native, grade);
         match &record.outcome {
-            Outcome::Passed { .. } => {}
-            Outcome::Failed { report } => {
+            Outcome::Failed { report } if grade.is_none() => {
                 let headline = report.lines().next().unwrap_or_default();
-                println!("  failed: {test} ({place}): {headline}");
+                eprintln!("  failed: {test} ({place}): {headline}");
             }
             Outcome::NotExplored { reason, .. } => {
-                println!("  not explored: {test} ({place}): {reason}")
+                eprintln!("  not explored: {test} ({place}): {reason}")
             }
+            Outcome::Passed { .. } | Outcome::Failed { .. } => {}
         }
     }
-    println!("{name} {}: {tally}; {seconds:.0} CPU-s", entry.version);
-    Ok(())
-}
-
-/// Gives what the command prints, and its CPU time.
-fn logged(command: &mut Command, log: &Path) -> Result<(String, f64)> {
-    let file = std::fs::File::create(log)?;
-    let mut child = command
-        .stdout(file.try_clone()?)
-        .stderr(file)
-        .spawn()
-        .context("cannot run `unshare`")?;
-    let usage = child.wait4()?.rusage;
-    let output = String::from_utf8_lossy(&std::fs::read(log)?).into_owned();
-    Ok((output, (usage.utime + usage.stime).as_secs_f64()))
-}
-
-/// Copies the crate as it was published to a folder of its own, and downloads what its tests need.
-fn unpack(name: &str, entry: &Entry) -> Result<PathBuf> {
-    let version = &entry.version;
-    let folder = workspace::scratch().join(format!("survey/{name}-{version}"));
-    let manifest = folder.join("Cargo.toml");
-    if !manifest.exists() {
-        let fetcher = tempfile::tempdir()?;
-        let wanted = format!(
-            "[package]\nname = 'fetcher'\n[lib]\npath = 'lib.rs'\n[dependencies]\n{name} = '={version}'\n"
-        );
-        files::write(&fetcher.path().join("Cargo.toml"), wanted)?;
-        let metadata = cargo_metadata::MetadataCommand::new()
-            .current_dir(fetcher.path())
-            .exec()?;
-        let package = metadata
-            .packages
-            .iter()
-            .find(|package| package.name == name);
-        let source = package.and_then(|package| package.manifest_path.parent());
-        files::mirror(
-            source.context("cargo has not downloaded it")?.as_ref(),
-            &folder,
-        )?;
-        // Otherwise cargo would take it for a stray member of this workspace.
-        let mut text = files::read(&manifest)? + "\n[workspace]\n";
-        if entry.patches_itself {
-            text += &format!("[patch.crates-io]\n{name}.path = '.'\n");
-            // The published one names the registry's copy.
-            files::remove(&folder.join("Cargo.lock"))?;
-        }
-        files::write(&manifest, text)?;
-    }
-    let has_fetched = cargo::command()
-        .args(["fetch", "--quiet"])
-        .current_dir(&folder)
-        .status()?
-        .success();
-    ensure!(has_fetched, "cannot download the dependencies of {name}");
-    Ok(folder)
+    tally
 }

@@ -212,3 +212,26 @@ fn nextest_explores_its_partition() {
         .exits(0)
         .says("explored 1 test in ");
 }
+
+#[test]
+fn the_default_budget_finds_the_bugs_of_tokio_tests_on_any_seed() {
+    let fixture = Fixture::bare("service").in_shared_target();
+    fixture.write(
+        "Cargo.toml",
+        "[workspace]\n[package]\nname = 'service'\nedition = '2024'\n[dependencies]\n\
+         tokio = { version = '1', features = ['rt-multi-thread', 'macros', 'sync', 'time', 'net', 'io-util'] }\n",
+    );
+    fixture.write("src/lib.rs", include_str!("../fixtures/explored/tokio.rs"));
+    run(&fixture, "test must_pass")
+        .exits(0)
+        .says("explored 4 tests in ");
+    for seed in ["0", "1", "2"] {
+        command(&fixture, "test must_fail")
+            .env("SYNCPETRI_SEED", seed)
+            .run()
+            .exits(3)
+            .says("0 passed; 4 failed")
+            .says("is preempted before an atomic load inside `Notify::notified`")
+            .says("charged twice");
+    }
+}

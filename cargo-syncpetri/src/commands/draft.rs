@@ -58,7 +58,7 @@ impl Draft {
             file.display()
         );
         let Some(mut llm) = writer.llm else {
-            return self.write_skeleton(package, &suite, &file);
+            return self.write_skeleton(package, &settings, &suite, &file);
         };
         if !is_drafted {
             let crates = library::crates(&package)?;
@@ -70,7 +70,7 @@ impl Draft {
                 settings: &settings,
                 net_prompt: NetPrompt {
                     subject: &self.path,
-                    library: &self.signatures(&package, Docs::Whole)?,
+                    library: &self.signatures(&package, &settings, Docs::Whole)?,
                     notes: settings.notes.as_deref(),
                     stock_nets: draft::stock_nets(
                         &syncpetri.context("cargo does not list syncpetri")?.root,
@@ -107,18 +107,23 @@ impl Draft {
         self.write_adapter(&selection, settings, &file)
     }
 
-    /// The signatures at the given path, and at each path of `--library`.
-    fn signatures(&self, package: &Package, docs: Docs) -> Result<Vec<library::Signature>> {
+    /// The signatures at the given path, and at each path of the `library` setting.
+    fn signatures(
+        &self,
+        package: &Package,
+        settings: &Settings,
+        docs: Docs,
+    ) -> Result<Vec<library::Signature>> {
         let mut signatures = Vec::new();
-        for path in self.paths() {
+        for path in self.paths(settings) {
             let found = library::read(package, &path, docs, false);
             signatures.extend(found.with_context(|| format!("cannot read `{path}`"))?);
         }
         Ok(signatures)
     }
 
-    fn paths(&self) -> Vec<String> {
-        let others = self.settings.library.iter().flatten();
+    fn paths(&self, settings: &Settings) -> Vec<String> {
+        let others = settings.library.iter().flatten();
         [&self.path].into_iter().chain(others).cloned().collect()
     }
 
@@ -131,8 +136,14 @@ impl Draft {
         }
     }
 
-    fn write_skeleton(&self, package: Package, suite: &str, file: &Path) -> Result<Exit> {
-        let signatures = self.signatures(&package, Docs::Summary)?;
+    fn write_skeleton(
+        &self,
+        package: Package,
+        settings: &Settings,
+        suite: &str,
+        file: &Path,
+    ) -> Result<Exit> {
+        let signatures = self.signatures(&package, settings, Docs::Summary)?;
         let first = signatures
             .first()
             .with_context(|| format!("`{}` has no public item", self.path))?;
@@ -163,7 +174,7 @@ impl Draft {
         file: &Path,
     ) -> Result<Exit> {
         let mut summary = Summary::default();
-        settings.library = Some(self.paths());
+        settings.library = Some(self.paths(&settings));
         settings.count.get_or_insert(0);
         let skipped = draft::skipped(&fs::read_to_string(file)?);
         let result = discover(selection)?.into_iter().try_for_each(|found| {

@@ -132,7 +132,16 @@ impl Pin {
                 ui::warning("the test passes: on real threads, this run did not meet the failure");
                 return Ok(Exit::Problems);
             }
-            None => ui::status("Confirmed", "the test's process dies"),
+            // cargo says this unless libtest itself has reported the failure.
+            None if transcript.contains("process didn't exit successfully") => {
+                ui::status("Confirmed", "the test's process dies")
+            }
+            None => {
+                ui::warning(format_args!(
+                    "the test fails for another reason:\n{transcript}"
+                ));
+                return Ok(Exit::Problems);
+            }
         }
         Ok(Exit::Success)
     }

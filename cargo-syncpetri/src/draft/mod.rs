@@ -39,6 +39,8 @@ pub struct NetDrafter<'a> {
 /// The state of the repair loop. It is saved after each change, so that a later run can resume.
 #[derive(Default, Serialize, Deserialize)]
 struct Journal {
+    /// Names the type and the author. A draft of another type, or by another model, starts afresh.
+    header: String,
     rounds: u32,
     /// The latest reply, until it has been checked.
     unchecked: Option<String>,
@@ -52,7 +54,11 @@ impl NetDrafter<'_> {
         let saved = fs::read(&file)
             .ok()
             .and_then(|json| serde_json::from_slice(&json).ok());
-        let mut journal: Journal = saved.unwrap_or_default();
+        let saved = saved.filter(|journal: &Journal| journal.header == self.header);
+        let mut journal = saved.unwrap_or_else(|| Journal {
+            header: self.header.clone(),
+            ..Journal::default()
+        });
         loop {
             if let Some(code) = journal.unchecked.take() {
                 let errors = self.check_and_write(&code, journal.rounds)?;

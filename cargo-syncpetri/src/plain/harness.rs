@@ -167,7 +167,7 @@ macro_rules! par {
             $($task: impl FnOnce(&Run) -> Option<$output> + Send),*
         ) -> Option<(A, $($output),*)> {
             let round = &self.round;
-let late = AtomicUsize::new([1, $($number),*].len());
+            let late = AtomicUsize::new([1, $($number),*].len());
             let start = &|task| {
                 late.fetch_sub(1, SeqCst);
                 wait_until(HANG, || late.load(SeqCst) == 0);

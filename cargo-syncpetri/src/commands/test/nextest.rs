@@ -61,7 +61,10 @@ fn to_test_arguments(arguments: Vec<String>) -> Vec<String> {
             ),
         };
         let flag = build_flags.get_arguments().find(|flag| match name {
-            Some(FlagName::Long(long)) => flag.get_long() == Some(long) && !is_nextest_profile,
+            Some(FlagName::Long(long)) => {
+                let aliases = flag.get_all_aliases().unwrap_or_default();
+                (flag.get_long() == Some(long) || aliases.contains(&long)) && !is_nextest_profile
+            }
             Some(FlagName::Short(short)) => flag.get_short() == Some(short),
             None => false,
         });
@@ -93,10 +96,10 @@ mod tests {
 
     #[test]
     fn only_the_flags_of_the_build_are_taken() {
-        let given = "-j 2 -pa --profile ci --cargo-profile fast --test t --lib filter --features=x -- --test";
+        let given = "-j 2 --all -pa --profile ci --cargo-profile fast --test t --lib filter --features=x -- --test";
         assert_eq!(
             to_test_arguments(given.split(' ').map(str::to_owned).collect()).join(" "),
-            "--nextest -pa --profile fast --test t --lib --features=x -- -j 2 --profile ci filter -- --test"
+            "--nextest --all -pa --profile fast --test t --lib --features=x -- -j 2 --profile ci filter -- --test"
         );
     }
 }

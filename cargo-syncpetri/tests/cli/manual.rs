@@ -71,6 +71,12 @@ fn the_tutorial_finds_and_mends_both_bugs() {
 
 #[test]
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn the_tutorial_with_no_net_finds_and_mends_its_bug() {
+    follow_by_path(include_str!("../../../docs/no-model-tutorial.md"), "ids");
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn the_tokio_tutorial_finds_and_mends_its_bug() {
     let fixture = Fixture::bare("jobs").in_shared_target();
     fixture.write(

@@ -28,7 +28,7 @@ mod watchdog;
     target_env = "gnu",
     any(target_arch = "x86_64", target_arch = "aarch64")
 ))]
-pub use self::function::debugging::debug_function;
+pub use self::function::on_machine::debugging::debug_function;
 pub use self::function::serve_function;
 pub use self::machine::{Machine, note_unchecked};
 pub use self::platform::stack_bytes;

@@ -1,5 +1,9 @@
 //! Explores a test function on the machine, with the threads that it starts.
 
+pub(crate) mod debugging;
+mod failures;
+mod schedule;
+
 use std::io::{self, Write};
 use std::panic;
 use std::time::{Duration, Instant};
@@ -10,9 +14,8 @@ use syncpetri_protocol::function::{Coverage, Progress, Search};
 use syncpetri_protocol::{Report, Verdict};
 use syncpetri_sys::{Unhooked, panic_message};
 
+use self::failures::Failure;
 use super::acceptances::Race;
-use super::failures::{self, Failure};
-use super::schedule;
 use super::verdicts::{Judge, Symptom};
 use crate::machine::{note_unchecked, thread_name};
 use crate::{channel, execution};

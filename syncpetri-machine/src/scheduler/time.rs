@@ -1,6 +1,6 @@
 //! Virtual time.
 //!
-//! Apart from a nanosecond for each reading, it passes in three ways:
+//! Apart from a moment for each reading, it passes in three ways:
 //!
 //! - When no thread can run, it jumps to the next timeout.
 //! - At the end of a slice, it moves on by about what the thread's work would take. While all
@@ -23,6 +23,9 @@ const EPOCH: Duration = Duration::from_secs(2_000_000_000);
 const YEAR_SECONDS: u64 = 365 * 24 * 60 * 60;
 /// A reading of the clock takes this long, so that no two give the same time.
 const READING_TIME: Duration = Duration::from_nanos(1);
+/// It takes longer while there is one thread. Nothing else counts that thread's work, and a test
+/// may well expect that work takes more than zero microseconds.
+const LONE_READING_TIME: Duration = Duration::from_micros(1);
 /// An atomic operation with the code around it, in an unoptimised build.
 const OPERATION_TIME: Duration = Duration::from_nanos(100);
 /// Ticks double from the first to the longest, which takes ten rounds of waiting.
@@ -86,7 +89,11 @@ impl Scheduler {
 
     /// The current thread reads the clock.
     pub(crate) fn read_clock(&mut self) -> Duration {
-        self.time.now += READING_TIME;
+        self.time.now += if self.is_alone() {
+            LONE_READING_TIME
+        } else {
+            READING_TIME
+        };
         self.time.now
     }
 

@@ -358,3 +358,10 @@ fn the_bound_rises_unless_one_is_given() {
         .passes()
         .says("with up to 1 preemptions");
 }
+
+#[syncpetri::test]
+fn the_work_of_a_lone_thread_takes_some_microseconds() {
+    let start = Instant::now();
+    std::hint::black_box(vec![1_u8; 100_000]);
+    assert!(start.elapsed().as_micros() > 0);
+}

@@ -43,7 +43,7 @@ pub(super) fn boot_calls() -> usize {
 
 /// Whether a new block comes straight from the C library, with nothing to tell the machine.
 #[inline(always)]
-fn is_bypassed() -> bool {
+pub(super) fn is_bypassed() -> bool {
     !is_hooked() && !IS_BOOTING.load(Relaxed)
 }
 

@@ -56,8 +56,10 @@ impl Snapshot {
             let why = "there is no room for its heap; raise the limit of `ulimit -v`";
             return Err(io::Error::other(why));
         }
-        // SAFETY: the caller has given up the changes, and only those point to later blocks.
+        // SAFETY: no other thread is running. The caller has given up the changes, and only those
+        // point to later blocks.
         unsafe {
+            allocator::hide_own_blocks()?;
             statics.restore();
             heap.restore();
         }

@@ -23,6 +23,9 @@ const ILLEGAL: Unit = 0;
 const DMB_ISH: Unit = 0xd503_3bbf;
 const DMB_SY: Unit = 0xd503_3fbf;
 const SVC_0: Unit = 0xd400_0001;
+/// `b`, whose low 26 bits are a signed distance in instructions, and how many bytes that reaches.
+const BRANCH: Unit = 0x1400_0000;
+const BRANCH_REACH: usize = 128 << 20;
 /// `ldr x16, .+8` and `br x16`, which the address to jump to follows.
 const JUMP: [Unit; 2] = [0x5800_0050, 0xd61f_0200];
 
@@ -78,5 +81,34 @@ pub(crate) unsafe fn write_jump(from: usize, to: usize) {
     for (position, unit) in units.enumerate() {
         // SAFETY: the caller vouches for it. A call may change `x16`.
         unsafe { write(from + position * size_of::<Unit>(), unit) };
+    }
+}
+
+/// How many bytes at the start of a function [`detour`] must move. None unless it starts as an
+/// unoptimised one does, with an instruction that works at any address.
+///
+/// # Safety
+/// It must be a function of the program.
+pub(crate) unsafe fn movable_start(function: usize) -> Option<usize> {
+    // SAFETY: the program's code is readable.
+    let first = unsafe { (function as *const Unit).read() };
+    // `sub sp, sp, #N`, or `stp x29, x30, [sp, #-N]!`.
+    let makes_frame = first & 0xffc0_03ff == 0xd100_03ff || first & 0xffc0_7fff == 0xa980_7bfd;
+    let is_in_reach = program::code_segments().all(|code| code.len() < BRANCH_REACH);
+    (makes_frame && is_in_reach).then_some(size_of::<Unit>())
+}
+
+/// Makes `function` jump to `replacement`. A call of `trampoline` then does what the function did.
+///
+/// # Safety
+/// All three must be writable code of the program that is not running. `length` must be the
+/// function's [`movable_start`], and the trampoline must have room for 32 bytes.
+pub(crate) unsafe fn detour(function: usize, length: usize, replacement: usize, trampoline: usize) {
+    let distance = replacement.wrapping_sub(function) % (2 * BRANCH_REACH);
+    // SAFETY: the caller vouches for these.
+    unsafe {
+        write(trampoline, (function as *const Unit).read());
+        write_jump(trampoline + length, function + length);
+        write(function, BRANCH | (distance / size_of::<Unit>()) as Unit);
     }
 }

@@ -90,3 +90,35 @@ pub(crate) unsafe fn write_jump(from: usize, to: usize) {
     // SAFETY: the caller vouches for it.
     unsafe { (from as *mut [u8; 5]).write_volatile(jump) };
 }
+
+/// How many bytes at the start of a function [`detour`] must move. None unless it starts as an
+/// unoptimised one does, with instructions that work at any address.
+///
+/// # Safety
+/// It must be a function of the program.
+pub(crate) unsafe fn movable_start(function: usize) -> Option<usize> {
+    // SAFETY: the program's code is readable, and goes on after any function of Rust's.
+    let start = unsafe { (function as *const [u8; 7]).read() };
+    // `push rbp` and `mov rbp, rsp`, and then a `sub rsp` or the `push` of a saved register.
+    match start.strip_prefix(&[0x55, 0x48, 0x89, 0xe5])? {
+        [0x48, 0x83, 0xec] => Some(8),
+        [0x48, 0x81, 0xec] => Some(11),
+        [0x41, 0x54..=0x57, _] => Some(6),
+        [0x50 | 0x53, ..] => Some(5),
+        _ => None,
+    }
+}
+
+/// Makes `function` jump to `replacement`. A call of `trampoline` then does what the function did.
+///
+/// # Safety
+/// All three must be writable code of the program that is not running. `length` must be the
+/// function's [`movable_start`], and the trampoline must have room for 32 bytes.
+pub(crate) unsafe fn detour(function: usize, length: usize, replacement: usize, trampoline: usize) {
+    // SAFETY: the caller vouches for these.
+    unsafe {
+        std::ptr::copy_nonoverlapping(function as *const u8, trampoline as *mut u8, length);
+        write_jump(trampoline + length, function + length);
+        write_jump(function, replacement);
+    }
+}

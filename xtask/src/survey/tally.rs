@@ -25,7 +25,7 @@ struct Pass {
     is_long: bool,
     has_threads: bool,
     /// Of the whole search.
-    cpu_seconds: f64,
+    cpu_time: Duration,
 }
 
 impl Tally {
@@ -44,7 +44,7 @@ impl Tally {
                 slowdown: cpu_time.div_duration_f64(native) / record.executions.max(1) as f64,
                 is_long: native >= LONG,
                 has_threads,
-                cpu_seconds: cpu_time.as_secs_f64(),
+                cpu_time,
             }),
             Outcome::Failed { .. } => self.failures.push(grade),
             Outcome::NotExplored { .. } => self.not_explored += 1,
@@ -70,14 +70,14 @@ impl Tally {
         let median = |values: Vec<f64>| Spread::of(values).median;
         let long = self.passes.iter().filter(|pass| pass.is_long);
         let threaded = self.passes.iter().filter(|pass| pass.has_threads);
-        let total: f64 = self.passes.iter().map(|pass| pass.cpu_seconds).sum();
+        let total: Duration = self.passes.iter().map(|pass| pass.cpu_time).sum();
         let costs = [
             cell(self.passes.iter().map(|pass| pass.slowdown), median),
             cell(long.map(|pass| pass.slowdown), median),
-            cell(threaded.map(|pass| pass.cpu_seconds), |values| {
+            cell(threaded.map(|pass| pass.cpu_time.as_secs_f64()), |values| {
                 mean(values.into_iter())
             }),
-            format!("{total:.0}"),
+            total.as_secs().to_string(),
         ];
         let cells: Vec<String> = counts.chain(costs).collect();
         format!("| {name} | {} |", cells.join(" | "))

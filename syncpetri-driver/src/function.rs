@@ -7,7 +7,7 @@ use syncpetri_instrument::package_folder;
 use syncpetri_protocol::function::{
     Coverage, Enough, Expectation, Job, Panics, Pass, Progress, Reply, Search, Test,
 };
-use syncpetri_protocol::{Accepted, EngineName, Limits, Report, Verdict, env};
+use syncpetri_protocol::{Accepted, EngineName, Limits, Report, Verdict, emulator, env};
 
 use crate::command::{cargo_test, quoted};
 use crate::process::{Process, Received};
@@ -17,6 +17,8 @@ use crate::{acceptances, fail, terminal, twin};
 const SCHEDULES: usize = 20_000;
 /// The work that goes with those. A long test gets fewer executions.
 const WORK: Duration = Duration::from_secs(10);
+/// Work counts only what makes a hook. A search that takes this many times as long as its work says ends there.
+const SLOWEST: u32 = 6;
 /// With this, an existing test that has threads takes about a second on average, and a long one still gets a few schedules.
 const ENOUGH_FOR_EXISTING: Enough = Enough {
     executions: 3,
@@ -65,12 +67,13 @@ pub fn search(test: &Test) -> Search {
     };
     // Whoever asks for few executions wants them all, even if they are long.
     let work = WORK.as_secs_f64() * factor * (limit as f64 / SCHEDULES as f64).max(1.0);
+    let work = Duration::try_from_secs_f64(work).unwrap_or(Duration::MAX);
     Search {
         preemptions: test.preemptions,
         limit: (limit as f64 * factor).ceil() as usize,
-        work: Duration::try_from_secs_f64(work).unwrap_or(Duration::MAX),
+        work,
         enough: None,
-        time,
+        time: time.unwrap_or_else(|| emulator::scale_limit(work.saturating_mul(SLOWEST))),
         checks_leaks: test.checks_leaks,
         seed: settings::seed(),
     }

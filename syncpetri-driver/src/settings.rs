@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Once;
 use std::time::Duration;
 
-use syncpetri_protocol::{EngineName, Limits, env};
+use syncpetri_protocol::{EngineName, Limits, emulator, env};
 
 use crate::{fail, terminal};
 
@@ -90,7 +90,8 @@ pub fn limits() -> Limits {
         Budget::Times(_) => None,
     };
     Limits {
-        timeout: read(env::TIMEOUT, "a time (30s, 5m)", time).unwrap_or(DEFAULT_LIMITS.timeout),
+        timeout: read(env::TIMEOUT, "a time (30s, 5m)", time)
+            .unwrap_or_else(|| emulator::scale_limit(DEFAULT_LIMITS.timeout)),
         memory: read(env::MEMORY, "a size (500M, 8G)", size).unwrap_or(DEFAULT_LIMITS.memory),
         hold_up: read(env::HOLD_UP, "a time (100ms, 2s) or 0", delay)
             .unwrap_or(DEFAULT_LIMITS.hold_up),

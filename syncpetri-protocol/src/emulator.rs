@@ -1,4 +1,4 @@
-//! Starts a program that was built for the same target as this one, under the same emulator.
+//! Finds the emulator that runs this process, to start other programs under it and to give them more time.
 //!
 //! With `--target`, cargo's `runner` may be an emulator such as `qemu-aarch64`. A program that its
 //! guest starts is not emulated, unless the kernel has been set up for that. cargo tells a test nothing
@@ -11,13 +11,30 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
+use std::time::Duration;
 
 /// Where an ELF file names its processor.
 const MACHINE_FIELD: std::ops::Range<usize> = 18..20;
+/// A search of a tokio test takes 17 to 21 times as long under qemu 7.2 as on the same host without it.
+const SLOWDOWN: u32 = 20;
+
+/// The one that runs this process, if any.
+static EMULATOR: LazyLock<Option<Emulator>> = LazyLock::new(Emulator::detect);
+
+struct Emulator {
+    program: PathBuf,
+    /// None if the kernel starts it for each program that needs it.
+    options: Option<Vec<String>>,
+}
 
 /// As `Command::new`, with this process's emulator in front if it has one.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
-    let Some((emulator, options)) = emulator() else {
+    let Some(Emulator {
+        program: emulator,
+        options: Some(options),
+    }) = &*EMULATOR
+    else {
         return Command::new(program);
     };
     let mut command = Command::new(emulator);
@@ -25,17 +42,30 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     command
 }
 
-fn emulator() -> Option<(PathBuf, Vec<String>)> {
-    let own = env::current_exe().ok()?;
-    let running = fs::read_link("/proc/thread-self/exe").ok()?;
-    // A tool for the same processor, such as valgrind, is no emulator.
-    if running == own || processor_of(&running)? == processor_of(&own)? {
-        return None;
+/// Lengthens a time limit that was chosen for hardware, if this process is emulated.
+///
+/// Otherwise the clock would end searches and executions that hardware finishes, and change their verdicts.
+pub fn scale_limit(limit: Duration) -> Duration {
+    match *EMULATOR {
+        Some(_) => limit.saturating_mul(SLOWDOWN),
+        None => limit,
     }
-    let line = fs::read("/proc/thread-self/cmdline").ok()?;
-    let line = String::from_utf8_lossy(&line);
-    let words: Vec<_> = line.split_terminator('\0').collect();
-    Some((running, options(&words, env::args_os().count(), &own)?))
+}
+
+impl Emulator {
+    fn detect() -> Option<Self> {
+        let own = env::current_exe().ok()?;
+        let program = fs::read_link("/proc/thread-self/exe").ok()?;
+        // A tool for the same processor, such as valgrind, is no emulator.
+        if program == own || processor_of(&program)? == processor_of(&own)? {
+            return None;
+        }
+        let line = fs::read("/proc/thread-self/cmdline").ok()?;
+        let line = String::from_utf8_lossy(&line);
+        let words: Vec<_> = line.split_terminator('\0').collect();
+        let options = options(&words, env::args_os().count(), &own);
+        Some(Self { program, options })
+    }
 }
 
 /// The words between the emulator's name and the program's, which has `count` with its arguments.

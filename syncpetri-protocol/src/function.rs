@@ -57,7 +57,7 @@ pub struct Search {
     /// Where it ends before those, if it does.
     pub enough: Option<Enough>,
     /// The longest time.
-    pub time: Option<Duration>,
+    pub time: Duration,
     /// Whether a block that nothing points to at the end is a finding.
     pub checks_leaks: bool,
     /// Decides the random schedules.

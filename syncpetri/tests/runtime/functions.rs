@@ -262,3 +262,27 @@ fn a_pass_says_what_it_covered() {
         .says("note: litmus::")
         .says("cut short by the budget");
 }
+
+/// An execution is about 0.4 ms of work, so a fiftieth of the default budget just has room for its 400.
+#[cfg(target_arch = "aarch64")]
+#[syncpetri::test]
+#[ignore = "the next test runs it with a small budget"]
+fn two_threads_count_for_long() {
+    let count = AtomicUsize::new(0);
+    let work = || (0..800).for_each(|_| _ = count.fetch_add(1, SeqCst));
+    thread::scope(|scope| {
+        scope.spawn(work);
+        work();
+    });
+}
+
+/// A search that hardware finishes must not be ended by the clock under qemu.
+#[cfg(target_arch = "aarch64")]
+#[test]
+fn an_emulated_search_uses_its_whole_budget() {
+    let test = child::tests("functions::two_threads_count_for_long").and("--ignored");
+    let output = test.env("SYNCPETRI_BUDGET", "0.02x").passes();
+    let (before, _) = output.text.split_once(" executions").unwrap();
+    let executions: usize = before.split_whitespace().last().unwrap().parse().unwrap();
+    assert!(executions >= 400, "{}", output.text);
+}

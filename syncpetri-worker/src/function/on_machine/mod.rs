@@ -24,8 +24,6 @@ use crate::{channel, execution};
 /// so many run. Without one, they take turns.
 const BOUNDED_PERIOD: usize = 16;
 const BOUNDED_MINIMUM: usize = 4;
-/// Work counts only what makes a hook. A search that takes this many times as long as its work says ends there.
-const SLOWEST: u32 = 6;
 /// A failure is shortened as if the search had at least this much work, in nanoseconds. A report
 /// should not be harder to read because the budget was small.
 const WORK_FOR_SHORTENING: u64 = 10_000_000_000;
@@ -130,8 +128,7 @@ fn explorer(search: Search) -> Explorer {
             executions: enough.executions,
             work: nanoseconds(enough.work),
         }),
-        deadline: Instant::now()
-            .checked_add(search.time.unwrap_or(search.work.saturating_mul(SLOWEST))),
+        deadline: Instant::now().checked_add(search.time),
         ..Explorer::default()
     };
     explorer.config.checks_leaks = search.checks_leaks;

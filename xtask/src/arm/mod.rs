@@ -21,6 +21,8 @@ const MACHINE_TESTS: &str = "choices:: fresh_state:: functions:: io:: leftovers:
 const SKIPPED: &str = "--skip output::output_takes_no_memory";
 /// A suite's whole budget would take a quarter of an hour under qemu.
 const SUITE_BUDGET: &str = "0.1x";
+/// The variable that chooses the programs of the reference comparison, and a third of the usual ones.
+const REFERENCE_SEEDS: (&str, &str) = ("REFERENCE_SEEDS", "0..100");
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -66,8 +68,10 @@ pub fn main(options: &Options) -> Result<()> {
     for part in &options.parts {
         println!("\n== {part:?}");
         let mut command = part.command(&toolchain)?;
-        if matches!(part, Part::Mpsc | Part::Corpus) && env::var_os(BUDGET).is_none() {
-            command.env(BUDGET, SUITE_BUDGET);
+        if let Some((variable, value)) = part.smaller_size()
+            && env::var_os(variable).is_none()
+        {
+            command.env(variable, value);
         }
         if !succeeds(&mut command)? {
             failed.push(part);
@@ -97,6 +101,15 @@ fn check(toolchain: &Toolchain) -> Result<()> {
 }
 
 impl Part {
+    /// The variable that shortens this part unless the caller has set it, and its value.
+    fn smaller_size(self) -> Option<(&'static str, &'static str)> {
+        match self {
+            Self::Mpsc | Self::Corpus => Some((BUDGET, SUITE_BUDGET)),
+            Self::Reference => Some(REFERENCE_SEEDS),
+            _ => None,
+        }
+    }
+
     fn command(self, toolchain: &Toolchain) -> Result<Command> {
         let test = |arguments: &str| cargo(toolchain, &format!("test {arguments}"));
         Ok(match self {
@@ -107,7 +120,8 @@ impl Part {
                 "-p syncpetri --test runtime -- {MACHINE_TESTS} {SKIPPED}"
             )),
             Self::Release => test("--release -p syncpetri --test runtime -- litmus:: memory::"),
-            Self::Reference => test("-p reference"),
+            // The other test shows that the comparison can fail, which no processor changes.
+            Self::Reference => test("-p reference -- the_machine_agrees_with_the_interpreter"),
             Self::Mpsc => test("-p tokio-sync --test mpsc"),
             Self::Corpus => {
                 let mut xtask = toolchain.command(&env::current_exe()?);

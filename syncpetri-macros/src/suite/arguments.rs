@@ -10,7 +10,15 @@ const KNOWN: &str = "`model`, `reference`, `cache`, `budget`, `engines`, `runtim
                      `frees_wakers`, `frees_messages`, `unwind_safe`, `reentrant_wakers`, `reentrant_messages`, \
                      `panicking_wakers`, `panicking_messages` or `steady_memory`";
 /// Those that a suite with no model may have.
-const WITHOUT_MODEL: [&str; 3] = ["reference", "budget", "engines"];
+const WITHOUT_MODEL: [&str; 7] = [
+    "reference",
+    "budget",
+    "engines",
+    "frees_wakers",
+    "frees_messages",
+    "reentrant_wakers",
+    "reentrant_messages",
+];
 
 pub struct Arguments {
     /// The net. Without one, it is inferred from the module.

@@ -69,12 +69,17 @@ impl Glue<'_> {
             .handles
             .iter()
             .any(|handle| handle.borrows.contains(&kind));
+        // Other calls are made while a future holds its reference.
+        let futures = self.net.ops.iter().filter(|op| op.has_future());
+        let is_awaited = futures
+            .flat_map(Op::handle_params)
+            .any(|(_, other, passing)| other == kind && passing == Passing::Shared);
         let is_repeated = op
             .handle_params()
             .filter(|(_, other, _)| *other == kind)
             .count()
             > 1;
-        if self.target == Target::Reference && !is_borrowed && !is_repeated {
+        if self.target == Target::Reference && !is_borrowed && !is_awaited && !is_repeated {
             declared.max(Passing::Exclusive)
         } else {
             declared

@@ -54,7 +54,7 @@ impl Plan {
     ) -> Result<Self> {
         let inferred = source
             .is_none()
-            .then(|| Inferred::new(name, items, arguments.reference.is_some()))
+            .then(|| Inferred::new(name, items))
             .transpose()?;
         let source = inferred
             .as_ref()

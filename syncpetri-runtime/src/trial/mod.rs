@@ -158,6 +158,7 @@ impl Trial {
             variant: self.fixed_order().cloned().unwrap_or(variant),
             checks: self.checks.clone(),
             runtime: self.runtime,
+            is_reference: self.no_model.as_ref().is_some_and(NoModel::runs_reference),
         })
     }
 

@@ -19,7 +19,7 @@ pub(crate) struct NoModel {
     pub(crate) role: Role,
 }
 
-/// What the executions of such a trial are for. Crashes, memory and wake-ups are checked in each role.
+/// What the executions of such a trial are for. Crashes and memory are checked in each role.
 #[derive(Clone)]
 pub(crate) enum Role {
     /// Nothing more. The library's sequential runs have only themselves to agree with.
@@ -33,6 +33,10 @@ pub(crate) enum Role {
 }
 
 impl NoModel {
+    pub(super) fn runs_reference(&self) -> bool {
+        matches!(self.role, Role::RecordsReference)
+    }
+
     /// Completes the verdict of the inferred net, which has found `failure` and allows every answer.
     /// If this is a sequential run, it is added to `recorded`.
     pub(super) fn judge(
@@ -58,7 +62,8 @@ impl NoModel {
             }
             return Some(failure);
         }
-        oracle.lost_wake_up(log).or_else(|| match &self.role {
+        let lost_wake_up = oracle.lost_wake_up(log).filter(|_| !self.runs_reference());
+        lost_wake_up.or_else(|| match &self.role {
             Role::Unjudged => None,
             Role::RecordsReference | Role::RecordsLibrary(_) => {
                 recorded.add(oracle.scenario, log);

@@ -11,6 +11,7 @@ use super::executor::Executor;
 use crate::engine::EngineChoice;
 use crate::oracle::{Mismatch, SequentialRuns};
 use crate::record::log::Crash;
+use crate::record::promises::PromiseChecks;
 use crate::report::Granularity;
 use crate::trial::{Body, NoModel, Role, Tally, Trial};
 
@@ -61,13 +62,18 @@ impl Executor {
 
     /// Makes the sequential runs. The tally has them all, unless it has a finding.
     fn record(&self, trial: &Trial, no_model: &NoModel) -> Tally {
+        // A waker that calls the library would make two calls overlap.
+        let trial = &Trial {
+            checks: PromiseChecks::default(),
+            soaks: false,
+            ..trial.clone()
+        };
         let Some(reference) = &no_model.reference else {
             return self.record_library(trial);
         };
         let trial = Trial {
             body: Body::Interpreted(Arc::clone(reference)),
             limit: MAX_ORDERS,
-            soaks: false,
             ..trial.in_role(Role::RecordsReference)
         };
         // One thread makes all the calls, so the reference need not be `Sync`.
@@ -95,7 +101,6 @@ impl Executor {
         loop {
             let trial = Trial {
                 limit: 1,
-                soaks: false,
                 ..trial.in_role(Role::RecordsLibrary(edges(&trial.scenario, &order)))
             };
             let mut tally = self.record_on(name, &trial);

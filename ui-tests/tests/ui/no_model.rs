@@ -88,7 +88,7 @@ mod referred {
     fn clear(_: &Cell) {}
 }
 
-#[scenarios(reference = partial)]
+#[scenarios]
 mod waiting {
     type Cell = std::sync::Mutex<u8>;
 

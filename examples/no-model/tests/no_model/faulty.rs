@@ -17,6 +17,10 @@ pub enum Fault {
     Relocks,
     /// A gate's waiter looks at the flag under one lock, and registers under another.
     CheckThenWait,
+    /// A gate that has been opened cannot be closed.
+    StaysOpen,
+    /// A gate wakes its waiters under its lock.
+    WakesUnderLock,
 }
 
 impl Fault {

@@ -91,3 +91,24 @@ fn so_is_a_call_that_blocks_where_every_order_returns() {
         .says("it returns in every order")
         .says("witness: 2 events");
 }
+
+#[test]
+fn a_reference_shows_a_future_that_should_be_pending() {
+    failure("polled_by_reference", Fault::StaysOpen)
+        .says("after the same calls, the reference gives `Pending`")
+        .never_says("Inconclusive");
+}
+
+#[test]
+fn a_reference_shows_a_call_that_should_block() {
+    failure("blocked_by_reference", Fault::StaysOpen)
+        .says("after the same calls, the reference does not return")
+        .never_says("Inconclusive");
+}
+
+#[test]
+fn a_waker_may_call_the_library() {
+    failure("polled", Fault::WakesUnderLock)
+        .says("SemanticFailure (liveness layer")
+        .says("never returns");
+}

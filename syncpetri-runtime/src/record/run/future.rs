@@ -213,6 +213,9 @@ impl Run {
             };
             match self.inside(poll, exit)? {
                 Poll::Ready(output) => return Some(Polled::Ready(output)),
+                Poll::Pending if self.session.plan.is_reference => {
+                    return Some(Polled::Pending(self.session.next_end()));
+                }
                 Poll::Pending if !self.session.is_over(woken) => {
                     return Some(Polled::Pending(woken));
                 }

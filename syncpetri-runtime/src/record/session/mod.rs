@@ -45,6 +45,8 @@ pub(crate) struct Plan {
     pub(crate) variant: Variant,
     pub(crate) checks: PromiseChecks,
     pub(crate) runtime: Option<StartRuntime>,
+    /// Whether it runs a `reference`. Its futures keep no wakers, so one that is awaited is polled after every event.
+    pub(crate) is_reference: bool,
 }
 
 /// One execution.

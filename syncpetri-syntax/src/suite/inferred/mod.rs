@@ -42,9 +42,9 @@ pub struct Inferred {
 
 impl Inferred {
     /// Reads the `items` of the module `name`.
-    pub fn new(name: &Ident, items: &[Item], has_reference: bool) -> Result<Self> {
+    pub fn new(name: &Ident, items: &[Item]) -> Result<Self> {
         let mut errors = Errors::default();
-        let inferred = Self::read(name, items, has_reference, &mut errors);
+        let inferred = Self::read(name, items, &mut errors);
         match (errors.finish(), inferred) {
             (Some(error), _) => Err(error),
             (None, Ok(inferred)) => Ok(inferred),
@@ -52,12 +52,7 @@ impl Inferred {
         }
     }
 
-    fn read(
-        name: &Ident,
-        items: &[Item],
-        has_reference: bool,
-        errors: &mut Errors,
-    ) -> Checked<Self> {
+    fn read(name: &Ident, items: &[Item], errors: &mut Errors) -> Checked<Self> {
         let is_test = |attr: &Attribute| {
             let last = attr.path().segments.last();
             last.is_some_and(|last| last.ident == "test")
@@ -84,13 +79,8 @@ impl Inferred {
             .map(|function| Signature::read(function, &types, errors));
         let signatures = all(signatures)?;
         for signature in &signatures {
-            let blocks = signature.is_marked(BLOCKING);
-            if blocks && signature.is_async {
+            if signature.is_marked(BLOCKING) && signature.is_async {
                 let message = "a call that returns a future cannot be `#[blocking]`";
-                errors.at(signature.name().span(), message);
-            } else if has_reference && (blocks || signature.is_async) {
-                let message =
-                    "a `reference` cannot judge a call that waits; put it in a suite of its own";
                 errors.at(signature.name().span(), message);
             }
         }

@@ -58,6 +58,13 @@ pub enum VarKind {
     Future(EventId),
 }
 
+impl VarKind {
+    /// Whether both are futures, or both are handles of one kind.
+    pub fn is_like(self, other: Self) -> bool {
+        matches!((self, other), (Self::Future(_), Self::Future(_))) || self == other
+    }
+}
+
 /// Who makes a call: 0 outside the race, and from 1 inside it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Task(pub u8);

@@ -6,7 +6,7 @@ use syncpetri_model::IndexVec;
 use crate::draft::{Classes, Draft, classes_with_handles};
 use syncpetri_model::firing::Fault;
 use syncpetri_model::net::Passing;
-use syncpetri_model::scenario::{Action, Event, Task, Var, VarKind};
+use syncpetri_model::scenario::{Action, Event, Task, Var};
 use syncpetri_model::{EventId, Value, VarId};
 
 /// How often the bindings of a race are corrected before it is given up.
@@ -151,11 +151,11 @@ impl<'p> Copier<'p> {
     fn link_outputs(&mut self, draft: &Draft<'_>, event: &Event, copy: EventId) {
         let mut linked: SmallVec<[VarId; 4]> = SmallVec::new();
         for var in event.outputs() {
-            let same_kind =
-                |other: &VarId| match (self.vars[var].kind, draft.scenario.vars[*other].kind) {
-                    (VarKind::Future(_), VarKind::Future(_)) => true,
-                    (planned, copied) => planned == copied,
-                };
+            let same_kind = |other: &VarId| {
+                self.vars[var]
+                    .kind
+                    .is_like(draft.scenario.vars[*other].kind)
+            };
             if self.copies[var].is_none() {
                 let mut outputs = draft.scenario.events[copy].outputs();
                 self.copies[var] =

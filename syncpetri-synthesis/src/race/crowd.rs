@@ -1,7 +1,8 @@
 //! Races inside a call that releases a whole crowd of waiters.
 //!
 //! A library may let go of its lock between two batches. A task that has seen one waiter released
-//! can then meet another that is not yet, or make a call that finds the release half done.
+//! can then meet another that is not yet, make a call that finds the release half done, or begin a
+//! wait that is swept up with the last batch.
 
 use syncpetri_model::OpId;
 use syncpetri_model::firing::Fault;
@@ -12,8 +13,12 @@ use crate::context::Context;
 use crate::operations::ActionKind;
 use crate::walk::Walk;
 
-/// The share of these races, in percent, that poll both ends of the crowd and make no other call.
-const BOTH_ENDS: u32 = 30;
+/// The share of these races, in percent, in which a new waiter comes. A poll may always give
+/// `Pending`, so of those that are left, only one that ends with another answer shows anything.
+/// A newcomer that is released shows in every net.
+const NEWCOMER: u32 = 50;
+/// Of the rest, the share that makes another call, if there is one that matters.
+const RIVAL: u32 = 70;
 
 pub(super) fn batched<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Script, Fault> {
     let (Some(oldest), Some(newest)) = (walk.waiter()?, walk.futures().last()) else {
@@ -38,13 +43,16 @@ pub(super) fn batched<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<S
         let matters = cx.conflicts.affects(*op, waits_in) || cx.conflicts.affects(release.op, *op);
         matters && !net.ops[*op].can_wait() && can_call(walk, *op)
     });
-    let watcher = match cx.random.pick_from(rivals) {
-        Some(op) if !cx.random.percent(BOTH_ENDS) => {
-            vec![poll(oldest), Step::Any(ActionKind::Call(op))]
+    // The library may begin at either end.
+    let mut watcher = vec![poll(oldest), poll(newest)];
+    match cx.random.pick_from(rivals) {
+        _ if cx.random.percent(NEWCOMER) => {
+            let wait = [ActionKind::Create(waits_in), ActionKind::Poll(Waker::Same)];
+            watcher.extend(wait.map(Step::Any));
         }
-        // The library may begin at either end.
-        _ => vec![poll(oldest), poll(newest), poll(oldest)],
-    };
+        Some(op) if cx.random.percent(RIVAL) => watcher.push(Step::Any(ActionKind::Call(op))),
+        _ => watcher.push(poll(oldest)),
+    }
     Ok(vec![vec![Step::Exact(release.action.clone())], watcher])
 }
 

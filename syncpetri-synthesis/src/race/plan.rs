@@ -139,7 +139,7 @@ impl<'a, 'm> Plan<'a, 'm> {
         cx.action(kind, &variables)
     }
 
-    /// Like [`Self::fill`], but for each kind of handle among the variables from `own` on, with one of those.
+    /// Like [`Self::fill`], but with a handle or a future from `own` on, if one of those is of the right kind.
     fn fill_with_own(
         &self,
         cx: &mut Context<'m>,
@@ -150,7 +150,8 @@ impl<'a, 'm> Plan<'a, 'm> {
         let vars = &self.walk.draft.scenario.vars;
         let made = self.ownership.alive().filter(|var| var.index() >= own);
         let wanted = |var: VarId| {
-            var.index() >= own || made.clone().all(|other| vars[other].kind != vars[var].kind)
+            let is_alike = |other: VarId| vars[other].kind.is_like(vars[var].kind);
+            var.index() >= own || !made.clone().any(is_alike)
         };
         match self.fill(cx, task, kind, &wanted)? {
             None => self.fill(cx, task, kind, &|_| true),

@@ -8,7 +8,7 @@ use crate::random::Best;
 use crate::walk::Walk;
 use syncpetri_model::firing::Fault;
 use syncpetri_model::marking::Tokens;
-use syncpetri_model::scenario::{Action, VarKind, Waker};
+use syncpetri_model::scenario::{Action, Waker};
 use syncpetri_model::{Marking, OpId, Value, VarId};
 
 /// The most steps in a cycle.
@@ -229,10 +229,7 @@ impl<'m> Walk<'m> {
     /// What plays the part of `var` in this round: its twin, itself, or else the oldest of its kind.
     fn successor(&self, var: VarId, first_var: usize, shift: usize) -> VarId {
         let vars = &self.draft.scenario.vars;
-        let alike = |other: &VarId| match (vars[var].kind, vars[*other].kind) {
-            (VarKind::Future(_), VarKind::Future(_)) => true,
-            (kind, other) => kind == other,
-        };
+        let alike = |other: &VarId| vars[var].kind.is_like(vars[*other].kind);
         let twin = if var.index() < first_var {
             var
         } else {

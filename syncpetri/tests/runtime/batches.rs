@@ -130,9 +130,37 @@ mod bell {
 
 #[test]
 fn a_task_that_has_seen_the_first_batch_meets_the_rest_still_waiting() {
-    let output = child::tests("bell::explore_1")
+    let output = child::tests("batches::bell::explore_1")
         .env(LAPSE, "Batches")
         .env("SYNCPETRI_BUDGET", "24000")
+        .env("SYNCPETRI_FAIL_FAST", "1")
+        .fails();
+    output
+        .says("let f33 = wait(bell)")
+        .blames_only_the_library();
+}
+
+/// With no other call to meet the rest, and since a poll may give `Pending`, nothing else shows it.
+#[syncpetri::scenarios(model = signal, budget = 200, engines = [preempt])]
+mod bare_bell {
+    type Bell = super::Bell;
+
+    fn new() -> Bell {
+        Bell::default()
+    }
+    fn ring_all(bell: &Bell) {
+        bell.ring_all();
+    }
+    fn wait(bell: &Bell) -> impl Future<Output = ()> {
+        bell.wait()
+    }
+}
+
+#[test]
+fn a_waiter_that_comes_after_the_first_batch_is_released_with_the_last() {
+    let output = child::tests("batches::bare_bell::explore_1")
+        .env(LAPSE, "Batches")
+        .env("SYNCPETRI_BUDGET", "10000")
         .env("SYNCPETRI_FAIL_FAST", "1")
         .fails();
     output

@@ -288,6 +288,14 @@ impl Evidence {
         stale_reads.chain(oddities).chain(switches).collect()
     }
 
+    pub(crate) fn preemptions(&self) -> Vec<(ThreadName, NonZeroU16)> {
+        let switches = self.switches.iter();
+        switches
+            .filter(|switch| switch.point.is_preemption())
+            .filter_map(|switch| Some((switch.from, NonZeroU16::new(switch.backtrace)?)))
+            .collect()
+    }
+
     pub(crate) fn callers(&self, backtrace: NonZeroU16) -> Vec<String> {
         let mut frames = places::frames(&self.backtraces[usize::from(backtrace.get()) - 1]);
         frames.retain(Frame::is_tested);

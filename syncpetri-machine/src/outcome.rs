@@ -138,6 +138,11 @@ impl Outcome {
         self.evidence.callers(backtrace)
     }
 
+    /// If it has been explained, the thread and the backtrace of each preemption, unless it tells its interleaving.
+    pub fn preempted_threads(&self) -> Vec<(ThreadName, NonZeroU16)> {
+        self.evidence.preemptions()
+    }
+
     /// If it has been explained, the name that this thread has given itself, up to its 15th byte.
     pub fn name_of(&self, thread: ThreadName) -> Option<&str> {
         self.evidence.name_of(thread)

@@ -31,7 +31,9 @@ use syncpetri_model::firing::Fault;
 use syncpetri_model::scenario::{Printer, Scenario};
 use syncpetri_model::{EventId, Model};
 
-pub(crate) use self::cause::{Blame, Cause, Families, Signature, Suspicion, Symptom, set_of};
+pub(crate) use self::cause::{
+    Blame, Cause, Families, Signature, Suspicion, Symptom, Window, set_of,
+};
 pub(crate) use self::coverage::SUCCESS;
 pub(crate) use self::fault::party_name;
 pub(crate) use self::memory::{Accepted, Memory};

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use syncpetri_model::Model;
 use syncpetri_model::net::{Net, Passing};
 use syncpetri_model::scenario::Scenario;
+use syncpetri_model::{EventId, Model};
+use syncpetri_synthesis::shrink::cut_before;
 use syncpetri_synthesis::{Settings, Synthesizer};
 use syncpetri_worker::channel;
 
@@ -70,27 +71,31 @@ impl Worker {
                 totals.avoided += 1;
                 continue;
             }
-            let share = if leg.tamed.iter().any(|it| has_all_of(&scenario, it)) {
-                Share::None
-            } else {
-                Share::Some(&mut dice)
-            };
-            let case = Case {
-                instance: *instance,
-                scenario,
-                is_cached: false,
-                effort: Effort::Drawn,
-            };
-            let extent = totals.extent();
-            if sent.replace(extent) != Some(extent) {
-                channel::replace(&totals);
+            let mut next = Some(scenario);
+            while let Some(scenario) = next {
+                let share = if leg.tamed.iter().any(|it| has_all_of(&scenario, it)) {
+                    Share::None
+                } else {
+                    Share::Some(&mut dice)
+                };
+                let case = Case {
+                    instance: *instance,
+                    scenario,
+                    is_cached: false,
+                    effort: Effort::Drawn,
+                };
+                let extent = totals.extent();
+                if sent.replace(extent) != Some(extent) {
+                    channel::replace(&totals);
+                }
+                next = self.run_drawn(case, share, &mut totals, synthesizer, &mut audit);
             }
-            self.run_drawn(case, share, &mut totals, synthesizer, &mut audit);
         }
         totals.diverged += audit.count_changes(self);
         channel::reply(&Reply::Explored(totals));
     }
 
+    /// Gives what is left to run of it.
     fn run_drawn(
         &self,
         case: Case,
@@ -98,7 +103,7 @@ impl Worker {
         totals: &mut Totals,
         synthesizer: &mut Synthesizer<'_>,
         audit: &mut Audit,
-    ) {
+    ) -> Option<Scenario> {
         let counts = totals.counts();
         let running = Running { case, counts };
         channel::replace(&running);
@@ -120,10 +125,30 @@ impl Worker {
             channel::replace(&report);
             channel::reply(&Reply::Failed(finding.signature.clone(), case.instance));
             self.inbox.await_resume();
-        } else if let Some(discoveries) = &report.discoveries {
+            return unexplored_race(&trial.model, &case.scenario, finding.event?);
+        }
+        if let Some(discoveries) = &report.discoveries {
             synthesizer.learn(&case.scenario, discoveries);
         }
+        None
     }
+}
+
+/// The scenario up to the event at `fault`, if that comes after its race.
+///
+/// The first failure ends the search of a scenario. A bug that shows after the race in every
+/// schedule would otherwise keep all the other schedules from running, and hide a bug of theirs.
+fn unexplored_race(model: &Model, scenario: &Scenario, fault: EventId) -> Option<Scenario> {
+    let race = scenario.race();
+    if race.is_empty() || fault.index() < race.end {
+        return None;
+    }
+    Some(Scenario {
+        name: scenario.name.clone(),
+        family: scenario.family,
+        args: scenario.args.clone(),
+        ..cut_before(model, scenario, fault.index())?
+    })
 }
 
 /// The net as it would be marked for these types, so that synthesis keeps to what safe Rust can do.

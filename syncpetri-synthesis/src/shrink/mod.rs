@@ -109,6 +109,13 @@ pub fn without_event(
     Ok(repair(model, scenario, &events, Orphans::Remove)?.scenario)
 }
 
+/// The scenario up to the event at this position, if it can end there.
+pub fn cut_before(model: &Model, scenario: &Scenario, end: usize) -> Option<Scenario> {
+    let events = events_but(scenario, |position| position >= end);
+    let repaired = repair(model, scenario, &events, Orphans::Remove).ok()?;
+    repaired.can_end.then_some(repaired.scenario)
+}
+
 fn events_but(scenario: &Scenario, removed: impl Fn(usize) -> bool) -> Vec<Event> {
     let kept = scenario
         .events

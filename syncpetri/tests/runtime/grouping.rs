@@ -27,6 +27,8 @@ enum Fault {
     CancelledWatchTakes,
     /// `nudge` opens the desk again, though `get` does not notice.
     NudgeHalfReopens,
+    /// `discard` opens a closed desk again, and also leaves a ticket if there was one.
+    DiscardKeepsOneIfClosed,
 }
 
 syncpetri::petri_net! {
@@ -129,8 +131,9 @@ impl Desk {
 
     fn discard(&self) {
         let mut state = self.lock();
-        state.left = 0;
-        state.closed &= !self.has(DiscardReopens);
+        let keeps_one = state.closed && self.has(DiscardKeepsOneIfClosed);
+        state.left = state.left.min(usize::from(keeps_one));
+        state.closed &= !(keeps_one || self.has(DiscardReopens));
     }
 
     fn close(&self) {
@@ -241,6 +244,17 @@ suite! {
 }
 
 suite! {
+    mod such_a_call_is_to_blame_for_other_counts_too on steps with [DiscardKeepsOneIfClosed];
+    syncpetri::accept! {
+        "known";
+        scenario known for tickets<0> { close(desk); discard(desk); is_closed(desk); }
+    }
+    syncpetri::scenario! {
+        scenario another_count for tickets<1> { close(desk); discard(desk); left(desk); }
+    }
+}
+
+suite! {
     mod a_completion_takes on steps with [EndOfWatchTakes];
     syncpetri::accept! {
         "known";
@@ -298,4 +312,34 @@ fn two_calls_that_do_not_wake_are_two_bugs_if_a_third_does() {
 fn a_bug_that_needs_no_race_does_not_cover_a_race_for_the_same_count() {
     let witness = reported("in_sequence", AddIsTorn);
     assert!(witness.contains("add(desk)"), "{witness}");
+}
+
+syncpetri::petri_net! {
+    net lamp {
+        handle Plug = 1, max 1;
+        handle Bulb = 1;
+        place Lit = 1;
+
+        op drop(Plug) { Lit = 0; }
+        op pull(Plug) { Lit = 0; }
+        probe is_lit(&Bulb) = Lit > 0;
+    }
+}
+
+/// The bulb never goes out, however the plug goes.
+#[syncpetri::scenarios(model = lamp, budget = 40, engines = [steps])]
+mod a_call_that_consumes_a_handle_may_drop_it {
+    struct Plug;
+    struct Bulb;
+
+    fn new() -> (Plug, Bulb) {
+        (Plug, Bulb)
+    }
+    fn pull(_: Plug) {}
+    fn is_lit(_: &Bulb) -> bool {
+        true
+    }
+
+    syncpetri::accept! { "known"; scenario known { drop plug; is_lit(bulb); } }
+    syncpetri::scenario! { scenario pulled { pull(plug); is_lit(bulb); } }
 }

@@ -25,6 +25,7 @@ mod fresh_state;
 mod functions;
 mod grouping;
 mod grouping_by_lines;
+mod grouping_by_window;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod io;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -33,6 +34,7 @@ mod leftovers;
 mod litmus;
 mod mailbox;
 mod manual;
+mod masked_races;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod memory;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]

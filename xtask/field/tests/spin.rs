@@ -108,59 +108,10 @@ mod spin_rwlock {
     }
     syncpetri::accept! {
         "`downgrade_to_upgradeable` erases the count of a reader that is backing out";
-        scenario beside_a_reader {
-            let writer = blocking_write(lock);
-            par {
-                { let reader = blocking_read(lock); }
-                { let upgradable = downgrade_to_upgradable(writer); drop upgradable; }
-            }
-        }
         scenario then_a_read {
             let Locked(writer) = try_write(lock);
             par { { try_read(lock); } { let upgradable = downgrade_to_upgradable(writer); } }
             try_read(lock);
-        }
-        scenario then_an_upgrade {
-            let Locked(writer) = try_write(lock);
-            par { { try_read(lock); } { let upgradable = downgrade_to_upgradable(writer); } }
-            let Upgraded(again) = try_upgrade(upgradable);
-        }
-        scenario then_a_blocking_upgrade {
-            let Locked(writer) = try_write(lock);
-            par { { try_read(lock); } { let upgradable = downgrade_to_upgradable(writer); } }
-            let again = blocking_upgrade(upgradable);
-        }
-        scenario then_a_write {
-            let Locked(writer) = try_write(lock);
-            par { { try_read(lock); } { let upgradable = downgrade_to_upgradable(writer); } }
-            drop upgradable;
-            let again = blocking_write(lock);
-        }
-        scenario then_a_try_write {
-            let Locked(writer) = try_write(lock);
-            par { { try_read(lock); } { let upgradable = downgrade_to_upgradable(writer); } }
-            drop upgradable;
-            let Locked(again) = try_write(lock);
-        }
-        scenario two_downgrades {
-            let Locked(writer) = try_write(lock);
-            par {
-                { let Locked(rival) = try_read(lock); }
-                { let upgradable = downgrade_to_upgradable(writer); let reader = upgradable_downgrade(upgradable); }
-            }
-        }
-        scenario two_downgrades_then_a_try_write {
-            let Locked(writer) = try_write(lock);
-            par {
-                { let upgradable = downgrade_to_upgradable(writer); let reader = upgradable_downgrade(upgradable); }
-                { let Locked(rival) = try_read(lock); }
-            }
-            let Locked(again) = try_write(lock);
-        }
-        scenario then_a_downgrade {
-            let Locked(writer) = try_write(lock);
-            par { { try_read(lock); } { let upgradable = downgrade_to_upgradable(writer); } }
-            let reader = upgradable_downgrade(upgradable);
         }
     }
 }

@@ -9,6 +9,7 @@ use syncpetri_machine::search::{Program, Replay};
 use syncpetri_machine::{
     Access, Chooser, Config, Ending, FaultReport, Machine, Outcome, ThreadName, task,
 };
+use syncpetri_model::scenario::Task;
 use syncpetri_synthesis::Discovery;
 use syncpetri_synthesis::shaping::Variant;
 use syncpetri_sys::Unhooked;
@@ -17,7 +18,7 @@ use syncpetri_worker::{execution, panics};
 use super::scheduler::{OnMachine, party};
 use super::soak;
 use crate::interpret::Schedule;
-use crate::oracle::{Blame, party_name};
+use crate::oracle::{Blame, Window, party_name};
 use crate::record::fault::{FaultKind, MemoryFault, Party, Site};
 use crate::record::hostility::Hostility;
 use crate::record::log::{Crash, Mark};
@@ -266,7 +267,7 @@ impl Program for ScenarioProgram<'_> {
     }
 }
 
-/// Gives the finding the library's lines at the callback to blame, if the execution has been explained.
+/// Gives the finding the library's lines at the callback to blame and at its preemption, if the execution has been explained.
 fn locate(finding: &mut Finding, session: &Session, outcome: &Outcome) {
     let backtrace = finding.signature.blame().and_then(|blame| match blame {
         Blame::HoldsLock | Blame::NotUnwindSafe => session.backtrace_of_hostile_callback(),
@@ -274,6 +275,14 @@ fn locate(finding: &mut Finding, session: &Session, outcome: &Outcome) {
     });
     if let Some(backtrace) = backtrace {
         finding.signature.locate(outcome.callers(backtrace));
+    }
+    // After a stale read, it may be chance where the tasks switched.
+    if let [(ThreadName::Task(position), backtrace)] = outcome.preempted_threads()[..]
+        && !outcome.has_weak_behaviour()
+    {
+        let task = Task(position as u8 + 1);
+        let window = Window::new(&session.plan.scenario, task, outcome.callers(backtrace));
+        finding.signature.note_window(window);
     }
 }
 

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use syncpetri_model::firing::Phase;
-use syncpetri_model::net::OpKind;
+use syncpetri_model::net::{OpKind, Passing};
 use syncpetri_model::scenario::{Action, Waker};
 use syncpetri_model::{ClassId, Drift, HandleId, Marking, OpId};
 use syncpetri_suite::{MessageMethod, WakerMethod};
@@ -51,7 +51,9 @@ pub(super) enum Ingredient {
     /// One call that made just these changes.
     Effect(Vec<Drift>),
     Call(OpId),
-    /// The drop of one of the constructor's kinds of handle.
+    /// A call that came after this change.
+    CallAfter(OpId, Drift),
+    /// The drop of one of the constructor's kinds of handle. A call that consumes one may drop it too.
     Drop(HandleId),
     Cancellation(Family),
     /// A poll whose waker replaces an earlier one, or that of a cancelled call.
@@ -135,6 +137,13 @@ impl Ingredients {
         self.needed.clear();
     }
 
+    /// Makes it take a call of `op` that comes after each of the changes that it takes.
+    pub(super) fn need_call_after_changes(&mut self, op: OpId) {
+        for ingredient in calls_after(op, &self.needed) {
+            self.need(ingredient);
+        }
+    }
+
     /// If the count is as though the last call had not changed it, the failure takes just such a call.
     pub(super) fn blame_last_call_for(&mut self, drift: Drift) {
         let omitted = match drift {
@@ -169,11 +178,11 @@ impl Gatherer<'_> {
                 let family = self.families.of(op);
                 self.found.need(Ingredient::Cancellation(family));
             }
-            if net.ops[op].is_drop() {
-                for (_, kind, _) in net.ops[op].handle_params() {
-                    if net.initial_handles().any(|initial| initial == kind) {
-                        self.found.need(Ingredient::Drop(kind));
-                    }
+            for (_, kind, passing) in net.ops[op].handle_params() {
+                if net.ops[op].is_drop() && net.initial_handles().any(|initial| initial == kind) {
+                    self.found.need(Ingredient::Drop(kind));
+                } else if passing == Passing::Moved {
+                    self.found.present.insert(Ingredient::Drop(kind));
                 }
             }
             if segment.intervals.len() > 1 {
@@ -182,6 +191,11 @@ impl Gatherer<'_> {
             } else {
                 self.add_effect(interval, before, after);
             }
+        }
+        for interval in &segment.intervals {
+            let op = self.oracle.scenario.op_of(interval.event);
+            let calls = calls_after(op, &self.found.present);
+            self.found.present.extend(calls);
         }
     }
 
@@ -275,4 +289,13 @@ impl Gatherer<'_> {
         let whole = [Ingredient::Call(op), Ingredient::Effect(changes.to_vec())];
         self.found.present.extend(whole);
     }
+}
+
+/// A call of `op` after each change that is among `ingredients`.
+fn calls_after(op: OpId, ingredients: &BTreeSet<Ingredient>) -> Vec<Ingredient> {
+    let call_after = |ingredient: &Ingredient| match ingredient {
+        Ingredient::Change(change) => Some(Ingredient::CallAfter(op, *change)),
+        _ => None,
+    };
+    ingredients.iter().filter_map(call_after).collect()
 }

@@ -3,13 +3,14 @@
 //! A [`Signature`] lists the [causes](Cause) that would explain a failure, and the [`Ingredients`] of
 //! the history that led to it. One failure explains another if they have a cause in common, and the
 //! other's history has all that its own needs. Where the library's own [lines](Lines) show the cause,
-//! they decide.
+//! they decide. Two races that fail through the same [`Window`] are one bug, whatever shows afterwards.
 
 mod families;
 mod ingredients;
 mod lines;
 mod reading;
 mod suspicion;
+mod window;
 
 use std::collections::BTreeSet;
 
@@ -22,6 +23,7 @@ use self::ingredients::Ingredients;
 pub(crate) use self::lines::Blame;
 use self::lines::Lines;
 pub(crate) use self::suspicion::Suspicion;
+pub(crate) use self::window::Window;
 use super::Mismatch;
 use crate::record::fault::Site;
 
@@ -40,6 +42,8 @@ pub(crate) struct Signature {
     ingredients: Ingredients,
     /// Known only once the machine has explained the failure.
     lines: Option<Lines>,
+    /// Likewise, and only if its schedule has one preemption.
+    window: Option<Window>,
 }
 
 /// What went wrong. Shrinking preserves it.
@@ -70,8 +74,8 @@ pub(crate) enum Cause {
     Count(Drift),
     /// These calls act as if it were.
     Misread(Family, Drift),
-    /// A call that ends in this class changes more than the net says: this count, or else anything.
-    Disturbs(OpId, ClassId, Option<Drift>),
+    /// A call that ends in this class changes more than the net says.
+    Disturbs(OpId, ClassId),
     /// No call wakes these waiters for this next move, in the words of the report.
     NobodyWakes(Family, String),
     /// This one does not wake them.
@@ -108,6 +112,7 @@ impl Signature {
             possible: BTreeSet::new(),
             ingredients: Ingredients::default(),
             lines: None,
+            window: None,
         }
     }
 
@@ -127,6 +132,7 @@ impl Signature {
         self.suspected.clear();
         self.possible.clear();
         self.lines = None;
+        self.window = None;
     }
 
     /// Makes it a failure that did not show again. It keeps its causes apart from those of others like it.
@@ -170,6 +176,12 @@ impl Signature {
         self.lines = self.blame().and_then(|blame| Lines::new(blame, callers));
     }
 
+    /// Takes in where its schedule was preempted. A data race needs no particular preemption, and
+    /// is known by its accesses.
+    pub(crate) fn note_window(&mut self, window: Option<Window>) {
+        self.window = window.filter(|_| self.symptom.mismatch != Mismatch::DataRace);
+    }
+
     /// Whether both fail on the same line of the library's, and so in the same code on any instance.
     pub(crate) fn shares_a_line_with(&self, other: &Self) -> bool {
         let panics_alike = self.symptom.mismatch == Mismatch::Panic
@@ -210,6 +222,11 @@ impl Signature {
     pub(crate) fn explains(&self, other: &Self) -> bool {
         if let Some(verdict) = self.verdict_of_lines(other) {
             return verdict;
+        }
+        if let (Some(ours), Some(theirs)) = (&self.window, &other.window)
+            && ours.is_open_in(theirs)
+        {
+            return true;
         }
         if self
             .ingredients

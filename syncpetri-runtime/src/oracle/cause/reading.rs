@@ -22,8 +22,8 @@ struct Reader<'a> {
     /// That of the call which shows the failure, unless no one call is to blame.
     family: Option<Family>,
     suspicion: Option<Suspicion>,
-    /// These join the failure's own causes, and take the place of none.
-    disturbances: Vec<Cause>,
+    /// It joins the failure's own causes, and takes the place of none.
+    disturbance: Option<Cause>,
 }
 
 impl Oracle<'_> {
@@ -50,7 +50,7 @@ impl Oracle<'_> {
             }),
             family: op.map(|op| families.of(op)),
             suspicion: None,
-            disturbances: Vec::new(),
+            disturbance: None,
         };
         // The other layers cannot read a log that strays from its scenario.
         if failure.mismatch.layer() != Some(Layer::Structural) {
@@ -86,7 +86,7 @@ impl Reader<'_> {
             signature.causes.insert(Cause::Other(mismatch, self.family));
             signature.possible.insert(Cause::Other(mismatch, None));
         }
-        signature.causes.extend(self.disturbances);
+        signature.causes.extend(self.disturbance);
         let suspected = self.suspicion.iter().flat_map(Suspicion::causes);
         signature.suspected.extend(suspected);
         signature.ingredients = self.history.found;
@@ -195,7 +195,7 @@ impl Reader<'_> {
         let answers = answers.filter(|it| drifted.is_empty() || is_against_guard(it));
         self.signature.causes.extend(answers);
         if is_about_state {
-            self.read_disturbances(drifted.iter().map(|(drift, _)| *drift));
+            self.read_disturbances();
             // After a race the library may be in any of these, and a count too high for one is too low for another.
             for marking in from.iter().take(MAX_MARKINGS).skip(1) {
                 for (drift, _) in self.drifts_that_explain(segment, marking) {
@@ -214,18 +214,15 @@ impl Reader<'_> {
     }
 
     /// A call that a witness needs, though the net has it change nothing, has changed the library.
-    /// That explains a failure after another such call, or after any like it if the same count is off.
-    fn read_disturbances(&mut self, drifts: impl Iterator<Item = Drift>) {
-        let drifts = Vec::from_iter(drifts.map(Some));
-        let causes = |call: LoneCall| {
-            let unknown = call.is_idle.then_some(None);
-            let drifts = drifts.iter().copied().chain(unknown);
-            drifts.map(move |drift| Cause::Disturbs(call.op, call.class, drift))
-        };
-        let last = self.history.last_idle_call();
-        self.disturbances.extend(last.into_iter().flat_map(causes));
+    /// That explains any failure that needs a call like it after the same changes.
+    fn read_disturbances(&mut self) {
+        let cause = |call: LoneCall| Cause::Disturbs(call.op, call.class);
+        if let Some(last) = self.history.last_idle_call() {
+            self.disturbance = Some(cause(last));
+            self.history.found.need_call_after_changes(last.op);
+        }
         let all = self.history.lone_calls.iter().flatten().copied();
-        self.signature.possible.extend(all.flat_map(causes));
+        self.signature.possible.extend(all.map(cause));
     }
 
     /// Of calls that crash or hang together, any may be named.

@@ -34,6 +34,9 @@ pub struct Options {
     /// Only say how many findings each bug prints, and how many are left once the first is accepted.
     #[arg(long, conflicts_with_all = ["confirm", "seeds"])]
     grouping: bool,
+    /// Hunt with the suites in xtask/no-model, which have no net. Each stops at the first test that finds its bugs.
+    #[arg(long, conflicts_with_all = ["confirm", "grouping"])]
+    no_model: bool,
 }
 
 #[derive(Deserialize)]
@@ -66,7 +69,14 @@ struct Bug {
 pub fn main(options: &Options) -> Result<ExitCode> {
     let bugs = selected(options)?;
     if options.grouping {
-        bugs.iter().try_for_each(Bug::print_grouping)?;
+        let mut passing = 0;
+        for bug in &bugs {
+            passing += usize::from(bug.print_grouping()?);
+        }
+        println!(
+            "one `accept!` makes the suite pass for {passing} of {}",
+            bugs.len()
+        );
         return Ok(ExitCode::SUCCESS);
     }
     let mut hunts: BTreeMap<_, Vec<&Bug>> = BTreeMap::new();
@@ -120,6 +130,9 @@ fn selected(options: &Options) -> Result<Vec<Bug>> {
             && options.engine.is_none_or(|engine| engine == bug.engine)
     });
     ensure!(!bugs.is_empty(), "no bug of the corpus fits");
+    if options.no_model {
+        bugs.iter_mut().for_each(Bug::forget_model);
+    }
     Ok(bugs)
 }
 
@@ -128,7 +141,7 @@ fn hunt(bugs: &[&Bug], options: &Options) -> Result<(Vec<Finding>, Duration)> {
     let suite = Suite::new(&bugs[0].suite, Some(bugs[0].engine))?;
     let built = suite.build(&bugs[0].buggy()?)?;
     let start = Instant::now();
-    let mut findings = if options.seeds == 1 {
+    let mut findings = if options.seeds == 1 && !options.no_model {
         in_all_tests(&built, options.confirm)?
     } else {
         let seeds = parallel::map(0..options.seeds, |seed| until_found(bugs, &built, seed))?;
@@ -191,6 +204,14 @@ impl Bug {
         Library::new(&self.library, &self.fixed)
     }
 
+    /// Names the suite with no net in place of its own. The fixed version need not pass that one,
+    /// since it marks none of the calls that a net allows to be seen half done.
+    fn forget_model(&mut self) {
+        let file = self.suite.rsplit('/').next().unwrap_or_default();
+        self.suite = format!("xtask/no-model/tests/{file}");
+        self.clean_seeds = 0;
+    }
+
     fn answers_to(&self, name: &str) -> bool {
         self.id == name || self.library == name
     }
@@ -230,26 +251,32 @@ impl Bug {
         finding.events <= self.calls + SPARE_CALLS
     }
 
-    /// A version may have other bugs too. Their findings are not counted, and are all accepted.
-    fn print_grouping(&self) -> Result<()> {
+    /// Tells whether one `accept!` makes the suite pass. A version may have other bugs too: the findings
+    /// that do not fit this one, or that its fix does not cure. Those are not counted, and are all accepted.
+    fn print_grouping(&self) -> Result<bool> {
         let suite = Suite::new(&self.suite, Some(self.engine))?;
-        let printed = |built: Built| -> Result<(bool, Vec<Finding>, Vec<Finding>)> {
-            let (passes, findings) = Run::default().together(&built, "::explore_")?;
-            for finding in &findings {
-                let label = if self.fits(finding) { "this" } else { "other" };
-                eprintln!("    {label}: {finding}");
-            }
-            let (own, others) = findings.into_iter().partition(|it| self.fits(it));
-            Ok((passes, own, others))
-        };
-        let (_, own, mut accepted) = printed(suite.build(&self.buggy()?)?)?;
+        let printed = |built: Built| Run::default().together(&built, "::explore_");
+        let (_, findings) = printed(suite.build(&self.buggy()?)?)?;
+        let mut own = findings.clone();
+        own.retain(|finding| self.fits(finding));
+        if own.len() > 1 {
+            own = hunt::passing_on(&self.fixed()?, &suite, own, self.other_fault.as_deref())?;
+        }
+        let is_own = |finding: &Finding| own.iter().any(|it| it.witness == finding.witness);
+        for finding in &findings {
+            let label = if is_own(finding) { "this" } else { "other" };
+            eprintln!("    {label}: {finding}");
+        }
         let Some(shortest) = own.first() else {
             println!("{} missed", self.id);
-            return Ok(());
+            return Ok(false);
         };
+        let mut accepted = findings;
+        accepted.retain(|finding| !is_own(finding));
         let others = accepted.len();
         accepted.push(shortest.clone());
-        let (passes, left, _) = printed(suite.build_accepting(&self.buggy()?, &accepted)?)?;
+        let (passes, left) = printed(suite.build_accepting(&self.buggy()?, &accepted)?)?;
+        left.iter().for_each(|it| eprintln!("    left: {it}"));
         let verdict = if passes { "passes" } else { "fails" };
         println!(
             "{} prints {}, beside {others} of other bugs; after one `accept!` {} are left, and the suite {verdict}",
@@ -257,7 +284,7 @@ impl Bug {
             own.len(),
             left.len()
         );
-        Ok(())
+        Ok(passes)
     }
 
     /// Prints how it went, and tells whether enough seeds gave a short witness.

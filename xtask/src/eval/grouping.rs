@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use syncpetri_suite::{EXPLORATION_PARTS, env};
 
 use super::seeded;
@@ -27,14 +27,7 @@ struct Found {
 
 pub fn main(options: &Options) -> Result<()> {
     let faults = seeded::faults()?;
-    if let Some(unknown) = options.faults.iter().find(|it| !faults.contains(it)) {
-        bail!(
-            "there is no fault `{unknown}`; they are {}",
-            faults.join(", ")
-        );
-    }
-    let is_chosen = |fault: &&String| options.faults.is_empty() || options.faults.contains(fault);
-    let found = find(faults.iter().filter(is_chosen))?;
+    let found = find(seeded::chosen_faults(&options.faults)?.iter())?;
     let edit = |folder: &Path| add_accepting_suites(folder, &found);
     let built = Built::of_library(seeded::CRATE, edit)?;
     println!("| fault | findings | left after one `accept!` | hidden once all are accepted |");

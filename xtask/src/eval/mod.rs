@@ -3,6 +3,7 @@
 mod faults;
 mod grouping;
 mod mutants;
+mod no_model;
 mod orderings;
 mod plain_tests;
 mod seeded;
@@ -12,7 +13,7 @@ use anyhow::Result;
 use clap::Parser;
 
 /// What `cargo xtask eval` runs if no study is named.
-const EVERYTHING: [&str; 4] = ["faults", "grouping", "mutants", "orderings"];
+const EVERYTHING: [&str; 5] = ["faults", "grouping", "mutants", "no-model", "orderings"];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -28,6 +29,8 @@ enum Study {
     Grouping(grouping::Options),
     /// Kills of mutants of tokio's sync primitives, beside tokio's own tests. Needs cargo-mutants.
     Mutants(mutants::Options),
+    /// Which seeded faults a suite with no net finds, and whether such suites raise false alarms.
+    NoModel(no_model::Options),
     /// How many orderings of the seeded channel and of tokio are caught when they are made `Relaxed`.
     Orderings(orderings::Options),
 }
@@ -48,6 +51,7 @@ impl Study {
             Self::Faults(options) => faults::main(options),
             Self::Grouping(options) => grouping::main(options),
             Self::Mutants(options) => mutants::main(options),
+            Self::NoModel(options) => no_model::main(options),
             Self::Orderings(options) => orderings::main(options),
         }
     }

@@ -87,6 +87,12 @@ impl Suite {
         Ok(Unchanged { scratch, binary })
     }
 
+    /// Its suites, with the libraries that its crate names.
+    pub fn build_as_pinned(&self) -> Result<Built> {
+        let Unchanged { scratch, binary } = self.build_unchanged(None)?;
+        Built::new(Arc::new(scratch), binary, self.engine)
+    }
+
     pub fn build(&self, library: &Library) -> Result<Built> {
         self.build_with_replay(library, "")
     }

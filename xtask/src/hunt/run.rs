@@ -59,8 +59,13 @@ impl Default for Run {
 impl Run {
     /// Runs each test of each suite in the binary.
     pub fn all(&self, built: &Built) -> Result<Outcome> {
+        self.each(built, built.suite_tests().iter().map(String::as_str))
+    }
+
+    /// Runs these of [`Built::suite_tests`].
+    pub fn each<'a>(&self, built: &Built, tests: impl Iterator<Item = &'a str>) -> Result<Outcome> {
         let mut all = Outcome::default();
-        for outcome in parallel::map(built.suite_tests(), |test| self.test(built, test))? {
+        for outcome in parallel::map(tests, |test| self.test(built, test))? {
             all.absorb(outcome);
         }
         Ok(all)

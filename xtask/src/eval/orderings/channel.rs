@@ -10,9 +10,6 @@ use crate::eval::seeded;
 use crate::files;
 use crate::hunt::Built;
 
-/// When the channel is built on loom.
-const ON_LOOM: &str = r#"any(test, feature = "loom")"#;
-
 /// Two senders and the receiver, with three messages through two slots. The receiver has the last
 /// thread, since loom catches nothing if it runs first.
 const PLAIN_LOOM: &str = r#"
@@ -32,12 +29,7 @@ fn plain_loom() {
 
 pub fn study() -> Result<()> {
     let by_loom = caught_by_plain_loom()?;
-    let (built, sites) = build(|folder| {
-        let file = folder.join("src/sync.rs");
-        let source = files::read(&file)?;
-        ensure!(source.contains(ON_LOOM), "the channel has no `{ON_LOOM}`");
-        files::write(&file, source.replace(ON_LOOM, "any()"))
-    })?;
+    let (built, sites) = build(seeded::put_on_std)?;
     ensure_clean(&built)?;
     println!(
         "| ordering of the seeded channel | plain loom | exploration, unported |\n|---|---|---|"

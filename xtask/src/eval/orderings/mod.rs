@@ -3,6 +3,7 @@
 mod channel;
 mod switch;
 mod tokio;
+mod tokio_loom;
 
 use anyhow::{Result, ensure};
 use syncpetri_suite::{EXPLORATION_PARTS, env};
@@ -33,6 +34,8 @@ enum Part {
     Tokio,
     /// The same sample, judged by plain functions that keep data behind tokio's locks and cells.
     TokioLocks,
+    /// The same sample, judged by tokio's own loom tests.
+    TokioLoom,
 }
 
 pub fn main(options: &Options) -> Result<()> {
@@ -45,6 +48,9 @@ pub fn main(options: &Options) -> Result<()> {
     }
     if is_wanted(Part::TokioLocks) {
         tokio::Sample::draw(options)?.run_functions()?;
+    }
+    if is_wanted(Part::TokioLoom) {
+        tokio::Sample::draw(options)?.run_loom_tests()?;
     }
     Ok(())
 }

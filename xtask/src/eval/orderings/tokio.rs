@@ -1,11 +1,13 @@
 //! A sample of the orderings in `tokio::sync`.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use syncpetri_suite::EngineName;
 
 use super::switch::{Site, make_switchable};
+use super::tokio_loom::LoomTests;
 use super::{Options, describe, ensure_clean, first_finding};
 use crate::eval::mutants::suites_of;
 use crate::hunt::{Library, Suite};
@@ -14,7 +16,8 @@ use crate::{files, workspace};
 const FUNCTIONS: &str = "xtask/field/tests/tokio_locks.rs";
 
 pub struct Sample {
-    tokio: Library,
+    /// The copy of tokio in which they can be weakened.
+    folder: PathBuf,
     sites: Vec<Site>,
     /// How many there were to draw from.
     all: usize,
@@ -30,7 +33,7 @@ impl Sample {
         files::mirror(draft.path(), &folder)?;
         fastrand::Rng::with_seed(options.seed).shuffle(&mut sites);
         Ok(Self {
-            tokio: Library::tokio_in(folder),
+            folder,
             all: sites.len(),
             sites: Vec::from_iter(sites.into_iter().skip(options.skip).take(options.sample)),
         })
@@ -38,7 +41,7 @@ impl Sample {
 
     /// Gives each to the suites that run its file.
     pub fn explore(&self) -> Result<()> {
-        let suites = Suite::build_all(&self.tokio, Some(EngineName::Preempt))?;
+        let suites = Suite::build_all(&self.tokio(), Some(EngineName::Preempt))?;
         let mut known_clean = BTreeSet::new();
         self.tabulate("exploration on `preempt`", |site| {
             let names = suites_of(&site.file);
@@ -57,7 +60,7 @@ impl Sample {
     }
 
     pub fn run_functions(&self) -> Result<()> {
-        let built = Suite::new(FUNCTIONS, None)?.build_unchanged(Some(&self.tokio))?;
+        let built = Suite::new(FUNCTIONS, None)?.build_unchanged(Some(&self.tokio()))?;
         let failure = |site: Option<&Site>| -> Result<Option<String>> {
             let output = built.command().envs(site.map(Site::switch)).output()?;
             let printed = String::from_utf8_lossy(&output.stdout);
@@ -77,6 +80,25 @@ impl Sample {
                 None => (false, "not caught".to_owned()),
             })
         })
+    }
+
+    pub fn run_loom_tests(&self) -> Result<()> {
+        let tests = LoomTests::build(&self.folder)?;
+        let unweakened = tests.failure(None)?;
+        ensure!(
+            unweakened.is_none(),
+            "with nothing weakened: {unweakened:?}"
+        );
+        self.tabulate("tokio's loom tests", |site| {
+            Ok(match tests.failure(Some(site))? {
+                Some(test) => (true, format!("caught by `{test}`")),
+                None => (false, "not caught".to_owned()),
+            })
+        })
+    }
+
+    fn tokio(&self) -> Library {
+        Library::tokio_in(self.folder.clone())
     }
 
     /// `judge` tells whether it has caught the site, and gives a cell for the table.

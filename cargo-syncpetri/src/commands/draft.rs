@@ -12,11 +12,15 @@ use crate::draft::{self, NetDrafter, NetPrompt};
 use crate::exit::Exit;
 use crate::generation::{Summary, generate};
 use crate::library::{self, Docs};
-use crate::project::{CargoFlags, Package, Selection, discover};
+use crate::project::{CargoFlags, Module, Package, Selection, discover, discover_one};
 use crate::provider::Writer;
 use crate::settings::Settings;
 use crate::template::signature;
 use crate::ui;
+
+const FROM_SUITE: &str = "The module below already tests this library. Its types are the handles, and its \
+    functions but `new` are the operations, by the same names. Model those calls and no others, and call the \
+    library as they do.";
 
 #[derive(Args)]
 pub struct Draft {
@@ -25,6 +29,9 @@ pub struct Draft {
     /// The name of the suite, and of its file in tests/ [default: after the path]
     #[arg(long, value_name = "NAME")]
     suite: Option<String>,
+    /// A suite with no net, whose types and calls the net is to have
+    #[arg(long, value_name = "NAME")]
+    from: Option<String>,
     #[command(flatten)]
     cargo: CargoFlags,
     #[command(flatten)]
@@ -33,6 +40,8 @@ pub struct Draft {
 
 impl Draft {
     pub fn run(self) -> Result<Exit> {
+        let start = self.from.as_deref().map(|name| self.module_of(name));
+        let start = start.transpose()?;
         let package = Package::only(&self.cargo)?;
         let default_name = || {
             self.path
@@ -46,7 +55,12 @@ impl Draft {
             signature::is_valid_name(&suite),
             "`{suite}` cannot be the name of a module; choose another with `--suite`"
         );
-        let settings = package.manifest_settings.resolve(&suite, &self.settings)?;
+        let mut settings = package.manifest_settings.resolve(&suite, &self.settings)?;
+        if let Some(start) = &start {
+            // The prompts for the net and for its adapter both show the notes.
+            let notes = settings.notes.get_or_insert_default();
+            *notes = format!("{FROM_SUITE}\n{}{notes}", start.source());
+        }
         let file = package.root().join(format!("tests/{suite}.rs"));
         let exchange = package.exchange(&settings, &suite);
         let writer = Writer::new(&settings, &exchange)?;
@@ -58,7 +72,7 @@ impl Draft {
             file.display()
         );
         let Some(mut llm) = writer.llm else {
-            return self.write_skeleton(package, &settings, &suite, &file);
+            return self.write_skeleton(package, &settings, start.as_ref(), &suite, &file);
         };
         if !is_drafted {
             let crates = library::crates(&package)?;
@@ -107,6 +121,16 @@ impl Draft {
         self.write_adapter(&selection, settings, &file)
     }
 
+    fn module_of(&self, name: &str) -> Result<Module> {
+        let (_, suite) = discover_one(&Selection {
+            cargo: self.cargo.clone(),
+            suite: vec![name.to_owned()],
+            ..Selection::default()
+        })?;
+        ensure!(!suite.has_model(), "`{name}` has a net already");
+        Module::of(&suite)
+    }
+
     /// The signatures at the given path, and at each path of the `library` setting.
     fn signatures(
         &self,
@@ -140,6 +164,7 @@ impl Draft {
         &self,
         package: Package,
         settings: &Settings,
+        start: Option<&Module>,
         suite: &str,
         file: &Path,
     ) -> Result<Exit> {
@@ -149,11 +174,11 @@ impl Draft {
             .with_context(|| format!("`{}` has no public item", self.path))?;
         let subject = first.path.rsplit("::").next().unwrap_or_default();
         let net = format!("{suite}_net");
-        let text = draft::skeleton(&net, subject, &signatures).replacen(
-            "syncpetri",
-            &package.syncpetri_name(),
-            1,
-        );
+        let text = match start {
+            Some(module) => draft::skeleton_of_suite(&net, module.items())?,
+            None => draft::skeleton(&net, subject, &signatures),
+        };
+        let text = text.replacen("syncpetri", &package.syncpetri_name(), 1);
         write_atomically(
             file,
             &format!("//! The net and the suite of `{}`.\n\n{text}", self.path),

@@ -11,7 +11,7 @@ use syncpetri_suite::{FindingRecord, Origin, Verdict, env};
 use crate::cache::{Goal, write_atomically};
 use crate::exit::Exit;
 use crate::generation::{Generator, Summary, pin};
-use crate::project::{Package, Selection, Suite, Tests, discover_one};
+use crate::project::{Module, Package, Selection, Suite, Tests, discover_one};
 use crate::settings::Settings;
 use crate::template::signature;
 use crate::ui::{self, Progress};
@@ -45,15 +45,19 @@ impl Pin {
         let text = witness::find(&input)
             .context("the input has no `scenario NAME { … }`; give it a failure report")?;
         let (package, suite) = discover_one(&self.selection)?;
-        suite.ensure_model()?;
         let scenario = self.scenario(&suite, text)?;
         if self.plain {
+            suite.ensure_model()?;
             return self.write_plain(&package, &suite, &scenario);
         }
         self.check_name(&suite, &scenario)?;
-        let generator = Generator::new(&package, suite, &self.settings, self.force)?;
         let mut summary = Summary::default();
-        let result = pin(&package, generator, scenario, &mut summary);
+        let result = if suite.has_model() {
+            let generator = Generator::new(&package, suite, &self.settings, self.force)?;
+            pin(&package, generator, scenario, &mut summary)
+        } else {
+            add_to_module(&package, &suite, &scenario).map(|()| summary.wrote(suite.source, 0))
+        };
         summary.finish(result, self.json)
     }
 
@@ -170,6 +174,27 @@ impl Pin {
         );
         Ok(())
     }
+}
+
+/// A suite with no model has no cache, so its scenarios are kept in `scenario!`.
+fn add_to_module(package: &Package, suite: &Suite, scenario: &Scenario) -> Result<()> {
+    let module = Module::of(suite)?;
+    let text = suite.printer(scenario).text();
+    let body: String = text.lines().map(|line| format!("    {line}\n")).collect();
+    let item = format!("{}::scenario! {{\n{body}}}", package.syncpetri_name());
+    // If the file is a link, it must stay one.
+    let file = suite.source.canonicalize()?;
+    write_atomically(&file, &module.with_item(&item))?;
+    let tests = Tests::of(package, [suite]).without_twin();
+    if let Err(error) = tests.build_or_fail("with the new scenario") {
+        write_atomically(&file, &module.file_text)?;
+        return Err(error);
+    }
+    ui::status(
+        "Wrote",
+        format_args!("`{}` in {}", scenario.name, ui::short(&suite.source)),
+    );
+    Ok(())
 }
 
 /// Replays the scenario, and returns its semantic failure, even if the suite accepts that finding.

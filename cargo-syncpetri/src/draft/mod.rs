@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::prompt::{NetPrompt, stock_nets};
 pub use self::reply::skipped;
-pub use self::skeleton::skeleton;
+pub use self::skeleton::{skeleton, skeleton_of_suite};
 use crate::cache::write_atomically;
 use crate::project::{Package, Tests};
 use crate::prompt::Rejection;

@@ -1,8 +1,11 @@
 //! A net with an operation for each method, whose rules are still to be written.
 
+use anyhow::Result;
 use syn::{FnArg, ImplItem, Item};
+use syncpetri_syntax::suite::Inferred;
 
 use crate::library::Signature;
+use crate::prompt::net_text;
 
 /// Names that an operation may not have. A method with such a name gets its handle's name as a
 /// prefix.
@@ -52,6 +55,16 @@ pub fn skeleton(name: &str, subject: &str, library: &[Signature]) -> String {
         "syncpetri::petri_net! {{\n    // Add places, and give each operation its arguments and cases, or delete it.\n    \
          pub net {name} {{\n{handles}{ops}    }}\n}}\n"
     )
+}
+
+/// A `petri_net!` with the handles, calls and kinds of result of a suite with no model.
+pub fn skeleton_of_suite(name: &str, items: &[Item]) -> Result<String> {
+    let source = Inferred::outline(&syn::parse_str(name)?, items)?;
+    let net = net_text::lines(&source).join("\n    ");
+    Ok(format!(
+        "syncpetri::petri_net! {{\n    // Add places, and give each case its rules. `true` stands for a value that it returns.\n    \
+         pub {net}\n}}\n"
+    ))
 }
 
 /// The item's inherent methods that take `self`, each with `"&"`, `"&mut "` or `""` for how it

@@ -47,7 +47,7 @@ impl Summary {
         self.tokens.reply = self.tokens.reply.saturating_add(tokens.reply);
     }
 
-    pub(super) fn wrote(&mut self, path: PathBuf, rounds: u32) {
+    pub fn wrote(&mut self, path: PathBuf, rounds: u32) {
         self.written.push(Written { path, rounds });
     }
 

@@ -50,13 +50,12 @@ pub fn discover(selection: &Selection) -> Result<Vec<PackageSuites>> {
 /// left, or if `--suite` names one without a model.
 pub fn discover_with_models(selection: &Selection) -> Result<Vec<PackageSuites>> {
     let mut found = discover(selection)?;
-    let has_model = |suite: &Suite| suite.export.manifest.inference.is_none();
     let suites = || found.iter().flat_map(|found| &found.suites);
-    if !selection.suite.is_empty() || !suites().any(has_model) {
+    if !selection.suite.is_empty() || !suites().any(Suite::has_model) {
         suites().try_for_each(Suite::ensure_model)?;
     }
     for package in &mut found {
-        package.suites.retain(has_model);
+        package.suites.retain(Suite::has_model);
     }
     Ok(found)
 }

@@ -2,6 +2,7 @@
 //! tests.
 
 mod discover;
+mod module;
 pub mod nets;
 mod package;
 mod suite;
@@ -13,6 +14,7 @@ use std::process::Command;
 use clap::Args;
 
 pub use self::discover::{PackageSuites, discover, discover_one, discover_with_models};
+pub use self::module::Module;
 pub use self::package::{Package, uses_syncpetri};
 pub use self::suite::{Suite, is_library};
 pub use self::test_targets::{CompileError, TestRun, Tests};

@@ -58,11 +58,14 @@ impl Suite {
         &self.instances.net
     }
 
-    /// Fails if the suite has no `model`. Its net is then inferred and says nothing about results,
-    /// and it has no cache.
+    /// Without a `model`, its net is inferred and says nothing about results, and it has no cache.
+    pub fn has_model(&self) -> bool {
+        self.export.manifest.inference.is_none()
+    }
+
     pub fn ensure_model(&self) -> Result<()> {
         ensure!(
-            self.export.manifest.inference.is_none(),
+            self.has_model(),
             "this command needs a net, and `{}` has no `model`",
             self.name
         );

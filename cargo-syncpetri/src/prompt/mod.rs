@@ -5,7 +5,7 @@
 //! agrees with a buggy library.
 
 mod adapter;
-mod net_text;
+pub mod net_text;
 mod scenario;
 
 use anyhow::Result;

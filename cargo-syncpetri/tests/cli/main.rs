@@ -15,6 +15,7 @@ mod interruptions;
 mod isolation;
 mod losses;
 mod manual;
+mod no_model;
 mod pictures;
 mod plain;
 #[cfg(unix)]

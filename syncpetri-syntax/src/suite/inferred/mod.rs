@@ -14,6 +14,7 @@ use syn::{Attribute, Error, Item, Result};
 use syncpetri_model::{IndexVec, OpId};
 use syncpetri_suite::Inference;
 
+use self::net::Effect;
 pub use self::shape::{Case, Shape};
 use self::signature::Signature;
 use self::types::Types;
@@ -43,8 +44,17 @@ pub struct Inferred {
 impl Inferred {
     /// Reads the `items` of the module `name`.
     pub fn new(name: &Ident, items: &[Item]) -> Result<Self> {
+        Self::with_effect(name, items, Effect::FlipsParity)
+    }
+
+    /// The source of a net called `name` that has the handles, operations and cases of `items`, and no rules yet.
+    pub fn outline(name: &Ident, items: &[Item]) -> Result<String> {
+        Ok(Self::with_effect(name, items, Effect::None)?.source)
+    }
+
+    fn with_effect(name: &Ident, items: &[Item], effect: Effect) -> Result<Self> {
         let mut errors = Errors::default();
-        let inferred = Self::read(name, items, &mut errors);
+        let inferred = Self::read(name, items, effect, &mut errors);
         match (errors.finish(), inferred) {
             (Some(error), _) => Err(error),
             (None, Ok(inferred)) => Ok(inferred),
@@ -52,7 +62,7 @@ impl Inferred {
         }
     }
 
-    fn read(name: &Ident, items: &[Item], errors: &mut Errors) -> Checked<Self> {
+    fn read(name: &Ident, items: &[Item], effect: Effect, errors: &mut Errors) -> Checked<Self> {
         let is_test = |attr: &Attribute| {
             let last = attr.path().segments.last();
             last.is_some_and(|last| last.ident == "test")
@@ -84,7 +94,7 @@ impl Inferred {
                 errors.at(signature.name().span(), message);
             }
         }
-        let tokens = net::tokens(name, &types, &initial?, &signatures, errors)?;
+        let tokens = net::tokens(name, effect, &types, &initial?, &signatures, errors)?;
         let source = tokens.to_string();
         let definition = errors.check(crate::load::definition(tokens, None))?;
         let net = definition.instance().net;

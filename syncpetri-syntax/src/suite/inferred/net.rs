@@ -18,8 +18,18 @@ use crate::naming::variable_fault;
 /// value can still differ from the two that came before it.
 const LARGEST_INTEGER: u8 = 2;
 
+/// What the cases of the net do.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Effect {
+    /// Each flips `CallParity`.
+    FlipsParity,
+    /// Nothing, since the user is going to write the rules.
+    None,
+}
+
 pub(super) fn tokens<'a>(
     name: &Ident,
+    effect: Effect,
     types: &Types<'a>,
     initial: &[Declared<'a>],
     signatures: &[Signature<'a>],
@@ -48,12 +58,15 @@ pub(super) fn tokens<'a>(
     let color = params
         .any(|param| matches!(param, Param::Value(Drawn::Message)))
         .then(|| quote!(color #message: fresh;));
-    let ops = signatures.iter().map(op_member);
+    let place = (effect == Effect::FlipsParity).then(|| quote!(place CallParity;));
+    let ops = signatures
+        .iter()
+        .map(|signature| op_member(signature, effect));
     Ok(quote! {
         net #name {
             #color
             #(#handles)*
-            place CallParity;
+            #place
             #(#ops)*
         }
     })
@@ -143,7 +156,7 @@ fn handle_member<'a>(
     Ok(quote!(handle #name as #stem #count #borrows;))
 }
 
-fn op_member(signature: &Signature<'_>) -> TokenStream {
+fn op_member(signature: &Signature<'_>, effect: Effect) -> TokenStream {
     let name = signature.name();
     let largest = Literal::u8_unsuffixed(LARGEST_INTEGER);
     let message = format_ident!("{MESSAGE}");
@@ -160,7 +173,8 @@ fn op_member(signature: &Signature<'_>) -> TokenStream {
     });
     let cases = signature.result.cases();
     let heads = cases.iter().map(|case| case.head(name.span()));
-    let flip = quote!(if CallParity == 0 { put CallParity; } else { take CallParity; });
+    let flip = (effect == Effect::FlipsParity)
+        .then(|| quote!(if CallParity == 0 { put CallParity; } else { take CallParity; }));
     if signature.is_async {
         quote!(async op #name(#(#params),*) { #(may #heads { #flip })* })
     } else {

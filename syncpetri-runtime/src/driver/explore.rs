@@ -114,8 +114,9 @@ impl Explorer<'_> {
                 turn: self.number + totals.scenarios,
                 budget,
                 time: time.map(|time| time.saturating_sub(started.elapsed())),
-                avoided: self.costly(legs, |bug| !bug.identity.signature.is_hostile()),
-                tamed: self.costly(AVOID_AFTER, |bug| bug.identity.signature.is_hostile()),
+                avoided: self.costly(legs, |bug| !bug.identity.signature.needs_injection()),
+                skip_injection_for: self
+                    .costly(AVOID_AFTER, |bug| bug.identity.signature.needs_injection()),
                 confinements: self.part.confinements.clone(),
                 totals,
             };
@@ -317,7 +318,7 @@ impl Explorer<'_> {
         // A scenario that has killed a worker may fail in some other way the next time.
         if let (Evidence::Death(death), Some(bug)) = (&suspect.evidence, &bug)
             && bug.finding().mismatch() != Mismatch::Death
-            && !bug.identity.signature.is_hostile()
+            && !bug.identity.signature.needs_injection()
             && runner.engine.abilities().is_systematic
         {
             let report = runner.unrepeated_death(&suspect.case, death.clone());

@@ -131,7 +131,7 @@ impl Driver {
             return false;
         };
         let mut fresh = runner;
-        fresh.engine.name = match (finding.signature.is_hostile(), case.is_cached) {
+        fresh.engine.name = match (finding.signature.needs_injection(), case.is_cached) {
             _ if finding.verdict() != Verdict::SemanticFailure => return false,
             (false, _) => EngineName::Preempt,
             // Only this engine has all the hostile runs, and it cannot run compiled code.

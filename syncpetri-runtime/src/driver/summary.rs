@@ -123,7 +123,7 @@ impl Driver {
             summary: finding.summary.clone(),
             bug,
             is_printed: own.is_some() || bug.is_none(),
-            is_hostile: finding.signature.is_hostile(),
+            is_hostile: finding.signature.needs_injection(),
             notes: finding.all_notes(),
             timeline: finding.timeline.clone(),
             history: finding.history.clone(),

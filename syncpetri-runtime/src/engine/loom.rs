@@ -61,7 +61,7 @@ impl Engine for Library {
         let plain = Abilities {
             can_block: false,
             runs_sequences: true,
-            chooses_guests: false,
+            chooses_reentrant_calls: false,
             is_systematic: true,
             scenarios: 1_600,
             drawn_limit: 1_000,

@@ -53,7 +53,7 @@ pub(crate) struct Abilities {
     /// Whether it also tests panics outside a race. Engines for races leave those to the others.
     pub(crate) runs_sequences: bool,
     /// Whether it can choose which task takes a turn inside a waker's method.
-    pub(crate) chooses_guests: bool,
+    pub(crate) chooses_reentrant_calls: bool,
     /// Whether a scenario that passes has been shown to pass in all the schedules within a bound.
     pub(crate) is_systematic: bool,
     /// The default budget of a suite.

@@ -23,7 +23,7 @@ impl Engine for Steps {
         Abilities {
             can_block: false,
             runs_sequences: true,
-            chooses_guests: true,
+            chooses_reentrant_calls: true,
             is_systematic: true,
             scenarios: 16_000,
             drawn_limit: 400,

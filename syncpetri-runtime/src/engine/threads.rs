@@ -42,7 +42,7 @@ impl Engine for RealThreads {
         Abilities {
             can_block: true,
             runs_sequences: false,
-            chooses_guests: false,
+            chooses_reentrant_calls: false,
             is_systematic: false,
             scenarios: 4_000,
             drawn_limit: 100,

@@ -223,7 +223,8 @@ impl Tasks for Interpreter<'_> {
         let net = self.session.plan.model.net();
         let is_conditional = net.ops[self.scenario.op_of(event)].requires.is_some();
         let mut inputs = self.scenario.events[event].inputs(net);
-        inputs.any(|(var, _)| !self.holds(var)) || is_conditional && self.session.is_provoked()
+        inputs.any(|(var, _)| !self.holds(var))
+            || is_conditional && self.session.has_injected_panic()
     }
 
     fn first_turn(&self, run: &Run, event: EventId) -> Option<Turn> {

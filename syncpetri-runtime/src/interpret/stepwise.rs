@@ -14,7 +14,7 @@ use syncpetri_model::EventId;
 use syncpetri_model::scenario::{MAX_TASKS, Task};
 use syncpetri_synthesis::shaping::Variant;
 
-use crate::record::hostility::Callback;
+use crate::record::injection::Callback;
 use crate::record::log::{Mark, Record, Stop};
 use crate::record::run::Run;
 use crate::record::session::{Session, Wait};
@@ -126,9 +126,9 @@ pub(crate) fn race(
         }
         let position = runnable[race.schedule.borrow_mut().pick(runnable.len())];
         let lane = race.lanes.borrow_mut().remove(position);
-        let host = Mark::of(lane.event);
-        let guest = |callback| race.reenter(host, callback);
-        reentry::with_guest(&guest, || race.take_turn(lane))?;
+        let outer = Mark::of(lane.event);
+        let handler = |callback| race.reenter(outer, callback);
+        reentry::with_handler(&handler, || race.take_turn(lane))?;
     }
     session.join()
 }
@@ -171,7 +171,7 @@ impl<T: Tasks> Race<'_, T> {
         lanes.insert(position, lane);
     }
 
-    fn reenter(&self, host: Mark, callback: Callback) {
+    fn reenter(&self, outer: Mark, callback: Callback) {
         if self.has_reentered.get() {
             return;
         }
@@ -182,14 +182,14 @@ impl<T: Tasks> Race<'_, T> {
         };
         self.has_reentered.set(true);
         let lane = self.lanes.borrow_mut().remove(runnable[picked]);
-        self.session.record_hostile(Record::Reentered {
-            host,
+        self.session.record_injection(Record::Reentered {
+            outer,
             callback,
-            guest: Mark::of(lane.event),
+            nested: Mark::of(lane.event),
         });
-        // If this ends the run, the host's turn finds that out.
+        // If the nested turn ends the run, the outer turn will notice.
         self.take_turn(lane);
-        self.session.scheduler.enter_stage(Stage::Event(host));
+        self.session.scheduler.enter_stage(Stage::Event(outer));
     }
 
     /// The lanes that may go next. The variant's edges hold one back only while another can run.

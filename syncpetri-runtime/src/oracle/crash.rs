@@ -13,14 +13,14 @@ struct Scene {
     /// The event on whose behalf each task is in the library.
     inside: [Option<EventId>; MAX_TASKS + 1],
     /// The latest event in which a waker or a message has called the library.
-    host: Option<EventId>,
+    outer: Option<EventId>,
     /// The tasks of the race that have not ended.
     racing: usize,
     constructed: bool,
     forked: bool,
     stopped: bool,
     /// Whether a callback has been made to panic.
-    provoked: bool,
+    has_injected_panic: bool,
 }
 
 impl Oracle<'_> {
@@ -33,8 +33,8 @@ impl Oracle<'_> {
                 Record::Begin(task, mark, _) => current[task.index()] = mark.event(self.scenario),
                 Record::Enter(task, _) => scene.inside[task.index()] = current[task.index()],
                 Record::Exit(task, _) | Record::Unwound(task) => scene.inside[task.index()] = None,
-                Record::Provoked(..) => scene.provoked = true,
-                Record::Reentered { host, .. } => scene.host = host.event(self.scenario),
+                Record::InjectedPanic(..) => scene.has_injected_panic = true,
+                Record::Reentered { outer, .. } => scene.outer = outer.event(self.scenario),
                 Record::Fork(tasks) => (scene.racing, scene.forked) = (*tasks, true),
                 Record::TaskEnd(_) => scene.racing -= 1,
                 Record::Constructed => scene.constructed = true,
@@ -65,9 +65,9 @@ impl Oracle<'_> {
         log: &[Record],
     ) -> Option<Failure> {
         let own_event = task.and_then(|task| scene.inside[task.index()]);
-        let host = scene.host.filter(|_| scene.inside.contains(&scene.host));
+        let outer = scene.outer.filter(|_| scene.inside.contains(&scene.outer));
         let event = own_event
-            .or(host)
+            .or(outer)
             .or(scene.inside.into_iter().flatten().next());
         // If the task is unknown, any of the calls that were running may be at fault.
         let suspects = match own_event {
@@ -89,11 +89,13 @@ impl Oracle<'_> {
         };
         let (mismatch, summary, note) = match crash {
             // The outcome layer has accepted this one, or else cannot tell.
-            Crash::Panic(_) if own_event.is_some_and(|it| !scene.provoked || may_panic(it)) => {
+            Crash::Panic(_)
+                if own_event.is_some_and(|it| !scene.has_injected_panic || may_panic(it)) =>
+            {
                 return None;
             }
-            Crash::Provoked => return None,
-            Crash::Leak(_) if scene.provoked => return None,
+            Crash::InjectedPanic => return None,
+            Crash::Leak(_) if scene.has_injected_panic => return None,
             Crash::Memory(_) => return self.memory_fault(log),
             Crash::Panic(message) => (Mismatch::Panic, format!("{who} panicked: {message}"), None),
             Crash::ThreadPanic(thread, message) => (
@@ -195,7 +197,7 @@ impl Oracle<'_> {
         let mut failure = Failure::new(mismatch, event, log.len(), summary);
         failure.raced = scene.forked && self.order == Order::Causal;
         failure.notes.extend(note.map(str::to_owned));
-        if let Some(event) = event.filter(|_| !scene.provoked) {
+        if let Some(event) = event.filter(|_| !scene.has_injected_panic) {
             failure.notes.extend(self.expected_of_running(log, event));
         }
         Some(failure)

@@ -165,7 +165,7 @@ fn read(oracle: Oracle<'_>, log: &[Record], joins_race: bool, mut visit: impl Fn
             }
             Record::Join => builder.unordered = false,
             // The net says nothing of what follows.
-            Record::Provoked(..) => break,
+            Record::InjectedPanic(..) => break,
             _ => {}
         }
     }

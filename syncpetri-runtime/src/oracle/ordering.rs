@@ -98,7 +98,7 @@ impl<'a> Race<'a> {
     ) -> Option<Self> {
         let start = log.iter().position(|it| matches!(it, Record::Fork(_)))?;
         let (before, rest) = log.split_at(start);
-        if log.iter().any(|it| matches!(it, Record::Provoked(..))) {
+        if log.iter().any(|it| matches!(it, Record::InjectedPanic(..))) {
             return None;
         }
         let hash = FxBuildHasher.hash_one(before);

@@ -2,7 +2,7 @@
 
 use super::{Failure, Oracle, history};
 use crate::oracle::Mismatch;
-use crate::record::hostility::Callback;
+use crate::record::injection::Callback;
 use crate::record::log::{Mark, Record};
 use crate::record::message::holds;
 
@@ -57,7 +57,7 @@ impl Oracle<'_> {
     }
 
     /// A note for each deed of a waker or a message, which the scenario's text does not show.
-    pub(super) fn hostile_deeds(self, log: &[Record]) -> impl Iterator<Item = String> {
+    pub(super) fn injection_notes(self, log: &[Record]) -> impl Iterator<Item = String> {
         let label = move |mark: &Mark| Some(self.label(mark.event(self.scenario)?));
         let describe = move |callback| {
             Some(match callback {
@@ -75,7 +75,7 @@ impl Oracle<'_> {
                 "the destructor of m{message} was made to panic in {}, as the handle is `unwind_safe`",
                 label(event)?
             )),
-            Record::Provoked(event, callback) => {
+            Record::InjectedPanic(event, callback) => {
                 let (call, values) = describe(*callback)?;
                 let event = label(event)?;
                 Some(format!(
@@ -83,15 +83,15 @@ impl Oracle<'_> {
                 ))
             }
             Record::Reentered {
-                host,
+                outer,
                 callback,
-                guest,
+                nested,
             } => {
                 let (call, values) = describe(*callback)?;
                 Some(format!(
                     "{} calls {call}, which runs {} on the same thread, as `reentrant_{values}` allows",
-                    label(host)?,
-                    label(guest)?
+                    label(outer)?,
+                    label(nested)?
                 ))
             }
             _ => None,

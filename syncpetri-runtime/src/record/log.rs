@@ -12,7 +12,7 @@ use syncpetri_model::firing::Phase;
 use syncpetri_model::scenario::{MAX_TASKS, Scenario, Task, Waker};
 
 use crate::record::fault::MemoryFault;
-use crate::record::hostility::Callback;
+use crate::record::injection::Callback;
 use crate::record::message::Entry;
 use crate::record::observe::{Name, Observed, read_name};
 
@@ -46,15 +46,15 @@ pub(crate) enum Record {
     Restless(Mark),
     /// In this event, the destructor of the message with this number was made to panic.
     DestructorPanicked(Mark, u32),
-    /// In the event `host`, this callback runs a turn of the event `guest`.
+    /// Inside the event `outer`, this callback runs a turn of the event `nested`.
     Reentered {
-        host: Mark,
+        outer: Mark,
         callback: Callback,
-        guest: Mark,
+        nested: Mark,
     },
     /// In this event, this callback is made to panic. The library may be in any state from here on.
-    Provoked(Mark, Callback),
-    /// That panic ends the task's event.
+    InjectedPanic(Mark, Callback),
+    /// An injected panic ends the task's event.
     Unwound(Task),
     /// The library's heap has this many bytes, or 0 if the engine cannot tell.
     Heap(usize),
@@ -132,8 +132,8 @@ pub(crate) enum Crash {
     ThreadPanic(String, String),
     /// Threads of the library's that nobody joins wait for each other's locks.
     ThreadDeadlock,
-    /// The panic of a callback, which is no failure.
-    Provoked,
+    /// A panic that was injected into a callback. It is not a failure.
+    InjectedPanic,
     /// loom saw accesses that nothing orders.
     DataRace(String),
     /// The `preempt` engine or a message has seen memory misused.

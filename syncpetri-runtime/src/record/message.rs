@@ -15,7 +15,7 @@ use syncpetri_suite::MessageMethod;
 use syncpetri_sys::{Access, touch};
 
 use crate::record::fault::MemoryFault;
-use crate::record::hostility::Callback;
+use crate::record::injection::Callback;
 use crate::record::session::Session;
 use crate::record::{Locked, lock};
 

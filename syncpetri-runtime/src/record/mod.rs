@@ -4,7 +4,7 @@
 
 pub(crate) mod async_runtime;
 pub(crate) mod fault;
-pub(crate) mod hostility;
+pub(crate) mod injection;
 mod lock;
 pub(crate) mod log;
 pub(crate) mod map_outcome;

@@ -10,7 +10,7 @@ use syncpetri_model::scenario::{Scenario, Task, VarKind};
 use syncpetri_model::{EventId, HandleId, VarId};
 use syncpetri_suite::Promises;
 
-use super::hostility::Hostility;
+use super::injection::Injection;
 
 /// A shorter scenario has too few rounds of any cycle to show that memory keeps growing.
 const STEADY_EVENTS: usize = 200;
@@ -19,7 +19,7 @@ const STEADY_EVENTS: usize = 200;
 #[derive(Clone, Default)]
 pub(crate) struct PromiseChecks {
     pub(crate) promises: Arc<Promises>,
-    pub(crate) hostility: Hostility,
+    pub(crate) injection: Injection,
 }
 
 impl PromiseChecks {
@@ -53,7 +53,7 @@ impl PromiseChecks {
 
     pub(crate) fn must_keep_memory_steady(&self, scenario: &Scenario) -> bool {
         self.promises.steady_memory
-            && self.hostility == Hostility::Tame
+            && self.injection == Injection::None
             && scenario.events.len() >= STEADY_EVENTS
     }
 

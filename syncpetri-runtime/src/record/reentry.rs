@@ -4,35 +4,36 @@
 
 use std::cell::Cell;
 
-use super::hostility::Callback;
+use super::injection::Callback;
 
-type Guest<'a> = &'a dyn Fn(Callback);
+type Handler<'a> = &'a dyn Fn(Callback);
 
 thread_local! {
-    static GUEST: Cell<Option<Guest<'static>>> = const { Cell::new(None) };
+    static HANDLER: Cell<Option<Handler<'static>>> = const { Cell::new(None) };
 }
 
-struct Restore(Option<Guest<'static>>);
+struct Restore(Option<Handler<'static>>);
 
 impl Drop for Restore {
     fn drop(&mut self) {
-        GUEST.set(self.0);
+        HANDLER.set(self.0);
     }
 }
 
-/// Runs `code`, during which [`admit`] calls `guest`.
-pub(crate) fn with_guest<T>(guest: Guest<'_>, code: impl FnOnce() -> T) -> T {
+/// Runs `code`. Meanwhile, [`call_handler`] on this thread calls `handler`.
+pub(crate) fn with_handler<T>(handler: Handler<'_>, code: impl FnOnce() -> T) -> T {
     // SAFETY: only the lifetime changes. `Restore` takes it back before this function ends, and a
     // fiber that never ends it keeps its stack and its thread-locals for good.
-    let guest = unsafe { std::mem::transmute::<Guest<'_>, Guest<'static>>(guest) };
-    let _restore = Restore(GUEST.replace(Some(guest)));
+    let handler = unsafe { std::mem::transmute::<Handler<'_>, Handler<'static>>(handler) };
+    let _restore = Restore(HANDLER.replace(Some(handler)));
     code()
 }
 
-/// Calls this thread's guest, if it has one that is not running.
-pub(super) fn admit(callback: Callback) {
-    let restore = Restore(GUEST.take());
-    if let Some(guest) = restore.0.filter(|_| !std::thread::panicking()) {
-        guest(callback);
+/// Calls this thread's handler, unless it has none, the handler is already running, or the thread
+/// is panicking.
+pub(super) fn call_handler(callback: Callback) {
+    let restore = Restore(HANDLER.take());
+    if let Some(handler) = restore.0.filter(|_| !std::thread::panicking()) {
+        handler(callback);
     }
 }

@@ -54,7 +54,9 @@ pub(super) fn of(oracle: Oracle<'_>, log: &[Record], failure: &Failure) -> Optio
                     ..running.remove(position)
                 });
             }
-            Record::Reentered { .. } | Record::Provoked(..) | Record::DestructorPanicked(..) => {
+            Record::Reentered { .. }
+            | Record::InjectedPanic(..)
+            | Record::DestructorPanicked(..) => {
                 return None;
             }
             _ => {}

@@ -21,7 +21,7 @@ use syncpetri_synthesis::Discovery;
 use crate::oracle::{
     BugFamily, Failure, Families, Fidelity, Layer, Mismatch, Oracle, Signature, Suspicion, counted,
 };
-use crate::record::hostility::Chances;
+use crate::record::injection::InjectionPoints;
 use crate::record::log::{Confinement, Crash, Record};
 
 /// The result of running one scenario in all its schedules, or up to its first finding.
@@ -57,7 +57,7 @@ pub struct Report {
     /// Those of [`Trial::unsuccessful`](crate::trial::Trial) that could have succeeded, once for each call.
     pub(crate) missed: Vec<OpId>,
     #[serde(skip)]
-    pub(crate) chances: Chances,
+    pub(crate) injection_points: InjectionPoints,
     /// Where the library did something new in the first execution, if the engine can tell.
     #[serde(skip)]
     pub(crate) discoveries: Option<Vec<Discovery>>,

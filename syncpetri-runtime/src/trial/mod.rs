@@ -17,7 +17,7 @@ pub(crate) use self::tally::Tally;
 use crate::interpret::{self, Adapter, Schedule};
 use crate::oracle::Families;
 use crate::record::async_runtime::StartRuntime;
-use crate::record::hostility::Hostility;
+use crate::record::injection::Injection;
 use crate::record::log::Crash;
 use crate::record::promises::PromiseChecks;
 use crate::record::run::Run;
@@ -122,7 +122,7 @@ impl Trial {
         if run(Variant::default())?.is_continue() {
             return Ok(ControlFlow::Continue(()));
         }
-        if self.checks.hostility != Hostility::Tame || self.fixed_order().is_some() {
+        if self.checks.injection != Injection::None || self.fixed_order().is_some() {
             return Ok(ControlFlow::Break(()));
         }
         for variant in shape(&self.scenario, &self.conflicts) {

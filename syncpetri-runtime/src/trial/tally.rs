@@ -72,7 +72,7 @@ impl Tally {
             failed_in: None,
             ops: Default::default(),
             missed: Vec::new(),
-            chances: Default::default(),
+            injection_points: Default::default(),
             discoveries: None,
             markers: None,
             orders: Default::default(),
@@ -120,7 +120,9 @@ impl Tally {
     pub(crate) fn conclude(&mut self) -> ControlFlow<()> {
         if let (true, Some(session)) = (std::mem::take(&mut self.running), self.latest.clone()) {
             execution::end();
-            self.report.chances.widen(session.chances());
+            self.report
+                .injection_points
+                .merge_max(session.injection_points());
             session.with_log(|mut log| {
                 if let Some(unfreed) = self.unfreed.as_mut().filter(|_| leaves_a_message(log)) {
                     unfreed.push(Arc::clone(&session));

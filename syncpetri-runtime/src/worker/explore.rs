@@ -12,7 +12,7 @@ use syncpetri_worker::channel;
 
 use super::Worker;
 use super::audit::Audit;
-use super::hostile::{self, Share};
+use super::inject::{self, Selection};
 use super::protocol::{Case, Effort, Leg, Reply, Running, Totals};
 use crate::oracle::SUCCESS;
 use crate::record::log::Confinement;
@@ -49,7 +49,7 @@ impl Worker {
         let mut turn = leg.turn;
         let mut sent = None;
         let mut audit = Audit::default();
-        let mut dice = fastrand::Rng::with_seed(leg.seed);
+        let mut rng = fastrand::Rng::with_seed(leg.seed);
         while totals.spent < leg.budget
             && totals.avoided / AVOIDED_PER_UNIT < leg.budget
             && !sources.is_empty()
@@ -73,10 +73,14 @@ impl Worker {
             }
             let mut next = Some(scenario);
             while let Some(scenario) = next {
-                let share = if leg.tamed.iter().any(|it| has_all_of(&scenario, it)) {
-                    Share::None
+                let selection = if leg
+                    .skip_injection_for
+                    .iter()
+                    .any(|it| has_all_of(&scenario, it))
+                {
+                    Selection::None
                 } else {
-                    Share::Some(&mut dice)
+                    Selection::Some(&mut rng)
                 };
                 let case = Case {
                     instance: *instance,
@@ -88,7 +92,7 @@ impl Worker {
                 if sent.replace(extent) != Some(extent) {
                     channel::replace(&totals);
                 }
-                next = self.run_drawn(case, share, &mut totals, synthesizer, &mut audit);
+                next = self.run_drawn(case, selection, &mut totals, synthesizer, &mut audit);
             }
         }
         totals.diverged += audit.count_changes(self);
@@ -99,7 +103,7 @@ impl Worker {
     fn run_drawn(
         &self,
         case: Case,
-        share: Share<'_>,
+        selection: Selection<'_>,
         totals: &mut Totals,
         synthesizer: &mut Synthesizer<'_>,
         audit: &mut Audit,
@@ -115,7 +119,7 @@ impl Worker {
             .collect();
         trial.soaks =
             totals.scenarios < SOAKED_FIRST || totals.scenarios.is_multiple_of(SOAKED_ODDS);
-        let report = hostile::run(&self.executor, &trial, share);
+        let report = inject::run(&self.executor, &trial, selection);
         if report.abandoned {
             channel::finish(&Reply::Report(Box::new(report)));
         }

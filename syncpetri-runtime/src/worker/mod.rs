@@ -8,7 +8,7 @@ pub(crate) mod cost;
 mod deferred_drops;
 mod executor;
 mod explore;
-mod hostile;
+mod inject;
 mod loaded;
 pub(crate) mod protocol;
 mod sequential;
@@ -26,7 +26,7 @@ use syncpetri_worker::panics::Panic;
 use syncpetri_worker::{Boot, Exceeded, Resources, Workload};
 
 use self::executor::Executor;
-use self::hostile::Share;
+use self::inject::Selection;
 pub use self::loaded::Compiled;
 pub(crate) use self::loaded::Loaded;
 use self::protocol::{Case, Job, Reply, RunOptions, Work};
@@ -114,7 +114,7 @@ impl Worker {
     /// Runs a case that may fail as `original` has.
     fn run(&self, case: &Case, original: &Signature) -> Report {
         let trial = self.loaded.trial(self.executor.choice, case);
-        hostile::run(&self.executor, &trial, Share::for_repeating(original))
+        inject::run(&self.executor, &trial, Selection::for_repeating(original))
     }
 
     /// Constructs the resource outside loom. A library that is written on loom's primitives refuses.
@@ -136,7 +136,7 @@ impl Worker {
         }
         let mut trial = self.loaded.trial(self.executor.choice, case);
         trial.is_for_report = true;
-        let report = hostile::run(&self.executor, &trial, Share::All);
+        let report = inject::run(&self.executor, &trial, Selection::All);
         let suspicion =
             (report.finding()).and_then(|it| Some((it.suspicion.clone()?, it.signature.clone())));
         let is_fit = !report.abandoned;

@@ -87,7 +87,7 @@ pub(crate) struct Leg {
     /// The witnesses that cost too much to meet again.
     pub(crate) avoided: Vec<Scenario>,
     /// The same for those that take a hostile waker or message, without which their like still runs.
-    pub(crate) tamed: Vec<Scenario>,
+    pub(crate) skip_injection_for: Vec<Scenario>,
     /// What the real types have turned out to lack, though the net does not say so.
     pub(crate) confinements: Vec<Confinement>,
 }

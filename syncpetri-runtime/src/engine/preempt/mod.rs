@@ -16,7 +16,7 @@ use syncpetri_synthesis::shaping::Variant;
 use self::program::{ScenarioProgram, thread_name};
 use super::{Abilities, Engine, Explored};
 use crate::interpret::Schedule;
-use crate::record::hostility::Hostility;
+use crate::record::injection::Injection;
 use crate::record::lock;
 use crate::report::{Finding, Granularity};
 use crate::trial::{Depth, OPERATIONS_PER_EXECUTION, Tally, Trial};
@@ -39,7 +39,7 @@ impl Engine for Preempt {
         Abilities {
             can_block: true,
             runs_sequences: false,
-            chooses_guests: false,
+            chooses_reentrant_calls: false,
             is_systematic: true,
             scenarios: 10_000,
             drawn_limit: 5_000,
@@ -142,7 +142,7 @@ fn config(trial: &Trial) -> Config {
     };
     config.hold_up = scenario.events.indices().filter_map(patience).sum();
     // To leak after a panic is sound.
-    config.checks_leaks = !matches!(trial.checks.hostility, Hostility::Panic(_));
+    config.checks_leaks = !matches!(trial.checks.injection, Injection::CallbackPanic(_));
     config
 }
 

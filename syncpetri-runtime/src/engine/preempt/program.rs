@@ -20,7 +20,7 @@ use super::soak;
 use crate::interpret::Schedule;
 use crate::oracle::{Blame, Window, party_name};
 use crate::record::fault::{FaultKind, MemoryFault, Party, Site};
-use crate::record::hostility::Hostility;
+use crate::record::injection::Injection;
 use crate::record::log::{Crash, Mark};
 use crate::record::session::{Plan, Session};
 use crate::record::{Thread, lock};
@@ -113,7 +113,7 @@ impl<'a> ScenarioProgram<'a> {
             // A library may count on being set up only once, so a soak's further rounds are not judged.
             _ if rounds > 1 => {}
             Ending::Finished | Ending::Fault(_)
-                if self.trial.checks.hostility == Hostility::Tame =>
+                if self.trial.checks.injection == Injection::None =>
             {
                 if let Some(panic) = outcome.unjoined_panics.first() {
                     let placed = panics::find(&panic.message).map(|panic| panic.with_place());
@@ -270,7 +270,7 @@ impl Program for ScenarioProgram<'_> {
 /// Gives the finding the library's lines at the callback to blame and at its preemption, if the execution has been explained.
 fn locate(finding: &mut Finding, session: &Session, outcome: &Outcome) {
     let backtrace = finding.signature.blame().and_then(|blame| match blame {
-        Blame::HoldsLock | Blame::NotUnwindSafe => session.backtrace_of_hostile_callback(),
+        Blame::HoldsLock | Blame::NotUnwindSafe => session.backtrace_of_injection(),
         Blame::KeepsOldWaker => session.backtrace_of_first_clone(Mark::of(finding.event?)),
     });
     if let Some(backtrace) = backtrace {

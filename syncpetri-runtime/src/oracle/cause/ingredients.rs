@@ -93,7 +93,7 @@ impl Ingredients {
         self.needs(&Ingredient::Overlap)
     }
 
-    pub(super) fn take_hostility(&self) -> bool {
+    pub(super) fn needs_injection(&self) -> bool {
         self.take_reentry() || self.take_a_panic() || self.needs(&Ingredient::PanickingDestructor)
     }
 

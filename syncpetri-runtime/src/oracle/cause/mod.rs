@@ -154,8 +154,8 @@ impl Signature {
     }
 
     /// Whether it takes a waker or a message that turns on the library.
-    pub(crate) fn is_hostile(&self) -> bool {
-        self.ingredients.take_hostility()
+    pub(crate) fn needs_injection(&self) -> bool {
+        self.ingredients.needs_injection()
     }
 
     /// What a callback's place in the source would say about its cause, if anything.

@@ -8,7 +8,7 @@ use super::suspicion::{Hypothesis, Suspicion};
 use super::{Cause, Detail, Signature, Symptom, set_of};
 use crate::oracle::history::{Ending, Segment};
 use crate::oracle::{Failure, Layer, Mismatch, Oracle};
-use crate::record::hostility::Callback;
+use crate::record::injection::Callback;
 use crate::record::log::{Crash, Record};
 
 /// Each marking that is searched for a drift takes dozens of firings. A race seldom leaves more.
@@ -104,7 +104,7 @@ impl Reader<'_> {
                 Callback::Waker(method, _) => Ingredient::Reentry(method),
                 Callback::Message(method, _) => Ingredient::MessageReentry(method),
             }),
-            (Record::Provoked(_, callback), _) => ingredients.need(match *callback {
+            (Record::InjectedPanic(_, callback), _) => ingredients.need(match *callback {
                 Callback::Waker(method, _) => Ingredient::PanickingWaker(method),
                 Callback::Message(method, _) => Ingredient::PanickingMessage(method),
             }),

@@ -145,7 +145,7 @@ impl Checker<'_> {
             | Record::Handshake { .. }
             | Record::DestructorPanicked(..)
             | Record::Reentered { .. }
-            | Record::Provoked(..)
+            | Record::InjectedPanic(..)
             | Record::Unwound(_)
             | Record::Heap(_)
             | Record::Slept(_)

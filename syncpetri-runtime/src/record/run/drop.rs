@@ -3,7 +3,7 @@
 use syncpetri_model::firing::Phase;
 
 use super::Run;
-use crate::record::hostility::Hostility;
+use crate::record::injection::Injection;
 use crate::record::log::{Exit, Mark, Record, Via};
 use crate::record::observe::Observed;
 use crate::record::session::Plan;
@@ -23,7 +23,7 @@ impl Run {
         } = &*self.session.plan;
         let net = model.net();
         let event = mark.event(scenario);
-        let unwinds = checks.hostility == Hostility::Destructors
+        let unwinds = checks.injection == Injection::DestructorPanic
             && event.is_some_and(|event| checks.must_survive_unwinding(net, scenario, event));
         let call = || {
             if unwinds {

@@ -8,7 +8,7 @@ use syncpetri_model::scenario::Task;
 
 use super::Run;
 use crate::record::Thread;
-use crate::record::hostility::Hostility;
+use crate::record::injection::Injection;
 use crate::record::log::Mark;
 
 /// The body of one task.
@@ -74,9 +74,9 @@ impl Run {
                 std::mem::transmute::<Box<dyn FnOnce() + Send + '_>, Box<dyn FnOnce() + Send>>(body)
             };
             let plan = &self.session.plan;
-            match (plan.checks.hostility, plan.scenario.events_of(task).next()) {
-                (Hostility::Guest { guest, .. }, Some(first)) if guest == task => {
-                    self.session.keep_guest(Mark::of(first), body);
+            match (plan.checks.injection, plan.scenario.events_of(task).next()) {
+                (Injection::ReentrantCall { nested, .. }, Some(first)) if nested == task => {
+                    self.session.defer_nested_task(Mark::of(first), body);
                 }
                 _ => self.session.scheduler.spawn(Thread::of(task), body),
             }

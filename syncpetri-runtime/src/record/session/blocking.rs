@@ -38,7 +38,7 @@ type Threads = SmallVec<[Thread; MAX_TASKS]>;
 impl Session {
     /// Blocks until the wait is over. None if recording has stopped by then.
     pub(crate) fn wait(&self, task: Task, wait: Wait) -> Option<()> {
-        self.run_guest(task);
+        self.run_nested_task(task);
         let thread = Thread::of(task);
         let mut state = self.state();
         state.threads[thread.0] = Status::Parked(wait);
@@ -70,7 +70,7 @@ impl Session {
     /// Records the end of a task. The first shares its thread with the main task, which goes on.
     pub(crate) fn end_task(&self, task: Task) {
         let thread = Thread::of(task);
-        self.run_guest(task);
+        self.run_nested_task(task);
         self.record(Record::TaskEnd(task));
         self.signal(task, usize::MAX);
         if thread != Thread::MAIN {

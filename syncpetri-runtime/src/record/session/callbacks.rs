@@ -1,4 +1,4 @@
-//! Lets a waker or a message turn on the library, as the run's [`Hostility`] says.
+//! Injects a panic or a reentrant call into a callback, as the run's [`Injection`] says.
 
 use std::num::NonZeroU16;
 use std::panic;
@@ -7,21 +7,22 @@ use syncpetri_model::scenario::Task;
 use syncpetri_suite::WakerMethod;
 
 use super::{Session, State};
-use crate::record::hostility::{Callback, Chances, Hostility};
+use crate::record::injection::{Callback, Injection, InjectionPoints};
 use crate::record::log::{Crash, Mark, Record};
 use crate::record::{Stage, Thread, ThreadBody, reentry};
 
 /// The backtraces of the callbacks that may tell one bug from another.
 #[derive(Default)]
 pub(super) struct Backtraces {
-    /// That of the callback which has panicked, or called the library.
-    hostile: Option<NonZeroU16>,
-    /// That of each clone of a waker, with the event that started its call.
+    /// The backtrace of the callback that panicked or called the library.
+    injected: Option<NonZeroU16>,
+    /// The backtrace of each clone of a waker, with the event that started the waker's call.
     clones: Vec<(Mark, NonZeroU16)>,
 }
 
 impl Session {
-    /// The library calls this method. It may panic here, or run another task.
+    /// Runs whenever the library calls a method of a waker or a message. It may panic, or run
+    /// another task.
     pub(crate) fn called_back(&self, callback: Callback) {
         if let Callback::Waker(WakerMethod::Clone, call) = callback
             && let Some(backtrace) = self.scheduler.backtrace()
@@ -39,37 +40,37 @@ impl Session {
             return;
         };
         let mut state = self.state();
-        let Some((task, host)) = state.call_on(thread) else {
+        let Some((task, outer)) = state.call_on(thread) else {
             return;
         };
         let may_reenter = may_reenter && task != Task::MAIN;
-        let before = state.chances;
-        state.chances.panics += usize::from(may_panic);
-        state.chances.reentries += usize::from(may_reenter);
+        let before = state.injection_points;
+        state.injection_points.panics += usize::from(may_panic);
+        state.injection_points.reentries += usize::from(may_reenter);
         drop(state);
-        match checks.hostility {
-            Hostility::Panic(number) if may_panic && number == before.panics => {
-                self.record_hostile(Record::Provoked(host, callback));
-                panic::resume_unwind(Box::new(Crash::Provoked));
+        match checks.injection {
+            Injection::CallbackPanic(number) if may_panic && number == before.panics => {
+                self.record_injection(Record::InjectedPanic(outer, callback));
+                panic::resume_unwind(Box::new(Crash::InjectedPanic));
             }
-            Hostility::Guest {
+            Injection::ReentrantCall {
                 callback: number, ..
-            } if may_reenter && number == before.reentries => self.reenter(host, callback),
-            Hostility::AnyGuest if may_reenter => reentry::admit(callback),
+            } if may_reenter && number == before.reentries => self.reenter(outer, callback),
+            Injection::AnyReentrantCall if may_reenter => reentry::call_handler(callback),
             _ => {}
         }
     }
 
     /// Records that the callback which is running panics, or calls the library.
-    pub(crate) fn record_hostile(&self, record: Record) {
+    pub(crate) fn record_injection(&self, record: Record) {
         let backtrace = self.scheduler.backtrace();
         let mut state = self.state();
-        state.backtraces.hostile = backtrace;
+        state.backtraces.injected = backtrace;
         state.record(record);
     }
 
-    pub(crate) fn backtrace_of_hostile_callback(&self) -> Option<NonZeroU16> {
-        self.state().backtraces.hostile
+    pub(crate) fn backtrace_of_injection(&self) -> Option<NonZeroU16> {
+        self.state().backtraces.injected
     }
 
     /// Where the library first cloned a waker of the call that this event started.
@@ -79,31 +80,36 @@ impl Session {
         first.map(|(_, backtrace)| *backtrace)
     }
 
-    pub(crate) fn chances(&self) -> Chances {
-        self.state().chances
+    pub(crate) fn injection_points(&self) -> InjectionPoints {
+        self.state().injection_points
     }
 
     /// Whether a callback has panicked, so that the library may be in any state.
-    pub(crate) fn is_provoked(&self) -> bool {
-        matches!(self.plan.checks.hostility, Hostility::Panic(_)) && self.state().is_provoked
+    pub(crate) fn has_injected_panic(&self) -> bool {
+        matches!(self.plan.checks.injection, Injection::CallbackPanic(_))
+            && self.state().has_injected_panic
     }
 
-    /// Whether the run goes on, although the event that was running has no result.
+    /// Whether the run continues after an injected panic, although the interrupted event has no
+    /// result.
     pub(crate) fn survives_panic(&self) -> bool {
-        self.is_provoked() && !self.state().stopped
+        self.has_injected_panic() && !self.state().stopped
     }
 
-    /// Keeps the body of the task that has no thread, which starts with the event `first`.
-    pub(crate) fn keep_guest(&self, first: Mark, body: ThreadBody) {
-        self.state().guest = Some((first, body));
+    /// Stores the body of the task that is to run inside a callback. `first` is its first event.
+    pub(crate) fn defer_nested_task(&self, first: Mark, body: ThreadBody) {
+        self.state().nested_task = Some((first, body));
     }
 
-    /// Runs the guest if no callback has, since this task is about to end or may wait for it.
-    pub(super) fn run_guest(&self, task: Task) {
-        if task != Task::MAIN && matches!(self.plan.checks.hostility, Hostility::Guest { .. }) {
+    /// Runs the nested task now if no callback has run it, because `task` is about to end or may
+    /// wait for it.
+    pub(super) fn run_nested_task(&self, task: Task) {
+        if task != Task::MAIN
+            && matches!(self.plan.checks.injection, Injection::ReentrantCall { .. })
+        {
             let mut state = self.state();
             let own = state.tasks[task.index()].current;
-            let Some((_, body)) = state.guest.take() else {
+            let Some((_, body)) = state.nested_task.take() else {
                 return;
             };
             drop(state);
@@ -114,26 +120,27 @@ impl Session {
         }
     }
 
-    fn reenter(&self, host: Mark, callback: Callback) {
-        // Those could not settle while a task is held up inside a call.
+    fn reenter(&self, outer: Mark, callback: Callback) {
+        // The library's own threads could not settle while a task is suspended inside a call.
         if self.scheduler.has_library_threads() {
             return;
         }
-        let Some((guest, body)) = self.state().guest.take() else {
+        let Some((nested, body)) = self.state().nested_task.take() else {
             return;
         };
-        self.record_hostile(Record::Reentered {
-            host,
+        self.record_injection(Record::Reentered {
+            outer,
             callback,
-            guest,
+            nested,
         });
         body();
-        self.scheduler.enter_stage(Stage::Event(host));
+        self.scheduler.enter_stage(Stage::Event(outer));
     }
 }
 
 impl State {
-    /// The task that is in the library on this thread, and its event. On `steps`, all share the main one.
+    /// The task that is in the library on this thread, and its event. On `steps`, all tasks share
+    /// the main thread.
     fn call_on(&self, thread: Thread) -> Option<(Task, Mark)> {
         let tasks = (0..).map(Task).zip(&self.tasks);
         let mut inside = tasks.filter(|(_, progress)| progress.is_inside);

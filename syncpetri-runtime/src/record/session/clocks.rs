@@ -6,7 +6,7 @@ use syncpetri_model::scenario::{MAX_TASKS, Task};
 
 use super::Session;
 use crate::record::Thread;
-use crate::record::hostility::Hostility;
+use crate::record::injection::Injection;
 use crate::record::log::Record;
 
 /// For each task of the race, its own time at each entry into the library.
@@ -37,7 +37,7 @@ impl Session {
 
     fn known_time(&self, task: Task, other: Task) -> Option<u32> {
         // A task that runs inside a callback has no thread of its own.
-        let is_wanted = self.has_ordering && self.plan.checks.hostility == Hostility::Tame;
+        let is_wanted = self.has_ordering && self.plan.checks.injection == Injection::None;
         (is_wanted && task != Task::MAIN).then(|| self.scheduler.known_time(Thread::of(other)))?
     }
 }

@@ -13,7 +13,7 @@ impl Session {
     /// hold the only count that is anywhere else.
     pub(crate) fn discard(session: Arc<Self>) {
         // It holds values of the library's, and a count.
-        std::mem::forget(session.state().guest.take());
+        std::mem::forget(session.state().nested_task.take());
         let lost = Arc::strong_count(&session) - 1;
         let pointer = Arc::into_raw(session);
         for _ in 0..=lost {

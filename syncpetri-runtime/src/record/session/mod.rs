@@ -28,7 +28,7 @@ use self::timing::Timing;
 use self::waker::{CallWaker, WakeFlag};
 use crate::record::async_runtime::StartRuntime;
 use crate::record::fault::MemoryFault;
-use crate::record::hostility::Chances;
+use crate::record::injection::InjectionPoints;
 use crate::record::lock;
 use crate::record::log::{Crash, Exit, Mark, Record, Stop, Via};
 use crate::record::message::Messages;
@@ -82,13 +82,13 @@ struct State {
     wakers: Vec<(Mark, Weak<CallWaker>)>,
     /// The first breach of a promise. It is logged last, so that it hides no other failure.
     breach: Option<Record>,
-    chances: Chances,
-    is_provoked: bool,
+    injection_points: InjectionPoints,
+    has_injected_panic: bool,
     timing: Timing,
     entry_times: EntryTimes,
     backtraces: Backtraces,
     /// The task that has no thread, and its first event, until it runs.
-    guest: Option<(Mark, ThreadBody)>,
+    nested_task: Option<(Mark, ThreadBody)>,
 }
 
 /// How far a task has got.
@@ -309,7 +309,7 @@ impl Session {
     /// trusted to drop its values, so the engine halts the execution where it stands.
     pub(crate) fn crash(&self, task: Task, crash: Crash) {
         // After such a panic, a future may hold on to what a later event was to borrow.
-        if matches!(crash, Crash::Provoked | Crash::Refused(_)) && self.is_provoked() {
+        if matches!(crash, Crash::InjectedPanic | Crash::Refused(_)) && self.has_injected_panic() {
             self.record(Record::Unwound(task));
             return self.signal(task, 0);
         }
@@ -358,7 +358,7 @@ impl Session {
             return;
         }
         // To leak after a panic is sound.
-        let last = if state.is_provoked {
+        let last = if state.has_injected_panic {
             self.messages.first_dropped_twice().map(Record::Unbalanced)
         } else {
             let unbalanced = if keep_messages {
@@ -396,9 +396,9 @@ impl State {
                 self.ended += 1;
             }
             Record::Constructed => self.stopped = self.rehearsal,
-            Record::Provoked(..) => self.is_provoked = true,
-            Record::Fork(_) => self.chances.panics_at_fork = self.chances.panics,
-            Record::Join => self.chances.panics_at_join = self.chances.panics,
+            Record::InjectedPanic(..) => self.has_injected_panic = true,
+            Record::Fork(_) => self.injection_points.panics_at_fork = self.injection_points.panics,
+            Record::Join => self.injection_points.panics_at_join = self.injection_points.panics,
             _ => {}
         }
         syncpetri_worker::execution::note_progress();

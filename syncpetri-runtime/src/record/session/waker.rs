@@ -8,7 +8,7 @@ use syncpetri_model::scenario::Task;
 use syncpetri_suite::WakerMethod;
 
 use super::{OwnWaker, Session, State};
-use crate::record::hostility::Callback;
+use crate::record::injection::Callback;
 use crate::record::log::{Mark, Record};
 use crate::record::{Barrier, Thread};
 

@@ -1,4 +1,8 @@
-//! What wakers and messages do to the library in one run of a scenario, where the suite allows it.
+//! Fault injection: wakers and messages that panic, or that call back into the library.
+//!
+//! A suite opts in with promises such as `panicking_wakers` and `reentrant_messages`. A scenario
+//! first runs with no injection, which counts the callbacks. It then runs again for each chosen
+//! [`Injection`].
 
 use serde::{Deserialize, Serialize};
 use syncpetri_model::scenario::Task;
@@ -6,38 +10,40 @@ use syncpetri_suite::{MessageMethod, Promises, WakerMethod};
 
 use super::log::Mark;
 
+/// The fault that one run of a scenario injects.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Hostility {
-    /// Nothing. The run only counts its [`Chances`].
+pub(crate) enum Injection {
+    /// No fault. The run only counts its [`InjectionPoints`].
     #[default]
-    Tame,
+    None,
     /// In each drop of an `unwind_safe` handle, the destructor of the first message panics.
-    Destructors,
-    /// The callback with this number panics.
-    Panic(usize),
-    /// The task `guest` has no thread, and runs inside the race's callback with this number.
-    Guest { guest: Task, callback: usize },
+    DestructorPanic,
+    /// The callback with this number panics. Those that may panic are numbered from 0.
+    CallbackPanic(usize),
+    /// The task `nested` gets no thread. It runs inside the race's callback with this number.
+    ReentrantCall { nested: Task, callback: usize },
     /// The engine lets any task take a turn inside any callback.
-    AnyGuest,
+    AnyReentrantCall,
 }
 
-/// A method of one of our values, which the library calls.
+/// A call from the library to a method of one of SyncPetri's wakers or messages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Callback {
-    /// Of the waker of the call that this event started.
+    /// A method of a waker. The mark is the event that started the waker's call.
     Waker(WakerMethod, Mark),
-    /// Of the message with this number.
+    /// A method of the message with this number.
     Message(MessageMethod, u32),
 }
 
-/// How many callbacks could have been hostile.
+/// How many callbacks of an execution could have had a fault injected.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Chances {
-    /// To panic: in all, up to the start of the race, and up to its end.
+pub(crate) struct InjectionPoints {
+    /// The callbacks that may panic. The next two fields are this count at the start of the race
+    /// and at its end.
     pub(crate) panics: usize,
     pub(crate) panics_at_fork: usize,
     pub(crate) panics_at_join: usize,
-    /// To call the library, in the race.
+    /// The callbacks in the race that may call the library.
     pub(crate) reentries: usize,
 }
 
@@ -57,9 +63,9 @@ impl Callback {
     }
 }
 
-impl Chances {
-    /// Takes in those of another execution.
-    pub(crate) fn widen(&mut self, other: Self) {
+impl InjectionPoints {
+    /// Raises each count to that of another execution, if that is higher.
+    pub(crate) fn merge_max(&mut self, other: Self) {
         self.panics = self.panics.max(other.panics);
         self.panics_at_fork = self.panics_at_fork.max(other.panics_at_fork);
         self.panics_at_join = self.panics_at_join.max(other.panics_at_join);

@@ -1,4 +1,5 @@
-//! Bugs: failures that have been seen in a new process, grouped by cause and held against each `accept!`.
+//! Bugs: failures that were repeated in a new process. Each is identified by its cause and compared
+//! with every `accept!`.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
@@ -12,7 +13,7 @@ use syncpetri_suite::{EngineName, Origin, Verdict};
 use syncpetri_synthesis::shrink::without_event;
 
 use super::Driver;
-use super::limits::{impatient, is_limit, limits_to_repeat};
+use super::limits::{is_resource_limit, limits_to_repeat, short_timeout};
 use super::runner::Runner;
 use crate::oracle::Signature;
 use crate::record::lock;
@@ -20,6 +21,7 @@ use crate::report::{Finding, Report};
 use crate::worker::Loaded;
 use crate::worker::protocol::{Case, RunOptions};
 
+/// How many variants of each kind [`on_other_instance`] tries.
 const MAX_OMISSIONS: usize = 4;
 
 /// A case that fails.
@@ -33,11 +35,13 @@ pub(super) struct Bug {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Identity {
     pub(super) signature: Signature,
-    /// The instances on which its scenario fails alike. Those of one suite may be different code.
+    /// The instances on which the scenario fails in the same way. Two instances of one suite may
+    /// run different code.
     pub(super) instances: BTreeSet<usize>,
 }
 
-/// A case on an engine with a timeout, and what it has shown. Several tests often shrink to the same one.
+/// A memoised result of [`Driver::examine`], keyed by engine, timeout and case. Several tests often
+/// shrink to the same case.
 pub(super) type Examined = ((EngineName, Duration), Case, Arc<OnceLock<Option<Bug>>>);
 
 impl Identity {
@@ -76,7 +80,7 @@ impl Bug {
 }
 
 impl Driver {
-    /// Runs a case in a new process. If it fails, this finds out what tells its bug from others.
+    /// Runs a case in a new process. If it fails, this also finds the bug's [`Identity`].
     pub(super) fn examine(&self, runner: Runner<'_>, case: &Case) -> Option<Bug> {
         let key = (runner.engine.name, runner.limits.timeout);
         let cell = {
@@ -133,8 +137,8 @@ fn examine(runner: Runner<'_>, case: &Case) -> Option<Bug> {
     }
     let signature = &bug.identity.signature;
     let runner = runner.with(
-        if bug.report.has_timed_out() && !is_limit(signature.symptom.mismatch) {
-            impatient(runner.limits)
+        if bug.report.has_timed_out() && !is_resource_limit(signature.symptom.mismatch) {
+            short_timeout(runner.limits)
         } else {
             limits_to_repeat(&signature.symptom, runner.limits)
         },
@@ -146,17 +150,20 @@ fn examine(runner: Runner<'_>, case: &Case) -> Option<Bug> {
         })
     };
     for instance in (0..runner.loaded.models.len()).filter(|it| *it != case.instance) {
-        if ported(runner.loaded, case, instance).any(fails_alike) {
+        if on_other_instance(runner.loaded, case, instance).any(fails_alike) {
             bug.identity.instances.insert(instance);
         }
     }
     Some(bug)
 }
 
-/// The case on another instance. One that fills a buffer takes fewer calls where that is smaller, so
-/// it also comes without each of its first events. An argument may be sized to the instance, so it
-/// also comes with the numbers of each of its first calls shifted by as much as the instances differ.
-fn ported<'a>(
+/// Versions of `case` for another instance.
+///
+/// The first has the same events. A smaller buffer fills after fewer calls, so for a smaller
+/// instance the next ones each omit one of the first events. An argument may depend on the
+/// instance's size, so the last ones each shift the integers of one call by the difference between
+/// the instances.
+fn on_other_instance<'a>(
     loaded: &'a Loaded,
     case: &'a Case,
     instance: usize,

@@ -7,7 +7,7 @@ use syncpetri_suite::EngineName::{self, Loom, Preempt, Steps, Threads};
 use syncpetri_suite::{Entry, Origin};
 
 use super::Driver;
-use super::limits::hasty;
+use super::limits::reduced_limits;
 use super::runner::Runner;
 use crate::engine::EngineChoice;
 use crate::engine::loom::Library;
@@ -25,7 +25,8 @@ impl Driver {
     /// The engines of a scenario that has a test: the coarsest first.
     pub(super) fn entry_engines(&self, entry: &Entry) -> Vec<Runner<'_>> {
         let mut names = match entry.origin {
-            // Whatever was chosen, it must be tried where it can fail.
+            // An accepted scenario must get its chance to fail, so it ignores the user's choice of
+            // engines.
             Origin::Accepted(_) => self.default_engines(),
             _ => self.chosen_engines(),
         };
@@ -36,7 +37,7 @@ impl Driver {
         if blocks && self.library() == Library::OnLoom {
             fail(format!("{ONLY_LOOM}, and it cannot run a `blocking op`"));
         }
-        // No other engine lets a callback run the first task, or one that may wait.
+        // Only `steps` can run the first task, or a task that may wait, inside a callback.
         let reenters = self.loaded.manifest.promises.allow_reentry()
             && names.contains(&Steps)
             && !blocks
@@ -101,7 +102,8 @@ impl Driver {
         }
     }
 
-    /// What the library is written on, going by the adapter or else by a cached scenario.
+    /// Whether the library uses loom's primitives. It finds out by running the adapter's
+    /// constructor, or else that of a cached scenario.
     fn library(&self) -> Library {
         *self.library.get_or_init(|| {
             let mut entries = self.loaded.manifest.entries.iter();
@@ -123,7 +125,7 @@ impl Driver {
                 name: Steps,
                 library: Library::Plain,
             });
-            runner.with(hasty(runner.limits)).detect(case)
+            runner.with(reduced_limits(runner.limits)).detect(case)
         })
     }
 }

@@ -40,7 +40,7 @@ impl Driver {
     fn conclude(&self, parts: &[usize], own: usize) {
         let mut merged = Vec::new();
         for group in parts.iter().flat_map(|part| &self.part(*part).groups) {
-            groups::file(&mut merged, group.clone());
+            groups::insert(&mut merged, group.clone());
         }
         parts
             .iter()
@@ -74,7 +74,7 @@ impl Driver {
         });
     }
 
-    /// Prints the accepted ones, and gives the text of the others.
+    /// Prints the accepted findings, and returns the text of the others.
     fn describe_groups(&self, groups: &[Group], test: &str) -> Vec<String> {
         let printed = Printed::of(self.loaded.digest);
         let mut new = Vec::new();
@@ -93,19 +93,21 @@ impl Driver {
         [self.describe(&new, replay), elsewhere].concat()
     }
 
-    /// Why a run with no finding is no pass. Only the suite's last test asks that all of it is covered.
+    /// The reasons to fail a run that has no finding, because it checked too little. Only the
+    /// suite's last test requires full coverage.
     fn unchecked(&self, parts: &[usize], own: usize) -> Vec<String> {
         let mut totals = Totals::default();
         let add = |part: usize, sum: &mut Totals| {
             self.part(part).totals.iter().for_each(|it| sum.add(it));
         };
         parts.iter().for_each(|part| add(*part, &mut totals));
-        let gaps = |totals: &Totals| match self.emptiness(totals) {
-            Some(emptiness) => vec![emptiness],
+        let gaps = |totals: &Totals| match self.why_nothing_ran(totals) {
+            Some(reason) => vec![reason],
             None if own + 1 == EXPLORATION_PARTS => self.gaps(totals),
             None => Vec::new(),
         };
-        // Under nextest or a filter, what this process lacks may be in the parts that it does not run.
+        // Under nextest or a filter, the missing coverage may be in parts that this process has not
+        // run. So run those until nothing is missing.
         for part in (0..EXPLORATION_PARTS).filter(|part| !parts.contains(part)) {
             if !gaps(&totals).is_empty() {
                 add(part, &mut totals);

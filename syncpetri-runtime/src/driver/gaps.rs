@@ -11,11 +11,12 @@ use crate::record::log::Confinement;
 use crate::report::Granularity;
 use crate::worker::protocol::Totals;
 
-/// An operation that has let so many chances to succeed go by, and taken none, never will.
-const CHANCES: usize = 20;
+/// If the net allowed an operation to succeed this many times and it never did, we assume that it
+/// never will.
+const MAX_MISSED_SUCCESSES: usize = 20;
 
 impl Driver {
-    /// Why a suite that has covered no more than this has not checked its library.
+    /// The gaps in `totals` that fail a suite, each as a message.
     pub(super) fn gaps(&self, totals: &Totals) -> Vec<String> {
         let net = self.loaded.net();
         let mut gaps = Vec::new();
@@ -40,7 +41,7 @@ impl Driver {
         }
         for (op, missed) in &totals.missed {
             let has_succeeded = totals.cases.contains(&(*op, SUCCESS));
-            if *missed >= CHANCES && !has_succeeded && self.is_required(*op, SUCCESS) {
+            if *missed >= MAX_MISSED_SUCCESSES && !has_succeeded && self.is_required(*op, SUCCESS) {
                 let op = &net.ops[*op];
                 gaps.push(format!(
                     "`{}` never gave `{}`, although the net allowed it {missed} times",
@@ -52,7 +53,7 @@ impl Driver {
     }
 
     /// Why a test has checked nothing at all, if so.
-    pub(super) fn emptiness(&self, totals: &Totals) -> Option<String> {
+    pub(super) fn why_nothing_ran(&self, totals: &Totals) -> Option<String> {
         if self.steps().any(|op| totals.ops.contains(&op)) {
             return None;
         }
@@ -124,7 +125,8 @@ impl Driver {
         (!names.is_empty()).then(|| format!("no scenario reached {}", names.join(", ")))
     }
 
-    /// The answers that a suite with no model has had nothing to compare with.
+    /// Describes the answers that a suite with no model could not judge, having nothing to compare
+    /// them with.
     fn unjudged_answers(&self, totals: &[&Totals]) -> Option<String> {
         let inference = self.loaded.manifest.inference.as_ref()?;
         let overlaps =
@@ -191,7 +193,7 @@ impl Driver {
         self.loaded.covered_ops().filter(|op| !ops[*op].is_drop())
     }
 
-    /// Whether the class is more than something that the operation `may` give.
+    /// Whether the net has this class in a case that is not marked `may`.
     fn is_required(&self, op: OpId, class: ClassId) -> bool {
         let mut rules = self.loaded.net().rules_of(op);
         rules.any(|rule| rule.class() == Some(class) && !rule.optional)

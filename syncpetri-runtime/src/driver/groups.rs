@@ -10,16 +10,17 @@ use crate::worker::protocol::Case;
 /// The failures that one bug explains.
 #[derive(Clone)]
 pub(super) struct Group {
-    /// The one that explains the others, or else the shortest.
+    /// The failure that explains the others, or else the shortest.
     pub(super) bug: Bug,
     /// The reason, if an `accept!` covers it.
     pub(super) accepted: Option<String>,
-    /// How many executions its test had run when it first saw one, and for how long.
+    /// How many executions the test had run, and for how long, when it first saw one of these
+    /// failures.
     pub(super) found_after: (usize, Duration),
 }
 
 impl Group {
-    /// One for each of these failures that did not repeat, which no `accept!` can cover.
+    /// A group for each failure that did not repeat. No `accept!` can cover those.
     pub(super) fn of_unrepeated(
         failures: Vec<(Case, Report)>,
         found_after: (usize, Duration),
@@ -50,8 +51,8 @@ impl Group {
     }
 }
 
-/// Adds `new` to its group, and tells whether it has needed another.
-pub(super) fn file(groups: &mut Vec<Group>, mut new: Group) -> bool {
+/// Merges `new` into `groups`. Returns true if it is a new bug, unrelated to all known ones.
+pub(super) fn insert(groups: &mut Vec<Group>, mut new: Group) -> bool {
     let is_better = |known: &Group| new.explains(known) && new.rank() < known.rank();
     if groups.iter().any(|it| it.explains(&new) && !is_better(it)) {
         return false;

@@ -59,7 +59,7 @@ impl Printed {
         Self(run.map(|run| env::temp_dir().join(format!("syncpetri-{run}-{suite_digest:x}"))))
     }
 
-    /// Another test than `own` that has printed this bug.
+    /// The name of a test other than `own` that has already printed this bug.
     pub(super) fn by(&self, bug: &Identity, own: &str) -> Option<String> {
         let mut files = fs::read_dir(self.0.as_ref()?).ok()?.flatten();
         files.find_map(|file| {
@@ -70,7 +70,8 @@ impl Printed {
         })
     }
 
-    /// If this fails, a bug is only printed again.
+    /// Records that `test` has printed `bugs`. Errors are ignored: at worst, a bug is printed
+    /// twice.
     pub(super) fn add(&self, test: &str, bugs: &[&Identity]) {
         if let Some(folder) = self.0.as_ref().filter(|_| !bugs.is_empty()) {
             let json = syncpetri_json::to_string(&bugs).expect("they are plain data");

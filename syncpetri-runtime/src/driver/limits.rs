@@ -5,16 +5,17 @@ use syncpetri_protocol::Limits;
 use crate::oracle::{Mismatch, Symptom};
 
 /// True for a timeout or the memory limit.
-pub(super) fn is_limit(mismatch: Mismatch) -> bool {
+pub(super) fn is_resource_limit(mismatch: Mismatch) -> bool {
     matches!(mismatch, Mismatch::Overdue | Mismatch::OutOfMemory)
 }
 
-/// The limits at which an execution is suspected of never reaching its end.
-pub(super) fn hasty(limits: Limits) -> Limits {
+/// The limits for exploration. An execution that reaches them is suspected of never ending, and is
+/// later confirmed under the full limits.
+pub(super) fn reduced_limits(limits: Limits) -> Limits {
     limits.divided(10, 16)
 }
 
-/// The limits for running many scenarios that may well have this symptom.
+/// The limits for running many scenarios that are likely to have this symptom, as shrinking does.
 pub(super) fn limits_to_repeat(symptom: &Symptom, limits: Limits) -> Limits {
     match symptom.mismatch {
         Mismatch::Overdue => limits.divided(100, 16),
@@ -24,6 +25,6 @@ pub(super) fn limits_to_repeat(symptom: &Symptom, limits: Limits) -> Limits {
 }
 
 /// The limits for a scenario that is expected to hang once it has shown its failure.
-pub(super) fn impatient(limits: Limits) -> Limits {
+pub(super) fn short_timeout(limits: Limits) -> Limits {
     limits.divided(10, 1)
 }

@@ -8,7 +8,7 @@ use syncpetri_protocol::Limits;
 use syncpetri_suite::READY_TEST;
 use syncpetri_synthesis::shaping::Variant;
 
-use super::limits::{impatient, is_limit};
+use super::limits::{is_resource_limit, short_timeout};
 use crate::engine::EngineChoice;
 use crate::engine::loom::Library;
 use crate::oracle::Signature;
@@ -20,7 +20,7 @@ use crate::worker::Loaded;
 use crate::worker::cost::WORKER;
 use crate::worker::protocol::{Case, Job, Reply, RunOptions, Work};
 
-/// What was done again, for a failure that a new worker did not show.
+/// Completes "…, but not when" in the summary of a failure that a new worker did not repeat.
 pub(super) const IN_A_NEW_PROCESS: &str = "the scenario ran again in a new process";
 
 /// One engine, on one suite.
@@ -41,14 +41,14 @@ pub(super) struct Death {
     printed: Option<String>,
 }
 
-/// What a shrinking has come to.
-pub(super) struct Shrunk {
+/// The result of shrinking one case.
+pub(super) struct ShrinkResult {
     /// The shortest case found that fails in the same way.
     pub(super) case: Case,
     pub(super) cost: Duration,
     /// Whether it ran out of its allowance.
     pub(super) is_cut_short: bool,
-    /// Whether a candidate ran out of time after it had shown the failure, as the witness then may.
+    /// Whether a candidate showed the failure and then timed out. If so, the witness may hang too.
     pub(super) hangs_afterwards: bool,
 }
 
@@ -75,7 +75,8 @@ impl Runner<'_> {
         Self { limits, ..self }
     }
 
-    /// A constructor that fails in another way will do so again in a run that can report it.
+    /// Finds out whether the library uses loom's primitives. Any other failure of the constructor
+    /// is ignored here, since a later run will repeat and report it.
     pub(super) fn detect(self, case: Case) -> Library {
         let mut worker = self.start(Work::Detect(case));
         match worker.next_reply() {
@@ -135,15 +136,15 @@ impl Runner<'_> {
         original: &Signature,
         allowance: Duration,
         unrepeated: &mut Vec<(Case, Report)>,
-    ) -> Shrunk {
+    ) -> ShrinkResult {
         let mut answers = Vec::new();
         let mut cost = Duration::ZERO;
         let mut hangs_afterwards = false;
-        let fails_first = !is_limit(original.symptom.mismatch);
+        let fails_first = !is_resource_limit(original.symptom.mismatch);
         'workers: loop {
             let is_cut_short = cost > allowance;
             let runner = if hangs_afterwards {
-                self.with(impatient(self.limits))
+                self.with(short_timeout(self.limits))
             } else {
                 self
             };
@@ -170,7 +171,7 @@ impl Runner<'_> {
                             scenario,
                             ..case.clone()
                         };
-                        return Shrunk {
+                        return ShrinkResult {
                             case,
                             cost: cost + WORKER,
                             is_cut_short,
@@ -197,7 +198,8 @@ fn read_run(worker: &mut Process<Reply>) -> Option<Report> {
     let mut report: Option<Report> = None;
     while let Some(reply) = worker.next_reply() {
         match (reply, &mut report) {
-            // A later one is of a call that was tried in place of the failing one.
+            // Only the first report counts. Later ones are about calls that were tried in place of
+            // the failing one.
             (Reply::Report(first), None) => report = Some(*first),
             (
                 Reply::Confirmed(causes),
@@ -215,7 +217,7 @@ fn read_run(worker: &mut Process<Reply>) -> Option<Report> {
 }
 
 impl Death {
-    /// That of a worker that has sent its last frame.
+    /// Reads how `worker` died. It must have sent its last frame.
     pub(super) fn of(worker: &mut Process<Reply>) -> Self {
         Self {
             status: worker.death().unwrap_or_default(),
@@ -232,7 +234,7 @@ impl Trace {
                 Traced::Execution(number) => trace.executions = number,
                 Traced::Panic(panic) => trace.panics.push(panic),
                 Traced::Record(record) => {
-                    // The library has caught them.
+                    // The call returned, so the library caught the panics so far.
                     if matches!(record, Record::Exit(..) | Record::Constructed) {
                         trace.panics.clear();
                     }

@@ -9,7 +9,7 @@ use syncpetri_suite::{EngineName, Entry, GENERATE, Origin, Verdict, env};
 
 use super::bugs::Bug;
 use super::groups::Group;
-use super::limits::is_limit;
+use super::limits::is_resource_limit;
 use super::runner::{IN_A_NEW_PROCESS, Runner};
 use super::{Driver, gaps};
 use crate::oracle::Mismatch;
@@ -86,7 +86,7 @@ impl Driver {
                 runner.engine.name = EngineName::Preempt;
                 report = self.judge(runner, case);
             }
-            if self.is_from_leftovers(runner, case, &mut report) {
+            if self.is_from_stale_statics(runner, case, &mut report) {
                 terminal::note(&format!(
                     "`{}` left out `loom`, which cannot reset the library's statics between executions",
                     entry.scenario.name
@@ -96,7 +96,8 @@ impl Driver {
             }
             match report.finding() {
                 None => reports.push((runner, report)),
-                // An engine with one thread has run it, and the user has not asked for one with several.
+                // A type is not `Send` or `Sync`, but an earlier engine has run the scenario on one
+                // thread. So this is only a note.
                 Some(finding) if finding.confinement.is_some() && !reports.is_empty() => {
                     let name = &entry.scenario.name;
                     let engine = runner.engine.name;
@@ -105,7 +106,7 @@ impl Driver {
                         finding.summary
                     ));
                 }
-                // A later engine may be sure.
+                // A later engine may reach a verdict.
                 Some(finding) if finding.verdict() == Verdict::Inconclusive => {
                     inconclusive.get_or_insert((runner, report));
                 }
@@ -121,8 +122,9 @@ impl Driver {
 
     /// Whether a failure on loom comes only from what earlier executions have left in the library's statics.
     ///
-    /// Where each call is one step, the machine has every order that loom has, and starts each afresh.
-    fn is_from_leftovers(&self, runner: Runner<'_>, case: &Case, report: &mut Report) -> bool {
+    /// When loom switches only between calls, the machine runs every order that loom does, each
+    /// from fresh state. So we compare the two.
+    fn is_from_stale_statics(&self, runner: Runner<'_>, case: &Case, report: &mut Report) -> bool {
         let is_on_twin = twin::program(self.loaded.compiled.package)
             .no_twin
             .is_none();
@@ -134,7 +136,8 @@ impl Driver {
         fresh.engine.name = match (finding.signature.needs_injection(), case.is_cached) {
             _ if finding.verdict() != Verdict::SemanticFailure => return false,
             (false, _) => EngineName::Preempt,
-            // Only this engine has all the hostile runs, and it cannot run compiled code.
+            // Only `steps` runs every injection, and it cannot run a cached scenario's compiled
+            // code.
             (true, false) => EngineName::Steps,
             (true, true) => return false,
         };
@@ -148,8 +151,11 @@ impl Driver {
         repeats
     }
 
-    /// Markers cannot show a wrong argument, or a call that is reported but never made. A cached
-    /// scenario with such a slip fails every time, yet passes in every schedule when it is interpreted.
+    /// Runs a case, and decides whether a failure is the fault of its cached code.
+    ///
+    /// Markers cannot show a wrong argument, or a call that is reported but never made. But cached
+    /// code with such a mistake fails every time, while the same scenario passes in every schedule
+    /// when it is interpreted.
     fn judge(&self, runner: Runner<'_>, case: &Case) -> Report {
         let run = |case: &Case| runner.run(case, RunOptions::default());
         let mut report = run(case);
@@ -169,7 +175,7 @@ impl Driver {
             && finding.event.is_some()
             && is_comparable
             && run(&interpreted()).is_complete()
-            && (is_limit(finding.mismatch()) || run(case).finding().is_some())
+            && (is_resource_limit(finding.mismatch()) || run(case).finding().is_some())
         {
             finding.blame_cached_code();
         }
@@ -231,7 +237,8 @@ impl Driver {
         if accepted.is_some() || self.missing_step(&bug.case.scenario).is_some() {
             return accepted;
         }
-        // Only a witness shows what the failure takes. The scenario may have a race that it does not.
+        // Shrink first. The full scenario may have things that the failure does not need, such as a
+        // race, and then would not match the `accept!`.
         let interpreted = Case {
             is_cached: false,
             ..bug.case.clone()
@@ -252,7 +259,7 @@ impl Driver {
         }
         if !open.is_empty() {
             fail(
-                self.describe(&open, |bug, text| self.way_on(entry, bug, text))
+                self.describe(&open, |bug, text| self.next_steps(entry, bug, text))
                     .join("\n"),
             );
         }
@@ -276,7 +283,7 @@ impl Driver {
     }
 
     /// The last lines of a finding.
-    fn way_on(&self, entry: &Entry, bug: &Bug, scenario: &str) -> String {
+    fn next_steps(&self, entry: &Entry, bug: &Bug, scenario: &str) -> String {
         let name = &entry.scenario.name;
         let replay = match entry.origin {
             Origin::Replayed => self.replay_command(scenario),

@@ -111,7 +111,8 @@ impl Driver {
         }
     }
 
-    /// `merged` are the bugs of the whole exploration, if that has found it.
+    /// The record of one finding. `merged` has the groups of all parts if exploration found it, and
+    /// is otherwise empty.
     pub(super) fn record(&self, group: &Group, merged: &[Group]) -> FindingRecord {
         let own = merged.iter().position(|it| it.bug.case == group.bug.case);
         let bug = own.or_else(|| merged.iter().position(|it| it.explains(group)));

@@ -13,7 +13,7 @@ use syncpetri_worker::channel;
 use super::Worker;
 use super::audit::Audit;
 use super::inject::{self, Selection};
-use super::protocol::{Case, Effort, Leg, Reply, Running, Totals};
+use super::protocol::{Case, Effort, Reply, Running, Totals, WorkerBatch};
 use crate::oracle::SUCCESS;
 use crate::record::log::Confinement;
 
@@ -26,35 +26,35 @@ const SOAKED_ODDS: usize = 16;
 
 impl Worker {
     /// Visits the instances in turn.
-    pub(super) fn explore(&self, leg: Leg) {
+    pub(super) fn explore(&self, batch: WorkerBatch) {
         let started = Instant::now();
         let settings = Settings {
             available: Some(self.loaded.runnable_ops(self.executor.choice).collect()),
-            ..(self.executor.choice.abilities().synthesis)(leg.seed)
+            ..(self.executor.choice.abilities().synthesis)(batch.seed)
         };
         let synthesizer = |model| {
             let mut synthesizer = Synthesizer::new(model, settings.clone());
-            if leg.totals.scenarios > 0 {
-                synthesizer.resume(&leg.totals.ops);
+            if batch.totals.scenarios > 0 {
+                synthesizer.resume(&batch.totals.ops);
             }
             synthesizer
         };
-        let net = Arc::new(confined(self.loaded.net(), &leg.confinements));
+        let net = Arc::new(confined(self.loaded.net(), &batch.confinements));
         let instance = |args: &Vec<i64>| Model::new(Arc::clone(&net), args);
         let models = self.loaded.manifest.instances.iter().map(instance);
         let models =
             Vec::from_iter(models.map(|it| it.expect("the macro has checked the instance")));
         let mut sources = Vec::from_iter(models.iter().map(synthesizer).enumerate());
-        let mut totals = leg.totals;
-        let mut turn = leg.turn;
+        let mut totals = batch.totals;
+        let mut turn = batch.turn;
         let mut sent = None;
         let mut audit = Audit::default();
-        let mut rng = fastrand::Rng::with_seed(leg.seed);
-        while totals.spent < leg.budget
-            && totals.avoided / AVOIDED_PER_UNIT < leg.budget
+        let mut rng = fastrand::Rng::with_seed(batch.seed);
+        while totals.spent < batch.budget
+            && totals.avoided / AVOIDED_PER_UNIT < batch.budget
             && !sources.is_empty()
             && (totals.scenarios + totals.avoided == 0
-                || leg.time.is_none_or(|time| started.elapsed() < time))
+                || batch.time.is_none_or(|time| started.elapsed() < time))
         {
             let position = turn % sources.len();
             let (instance, synthesizer) = &mut sources[position];
@@ -67,13 +67,13 @@ impl Worker {
                 Err(fault) => channel::fail(format!("the net cannot be evaluated: {fault}")),
             };
             turn += 1;
-            if leg.avoided.iter().any(|it| has_all_of(&scenario, it)) {
+            if batch.avoided.iter().any(|it| has_all_of(&scenario, it)) {
                 totals.avoided += 1;
                 continue;
             }
             let mut next = Some(scenario);
             while let Some(scenario) = next {
-                let selection = if leg
+                let selection = if batch
                     .skip_injection_for
                     .iter()
                     .any(|it| has_all_of(&scenario, it))

@@ -87,7 +87,7 @@ impl Workload for Scenarios {
         panics::on_fatal(|crash| channel::finish(&executor::give_up(crash)));
         match job.work {
             Work::Detect(case) => channel::reply(&Reply::Library(worker.detect(&case))),
-            Work::Explore(leg) => worker.explore(leg),
+            Work::Explore(batch) => worker.explore(batch),
             Work::Run(case, options) => worker.run_alone(&case, options),
             Work::Shrink {
                 case,

@@ -30,7 +30,7 @@ pub(crate) struct Job {
 pub(crate) enum Work {
     /// Finds out what the library is written on, from the constructor of this case.
     Detect(Case),
-    Explore(Leg),
+    Explore(WorkerBatch),
     Run(Case, RunOptions),
     /// `answers` are those that earlier workers gave for the first candidates.
     Shrink {
@@ -74,7 +74,7 @@ pub(crate) struct RunOptions {
 
 /// As much of an exploration as one worker lives to do.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Leg {
+pub(crate) struct WorkerBatch {
     pub(crate) seed: u64,
     /// The instance to begin with, modulo their number.
     pub(crate) turn: usize,

@@ -20,7 +20,7 @@ use super::runner::{Death, IN_A_NEW_PROCESS, Runner};
 use crate::oracle::{Mismatch, Signature, Symptom};
 use crate::record::log::Confinement;
 use crate::report::{Finding, Report};
-use crate::worker::cost::WORKER;
+use crate::worker::cost::WORKER_START;
 use crate::worker::protocol::{Case, Reply, Running, Totals, Work, WorkerBatch};
 use syncpetri_driver::settings::{self, Budget};
 use syncpetri_driver::terminal::Progress;
@@ -210,7 +210,7 @@ impl PartExplorer<'_> {
         let (failure, mut totals) = unconfirmed_failure(&worker, evidence);
         self.spend(match &failure.evidence {
             Evidence::Report(report) => report.cost(),
-            Evidence::Death(_) => WORKER,
+            Evidence::Death(_) => WORKER_START,
         });
         // The scenario needs a `Send` or `Sync` that a type lacks, so safe Rust could not run it.
         // That is not a finding, and the next batch draws no more like it.
@@ -372,7 +372,7 @@ impl PartExplorer<'_> {
         }
         // The witness runs once more to be explained, and on each of the other instances.
         let instances = runner.loaded.models.len() as u32;
-        let cost = shrunk.cost + group.bug.report.cost() * 2 + WORKER * instances;
+        let cost = shrunk.cost + group.bug.report.cost() * 2 + WORKER_START * instances;
         let stops = group.accepted.is_none() && settings::fail_fast();
         if groups::insert(&mut self.part.groups, group) {
             self.repeats.remove(&(symptom, false));

@@ -17,7 +17,7 @@ use crate::record::trace::Traced;
 use crate::report::Report;
 use crate::trial::Tally;
 use crate::worker::Loaded;
-use crate::worker::cost::WORKER;
+use crate::worker::cost::WORKER_START;
 use crate::worker::protocol::{Case, Job, Reply, RunOptions, Work};
 
 /// Completes "…, but not when" in the summary of a failure that a new worker did not repeat.
@@ -173,7 +173,7 @@ impl Runner<'_> {
                         };
                         return ShrinkResult {
                             case,
-                            cost: cost + WORKER,
+                            cost: cost + WORKER_START,
                             is_cut_short,
                             hangs_afterwards,
                         };
@@ -188,7 +188,7 @@ impl Runner<'_> {
             }
             if let Some(status) = worker.death() {
                 answers.push(original.is_kept_by(&Signature::of_death(status)));
-                cost += WORKER;
+                cost += WORKER_START;
             }
         }
     }

@@ -47,7 +47,7 @@ struct Shared {
     turn: AtomicUsize,
     wake_ups: AtomicUsize,
     supervisor: loom::thread::Thread,
-    /// The one that all of loom's share.
+    /// The OS thread on which all of loom's threads run.
     real_thread: std::thread::ThreadId,
     threads: Mutex<[Option<loom::thread::Thread>; MAX_TASKS]>,
     over: AtomicBool,
@@ -199,7 +199,8 @@ impl Loom {
         fatal_if_fails(|| self.0.supervisor.unpark());
     }
 
-    /// Orders memory. A plain library has none that loom can see, and the operation would only add schedules.
+    /// Runs `operation` only if the library uses loom's primitives. A plain library has no memory
+    /// that loom can see, so the operation would only add schedules.
     fn if_on_loom<T>(&self, operation: impl FnOnce() -> T) {
         if self.0.library == Library::OnLoom {
             fatal_if_fails(operation);
@@ -259,7 +260,7 @@ impl Scheduler for Loom {
             && syncpetri_sys::real_threads_started() > self.0.threads_before
     }
 
-    /// They are real, so there is no telling when they have done.
+    /// The library's threads are OS threads, so loom cannot tell when they are idle.
     fn settle(&self) {
         panics::abandon(Crash::OwnThreads)
     }

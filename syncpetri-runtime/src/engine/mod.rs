@@ -35,7 +35,8 @@ pub(crate) trait Engine: Sync {
 
     /// Runs the trial's schedules, and has the tally judge each.
     ///
-    /// It continues if all have run and passed, and gives a crash that it sees only from outside an execution.
+    /// Returns `Continue` if all schedules ran and passed. Returns an error for a crash that the
+    /// engine can see only from outside an execution.
     fn explore(
         &self,
         trial: &Trial,
@@ -50,7 +51,8 @@ pub(crate) type Explored = Result<ControlFlow<()>, Crash>;
 pub(crate) struct Abilities {
     /// Whether other tasks go on while one blocks its thread.
     pub(crate) can_block: bool,
-    /// Whether it also tests panics outside a race. Engines for races leave those to the others.
+    /// Whether it also injects panics outside a race. Engines that specialise in races leave those
+    /// to the others.
     pub(crate) runs_sequences: bool,
     /// Whether it can choose which task takes a turn inside a waker's method.
     pub(crate) chooses_reentrant_calls: bool,
@@ -58,9 +60,9 @@ pub(crate) struct Abilities {
     pub(crate) is_systematic: bool,
     /// The default budget of a suite.
     pub(crate) scenarios: usize,
-    /// The most executions of one variant of a scenario that exploration has drawn,
+    /// The most executions of one variant of a scenario that exploration has drawn.
     pub(crate) drawn_limit: usize,
-    /// and of one that has a test of its own.
+    /// The same limit for a named scenario.
     pub(crate) named_limit: usize,
     /// The scenarios that suit it, for a seed.
     pub(crate) synthesis: fn(u64) -> Settings,

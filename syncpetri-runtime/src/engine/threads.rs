@@ -19,8 +19,8 @@ use crate::trial::{Tally, Trial};
 
 /// Each call in a race starts after a random number of spins, up to this.
 const JITTER: u32 = 64;
-/// How long a thread spins at the starting line before it gives its core away.
-const PATIENCE: u32 = 2_000;
+/// How often a thread spins while it waits for the race to start, before it yields its core.
+const SPINS_BEFORE_YIELD: u32 = 2_000;
 
 /// An execution that may wait for a time limit counts as this many.
 const COST_OF_WAITING: usize = 100;
@@ -31,8 +31,8 @@ struct Threads(Arc<Shared>);
 
 struct Shared {
     threads: Mutex<[Option<thread::Thread>; MAX_TASKS]>,
-    /// The threads that have been spawned and have not reached the starting line.
-    late: AtomicUsize,
+    /// How many spawned threads are not yet waiting for the race to start.
+    not_yet_ready: AtomicUsize,
     started: AtomicBool,
     seed: AtomicU64,
 }
@@ -85,7 +85,7 @@ impl Threads {
         threads[Thread::MAIN.0] = Some(thread::current());
         Self(Arc::new(Shared {
             threads: Mutex::new(threads),
-            late: AtomicUsize::new(0),
+            not_yet_ready: AtomicUsize::new(0),
             started: AtomicBool::new(false),
             seed: AtomicU64::new(u64::from(seed) << 32),
         }))
@@ -93,14 +93,14 @@ impl Threads {
 
     fn start_race(&self) {
         if !self.0.started.load(Ordering::Relaxed) {
-            spin_until(|| self.0.late.load(Ordering::Relaxed) == 0);
+            spin_until(|| self.0.not_yet_ready.load(Ordering::Relaxed) == 0);
             self.0.started.store(true, Ordering::Relaxed);
         }
     }
 }
 
 fn spin_until(condition: impl Fn() -> bool) {
-    let mut spins = 0..PATIENCE;
+    let mut spins = 0..SPINS_BEFORE_YIELD;
     while !condition() {
         match spins.next() {
             Some(_) => hint::spin_loop(),
@@ -132,10 +132,10 @@ impl Scheduler for Threads {
 
     fn spawn(&self, thread: Thread, body: ThreadBody) {
         let shared = Arc::clone(&self.0);
-        shared.late.fetch_add(1, Ordering::Relaxed);
+        shared.not_yet_ready.fetch_add(1, Ordering::Relaxed);
         let builder = thread::Builder::new().name("syncpetri".into());
         let spawned = builder.stack_size(stack_bytes()).spawn(move || {
-            shared.late.fetch_sub(1, Ordering::Relaxed);
+            shared.not_yet_ready.fetch_sub(1, Ordering::Relaxed);
             spin_until(|| shared.started.load(Ordering::Relaxed));
             body();
         });
@@ -158,7 +158,7 @@ impl Scheduler for Threads {
         thread.iter().for_each(thread::Thread::unpark);
     }
 
-    // The session's own lock orders all that these would.
+    // Nothing to do: the session's lock already orders all that a barrier would.
     fn synchronize(&self, _: Barrier) {}
 
     fn stop_exploring(&self) {}

@@ -24,12 +24,12 @@ use crate::record::run::Run;
 use crate::record::session::{Plan, Session};
 use crate::record::{Scheduler, lock};
 
-/// Against limits and budgets, executions count as at least one for each so many atomic operations.
-/// A race in a channel has about half as many, and a cache with threads of its own ten times as many.
+/// For limits and budgets, this many atomic operations count as at least one execution. A race in a
+/// channel has about half as many, and a cache with threads of its own ten times as many.
 pub(crate) const OPERATIONS_PER_EXECUTION: u64 = 100;
 
-/// A collector gets so many more runs of a scenario in which to drop a message. crossbeam-epoch needs
-/// 64 objects to fill a bag, and 128 pins for each of three epochs.
+/// How many more runs of a scenario a garbage collector gets to drop a message. crossbeam-epoch
+/// needs 64 objects to fill a bag, and 128 pins for each of three epochs.
 pub(crate) const COLLECTION_ROUNDS: usize = 640;
 
 /// The body of a cached scenario.
@@ -38,7 +38,7 @@ pub type CachedBody = fn(&Run) -> Option<()>;
 /// The code that makes a scenario's calls.
 #[derive(Clone)]
 pub(crate) enum Body {
-    /// With the number of variables that it must pass to `finish`.
+    /// A cached scenario's code, and the number of variables that it must pass to `finish`.
     Cached(CachedBody, usize),
     Interpreted(Arc<Adapter>),
 }
@@ -46,9 +46,10 @@ pub(crate) enum Body {
 /// How many preemptions the `preempt` engine tries in every combination.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Depth {
-    /// Two.
+    /// Two preemptions.
     Full,
-    /// Two if two or three tasks have one event each, and otherwise one: more races find more than deeper ones do.
+    /// Two preemptions if the race has two or three tasks of one event each, and otherwise one.
+    /// Running more races finds more bugs than searching each more deeply.
     BySize,
 }
 
@@ -65,11 +66,14 @@ pub(crate) struct Trial {
     pub(crate) limit: usize,
     pub(crate) checks: PromiseChecks,
     pub(crate) runtime: Option<StartRuntime>,
-    /// Whether a failure is for the report. Otherwise it is only a suspect, and needs no places in the source.
+    /// Whether a failure will be printed. Only then are its schedule shortened and its source lines
+    /// looked up.
     pub(crate) is_for_report: bool,
-    /// Whether the machine follows up what the library's statics keep, which takes many more rounds of the scenario.
+    /// Whether to run a soak if the library's statics keep something. That takes many more rounds
+    /// of the scenario.
     pub(crate) soaks: bool,
-    /// The operations that have never succeeded, so that each missed chance is counted.
+    /// The operations that have not succeeded yet. Each call of one that could have succeeded is
+    /// counted.
     pub(crate) unsuccessful: Vec<OpId>,
     /// Present if the net was inferred.
     pub(crate) no_model: Option<NoModel>,

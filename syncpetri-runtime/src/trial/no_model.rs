@@ -22,13 +22,13 @@ pub(crate) struct NoModel {
 /// What the executions of such a trial are for. Crashes and memory are checked in each role.
 #[derive(Clone)]
 pub(crate) enum Role {
-    /// Nothing more. The library's sequential runs have only themselves to agree with.
+    /// The answers are not checked, because there is nothing to compare them with.
     Unjudged,
-    /// They are sequential runs of the reference, in each order.
+    /// The executions are sequential runs of the reference, one for each order.
     RecordsReference,
-    /// They are sequential runs of the library, in the one order that these edges leave.
+    /// The execution is a sequential run of the library, in the one order that these edges allow.
     RecordsLibrary(Variant),
-    /// They must agree with these.
+    /// The executions must agree with these sequential runs.
     Judged(Arc<SequentialRuns>),
 }
 
@@ -37,8 +37,8 @@ impl NoModel {
         matches!(self.role, Role::RecordsReference)
     }
 
-    /// Completes the verdict of the inferred net, which has found `failure` and allows every answer.
-    /// If this is a sequential run, it is added to `recorded`.
+    /// Judges the answers in `log`. `failure` is what the inferred net has found, and that net
+    /// allows every answer. A sequential run is added to `recorded`.
     pub(super) fn judge(
         &self,
         oracle: Oracle<'_>,
@@ -56,7 +56,8 @@ impl NoModel {
         };
         let deadlock = failure.take_if(|failure| sequential.is_waiting(failure, log));
         if let Some(mut failure) = failure {
-            // Otherwise the sequential runs have shown that no unmarked call is meant to wait.
+            // In the role `Judged`, the sequential runs have already shown that no unmarked call is
+            // meant to wait.
             if !matches!(self.role, Role::Judged(_)) {
                 doubt_lone_hang(&mut failure, log);
             }

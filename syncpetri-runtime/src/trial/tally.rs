@@ -32,7 +32,7 @@ pub(crate) struct Tally {
     families: Arc<Families>,
     survivors: Option<usize>,
     unsuccessful: Vec<OpId>,
-    /// If they are tolerated, the executions that have left a message alive.
+    /// The executions that have left a message alive. None if such an execution fails at once.
     pub(crate) unfreed: Option<Vec<Arc<Session>>>,
     latest: Option<Arc<Session>>,
     running: bool,
@@ -42,7 +42,7 @@ pub(crate) struct Tally {
     /// Present if the net has something `ordered`, and the engine has clocks to check that on.
     ordering: Option<OrderingCheck>,
     no_model: Option<NoModel>,
-    /// What the executions have answered, if that is what they are for.
+    /// The answers of the executions, if the trial records sequential runs.
     pub(crate) sequential_runs: SequentialRuns,
     pub(crate) started: Instant,
 }
@@ -201,7 +201,7 @@ impl Tally {
         let accepted = is_faithful
             .then(|| self.memory.accepts(oracle, log))
             .flatten();
-        // On `steps`, a report keeps nothing about an execution that its segments do not show.
+        // On `steps`, a log whose segments were all seen before would add nothing to the report.
         let is_new = accepted != Some(Accepted::Familiar) || granularity != Granularity::Steps;
         if is_new && !self.has_stale_reads {
             self.count(oracle, log);
@@ -232,8 +232,9 @@ impl Tally {
         } else {
             self.report.failed_in.get_or_insert(self.started.elapsed());
             let ends_worker = |record: &Record| match record {
-                // The driver must have the next worker draw no more like these: one is a slip of the
-                // net's, and the other takes a thousand times as long as an execution that ends.
+                // End the worker, so that the driver can tell the next one to avoid such scenarios.
+                // `Confined` is a mistake in the net, and a spin takes a thousand times as long as
+                // an execution that ends.
                 Record::Crash(_, Crash::Confined(_) | Crash::Spin) => true,
                 Record::Crash(..) => !self.is_on_machine,
                 _ => false,
@@ -249,8 +250,8 @@ impl Tally {
             failure.map(|failure| Finding::new(oracle, &self.families, log, failure));
     }
 
-    /// Completes the verdict by real time, which has found `failure`. Stale reads excuse a wrong
-    /// answer as far as the net's `ordered` tokens do not forbid it.
+    /// Adjusts `failure`, which was found with calls ordered by real time, for weak memory. Stale
+    /// reads excuse a wrong answer, unless the net's `ordered` tokens forbid it.
     fn with_weak_memory(
         &mut self,
         oracle: Oracle<'_>,

@@ -1,4 +1,5 @@
-//! Checks that a scenario does at the end of an exploration just what it did at the start.
+//! Checks determinism: the first scenarios of an exploration run again at its end, and must do
+//! exactly the same.
 //!
 //! Each execution on the machine starts afresh, so one that differs shows that the library depends on
 //! something outside the process. Schedules may then have been missed, and the test says so.
@@ -7,7 +8,7 @@ use super::Worker;
 use super::protocol::Case;
 use crate::report::Report;
 
-/// So many of the first scenarios run again, which is under 1% of the default budget.
+/// How many scenarios run again. That is under 1% of the default budget.
 const AUDITED: usize = 4;
 
 /// The first scenarios that have passed, each with the digest of its executions.
@@ -22,7 +23,7 @@ impl Audit {
         }
     }
 
-    /// How many of them now take other steps.
+    /// Runs the scenarios again, and counts those whose digest has changed.
     pub(super) fn count_changes(self, worker: &Worker) -> usize {
         let has_changed = |(case, digest): &&(Case, u64)| {
             let trial = worker.loaded.trial(worker.executor.choice, case);

@@ -17,22 +17,23 @@ impl Executor {
         let tally = self.run_schedules(trial, false);
         let is_in_doubt = self.machine.is_none() && !tally.report.abandoned;
         let leaking = tally.leaking_session().filter(|_| is_in_doubt);
-        if leaking.is_none_or(|session| !self.outlasting(trial, vec![session]).is_empty()) {
+        if leaking.is_none_or(|session| !self.still_leaking(trial, vec![session]).is_empty()) {
             return tally.report;
         }
         let mut tally = self.run_schedules(trial, true);
         let unfreed = tally.unfreed.take().unwrap_or_default();
         if tally.report.finding.is_none()
             && !tally.report.abandoned
-            && let Some(session) = self.outlasting(trial, unfreed).first()
+            && let Some(session) = self.still_leaking(trial, unfreed).first()
         {
             tally.blame(session);
         }
         tally.report
     }
 
-    /// The executions whose messages are still alive after many more.
-    fn outlasting(&self, trial: &Trial, mut sessions: Vec<Arc<Session>>) -> Vec<Arc<Session>> {
+    /// Repeats the trial many times, and returns those of `sessions` whose messages are still
+    /// alive.
+    fn still_leaking(&self, trial: &Trial, mut sessions: Vec<Arc<Session>>) -> Vec<Arc<Session>> {
         let repeat = Trial {
             limit: 1,
             ..trial.clone()

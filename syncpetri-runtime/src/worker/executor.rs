@@ -27,18 +27,19 @@ pub(super) struct Executor {
 }
 
 impl Executor {
-    /// If it is `tolerant`, a message that an execution leaves alive is no failure, but is listed.
-    pub(super) fn run_schedules(&self, trial: &Trial, tolerant: bool) -> Tally {
+    /// With `defers_leaks`, an execution that leaves a message alive does not fail. It is listed in
+    /// [`Tally::unfreed`].
+    pub(super) fn run_schedules(&self, trial: &Trial, defers_leaks: bool) -> Tally {
         match &trial.no_model {
-            Some(no_model) => self.run_without_model(trial, no_model, tolerant),
-            None => self.run_on(self.choice.engine(), trial, tolerant),
+            Some(no_model) => self.run_without_model(trial, no_model, defers_leaks),
+            None => self.run_on(self.choice.engine(), trial, defers_leaks),
         }
     }
 
-    pub(super) fn run_on(&self, engine: &dyn Engine, trial: &Trial, tolerant: bool) -> Tally {
+    pub(super) fn run_on(&self, engine: &dyn Engine, trial: &Trial, defers_leaks: bool) -> Tally {
         let new_tally = || Tally::new(trial, engine.granularity(trial));
         let shared = Arc::new(Mutex::new(new_tally()));
-        lock(&shared).unfreed = tolerant.then(Vec::new);
+        lock(&shared).unfreed = defers_leaks.then(Vec::new);
         lock(&shared).is_on_machine = self.machine.is_some();
         *lock(&RUNNING) = Some(Arc::clone(&shared));
         let mut machine = self.machine.as_ref().map(RefCell::borrow_mut);
@@ -58,7 +59,7 @@ impl Executor {
                 library: Library::OnLoom,
             };
             let machine = None;
-            return Self { choice, machine }.run_schedules(trial, tolerant);
+            return Self { choice, machine }.run_schedules(trial, defers_leaks);
         }
         tally.report.time = tally.started.elapsed();
         tally
@@ -66,7 +67,7 @@ impl Executor {
 }
 
 /// Runs the one execution of a session that only constructs the resource.
-pub(super) fn rehearse(trial: &Trial, session: &Arc<Session>) {
+pub(super) fn run_constructor(trial: &Trial, session: &Arc<Session>) {
     let mut tally = Tally::new(trial, Granularity::Steps);
     tally.begin(session);
     *lock(&RUNNING) = Some(Arc::new(Mutex::new(tally)));

@@ -17,12 +17,14 @@ use super::protocol::{Case, Effort, Reply, Running, Totals, WorkerBatch};
 use crate::oracle::SUCCESS;
 use crate::record::log::Confinement;
 
-/// So many scenarios may be avoided for each one of the budget.
+/// A skipped scenario costs no budget, so exploration also ends once it has skipped this many for
+/// each unit of the budget.
 const AVOIDED_PER_UNIT: usize = 4;
 /// A soak can take as long as a hundred scenarios, and what statics keep depends on the calls far
-/// more than on their order. So only the first scenarios get one, and then one in so many.
+/// more than on their order. So only this many first scenarios get one, and then one in every
+/// `SOAK_PERIOD`.
 const SOAKED_FIRST: usize = 16;
-const SOAKED_ODDS: usize = 16;
+const SOAK_PERIOD: usize = 16;
 
 impl Worker {
     /// Visits the instances in turn.
@@ -39,7 +41,7 @@ impl Worker {
             }
             synthesizer
         };
-        let net = Arc::new(confined(self.loaded.net(), &batch.confinements));
+        let net = Arc::new(with_confinements(self.loaded.net(), &batch.confinements));
         let instance = |args: &Vec<i64>| Model::new(Arc::clone(&net), args);
         let models = self.loaded.manifest.instances.iter().map(instance);
         let models =
@@ -67,7 +69,7 @@ impl Worker {
                 Err(fault) => channel::fail(format!("the net cannot be evaluated: {fault}")),
             };
             turn += 1;
-            if batch.avoided.iter().any(|it| has_all_of(&scenario, it)) {
+            if batch.avoided.iter().any(|it| resembles(&scenario, it)) {
                 totals.avoided += 1;
                 continue;
             }
@@ -76,7 +78,7 @@ impl Worker {
                 let selection = if batch
                     .skip_injection_for
                     .iter()
-                    .any(|it| has_all_of(&scenario, it))
+                    .any(|it| resembles(&scenario, it))
                 {
                     Selection::None
                 } else {
@@ -88,8 +90,8 @@ impl Worker {
                     is_cached: false,
                     effort: Effort::Drawn,
                 };
-                let extent = totals.extent();
-                if sent.replace(extent) != Some(extent) {
+                let coverage_stamp = totals.coverage_stamp();
+                if sent.replace(coverage_stamp) != Some(coverage_stamp) {
                     channel::replace(&totals);
                 }
                 next = self.run_drawn(case, selection, &mut totals, synthesizer, &mut audit);
@@ -99,7 +101,8 @@ impl Worker {
         channel::reply(&Reply::Explored(totals));
     }
 
-    /// Gives what is left to run of it.
+    /// Runs one drawn scenario. If it fails after its race, returns a shorter one to run next: see
+    /// [`unexplored_race`].
     fn run_drawn(
         &self,
         case: Case,
@@ -118,7 +121,7 @@ impl Worker {
             .filter(|op| !totals.cases.contains(&(*op, SUCCESS)))
             .collect();
         trial.soaks =
-            totals.scenarios < SOAKED_FIRST || totals.scenarios.is_multiple_of(SOAKED_ODDS);
+            totals.scenarios < SOAKED_FIRST || totals.scenarios.is_multiple_of(SOAK_PERIOD);
         let report = inject::run(&self.executor, &trial, selection);
         if report.abandoned {
             channel::finish(&Reply::Report(Box::new(report)));
@@ -155,11 +158,12 @@ fn unexplored_race(model: &Model, scenario: &Scenario, fault: EventId) -> Option
     })
 }
 
-/// The net as it would be marked for these types, so that synthesis keeps to what safe Rust can do.
-fn confined(net: &Net, confinements: &[Confinement]) -> Net {
-    let mut confined = net.clone();
+/// A copy of the net with `!Send` and `!Sync` added where the real types need them, so that
+/// synthesis draws only what safe Rust can do.
+fn with_confinements(net: &Net, confinements: &[Confinement]) -> Net {
+    let mut restricted = net.clone();
     for confinement in confinements {
-        for (kind, handle) in confined.handles.iter_mut_enumerated() {
+        for (kind, handle) in restricted.handles.iter_mut_enumerated() {
             match confinement {
                 Confinement::NotSend(name) => handle.send &= handle.name != *name,
                 Confinement::NotSync(name) => handle.sync &= handle.name != *name,
@@ -167,7 +171,7 @@ fn confined(net: &Net, confinements: &[Confinement]) -> Net {
                     handle.send &= handle.name != *name;
                     handle.sync &= handle.name != *name;
                 }
-                // A future is as mobile as what it holds.
+                // The net cannot mark a future `!Send`, so mark the handles that it holds.
                 Confinement::FutureNotSend(name) => {
                     let ops = net.ops.iter().filter(|op| op.name == *name);
                     for (_, held, passing) in ops.flat_map(|op| op.handle_params()) {
@@ -178,11 +182,12 @@ fn confined(net: &Net, confinements: &[Confinement]) -> Net {
             }
         }
     }
-    confined
+    restricted
 }
 
-/// Whether the scenario has each call of the witness as often, and a race if that has one.
-fn has_all_of(scenario: &Scenario, witness: &Scenario) -> bool {
+/// Whether `scenario` uses each operation at least as often as `witness`, and has a race if
+/// `witness` has one.
+fn resembles(scenario: &Scenario, witness: &Scenario) -> bool {
     let mut wanted = Vec::from_iter(witness.events.indices().map(|it| witness.op_of(it)));
     for op in scenario.events.indices().map(|event| scenario.op_of(event)) {
         if let Some(position) = wanted.iter().position(|it| *it == op) {

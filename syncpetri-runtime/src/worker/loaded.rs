@@ -110,7 +110,7 @@ impl Loaded {
         self.net().ops.indices().filter(is_covered)
     }
 
-    /// Those of them that this engine can run.
+    /// The covered operations that this engine can run.
     pub(crate) fn runnable_ops(&self, engine: EngineChoice) -> impl Iterator<Item = OpId> {
         let can_block = engine.abilities().can_block;
         self.covered_ops().filter(move |op| {

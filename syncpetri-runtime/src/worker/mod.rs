@@ -12,7 +12,7 @@ mod inject;
 mod loaded;
 pub(crate) mod protocol;
 mod sequential;
-mod stand_ins;
+mod substitutes;
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -55,7 +55,7 @@ impl Workload for Scenarios {
     type Reply = Reply;
 
     fn boot(&self, job: &Job) -> Option<Boot> {
-        // To detect is to construct the resource outside any engine.
+        // `Work::Detect` constructs the resource outside any engine, so it needs no machine.
         (job.engine.needs_machine() && !matches!(job.work, Work::Detect(_))).then(|| Boot {
             tasks: (1..=MAX_TASKS).map(|task| format!("task {task}")).collect(),
             canary: self.0.canary,
@@ -117,11 +117,12 @@ impl Worker {
         inject::run(&self.executor, &trial, Selection::for_repeating(original))
     }
 
-    /// Constructs the resource outside loom. A library that is written on loom's primitives refuses.
+    /// Constructs the resource outside loom. A library that uses loom's primitives panics there,
+    /// which gives it away.
     fn detect(&self, case: &Case) -> Library {
         let trial = self.loaded.trial(self.executor.choice, case);
-        let session = Arc::new(Session::rehearsal(trial.plan(Variant::default())));
-        executor::rehearse(&trial, &session);
+        let session = Arc::new(Session::constructor_only(trial.plan(Variant::default())));
+        executor::run_constructor(&trial, &session);
         let is_refusal = |record: &Record| matches!(record, Record::Crash(_, Crash::OutsideLoom));
         if session.with_log(|log| log.iter().any(is_refusal)) {
             Library::OnLoom

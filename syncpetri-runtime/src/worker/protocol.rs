@@ -20,7 +20,7 @@ use crate::trial::OPERATIONS_PER_EXECUTION;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Job {
-    /// A hash of the suite, by which a twin that has other source is noticed.
+    /// A hash of the suite, to detect a twin that was built from different source.
     pub(crate) digest: u64,
     pub(crate) engine: EngineChoice,
     pub(crate) work: Work,
@@ -28,16 +28,18 @@ pub(crate) struct Job {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Work {
-    /// Finds out what the library is written on, from the constructor of this case.
+    /// Finds out whether the library uses loom's primitives, by running the constructor of this
+    /// case.
     Detect(Case),
     Explore(WorkerBatch),
     Run(Case, RunOptions),
-    /// `answers` are those that earlier workers gave for the first candidates.
+    /// Shrinks a case. `answers` says whether each of the first candidates failed, as earlier
+    /// workers found, so that this worker can continue where they ended.
     Shrink {
         case: Case,
         original: Signature,
         answers: Vec<bool>,
-        /// Whether it is to stop after those.
+        /// Whether to stop after replaying `answers`, and try no new candidate.
         is_cut_short: bool,
     },
 }
@@ -56,7 +58,7 @@ pub(crate) struct Case {
 /// How many schedules a case is worth.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Effort {
-    /// It is one of thousands.
+    /// Exploration drew it, as one of thousands.
     Drawn,
     /// It has a test of its own.
     Named,
@@ -72,23 +74,26 @@ pub(crate) struct RunOptions {
     pub(crate) confirm_causes: bool,
 }
 
-/// As much of an exploration as one worker lives to do.
+/// The stretch of an exploration that one worker runs. If the worker ends early, the driver starts
+/// another with a new batch.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct WorkerBatch {
     pub(crate) seed: u64,
     /// The instance to begin with, modulo their number.
     pub(crate) turn: usize,
-    /// It ends when [`Totals::spent`] reaches this,
+    /// The batch ends when [`Totals::spent`] reaches this.
     pub(crate) budget: usize,
-    /// or after this long.
+    /// The batch also ends after this long.
     pub(crate) time: Option<Duration>,
-    /// Those of the earlier legs.
+    /// The totals of the earlier batches.
     pub(crate) totals: Totals,
-    /// The witnesses that cost too much to meet again.
+    /// Witnesses that are too slow to meet again. Scenarios that resemble one are skipped.
     pub(crate) avoided: Vec<Scenario>,
-    /// The same for those that take a hostile waker or message, without which their like still runs.
+    /// Slow witnesses that need an injected fault. Scenarios that resemble one still run, but
+    /// without injection.
     pub(crate) skip_injection_for: Vec<Scenario>,
-    /// What the real types have turned out to lack, though the net does not say so.
+    /// The `Send` and `Sync` bounds that the real types turned out to lack, although the net
+    /// assumes them.
     pub(crate) confinements: Vec<Confinement>,
 }
 
@@ -97,13 +102,13 @@ pub(crate) struct WorkerBatch {
 pub(crate) struct Totals {
     pub(crate) scenarios: usize,
     pub(crate) executions: usize,
-    /// Against the budget.
+    /// How much of the budget is used. A scenario with many executions counts more than once.
     pub(crate) spent: usize,
-    /// The scenarios that had more schedules than the engine's limit,
+    /// How many scenarios had more schedules than the engine's limit.
     pub(crate) too_large: usize,
-    /// those whose schedules could not be repeated,
+    /// How many scenarios had schedules that could not be repeated.
     pub(crate) diverged: usize,
-    /// and those that were not run, since they have all that an avoided witness has.
+    /// How many scenarios were skipped for resembling one of [`WorkerBatch::avoided`].
     pub(crate) avoided: usize,
     pub(crate) coarsest: Option<Granularity>,
     /// Whether any race gave a chance to switch inside a call.
@@ -121,7 +126,8 @@ pub(crate) struct Totals {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Counts([usize; 4]);
 
-/// The scenario that an exploration is about to run, so that its death has a witness.
+/// The scenario that an exploration is about to run. If the worker dies, the driver reads it from
+/// the journal.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Running {
     pub(crate) case: Case,
@@ -132,7 +138,8 @@ pub(crate) struct Running {
 pub(crate) enum Reply {
     /// How the running scenario came out. Exploration and shrinking send it only as their last reply.
     Report(Box<Report>),
-    /// Exploration has met this on this instance, and waits for the driver. The report is in its journal.
+    /// A scenario has failed with this signature on this instance. The worker waits for the driver,
+    /// and the report is in its journal.
     Failed(Signature, usize),
     /// Exploration is at the end of its budget, or of what the net allows.
     Explored(Totals),
@@ -146,7 +153,7 @@ pub(crate) enum Reply {
     Confirmed(BTreeSet<Cause>),
 }
 
-/// A scenario counts against the budget once for each so many executions, or part of them.
+/// A scenario costs one unit of the budget for every this many executions, rounded up.
 const EXECUTIONS_PER_UNIT: usize = 50;
 
 /// These hold much of the model, which has serde's traits already, so they are sent as JSON.
@@ -171,12 +178,12 @@ impl Entry for Running {
     const JOURNAL: Journal = Journal(Traced::JOURNAL.0 + 1);
 }
 
-/// An exploration writes them only when more than their counts has changed.
+/// An exploration writes its totals only when something other than their [`Counts`] has changed.
 impl Entry for Totals {
     const JOURNAL: Journal = Journal(Running::JOURNAL.0 + 1);
 }
 
-/// That of the latest scenario of an exploration that has failed.
+/// The report of the exploration's latest failing scenario.
 impl Entry for Report {
     const JOURNAL: Journal = Journal(Totals::JOURNAL.0 + 1);
 }
@@ -190,8 +197,9 @@ impl Totals {
         [self.scenarios, self.executions, self.spent, self.avoided] = counts.0;
     }
 
-    /// A value that changes with all else, since that only grows.
-    pub(crate) fn extent(&self) -> (usize, Option<Granularity>) {
+    /// A value that changes whenever anything but the [`Counts`] does. Sizes are enough for that,
+    /// because the totals only grow.
+    pub(crate) fn coverage_stamp(&self) -> (usize, Option<Granularity>) {
         let Coverage {
             broken,
             cancelled,

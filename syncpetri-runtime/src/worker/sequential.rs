@@ -17,8 +17,9 @@ use crate::trial::{Body, NoModel, Role, Tally, Trial};
 
 /// A race with more orders is `Inconclusive`. The largest that synthesis draws has 630.
 const MAX_ORDERS: usize = 20_000;
-/// Off the machine, the sequential runs are made so many more times before they convict the
-/// library. An answer that is a coin toss then goes unnoticed once in a million.
+/// Off the machine, the sequential runs are repeated this many times before a `NoOrder` is
+/// reported, in case the answers are random. An answer that is a coin toss then goes unnoticed once
+/// in a million.
 const REPEATS: usize = 20;
 
 impl Executor {
@@ -26,7 +27,7 @@ impl Executor {
         &self,
         trial: &Trial,
         no_model: &NoModel,
-        tolerant: bool,
+        defers_leaks: bool,
     ) -> Tally {
         let engine = self.choice.engine();
         let overlaps = !trial.scenario.race().is_empty()
@@ -35,7 +36,7 @@ impl Executor {
                 Granularity::Steps | Granularity::LoomCalls
             );
         if !overlaps && no_model.reference.is_none() {
-            return self.run_on(engine, trial, tolerant);
+            return self.run_on(engine, trial, defers_leaks);
         }
         let mut recorded = self.record(trial, no_model);
         if recorded.report.finding.is_some() {
@@ -45,7 +46,7 @@ impl Executor {
         }
         let runs = Arc::new(recorded.sequential_runs);
         let judged = trial.in_role(Role::Judged(Arc::clone(&runs)));
-        let mut tally = self.run_on(engine, &judged, tolerant);
+        let mut tally = self.run_on(engine, &judged, defers_leaks);
         tally.report.executions += recorded.report.executions;
         if let Some(finding) = &mut tally.report.finding
             && finding.mismatch() == Mismatch::NoOrder
@@ -122,7 +123,8 @@ impl Executor {
             name,
             ..self.choice
         };
-        // Off the machine, a leak takes many runs to prove. The executions that follow see to that.
+        // Off the machine, a leak takes many runs to prove. That is left to the concurrent
+        // executions that follow.
         self.run_on(choice.engine(), trial, self.machine.is_none())
     }
 }

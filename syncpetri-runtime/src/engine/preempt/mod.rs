@@ -23,7 +23,8 @@ use crate::trial::{Depth, OPERATIONS_PER_EXECUTION, Tally, Trial};
 
 /// Beyond the bound, each race gets this many random schedules.
 const RANDOM_SCHEDULES: usize = 12;
-/// A suite has thousands of races, so these would cost more in each bound than they are likely to find.
+/// Rare behaviours that only the random schedules try. A suite has thousands of races, and adding
+/// these to each systematic search would cost more than it is likely to find.
 const SAMPLED: [Rare; 5] = [
     Rare::StaleExchange,
     Rare::LateStore,
@@ -77,7 +78,8 @@ impl Engine for Preempt {
                 minimum: RANDOM_SCHEDULES,
                 alone_try: SAMPLED.into_iter().collect(),
             },
-            // Exploration checks whole scenarios, which costs less than one more execution of each.
+            // The worker's audit repeats a few whole scenarios, which costs less than one more
+            // execution of each.
             checks_determinism: false,
         };
         let coverage = match explorer.explore(machine, &mut program) {
@@ -165,7 +167,7 @@ fn report(
     machine: &mut Machine,
     program: &mut ScenarioProgram<'_>,
 ) {
-    // The oracle takes no short cut in a first execution.
+    // Reset the count, because the tally skips none of the oracle's checks in a first execution.
     let executions = std::mem::take(&mut lock(program.tally).report.executions);
     let again = if program.trial.is_for_report {
         failing.explain(machine, program)

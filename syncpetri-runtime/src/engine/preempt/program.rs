@@ -27,7 +27,8 @@ use crate::record::{Thread, lock};
 use crate::report::Finding;
 use crate::trial::{Tally, Trial};
 
-/// In a scenario with more events, what is new to that one alone counts too.
+/// A scenario with more events than this resets the machine's coverage, so that code which is new
+/// within that scenario also counts as a discovery.
 const LONG_SCENARIO: usize = 64;
 
 pub(super) struct ScenarioProgram<'a> {
@@ -36,20 +37,20 @@ pub(super) struct ScenarioProgram<'a> {
     plan: Arc<Plan>,
     /// The order of the calls, if one thread steps through them.
     pub(super) order: Option<Schedule>,
-    /// That of the latest execution, and then those of its soak's further rounds.
+    /// The session of the latest execution, followed by one for each further round of its soak.
     sessions: Vec<Arc<Session>>,
-    /// The execution that most calls for a soak.
-    lingering: Option<Lingering>,
-    /// Whether executions are now that soak, and if so, whether it looks for growth.
+    /// The execution that has left the most in the library's statics.
+    soak_candidate: Option<SoakCandidate>,
+    /// `Some` during the soak, with whether it looks for a growing heap.
     soak: Option<bool>,
     has_run: bool,
 }
 
-/// An execution that has left something in the hands of the library's statics.
-struct Lingering {
+/// An execution that has left messages or heap blocks in the library's statics.
+struct SoakCandidate {
     replay: Replay,
     order: Option<Schedule>,
-    /// Whether that is a message, and how many blocks it is.
+    /// Whether it left a message, and how many blocks it left.
     amount: (bool, usize),
 }
 
@@ -61,7 +62,7 @@ impl<'a> ScenarioProgram<'a> {
             plan: trial.plan(Variant::default()),
             order: order.filter(|_| trial.fixed_order().is_none()),
             sessions: Vec::new(),
-            lingering: None,
+            soak_candidate: None,
             soak: None,
             has_run: false,
         }
@@ -69,25 +70,28 @@ impl<'a> ScenarioProgram<'a> {
 
     /// The execution to repeat as a [soak], if any has called for one.
     pub(super) fn begin_soak(&mut self) -> Option<Replay> {
-        let Lingering {
+        let SoakCandidate {
             replay,
             order,
             amount,
-        } = self.lingering.take()?;
+        } = self.soak_candidate.take()?;
         self.order = order;
         self.soak = Some(amount.1 > 0);
         Some(replay)
     }
 
-    fn note_lingering(&mut self, outcome: &Outcome, config: &Config, keeps_message: bool) {
+    fn note_soak_candidate(&mut self, outcome: &Outcome, config: &Config, keeps_message: bool) {
         // A library may keep some blocks for each thread that it meets, so each round must have the same one.
         let has_one_thread = self.order.is_some() || self.trial.scenario.race().is_empty();
         let may_grow = has_one_thread && !outcome.leaves_threads;
         let blocks = if may_grow { outcome.retained_blocks } else { 0 };
         let amount = (keeps_message, blocks);
-        let most = self.lingering.as_ref().map(|lingering| lingering.amount);
+        let most = self
+            .soak_candidate
+            .as_ref()
+            .map(|soak_candidate| soak_candidate.amount);
         if self.trial.soaks && self.soak.is_none() && amount > most.unwrap_or_default() {
-            self.lingering = Some(Lingering {
+            self.soak_candidate = Some(SoakCandidate {
                 replay: Replay::of_outcome(outcome, config.clone()),
                 order: self.order.clone(),
                 amount,
@@ -223,7 +227,7 @@ impl Program for ScenarioProgram<'_> {
         };
         let outcome = machine.run(main, chooser, config);
         execution::end();
-        self.note_lingering(&outcome, config, keeps_message);
+        self.note_soak_candidate(&outcome, config, keeps_message);
         outcome
     }
 
@@ -237,7 +241,8 @@ impl Program for ScenarioProgram<'_> {
             .get_or_insert_with(|| discoveries(outcome));
         report.operations += outcome.operations();
         report.preemptible |= outcome.could_preempt();
-        // Which schedules follow the first depends on what the machine has learned of std's locks.
+        // On `preempt`, only the first execution enters the digest. The later schedules depend on
+        // what the machine has learned about std's locks.
         if self.order.is_some() || !std::mem::replace(&mut self.has_run, true) {
             report.digest = report.digest.rotate_left(1) ^ outcome.digest;
         }
@@ -267,7 +272,8 @@ impl Program for ScenarioProgram<'_> {
     }
 }
 
-/// Gives the finding the library's lines at the callback to blame and at its preemption, if the execution has been explained.
+/// Adds source lines to the finding's signature: those of the callback to blame, and those of the
+/// preemption. They are known only if the execution was rerun to be explained.
 fn locate(finding: &mut Finding, session: &Session, outcome: &Outcome) {
     let backtrace = finding.signature.blame().and_then(|blame| match blame {
         Blame::HoldsLock | Blame::NotUnwindSafe => session.backtrace_of_injection(),

@@ -13,7 +13,8 @@ use crate::trial::COLLECTION_ROUNDS;
 
 /// Caches and deferred frees grow for a while. A leak grows in each of this many rounds.
 const GROWTH_ROUNDS: usize = 2_000;
-/// To count the retained blocks takes a walk over the heap, so it is done only at each doubling of the rounds.
+/// Counting the retained blocks walks the heap, so it is done only at this round and at each later
+/// power of two.
 const FIRST_COUNT: usize = 4;
 
 /// Runs on the main task, once the scenario has run with `first`. `scenario` runs it once more.

@@ -72,7 +72,7 @@ struct State {
     crashed: bool,
     broken: bool,
     /// Whether to stop as soon as the resource is constructed.
-    rehearsal: bool,
+    constructor_only: bool,
     /// How many end markers there have been.
     ended: usize,
     tasks: [Progress; MAX_TASKS + 1],
@@ -127,9 +127,9 @@ impl Session {
     }
 
     /// A session that only constructs the resource, outside any engine.
-    pub(crate) fn rehearsal(plan: Arc<Plan>) -> Self {
+    pub(crate) fn constructor_only(plan: Arc<Plan>) -> Self {
         let session = Self::new(plan, Inline::here());
-        session.state().rehearsal = true;
+        session.state().constructor_only = true;
         session
     }
 
@@ -395,7 +395,7 @@ impl State {
                 self.tasks[task.index()].current = None;
                 self.ended += 1;
             }
-            Record::Constructed => self.stopped = self.rehearsal,
+            Record::Constructed => self.stopped = self.constructor_only,
             Record::InjectedPanic(..) => self.has_injected_panic = true,
             Record::Fork(_) => self.injection_points.panics_at_fork = self.injection_points.panics,
             Record::Join => self.injection_points.panics_at_join = self.injection_points.panics,

@@ -1,4 +1,5 @@
-//! Makes other calls in place of the one at fault, to tell a fault of its own from one that they share.
+//! Makes other calls in place of the failing one, to tell a bug in that call from a bug that
+//! affects them all.
 
 use std::collections::BTreeSet;
 
@@ -30,7 +31,7 @@ impl Worker {
             return None;
         }
         let model = &self.loaded.models[case.instance];
-        // A blocking call that fails as predicted would take this worker with it.
+        // Blocking calls are left out: one that failed as predicted would end this worker.
         let ops = self.loaded.covered_ops();
         for op in ops.filter(|op| !model.net().ops[*op].is_blocking()) {
             let choices = (0..CHOICES).map(|it| arguments(model, &suspicion.marking, op, it));

@@ -187,7 +187,7 @@ impl Runner<'_> {
                 }
             }
             if let Some(status) = worker.death() {
-                answers.push(original.is_kept_by(&Signature::of_death(status)));
+                answers.push(original.is_reproduced_by(&Signature::of_death(status)));
                 cost += WORKER_START;
             }
         }

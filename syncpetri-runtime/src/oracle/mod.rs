@@ -32,7 +32,7 @@ use syncpetri_model::scenario::{Printer, Scenario};
 use syncpetri_model::{EventId, Model};
 
 pub(crate) use self::cause::{
-    Blame, Cause, Families, Signature, Suspicion, Symptom, Window, set_of,
+    CallbackMisuse, Cause, Families, PreemptionWindow, Signature, Symptom, UntestedCauses, set_of,
 };
 pub(crate) use self::coverage::SUCCESS;
 pub(crate) use self::fault::party_name;

@@ -106,7 +106,7 @@ impl Oracle<'_> {
                 failure.notes.push(format!(
                     "after {} the net requires it to {}",
                     self.label(last),
-                    self.duty(call, rule)
+                    self.required_move(call, rule)
                 ));
                 failure
             }
@@ -128,7 +128,7 @@ impl Oracle<'_> {
         Ok(failure)
     }
 
-    pub(super) fn duty(self, call: &Call, rule: usize) -> String {
+    pub(super) fn required_move(self, call: &Call, rule: usize) -> String {
         let state = &self.model.net().states[call.state];
         match state.rules[rule].kind {
             RuleKind::Case(class, _) => format!(

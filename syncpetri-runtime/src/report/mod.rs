@@ -19,7 +19,8 @@ use syncpetri_suite::timeline::Row;
 use syncpetri_synthesis::Discovery;
 
 use crate::oracle::{
-    BugFamily, Failure, Families, Fidelity, Layer, Mismatch, Oracle, Signature, Suspicion, counted,
+    BugFamily, Failure, Families, Fidelity, Layer, Mismatch, Oracle, Signature, UntestedCauses,
+    counted,
 };
 use crate::record::injection::InjectionPoints;
 use crate::record::log::{Confinement, Crash, Record};
@@ -97,7 +98,7 @@ pub(crate) enum Granularity {
 pub struct Finding {
     pub(crate) signature: Signature,
     #[serde(skip)]
-    pub(crate) suspicion: Option<Suspicion>,
+    pub(crate) untested_causes: Option<UntestedCauses>,
     pub(crate) event: Option<EventId>,
     /// The operation at fault, or `teardown`.
     pub(crate) operation: String,
@@ -157,7 +158,7 @@ impl Report {
     /// Whether it fails in the same way.
     pub(crate) fn shows(&self, original: &Signature) -> bool {
         self.finding()
-            .is_some_and(|it| original.is_kept_by(&it.signature))
+            .is_some_and(|it| original.is_reproduced_by(&it.signature))
     }
 
     /// Real threads promise no coverage, so they fall short of none.
@@ -181,7 +182,7 @@ impl Finding {
         let op = failure
             .event
             .map(|event| &oracle.model.net().ops[oracle.scenario.op_of(event)]);
-        let (signature, suspicion) = oracle.cause(families, log, &failure);
+        let (signature, untested_causes) = oracle.cause(families, log, &failure);
         Self {
             timeline: timeline::rows(oracle, log, &failure),
             history: history::of(oracle, log, &failure),
@@ -196,7 +197,7 @@ impl Finding {
             }),
             printed: None,
             signature,
-            suspicion,
+            untested_causes,
             event: failure.event,
             summary: inert(&failure.summary),
             raced: failure.raced,
@@ -208,7 +209,7 @@ impl Finding {
     pub(crate) fn blame_cached_code(&mut self) {
         self.summary += " in this file, but not through the adapter";
         self.notes.insert(0, "the same scenario passes in every schedule when the adapter makes its calls, so the file must be making others".to_owned());
-        self.signature.recast(Mismatch::WrongCall);
+        self.signature.reclassify(Mismatch::WrongCall);
     }
 
     /// Withdraws the blame for a failure that did not show when `repetition`, which says what was done again.
@@ -221,7 +222,7 @@ impl Finding {
     /// Makes it `Inconclusive`, for the reason in `note`.
     pub(crate) fn withdraw(&mut self, note: &str) {
         self.notes.insert(0, note.to_owned());
-        self.signature.recast(Mismatch::Engine);
+        self.signature.reclassify(Mismatch::Engine);
     }
 
     pub(crate) fn is_unrepeated(&self) -> bool {

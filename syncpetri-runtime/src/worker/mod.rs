@@ -138,12 +138,13 @@ impl Worker {
         let mut trial = self.loaded.trial(self.executor.choice, case);
         trial.is_for_report = true;
         let report = inject::run(&self.executor, &trial, Selection::All);
-        let suspicion =
-            (report.finding()).and_then(|it| Some((it.suspicion.clone()?, it.signature.clone())));
+        let untested_causes = (report.finding())
+            .and_then(|it| Some((it.untested_causes.clone()?, it.signature.clone())));
         let is_fit = !report.abandoned;
         channel::reply(&Reply::Report(Box::new(report)));
-        if let Some((suspicion, signature)) = suspicion.filter(|_| options.confirm_causes && is_fit)
-            && let Some(causes) = self.confirm(case, &signature, suspicion)
+        if let Some((untested_causes, signature)) =
+            untested_causes.filter(|_| options.confirm_causes && is_fit)
+            && let Some(causes) = self.confirm(case, &signature, untested_causes)
         {
             channel::reply(&Reply::Confirmed(causes));
         }

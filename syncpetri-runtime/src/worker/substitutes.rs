@@ -10,7 +10,7 @@ use syncpetri_synthesis::shrink::without_event;
 
 use super::Worker;
 use super::protocol::Case;
-use crate::oracle::{Cause, Signature, Suspicion, set_of};
+use crate::oracle::{Cause, Signature, UntestedCauses, set_of};
 
 /// A number that no message of a scenario has.
 const NEW_MESSAGE: u32 = u16::MAX as u32;
@@ -24,9 +24,9 @@ impl Worker {
         &self,
         case: &Case,
         signature: &Signature,
-        mut suspicion: Suspicion,
+        mut untested_causes: UntestedCauses,
     ) -> Option<BTreeSet<Cause>> {
-        let event = suspicion.event;
+        let event = untested_causes.event;
         if case.scenario.events[event].task != Task::MAIN || self.loaded.adapter.is_none() {
             return None;
         }
@@ -34,12 +34,12 @@ impl Worker {
         // Blocking calls are left out: one that failed as predicted would end this worker.
         let ops = self.loaded.covered_ops();
         for op in ops.filter(|op| !model.net().ops[*op].is_blocking()) {
-            let choices = (0..CHOICES).map(|it| arguments(model, &suspicion.marking, op, it));
+            let choices = (0..CHOICES).map(|it| arguments(model, &untested_causes.marking, op, it));
             let mut choices = Vec::from_iter(choices.flatten());
             choices.dedup();
             for args in choices {
                 let mut is_abandoned = false;
-                suspicion.test(model, op, &args, || {
+                untested_causes.test(model, op, &args, || {
                     let call = Action::Call(op, args.clone());
                     let report =
                         ending_with(model, case, event, call).map(|it| self.run(&it, signature));
@@ -51,7 +51,7 @@ impl Worker {
                 }
             }
         }
-        Some(set_of(suspicion.causes()))
+        Some(set_of(untested_causes.causes()))
     }
 }
 

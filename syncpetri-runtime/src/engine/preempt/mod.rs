@@ -178,7 +178,7 @@ fn report(
         failing
             .failure
             .signature
-            .is_kept_by(&again.failure.signature)
+            .is_reproduced_by(&again.failure.signature)
     });
     let repeats = again.is_some();
     let Failing {

@@ -18,7 +18,7 @@ use syncpetri_worker::{execution, panics};
 use super::scheduler::{OnMachine, party};
 use super::soak;
 use crate::interpret::Schedule;
-use crate::oracle::{Blame, Window, party_name};
+use crate::oracle::{CallbackMisuse, PreemptionWindow, party_name};
 use crate::record::fault::{FaultKind, MemoryFault, Party, Site};
 use crate::record::injection::Injection;
 use crate::record::log::{Crash, Mark};
@@ -276,8 +276,10 @@ impl Program for ScenarioProgram<'_> {
 /// preemption. They are known only if the execution was rerun to be explained.
 fn locate(finding: &mut Finding, session: &Session, outcome: &Outcome) {
     let backtrace = finding.signature.blame().and_then(|blame| match blame {
-        Blame::HoldsLock | Blame::NotUnwindSafe => session.backtrace_of_injection(),
-        Blame::KeepsOldWaker => session.backtrace_of_first_clone(Mark::of(finding.event?)),
+        CallbackMisuse::HoldsLock | CallbackMisuse::NotUnwindSafe => {
+            session.backtrace_of_injection()
+        }
+        CallbackMisuse::KeepsOldWaker => session.backtrace_of_first_clone(Mark::of(finding.event?)),
     });
     if let Some(backtrace) = backtrace {
         finding.signature.locate(outcome.callers(backtrace));
@@ -287,7 +289,8 @@ fn locate(finding: &mut Finding, session: &Session, outcome: &Outcome) {
         && !outcome.has_weak_behaviour()
     {
         let task = Task(position as u8 + 1);
-        let window = Window::new(&session.plan.scenario, task, outcome.callers(backtrace));
+        let window =
+            PreemptionWindow::new(&session.plan.scenario, task, outcome.callers(backtrace));
         finding.signature.note_window(window);
     }
 }

@@ -1,4 +1,5 @@
-//! What an operation can do to the places, by which `send` and `try_send` are known to be alike.
+//! Groups operations by the changes that they can make to the places, so that `send` and `try_send`
+//! count as alike.
 
 use std::collections::BTreeSet;
 
@@ -8,13 +9,14 @@ use syncpetri_model::{Drift, IndexVec, OpId, Value};
 
 use super::set_of;
 
-/// The operations that make the same changes through the same kind of handle, known by the first of them.
+/// The operations that make the same changes through the same kind of handle. The first of them
+/// stands for the family.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Family(OpId);
+pub(crate) struct OpFamily(OpId);
 
 /// The family and the footprint of each operation of a net.
 pub(crate) struct Families {
-    families: IndexVec<OpId, Family>,
+    families: IndexVec<OpId, OpFamily>,
     footprints: IndexVec<OpId, BTreeSet<Drift>>,
 }
 
@@ -28,7 +30,7 @@ impl Families {
             let is_alike = |other: &OpId| {
                 !own.is_empty() && receiver(*other) == receiver(op) && footprints[*other] == *own
             };
-            Family(net.ops.indices().find(is_alike).unwrap_or(op))
+            OpFamily(net.ops.indices().find(is_alike).unwrap_or(op))
         };
         Self {
             families: net.ops.indices().map(family).collect(),
@@ -39,16 +41,16 @@ impl Families {
     /// For an inferred net, which does not know what a call changes. No two operations are alike.
     pub(crate) fn unknown(net: &Net) -> Self {
         Self {
-            families: net.ops.indices().map(Family).collect(),
+            families: net.ops.indices().map(OpFamily).collect(),
             footprints: net.ops.iter().map(|_| BTreeSet::new()).collect(),
         }
     }
 
-    pub(super) fn of(&self, op: OpId) -> Family {
+    pub(super) fn of(&self, op: OpId) -> OpFamily {
         self.families[op]
     }
 
-    /// The changes that its rules may make, unless it is cancelled.
+    /// The changes that the rules of `op` may make, apart from its rules for cancellation.
     pub(super) fn footprint(&self, op: OpId) -> &BTreeSet<Drift> {
         &self.footprints[op]
     }

@@ -2,27 +2,29 @@
 
 use syncpetri_model::{ClassId, Drift, EventId, Marking};
 
-use super::families::{Families, Family};
-use super::ingredients::{Gatherer, Ingredient, Ingredients, LoneCall};
-use super::suspicion::{Hypothesis, Suspicion};
+use super::families::{Families, OpFamily};
+use super::features::{Feature, FeatureCollector, HistoryFeatures, IsolatedCall};
+use super::hypotheses::{Hypothesis, UntestedCauses};
 use super::{Cause, Detail, Signature, Symptom, set_of};
 use crate::oracle::history::{Ending, Segment};
 use crate::oracle::{Failure, Layer, Mismatch, Oracle};
 use crate::record::injection::Callback;
 use crate::record::log::{Crash, Record};
 
-/// Each marking that is searched for a drift takes dozens of firings. A race seldom leaves more.
+/// The most markings that are searched for a drift. Each takes dozens of firings, and a race seldom
+/// leaves more.
 const MAX_MARKINGS: usize = 4;
 
-struct Reader<'a> {
+struct SignatureBuilder<'a> {
     oracle: Oracle<'a>,
     families: &'a Families,
-    history: Gatherer<'a>,
+    history: FeatureCollector<'a>,
     signature: Signature,
-    /// That of the call which shows the failure, unless no one call is to blame.
-    family: Option<Family>,
-    suspicion: Option<Suspicion>,
-    /// It joins the failure's own causes, and takes the place of none.
+    /// The family of the call that shows the failure, unless no single call is to blame.
+    family: Option<OpFamily>,
+    untested_causes: Option<UntestedCauses>,
+    /// A `Cause::Disturbs`. It is kept apart until the end, so that it does not displace the
+    /// fallback `Cause::Other`.
     disturbance: Option<Cause>,
 }
 
@@ -32,16 +34,16 @@ impl Oracle<'_> {
         families: &Families,
         log: &[Record],
         failure: &Failure,
-    ) -> (Signature, Option<Suspicion>) {
+    ) -> (Signature, Option<UntestedCauses>) {
         let op = failure.event.map(|event| self.scenario.op_of(event));
-        let mut reader = Reader {
+        let mut builder = SignatureBuilder {
             oracle: self,
             families,
-            history: Gatherer {
+            history: FeatureCollector {
                 oracle: self,
                 families,
-                found: Ingredients::default(),
-                lone_calls: Vec::new(),
+                found: HistoryFeatures::default(),
+                isolated_calls: Vec::new(),
             },
             signature: Signature::of_symptom(Symptom {
                 mismatch: failure.mismatch,
@@ -49,69 +51,69 @@ impl Oracle<'_> {
                 detail: Detail::None,
             }),
             family: op.map(|op| families.of(op)),
-            suspicion: None,
+            untested_causes: None,
             disturbance: None,
         };
         // The other layers cannot read a log that strays from its scenario.
         if failure.mismatch.layer() != Some(Layer::Structural) {
             let log = &log[..failure.shown_by];
             let last = self.retrace(log, |segment, before, after| {
-                reader.history.add_segment(segment, &before[0], &after[0]);
+                builder.history.add_segment(segment, &before[0], &after[0]);
             });
             if let (Some((segment, from)), Some(event)) = (last, failure.event) {
-                reader.read_last(&segment, &from, event);
+                builder.read_last(&segment, &from, event);
             }
-            log.iter().for_each(|record| reader.read_record(record));
+            log.iter().for_each(|record| builder.read_record(record));
             if self.keeps_late_message(log) {
-                reader.history.found.need(Ingredient::LateMessage);
+                builder.history.found.need(Feature::LateMessage);
             }
         }
-        // Which call shows that a race has no order is chance.
+        // When no order explains a race, it is chance which call shows that.
         if failure.mismatch == Mismatch::NoOrder && failure.raced {
-            reader.signature.overlapped = true;
-            reader.blame_nobody();
+            builder.signature.overlapped = true;
+            builder.clear_blamed_op();
         }
-        reader.finish()
+        builder.finish()
     }
 }
 
-impl Reader<'_> {
-    fn finish(mut self) -> (Signature, Option<Suspicion>) {
+impl SignatureBuilder<'_> {
+    fn finish(mut self) -> (Signature, Option<UntestedCauses>) {
         let signature = &mut self.signature;
         let mismatch = signature.symptom.mismatch;
         if let Detail::Named(name) = &signature.symptom.detail {
-            signature.causes.insert(Cause::Ends(name.clone()));
-            signature.possible.insert(Cause::Ends(name.clone()));
+            signature.causes.insert(Cause::CrashesAt(name.clone()));
+            signature.possible.insert(Cause::CrashesAt(name.clone()));
         } else if signature.causes.is_empty() {
             signature.causes.insert(Cause::Other(mismatch, self.family));
             signature.possible.insert(Cause::Other(mismatch, None));
         }
         signature.causes.extend(self.disturbance);
-        let suspected = self.suspicion.iter().flat_map(Suspicion::causes);
+        let suspected = self.untested_causes.iter().flat_map(UntestedCauses::causes);
         signature.suspected.extend(suspected);
-        signature.ingredients = self.history.found;
-        (self.signature, self.suspicion)
+        signature.features = self.history.found;
+        (self.signature, self.untested_causes)
     }
 
     fn read_record(&mut self, record: &Record) {
         let symptom = &mut self.signature.symptom;
-        let ingredients = &mut self.history.found;
+        let features = &mut self.history.found;
         match (record, symptom.mismatch) {
             (Record::DestructorPanicked(..), _) => {
-                ingredients.need(Ingredient::PanickingDestructor);
+                features.need(Feature::PanickingDestructor);
             }
-            (Record::Reentered { callback, .. }, _) => ingredients.need(match *callback {
-                Callback::Waker(method, _) => Ingredient::Reentry(method),
-                Callback::Message(method, _) => Ingredient::MessageReentry(method),
+            (Record::Reentered { callback, .. }, _) => features.need(match *callback {
+                Callback::Waker(method, _) => Feature::Reentry(method),
+                Callback::Message(method, _) => Feature::MessageReentry(method),
             }),
-            (Record::InjectedPanic(_, callback), _) => ingredients.need(match *callback {
-                Callback::Waker(method, _) => Ingredient::PanickingWaker(method),
-                Callback::Message(method, _) => Ingredient::PanickingMessage(method),
+            (Record::InjectedPanic(_, callback), _) => features.need(match *callback {
+                Callback::Waker(method, _) => Feature::PanickingWaker(method),
+                Callback::Message(method, _) => Feature::PanickingMessage(method),
             }),
             (Record::Crash(_, Crash::Died(death)), Mismatch::Death) => {
                 symptom.detail = Detail::Named(death.status.clone());
                 if let Some(op) = symptom.op.take() {
-                    ingredients.need(Ingredient::Call(op));
+                    features.need(Feature::Call(op));
                 }
             }
             (
@@ -120,7 +122,7 @@ impl Reader<'_> {
             ) => {
                 if let Some((_, place)) = message.rsplit_once(" (at ") {
                     symptom.detail = Detail::Named(place.to_owned());
-                    ingredients.need_no_way_to_line(symptom.op.take());
+                    features.forget_path_to_panic(symptom.op.take());
                 }
             }
             // Either side of a race may come second.
@@ -132,14 +134,14 @@ impl Reader<'_> {
                 self.signature.causes = set_of(sites.iter().copied().map(Cause::Races));
                 // loom names no access, so a race that it has seen may be this one.
                 (self.signature.possible).insert(Cause::Other(Mismatch::DataRace, None));
-                self.suspicion = None;
-                self.blame_nobody();
+                self.untested_causes = None;
+                self.clear_blamed_op();
             }
             _ => {}
         }
     }
 
-    fn blame_nobody(&mut self) {
+    fn clear_blamed_op(&mut self) {
         self.signature.symptom.op = None;
         self.family = None;
     }
@@ -157,7 +159,8 @@ impl Reader<'_> {
         let drifted = is_about_state.then(drifted).unwrap_or_default();
         let [interval] = segment.intervals.as_slice() else {
             self.history.add_segment(segment, &from[0], &from[0]);
-            // Which call shows a wrong count is chance, and no other can be tried in its place.
+            // In a race, it is chance which call shows a wrong count, and no other call can be
+            // tried in its place. So each drift is a cause without a test.
             for (drift, _) in drifted {
                 self.signature.causes.insert(Cause::Count(drift));
             }
@@ -169,7 +172,7 @@ impl Reader<'_> {
                 self.read_lost_wake_up(segment, from, event);
             }
             if position.is_some_and(|position| segment.intervals[position].end.is_none()) {
-                self.read_standstill(segment);
+                self.read_unfinished_calls(segment);
             }
             return;
         };
@@ -181,7 +184,8 @@ impl Reader<'_> {
         if mismatch == Mismatch::NotWoken && !is_pending {
             return self.read_lost_wake_up(segment, from, event);
         }
-        // Where the guards hold, as a probe's do, only the count tells one wrong answer from another.
+        // If a drift explains the answer, keep only the causes that name a false guard. When no
+        // guard is false, as with a probe, only the count tells two wrong answers apart.
         let is_against_guard = |it: &Cause| {
             matches!(
                 it,
@@ -196,7 +200,8 @@ impl Reader<'_> {
         self.signature.causes.extend(answers);
         if is_about_state {
             self.read_disturbances();
-            // After a race the library may be in any of these, and a count too high for one is too low for another.
+            // After a race the library may be in any of these markings. The same count can be too
+            // high for one and too low for another.
             for marking in from.iter().take(MAX_MARKINGS).skip(1) {
                 for (drift, _) in self.drifts_that_explain(segment, marking) {
                     self.signature.causes.insert(Cause::Misread(family, drift));
@@ -209,31 +214,32 @@ impl Reader<'_> {
             hypotheses.push((Cause::Count(drift), Hypothesis::Marking(marking)));
         }
         if !hypotheses.is_empty() {
-            self.suspicion = Some(Suspicion::new(interval.event, &from[0], hypotheses));
+            self.untested_causes = Some(UntestedCauses::new(interval.event, &from[0], hypotheses));
         }
     }
 
-    /// A call that a witness needs, though the net has it change nothing, has changed the library.
-    /// That explains any failure that needs a call like it after the same changes.
+    /// If a witness needs a call that changes nothing in the net, that call must have changed the
+    /// library. This cause explains any failure that needs a similar call after the same changes.
     fn read_disturbances(&mut self) {
-        let cause = |call: LoneCall| Cause::Disturbs(call.op, call.class);
+        let cause = |call: IsolatedCall| Cause::Disturbs(call.op, call.class);
         if let Some(last) = self.history.last_idle_call() {
             self.disturbance = Some(cause(last));
             self.history.found.need_call_after_changes(last.op);
         }
-        let all = self.history.lone_calls.iter().flatten().copied();
+        let all = self.history.isolated_calls.iter().flatten().copied();
         self.signature.possible.extend(all.map(cause));
     }
 
-    /// Of calls that crash or hang together, any may be named.
-    fn read_standstill(&mut self, segment: &Segment) {
+    /// When several calls crash or hang together, any of them may be the one reported. So each is a
+    /// possible cause.
+    fn read_unfinished_calls(&mut self, segment: &Segment) {
         let mismatch = self.signature.symptom.mismatch;
         for interval in segment.intervals.iter().filter(|it| it.end.is_none()) {
             let family = self.families.of(self.oracle.scenario.op_of(interval.event));
             let cause = Cause::Other(mismatch, Some(family));
             self.signature.possible.insert(cause);
         }
-        self.blame_nobody();
+        self.clear_blamed_op();
     }
 
     /// Reads a segment after which `waiter` must go on, and has not been woken.
@@ -247,16 +253,16 @@ impl Reader<'_> {
         }) else {
             return;
         };
-        let nobody_wakes = Cause::NobodyWakes(family, oracle.duty(call, rule));
-        let debtor = |event| oracle.scenario.op_of(event);
+        let nobody_wakes = Cause::NobodyWakes(family, oracle.required_move(call, rule));
+        let waking_op = |event| oracle.scenario.op_of(event);
         if let [interval] = segment.intervals.as_slice() {
             self.history.add_segment(segment, &from[0], after);
             if after.calls().len() > 1 {
-                self.history.found.need(Ingredient::SeveralWaiters);
+                self.history.found.need(Feature::SeveralWaiters);
             }
-            let debtor = debtor(interval.event);
-            self.signature.symptom.detail = Detail::Owed(debtor);
-            let cause = Cause::DoesNotWake(debtor, family);
+            let waking_op = waking_op(interval.event);
+            self.signature.symptom.detail = Detail::ShouldHaveWoken(waking_op);
+            let cause = Cause::DoesNotWake(waking_op, family);
             self.signature.causes.insert(cause);
             // The library may not know that the waiter can go on.
             for (drift, marking) in self.drifted(after) {
@@ -266,19 +272,22 @@ impl Reader<'_> {
             }
             let due = Hypothesis::Due(waiter, call.state, rule);
             let hypotheses = vec![(nobody_wakes, due)];
-            self.suspicion = Some(Suspicion::new(interval.event, &from[0], hypotheses));
+            self.untested_causes = Some(UntestedCauses::new(interval.event, &from[0], hypotheses));
         } else {
             let intervals = segment.intervals.iter();
-            let debts = intervals.map(|it| Cause::DoesNotWake(debtor(it.event), family));
-            self.signature.possible.extend(debts.chain([nobody_wakes]));
+            let missed_wakes = intervals.map(|it| Cause::DoesNotWake(waking_op(it.event), family));
+            self.signature
+                .possible
+                .extend(missed_wakes.chain([nobody_wakes]));
         }
-        // If it takes a new waker, the poll is at fault, whoever owes the wake-up and whatever came before.
-        if self.history.found.needs(&Ingredient::NewWaker(family)) {
+        // If the failure needs a new waker, the poll is at fault, whichever call should have woken
+        // it and whatever came before.
+        if self.history.found.needs(&Feature::NewWaker(family)) {
             let old_waker = set_of([Cause::OldWaker(family)]);
             let others = std::mem::replace(&mut self.signature.causes, old_waker);
             self.signature.possible.extend(others);
-            self.history.found.need_nothing();
-            self.suspicion = None;
+            self.history.found.clear_needed();
+            self.untested_causes = None;
         }
     }
 
@@ -301,7 +310,7 @@ impl Reader<'_> {
         };
         let activity = self.oracle.activity(interval);
         let mut unmet = self.oracle.model.unmet(&from[0], activity, given.class);
-        // In a race these depend on the schedule.
+        // In a race, the allowed classes and the false guards depend on the schedule.
         if self.signature.overlapped {
             allowed.clear();
             unmet = None;
@@ -329,7 +338,8 @@ impl Reader<'_> {
         marking.drifted(plain.map(|(kind, _)| kind))
     }
 
-    /// The invariants are not asked, since a drift breaks them.
+    /// Whether `marking` leaves no unwoken call that must go on after `segment`. The invariants are
+    /// not checked, since a drift breaks them.
     fn is_at_rest(&self, segment: &Segment, marking: &Marking) -> bool {
         let is_woken = |call| segment.woken.contains(&call);
         !segment.comes_to_rest()

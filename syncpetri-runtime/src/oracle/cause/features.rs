@@ -1,7 +1,7 @@
-//! What a history is made of.
+//! The features of a failing history, by which two failures are compared.
 //!
-//! A call counts by its changes to the marking, so that the way to a state or to a handle does not.
-//! Only one that changes no place counts by its name.
+//! A call is described by its changes to the marking, so two ways to reach one state or handle have
+//! the same features. Only a call that changes no place is described by its name.
 
 use std::collections::BTreeSet;
 
@@ -12,33 +12,35 @@ use syncpetri_model::scenario::{Action, Waker};
 use syncpetri_model::{ClassId, Drift, HandleId, Marking, OpId};
 use syncpetri_suite::{MessageMethod, WakerMethod};
 
-use super::families::{Families, Family};
+use super::families::{Families, OpFamily};
 use crate::oracle::Oracle;
 use crate::oracle::history::{Ending, Interval, Segment};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Ingredients {
-    /// What the failure takes, if its scenario is shrunk.
-    needed: BTreeSet<Ingredient>,
-    /// Those, and all else that the history has.
-    present: BTreeSet<Ingredient>,
+pub(super) struct HistoryFeatures {
+    /// The features that the failure needs, assuming that its scenario is shrunk.
+    needed: BTreeSet<Feature>,
+    /// Every feature of the history, needed or not.
+    present: BTreeSet<Feature>,
     /// What the last call before the failure changed, unless it was overlapped.
     last_effect: Vec<Drift>,
-    /// That call, if it changed no place. A witness has it only because it does something in the library.
-    suspect: Option<Suspect>,
+    /// The kind of that last call, if it changed no place. Shrinking would have removed it unless
+    /// it did something in the library.
+    last_no_op: Option<NoOpKind>,
 }
 
-/// The sorts of call that never share the code which uses up or passes on a token.
+/// Two kinds of call that may change no place. A library uses up or passes on a token in different
+/// code for each, so their failures are different bugs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-enum Suspect {
+enum NoOpKind {
     /// A poll that ends its future.
     Completion,
     Cancellation,
 }
 
-/// A plain call that nothing has overlapped.
+/// A synchronous call that no other call overlapped.
 #[derive(Clone, Copy)]
-pub(super) struct LoneCall {
+pub(super) struct IsolatedCall {
     pub(super) op: OpId,
     pub(super) class: ClassId,
     /// Whether it left the whole marking as it was.
@@ -46,7 +48,7 @@ pub(super) struct LoneCall {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) enum Ingredient {
+pub(super) enum Feature {
     Change(Drift),
     /// One call that made just these changes.
     Effect(Vec<Drift>),
@@ -55,9 +57,9 @@ pub(super) enum Ingredient {
     CallAfter(OpId, Drift),
     /// The drop of one of the constructor's kinds of handle. A call that consumes one may drop it too.
     Drop(HandleId),
-    Cancellation(Family),
+    Cancellation(OpFamily),
     /// A poll whose waker replaces an earlier one, or that of a cancelled call.
-    NewWaker(Family),
+    NewWaker(OpFamily),
     /// A second poll that leaves a future pending.
     Repoll,
     SeveralWaiters,
@@ -74,77 +76,83 @@ pub(super) enum Ingredient {
     PanickingMessage(MessageMethod),
 }
 
-/// Gathers the ingredients of a log, a segment at a time.
-pub(super) struct Gatherer<'a> {
+/// Collects the features of a log, a segment at a time.
+pub(super) struct FeatureCollector<'a> {
     pub(super) oracle: Oracle<'a>,
     pub(super) families: &'a Families,
-    pub(super) found: Ingredients,
-    /// For each call or poll so far, itself if it is a plain call that nothing has overlapped.
-    pub(super) lone_calls: Vec<Option<LoneCall>>,
+    pub(super) found: HistoryFeatures,
+    /// One entry for each call or poll so far. None unless it is synchronous and nothing overlapped
+    /// it.
+    pub(super) isolated_calls: Vec<Option<IsolatedCall>>,
 }
 
-impl Ingredients {
+impl HistoryFeatures {
     /// Whether the other history has all that this one needs.
-    pub(super) fn are_in(&self, other: &Self) -> bool {
+    pub(super) fn are_present_in(&self, other: &Self) -> bool {
         self.needed.is_subset(&other.present)
     }
 
-    pub(super) fn take_a_race(&self) -> bool {
-        self.needs(&Ingredient::Overlap)
+    pub(super) fn needs_race(&self) -> bool {
+        self.needs(&Feature::Overlap)
     }
 
     pub(super) fn needs_injection(&self) -> bool {
-        self.take_reentry() || self.take_a_panic() || self.needs(&Ingredient::PanickingDestructor)
+        self.needs_reentry()
+            || self.needs_callback_panic()
+            || self.needs(&Feature::PanickingDestructor)
     }
 
-    pub(super) fn take_reentry(&self) -> bool {
+    pub(super) fn needs_reentry(&self) -> bool {
         let mut needed = self.needed.iter();
-        needed.any(|it| matches!(it, Ingredient::Reentry(_) | Ingredient::MessageReentry(_)))
+        needed.any(|it| matches!(it, Feature::Reentry(_) | Feature::MessageReentry(_)))
     }
 
-    /// Whether it takes a callback that was picked to panic.
-    pub(super) fn take_a_panic(&self) -> bool {
-        use Ingredient::{PanickingMessage, PanickingWaker};
+    /// Whether the failure needs a panic in a callback.
+    pub(super) fn needs_callback_panic(&self) -> bool {
+        use Feature::{PanickingMessage, PanickingWaker};
         let mut needed = self.needed.iter();
         needed.any(|it| matches!(it, PanickingWaker(_) | PanickingMessage(_)))
     }
 
-    /// Whether one failure follows a completion that should have changed nothing, and the other such a cancellation.
-    pub(super) fn suspect_other_calls_than(&self, other: &Self) -> bool {
-        let both = self.suspect.zip(other.suspect);
+    /// Whether one failure follows a completion and the other a cancellation, where neither should
+    /// have changed a place.
+    pub(super) fn follows_other_no_op_than(&self, other: &Self) -> bool {
+        let both = self.last_no_op.zip(other.last_no_op);
         both.is_some_and(|(ours, theirs)| ours != theirs)
     }
 
-    /// For a panic in a call of `op`. Its line names the code, whichever call or handle has led there.
-    pub(super) fn need_no_way_to_line(&mut self, op: Option<OpId>) {
-        self.needed.retain(|ingredient| match ingredient {
-            Ingredient::Call(own) => Some(*own) != op,
-            Ingredient::Drop(_) => false,
+    /// For a panic in a call of `op`, stops needing that call and any drops. The panic's line
+    /// identifies the code, whichever call or handle led there.
+    pub(super) fn forget_path_to_panic(&mut self, op: Option<OpId>) {
+        self.needed.retain(|feature| match feature {
+            Feature::Call(own) => Some(*own) != op,
+            Feature::Drop(_) => false,
             _ => true,
         });
     }
 
-    pub(super) fn need(&mut self, ingredient: Ingredient) {
-        self.present.insert(ingredient.clone());
-        self.needed.insert(ingredient);
+    pub(super) fn need(&mut self, feature: Feature) {
+        self.present.insert(feature.clone());
+        self.needed.insert(feature);
     }
 
-    pub(super) fn needs(&self, ingredient: &Ingredient) -> bool {
-        self.needed.contains(ingredient)
+    pub(super) fn needs(&self, feature: &Feature) -> bool {
+        self.needed.contains(feature)
     }
 
-    pub(super) fn need_nothing(&mut self) {
+    pub(super) fn clear_needed(&mut self) {
         self.needed.clear();
     }
 
-    /// Makes it take a call of `op` that comes after each of the changes that it takes.
+    /// For each change that the failure needs, also needs a call of `op` after that change.
     pub(super) fn need_call_after_changes(&mut self, op: OpId) {
-        for ingredient in calls_after(op, &self.needed) {
-            self.need(ingredient);
+        for feature in calls_after(op, &self.needed) {
+            self.need(feature);
         }
     }
 
-    /// If the count is as though the last call had not changed it, the failure takes just such a call.
+    /// If `drift` looks as though the last call had skipped one of its changes, the failure needs a
+    /// call with exactly that call's effect.
     pub(super) fn blame_last_call_for(&mut self, drift: Drift) {
         let omitted = match drift {
             Drift::More(place) => Drift::Fewer(place),
@@ -152,15 +160,15 @@ impl Ingredients {
             _ => return,
         };
         if self.last_effect.contains(&omitted) {
-            self.need(Ingredient::Effect(self.last_effect.clone()));
+            self.need(Feature::Effect(self.last_effect.clone()));
         }
     }
 }
 
-impl Gatherer<'_> {
+impl FeatureCollector<'_> {
     /// The last call so far, if the net has it change nothing and it is the only one of its operation and class.
-    pub(super) fn last_idle_call(&self) -> Option<LoneCall> {
-        let (last, earlier) = self.lone_calls.split_last()?;
+    pub(super) fn last_idle_call(&self) -> Option<IsolatedCall> {
+        let (last, earlier) = self.isolated_calls.split_last()?;
         let last = last.filter(|last| last.is_idle)?;
         let mut earlier = earlier.iter().flatten();
         (!earlier.any(|it| (it.op, it.class) == (last.op, last.class))).then_some(last)
@@ -176,17 +184,17 @@ impl Gatherer<'_> {
             self.add_new_waker(interval);
             if interval.phase == Phase::Cancel {
                 let family = self.families.of(op);
-                self.found.need(Ingredient::Cancellation(family));
+                self.found.need(Feature::Cancellation(family));
             }
             for (_, kind, passing) in net.ops[op].handle_params() {
                 if net.ops[op].is_drop() && net.initial_handles().any(|initial| initial == kind) {
-                    self.found.need(Ingredient::Drop(kind));
+                    self.found.need(Feature::Drop(kind));
                 } else if passing == Passing::Moved {
-                    self.found.present.insert(Ingredient::Drop(kind));
+                    self.found.present.insert(Feature::Drop(kind));
                 }
             }
             if segment.intervals.len() > 1 {
-                self.found.need(Ingredient::Overlap);
+                self.found.need(Feature::Overlap);
                 self.add_footprint(interval);
             } else {
                 self.add_effect(interval, before, after);
@@ -203,17 +211,17 @@ impl Gatherer<'_> {
     /// others can set it up or show its damage.
     fn add_calls(&mut self, segment: &Segment) {
         let overlaps = segment.intervals.len() > 1;
-        if overlaps && !self.found.take_a_race() {
-            self.found.need_nothing();
-            self.found.need(Ingredient::Overlap);
+        if overlaps && !self.found.needs_race() {
+            self.found.clear_needed();
+            self.found.need(Feature::Overlap);
         }
         for interval in &segment.intervals {
             let op = self.oracle.scenario.op_of(interval.event);
-            self.found.present.insert(Ingredient::Call(op));
+            self.found.present.insert(Feature::Call(op));
             if overlaps {
-                self.found.need(Ingredient::Overlapped(op));
-            } else if !self.found.take_a_race() {
-                self.found.need(Ingredient::Call(op));
+                self.found.need(Feature::Overlapped(op));
+            } else if !self.found.needs_race() {
+                self.found.need(Feature::Call(op));
             }
         }
     }
@@ -223,26 +231,28 @@ impl Gatherer<'_> {
         let family = self.families.of(scenario.op_of(interval.event));
         let action = &scenario.events[interval.event].action;
         let is_new = matches!(action, Action::Poll(_, Waker::New))
-            || self.found.needs(&Ingredient::Cancellation(family));
+            || self.found.needs(&Feature::Cancellation(family));
         if interval.phase == Phase::Poll && is_new {
-            self.found.need(Ingredient::NewWaker(family));
+            self.found.need(Feature::NewWaker(family));
         }
     }
 
-    /// For a call whose own effect is not known.
+    /// Adds every change that the call's operation may make. This is for a call whose actual effect
+    /// is unknown.
     pub(super) fn add_footprint(&mut self, interval: &Interval) {
         let op = self.oracle.scenario.op_of(interval.event);
         let changes = Vec::from_iter(self.families.footprint(op).iter().copied());
         if changes.is_empty() && !self.oracle.model.net().ops[op].is_drop() {
-            self.found.need(Ingredient::Call(op));
+            self.found.need(Feature::Call(op));
         }
         self.add_changes(op, &changes);
         self.found.last_effect.clear();
-        self.found.suspect = None;
-        self.lone_calls.push(None);
+        self.found.last_no_op = None;
+        self.isolated_calls.push(None);
     }
 
-    /// For a call that nothing overlaps. To make or drop a handle or a future is no effect.
+    /// Adds the changes of a call that nothing overlaps. Making or dropping a handle or a future
+    /// does not count as a change.
     fn add_effect(&mut self, interval: &Interval, before: &Marking, after: &Marking) {
         let activity = self.oracle.activity(interval);
         let changes = before.changes_to(after);
@@ -253,9 +263,9 @@ impl Gatherer<'_> {
             let keeps_handles = before.handles().len() == after.handles().len();
             let is_polled = |at: &Marking| at.call(activity.call).is_some_and(|it| it.polled);
             if moves_calls || interval.phase == Phase::Invoke && keeps_handles {
-                self.found.need(Ingredient::Call(activity.op));
+                self.found.need(Feature::Call(activity.op));
             } else if is_polled(before) && is_polled(after) {
-                self.found.need(Ingredient::Repoll);
+                self.found.need(Feature::Repoll);
             }
         }
         self.add_changes(activity.op, &changes);
@@ -266,16 +276,16 @@ impl Gatherer<'_> {
             Some((Ending::Returned(outcome), _)) => Some(outcome.class),
             _ => None,
         };
-        self.found.suspect = match interval.phase {
+        self.found.last_no_op = match interval.phase {
             _ if !changes.is_empty() => None,
-            Phase::Poll => class.map(|_| Suspect::Completion),
-            Phase::Cancel => Some(Suspect::Cancellation),
+            Phase::Poll => class.map(|_| NoOpKind::Completion),
+            Phase::Cancel => Some(NoOpKind::Cancellation),
             Phase::Invoke | Phase::Create => None,
         };
         self.found.last_effect = changes;
         let is_plain = self.oracle.model.net().ops[activity.op].kind == OpKind::Sync;
-        self.lone_calls
-            .push(class.filter(|_| is_plain).map(|class| LoneCall {
+        self.isolated_calls
+            .push(class.filter(|_| is_plain).map(|class| IsolatedCall {
                 op: activity.op,
                 class,
                 is_idle: before == after,
@@ -284,18 +294,18 @@ impl Gatherer<'_> {
 
     fn add_changes(&mut self, op: OpId, changes: &[Drift]) {
         for change in changes {
-            self.found.need(Ingredient::Change(*change));
+            self.found.need(Feature::Change(*change));
         }
-        let whole = [Ingredient::Call(op), Ingredient::Effect(changes.to_vec())];
+        let whole = [Feature::Call(op), Feature::Effect(changes.to_vec())];
         self.found.present.extend(whole);
     }
 }
 
-/// A call of `op` after each change that is among `ingredients`.
-fn calls_after(op: OpId, ingredients: &BTreeSet<Ingredient>) -> Vec<Ingredient> {
-    let call_after = |ingredient: &Ingredient| match ingredient {
-        Ingredient::Change(change) => Some(Ingredient::CallAfter(op, *change)),
+/// A `CallAfter` of `op` for each change in `features`.
+fn calls_after(op: OpId, features: &BTreeSet<Feature>) -> Vec<Feature> {
+    let call_after = |feature: &Feature| match feature {
+        Feature::Change(change) => Some(Feature::CallAfter(op, *change)),
         _ => None,
     };
-    ingredients.iter().filter_map(call_after).collect()
+    features.iter().filter_map(call_after).collect()
 }

@@ -1,4 +1,4 @@
-//! Causes that reach beyond one call, and what they predict of the others.
+//! Tests causes that predict failures of other calls too.
 //!
 //! If a count is off, every call that reads it answers wrongly. If nobody wakes a waiter, every call
 //! that owes it a wake-up fails. So another call is made in place of the one at fault, and if it passes
@@ -11,10 +11,10 @@ use super::{Cause, set_of};
 
 /// The causes of a failure that other calls may still contradict.
 #[derive(Clone, Debug)]
-pub(crate) struct Suspicion {
-    /// The event whose place they take,
+pub(crate) struct UntestedCauses {
+    /// The failing event, which the other calls replace.
     pub(crate) event: EventId,
-    /// and the marking in which they begin.
+    /// The marking just before that event.
     pub(crate) marking: Marking,
     hypotheses: Vec<(Cause, Hypothesis)>,
 }
@@ -28,9 +28,9 @@ pub(super) enum Hypothesis {
 }
 
 /// An id that no call of a scenario has.
-const STAND_IN: usize = u16::MAX as usize;
+const SUBSTITUTE_ID: usize = u16::MAX as usize;
 
-impl Suspicion {
+impl UntestedCauses {
     pub(super) fn new(
         event: EventId,
         marking: &Marking,
@@ -47,7 +47,8 @@ impl Suspicion {
         self.hypotheses.iter().map(|(cause, _)| cause.clone())
     }
 
-    /// Rules out what predicts a failure of this call, if `passes`. That is asked only if it matters.
+    /// Tests the hypotheses with a call of `op`. If some predict that it fails, `passes` runs it,
+    /// and if it passes they are ruled out.
     pub(crate) fn test(
         &mut self,
         model: &Model,
@@ -74,14 +75,15 @@ impl Suspicion {
     }
 }
 
-/// What the call may return when it runs alone, or none where it may wait, with the marking then.
+/// Each way in which the call may end when it runs alone, with the marking then. The outcome is
+/// none where the call may wait.
 fn ends(
     model: &Model,
     marking: &Marking,
     op: OpId,
     args: &[Value],
 ) -> Vec<(Option<Outcome>, Marking)> {
-    let id = EventId::new(STAND_IN);
+    let id = EventId::new(SUBSTITUTE_ID);
     let can_wait = model.net().ops[op].can_wait();
     let mut ends = Vec::new();
     let mut seen = vec![marking.clone()];

@@ -1,4 +1,5 @@
-//! Tells when a history is wrong only in that one call was not atomic, and what would allow that.
+//! Detects that a history is wrong only because one call was not atomic, and suggests how the net
+//! could allow that.
 
 use syncpetri_model::firing::{Fault, Phase};
 use syncpetri_model::net::{Expr, OpKind, Rule, RuleKind, Yield};
@@ -8,8 +9,8 @@ use super::history::{Ending, Interval, Segment};
 use super::{Failure, Oracle};
 
 impl Oracle<'_> {
-    /// Notes for a `failure` in the first of `segments`, if all of them fit without one answer that
-    /// was given while another call overlapped, and that changes nothing.
+    /// Advice for a `failure` in the first of `segments`. There is some if all segments fit the net
+    /// once a single overlapped answer is left out, and that answer has no effects.
     pub(super) fn atomicity_advice(
         self,
         failure: &Failure,
@@ -43,7 +44,7 @@ impl Oracle<'_> {
     ) -> Result<bool, Fault> {
         let mut first = segments[0].clone();
         if let Some((ending, _)) = &mut first.intervals[position].end {
-            *ending = Ending::Void;
+            *ending = Ending::Omitted;
         }
         let mut markings = from.to_vec();
         for segment in std::iter::once(&first).chain(&segments[1..]) {
@@ -76,7 +77,8 @@ impl Oracle<'_> {
         }
     }
 
-    /// The head of a case of `class` that has no effects, and gives back only its arguments.
+    /// The text, such as `Full(m)`, of a case of `class` that has no effects and returns only its
+    /// arguments.
     fn refusal(self, id: OpId, class: ClassId) -> Option<String> {
         let net = self.model.net();
         let op = &net.ops[id];

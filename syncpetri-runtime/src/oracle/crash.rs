@@ -9,8 +9,8 @@ use crate::record::log::{Crash, Death, Record};
 
 /// Where the tasks were at some point of the log.
 #[derive(Default)]
-struct Scene {
-    /// The event on whose behalf each task is in the library.
+struct TaskPositions {
+    /// For each task that is in the library, its current event.
     inside: [Option<EventId>; MAX_TASKS + 1],
     /// The latest event in which a waker or a message has called the library.
     outer: Option<EventId>,
@@ -26,21 +26,23 @@ struct Scene {
 impl Oracle<'_> {
     /// The failure of a log whose calls all gave outcomes that the net allows.
     pub(super) fn crash_failure(self, log: &[Record]) -> Option<Failure> {
-        let mut scene = Scene::default();
+        let mut positions = TaskPositions::default();
         let mut current = [None; MAX_TASKS + 1];
         for record in log {
             match record {
                 Record::Begin(task, mark, _) => current[task.index()] = mark.event(self.scenario),
-                Record::Enter(task, _) => scene.inside[task.index()] = current[task.index()],
-                Record::Exit(task, _) | Record::Unwound(task) => scene.inside[task.index()] = None,
-                Record::InjectedPanic(..) => scene.has_injected_panic = true,
-                Record::Reentered { outer, .. } => scene.outer = outer.event(self.scenario),
-                Record::Fork(tasks) => (scene.racing, scene.forked) = (*tasks, true),
-                Record::TaskEnd(_) => scene.racing -= 1,
-                Record::Constructed => scene.constructed = true,
-                Record::Stop(_) => scene.stopped = true,
+                Record::Enter(task, _) => positions.inside[task.index()] = current[task.index()],
+                Record::Exit(task, _) | Record::Unwound(task) => {
+                    positions.inside[task.index()] = None
+                }
+                Record::InjectedPanic(..) => positions.has_injected_panic = true,
+                Record::Reentered { outer, .. } => positions.outer = outer.event(self.scenario),
+                Record::Fork(tasks) => (positions.racing, positions.forked) = (*tasks, true),
+                Record::TaskEnd(_) => positions.racing -= 1,
+                Record::Constructed => positions.constructed = true,
+                Record::Stop(_) => positions.stopped = true,
                 Record::Crash(task, crash) => {
-                    return self.describe(&scene, *task, crash, log);
+                    return self.describe(&positions, *task, crash, log);
                 }
                 Record::Unbalanced(entry) => {
                     let (mismatch, what) = match entry.drops {
@@ -59,28 +61,30 @@ impl Oracle<'_> {
 
     fn describe(
         self,
-        scene: &Scene,
+        positions: &TaskPositions,
         task: Option<Task>,
         crash: &Crash,
         log: &[Record],
     ) -> Option<Failure> {
-        let own_event = task.and_then(|task| scene.inside[task.index()]);
-        let outer = scene.outer.filter(|_| scene.inside.contains(&scene.outer));
+        let own_event = task.and_then(|task| positions.inside[task.index()]);
+        let outer = positions
+            .outer
+            .filter(|_| positions.inside.contains(&positions.outer));
         let event = own_event
             .or(outer)
-            .or(scene.inside.into_iter().flatten().next());
+            .or(positions.inside.into_iter().flatten().next());
         // If the task is unknown, any of the calls that were running may be at fault.
         let suspects = match own_event {
             Some(event) => vec![event],
-            None => Vec::from_iter(scene.inside.into_iter().flatten()),
+            None => Vec::from_iter(positions.inside.into_iter().flatten()),
         };
         let who = match event {
             Some(_) if matches!(crash, Crash::Died(_) | Crash::OutOfMemory(_)) => {
                 Vec::from_iter(suspects.iter().map(|event| self.label(*event))).join(" or ")
             }
             Some(event) => self.label(event),
-            None if scene.stopped => "dropping what was left".to_owned(),
-            None if scene.constructed => "code that runs between the calls".to_owned(),
+            None if positions.stopped => "dropping what was left".to_owned(),
+            None if positions.constructed => "code that runs between the calls".to_owned(),
             None => "the constructor".to_owned(),
         };
         let may_panic = |event| {
@@ -88,14 +92,15 @@ impl Oracle<'_> {
             op.panic_class().is_some()
         };
         let (mismatch, summary, note) = match crash {
-            // The outcome layer has accepted this one, or else cannot tell.
+            // The outcome layer judges a panic inside a call. It has either accepted this one or
+            // cannot tell.
             Crash::Panic(_)
-                if own_event.is_some_and(|it| !scene.has_injected_panic || may_panic(it)) =>
+                if own_event.is_some_and(|it| !positions.has_injected_panic || may_panic(it)) =>
             {
                 return None;
             }
             Crash::InjectedPanic => return None,
-            Crash::Leak(_) if scene.has_injected_panic => return None,
+            Crash::Leak(_) if positions.has_injected_panic => return None,
             Crash::Memory(_) => return self.memory_fault(log),
             Crash::Panic(message) => (Mismatch::Panic, format!("{who} panicked: {message}"), None),
             Crash::ThreadPanic(thread, message) => (
@@ -123,11 +128,11 @@ impl Oracle<'_> {
             Crash::Spin => (
                 Mismatch::Livelock,
                 format!("{who} never returns: it spins"),
-                (scene.racing > 1 && self.order == Order::Causal).then_some(
+                (positions.racing > 1 && self.order == Order::Causal).then_some(
                     "if it waits for another task, its loop must call `loom::thread::yield_now`",
                 ),
             ),
-            Crash::Overdue(limit) if scene.racing > 1 && !scene.stopped => (
+            Crash::Overdue(limit) if positions.racing > 1 && !positions.stopped => (
                 Mismatch::Overdue,
                 format!("{who} has not returned after {limit:?}"),
                 Some(
@@ -195,9 +200,9 @@ impl Oracle<'_> {
             ),
         };
         let mut failure = Failure::new(mismatch, event, log.len(), summary);
-        failure.raced = scene.forked && self.order == Order::Causal;
+        failure.raced = positions.forked && self.order == Order::Causal;
         failure.notes.extend(note.map(str::to_owned));
-        if let Some(event) = event.filter(|_| !scene.has_injected_panic) {
+        if let Some(event) = event.filter(|_| !positions.has_injected_panic) {
             failure.notes.extend(self.expected_of_running(log, event));
         }
         Some(failure)

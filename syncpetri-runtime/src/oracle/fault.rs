@@ -1,11 +1,12 @@
-//! Misuses of memory. One explains whatever else went wrong, so it comes before the layers.
+//! Memory faults. One may explain whatever else went wrong, so it is reported ahead of any other
+//! failure.
 
 use syncpetri_model::EventId;
 use syncpetri_model::net::Net;
 use syncpetri_model::scenario::{Printer, Scenario, Task};
 
 use super::{Failure, Mismatch, Oracle, label};
-use crate::record::fault::{FaultKind, Party};
+use crate::record::fault::{Accessor, FaultKind};
 use crate::record::log::{Crash, Record};
 
 impl Oracle<'_> {
@@ -14,9 +15,9 @@ impl Oracle<'_> {
             Record::Crash(_, Crash::Memory(fault)) => Some(fault),
             _ => None,
         })?;
-        let name = |party: &Party| party_name(self.model.net(), self.scenario, *party);
+        let name = |accessor: &Accessor| accessor_name(self.model.net(), self.scenario, *accessor);
         let what = &fault.description;
-        let summary = match (fault.kind, fault.parties.as_slice()) {
+        let summary = match (fault.kind, fault.accessors.as_slice()) {
             (FaultKind::Race, [first, second]) => {
                 format!("{} and {} have {what}", name(first), name(second))
             }
@@ -31,10 +32,10 @@ impl Oracle<'_> {
             FaultKind::Leak => Mismatch::Leak,
         };
         let blamed = fault
-            .parties
+            .accessors
             .iter()
             .rev()
-            .find_map(|party| event_of(*party, self.scenario));
+            .find_map(|accessor| event_of(*accessor, self.scenario));
         let mut failure = Failure::new(mismatch, blamed, log.len(), summary);
         failure.raced = log.iter().any(|record| matches!(record, Record::Fork(_)));
         failure.notes.clone_from(&fault.notes);
@@ -42,16 +43,16 @@ impl Oracle<'_> {
     }
 }
 
-fn event_of(party: Party, scenario: &Scenario) -> Option<EventId> {
-    match party {
-        Party::Event(mark) => mark.event(scenario),
+fn event_of(accessor: Accessor, scenario: &Scenario) -> Option<EventId> {
+    match accessor {
+        Accessor::Event(mark) => mark.event(scenario),
         _ => None,
     }
 }
 
-/// What a report calls a party to a fault.
-pub(crate) fn party_name(net: &Net, scenario: &Scenario, party: Party) -> String {
-    match (party, event_of(party, scenario)) {
+/// The name that a report gives to whoever made a faulty access.
+pub(crate) fn accessor_name(net: &Net, scenario: &Scenario, accessor: Accessor) -> String {
+    match (accessor, event_of(accessor, scenario)) {
         (_, Some(event)) => {
             let label = label(Printer { net, scenario }, event);
             match scenario.events[event].task {
@@ -59,9 +60,9 @@ pub(crate) fn party_name(net: &Net, scenario: &Scenario, party: Party) -> String
                 task => format!("{label} in task {}", task.index()),
             }
         }
-        (Party::Constructor, _) => "the constructor".to_owned(),
-        (Party::Thread(number), _) => format!("the library's thread {number}"),
-        (Party::Startup, _) => "code that ran before `main`".to_owned(),
-        (Party::Event(_) | Party::Teardown, None) => "dropping what was left".to_owned(),
+        (Accessor::Constructor, _) => "the constructor".to_owned(),
+        (Accessor::Thread(number), _) => format!("the library's thread {number}"),
+        (Accessor::Startup, _) => "code that ran before `main`".to_owned(),
+        (Accessor::Event(_) | Accessor::Teardown, None) => "dropping what was left".to_owned(),
     }
 }

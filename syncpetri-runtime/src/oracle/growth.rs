@@ -6,26 +6,29 @@ use syncpetri_model::Marking;
 use super::{Failure, Mismatch, Oracle};
 use crate::record::log::Record;
 
-/// A buffer may grow for a while, so the marking must come back to one size this often.
-const RETURNS: usize = 200;
+/// The marking must return to the same size this many times before growth counts, since a buffer
+/// may grow for a while.
+const MIN_SAMPLES: usize = 200;
 
 impl Oracle<'_> {
     pub(super) fn growing_heap(self, log: &[Record]) -> Option<Failure> {
-        let weights = |(position, record): (usize, &Record)| match record {
+        let heap_sizes = |(position, record): (usize, &Record)| match record {
             Record::Heap(bytes) => Some((position, *bytes)),
             _ => None,
         };
-        let mut weights = log.iter().enumerate().filter_map(weights).peekable();
-        weights.peek()?;
+        let mut heap_sizes = log.iter().enumerate().filter_map(heap_sizes).peekable();
+        heap_sizes.peek()?;
         let mut by_size = FxHashMap::<_, Vec<usize>>::default();
         let along = self.markings_along(log);
         for pair in along.windows(2).filter(|pair| pair[0].1 != pair[1].1) {
             let (length, marking) = &pair[1];
-            while weights.next_if(|(at, _)| at < length).is_some() {}
+            while heap_sizes.next_if(|(at, _)| at < length).is_some() {}
             let series = by_size.entry(size(marking)).or_default();
-            series.extend(weights.peek().map(|(_, bytes)| bytes));
+            series.extend(heap_sizes.peek().map(|(_, bytes)| bytes));
         }
-        let long = by_size.values().filter(|series| series.len() >= RETURNS);
+        let long = by_size
+            .values()
+            .filter(|series| series.len() >= MIN_SAMPLES);
         let (returns, growth) = long.filter_map(|it| Some((it.len(), growth(it)?))).max()?;
         let summary = "the library's memory keeps growing, while the marking does not".to_owned();
         let mut failure = Failure::new(Mismatch::Leak, None, log.len(), summary);
@@ -45,7 +48,8 @@ fn size(marking: &Marking) -> Vec<i64> {
     places.chain(held).collect()
 }
 
-/// By how much the floor of the series rises, if it does from each of four stretches to the next.
+/// How much the minimum of `series` rises, if it rises from each of four stretches to the next. The
+/// first eighth is ignored.
 fn growth(series: &[usize]) -> Option<usize> {
     let eighth = series.len() / 8;
     let floor = |(start, end)| series[start * eighth..end * eighth].iter().min().copied();

@@ -1,4 +1,5 @@
-//! Turns a faithful log into intervals, cut into segments at the points where no call is running.
+//! Turns a log that follows its scenario into intervals. They are cut into segments at the
+//! quiescent points, where no call is running.
 
 use std::hash::{Hash, Hasher};
 
@@ -11,7 +12,8 @@ use syncpetri_model::{EventId, Outcome, copy_of};
 use super::{Oracle, Order};
 use crate::record::log::{Clock, Crash, Exit, Record};
 
-/// One stay in the library: a call, or the creation, one poll or the cancellation of a future.
+/// One entry into the library, up to its return: a call, or the creation, one poll or the
+/// cancellation of a future.
 #[derive(Clone, Debug)]
 pub(super) struct Interval {
     pub(super) event: EventId,
@@ -22,11 +24,12 @@ pub(super) struct Interval {
     /// How it ended, and the length of the log at that point. None while it is running.
     pub(super) end: Option<(Ending, usize)>,
     /// Whether its call had reached its time limit by then.
-    pub(super) is_late: bool,
+    pub(super) reached_time_limit: bool,
     /// The intervals that had ended when it last slept. It cannot give up before those take effect,
     /// or a timeout would hide a lost wake-up.
     pub(super) slept_after: Clock,
-    /// How many of each task's intervals in the race began in a way that happens before its end, if that is known.
+    /// For each task, how many of its intervals in the race began before this one ended, in the
+    /// happens-before order. None if the engine has no vector clocks.
     pub(super) synchronized: Option<Clock>,
 }
 
@@ -36,9 +39,10 @@ pub(super) enum Ending {
     Pending,
     Returned(Outcome),
     Panicked(String),
-    /// As if the call had not been made. No log has this.
-    Void,
-    /// In any way, or as if it had not been made. No log has this.
+    /// As if the call had not been made. The oracle substitutes this to test a hypothesis; no log
+    /// has it.
+    Omitted,
+    /// A wildcard that matches any ending, and `Omitted`. No log has it.
     Any,
 }
 
@@ -48,13 +52,13 @@ pub(super) struct Segment {
     pub(super) intervals: SmallVec<[Interval; 1]>,
     /// The calls that are due for a poll when it ends.
     pub(super) woken: SmallVec<[EventId; 4]>,
-    /// A call that kept waking itself at its end.
-    pub(super) restless: Option<EventId>,
+    /// A call that was still waking itself when the segment ended.
+    pub(super) self_waking: Option<EventId>,
 }
 
 impl Segment {
     /// Whether no call is running at its end.
-    pub(super) fn comes_to_rest(&self) -> bool {
+    pub(super) fn ends_quiescent(&self) -> bool {
         self.intervals.iter().all(|interval| {
             interval
                 .end
@@ -63,17 +67,17 @@ impl Segment {
         })
     }
 
-    /// A hash of all but where it stands in its log.
+    /// A hash of the segment that ignores its position in the log.
     pub(super) fn digest(&self) -> u64 {
         let mut hasher = FxHasher::default();
         for interval in &self.intervals {
             let ending = interval.end.as_ref().map(|(ending, _)| ending);
             (interval.event, interval.phase, interval.after, ending).hash(&mut hasher);
-            if interval.is_late {
+            if interval.reached_time_limit {
                 interval.slept_after.hash(&mut hasher);
             }
         }
-        (&self.woken, self.restless).hash(&mut hasher);
+        (&self.woken, self.self_waking).hash(&mut hasher);
         hasher.finish()
     }
 
@@ -91,7 +95,8 @@ impl Segment {
 struct Builder {
     open: Segment,
     running: usize,
-    /// Whether nothing separates calls here, even if none is running.
+    /// Whether calls here stay in one segment even when none is running, as in a race under weak
+    /// memory.
     unordered: bool,
     exits: Clock,
     known: [Clock; MAX_TASKS + 1],
@@ -149,13 +154,15 @@ fn read(oracle: Oracle<'_>, log: &[Record], joins_race: bool, mut visit: impl Fn
                 let exits = builder.exits;
                 builder.running(*task).for_each(|it| it.slept_after = exits);
             }
-            Record::Late(task) => builder.running(*task).for_each(|it| it.is_late = true),
+            Record::TimeLimitReached(task) => builder
+                .running(*task)
+                .for_each(|it| it.reached_time_limit = true),
             Record::Synchronized(task, clock) => {
                 let running = builder.running(*task);
                 running.for_each(|it| it.synchronized = Some(*clock));
             }
             Record::Woken(call) => builder.woken.extend(call.event(scenario)),
-            Record::Restless(call) => builder.open.restless = call.event(scenario),
+            Record::SelfWaking(call) => builder.open.self_waking = call.event(scenario),
             Record::Handshake { task, with, exits } => {
                 builder.known[task.index()][with.index()] = *exits
             }
@@ -164,7 +171,7 @@ fn read(oracle: Oracle<'_>, log: &[Record], joins_race: bool, mut visit: impl Fn
                 builder.unordered = joins_race;
             }
             Record::Join => builder.unordered = false,
-            // The net says nothing of what follows.
+            // The net says nothing about the library after an injected panic.
             Record::InjectedPanic(..) => break,
             _ => {}
         }
@@ -202,7 +209,7 @@ impl Builder {
             phase,
             after,
             end: None,
-            is_late: false,
+            reached_time_limit: false,
             slept_after: Clock::default(),
             synchronized: None,
         });
@@ -223,7 +230,7 @@ impl Builder {
             interval.end = Some((ending, length));
             self.running -= 1;
             self.exits[task.index()] += 1;
-            self.open.restless = None;
+            self.open.self_waking = None;
         }
     }
 
@@ -233,11 +240,11 @@ impl Builder {
         }
         let segment = &mut self.open;
         let due = self.woken.iter().copied();
-        (segment.woken).extend(due.filter(|call| Some(*call) != segment.restless));
+        (segment.woken).extend(due.filter(|call| Some(*call) != segment.self_waking));
         visit(segment);
         segment.intervals.clear();
         segment.woken.clear();
-        segment.restless = None;
+        segment.self_waking = None;
         (self.exits, self.known) = Default::default();
     }
 }

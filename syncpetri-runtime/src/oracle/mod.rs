@@ -14,7 +14,7 @@ mod crash;
 mod fault;
 mod growth;
 mod history;
-mod memory;
+mod memo;
 mod ordering;
 mod promises;
 mod retrace;
@@ -35,11 +35,11 @@ pub(crate) use self::cause::{
     CallbackMisuse, Cause, Families, PreemptionWindow, Signature, Symptom, UntestedCauses, set_of,
 };
 pub(crate) use self::coverage::SUCCESS;
-pub(crate) use self::fault::party_name;
-pub(crate) use self::memory::{Accepted, Memory};
+pub(crate) use self::fault::accessor_name;
+pub(crate) use self::memo::{Accepted, Memo};
 pub(crate) use self::ordering::OrderingCheck;
 pub(crate) use self::sequential::{
-    SequentialOracle, SequentialRuns, Specification, doubt_lone_hang,
+    SequentialOracle, SequentialRuns, Specification, mark_lone_hang_inconclusive,
 };
 pub(crate) use self::structural::Fidelity;
 pub(crate) use self::verdict::Mismatch;
@@ -61,7 +61,7 @@ pub(crate) struct Failure {
     pub(crate) mismatch: Mismatch,
     /// The event at fault, if there is one.
     pub(crate) event: Option<EventId>,
-    /// How many records it takes to show the failure.
+    /// The length of the shortest prefix of the log that shows the failure.
     pub(crate) shown_by: usize,
     /// Whether calls had overlapped by then.
     pub(crate) raced: bool,

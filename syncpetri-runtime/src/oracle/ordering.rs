@@ -18,7 +18,7 @@ use super::search::Withholding;
 use super::{Failure, Mismatch, Oracle, Order, SUCCESS};
 use crate::record::log::Record;
 
-/// What the executions of one scenario share, for a net that has something `ordered`.
+/// The state of this check, shared by the executions of one scenario.
 pub(crate) struct OrderingCheck {
     withholding: Model,
     /// A hash of the latest log up to its race, and the markings that fit it.
@@ -36,7 +36,7 @@ struct Race<'a> {
 
 /// What a call that may take `ordered` tokens has returned.
 struct Answer<'a> {
-    /// That of its interval.
+    /// The position of the call's interval in the race.
     position: usize,
     outcome: &'a Outcome,
     /// How many records of the race there were by then.
@@ -51,7 +51,7 @@ impl OrderingCheck {
         }
     }
 
-    /// For a log that the net explains, or that has stale reads.
+    /// Checks a log that the net has accepted, or one that has stale reads.
     pub(crate) fn failure(
         &mut self,
         oracle: Oracle<'_>,

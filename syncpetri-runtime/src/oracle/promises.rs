@@ -40,8 +40,8 @@ impl Oracle<'_> {
         Some(failure)
     }
 
-    /// Whether the log ends with a kept message whose call was not over when the drop began. To
-    /// free that one takes other code than to free those that were there.
+    /// Whether the log ends with a kept message whose call had not returned when the drop began. A
+    /// library frees such a message in other code than the messages that it already held.
     pub(super) fn keeps_late_message(self, log: &[Record]) -> bool {
         let Some(Record::KeptMessage { drop, message }) = log.last() else {
             return false;
@@ -56,7 +56,7 @@ impl Oracle<'_> {
         })
     }
 
-    /// A note for each deed of a waker or a message, which the scenario's text does not show.
+    /// A note for each injected fault, since the scenario's text does not show them.
     pub(super) fn injection_notes(self, log: &[Record]) -> impl Iterator<Item = String> {
         let label = move |mark: &Mark| Some(self.label(mark.event(self.scenario)?));
         let describe = move |callback| {

@@ -10,7 +10,8 @@ use super::history::{self, Interval, Segment};
 use crate::record::log::Record;
 
 impl Oracle<'_> {
-    /// A marking that fits at each point where no call is running, after the length of the log there.
+    /// For each point where no call is running: the length of the log there, and one marking that
+    /// fits.
     pub(crate) fn markings_along(self, log: &[Record]) -> Vec<(usize, Marking)> {
         let mut along = Vec::new();
         self.retrace(log, |segment, _, markings| {
@@ -30,14 +31,14 @@ impl Oracle<'_> {
             let mut intervals = segment.intervals.iter();
             let position = intervals.rposition(|interval| interval.event == event)?;
             let allowed = self.allowed(&segment, &from, position).ok()?;
-            let allowance = self.allowance(&segment.intervals[position], &allowed);
-            Some([allowance, Some(self.marking_before(&segment, &from))])
+            let allowed_note = self.allowed_note(&segment.intervals[position], &allowed);
+            Some([allowed_note, Some(self.marking_before(&segment, &from))])
         });
         notes.into_iter().flatten().flatten().collect()
     }
 
-    /// Visits each segment that fits and comes to rest, with the markings before and after it.
-    /// Gives the first that does not, with the markings before it.
+    /// Visits each segment that fits the net and ends with no call running, with the markings
+    /// before and after it. Returns the first other segment, with the markings before it.
     pub(super) fn retrace(
         self,
         log: &[Record],
@@ -46,7 +47,7 @@ impl Oracle<'_> {
         let mut markings = vec![self.model.initial().clone()];
         for segment in history::segments(self, log) {
             match self.narrow(&segment, &markings) {
-                Ok(Ok(next)) if segment.comes_to_rest() => {
+                Ok(Ok(next)) if segment.ends_quiescent() => {
                     visit(&segment, &markings, &next);
                     markings = next;
                 }
@@ -56,7 +57,7 @@ impl Oracle<'_> {
         None
     }
 
-    pub(super) fn allowance(self, interval: &Interval, allowed: &[Outcome]) -> Option<String> {
+    pub(super) fn allowed_note(self, interval: &Interval, allowed: &[Outcome]) -> Option<String> {
         let op = self.scenario.op_of(interval.event);
         let text = |outcome| format!("`{}`", self.printer().outcome(op, outcome));
         let options: Vec<_> = allowed.iter().map(text).collect();

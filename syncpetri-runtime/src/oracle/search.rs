@@ -37,7 +37,7 @@ pub(super) struct Withholding<'a> {
     pub(super) model: &'a Model,
 }
 
-struct Search<'a> {
+struct FiringSearch<'a> {
     oracle: Oracle<'a>,
     intervals: &'a [Interval],
     withholding: Option<Withholding<'a>>,
@@ -97,7 +97,7 @@ impl Oracle<'_> {
         from: &[Marking],
         withholding: Option<Withholding<'_>>,
     ) -> Result<bool, Fault> {
-        let mut search = Search::new(self, segment, from, withholding);
+        let mut search = FiringSearch::new(self, segment, from, withholding);
         while let Some(node) = search.open.pop() {
             if search.is_complete(&node) {
                 return Ok(true);
@@ -114,7 +114,7 @@ impl Oracle<'_> {
         from: &[Marking],
         mut visit: impl FnMut(Node, bool) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        let mut search = Search::new(self, segment, from, None);
+        let mut search = FiringSearch::new(self, segment, from, None);
         while let Some(node) = search.open.pop() {
             search.expand(&node)?;
             let complete = search.is_complete(&node);
@@ -160,10 +160,11 @@ fn is_done(interval: &Interval, node: &Node) -> bool {
 
 fn may_give_up(interval: &Interval, node: &Node) -> bool {
     let mut counts = node.done.iter().zip(interval.slept_after);
-    interval.end.is_none() || interval.is_late && counts.all(|(done, needed)| *done >= needed)
+    interval.end.is_none()
+        || interval.reached_time_limit && counts.all(|(done, needed)| *done >= needed)
 }
 
-impl<'a> Search<'a> {
+impl<'a> FiringSearch<'a> {
     fn new(
         oracle: Oracle<'a>,
         segment: &'a Segment,
@@ -224,7 +225,8 @@ impl<'a> Search<'a> {
             self.revisit(node.with(marking));
         }
         for (position, interval) in (0..).zip(self.intervals) {
-            // Behind one that is still running, it has not begun, and might drop what that borrows.
+            // An interval cannot start while an earlier one of its task is still running. It might
+            // drop what the earlier one borrows.
             let earlier = &self.intervals[..usize::from(position)];
             let is_running = |other: &Interval| other.task == interval.task && other.end.is_none();
             if is_done(interval, node) || (interval.end.is_none() && earlier.iter().any(is_running))
@@ -253,9 +255,9 @@ impl<'a> Search<'a> {
         let interval = &self.intervals[usize::from(position)];
         let activity = self.oracle.activity_among(interval, self.intervals);
         let ending = self.ending(node, position);
-        if let Some(Ending::Void | Ending::Any) = ending {
+        if let Some(Ending::Omitted | Ending::Any) = ending {
             self.finish(node, position, node.marking.clone());
-            if ending == Some(&Ending::Void) {
+            if ending == Some(&Ending::Omitted) {
                 return Ok(());
             }
         }
@@ -299,7 +301,8 @@ impl<'a> Search<'a> {
                 self.finish(node, position, marking);
             }
         }
-        // A poll may always give up. Whether the call is then woken is for the liveness layer.
+        // A poll may always return `Pending`. The liveness layer checks that the call is then
+        // woken.
         if interval.phase == Phase::Poll
             && matches!(ending, None | Some(Ending::Pending | Ending::Any))
         {

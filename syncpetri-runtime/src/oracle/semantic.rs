@@ -43,7 +43,7 @@ impl Oracle<'_> {
         if markings.is_empty() {
             return self.blame(segment, from).map(Err);
         }
-        if !segment.comes_to_rest() {
+        if !segment.ends_quiescent() {
             return Ok(Ok(markings));
         }
         let mut kept = Vec::new();
@@ -63,7 +63,8 @@ impl Oracle<'_> {
         if !kept.is_empty() {
             return Ok(Ok(kept));
         }
-        // The marking in which calls have got furthest explains best.
+        // Report the marking in which the most calls have started, since it explains the failure
+        // best.
         let unstarted = |marking: &&Marking| {
             marking
                 .calls()
@@ -75,7 +76,7 @@ impl Oracle<'_> {
             .iter()
             .min_by_key(unstarted)
             .unwrap_or(&rejected[0]);
-        self.failure_at_rest(segment, marking).map(Err)
+        self.failure_when_quiescent(segment, marking).map(Err)
     }
 
     fn is_new(self, call: &Call) -> bool {
@@ -83,7 +84,11 @@ impl Oracle<'_> {
         net.ops[net.states[call.state].op].start == call.state
     }
 
-    fn failure_at_rest(self, segment: &Segment, marking: &Marking) -> Result<Failure, Fault> {
+    fn failure_when_quiescent(
+        self,
+        segment: &Segment,
+        marking: &Marking,
+    ) -> Result<Failure, Fault> {
         let ends = segment
             .intervals
             .iter()
@@ -96,7 +101,7 @@ impl Oracle<'_> {
             .stuck_call(marking, |call| segment.woken.contains(&call))?
         {
             Some((call, rule)) => {
-                let (mismatch, what) = if segment.restless == Some(call.id) {
+                let (mismatch, what) = if segment.self_waking == Some(call.id) {
                     (Mismatch::Livelock, "keeps waking itself and stays pending")
                 } else {
                     (Mismatch::NotWoken, "is pending and has not been woken")
@@ -139,7 +144,7 @@ impl Oracle<'_> {
         }
     }
 
-    /// What time has to do with it, if the interval has given up.
+    /// A note on the call's time limit, if the call gave up.
     fn timing_note(self, interval: &Interval) -> Option<String> {
         let (net, (_, op, args)) = (self.model.net(), self.scenario.call_of(interval.event));
         let patience = net.ops[op].patience(args)?;
@@ -148,7 +153,7 @@ impl Oracle<'_> {
         };
         let gives_up = |rule: &Rule| rule.timed && rule.class() == Some(seen.class);
         net.rules_of(op).any(gives_up).then(|| {
-            if interval.is_late {
+            if interval.reached_time_limit {
                 "it gave up at its time limit, though it could have gone on before".to_owned()
             } else {
                 format!("it gave up before its time limit of {patience:?}")
@@ -203,9 +208,9 @@ impl Oracle<'_> {
                 };
                 (mismatch, format!("gave {}", text(seen)))
             }
-            // What the overlapping calls returned needs it to have taken effect.
+            // The answers of the overlapping calls are possible only if this poll took effect.
             Ending::Pending => (Mismatch::WronglyRefused, "gave `Pending`".to_owned()),
-            Ending::Done | Ending::Void | Ending::Any => (
+            Ending::Done | Ending::Omitted | Ending::Any => (
                 Mismatch::NetFault,
                 "returned, but no case is enabled".to_owned(),
             ),
@@ -220,8 +225,8 @@ impl Oracle<'_> {
             return failure;
         }
         let alone = part.intervals.len() == 1;
-        let allowance = self.allowance(interval, allowed);
-        failure.notes.extend(allowance.map(|note| {
+        let allowed_note = self.allowed_note(interval, allowed);
+        failure.notes.extend(allowed_note.map(|note| {
             if alone {
                 note
             } else {

@@ -63,7 +63,7 @@ pub(crate) enum Mismatch {
     DataRace,
     UseAfterFree,
     DoubleFree,
-    /// Outside any block, or of a message that never was.
+    /// An access outside any heap block, or a use of memory that never held a message as if it did.
     InvalidAccess,
     Probe,
     Invariant,
@@ -101,7 +101,8 @@ impl Mismatch {
         }
     }
 
-    /// Whether it is only about what calls answered, which a library promises no further than its orderings go.
+    /// Whether the failure is only about what calls answered. Under weak memory, a stale read can
+    /// excuse such a failure.
     pub(crate) fn is_about_answers(self) -> bool {
         use Mismatch::*;
         matches!(

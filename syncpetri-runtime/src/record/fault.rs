@@ -10,7 +10,7 @@ pub(crate) struct MemoryFault {
     /// Such as "a use after free".
     pub(crate) description: String,
     /// Who makes each of its accesses, in order. The last is at fault.
-    pub(crate) parties: Vec<Party>,
+    pub(crate) accessors: Vec<Accessor>,
     pub(crate) notes: Vec<String>,
     /// The plain accesses of a race.
     pub(crate) sites: Vec<Site>,
@@ -37,7 +37,7 @@ pub(crate) enum FaultKind {
 
 /// Who makes an access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Party {
+pub(crate) enum Accessor {
     Constructor,
     Event(Mark),
     Teardown,
@@ -66,7 +66,7 @@ impl MemoryFault {
         Self {
             kind,
             description,
-            parties: Vec::new(),
+            accessors: Vec::new(),
             notes: Vec::new(),
             sites: Vec::new(),
         }

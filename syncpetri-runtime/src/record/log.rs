@@ -39,11 +39,11 @@ pub(crate) enum Record {
     /// The library returns.
     Exit(Task, Exit),
     /// The task makes the message with this number.
-    Minted(Task, u32),
+    MessageCreated(Task, u32),
     /// The latest waker of the call that this event started is woken.
     Woken(Mark),
     /// That call woke itself again and again, and stayed pending.
-    Restless(Mark),
+    SelfWaking(Mark),
     /// In this event, the destructor of the message with this number was made to panic.
     DestructorPanicked(Mark, u32),
     /// Inside the event `outer`, this callback runs a turn of the event `nested`.
@@ -61,7 +61,7 @@ pub(crate) enum Record {
     /// Since a call last returned, this task has waited to be woken while no thread could run.
     Slept(Task),
     /// The task's call, which returns next, has reached its time limit.
-    Late(Task),
+    TimeLimitReached(Task),
     /// The task, which leaves the library next, happens after so many of each task's entries into it in the race.
     Synchronized(Task, Clock),
     /// The race starts, with this many tasks.

@@ -7,7 +7,7 @@ use syncpetri_synthesis::shaping::Variant;
 
 use crate::interpret::Adapter;
 use crate::oracle::{
-    Failure, Oracle, SequentialOracle, SequentialRuns, Specification, doubt_lone_hang,
+    Failure, Oracle, SequentialOracle, SequentialRuns, Specification, mark_lone_hang_inconclusive,
 };
 use crate::record::log::Record;
 
@@ -59,7 +59,7 @@ impl NoModel {
             // In the role `Judged`, the sequential runs have already shown that no unmarked call is
             // meant to wait.
             if !matches!(self.role, Role::Judged(_)) {
-                doubt_lone_hang(&mut failure, log);
+                mark_lone_hang_inconclusive(&mut failure, log);
             }
             return Some(failure);
         }

@@ -12,7 +12,7 @@ use syncpetri_worker::execution;
 
 use super::{Body, NoModel, Trial};
 use crate::oracle::{
-    Accepted, Failure, Families, Fidelity, Layer, Memory, Mismatch, Oracle, Order, OrderingCheck,
+    Accepted, Failure, Families, Fidelity, Layer, Memo, Mismatch, Oracle, Order, OrderingCheck,
     SUCCESS, SequentialRuns,
 };
 use crate::record::log::{Crash, Exit, Record};
@@ -38,7 +38,7 @@ pub(crate) struct Tally {
     running: bool,
     /// Digests of the logs that were judged; loom runs many schedules that record the same.
     judged: FxHashSet<u64>,
-    memory: Memory,
+    memo: Memo,
     /// Present if the net has something `ordered`, and the engine has clocks to check that on.
     ordering: Option<OrderingCheck>,
     no_model: Option<NoModel>,
@@ -94,7 +94,7 @@ impl Tally {
             latest: None,
             running: false,
             judged: FxHashSet::default(),
-            memory: Memory::default(),
+            memo: Memo::default(),
             ordering: (trial.model.has_ordering() && has_clocks)
                 .then(|| OrderingCheck::new(&trial.model)),
             no_model: trial.no_model.clone(),
@@ -199,10 +199,10 @@ impl Tally {
         // The interpreter is the same in each execution, so its structure is checked in the first.
         let is_faithful = self.survivors.is_none() && self.report.executions > 1;
         let accepted = is_faithful
-            .then(|| self.memory.accepts(oracle, log))
+            .then(|| self.memo.accepts(oracle, log))
             .flatten();
         // On `steps`, a log whose segments were all seen before would add nothing to the report.
-        let is_new = accepted != Some(Accepted::Familiar) || granularity != Granularity::Steps;
+        let is_new = accepted != Some(Accepted::SeenBefore) || granularity != Granularity::Steps;
         if is_new && !self.has_stale_reads {
             self.count(oracle, log);
         }

@@ -15,11 +15,11 @@ use syncpetri_synthesis::shaping::Variant;
 use syncpetri_sys::Unhooked;
 use syncpetri_worker::{execution, panics};
 
-use super::scheduler::{OnMachine, party};
+use super::scheduler::{OnMachine, accessor};
 use super::soak;
 use crate::interpret::Schedule;
-use crate::oracle::{CallbackMisuse, PreemptionWindow, party_name};
-use crate::record::fault::{FaultKind, MemoryFault, Party, Site};
+use crate::oracle::{CallbackMisuse, PreemptionWindow, accessor_name};
+use crate::record::fault::{Accessor, FaultKind, MemoryFault, Site};
 use crate::record::injection::Injection;
 use crate::record::log::{Crash, Mark};
 use crate::record::session::{Plan, Session};
@@ -143,10 +143,10 @@ impl<'a> ScenarioProgram<'a> {
     }
 
     fn memory_fault(&self, report: &FaultReport) -> MemoryFault {
-        let party_of = |access: &Access| match access.thread {
-            ThreadName::Task(_) => party(access.label),
-            ThreadName::Spawned(number) => Party::Thread(number),
-            ThreadName::Startup => Party::Startup,
+        let accessor_of = |access: &Access| match access.thread {
+            ThreadName::Task(_) => accessor(access.label),
+            ThreadName::Spawned(number) => Accessor::Thread(number),
+            ThreadName::Startup => Accessor::Startup,
         };
         let Plan {
             model, scenario, ..
@@ -160,8 +160,8 @@ impl<'a> ScenarioProgram<'a> {
                 Leak => FaultKind::Leak,
             },
             description: report.kind.to_string(),
-            parties: report.accesses.iter().map(party_of).collect(),
-            notes: report.notes(|access| party_name(model.net(), scenario, party_of(access))),
+            accessors: report.accesses.iter().map(accessor_of).collect(),
+            notes: report.notes(|access| accessor_name(model.net(), scenario, accessor_of(access))),
             sites: report
                 .sites
                 .iter()
@@ -296,8 +296,8 @@ fn locate(finding: &mut Finding, session: &Session, outcome: &Outcome) {
 }
 
 fn discoveries(outcome: &Outcome) -> Vec<Discovery> {
-    let discovery = |novelty: &syncpetri_machine::Novelty| match party(novelty.label) {
-        Party::Event(mark) => Some(Discovery {
+    let discovery = |novelty: &syncpetri_machine::Novelty| match accessor(novelty.label) {
+        Accessor::Event(mark) => Some(Discovery {
             event: syncpetri_model::EventId::new(mark.0 - 1),
             is_first: novelty.is_first,
         }),

@@ -6,7 +6,7 @@ use std::num::NonZeroU16;
 use syncpetri_machine::task::{self, Settle};
 use syncpetri_machine::{Label, ThreadId};
 
-use crate::record::fault::Party;
+use crate::record::fault::Accessor;
 use crate::record::log::Mark;
 use crate::record::{Barrier, Moment, Scheduler, Stage, Thread, ThreadBody};
 
@@ -17,11 +17,11 @@ const TEARDOWN: Label = Label(u16::MAX);
 pub(super) struct OnMachine;
 
 /// What a task with this label is running.
-pub(super) fn party(label: Label) -> Party {
+pub(super) fn accessor(label: Label) -> Accessor {
     match label {
-        Label::SETUP => Party::Constructor,
-        TEARDOWN => Party::Teardown,
-        Label(event) => Party::Event(Mark(event.into())),
+        Label::SETUP => Accessor::Constructor,
+        TEARDOWN => Accessor::Teardown,
+        Label(event) => Accessor::Event(Mark(event.into())),
     }
 }
 

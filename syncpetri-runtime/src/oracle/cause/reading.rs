@@ -342,7 +342,7 @@ impl SignatureBuilder<'_> {
     /// not checked, since a drift breaks them.
     fn is_at_rest(&self, segment: &Segment, marking: &Marking) -> bool {
         let is_woken = |call| segment.woken.contains(&call);
-        !segment.comes_to_rest()
+        !segment.ends_quiescent()
             || matches!(self.oracle.model.stuck_call(marking, is_woken), Ok(None))
     }
 

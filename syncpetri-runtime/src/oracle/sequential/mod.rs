@@ -25,7 +25,7 @@ pub(crate) use self::runs::SequentialRuns;
 use super::{Failure, Mismatch, Oracle, Order};
 use crate::record::log::Record;
 
-/// A report lists so many of the answers that a call could have given.
+/// The most alternative answers that a report lists for a call.
 const LISTED_ANSWERS: usize = 4;
 
 /// Whose sequential runs say what is right.
@@ -70,7 +70,8 @@ impl SequentialOracle<'_> {
         let pending = calls.returned.iter().filter(|call| call.was_pending);
         let marked = race.iter().copied().filter(is_not_atomic);
         let mut divisible = marked.chain(pending.map(|call| call.span));
-        // The others may have seen such a call half done, and so may all that follows.
+        // Other calls may have seen a non-atomic call half done, which also affects all later
+        // answers. So such a race is not judged.
         let is_race_judged = !divisible.any(|span| self.is_racing(span) && is_overlapped(span));
         let keeps_order =
             |run: &&Run| self.oracle.order == Order::Causal || run.keeps_order_of(&race);
@@ -183,9 +184,9 @@ fn expected(call: &Call, runs: &[&Run]) -> String {
     format!("gives {}", answers.join(" or "))
 }
 
-/// Withdraws the blame if a call has hung with no other in the library. With no model to say
-/// otherwise, it may be meant to wait, as a second `lock` is.
-pub(crate) fn doubt_lone_hang(failure: &mut Failure, log: &[Record]) {
+/// Makes a hang inconclusive if no two calls ever overlapped. With no model to say otherwise, the
+/// call may be meant to wait, as a second `lock` is.
+pub(crate) fn mark_lone_hang_inconclusive(failure: &mut Failure, log: &[Record]) {
     let note = match failure.mismatch {
         Mismatch::Deadlock => {
             "if it is meant to wait for another call, mark it `#[blocking]`; if not, this is a bug"

@@ -46,8 +46,9 @@ impl Oracle<'_> {
                     pending.push(future);
                 }
             }
-            // One that keeps waking itself is not listed as woken, and is owed nothing.
-            pending.retain(|future| Some(*future) != segment.restless);
+            // A future that keeps waking itself is not listed as woken, and needs no wake-up from
+            // others.
+            pending.retain(|future| Some(*future) != segment.self_waking);
             is_any_woken = segment.woken.iter().any(|future| pending.contains(future));
         }
         None

@@ -44,14 +44,14 @@ impl Checker<'_> {
         mut expected: SmallVec<[u32; 2]>,
     ) {
         self.task(task).in_library = false;
-        let mut minted = std::mem::take(&mut self.task(task).minted);
-        minted.sort_short();
+        let mut created = std::mem::take(&mut self.task(task).created);
+        created.sort_short();
         expected.sort_short();
-        if minted != expected && self.oracle.survivors.is_some() {
+        if created != expected && self.oracle.survivors.is_some() {
             let who = event.map_or_else(|| "`start`".to_owned(), |event| self.oracle.label(event));
             let expected = message_names(&expected);
-            let minted = message_names(&minted);
-            let summary = format!("{who} must make {expected} in its closure, but makes {minted}");
+            let created = message_names(&created);
+            let summary = format!("{who} must make {expected} in its closure, but makes {created}");
             self.fail(task, Mismatch::WrongCall, event, summary);
         }
     }

@@ -41,10 +41,10 @@ struct EventState {
 struct TaskState {
     current: Option<(Mark, Option<EventId>)>,
     in_library: bool,
-    minted: SmallVec<[u32; 2]>,
+    created: SmallVec<[u32; 2]>,
     /// The position after its last good marker.
     trusted: usize,
-    /// Its events before this one have been accounted for.
+    /// The position of the task's first event that is not yet known to have begun or been skipped.
     next: usize,
 }
 
@@ -130,7 +130,7 @@ impl Checker<'_> {
             }
             Record::Enter(task, _) => self.task(*task).in_library = true,
             Record::Exit(task, exit) => self.exit(*task, exit),
-            Record::Minted(task, number) => self.task(*task).minted.push(*number),
+            Record::MessageCreated(task, number) => self.task(*task).created.push(*number),
             Record::End(task) => {
                 self.task(*task).current = None;
                 self.trust(*task);
@@ -141,7 +141,7 @@ impl Checker<'_> {
             Record::Stop(stop) => self.stop(*stop),
             Record::Crash(task, crash) => self.crash(*task, crash),
             Record::Woken(_)
-            | Record::Restless(_)
+            | Record::SelfWaking(_)
             | Record::Handshake { .. }
             | Record::DestructorPanicked(..)
             | Record::Reentered { .. }
@@ -149,7 +149,7 @@ impl Checker<'_> {
             | Record::Unwound(_)
             | Record::Heap(_)
             | Record::Slept(_)
-            | Record::Late(_)
+            | Record::TimeLimitReached(_)
             | Record::Synchronized(..)
             | Record::KeptWaker { .. }
             | Record::KeptMessage { .. }

@@ -146,7 +146,8 @@ impl Checker<'_> {
                 "`finish` is never called".into(),
             ),
             (Stop::Finished(given), Some(alive)) if given != alive => {
-                // Any of the others may have been dropped at any time.
+                // A variable that is missing may have been dropped at any time, so none of the log
+                // can be trusted.
                 self.task(Task::MAIN).trusted = 0;
                 let given = counted(given, "variable");
                 let summary = format!("`finish` is given {given}, but {alive} must still be alive");

@@ -22,7 +22,7 @@ struct Stay {
     stage: Stage,
     entered: usize,
     left: usize,
-    is_late: bool,
+    reached_time_limit: bool,
 }
 
 /// Two calls before the race, and two in each of three tasks.
@@ -41,7 +41,7 @@ fn draw(rng: &mut Rng) -> (String, Vec<Stay>) {
         stage: Stage::Starting,
         entered: 0,
         left: 0,
-        is_late: rng.u8(..8) > 0,
+        reached_time_limit: rng.u8(..8) > 0,
     };
     let stays = Vec::from_iter((1..=8).map(stay));
     let line = |stay: &Stay| match stay.act {
@@ -80,7 +80,10 @@ fn simulate(stays: &mut [Stay], rng: &mut Rng) -> Vec<Record> {
         } else if let Stage::Over(answer) = &stay.stage {
             let sleepers = (1..4).map(Task).filter(|_| rng.bool());
             log.extend(sleepers.map(Record::Slept));
-            log.extend(stay.is_late.then_some(Record::Late(stay.task)));
+            log.extend(
+                stay.reached_time_limit
+                    .then_some(Record::TimeLimitReached(stay.task)),
+            );
             stay.left = log.len();
             log.push(Record::Exit(
                 stay.task,
@@ -128,7 +131,7 @@ fn explains(stays: &[Stay], log: &[Record], store: &Store, stages: &[Stage]) -> 
             Stage::Over(_) if *stage != stay.stage => false,
             Stage::Over(Answer::Busy) => stays.iter().any(overlaps),
             Stage::Over(Answer::Timeout) => {
-                stay.is_late && open().all(|(it, _)| Some(it.left) > slept)
+                stay.reached_time_limit && open().all(|(it, _)| Some(it.left) > slept)
             }
             _ => true,
         };

@@ -13,7 +13,7 @@ use fastrand::Rng;
 use syncpetri_model::Model;
 
 use self::simulation::{History, Honesty};
-use super::{Accepted, Failure, Memory, Oracle, Order};
+use super::{Accepted, Failure, Memo, Oracle, Order};
 use crate::oracle::{Layer, Mismatch};
 use crate::record::log::{Record, Stop};
 
@@ -59,13 +59,13 @@ fn memory_accepts_just_what_the_oracle_does() {
             survivors: None,
             has_model: true,
         };
-        let mut memory = Memory::default();
+        let mut memo = Memo::default();
         for log in [&log, &unwoken, &log] {
-            let accepted = memory.accepts(oracle, log);
+            let accepted = memo.accepts(oracle, log);
             let failure = oracle.semantic_failure(log).unwrap();
             assert_eq!(accepted.is_some(), failure.is_none(), "{history:?}");
             rejected += usize::from(accepted.is_none());
-            familiar += usize::from(accepted == Some(Accepted::Familiar));
+            familiar += usize::from(accepted == Some(Accepted::SeenBefore));
         }
     });
     assert!(rejected > 300 && familiar > 300, "{rejected} {familiar}");

@@ -223,7 +223,7 @@ impl Run {
                 Poll::Pending => {}
             }
         }
-        self.session.record(Record::Restless(call.started_by))?;
+        self.session.record(Record::SelfWaking(call.started_by))?;
         Some(Polled::Pending(self.session.next_end()))
     }
 }

@@ -91,7 +91,8 @@ impl Run {
 
     /// The message `m<number>`. Make it inside the closure of the event that passes it.
     pub fn message(&self, number: u32) -> Message {
-        self.session.record(Record::Minted(self.task, number));
+        self.session
+            .record(Record::MessageCreated(self.task, number));
         self.session.messages.message(number)
     }
 

@@ -55,7 +55,7 @@ impl Session {
         let call = event.map(|event| Mark::of(scenario.call_of(event).0));
         let has_passed = |(mark, at): &(Mark, Duration)| Some(*mark) == call && *at <= now.time;
         if state.timing.deadlines.iter().any(has_passed) {
-            state.record(Record::Late(task));
+            state.record(Record::TimeLimitReached(task));
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Remembers where each segment led, since the executions of one scenario repeat most of theirs.
+//! Memoises the markings that each segment leads to, since the executions of one scenario share
+//! most of their segments.
 //!
 //! The sets of markings are the states of an automaton that grows as it is used. Orders that meet
 //! in the same markings share all that follows, so most executions fire no rule at all.
@@ -19,7 +20,7 @@ syncpetri_model::ids! {
 
 /// What the oracle has accepted for one scenario on one engine.
 #[derive(Default)]
-pub(crate) struct Memory {
+pub(crate) struct Memo {
     /// The initial marking comes first.
     states: IndexVec<StateId, Arc<[Marking]>>,
     ids: FxHashMap<Arc<[Marking]>, StateId>,
@@ -31,11 +32,11 @@ pub(crate) struct Memory {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Accepted {
     /// Each of its segments has been seen in that state.
-    Familiar,
+    SeenBefore,
     New,
 }
 
-impl Memory {
+impl Memo {
     /// None unless the log, which must be faithful to the scenario, is sure to pass.
     pub(crate) fn accepts(&mut self, oracle: Oracle<'_>, log: &[Record]) -> Option<Accepted> {
         // A crash, an unbalanced message or a kept waker would end it otherwise.
@@ -46,7 +47,7 @@ impl Memory {
             self.intern(vec![oracle.model.initial().clone()]);
         }
         let mut state = Some(StateId::new(0));
-        let mut accepted = Accepted::Familiar;
+        let mut accepted = Accepted::SeenBefore;
         history::each_segment(oracle, log, |segment| {
             state = state.and_then(|from| {
                 let key = (from, segment.digest());

@@ -66,7 +66,7 @@ struct Loan {
     holder: Holder,
     lender: SlotId,
     exclusive: bool,
-    /// Who has it, if it is shared and the lender is not `Sync`.
+    /// The borrowing thread, if the loan is shared and the value is not `Sync`.
     thread: Option<ThreadId>,
 }
 

@@ -46,11 +46,11 @@ struct Interpreter<'a> {
     scenario: &'a Scenario,
     store: &'a Store,
     /// The futures, by the event that made them. One is taken out while it is polled.
-    futures: Mutex<IndexVec<EventId, Option<Call<Bound<'a>>>>>,
+    futures: Mutex<IndexVec<EventId, Option<Call<BoundFuture<'a>>>>>,
 }
 
 /// A future whose handles go to the variables of whichever event polls it.
-struct Bound<'a> {
+struct BoundFuture<'a> {
     future: StoredFuture<'a>,
     plan: &'a Plan,
     polled_by: EventId,
@@ -139,7 +139,7 @@ impl<'a> Interpreter<'a> {
 
     /// A task that is cut short leaves values behind. This drops those that the main task could not.
     fn drop_confined(&self) {
-        let is_confined = |call: &mut Call<Bound<'_>>| {
+        let is_confined = |call: &mut Call<BoundFuture<'_>>| {
             (call.future_mut()).is_some_and(|bound| bound.future.thread_safety.is_confined_here())
         };
         let confined: Vec<_> = lock(&self.futures)
@@ -168,12 +168,12 @@ impl<'a> Interpreter<'a> {
         Some(())
     }
 
-    fn create(&self, event: EventId) -> Bound<'a> {
+    fn create(&self, event: EventId) -> BoundFuture<'a> {
         let (_, _, args) = self.scenario.call_of(event);
         let future = self
             .store
             .create(self.step(event), args, &self.session.messages);
-        Bound {
+        BoundFuture {
             future,
             plan: &self.session.plan,
             polled_by: event,
@@ -189,7 +189,7 @@ impl<'a> Interpreter<'a> {
     fn with_future<T>(
         &self,
         event: EventId,
-        use_it: impl FnOnce(&mut Call<Bound<'a>>) -> Option<T>,
+        use_it: impl FnOnce(&mut Call<BoundFuture<'a>>) -> Option<T>,
     ) -> Option<T> {
         let started_by = self.scenario.call_of(event).0;
         let mut call = self.take_future(started_by)?;
@@ -201,12 +201,12 @@ impl<'a> Interpreter<'a> {
         result
     }
 
-    fn take_future(&self, started_by: EventId) -> Option<Call<Bound<'a>>> {
+    fn take_future(&self, started_by: EventId) -> Option<Call<BoundFuture<'a>>> {
         lock(&self.futures)[started_by].take()
     }
 
-    /// The place is empty, so nothing is dropped under the lock.
-    fn put_future(&self, started_by: EventId, call: Call<Bound<'a>>) {
+    /// The slot is empty, so no future is dropped under the lock.
+    fn put_future(&self, started_by: EventId, call: Call<BoundFuture<'a>>) {
         lock(&self.futures)[started_by] = Some(call);
     }
 
@@ -255,7 +255,7 @@ impl Interpreter<'_> {
                     return self.next_turn(run, event);
                 }
                 _ => {
-                    let bind = |exit: &Exit| receivers(plan, event, exit);
+                    let bind = |exit: &Exit| result_vars(plan, event, exit);
                     run.invoke(mark, || {
                         self.store
                             .call(self.step(event), args, &self.session.messages, bind)
@@ -291,7 +291,7 @@ impl Interpreter<'_> {
     }
 }
 
-impl Future for Bound<'_> {
+impl Future for BoundFuture<'_> {
     type Output = Exit;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Exit> {
@@ -300,12 +300,12 @@ impl Future for Bound<'_> {
             plan,
             polled_by,
         } = &mut *self;
-        future.poll(cx, |exit| receivers(plan, *polled_by, exit))
+        future.poll(cx, |exit| result_vars(plan, *polled_by, exit))
     }
 }
 
 /// The variables for the handles that `event` has returned.
-fn receivers(plan: &Plan, event: EventId, exit: &Exit) -> Vars {
+fn result_vars(plan: &Plan, event: EventId, exit: &Exit) -> Vars {
     let Exit::Returned(_, observed) = exit else {
         return Vars::new();
     };

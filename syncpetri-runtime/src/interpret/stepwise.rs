@@ -85,7 +85,7 @@ impl Schedule {
 }
 
 /// A task that has not ended.
-struct Lane {
+struct LiveTask {
     task: Task,
     event: EventId,
     waits: Option<Wait>,
@@ -95,8 +95,8 @@ struct Race<'a, T> {
     session: &'a Arc<Session>,
     tasks: &'a T,
     schedule: RefCell<&'a mut Schedule>,
-    /// In the order of their tasks, but for those that are taking a turn.
-    lanes: RefCell<SmallVec<[Lane; MAX_TASKS]>>,
+    /// Sorted by task. A task is removed while it takes a turn.
+    live_tasks: RefCell<SmallVec<[LiveTask; MAX_TASKS]>>,
     has_reentered: Cell<bool>,
 }
 
@@ -112,51 +112,51 @@ pub(crate) fn race(
         session,
         tasks,
         schedule: RefCell::new(schedule),
-        lanes: RefCell::default(),
+        live_tasks: RefCell::default(),
         has_reentered: Cell::new(false),
     };
     for task in scenario.tasks() {
-        race.go_on(task, scenario.race().start);
+        race.advance_task(task, scenario.race().start);
     }
-    while !race.lanes.borrow().is_empty() {
+    while !race.live_tasks.borrow().is_empty() {
         let runnable = race.runnable();
         if runnable.is_empty() {
             session.stop(Stop::Stalled);
             return None;
         }
         let position = runnable[race.schedule.borrow_mut().pick(runnable.len())];
-        let lane = race.lanes.borrow_mut().remove(position);
-        let outer = Mark::of(lane.event);
+        let live = race.live_tasks.borrow_mut().remove(position);
+        let outer = Mark::of(live.event);
         let handler = |callback| race.reenter(outer, callback);
-        reentry::with_handler(&handler, || race.take_turn(lane))?;
+        reentry::with_handler(&handler, || race.take_turn(live))?;
     }
     session.join()
 }
 
 impl<T: Tasks> Race<'_, T> {
-    fn take_turn(&self, lane: Lane) -> Option<()> {
-        let run = Run::new(Arc::clone(self.session), lane.task);
-        let turn = if lane.waits.is_some() {
-            self.tasks.next_turn(&run, lane.event)
+    fn take_turn(&self, live: LiveTask) -> Option<()> {
+        let run = Run::new(Arc::clone(self.session), live.task);
+        let turn = if live.waits.is_some() {
+            self.tasks.next_turn(&run, live.event)
         } else {
-            self.tasks.first_turn(&run, lane.event)
+            self.tasks.first_turn(&run, live.event)
         };
         match turn? {
-            Turn::Waits(wait) => self.put_back(Lane {
+            Turn::Waits(wait) => self.put_back(LiveTask {
                 waits: Some(wait),
-                ..lane
+                ..live
             }),
-            Turn::Ended => self.go_on(lane.task, lane.event.index() + 1),
+            Turn::Ended => self.advance_task(live.task, live.event.index() + 1),
         }
         Some(())
     }
 
     /// Moves `task` to its first event from this position on, or ends it.
-    fn go_on(&self, task: Task, from: usize) {
+    fn advance_task(&self, task: Task, from: usize) {
         let scenario = &self.session.plan.scenario;
         let mut later = (from..scenario.race().end).map(EventId::new);
         match later.find(|id| scenario.events[*id].task == task && !self.tasks.is_skipped(*id)) {
-            Some(event) => self.put_back(Lane {
+            Some(event) => self.put_back(LiveTask {
                 task,
                 event,
                 waits: None,
@@ -165,10 +165,10 @@ impl<T: Tasks> Race<'_, T> {
         }
     }
 
-    fn put_back(&self, lane: Lane) {
-        let mut lanes = self.lanes.borrow_mut();
-        let position = lanes.partition_point(|other| other.task.0 < lane.task.0);
-        lanes.insert(position, lane);
+    fn put_back(&self, live: LiveTask) {
+        let mut live_tasks = self.live_tasks.borrow_mut();
+        let position = live_tasks.partition_point(|other| other.task.0 < live.task.0);
+        live_tasks.insert(position, live);
     }
 
     fn reenter(&self, outer: Mark, callback: Callback) {
@@ -181,34 +181,37 @@ impl<T: Tasks> Race<'_, T> {
             return;
         };
         self.has_reentered.set(true);
-        let lane = self.lanes.borrow_mut().remove(runnable[picked]);
+        let live = self.live_tasks.borrow_mut().remove(runnable[picked]);
         self.session.record_injection(Record::Reentered {
             outer,
             callback,
-            nested: Mark::of(lane.event),
+            nested: Mark::of(live.event),
         });
         // If the nested turn ends the run, the outer turn will notice.
-        self.take_turn(lane);
+        self.take_turn(live);
         self.session.scheduler.enter_stage(Stage::Event(outer));
     }
 
-    /// The lanes that may go next. The variant's edges hold one back only while another can run.
+    /// The positions of the tasks that may go next. The variant's edges hold a task back only while
+    /// another can run.
     fn runnable(&self) -> SmallVec<[usize; MAX_TASKS]> {
-        let lanes = self.lanes.borrow();
+        let live_tasks = self.live_tasks.borrow();
         let session = self.session;
         let can_run = |position: &usize| {
-            let waits = lanes[*position].waits;
+            let waits = live_tasks[*position].waits;
             waits.is_none_or(|wait| session.is_over(wait))
         };
-        let mut runnable = SmallVec::from_iter((0..lanes.len()).filter(can_run));
+        let mut runnable = SmallVec::from_iter((0..live_tasks.len()).filter(can_run));
         let edges = &self.schedule.borrow().variant.edges;
-        let is_kept = |(first, _): &(EventId, EventId)| {
+        let is_satisfied = |(first, _): &(EventId, EventId)| {
             let task = session.plan.scenario.events[*first].task;
             session.is_over(Wait::Passed(task, Mark::of(*first)))
         };
         let in_turn = |position: &usize| {
-            let mut own = edges.iter().filter(|it| it.1 == lanes[*position].event);
-            own.all(is_kept)
+            let mut own = edges
+                .iter()
+                .filter(|it| it.1 == live_tasks[*position].event);
+            own.all(is_satisfied)
         };
         if runnable.iter().any(in_turn) {
             runnable.retain(|position| in_turn(position));

@@ -31,7 +31,8 @@ impl<T> Probed<T> {
         }
     }
 
-    /// The value, at home on this thread.
+    /// Splits it into the value and its [`ThreadSafety`]. A value that is not `Send` is tied to
+    /// this thread.
     pub(super) fn settle(self) -> (T, ThreadSafety) {
         let thread_safety = ThreadSafety {
             name: self.name,

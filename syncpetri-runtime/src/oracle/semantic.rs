@@ -147,7 +147,7 @@ impl Oracle<'_> {
     /// A note on the call's time limit, if the call gave up.
     fn timing_note(self, interval: &Interval) -> Option<String> {
         let (net, (_, op, args)) = (self.model.net(), self.scenario.call_of(interval.event));
-        let patience = net.ops[op].patience(args)?;
+        let time_limit = net.ops[op].patience(args)?;
         let (Ending::Returned(seen), _) = interval.end.as_ref()? else {
             return None;
         };
@@ -156,7 +156,7 @@ impl Oracle<'_> {
             if interval.reached_time_limit {
                 "it gave up at its time limit, though it could have gone on before".to_owned()
             } else {
-                format!("it gave up before its time limit of {patience:?}")
+                format!("it gave up before its time limit of {time_limit:?}")
             }
         })
     }

@@ -6,5 +6,5 @@ pub trait AsyncRuntime: Send + Sync {
     fn enter(&self, body: &mut dyn FnMut());
 }
 
-/// Starts one.
+/// A function that starts a runtime.
 pub type StartRuntime = fn() -> Box<dyn AsyncRuntime>;

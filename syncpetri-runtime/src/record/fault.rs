@@ -12,11 +12,11 @@ pub(crate) struct MemoryFault {
     /// Who makes each of its accesses, in order. The last is at fault.
     pub(crate) accessors: Vec<Accessor>,
     pub(crate) notes: Vec<String>,
-    /// The plain accesses of a race.
+    /// The non-atomic accesses of a data race.
     pub(crate) sites: Vec<Site>,
 }
 
-/// What makes a plain access. It is the same in every worker of a test.
+/// The source of a non-atomic access. It is the same in every worker of a test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum Site {
     /// The instruction at this offset in the program.
@@ -30,7 +30,7 @@ pub(crate) enum FaultKind {
     Race,
     UseAfterFree,
     DoubleFree,
-    /// Outside any block, or of a message that never was.
+    /// An access outside any heap block, or a use of memory that never held a message as if it did.
     InvalidAccess,
     Leak,
 }

@@ -20,7 +20,7 @@ use crate::record::observe::{Name, Observed, read_name};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Mark(pub(crate) usize);
 
-/// For each task, a number of its stays in the library.
+/// A vector clock: for each task, a count of its calls into the library.
 pub(crate) type Clock = [u16; MAX_TASKS + 1];
 
 /// One entry of the log.
@@ -28,7 +28,7 @@ pub(crate) type Clock = [u16; MAX_TASKS + 1];
 pub(crate) enum Record {
     /// The constructor is called.
     Constructing,
-    /// It has returned.
+    /// The constructor has returned.
     Constructed,
     /// A begin marker.
     Begin(Task, Mark, Via),
@@ -42,7 +42,7 @@ pub(crate) enum Record {
     MessageCreated(Task, u32),
     /// The latest waker of the call that this event started is woken.
     Woken(Mark),
-    /// That call woke itself again and again, and stayed pending.
+    /// The call that this event started woke itself again and again, and stayed pending.
     SelfWaking(Mark),
     /// In this event, the destructor of the message with this number was made to panic.
     DestructorPanicked(Mark, u32),
@@ -62,7 +62,8 @@ pub(crate) enum Record {
     Slept(Task),
     /// The task's call, which returns next, has reached its time limit.
     TimeLimitReached(Task),
-    /// The task, which leaves the library next, happens after so many of each task's entries into it in the race.
+    /// The vector clock of the task, which leaves the library next: how many of each task's entries
+    /// in the race happen before this point.
     Synchronized(Task, Clock),
     /// The race starts, with this many tasks.
     Fork(usize),
@@ -167,7 +168,7 @@ pub(crate) enum Crash {
 pub(crate) enum Confinement {
     NotSend(String),
     NotSync(String),
-    /// Neither `Send` nor `Sync`, so not even as its one user may another thread have it.
+    /// Neither `Send` nor `Sync`, so another thread may not use it even if no other does.
     Local(String),
     FutureNotSend(String),
 }

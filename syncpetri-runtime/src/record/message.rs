@@ -21,7 +21,8 @@ use crate::record::{Locked, lock};
 
 syncpetri_sys::persistent! {
     static SPARE_LEDGERS: Mutex<Vec<&'static Mutex<Ledger>>> = Mutex::new(Vec::new());
-    /// Whether something that is no message has been used as one. It has no ledger to say so in.
+    /// Set when memory that holds no message is used as one. It is global, because such memory
+    /// points to no ledger.
     static FORGED: AtomicBool = AtomicBool::new(false);
 }
 
@@ -37,8 +38,8 @@ pub struct Message {
     entry: u32,
     epoch: u64,
     ledger: &'static Mutex<Ledger>,
-    /// A hash of the rest, which memory that never held a message lacks.
-    seal: u64,
+    /// A hash of the other fields, to detect memory that never held a message.
+    checksum: u64,
 }
 
 #[derive(Default)]
@@ -46,21 +47,21 @@ struct Ledger {
     /// Counts executions, so that a message left over from one cannot disturb the next.
     epoch: u64,
     entries: Vec<Entry>,
-    trap: Trap,
+    drop_panic: DropPanic,
     /// The first message that was used after its drop.
-    used_late: Option<u32>,
-    /// Who is told of each clone and drop, if those may panic or call the library.
+    used_after_drop: Option<u32>,
+    /// The session to notify of each clone and drop, if those may panic or call the library.
     session: Weak<Session>,
 }
 
 /// Makes the destructor of one message panic.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Trap {
+enum DropPanic {
     #[default]
     Off,
-    Set,
-    /// By the message with this number.
-    Sprung(u32),
+    Armed,
+    /// The destructor of the message with this number has panicked.
+    Fired(u32),
 }
 
 /// One message or clone.
@@ -68,7 +69,8 @@ enum Trap {
 pub(crate) struct Entry {
     pub(crate) number: u32,
     pub(crate) drops: u32,
-    /// Whether a call has given it back, so that its drop is none of the library's.
+    /// Whether a call has returned the message to its caller, so that the library is not the one to
+    /// drop it.
     is_returned: bool,
 }
 
@@ -101,25 +103,25 @@ impl Messages {
         lock(self.0).session = Arc::downgrade(session);
     }
 
-    /// Whether a message that had gone, or never was, has been used.
+    /// Takes the fault, if a dropped or a forged message has been used.
     pub(crate) fn take_misuse(&self) -> Option<MemoryFault> {
         if FORGED.load(Ordering::Relaxed) && FORGED.swap(false, Ordering::Relaxed) {
             return Some(MemoryFault::forged_message());
         }
         lock(self.0)
-            .used_late
+            .used_after_drop
             .take()
             .map(MemoryFault::dropped_message)
     }
 
     /// Runs `code`, in which the first message to be dropped panics. Catches that, and gives its number.
     pub(crate) fn with_one_panic(&self, code: impl FnOnce()) -> Option<u32> {
-        lock(self.0).trap = Trap::Set;
+        lock(self.0).drop_panic = DropPanic::Armed;
         let result = panic::catch_unwind(AssertUnwindSafe(code));
-        let trap = std::mem::take(&mut lock(self.0).trap);
-        match (result, trap) {
-            (Err(payload), _) if !payload.is::<Trap>() => panic::resume_unwind(payload),
-            (_, Trap::Sprung(number)) => Some(number),
+        let drop_panic = std::mem::take(&mut lock(self.0).drop_panic);
+        match (result, drop_panic) {
+            (Err(payload), _) if !payload.is::<DropPanic>() => panic::resume_unwind(payload),
+            (_, DropPanic::Fired(number)) => Some(number),
             _ => None,
         }
     }
@@ -135,13 +137,14 @@ impl Messages {
         self.first(|drops| drops == 0).is_some()
     }
 
-    /// Whether some have not been dropped, and `holds` finds each of those by its seal.
+    /// Whether some messages have not been dropped, and `holds` is true for the checksum of each of
+    /// those.
     pub(crate) fn are_undropped_in(&self, holds: impl Fn(u64) -> bool) -> bool {
         let ledger = lock(self.0);
         let entries = (0..).zip(&ledger.entries);
         let mut undropped = entries.filter(|(_, entry)| entry.drops == 0).peekable();
         undropped.peek().is_some()
-            && undropped.all(|(at, entry)| holds(seal(entry.number, at, ledger.epoch, self.0)))
+            && undropped.all(|(at, entry)| holds(checksum(entry.number, at, ledger.epoch, self.0)))
     }
 
     /// The first entry that was not dropped exactly once.
@@ -164,7 +167,7 @@ impl Drop for Messages {
         let mut ledger = lock(self.0);
         ledger.epoch += 1;
         ledger.entries.clear();
-        ledger.used_late = None;
+        ledger.used_after_drop = None;
         ledger.session = Weak::new();
         drop(ledger);
         lock(&SPARE_LEDGERS).push(self.0);
@@ -180,7 +183,7 @@ pub(crate) fn holds(values: &[Value], message: u32) -> bool {
     })
 }
 
-fn seal(number: u32, entry: u32, epoch: u64, ledger: &Mutex<Ledger>) -> u64 {
+fn checksum(number: u32, entry: u32, epoch: u64, ledger: &Mutex<Ledger>) -> u64 {
     let ledger = std::ptr::from_ref(ledger).addr();
     FxBuildHasher.hash_one((u64::MAX, number, entry, epoch, ledger))
 }
@@ -193,7 +196,7 @@ impl Message {
             entry,
             epoch,
             ledger,
-            seal: seal(number, entry, epoch, ledger),
+            checksum: checksum(number, entry, epoch, ledger),
         }
     }
 
@@ -201,7 +204,7 @@ impl Message {
     /// ledger, unless the message is forged or is left over from an earlier execution.
     fn open(&self, access: Access) -> Option<Locked<'static, Ledger>> {
         touch(self, access);
-        if self.seal != seal(self.number, self.entry, self.epoch, self.ledger) {
+        if self.checksum != checksum(self.number, self.entry, self.epoch, self.ledger) {
             FORGED.store(true, Ordering::Relaxed);
             return None;
         }
@@ -211,12 +214,13 @@ impl Message {
     fn read(&self) -> Option<Locked<'static, Ledger>> {
         let mut ledger = self.open(Access::Read)?;
         if ledger.entries[self.entry as usize].drops > 0 {
-            ledger.used_late.get_or_insert(self.number);
+            ledger.used_after_drop.get_or_insert(self.number);
         }
         Some(ledger)
     }
 
-    /// For an outcome. If the message has gone, its second drop will show that.
+    /// The message's number, for an outcome. It marks the message as returned. If it was already
+    /// dropped, its second drop will show that.
     pub(crate) fn number(&self) -> u32 {
         if let Some(mut ledger) = self.open(Access::Read) {
             ledger.entries[self.entry as usize].is_returned = true;
@@ -224,7 +228,7 @@ impl Message {
         self.number
     }
 
-    /// It may panic, or run another task.
+    /// Tells the session of a clone or a drop. The session may panic, or run another task.
     fn call_back(&self, ledger: Locked<'_, Ledger>, method: MessageMethod) {
         let session = ledger.session.upgrade();
         drop(ledger);
@@ -258,11 +262,11 @@ impl Drop for Message {
         };
         ledger.entries[self.entry as usize].drops += 1;
         // A second panic would abort the process.
-        if ledger.trap == Trap::Set && !std::thread::panicking() {
-            let sprung = Trap::Sprung(self.number);
-            ledger.trap = sprung;
+        if ledger.drop_panic == DropPanic::Armed && !std::thread::panicking() {
+            let fired = DropPanic::Fired(self.number);
+            ledger.drop_panic = fired;
             drop(ledger);
-            panic::resume_unwind(Box::new(sprung));
+            panic::resume_unwind(Box::new(fired));
         }
         if !ledger.entries[self.entry as usize].is_returned {
             self.call_back(ledger, MessageMethod::Drop);

@@ -17,7 +17,7 @@ syncpetri_sys::persistent! {
     static ON_FATAL: OnceLock<fn(Crash) -> !> = OnceLock::new();
 }
 
-/// Says what serves [`abandon`].
+/// Sets the function that [`abandon`] calls.
 pub(crate) fn on_fatal(serve: fn(Crash) -> !) {
     ON_FATAL.get_or_init(|| serve);
 }
@@ -32,7 +32,7 @@ pub(crate) fn refuse(why: impl Into<String>) -> ! {
     panic::resume_unwind(Box::new(Crash::Refused(why.into())))
 }
 
-/// Reports `crash` and ends the worker, where to unwind would abort it.
+/// Reports `crash` and ends the worker. This is for places where unwinding would abort it.
 pub(crate) fn abandon(crash: Crash) -> ! {
     match ON_FATAL.get() {
         Some(on_fatal) => on_fatal(crash),
@@ -41,7 +41,7 @@ pub(crate) fn abandon(crash: Crash) -> ! {
 }
 
 pub(crate) fn describe(payload: Box<dyn Any + Send>) -> Crash {
-    // What this makes goes into the log.
+    // These allocations go into the log, so they must outlive the execution.
     let _unhooked = Unhooked::begin();
     if let Some(crash) = payload.downcast_ref::<Crash>() {
         return crash.clone();

@@ -23,7 +23,7 @@ pub(crate) struct PromiseChecks {
 }
 
 impl PromiseChecks {
-    /// The handle that `event` drops, if it must take its wakers with it.
+    /// The handle that `event` drops, if the suite promises that its drop frees its wakers.
     pub(crate) fn must_free_wakers(
         &self,
         net: &Net,

@@ -19,7 +19,7 @@ pub(crate) struct Thread(pub(crate) usize);
 /// Synchronisation that a real executor would give, for an engine that models memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Barrier {
-    /// Makes all that came before earlier fences visible.
+    /// A fence: all that came before any earlier fence becomes visible to this thread.
     Fence,
     /// The release half of a wake-up.
     Wake,

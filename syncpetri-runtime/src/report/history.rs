@@ -8,7 +8,7 @@ use syncpetri_suite::history::{Answer, Flaw, History, Stay};
 use crate::oracle::{Failure, Mismatch, Oracle};
 use crate::record::log::{Exit, Record};
 
-/// None if it takes one of SyncPetri's engines, wakers or messages to see the failure.
+/// None if the failure can be seen only with one of SyncPetri's engines, wakers or messages.
 pub(super) fn of(oracle: Oracle<'_>, log: &[Record], failure: &Failure) -> Option<History> {
     let net = oracle.model.net();
     let scenario = oracle.scenario;

@@ -55,7 +55,8 @@ pub struct Report {
     pub(crate) failed_in: Option<Duration>,
     /// The operations that began.
     pub(crate) ops: BTreeSet<OpId>,
-    /// Those of [`Trial::unsuccessful`](crate::trial::Trial) that could have succeeded, once for each call.
+    /// The operations in [`Trial::unsuccessful`](crate::trial::Trial) that could have succeeded and
+    /// did not, once for each such call.
     pub(crate) missed: Vec<OpId>,
     #[serde(skip)]
     pub(crate) injection_points: InjectionPoints,
@@ -65,7 +66,7 @@ pub struct Report {
     pub(crate) markers: Option<(usize, usize)>,
     pub(crate) orders: BTreeSet<(usize, usize)>,
     pub(crate) cases: BTreeSet<(OpId, ClassId)>,
-    /// What each event gave. The `steps` engine spares itself this.
+    /// The outcomes of each event. The `steps` engine does not collect them.
     pub(crate) outcomes: BTreeSet<(EventId, Outcome)>,
     pub(crate) coverage: Coverage,
     pub(crate) fidelity: Fidelity,
@@ -161,7 +162,8 @@ impl Report {
             .is_some_and(|it| original.is_reproduced_by(&it.signature))
     }
 
-    /// Real threads promise no coverage, so they fall short of none.
+    /// Whether it passed without running every schedule. This is false on real threads, which never
+    /// promise to run them all.
     pub(crate) fn is_cut_short(&self) -> bool {
         !self.complete && self.finding.is_none() && self.granularity != Granularity::Threads
     }
@@ -212,7 +214,8 @@ impl Finding {
         self.signature.reclassify(Mismatch::WrongCall);
     }
 
-    /// Withdraws the blame for a failure that did not show when `repetition`, which says what was done again.
+    /// Makes the finding inconclusive, because the failure did not repeat. `repetition` says what
+    /// was tried, such as "the same schedule ran again".
     pub(crate) fn mark_unrepeated(&mut self, repetition: &str) {
         self.summary += &format!(", but not when {repetition}");
         self.notes.insert(0, UNREPEATED.to_owned());

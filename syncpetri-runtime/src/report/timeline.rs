@@ -91,7 +91,7 @@ impl Timeline<'_> {
                 self.inside[task.index()] = Some(self.lines.len());
                 self.push_cell(*task, format!("{} ...", self.label(*task)));
             }
-            // The creation of an awaited call is no news, unless others came in between.
+            // Omit the row for the creation of an awaited call, unless other rows came in between.
             Record::Exit(task, Exit::Done) if self.is_awaited(*task) && self.is_latest(*task) => {
                 self.inside[task.index()] = None;
                 self.lines.pop();
@@ -104,7 +104,7 @@ impl Timeline<'_> {
                 let is_inside = |task: &Task| self.inside[task.index()].is_some();
                 let tasks = (0..=MAX_TASKS as u8).map(Task);
                 if let Some(task) = task.iter().copied().chain(tasks).find(is_inside) {
-                    self.conclude(task, Some(fate(crash).to_owned()));
+                    self.conclude(task, Some(crash_text(crash).to_owned()));
                 }
             }
             Record::Woken(call) if self.inside.iter().flatten().count() > 1 => {
@@ -221,7 +221,7 @@ impl Timeline<'_> {
     }
 }
 
-fn fate(crash: &Crash) -> &'static str {
+fn crash_text(crash: &Crash) -> &'static str {
     match crash {
         Crash::Panic(_) => "panics",
         Crash::DataRace(_) => "data race",

@@ -138,11 +138,11 @@ fn config(trial: &Trial) -> Config {
     config.prefers_tasks = true;
     // Each time limit of the scenario may run out while another task could run.
     let (net, scenario) = (trial.model.net(), &trial.scenario);
-    let patience = |event| {
+    let time_limit = |event| {
         let (started_by, op, args) = scenario.call_of(event);
         net.ops[op].patience(args).filter(|_| started_by == event)
     };
-    config.hold_up = scenario.events.indices().filter_map(patience).sum();
+    config.hold_up = scenario.events.indices().filter_map(time_limit).sum();
     // To leak after a panic is sound.
     config.checks_leaks = !matches!(trial.checks.injection, Injection::CallbackPanic(_));
     config

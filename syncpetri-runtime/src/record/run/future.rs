@@ -229,7 +229,8 @@ impl Run {
 }
 
 impl<F: Future> Call<F> {
-    /// A future that ends is dropped at once, as `.await` would. So is our waker, which would pass for the library's.
+    /// Polls once. A future that ends is dropped at once, as `.await` would do. So is our waker,
+    /// which would otherwise be mistaken for one that the library has kept.
     fn poll_once(&mut self) -> Poll<F::Output> {
         let (future, waker) = self.pending.as_mut().expect("an ended call is skipped");
         let polled = future.as_mut().poll(&mut Context::from_waker(waker.get()));

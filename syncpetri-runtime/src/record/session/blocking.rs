@@ -25,9 +25,9 @@ pub(super) enum Status {
 pub(crate) enum Wait {
     /// A wake-up of the call that this event started.
     Woken(Mark),
-    /// That task getting past this event.
+    /// That task has passed this event.
     Passed(Task, Mark),
-    /// More end markers than this.
+    /// More than this many events have ended.
     EndedBeyond(usize),
     /// The end of all other tasks.
     Join,
@@ -124,7 +124,7 @@ impl Session {
         }
         let mut released = state.release();
         let stalled =
-            !state.threads.contains(&Status::Running) && !state.waive_handshake(&mut released);
+            !state.threads.contains(&Status::Running) && !state.drop_order_edge(&mut released);
         if stalled {
             state.stop(Stop::Stalled);
             released = state.release();
@@ -162,7 +162,7 @@ impl State {
     }
 
     /// Gives up an order edge that cannot be kept, because a call before its first event waits for its second.
-    fn waive_handshake(&mut self, released: &mut Threads) -> bool {
+    fn drop_order_edge(&mut self, released: &mut Threads) -> bool {
         let held = self
             .threads
             .iter()

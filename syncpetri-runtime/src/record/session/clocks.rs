@@ -19,8 +19,9 @@ impl Session {
         }
     }
 
-    /// A thread's time moves on at each release. So whoever knows the time of an entry has
-    /// synchronized with something that the thread did after it.
+    /// Records which entries into the library happen before this point of `task`. A thread's time
+    /// advances at each release. So a task that knows the time of an entry has synchronized with
+    /// something that the thread did after that entry.
     pub(super) fn record_clock(&self, task: Task) {
         if self.known_time(task, task).is_none() {
             return;

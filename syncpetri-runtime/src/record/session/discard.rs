@@ -12,7 +12,8 @@ impl Session {
     /// The machine never runs those threads again, and drops nothing in that memory. The caller must
     /// hold the only count that is anywhere else.
     pub(crate) fn discard(session: Arc<Self>) {
-        // It holds values of the library's, and a count.
+        // The nested task holds values of the library's, which must not be dropped, and a count of
+        // this `Arc`.
         std::mem::forget(session.state().nested_task.take());
         let lost = Arc::strong_count(&session) - 1;
         let pointer = Arc::into_raw(session);

@@ -57,7 +57,7 @@ pub(crate) struct Session {
     /// The drop after which the suite promises that the library holds no message.
     frees_messages: Option<EventId>,
     /// Whether the size of the heap is recorded after each event outside the race.
-    weighs_heap: bool,
+    records_heap_size: bool,
     /// Whether a call may give up.
     is_timed: bool,
     /// Whether the net has something `ordered`.
@@ -80,14 +80,15 @@ struct State {
     wake_flags: Vec<WakeFlag>,
     /// Each waker so far with its call, if the suite promises to free any.
     wakers: Vec<(Mark, Weak<CallWaker>)>,
-    /// The first breach of a promise. It is logged last, so that it hides no other failure.
-    breach: Option<Record>,
+    /// The first broken promise. It is logged last, so that it hides no other failure.
+    broken_promise: Option<Record>,
     injection_points: InjectionPoints,
     has_injected_panic: bool,
     timing: Timing,
     entry_times: EntryTimes,
     backtraces: Backtraces,
-    /// The task that has no thread, and its first event, until it runs.
+    /// The first event and the body of the task that is to run inside a callback. None once it has
+    /// started.
     nested_task: Option<(Mark, ThreadBody)>,
 }
 
@@ -100,7 +101,7 @@ struct Progress {
     current: Option<Mark>,
     /// Whether it is in the library.
     is_inside: bool,
-    /// Events up to this number hold no other task back.
+    /// The task's events up to this number no longer hold back other tasks through order edges.
     passed: usize,
     exits: u16,
     /// The value of `exits` when it last signalled.
@@ -116,7 +117,7 @@ impl Session {
         state.threads[Thread::MAIN.0] = Status::Running;
         Self {
             frees_messages: (plan.checks).must_free_messages(plan.model.net(), &plan.scenario),
-            weighs_heap: plan.checks.must_keep_memory_steady(&plan.scenario),
+            records_heap_size: plan.checks.must_keep_memory_steady(&plan.scenario),
             is_timed: plan.scenario.has_time_limit(plan.model.net()),
             has_ordering: plan.model.has_ordering(),
             plan,
@@ -206,7 +207,7 @@ impl Session {
         state.record(Record::End(task))?;
         if task != Task::MAIN {
             self.pass(state, task, mark.0);
-        } else if self.weighs_heap {
+        } else if self.records_heap_size {
             state.record(Record::Heap(self.scheduler.heap_bytes()))?;
         }
         Some(())
@@ -219,7 +220,7 @@ impl Session {
     }
 
     fn before_exit(&self, task: Task) {
-        // Time that passes from here on is none of the call's.
+        // Time that passes from here on does not count towards the call's time limit.
         if self.is_timed {
             self.check_timers(task);
         }
@@ -227,8 +228,9 @@ impl Session {
         self.await_library_threads(task);
     }
 
-    /// A call may have left a wake-up to a thread of the library's, which must get its chance before
-    /// the oracle asks for that wake-up. It asks only when no call is running, so the last to leave waits.
+    /// Lets the library's threads run before a call is logged as returned. The call may have left a
+    /// wake-up to one of them. The oracle checks wake-ups only when no call is running, so only the
+    /// last task to leave the library waits.
     fn await_library_threads(&self, task: Task) {
         let mut settled_at = None;
         while self.scheduler.has_library_threads() {
@@ -308,7 +310,8 @@ impl Session {
     /// Records a failure in `task`. Unless the net foresees it, the library can no longer be
     /// trusted to drop its values, so the engine halts the execution where it stands.
     pub(crate) fn crash(&self, task: Task, crash: Crash) {
-        // After such a panic, a future may hold on to what a later event was to borrow.
+        // A refusal is expected too: after an injected panic, a future may still hold what a later
+        // event was to borrow.
         if matches!(crash, Crash::InjectedPanic | Crash::Refused(_)) && self.has_injected_panic() {
             self.record(Record::Unwound(task));
             return self.signal(task, 0);
@@ -349,7 +352,8 @@ impl Session {
 
     /// Ends the execution, once everything has been dropped.
     ///
-    /// If the library's statics `keep_messages`, a collector may yet drop those.
+    /// `keep_messages` says that the library's statics hold the remaining messages. Those are not
+    /// leaks, since a collector may yet drop them.
     pub(crate) fn close(&self, keep_messages: bool) {
         self.note_misused_message();
         let mut state = self.state();
@@ -367,7 +371,7 @@ impl Session {
                 self.messages.first_unbalanced()
             };
             let unbalanced = unbalanced.map(Record::Unbalanced);
-            unbalanced.or(state.breach.take())
+            unbalanced.or(state.broken_promise.take())
         };
         state.log.extend(last);
     }

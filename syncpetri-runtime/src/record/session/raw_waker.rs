@@ -13,7 +13,8 @@ use super::waker::CallWaker;
 /// In each function, `data` stands for one count of an `Arc<CallWaker>`.
 static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake_by_ref, release);
 
-/// The waker that polls lend to the library. Its own drop is no deed of the library's.
+/// The waker that polls lend to the library. Dropping it does not count as a callback from the
+/// library.
 pub(crate) struct OwnWaker(ManuallyDrop<Waker>);
 
 impl OwnWaker {
@@ -29,7 +30,8 @@ impl OwnWaker {
 }
 
 impl Drop for OwnWaker {
-    // In the user's crate, the engine would take the count for one of the library's atomics.
+    // If this were inlined into the user's instrumented crate, the engine would take the reference
+    // count for one of the library's atomics.
     #[inline(never)]
     fn drop(&mut self) {
         // SAFETY: this gives up the count that `new` took, and the waker is not used again.

@@ -25,10 +25,10 @@ impl Session {
             return;
         };
         let (started_by, op, args) = scenario.call_of(event);
-        if let Some(patience) = net.ops[op].patience(args).filter(|_| started_by == event) {
+        if let Some(time_limit) = net.ops[op].patience(args).filter(|_| started_by == event) {
             let now = self.scheduler.now();
             let timing = &mut self.state().timing;
-            timing.deadlines.push((mark, now.time + patience));
+            timing.deadlines.push((mark, now.time + time_limit));
             timing.sleeps.get_or_insert(now.sleeps);
         }
     }

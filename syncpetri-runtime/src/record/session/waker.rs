@@ -73,7 +73,9 @@ impl Session {
             .iter()
             .filter(|(_, waker)| waker.strong_count() > 0);
         if let Some(call) = alive.map(|(call, _)| *call).find(uses_handle) {
-            state.breach.get_or_insert(Record::KeptWaker { drop, call });
+            state
+                .broken_promise
+                .get_or_insert(Record::KeptWaker { drop, call });
         }
     }
 

@@ -127,7 +127,12 @@ impl<'m> Draft<'m> {
                 net: self.model.net(),
                 scenario: &self.scenario,
             };
-            let events = Vec::from_iter(self.scenario.events.indices().map(|id| printer.event(id)));
+            let events: Vec<_> = self
+                .scenario
+                .events
+                .indices()
+                .map(|id| printer.event(id))
+                .collect();
             Fault::After(Box::new(fault), events.join("; "))
         })
     }

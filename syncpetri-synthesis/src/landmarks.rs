@@ -60,10 +60,14 @@ impl Landmarks {
         discoveries: &[Discovery],
     ) {
         let is_late = |event: &EventId| {
-            let earlier = (0..event.index()).map(|it| scenario.op_of(EventId::new(it)));
+            let earlier = (0..event.index()).map(|index| scenario.op_of(EventId::new(index)));
             earlier.filter(|op| *op == scenario.op_of(*event)).count() >= FIRST_CALLS
         };
-        let events = Vec::from_iter(discoveries.iter().map(|it| it.event).filter(is_late));
+        let events: Vec<_> = discoveries
+            .iter()
+            .map(|discovery| discovery.event)
+            .filter(is_late)
+            .collect();
         let Some(last) = events.last() else {
             return;
         };
@@ -83,9 +87,9 @@ impl Landmarks {
     ) {
         let race = scenario.race();
         let longest = cx.settings.limits.events / 2;
-        let is_usable = |it: &&Discovery| {
-            let is_in_prefix = race.is_empty() || it.event.index() < race.start;
-            it.is_first && is_in_prefix && it.event.index() < longest
+        let is_usable = |discovery: &&Discovery| {
+            let is_in_prefix = race.is_empty() || discovery.event.index() < race.start;
+            discovery.is_first && is_in_prefix && discovery.event.index() < longest
         };
         if let Some(Discovery { event, .. }) = discoveries.iter().rfind(is_usable).copied() {
             let scenario = up_to(scenario, event);
@@ -106,8 +110,9 @@ impl Landmarks {
         &self,
         cx: &mut Context<'m>,
     ) -> Result<Option<Walk<'m>>, Fault> {
-        let weight = |(it, _): &(Landmark, _)| 100_000 / it.event.index().max(CHEAP_EVENTS);
-        let weights = Vec::from_iter(self.boundaries.iter().map(weight));
+        let weight =
+            |(landmark, _): &(Landmark, _)| 100_000 / landmark.event.index().max(CHEAP_EVENTS);
+        let weights: Vec<_> = self.boundaries.iter().map(weight).collect();
         let Some(position) = cx.random.weighted(&weights) else {
             return Ok(None);
         };

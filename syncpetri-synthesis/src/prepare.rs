@@ -43,7 +43,7 @@ impl<'m> Walk<'m> {
         for (_, kind, _) in net.ops[op].handle_params() {
             let mut shared = 0;
             let mut sole = 0;
-            for (_, _, passing) in net.ops[op].handle_params().filter(|it| it.1 == kind) {
+            for (_, _, passing) in net.ops[op].handle_params().filter(|param| param.1 == kind) {
                 if passing == Passing::Shared {
                     shared = if net.handles[kind].sync { 1 } else { calls };
                 } else {

@@ -60,7 +60,10 @@ pub fn select_beside(
     } = Settings::short(settings.seed);
     let cacheable = |op: &OpId| {
         !model.net().ops[*op].is_blocking()
-            && (settings.available.as_ref()).is_none_or(|set| set.contains(op))
+            && settings
+                .available
+                .as_ref()
+                .is_none_or(|set| set.contains(op))
     };
     let mut synthesizer = Synthesizer::new(
         model,

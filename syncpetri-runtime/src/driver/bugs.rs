@@ -85,7 +85,9 @@ impl Driver {
         let key = (runner.engine.name, runner.limits.timeout);
         let cell = {
             let mut examined = lock(&self.examined);
-            let known = examined.iter().position(|it| it.0 == key && it.1 == *case);
+            let known = examined
+                .iter()
+                .position(|entry| entry.0 == key && entry.1 == *case);
             let position = known.unwrap_or_else(|| {
                 examined.push((key, case.clone(), Arc::default()));
                 examined.len() - 1
@@ -149,7 +151,7 @@ fn examine(runner: Runner<'_>, case: &Case) -> Option<Bug> {
             signature.may_explain(&finding.signature) || finding.signature.may_explain(signature)
         })
     };
-    for instance in (0..runner.loaded.models.len()).filter(|it| *it != case.instance) {
+    for instance in (0..runner.loaded.models.len()).filter(|other| *other != case.instance) {
         if on_other_instance(runner.loaded, case, instance).any(fails_alike) {
             bug.identity.instances.insert(instance);
         }
@@ -173,7 +175,9 @@ fn on_other_instance<'a>(
     let omissions = (0..case.scenario.race().start.min(MAX_OMISSIONS)).filter(move |_| is_smaller);
     let shorter = omissions.map(|omitted| without_event(model, &case.scenario, Some(omitted)));
     let differences = model.args().iter().zip(&case.scenario.args);
-    let shift = differences.map(|(to, from)| to - from).find(|it| *it != 0);
+    let shift = differences
+        .map(|(to, from)| to - from)
+        .find(|difference| *difference != 0);
     let events = case.scenario.events.indices();
     let shifted = events.filter_map(move |event| shifted(model, &case.scenario, event, shift?));
     let shifted = shifted.take(MAX_OMISSIONS);

@@ -21,7 +21,7 @@ impl Driver {
         let is_selected = |part: &usize| {
             *part == own || harness::is_selected(&self.loaded.compiled.test_name(&name(*part)))
         };
-        let selected = Vec::from_iter((0..EXPLORATION_PARTS).filter(is_selected));
+        let selected: Vec<_> = (0..EXPLORATION_PARTS).filter(is_selected).collect();
         let last = selected[selected.len() - 1];
         if last == own {
             return self.conclude(&selected, own);
@@ -56,7 +56,7 @@ impl Driver {
         if !failures.is_empty() {
             fail(failures.join("\n"));
         }
-        let parts = Vec::from_iter(parts.iter().map(|part| self.part(*part)));
+        let parts: Vec<_> = parts.iter().map(|part| self.part(*part)).collect();
         if let Some(omissions) = self.omissions(&parts) {
             terminal::note(&omissions);
         }
@@ -88,7 +88,10 @@ impl Driver {
                 new.push(bug);
             }
         }
-        printed.add(test, &Vec::from_iter(new.iter().map(|bug| &bug.identity)));
+        printed.add(
+            test,
+            &new.iter().map(|bug| &bug.identity).collect::<Vec<_>>(),
+        );
         let replay = |_: &_, scenario: &str| format!("replay: {}", self.replay_command(scenario));
         [self.describe(&new, replay), elsewhere].concat()
     }
@@ -98,7 +101,10 @@ impl Driver {
     fn unchecked(&self, parts: &[usize], own: usize) -> Vec<String> {
         let mut totals = Totals::default();
         let add = |part: usize, sum: &mut Totals| {
-            self.part(part).totals.iter().for_each(|it| sum.add(it));
+            self.part(part)
+                .totals
+                .iter()
+                .for_each(|engine_totals| sum.add(engine_totals));
         };
         parts.iter().for_each(|part| add(*part, &mut totals));
         let gaps = |totals: &Totals| match self.why_nothing_ran(totals) {

@@ -215,7 +215,9 @@ impl PartExplorer<'_> {
         // The scenario needs a `Send` or `Sync` that a type lacks, so safe Rust could not run it.
         // That is not a finding, and the next batch draws no more like it.
         if let Evidence::Report(report) = &failure.evidence
-            && let Some(confinement) = report.finding().and_then(|it| it.confinement.as_ref())
+            && let Some(confinement) = report
+                .finding()
+                .and_then(|finding| finding.confinement.as_ref())
             && !self.part.confinements.contains(confinement)
         {
             self.part.confinements.push(confinement.clone());
@@ -223,9 +225,9 @@ impl PartExplorer<'_> {
             return (totals, false);
         }
         let is_new = match &failure.evidence {
-            Evidence::Report(report) => report
-                .finding()
-                .is_some_and(|it| self.is_worth_shrinking(&it.signature, failure.case.instance)),
+            Evidence::Report(report) => report.finding().is_some_and(|finding| {
+                self.is_worth_shrinking(&finding.signature, failure.case.instance)
+            }),
             Evidence::Death(death) => {
                 self.count_and_decide((Signature::of_death(death.status.clone()).symptom, false))
             }

@@ -22,7 +22,7 @@ impl Driver {
         let mut gaps = Vec::new();
         let steps = self.steps().filter(|op| !totals.ops.contains(op));
         let skipped = self.skipped();
-        let unrun = Vec::from_iter(steps.filter(|op| !skipped.contains(op)));
+        let unrun: Vec<_> = steps.filter(|op| !skipped.contains(op)).collect();
         // An operation that the engines cannot run may be the only way to the others.
         if !unrun.is_empty() && skipped.is_empty() {
             gaps.push(format!(
@@ -32,7 +32,7 @@ impl Driver {
         }
         let models = self.loaded.models.iter().enumerate();
         let unrun = models.filter(|(instance, _)| !totals.instances.contains(instance));
-        let unrun = Vec::from_iter(unrun.map(|(_, model)| model.name()));
+        let unrun: Vec<_> = unrun.map(|(_, model)| model.name()).collect();
         if !unrun.is_empty() {
             let unrun = unrun.join(", ");
             gaps.push(format!(
@@ -70,7 +70,10 @@ impl Driver {
 
     /// What a suite that passes has left out, in one line.
     pub(super) fn omissions(&self, explored: &[&Part]) -> Option<String> {
-        let totals = &Vec::from_iter(explored.iter().flat_map(|part| &part.totals));
+        let totals = &explored
+            .iter()
+            .flat_map(|part| &part.totals)
+            .collect::<Vec<_>>();
         let mut parts = Vec::new();
         for (names, why) in [
             (self.left_out(), "no step for"),
@@ -85,7 +88,7 @@ impl Driver {
         parts.extend(self.unjudged_answers(totals));
         parts.extend(cut_short(totals));
         let confinements = explored.iter().flat_map(|part| &part.confinements);
-        let lacking = BTreeSet::from_iter(confinements.map(|confinement| match confinement {
+        let lacking = confinements.map(|confinement| match confinement {
             Confinement::NotSend(handle) => {
                 format!("races that move a `{handle}`, which is not `Send`")
             }
@@ -98,11 +101,12 @@ impl Driver {
             Confinement::FutureNotSend(op) => {
                 format!("races that move the future of `{op}`, which is not `Send`")
             }
-        }));
-        parts.extend(lacking);
-        let is_preempt = |it: &&&Totals| matches!(it.coarsest, Some(Granularity::Preempt { .. }));
+        });
+        parts.extend(lacking.collect::<BTreeSet<_>>());
+        let is_preempt =
+            |totals: &&&Totals| matches!(totals.coarsest, Some(Granularity::Preempt { .. }));
         let preempt = || totals.iter().filter(is_preempt);
-        if preempt().any(|it| it.raced) && !preempt().any(|it| it.preemptible) {
+        if preempt().any(|totals| totals.raced) && !preempt().any(|totals| totals.preemptible) {
             parts.push("no race had an atomic operation for `preempt` to switch at".to_owned());
         }
         let suite = &self.loaded.manifest.name;
@@ -116,7 +120,7 @@ impl Driver {
         let mut names = Vec::new();
         for op in self.steps().filter(|op| !skipped.contains(op)) {
             for (id, class) in ops[op].returned_classes() {
-                let is_seen = totals.iter().any(|it| it.cases.contains(&(op, id)));
+                let is_seen = totals.iter().any(|totals| totals.cases.contains(&(op, id)));
                 if !is_seen && self.is_required(op, id) {
                     names.push(format!("{}::{}", ops[op].name, class.name));
                 }
@@ -167,7 +171,7 @@ impl Driver {
 
     /// The names of the operations that the adapter has no step for.
     pub(super) fn left_out(&self) -> Vec<String> {
-        let covered = Vec::from_iter(self.loaded.covered_ops());
+        let covered: Vec<_> = self.loaded.covered_ops().collect();
         let ops = self.loaded.net().ops.indices();
         self.op_names(ops.filter(|op| !covered.contains(op)))
     }
@@ -177,8 +181,8 @@ impl Driver {
         let runners = self.exploration_engines();
         let runnable = runners
             .iter()
-            .flat_map(|it| self.loaded.runnable_ops(it.engine));
-        let runnable = Vec::from_iter(runnable);
+            .flat_map(|runner| self.loaded.runnable_ops(runner.engine));
+        let runnable: Vec<_> = runnable.collect();
         let covered = self.loaded.covered_ops();
         covered.filter(|op| !runnable.contains(op)).collect()
     }

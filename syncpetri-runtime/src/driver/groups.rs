@@ -54,10 +54,13 @@ impl Group {
 /// Merges `new` into `groups`. Returns true if it is a new bug, unrelated to all known ones.
 pub(super) fn insert(groups: &mut Vec<Group>, mut new: Group) -> bool {
     let is_better = |known: &Group| new.explains(known) && new.rank() < known.rank();
-    if groups.iter().any(|it| it.explains(&new) && !is_better(it)) {
+    if groups
+        .iter()
+        .any(|known| known.explains(&new) && !is_better(known))
+    {
         return false;
     }
-    let explained = Vec::from_iter(groups.extract_if(.., |known| new.explains(known)));
+    let explained: Vec<_> = groups.extract_if(.., |known| new.explains(known)).collect();
     for known in &explained {
         new.found_after = new.found_after.min(known.found_after);
     }

@@ -20,7 +20,9 @@ const WITH_VALUE: [&str; 7] = [
 pub(super) fn is_selected(test: &str) -> bool {
     let arguments = env::args_os().skip(1);
     selects(
-        &Vec::from_iter(arguments.map(|it| it.to_string_lossy().into_owned())),
+        &arguments
+            .map(|argument| argument.to_string_lossy().into_owned())
+            .collect::<Vec<_>>(),
         test,
     )
 }
@@ -96,7 +98,7 @@ mod tests {
             ("--skip _8", false),
             ("a:: --skip=_7", true),
         ] {
-            let words = Vec::from_iter(arguments.split_whitespace().map(str::to_owned));
+            let words: Vec<_> = arguments.split_whitespace().map(str::to_owned).collect();
             assert_eq!(selects(&words, "a::explore_8"), is_selected, "{arguments}");
         }
     }

@@ -53,7 +53,11 @@ impl Driver {
             file: compiled.file.to_owned(),
             package: compiled.package.name.to_owned(),
             target: self.target(),
-            steps: (self.loaded.adapter.is_some()).then(|| self.op_names(self.steps())),
+            steps: self
+                .loaded
+                .adapter
+                .is_some()
+                .then(|| self.op_names(self.steps())),
         }
     }
 

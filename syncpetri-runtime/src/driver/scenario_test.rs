@@ -49,7 +49,7 @@ impl Driver {
             None => scenario
                 .events
                 .indices()
-                .map(|it| scenario.op_of(it))
+                .map(|event| scenario.op_of(event))
                 .next(),
         }
     }
@@ -82,7 +82,10 @@ impl Driver {
         let mut inconclusive = None;
         for mut runner in self.entry_engines(entry) {
             let mut report = self.judge(runner, case);
-            if (report.finding()).is_some_and(|it| it.mismatch() == Mismatch::OwnThreads) {
+            if report
+                .finding()
+                .is_some_and(|finding| finding.mismatch() == Mismatch::OwnThreads)
+            {
                 runner.engine.name = EngineName::Preempt;
                 report = self.judge(runner, case);
             }
@@ -205,13 +208,13 @@ impl Driver {
             }
         }
         groups.extend(Group::of_unrepeated(unrepeated, Default::default()));
-        let totals = Vec::from_iter(by_engine.into_values());
+        let totals: Vec<_> = by_engine.into_values().collect();
         self.publish(env::RESULTS, name, || {
             let mut result = self.result(name, &totals, &[], started.elapsed());
             outcomes.sort_unstable();
             outcomes.dedup();
             result.outcomes = outcomes;
-            result.findings = groups.iter().map(|it| self.record(it, &[])).collect();
+            result.findings = groups.iter().map(|group| self.record(group, &[])).collect();
             result
         });
         self.conclude_scenario(entry, &groups, &totals);
@@ -267,7 +270,7 @@ impl Driver {
         if let (Origin::Accepted(reason), []) = (&entry.origin, groups) {
             let mut engines = self.entry_engines(entry).into_iter();
             if entry.scenario.race().is_empty()
-                || engines.all(|it| it.engine.abilities().is_systematic)
+                || engines.all(|runner| runner.engine.abilities().is_systematic)
             {
                 fail(format!(
                     "`{name}` no longer fails, so remove its `accept!`. The reason given was: {reason}"
@@ -277,7 +280,7 @@ impl Driver {
                 "{test} did not fail, but real threads may miss its race"
             ));
         }
-        for cut in gaps::cut_short(&Vec::from_iter(totals)) {
+        for cut in gaps::cut_short(&totals.iter().collect::<Vec<_>>()) {
             terminal::note(&format!("{test}: {cut}"));
         }
     }

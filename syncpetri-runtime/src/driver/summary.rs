@@ -33,7 +33,7 @@ impl Driver {
     ) -> Vec<String> {
         let text = |(position, bug): (usize, &&Bug)| {
             let witness = self.witness(bug);
-            let one_line = Vec::from_iter(witness.split_whitespace()).join(" ");
+            let one_line = witness.split_whitespace().collect::<Vec<_>>().join(" ");
             if position < FULL_REPORTS {
                 format!(
                     "{}\n\n{witness}\n\n{}\n",
@@ -97,7 +97,9 @@ impl Driver {
             twin: program.no_twin.is_none().then(|| program.path.clone()),
             suite: self.loaded.manifest.name.clone(),
             test: test.to_owned(),
-            granularities: granularities.map(|it| it.to_string()).collect(),
+            granularities: granularities
+                .map(|granularity| granularity.to_string())
+                .collect(),
             scenarios: sum.scenarios,
             cut_short: sum.too_large + sum.diverged,
             executions: sum.executions,
@@ -114,8 +116,10 @@ impl Driver {
     /// The record of one finding. `merged` has the groups of all parts if exploration found it, and
     /// is otherwise empty.
     pub(super) fn record(&self, group: &Group, merged: &[Group]) -> FindingRecord {
-        let own = merged.iter().position(|it| it.bug.case == group.bug.case);
-        let bug = own.or_else(|| merged.iter().position(|it| it.explains(group)));
+        let own = merged
+            .iter()
+            .position(|other| other.bug.case == group.bug.case);
+        let bug = own.or_else(|| merged.iter().position(|other| other.explains(group)));
         let finding = group.bug.finding();
         FindingRecord {
             verdict: finding.verdict(),

@@ -214,8 +214,9 @@ impl Scheduler for Loom {
             return None;
         }
         let id = fatal_if_fails(|| loom::thread::current().id());
-        let is_current =
-            |it: &Option<loom::thread::Thread>| it.as_ref().map(|it| it.id()) == Some(id);
+        let is_current = |thread: &Option<loom::thread::Thread>| {
+            thread.as_ref().map(|thread| thread.id()) == Some(id)
+        };
         lock(&self.0.threads)
             .iter()
             .position(is_current)

@@ -112,7 +112,8 @@ fn spin_until(condition: impl Fn() -> bool) {
 impl Scheduler for Threads {
     fn current(&self) -> Option<Thread> {
         let id = thread::current().id();
-        let is_current = |it: &Option<thread::Thread>| it.as_ref().map(|it| it.id()) == Some(id);
+        let is_current =
+            |thread: &Option<thread::Thread>| thread.as_ref().map(|thread| thread.id()) == Some(id);
         lock(&self.0.threads)
             .iter()
             .position(is_current)

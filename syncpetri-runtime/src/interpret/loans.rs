@@ -175,7 +175,7 @@ impl Table {
         let named = self.slots.iter().filter(|slot| slot.var.is_some());
         let foreign = named
             .map(|slot| slot.value.thread_safety)
-            .find(|it| !it.may_own());
+            .find(|safety| !safety.may_own());
         foreign.map(|thread_safety| thread_safety.name)
     }
 

@@ -140,7 +140,8 @@ impl<'a> Interpreter<'a> {
     /// A task that is cut short leaves values behind. This drops those that the main task could not.
     fn drop_confined(&self) {
         let is_confined = |call: &mut Call<BoundFuture<'_>>| {
-            (call.future_mut()).is_some_and(|bound| bound.future.thread_safety.is_confined_here())
+            call.future_mut()
+                .is_some_and(|bound| bound.future.thread_safety.is_confined_here())
         };
         let confined: Vec<_> = lock(&self.futures)
             .iter_mut()

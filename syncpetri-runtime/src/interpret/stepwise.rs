@@ -201,7 +201,7 @@ impl<T: Tasks> Race<'_, T> {
             let waits = live_tasks[*position].waits;
             waits.is_none_or(|wait| session.is_over(wait))
         };
-        let mut runnable = SmallVec::from_iter((0..live_tasks.len()).filter(can_run));
+        let mut runnable: SmallVec<_> = (0..live_tasks.len()).filter(can_run).collect();
         let edges = &self.schedule.borrow().variant.edges;
         let is_satisfied = |(first, _): &(EventId, EventId)| {
             let task = session.plan.scenario.events[*first].task;
@@ -210,7 +210,7 @@ impl<T: Tasks> Race<'_, T> {
         let in_turn = |position: &usize| {
             let mut own = edges
                 .iter()
-                .filter(|it| it.1 == live_tasks[*position].event);
+                .filter(|edge| edge.1 == live_tasks[*position].event);
             own.all(is_satisfied)
         };
         if runnable.iter().any(in_turn) {

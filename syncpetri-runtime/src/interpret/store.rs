@@ -167,7 +167,10 @@ impl Claim<'_> {
     }
 
     fn borrow(&self, var: VarId, access: Access, kind: TypeId) -> *mut () {
-        let pointer = (self.table().borrow(self.id, var, access)).and_then(|it| it.pointer(kind));
+        let pointer = self
+            .table()
+            .borrow(self.id, var, access)
+            .and_then(|value| value.pointer(kind));
         pointer.unwrap_or_else(|why| why.raise())
     }
 

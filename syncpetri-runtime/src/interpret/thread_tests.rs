@@ -44,7 +44,9 @@ macro_rules! bench {
             Produced::constructed().with(Held::plain(probed))
         });
         let bind = |_: &Exit| Vars::from_slice(&[VAR]);
-        (bench.store).call(make, &[Value::Fresh(1)], &bench.messages, bind);
+        bench
+            .store
+            .call(make, &[Value::Fresh(1)], &bench.messages, bind);
         bench
     }};
 }
@@ -77,7 +79,8 @@ fn consume<'keep, H: 'static>(args: &Args<'_, 'keep, '_>) -> Produced<'keep> {
 
 impl Bench {
     fn call(&self, step: Step) {
-        (self.store).call(step, &[Value::Handle(VAR)], &self.messages, |_| Vars::new());
+        self.store
+            .call(step, &[Value::Handle(VAR)], &self.messages, |_| Vars::new());
     }
 
     fn create(&self, step: Step) -> StoredFuture<'_> {

@@ -18,9 +18,9 @@ impl Oracle<'_> {
         from: &[Marking],
     ) -> Result<Vec<String>, Fault> {
         let intervals = &segments[0].intervals;
-        let mut suspects = Vec::from_iter(intervals.iter().enumerate());
-        suspects.retain(|(_, it)| self.activity_among(it, intervals).overlapped);
-        suspects.sort_by_key(|(_, it)| Some(it.event) != failure.event);
+        let mut suspects: Vec<_> = intervals.iter().enumerate().collect();
+        suspects.retain(|(_, interval)| self.activity_among(interval, intervals).overlapped);
+        suspects.sort_by_key(|(_, interval)| Some(interval.event) != failure.event);
         for (position, interval) in suspects {
             let Some(remedy) = self.remedy(interval) else {
                 continue;

@@ -76,12 +76,14 @@ impl Oracle<'_> {
         // If the task is unknown, any of the calls that were running may be at fault.
         let suspects = match own_event {
             Some(event) => vec![event],
-            None => Vec::from_iter(positions.inside.into_iter().flatten()),
+            None => positions.inside.into_iter().flatten().collect(),
         };
         let who = match event {
-            Some(_) if matches!(crash, Crash::Died(_) | Crash::OutOfMemory(_)) => {
-                Vec::from_iter(suspects.iter().map(|event| self.label(*event))).join(" or ")
-            }
+            Some(_) if matches!(crash, Crash::Died(_) | Crash::OutOfMemory(_)) => suspects
+                .iter()
+                .map(|event| self.label(*event))
+                .collect::<Vec<_>>()
+                .join(" or "),
             Some(event) => self.label(event),
             None if positions.stopped => "dropping what was left".to_owned(),
             None if positions.constructed => "code that runs between the calls".to_owned(),
@@ -95,7 +97,7 @@ impl Oracle<'_> {
             // The outcome layer judges a panic inside a call. It has either accepted this one or
             // cannot tell.
             Crash::Panic(_)
-                if own_event.is_some_and(|it| !positions.has_injected_panic || may_panic(it)) =>
+                if own_event.is_some_and(|own| !positions.has_injected_panic || may_panic(own)) =>
             {
                 return None;
             }

@@ -29,7 +29,9 @@ impl Oracle<'_> {
         let long = by_size
             .values()
             .filter(|series| series.len() >= MIN_SAMPLES);
-        let (returns, growth) = long.filter_map(|it| Some((it.len(), growth(it)?))).max()?;
+        let (returns, growth) = long
+            .filter_map(|series| Some((series.len(), growth(series)?)))
+            .max()?;
         let summary = "the library's memory keeps growing, while the marking does not".to_owned();
         let mut failure = Failure::new(Mismatch::Leak, None, log.len(), summary);
         failure.notes = vec![
@@ -64,7 +66,7 @@ mod tests {
 
     #[test]
     fn only_growth_that_goes_on_counts() {
-        let of = |bytes: fn(usize) -> usize| growth(&Vec::from_iter((0..256).map(bytes)));
+        let of = |bytes: fn(usize) -> usize| growth(&(0..256).map(bytes).collect::<Vec<_>>());
         assert_eq!(of(|round| round / 32 * 100), Some(500));
         assert_eq!(of(|round| round.min(128)), None);
         assert_eq!(of(|round| round % 32), None);

@@ -152,14 +152,16 @@ fn read(oracle: Oracle<'_>, log: &[Record], joins_race: bool, mut visit: impl Fn
             }
             Record::Slept(task) if oracle.order == Order::RealTime => {
                 let exits = builder.exits;
-                builder.running(*task).for_each(|it| it.slept_after = exits);
+                builder
+                    .running(*task)
+                    .for_each(|interval| interval.slept_after = exits);
             }
             Record::TimeLimitReached(task) => builder
                 .running(*task)
-                .for_each(|it| it.reached_time_limit = true),
+                .for_each(|interval| interval.reached_time_limit = true),
             Record::Synchronized(task, clock) => {
                 let running = builder.running(*task);
-                running.for_each(|it| it.synchronized = Some(*clock));
+                running.for_each(|interval| interval.synchronized = Some(*clock));
             }
             Record::Woken(call) => builder.woken.extend(call.event(scenario)),
             Record::SelfWaking(call) => builder.open.self_waking = call.event(scenario),
@@ -219,7 +221,7 @@ impl Builder {
         self.open
             .intervals
             .iter_mut()
-            .filter(move |it| it.task == task && it.end.is_none())
+            .filter(move |interval| interval.task == task && interval.end.is_none())
     }
 
     fn exit(&mut self, task: Task, ending: Ending, length: usize) {
@@ -240,7 +242,9 @@ impl Builder {
         }
         let segment = &mut self.open;
         let due = self.woken.iter().copied();
-        (segment.woken).extend(due.filter(|call| Some(*call) != segment.self_waking));
+        segment
+            .woken
+            .extend(due.filter(|call| Some(*call) != segment.self_waking));
         visit(segment);
         segment.intervals.clear();
         segment.woken.clear();

@@ -97,15 +97,19 @@ impl Failure {
 
 impl<'a> Oracle<'a> {
     pub(crate) fn judge(self, log: &[Record]) -> (Fidelity, Option<Failure>) {
-        let (fidelity, mut failure) =
-            if log.iter().any(|it| matches!(it, Record::InjectedPanic(..))) {
-                let failure = self.memory_fault(log).or_else(|| self.crash_failure(log));
-                (Fidelity::FULL, failure)
-            } else {
-                self.judge_in_layers(log)
-            };
+        let (fidelity, mut failure) = if log
+            .iter()
+            .any(|record| matches!(record, Record::InjectedPanic(..)))
+        {
+            let failure = self.memory_fault(log).or_else(|| self.crash_failure(log));
+            (Fidelity::FULL, failure)
+        } else {
+            self.judge_in_layers(log)
+        };
         if let Some(failure) = &mut failure {
-            (failure.notes).extend(self.injection_notes(&log[..failure.shown_by]));
+            failure
+                .notes
+                .extend(self.injection_notes(&log[..failure.shown_by]));
         }
         (fidelity, failure)
     }

@@ -65,7 +65,7 @@ impl OrderingCheck {
         };
         let oracle = Oracle { order, ..oracle };
         let race = Race::of(oracle, log, &mut self.at_fork)?;
-        let mut answers = Vec::from_iter(race.answers());
+        let mut answers: Vec<_> = race.answers().collect();
         answers.sort_by_key(|answer| answer.length);
         answers.iter().find_map(|answer| {
             let part = race.until(answer);
@@ -96,9 +96,14 @@ impl<'a> Race<'a> {
         log: &[Record],
         at_fork: &'a mut Option<(u64, Vec<Marking>)>,
     ) -> Option<Self> {
-        let start = log.iter().position(|it| matches!(it, Record::Fork(_)))?;
+        let start = log
+            .iter()
+            .position(|record| matches!(record, Record::Fork(_)))?;
         let (before, rest) = log.split_at(start);
-        if log.iter().any(|it| matches!(it, Record::InjectedPanic(..))) {
+        if log
+            .iter()
+            .any(|record| matches!(record, Record::InjectedPanic(..)))
+        {
             return None;
         }
         let hash = FxBuildHasher.hash_one(before);

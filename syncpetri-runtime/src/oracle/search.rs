@@ -194,7 +194,10 @@ impl<'a> FiringSearch<'a> {
     /// How the interval at `position` must end, unless it is still running.
     fn ending(&self, node: &Node, position: u16) -> Option<&'a Ending> {
         let position = usize::from(position);
-        let is_free = node.has_withheld && self.withholding.is_some_and(|it| it.taker != position);
+        let is_free = node.has_withheld
+            && self
+                .withholding
+                .is_some_and(|withholding| withholding.taker != position);
         let end = self.intervals[position].end.as_ref();
         end.map(|(ending, _)| if is_free { &Ending::Any } else { ending })
     }

@@ -158,7 +158,11 @@ impl Messages {
 
     fn first(&self, is_wrong: fn(u32) -> bool) -> Option<Entry> {
         let ledger = lock(self.0);
-        ledger.entries.iter().copied().find(|it| is_wrong(it.drops))
+        ledger
+            .entries
+            .iter()
+            .copied()
+            .find(|entry| is_wrong(entry.drops))
     }
 }
 

@@ -159,7 +159,7 @@ impl Report {
     /// Whether it fails in the same way.
     pub(crate) fn shows(&self, original: &Signature) -> bool {
         self.finding()
-            .is_some_and(|it| original.is_reproduced_by(&it.signature))
+            .is_some_and(|finding| original.is_reproduced_by(&finding.signature))
     }
 
     /// Whether it passed without running every schedule. This is false on real threads, which never

@@ -163,7 +163,9 @@ impl Tally {
     pub(crate) fn leaking_session(&self) -> Option<Arc<Session>> {
         let finding = self.report.finding()?;
         let is_leak = finding.mismatch() == Mismatch::Leak;
-        (self.latest.clone()).filter(|session| is_leak && session.with_log(leaves_a_message))
+        self.latest
+            .clone()
+            .filter(|session| is_leak && session.with_log(leaves_a_message))
     }
 
     /// Judges an execution again, for a leak that was not held against it at first.

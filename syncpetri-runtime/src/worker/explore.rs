@@ -44,9 +44,10 @@ impl Worker {
         let net = Arc::new(with_confinements(self.loaded.net(), &batch.confinements));
         let instance = |args: &Vec<i64>| Model::new(Arc::clone(&net), args);
         let models = self.loaded.manifest.instances.iter().map(instance);
-        let models =
-            Vec::from_iter(models.map(|it| it.expect("the macro has checked the instance")));
-        let mut sources = Vec::from_iter(models.iter().map(synthesizer).enumerate());
+        let models: Vec<_> = models
+            .map(|model| model.expect("the macro has checked the instance"))
+            .collect();
+        let mut sources: Vec<_> = models.iter().map(synthesizer).enumerate().collect();
         let mut totals = batch.totals;
         let mut turn = batch.turn;
         let mut sent = None;
@@ -69,7 +70,11 @@ impl Worker {
                 Err(fault) => channel::fail(format!("the net cannot be evaluated: {fault}")),
             };
             turn += 1;
-            if batch.avoided.iter().any(|it| resembles(&scenario, it)) {
+            if batch
+                .avoided
+                .iter()
+                .any(|witness| resembles(&scenario, witness))
+            {
                 totals.avoided += 1;
                 continue;
             }
@@ -78,7 +83,7 @@ impl Worker {
                 let selection = if batch
                     .skip_injection_for
                     .iter()
-                    .any(|it| resembles(&scenario, it))
+                    .any(|witness| resembles(&scenario, witness))
                 {
                     Selection::None
                 } else {
@@ -188,9 +193,13 @@ fn with_confinements(net: &Net, confinements: &[Confinement]) -> Net {
 /// Whether `scenario` uses each operation at least as often as `witness`, and has a race if
 /// `witness` has one.
 fn resembles(scenario: &Scenario, witness: &Scenario) -> bool {
-    let mut wanted = Vec::from_iter(witness.events.indices().map(|it| witness.op_of(it)));
+    let mut wanted: Vec<_> = witness
+        .events
+        .indices()
+        .map(|event| witness.op_of(event))
+        .collect();
     for op in scenario.events.indices().map(|event| scenario.op_of(event)) {
-        if let Some(position) = wanted.iter().position(|it| *it == op) {
+        if let Some(position) = wanted.iter().position(|wanted_op| *wanted_op == op) {
             wanted.swap_remove(position);
         }
     }

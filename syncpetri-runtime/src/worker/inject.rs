@@ -81,9 +81,15 @@ impl Selection<'_> {
         } else {
             SEARCH_ODDS
         };
-        let is_always_run =
-            |it: &Injection| matches!(it, Injection::DestructorPanic | Injection::AnyReentrantCall);
-        let mut chosen = Vec::from_iter(all.extract_if(.., |it| is_always_run(it)));
+        let is_always_run = |injection: &Injection| {
+            matches!(
+                injection,
+                Injection::DestructorPanic | Injection::AnyReentrantCall
+            )
+        };
+        let mut chosen: Vec<_> = all
+            .extract_if(.., |injection| is_always_run(injection))
+            .collect();
         if !all.is_empty() && rng.u32(..odds) == 0 {
             chosen.push(all[rng.u32(..all.len() as u32) as usize]);
         }
@@ -115,7 +121,11 @@ fn possible_injections(
     } else {
         // The first task cannot be nested: it runs on the scenario's own thread, with the values
         // that cannot leave that thread.
-        for nested in scenario.tasks().skip(1).filter(|it| !may_wait(trial, *it)) {
+        for nested in scenario
+            .tasks()
+            .skip(1)
+            .filter(|task| !may_wait(trial, *task))
+        {
             let callbacks = 0..injection_points.reentries.min(REENTRIES);
             all.extend(callbacks.map(|callback| Injection::ReentrantCall { nested, callback }));
         }
@@ -126,7 +136,8 @@ fn possible_injections(
         injection_points.panics_at_fork..injection_points.panics_at_join
     };
     let quarter = (PANIC_EVENTS / scenario.events.len().max(1)).clamp(4, PANICS) / 4;
-    let is_tried = |it: &usize| it - panics.start < quarter || panics.end - it <= 3 * quarter;
+    let is_tried =
+        |number: &usize| number - panics.start < quarter || panics.end - number <= 3 * quarter;
     all.extend(
         panics
             .clone()

@@ -138,8 +138,9 @@ impl Worker {
         let mut trial = self.loaded.trial(self.executor.choice, case);
         trial.is_for_report = true;
         let report = inject::run(&self.executor, &trial, Selection::All);
-        let untested_causes = (report.finding())
-            .and_then(|it| Some((it.untested_causes.clone()?, it.signature.clone())));
+        let untested_causes = report.finding().and_then(|finding| {
+            Some((finding.untested_causes.clone()?, finding.signature.clone()))
+        });
         let is_fit = !report.abandoned;
         channel::reply(&Reply::Report(Box::new(report)));
         if let Some((untested_causes, signature)) =

@@ -224,7 +224,10 @@ impl Totals {
             self.too_large += 1;
         }
         let granularity = report.granularity;
-        self.coarsest = Some(self.coarsest.map_or(granularity, |it| it.min(granularity)));
+        self.coarsest = Some(
+            self.coarsest
+                .map_or(granularity, |coarsest| coarsest.min(granularity)),
+        );
         self.preemptible |= report.preemptible;
         self.raced |= !case.scenario.race().is_empty();
         self.ops.extend(&report.ops);

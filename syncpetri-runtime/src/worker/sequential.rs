@@ -95,7 +95,9 @@ impl Executor {
             None => self.choice.name,
         };
         let mut runs = SequentialRuns::default();
-        let mut order: Vec<_> = (trial.scenario.race())
+        let mut order: Vec<_> = trial
+            .scenario
+            .race()
             .map(|event| trial.scenario.events[EventId::new(event)].task.0)
             .collect();
         let mut executions = 0;

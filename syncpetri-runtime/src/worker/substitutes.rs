@@ -34,17 +34,18 @@ impl Worker {
         // Blocking calls are left out: one that failed as predicted would end this worker.
         let ops = self.loaded.covered_ops();
         for op in ops.filter(|op| !model.net().ops[*op].is_blocking()) {
-            let choices = (0..CHOICES).map(|it| arguments(model, &untested_causes.marking, op, it));
-            let mut choices = Vec::from_iter(choices.flatten());
+            let choices =
+                (0..CHOICES).map(|choice| arguments(model, &untested_causes.marking, op, choice));
+            let mut choices: Vec<_> = choices.flatten().collect();
             choices.dedup();
             for args in choices {
                 let mut is_abandoned = false;
                 untested_causes.test(model, op, &args, || {
                     let call = Action::Call(op, args.clone());
-                    let report =
-                        ending_with(model, case, event, call).map(|it| self.run(&it, signature));
-                    is_abandoned = report.as_ref().is_some_and(|it| it.abandoned);
-                    report.is_some_and(|it| it.finding().is_none())
+                    let report = ending_with(model, case, event, call)
+                        .map(|substitute| self.run(&substitute, signature));
+                    is_abandoned = report.as_ref().is_some_and(|report| report.abandoned);
+                    report.is_some_and(|report| report.finding().is_none())
                 });
                 if is_abandoned {
                     return Some(BTreeSet::new());
@@ -72,7 +73,10 @@ fn ending_with(model: &Model, case: &Case, event: EventId, call: Action) -> Opti
 fn arguments(model: &Model, marking: &Marking, op: OpId, choice: usize) -> Option<Values> {
     let argument = |kind: &ParamKind| match kind {
         ParamKind::Handle(kind, _) => {
-            let handles = marking.handles().iter().filter(|it| it.kind == *kind);
+            let handles = marking
+                .handles()
+                .iter()
+                .filter(|handle| handle.kind == *kind);
             Some(Value::Handle(handles.take(choice + 1).last()?.var))
         }
         ParamKind::Value(domain) => {
@@ -81,5 +85,5 @@ fn arguments(model: &Model, marking: &Marking, op: OpId, choice: usize) -> Optio
         }
     };
     let params = model.net().ops[op].params.iter();
-    params.map(|it| argument(&it.kind)).collect()
+    params.map(|param| argument(&param.kind)).collect()
 }

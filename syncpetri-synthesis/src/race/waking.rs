@@ -58,8 +58,12 @@ pub(super) fn streaming<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result
         return Ok(Script::new());
     };
     let mut releases = walk.changes_for(cx, waiter)?;
-    releases.retain(|it| it.release.is_some() && !walk.is_irreversible(cx, &it.attempt));
-    let Some(release) = cx.random.pick_from(releases.iter().map(|it| &it.attempt)) else {
+    releases
+        .retain(|change| change.release.is_some() && !walk.is_irreversible(cx, &change.attempt));
+    let Some(release) = cx
+        .random
+        .pick_from(releases.iter().map(|change| &change.attempt))
+    else {
         return Ok(Script::new());
     };
     // The future may hold the handle that the task needs.

@@ -146,7 +146,11 @@ fn drawn_and_shrunk_scenarios_replay_from_their_text() {
     drawn.iter().for_each(check);
     let waits =
         |scenario: &Scenario| !scenario.race().is_empty() && waiter(model, scenario).is_some();
-    let races: Vec<_> = drawn.iter().filter(|it| waits(it)).take(5).collect();
+    let races: Vec<_> = drawn
+        .iter()
+        .filter(|scenario| waits(scenario))
+        .take(5)
+        .collect();
     assert_eq!(races.len(), 5);
     for race in races {
         let shrunk = shrink(model, race, |candidate| {

@@ -14,7 +14,7 @@ use crate::support::*;
 /// The first 3,000 scenarios of one of [`all_models`], which are drawn once for all tests.
 fn explore(model: &Model) -> &'static [Scenario] {
     static DRAWN: [OnceLock<Vec<Scenario>>; 5] = [const { OnceLock::new() }; 5];
-    static NAMES: LazyLock<[String; 5]> = LazyLock::new(|| all_models().map(|it| it.name()));
+    static NAMES: LazyLock<[String; 5]> = LazyLock::new(|| all_models().map(|model| model.name()));
     let position = NAMES.iter().position(|name| *name == model.name()).unwrap();
     DRAWN[position].get_or_init(|| draw(model, Settings::between_calls(3), 3000))
 }
@@ -213,13 +213,15 @@ fn waits_and_releases_come_in_pairs_and_a_close_is_followed_by_a_question() {
     let count = |fits: fn(&[Vec<&str>]) -> bool| {
         let tasks = |scenario: &Scenario| {
             let name = |id| model.net().ops[scenario.op_of(id)].name.as_str();
-            Vec::from_iter(
-                scenario
-                    .tasks()
-                    .map(|task| Vec::from_iter(scenario.events_of(task).map(name))),
-            )
+            scenario
+                .tasks()
+                .map(|task| scenario.events_of(task).map(name).collect::<Vec<_>>())
+                .collect::<Vec<_>>()
         };
-        scenarios.iter().filter(|it| fits(&tasks(it))).count()
+        scenarios
+            .iter()
+            .filter(|scenario| fits(&tasks(scenario)))
+            .count()
     };
     let twice = count(
         |tasks| matches!(tasks, [a, b] if *b == ["recv", "recv"] && a.len() == 2 && a[0] == a[1]),

@@ -117,7 +117,7 @@ fn the_new_object() {
 fn each_operation_comes_first_in_some_scenario() {
     let model = Planted::new(QUEUE, &[]).net;
     let firsts: Vec<_> = suite(&model, Settings::between_calls, 400)
-        .map(|it| it.op_of(0.into()))
+        .map(|scenario| scenario.op_of(0.into()))
         .collect();
     assert!(model.net().ops.indices().all(|op| firsts.contains(&op)));
 }
@@ -175,11 +175,11 @@ fn a_guard_is_taken_used_and_dropped_in_a_task() {
             let drawn: Vec<_> = suite(&planted.net, Settings::at_atomics, 200).collect();
             let races = drawn
                 .iter()
-                .filter(|it| it.family == Family::Concurrent)
+                .filter(|scenario| scenario.family == Family::Concurrent)
                 .count();
             let sections = drawn
                 .iter()
-                .filter(|it| bumps_twice(it) && planted.shows_in(it))
+                .filter(|scenario| bumps_twice(scenario) && planted.shows_in(scenario))
                 .count();
             assert!(
                 races > drawn.len() / 2 && sections >= 20,
@@ -397,7 +397,8 @@ fn the_last_handle_goes_while_the_same_call_runs_twice() {
     let adds_first =
         "step { otherwise; put Count; goto Undoing; } state Undoing { Gone { Count = 0; } }";
     let planted = Planted::new(members, &[("Gone { otherwise; }", adds_first)]);
-    let has_three_tasks = |it: &Scenario| it.tasks().len() == 3 && planted.shows_in(it);
+    let has_three_tasks =
+        |scenario: &Scenario| scenario.tasks().len() == 3 && planted.shows_in(scenario);
     assert!(
         suite(&planted.net, Settings::at_atomics, 400)
             .filter(has_three_tasks)

@@ -93,7 +93,7 @@ fn draws(model: &Model, preset: fn(u64) -> Settings, count: usize, bugs: &[Bug])
         }
     }
     let names = bugs.iter().map(|(name, _)| name);
-    panic!("too rare: {:?}", Vec::from_iter(names.zip(found)));
+    panic!("too rare: {:?}", names.zip(found).collect::<Vec<_>>());
 }
 
 /// A third of the default budget on `steps`.
@@ -122,22 +122,24 @@ fn mpsc() {
     in_traces(
         &model,
         &[
-            ("tokio 8075", |it| {
+            ("tokio 8075", |lines| {
                 let drops = ["drop permit", "drop owned", "release("];
                 drops
                     .iter()
-                    .any(|drop| it.has(&["close(", "recv Pending", drop, "recv Disconnected"]))
+                    .any(|drop| lines.has(&["close(", "recv Pending", drop, "recv Disconnected"]))
             }),
-            ("tokio 8074", |it| it.has(&["close(", "try_recv Empty"])),
-            ("tokio 7991", |it| it.has(&["close(", "true, m"])),
+            ("tokio 8074", |lines| {
+                lines.has(&["close(", "try_recv Empty"])
+            }),
+            ("tokio 7991", |lines| lines.has(&["close(", "true, m"])),
             ("tokio 6603", reads_after_a_block),
         ],
     );
     in_races(
         &model,
-        &[("tokio 8062", |it| {
-            it.races(&["drop tx"], &["len("])
-                && it.count("let tx") + it.count("Upgraded") == it.count("drop tx")
+        &[("tokio 8062", |lines| {
+            lines.races(&["drop tx"], &["len("])
+                && lines.count("let tx") + lines.count("Upgraded") == lines.count("drop tx")
         })],
     );
 }
@@ -147,16 +149,16 @@ fn semaphore() {
     let model = stock("semaphore", &[1]);
     in_traces(
         &model,
-        &[("tokio 8021", |it| {
-            it.has(&["close(", "forget_permits(", "Closed"])
+        &[("tokio 8021", |lines| {
+            lines.has(&["close(", "forget_permits(", "Closed"])
         })],
     );
     in_races(
         &model,
-        &[("tokio 8935", |it| {
-            !it.has(&["close("])
-                && it.has(&["Pending"])
-                && it.races(&["poll f"], &["add_permits", "close("])
+        &[("tokio 8935", |lines| {
+            !lines.has(&["close("])
+                && lines.has(&["Pending"])
+                && lines.races(&["poll f"], &["add_permits", "close("])
         })],
     );
 }
@@ -166,14 +168,14 @@ fn broadcast() {
     let model = stock("broadcast", &[1]);
     in_traces(
         &model,
-        &[("tokio 4867", |it| {
-            it.has(&["drop tx", "resubscribe(", "recv Closed"])
+        &[("tokio 4867", |lines| {
+            lines.has(&["drop tx", "resubscribe(", "recv Closed"])
         })],
     );
     in_races(
         &model,
-        &[("tokio 3434", |it| {
-            it.has(&["send("]) && it.races(&["drop rx"], &["send(", "send("])
+        &[("tokio 3434", |lines| {
+            lines.has(&["send("]) && lines.races(&["drop rx"], &["send(", "send("])
         })],
     );
 }
@@ -184,8 +186,8 @@ fn notify() {
     in_traces(
         &model,
         &[
-            ("tokio 7996", |it| {
-                it.has(&[
+            ("tokio 7996", |lines| {
+                lines.has(&[
                     "let f = notified",
                     "notify_waiters(",
                     "notify_one(",
@@ -193,32 +195,34 @@ fn notify() {
                     "notified",
                 ])
             }),
-            ("tokio 4751", |it| {
-                it.has(&["Pending", "new_waker notified Pending", "notify_one("])
+            ("tokio 4751", |lines| {
+                lines.has(&["Pending", "new_waker notified Pending", "notify_one("])
             }),
         ],
     );
     in_races(
         &model,
-        &[("tokio 3660", |it| {
-            it.races(&["notify_waiters("], &["notify_one("])
+        &[("tokio 3660", |lines| {
+            lines.races(&["notify_waiters("], &["notify_one("])
         })],
     );
 }
 
 #[test]
 fn oneshot() {
-    let bug: Bug = ("tokio 4226", |it| {
-        it.has(&["close("]) && it.races(&["send("], &["try_recv("])
+    let bug: Bug = ("tokio 4226", |lines| {
+        lines.has(&["close("]) && lines.races(&["send("], &["try_recv("])
     });
     in_races(&stock("oneshot", &[]), &[bug]);
 }
 
 #[test]
 fn mpmc() {
-    let bug: Bug = ("async-channel 60", |it| {
-        let is_last = it.count("let tx") + it.count("Upgraded") == it.count("drop tx");
-        is_last && it.races(&["upgrade("], &["upgrade("]) && it.races(&["drop tx"], &["upgrade("])
+    let bug: Bug = ("async-channel 60", |lines| {
+        let is_last = lines.count("let tx") + lines.count("Upgraded") == lines.count("drop tx");
+        is_last
+            && lines.races(&["upgrade("], &["upgrade("])
+            && lines.races(&["drop tx"], &["upgrade("])
     });
     in_races(&stock("mpmc", &[1]), &[bug]);
 }

@@ -92,12 +92,17 @@ fn a_successor_repeats_no_tour_and_still_draws_long_traces() {
         if resumes {
             synthesizer.resume(&reached);
         }
-        Vec::from_iter((0..10).map(|_| synthesizer.next_mixed().unwrap().unwrap()))
+        (0..10)
+            .map(|_| synthesizer.next_mixed().unwrap().unwrap())
+            .collect::<Vec<_>>()
     };
     for resumes in [false, true] {
-        let lives = Vec::from_iter((0..60).map(|seed| short_life(seed, resumes)));
+        let lives: Vec<_> = (0..60).map(|seed| short_life(seed, resumes)).collect();
         let starts_with_race = lives.iter().any(|life| !life[0].race().is_empty());
-        let has_long_trace = lives.iter().flatten().any(|it| it.events.len() > 64);
+        let has_long_trace = lives
+            .iter()
+            .flatten()
+            .any(|scenario| scenario.events.len() > 64);
         assert_eq!((starts_with_race, has_long_trace), (resumes, resumes));
     }
 }

@@ -33,7 +33,7 @@ fn loses_a_wake_up(polls_reader: bool, woken: &[usize]) -> bool {
     let markings = replayed(&model, &scenario).markings;
     let mut waiting = markings
         .iter()
-        .filter(|it| it.calls().len() == 2)
+        .filter(|marking| marking.calls().len() == 2)
         .peekable();
     assert!(waiting.peek().is_some());
     let is_woken = |call: EventId| woken.contains(&call.number());

@@ -22,7 +22,8 @@ pub(crate) struct Families {
 
 impl Families {
     pub(crate) fn new(net: &Net) -> Self {
-        let footprints = IndexVec::from_iter(net.ops.indices().map(|op| footprint(net, op)));
+        let footprints: IndexVec<OpId, _> =
+            net.ops.indices().map(|op| footprint(net, op)).collect();
         let receiver = |op: OpId| net.ops[op].handle_params().next().map(|(_, kind, _)| kind);
         let family = |op: OpId| {
             let own: &BTreeSet<Drift> = &footprints[op];
@@ -58,7 +59,7 @@ impl Families {
 
 fn footprint(net: &Net, op: OpId) -> BTreeSet<Drift> {
     let hand_overs = net.ops[op].hand_overs.iter();
-    let mut changes = set_of(hand_overs.map(|it| Drift::Fewer(it.place)));
+    let mut changes = set_of(hand_overs.map(|hand_over| Drift::Fewer(hand_over.place)));
     let states = net.states.iter().filter(|state| state.op == op);
     let rules = states.flat_map(|state| &state.rules);
     for stmt in rules

@@ -104,14 +104,14 @@ impl HistoryFeatures {
 
     pub(super) fn needs_reentry(&self) -> bool {
         let mut needed = self.needed.iter();
-        needed.any(|it| matches!(it, Feature::Reentry(_) | Feature::MessageReentry(_)))
+        needed.any(|feature| matches!(feature, Feature::Reentry(_) | Feature::MessageReentry(_)))
     }
 
     /// Whether the failure needs a panic in a callback.
     pub(super) fn needs_callback_panic(&self) -> bool {
         use Feature::{PanickingMessage, PanickingWaker};
         let mut needed = self.needed.iter();
-        needed.any(|it| matches!(it, PanickingWaker(_) | PanickingMessage(_)))
+        needed.any(|feature| matches!(feature, PanickingWaker(_) | PanickingMessage(_)))
     }
 
     /// Whether one failure follows a completion and the other a cancellation, where neither should
@@ -171,7 +171,7 @@ impl FeatureCollector<'_> {
         let (last, earlier) = self.isolated_calls.split_last()?;
         let last = last.filter(|last| last.is_idle)?;
         let mut earlier = earlier.iter().flatten();
-        (!earlier.any(|it| (it.op, it.class) == (last.op, last.class))).then_some(last)
+        (!earlier.any(|call| (call.op, call.class) == (last.op, last.class))).then_some(last)
     }
 
     pub(super) fn add_segment(&mut self, segment: &Segment, before: &Marking, after: &Marking) {
@@ -241,7 +241,7 @@ impl FeatureCollector<'_> {
     /// is unknown.
     pub(super) fn add_footprint(&mut self, interval: &Interval) {
         let op = self.oracle.scenario.op_of(interval.event);
-        let changes = Vec::from_iter(self.families.footprint(op).iter().copied());
+        let changes: Vec<_> = self.families.footprint(op).iter().copied().collect();
         if changes.is_empty() && !self.oracle.model.net().ops[op].is_drop() {
             self.found.need(Feature::Call(op));
         }
@@ -257,11 +257,17 @@ impl FeatureCollector<'_> {
         let activity = self.oracle.activity(interval);
         let changes = before.changes_to(after);
         if changes.is_empty() {
-            let mut others = before.calls().iter().filter(|it| it.id != activity.call);
-            let moves_calls =
-                others.any(|call| after.call(call.id).is_some_and(|it| it.state != call.state));
+            let mut others = before
+                .calls()
+                .iter()
+                .filter(|call| call.id != activity.call);
+            let moves_calls = others.any(|call| {
+                after
+                    .call(call.id)
+                    .is_some_and(|later| later.state != call.state)
+            });
             let keeps_handles = before.handles().len() == after.handles().len();
-            let is_polled = |at: &Marking| at.call(activity.call).is_some_and(|it| it.polled);
+            let is_polled = |at: &Marking| at.call(activity.call).is_some_and(|call| call.polled);
             if moves_calls || interval.phase == Phase::Invoke && keeps_handles {
                 self.found.need(Feature::Call(activity.op));
             } else if is_polled(before) && is_polled(after) {

@@ -61,7 +61,10 @@ impl UntestedCauses {
         let predicts_failure = |hypothesis: &Hypothesis| match hypothesis {
             Hypothesis::Marking(marking) => {
                 let predicted = ends(model, marking, op, args);
-                !predicted.is_empty() && predicted.iter().all(|(it, _)| !answers.contains(it))
+                !predicted.is_empty()
+                    && predicted
+                        .iter()
+                        .all(|(answer, _)| !answers.contains(answer))
             }
             Hypothesis::Due(waiter, state, rule) => right.iter().all(|(_, after)| {
                 let call = after.call(*waiter).filter(|call| call.state == *state);
@@ -69,8 +72,12 @@ impl UntestedCauses {
             }),
         };
         let mut hypotheses = self.hypotheses.iter();
-        if !right.is_empty() && hypotheses.any(|(_, it)| predicts_failure(it)) && passes() {
-            self.hypotheses.retain(|(_, it)| !predicts_failure(it));
+        if !right.is_empty()
+            && hypotheses.any(|(_, hypothesis)| predicts_failure(hypothesis))
+            && passes()
+        {
+            self.hypotheses
+                .retain(|(_, hypothesis)| !predicts_failure(hypothesis));
         }
     }
 }

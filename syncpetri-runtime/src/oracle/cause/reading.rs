@@ -133,7 +133,9 @@ impl SignatureBuilder<'_> {
                 };
                 self.signature.causes = set_of(sites.iter().copied().map(Cause::Races));
                 // loom names no access, so a race that it has seen may be this one.
-                (self.signature.possible).insert(Cause::Other(Mismatch::DataRace, None));
+                self.signature
+                    .possible
+                    .insert(Cause::Other(Mismatch::DataRace, None));
                 self.untested_causes = None;
                 self.clear_blamed_op();
             }
@@ -149,10 +151,13 @@ impl SignatureBuilder<'_> {
     /// Reads the segment that the net does not explain. `event` shows the failure.
     fn read_last(&mut self, segment: &Segment, from: &[Marking], event: EventId) {
         let mismatch = self.signature.symptom.mismatch;
-        let position = segment.intervals.iter().rposition(|it| it.event == event);
+        let position = segment
+            .intervals
+            .iter()
+            .rposition(|interval| interval.event == event);
         let family = self.families.of(self.oracle.scenario.op_of(event));
         self.signature.overlapped = segment.intervals.len() > 1;
-        let answers = position.and_then(|it| self.read_answer(segment, from, it));
+        let answers = position.and_then(|index| self.read_answer(segment, from, index));
         let is_about_state =
             answers.is_some() || matches!(mismatch, Mismatch::NotWoken | Mismatch::WronglyRefused);
         let drifted = || self.drifts_that_explain(segment, &from[0]);
@@ -186,9 +191,9 @@ impl SignatureBuilder<'_> {
         }
         // If a drift explains the answer, keep only the causes that name a false guard. When no
         // guard is false, as with a probe, only the count tells two wrong answers apart.
-        let is_against_guard = |it: &Cause| {
+        let is_against_guard = |cause: &Cause| {
             matches!(
-                it,
+                cause,
                 Cause::Answer {
                     false_guard: Some(_),
                     ..
@@ -196,7 +201,7 @@ impl SignatureBuilder<'_> {
             )
         };
         let answers = answers.into_iter().flatten();
-        let answers = answers.filter(|it| drifted.is_empty() || is_against_guard(it));
+        let answers = answers.filter(|cause| drifted.is_empty() || is_against_guard(cause));
         self.signature.causes.extend(answers);
         if is_about_state {
             self.read_disturbances();
@@ -234,7 +239,11 @@ impl SignatureBuilder<'_> {
     /// possible cause.
     fn read_unfinished_calls(&mut self, segment: &Segment) {
         let mismatch = self.signature.symptom.mismatch;
-        for interval in segment.intervals.iter().filter(|it| it.end.is_none()) {
+        for interval in segment
+            .intervals
+            .iter()
+            .filter(|interval| interval.end.is_none())
+        {
             let family = self.families.of(self.oracle.scenario.op_of(interval.event));
             let cause = Cause::Other(mismatch, Some(family));
             self.signature.possible.insert(cause);
@@ -275,7 +284,8 @@ impl SignatureBuilder<'_> {
             self.untested_causes = Some(UntestedCauses::new(interval.event, &from[0], hypotheses));
         } else {
             let intervals = segment.intervals.iter();
-            let missed_wakes = intervals.map(|it| Cause::DoesNotWake(waking_op(it.event), family));
+            let missed_wakes =
+                intervals.map(|interval| Cause::DoesNotWake(waking_op(interval.event), family));
             self.signature
                 .possible
                 .extend(missed_wakes.chain([nobody_wakes]));
@@ -324,8 +334,11 @@ impl SignatureBuilder<'_> {
             allowed: set_of(allowed.iter().copied().map(name)),
             false_guard,
         };
-        let guards = unmet.iter().flatten().map(|it| Some(it.text.to_owned()));
-        let mut causes = Vec::from_iter(guards.map(cause));
+        let guards = unmet
+            .iter()
+            .flatten()
+            .map(|guard| Some(guard.text.to_owned()));
+        let mut causes: Vec<_> = guards.map(cause).collect();
         if causes.is_empty() {
             causes.push(cause(None));
         }

@@ -103,8 +103,10 @@ impl SequentialOracle<'_> {
     /// then, and `try_read` may fail only then, so no sequential run has that answer.
     fn may_have_met_a_waiter(self, call: &Call, calls: &Calls, runs: &SequentialRuns) -> bool {
         let is_possible = |run: &Run| {
-            let mut shared =
-                (calls.returned.iter()).filter(|own| run.call(own.span.event).is_some());
+            let mut shared = calls
+                .returned
+                .iter()
+                .filter(|own| run.call(own.span.event).is_some());
             run.call(call.span.event).is_none() && shared.all(|own| run.agrees_with(own))
         };
         let mut rivals = calls.spans().filter(|span| self.overlap(call.span, *span));

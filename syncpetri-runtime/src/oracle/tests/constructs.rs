@@ -43,7 +43,7 @@ fn draw(rng: &mut Rng) -> (String, Vec<Stay>) {
         left: 0,
         reached_time_limit: rng.u8(..8) > 0,
     };
-    let stays = Vec::from_iter((1..=8).map(stay));
+    let stays: Vec<_> = (1..=8).map(stay).collect();
     let line = |stay: &Stay| match stay.act {
         Act::Offer(message) => format!("offer(s, m{message});"),
         Act::Insert(key, message) => format!("insert(s, {key}, m{message});"),
@@ -61,9 +61,9 @@ fn simulate(stays: &mut [Stay], rng: &mut Rng) -> Vec<Record> {
     let mut log = vec![Record::Constructed];
     let mut store = Store::default();
     let mut stale = Store::default();
-    while let Some(oldest) = stays.iter().position(|it| it.left == 0) {
+    while let Some(oldest) = stays.iter().position(|stay| stay.left == 0) {
         let lane = if oldest < 2 { 0 } else { rng.usize(1..4) * 2 };
-        let Some(position) = (lane..lane + 2).find(|it| stays[*it].left == 0) else {
+        let Some(position) = (lane..lane + 2).find(|index| stays[*index].left == 0) else {
             continue;
         };
         let stay = &mut stays[position];
@@ -121,17 +121,18 @@ fn explains(stays: &[Stay], log: &[Record], store: &Store, stages: &[Stage]) -> 
         stays
             .iter()
             .zip(stages)
-            .filter(|(it, stage)| it.stage != **stage)
+            .filter(|(stay, stage)| stay.stage != **stage)
     };
     let can_lead = |(position, stay): (usize, &Stay)| {
         let slept = (stay.entered..stay.left).rfind(|at| log[*at] == Record::Slept(stay.task));
-        let overlaps =
-            |it: &Stay| it.task != stay.task && it.entered < stay.left && stay.entered < it.left;
+        let overlaps = |other: &Stay| {
+            other.task != stay.task && other.entered < stay.left && stay.entered < other.left
+        };
         let is_allowed = |stage: &Stage| match stage {
             Stage::Over(_) if *stage != stay.stage => false,
             Stage::Over(Answer::Busy) => stays.iter().any(overlaps),
             Stage::Over(Answer::Timeout) => {
-                stay.reached_time_limit && open().all(|(it, _)| Some(it.left) > slept)
+                stay.reached_time_limit && open().all(|(other, _)| Some(other.left) > slept)
             }
             _ => true,
         };
@@ -169,12 +170,17 @@ fn the_oracle_rejects_just_the_histories_that_no_interleaving_explains() {
         let failure = oracle.semantic_failure(&log).unwrap();
         let explained = explains(&stays, &log, &Store::default(), &vec![Stage::Starting; 8]);
         assert_eq!(failure.is_none(), explained, "{failure:?} {text} {log:#?}");
-        let said = failure.map_or("fits".to_owned(), |it| it.summary + &it.notes.concat());
+        let said = failure.map_or("fits".to_owned(), |failure| {
+            failure.summary + &failure.notes.concat()
+        });
         for words in KINDS.into_iter().filter(|words| said.contains(words)) {
             *seen.entry(words).or_insert(0) += 1;
         }
     }
-    assert!(KINDS.iter().all(|it| seen.get(it) > Some(&5)), "{seen:?}");
+    assert!(
+        KINDS.iter().all(|kind| seen.get(kind) > Some(&5)),
+        "{seen:?}"
+    );
 }
 
 const KINDS: [&str; 8] = [

@@ -85,12 +85,11 @@ fn draw(rng: &mut Rng) -> (String, Vec<Lane>) {
     let mut cancelled = [false; 3];
     for part in 0..=tasks + 1 {
         let task = Task(part % (tasks + 1));
-        let mut acts = Vec::from_iter(
-            (part == 0)
-                .then_some([Act::Create(1), Act::Create(2)])
-                .into_iter()
-                .flatten(),
-        );
+        let mut acts: Vec<_> = (part == 0)
+            .then_some([Act::Create(1), Act::Create(2)])
+            .into_iter()
+            .flatten()
+            .collect();
         for _ in 0..rng.usize(1..=if task == Task::MAIN { 3 } else { 2 }) {
             let future = if task == Task::MAIN {
                 rng.usize(1..=2)

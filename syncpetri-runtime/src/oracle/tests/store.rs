@@ -92,7 +92,9 @@ impl Store {
             (_, Act::Get(key)) => {
                 let found = self.entries.get(&key).copied();
                 let answers = [found.map_or(Answer::Absent, Answer::Got), Answer::Busy];
-                return answers.map(|it| (self.clone(), Stage::Over(it))).into();
+                return answers
+                    .map(|answer| (self.clone(), Stage::Over(answer)))
+                    .into();
             }
             (_, Act::Offer(message)) => {
                 next.offers.push(message);
@@ -120,7 +122,7 @@ impl Store {
 
     fn round(&self, key: u32, left: &[u32], got: &[u32]) -> (Self, Stage) {
         let mut next = self.clone();
-        let left = left.iter().copied().filter(|it| *it != key).collect();
+        let left = left.iter().copied().filter(|other| *other != key).collect();
         let got = got
             .iter()
             .copied()

@@ -20,7 +20,9 @@ impl Session {
         };
         if let Some(message) = alive.into_iter().find(is_kept) {
             let drop = Mark::of(drop);
-            (state.broken_promise).get_or_insert(Record::KeptMessage { drop, message });
+            state
+                .broken_promise
+                .get_or_insert(Record::KeptMessage { drop, message });
         }
     }
 }

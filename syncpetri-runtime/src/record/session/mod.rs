@@ -116,7 +116,9 @@ impl Session {
         };
         state.threads[Thread::MAIN.0] = Status::Running;
         Self {
-            frees_messages: (plan.checks).must_free_messages(plan.model.net(), &plan.scenario),
+            frees_messages: plan
+                .checks
+                .must_free_messages(plan.model.net(), &plan.scenario),
             records_heap_size: plan.checks.must_keep_memory_steady(&plan.scenario),
             is_timed: plan.scenario.has_time_limit(plan.model.net()),
             has_ordering: plan.model.has_ordering(),
@@ -303,7 +305,9 @@ impl Session {
     pub(crate) fn note_fault(&self, fault: MemoryFault) {
         let mut state = self.state();
         state.crashed = true;
-        (state.log).push(Record::Crash(None, Crash::Memory(Box::new(fault))));
+        state
+            .log
+            .push(Record::Crash(None, Crash::Memory(Box::new(fault))));
         state.stop(Stop::Crashed);
     }
 

@@ -51,7 +51,7 @@ impl Session {
         }
         let event = state.tasks[task.index()]
             .current
-            .and_then(|it| it.event(scenario));
+            .and_then(|mark| mark.event(scenario));
         let call = event.map(|event| Mark::of(scenario.call_of(event).0));
         let has_passed = |(mark, at): &(Mark, Duration)| Some(*mark) == call && *at <= now.time;
         if state.timing.deadlines.iter().any(has_passed) {

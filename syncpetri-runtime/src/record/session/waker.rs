@@ -113,7 +113,11 @@ impl State {
     }
 
     pub(super) fn has_unwoken_call(&self) -> bool {
-        !self.stopped && self.wake_flags.iter().any(|it| it.is_waiting && !it.woken)
+        !self.stopped
+            && self
+                .wake_flags
+                .iter()
+                .any(|flag| flag.is_waiting && !flag.woken)
     }
 
     fn is_racing(&self) -> bool {

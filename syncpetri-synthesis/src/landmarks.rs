@@ -16,7 +16,7 @@ use crate::operations::kinds_of;
 use crate::walk::Walk;
 
 /// So many of each sort are kept.
-const STOCK: usize = 24;
+const MAX_KEPT: usize = 24;
 /// An operation's first calls take new paths of their own.
 const FIRST_CALLS: usize = 4;
 /// A boundary this deep, or less, gets the most races. Every schedule runs the way to it again.
@@ -33,7 +33,7 @@ pub struct Discovery {
 
 /// A trace that only repeats a cycle, to find its boundaries.
 #[derive(Clone)]
-pub(crate) struct Survey {
+pub(crate) struct BoundaryScan {
     pub(crate) ops: Vec<OpId>,
     /// The events of one round.
     pub(crate) round: usize,
@@ -41,7 +41,7 @@ pub(crate) struct Survey {
 
 #[derive(Default)]
 pub(crate) struct Landmarks {
-    boundaries: Vec<(Landmark, Survey)>,
+    boundaries: Vec<(Landmark, BoundaryScan)>,
     frontiers: Vec<Landmark>,
 }
 
@@ -55,7 +55,7 @@ impl Landmarks {
     pub(crate) fn add_boundaries(
         &mut self,
         cx: &mut Context<'_>,
-        survey: &Survey,
+        boundary_scan: &BoundaryScan,
         scenario: &Scenario,
         discoveries: &[Discovery],
     ) {
@@ -74,7 +74,7 @@ impl Landmarks {
         let scenario = up_to(scenario, *last);
         for event in events {
             let scenario = Rc::clone(&scenario);
-            let boundary = (Landmark { scenario, event }, survey.clone());
+            let boundary = (Landmark { scenario, event }, boundary_scan.clone());
             keep(cx, &mut self.boundaries, boundary);
         }
     }
@@ -116,9 +116,9 @@ impl Landmarks {
         let Some(position) = cx.random.weighted(&weights) else {
             return Ok(None);
         };
-        let (landmark, survey) = &self.boundaries[position];
-        let short = cx.random.between(0, 2 * survey.round);
-        let mut walk = Walk::with_swarm(cx, kinds_of(cx.model.net(), &survey.ops));
+        let (landmark, boundary_scan) = &self.boundaries[position];
+        let short = cx.random.between(0, 2 * boundary_scan.round);
+        let mut walk = Walk::with_swarm(cx, kinds_of(cx.model.net(), &boundary_scan.ops));
         landmark.copy(&mut walk, landmark.event.index().saturating_sub(short))?;
         walk.make_room_for_deep_race(cx);
         Ok(Some(walk))
@@ -155,9 +155,9 @@ fn up_to(scenario: &Scenario, last: EventId) -> Rc<Scenario> {
     Rc::new(scenario)
 }
 
-fn keep<T>(cx: &mut Context<'_>, stock: &mut Vec<T>, item: T) {
-    if stock.len() == STOCK {
-        stock.swap_remove(cx.random.between(0, STOCK - 1));
+fn keep<T>(cx: &mut Context<'_>, kept: &mut Vec<T>, item: T) {
+    if kept.len() == MAX_KEPT {
+        kept.swap_remove(cx.random.between(0, MAX_KEPT - 1));
     }
-    stock.push(item);
+    kept.push(item);
 }

@@ -9,8 +9,8 @@ use syncpetri_model::{Model, OpId};
 use crate::context::Context;
 use crate::coverage::Seen;
 use crate::fingerprint::fingerprint;
-use crate::landmarks::{Discovery, Survey};
-use crate::trace::{FarTraces, Focus, Prefixes, Tours, legal, long, near_legal, survey};
+use crate::landmarks::{BoundaryScan, Discovery};
+use crate::trace::{FarTraces, Focus, Prefixes, Tours, boundary_scan, legal, long, near_legal};
 use crate::walk::Walk;
 use crate::{Mix, Settings, race};
 
@@ -21,8 +21,8 @@ const LONG_EVERY: u64 = 48;
 /// The first scenarios reach new code whatever they do.
 const COMMON_PATHS: u64 = 40;
 /// A survey comes after this many scenarios, and at each threefold of that.
-const FIRST_SURVEY: u64 = 12;
-const SURVEY_DRAWS: usize = 4;
+const FIRST_SCAN: u64 = 12;
+const SCAN_DRAWS: usize = 4;
 
 /// What [`Mix`] gives a share to.
 #[derive(Clone, Copy)]
@@ -52,13 +52,13 @@ pub struct Synthesizer<'m> {
     legal_drawn: u64,
     /// How many scenarios it has had news of. Without any, it makes no survey.
     lessons: u64,
-    next_survey: u64,
+    next_scan: u64,
     latest: Latest,
 }
 
 /// What the discoveries of the latest scenario are good for.
 enum Latest {
-    Boundaries(Survey),
+    Boundaries(BoundaryScan),
     Frontier,
     Nothing,
 }
@@ -87,7 +87,7 @@ impl<'m> Synthesizer<'m> {
             drawn: 0,
             legal_drawn: 0,
             lessons: 0,
-            next_survey: FIRST_SURVEY,
+            next_scan: FIRST_SCAN,
             latest: Latest::Nothing,
             cx,
         }
@@ -98,7 +98,7 @@ impl<'m> Synthesizer<'m> {
     /// If each began with tours and short traces, a fault that often ends the process would hide all that comes later.
     pub fn resume(&mut self, reached: &BTreeSet<OpId>) {
         self.tours.skip(reached);
-        self.far_traces.thin_out(&mut self.cx);
+        self.far_traces.keep_at_most_one(&mut self.cx);
         self.legal_drawn = self.cx.random.between(0, LONG_EVERY as usize) as u64;
     }
 
@@ -135,7 +135,7 @@ impl<'m> Synthesizer<'m> {
                 return Ok(Some(scenario));
             }
         }
-        if let Some(scenario) = self.next_survey()? {
+        if let Some(scenario) = self.next_scan()? {
             return Ok(Some(scenario));
         }
         while let Some(position) = self.cx.random.weighted(&self.shares) {
@@ -153,8 +153,8 @@ impl<'m> Synthesizer<'m> {
         let cx = &mut self.cx;
         let landmarks = &mut self.prefixes.landmarks;
         match std::mem::replace(&mut self.latest, Latest::Nothing) {
-            Latest::Boundaries(survey) => {
-                landmarks.add_boundaries(cx, &survey, scenario, discoveries);
+            Latest::Boundaries(boundary_scan) => {
+                landmarks.add_boundaries(cx, &boundary_scan, scenario, discoveries);
             }
             Latest::Frontier if self.lessons > COMMON_PATHS => {
                 landmarks.add_frontier(cx, scenario, discoveries);
@@ -163,18 +163,18 @@ impl<'m> Synthesizer<'m> {
         }
     }
 
-    fn next_survey(&mut self) -> Result<Option<Scenario>, Fault> {
+    fn next_scan(&mut self) -> Result<Option<Scenario>, Fault> {
         let settings = &self.cx.settings;
         let has_deep_races = settings.has_long_traces() && settings.deep_race_percent > 0;
-        if !has_deep_races || self.lessons < self.next_survey {
+        if !has_deep_races || self.lessons < self.next_scan {
             return Ok(None);
         }
-        self.next_survey *= 3;
-        for _ in 0..SURVEY_DRAWS {
-            if let Some((walk, survey)) = survey(&mut self.cx)?
+        self.next_scan *= 3;
+        for _ in 0..SCAN_DRAWS {
+            if let Some((walk, boundary_scan)) = boundary_scan(&mut self.cx)?
                 && let Some(scenario) = self.finish(walk, Family::Legal)?
             {
-                self.latest = Latest::Boundaries(survey);
+                self.latest = Latest::Boundaries(boundary_scan);
                 return Ok(Some(scenario));
             }
         }

@@ -24,7 +24,7 @@ pub(crate) struct Walk<'m> {
     /// Whether the engine can run a blocking call. Only a drop is ever drawn where it cannot.
     pub(crate) may_block: bool,
     /// Nothing irreversible happens before the scenario has this length.
-    pub(crate) turning_point: usize,
+    pub(crate) irreversible_from: usize,
     /// The Depth of the events so far.
     pub(crate) depth: f64,
     pub(crate) visited: Vec<Key>,
@@ -46,7 +46,7 @@ impl<'m> Walk<'m> {
             max_events: cx.settings.limits.events,
             max_futures: cx.settings.limits.futures,
             may_block: !cx.ops.blocking.is_empty(),
-            turning_point: 0,
+            irreversible_from: 0,
             depth: 0.0,
             visited: vec![Key::of_markings(&draft.replay.markings)],
             lifecycle_changes: 0,

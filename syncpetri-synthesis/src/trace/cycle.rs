@@ -12,23 +12,23 @@ use syncpetri_model::scenario::{Action, Waker};
 use syncpetri_model::{Marking, OpId, Value, VarId};
 
 /// The most steps in a cycle.
-const STEPS: usize = 3;
+const MAX_STEPS: usize = 3;
 /// How many actions are drawn for each step.
 const DRAWS: usize = 16;
-/// A cycle that lasts this many rounds after its first is taken to last.
+/// A cycle that can run this many more rounds after its first is assumed to be repeatable for ever.
 pub(crate) const TEST_ROUNDS: usize = 4;
 /// The share of cycles, in percent, that try to leave a future in each round.
-const CROWDS: u32 = 30;
+const CROWD_PERCENT: u32 = 30;
 
 /// What a step of a cycle is for.
 #[derive(Clone, Copy)]
-enum Aim<'a> {
-    Change,
-    /// A handle for a future to use.
-    Make,
-    Wait,
-    /// To come as near to this marking as it can.
-    Return(&'a Marking),
+enum StepGoal<'a> {
+    ChangeMarking,
+    /// Make a handle for a future to use.
+    MakeHandle,
+    AddFuture,
+    /// Get as near to this marking as possible.
+    ReturnTo(&'a Marking),
 }
 
 /// Events to repeat, as they were in the first round.
@@ -38,23 +38,25 @@ pub(crate) struct Cycle {
     /// The variables from here on were made in the cycle, and are made anew in each round.
     first_var: usize,
     /// Whether each round leaves another future.
-    pub(crate) piles_up: bool,
+    pub(crate) adds_futures: bool,
     /// Whether those futures have been polled, and so wait.
-    pub(crate) parks: bool,
+    pub(crate) adds_waiters: bool,
     /// Whether each round leaves the counts further from where they were.
-    pub(crate) drifts: bool,
+    pub(crate) changes_counts: bool,
     /// Whether colored tokens come and go, and leave the counts as they were.
-    pub(crate) flows: bool,
+    pub(crate) passes_tokens: bool,
     /// Whether each round leaves another colored token.
-    pub(crate) stores: bool,
-    /// Whether it moves colored tokens, and what it leaves more of.
+    pub(crate) adds_tokens: bool,
+    /// A coverage key for the cycle's effect: whether it moves colored tokens, and whether it adds
+    /// futures, handles or tokens.
     pub(crate) effect: Key,
-    /// Which events it has.
+    /// A coverage key for the cycle's events, in any order.
     pub(crate) events: Key,
 }
 
 impl<'m> Walk<'m> {
-    /// Takes a step, perhaps some that undo it, and repeats them to see whether they last.
+    /// Adds an event, and perhaps some that undo it. Then repeats them, and returns them as a cycle
+    /// if they keep changing the marking.
     pub(crate) fn find_cycle(
         &mut self,
         cx: &mut Context<'m>,
@@ -63,20 +65,20 @@ impl<'m> Walk<'m> {
         let first = self.draft.len();
         let first_var = self.draft.scenario.vars.len();
         let start = self.marking().clone();
-        let crowded = !cx.ops.futures.is_empty() && cx.random.percent(CROWDS);
+        let crowded = !cx.ops.futures.is_empty() && cx.random.percent(CROWD_PERCENT);
         if crowded {
             self.allow_crowd();
         }
-        let steps = cx.random.between(1, if crowded { 2 } else { STEPS });
+        let steps = cx.random.between(1, if crowded { 2 } else { MAX_STEPS });
         let mut carries = false;
         for step in 1..=steps {
-            let aim = match (crowded, step == steps) {
-                (true, true) => Aim::Wait,
-                (true, false) => Aim::Make,
-                (false, true) if step > 1 => Aim::Return(&start),
-                (false, _) => Aim::Change,
+            let goal = match (crowded, step == steps) {
+                (true, true) => StepGoal::AddFuture,
+                (true, false) => StepGoal::MakeHandle,
+                (false, true) if step > 1 => StepGoal::ReturnTo(&start),
+                (false, _) => StepGoal::ChangeMarking,
             };
-            if !self.cycle_step(cx, aim, focus)? {
+            if !self.cycle_step(cx, goal, focus)? {
                 return Ok(None);
             }
             let now = self.marking();
@@ -96,13 +98,13 @@ impl<'m> Walk<'m> {
             ops: events.clone().map(|(id, _)| scenario.op_of(id)).collect(),
             actions: events.map(|(_, event)| event.action.clone()).collect(),
             first_var,
-            piles_up: after.calls().len() > start.calls().len(),
-            parks: pile_up(&start, after) == 2,
-            drifts: distance(&start, after) > 0,
-            flows: carries && distance(&start, after) == 0,
-            stores: stored(after) > stored(&start),
+            adds_futures: after.calls().len() > start.calls().len(),
+            adds_waiters: added_future_kind(&start, after) == 2,
+            changes_counts: distance(&start, after) > 0,
+            passes_tokens: carries && distance(&start, after) == 0,
+            adds_tokens: stored(after) > stored(&start),
             effect: Key::new(Topic::Cycle)
-                .with(pile_up(&start, after))
+                .with(added_future_kind(&start, after))
                 .with(carries.into())
                 .with((after.handles().len() > start.handles().len()).into())
                 .with((stored(after) > stored(&start)).into()),
@@ -122,13 +124,13 @@ impl<'m> Walk<'m> {
     fn cycle_step(
         &mut self,
         cx: &mut Context<'m>,
-        aim: Aim<'_>,
+        goal: StepGoal<'_>,
         focus: Focus,
     ) -> Result<bool, Fault> {
         let mut best = Best::new();
         for _ in 0..DRAWS {
-            let kind = match aim {
-                Aim::Wait => cx.random.pick(&cx.ops.futures).map(ActionKind::Create),
+            let kind = match goal {
+                StepGoal::AddFuture => cx.random.pick(&cx.ops.futures).map(ActionKind::Create),
                 _ if focus == Focus::Blocking && cx.random.percent(50) => {
                     cx.random.pick(&cx.ops.blocking).map(ActionKind::Call)
                 }
@@ -141,13 +143,15 @@ impl<'m> Walk<'m> {
             {
                 let before = self.marking();
                 let after = &attempt.played.markings[0];
-                let miss = match aim {
-                    Aim::Change | Aim::Wait => 0,
-                    Aim::Make => (after.handles().len() <= before.handles().len()).into(),
-                    Aim::Return(home) => distance(home, after),
+                let shortfall = match goal {
+                    StepGoal::ChangeMarking | StepGoal::AddFuture => 0,
+                    StepGoal::MakeHandle => {
+                        (after.handles().len() <= before.handles().len()).into()
+                    }
+                    StepGoal::ReturnTo(home) => distance(home, after),
                 };
-                best.offer(-(miss as f64), || attempt);
-                if miss == 0 {
+                best.offer(-(shortfall as f64), || attempt);
+                if shortfall == 0 {
                     break;
                 }
             }
@@ -194,7 +198,8 @@ impl<'m> Walk<'m> {
         Ok(changed)
     }
 
-    /// Adds each of the cycle's calls that would change nothing now, as a push to a full queue.
+    /// Adds each of the cycle's calls that would change nothing now, such as a push to a full
+    /// queue.
     pub(crate) fn add_refusals(
         &mut self,
         cx: &mut Context<'m>,
@@ -210,9 +215,9 @@ impl<'m> Walk<'m> {
         Ok(())
     }
 
-    /// Does more of the cycle's first call than the rest undoes, so that the cycle runs with its
-    /// buffer full. Gives how many calls it is ahead.
-    pub(crate) fn run_ahead(&mut self, cycle: &Cycle, most: usize) -> Result<usize, Fault> {
+    /// Repeats the first call of a two-call cycle up to `most` times, so that the cycle then runs
+    /// with tokens in its buffer. Returns by how many calls the first is ahead of the second.
+    pub(crate) fn build_backlog(&mut self, cycle: &Cycle, most: usize) -> Result<usize, Fault> {
         let [first @ Action::Call(..), undo @ Action::Call(..)] = &cycle.actions[..] else {
             return Ok(0);
         };
@@ -226,18 +231,19 @@ impl<'m> Walk<'m> {
         Ok(ahead)
     }
 
-    /// What plays the part of `var` in this round: its twin, itself, or else the oldest of its kind.
+    /// The variable to use for `var` in this round: this round's copy if the cycle made `var`, and
+    /// otherwise `var` itself. If that one is gone, the oldest of its kind.
     fn successor(&self, var: VarId, first_var: usize, shift: usize) -> VarId {
         let vars = &self.draft.scenario.vars;
         let alike = |other: &VarId| vars[var].kind.is_like(vars[*other].kind);
-        let twin = if var.index() < first_var {
+        let counterpart = if var.index() < first_var {
             var
         } else {
             var + shift
         };
         let alive = || self.draft.replay.ownership.alive().filter(alike);
         alive()
-            .find(|other| *other == twin)
+            .find(|other| *other == counterpart)
             .or_else(|| alive().next())
             .unwrap_or(var)
     }
@@ -258,8 +264,8 @@ pub(crate) fn distance(a: &Marking, b: &Marking) -> u64 {
     places + held(a).abs_diff(held(b))
 }
 
-/// 0 if no calls pile up, 1 if futures do, and 2 if they have been polled too.
-fn pile_up(before: &Marking, after: &Marking) -> usize {
+/// 0 if no future was added, 1 if an unpolled one was, and 2 if a polled one was.
+fn added_future_kind(before: &Marking, after: &Marking) -> usize {
     let newest = after.calls().last();
     let newest = newest.filter(|_| after.calls().len() > before.calls().len());
     newest.map_or(0, |call| 1 + usize::from(call.polled))

@@ -13,12 +13,13 @@ use super::long::rarest_cycle;
 use crate::context::Context;
 use crate::walk::Walk;
 
-/// Tours and long traces go past a bound of this size often enough.
-const NEAR: usize = 64;
+/// A bound up to this size needs no far trace, because tours and long traces pass it often enough.
+const MAX_NEAR_BOUND: usize = 64;
 /// There are this many far traces, and fewer if together they would pass `TOTAL_ROUNDS`.
-const TRACES: usize = 4;
+const MAX_TRACES: usize = 4;
 const TOTAL_ROUNDS: usize = 4_096;
-/// How many rounds follow the first that gets no further. An error of one or two shows in these.
+/// How many more rounds run once the cycle has stopped changing the counts. They show a bound that
+/// is off by one or two.
 const ROUNDS_AT_BOUND: usize = 2;
 
 /// The far traces that are still to be drawn.
@@ -33,16 +34,17 @@ impl FarTraces {
         let numbers = numbers(cx.model).into_iter();
         let sizes = numbers.filter_map(|number| usize::try_from(number).ok());
         let bound = sizes.filter(|size| *size < room(cx)).max().unwrap_or(0);
-        let left = if bound > NEAR {
-            (TOTAL_ROUNDS / bound).clamp(1, TRACES)
+        let left = if bound > MAX_NEAR_BOUND {
+            (TOTAL_ROUNDS / bound).clamp(1, MAX_TRACES)
         } else {
             0
         };
         Self { bound, left }
     }
 
-    /// Leaves at most one, so that a worker which these keep ending gets on to other scenarios.
-    pub(crate) fn thin_out(&mut self, cx: &mut Context<'_>) {
+    /// Leaves at most one far trace, for a restarted worker. If far traces keep ending their
+    /// workers, other scenarios must still get to run.
+    pub(crate) fn keep_at_most_one(&mut self, cx: &mut Context<'_>) {
         self.left = usize::from(self.left > 0 && cx.random.percent(25));
     }
 
@@ -53,7 +55,7 @@ impl FarTraces {
         self.left -= 1;
         let room = room(cx);
         let gets_there = |cycle: &Cycle| {
-            cycle.drifts && !cycle.piles_up && cycle.actions.len() * self.bound < room
+            cycle.changes_counts && !cycle.adds_futures && cycle.actions.len() * self.bound < room
         };
         let Some((mut walk, cycle)) = rarest_cycle(cx, Focus::Any, &gets_there)? else {
             self.left = 0;
@@ -71,14 +73,14 @@ impl FarTraces {
             }
         }
         walk.max_events = cx.settings.limits.far_events;
-        walk.look_around(cx, &cycle)?;
+        walk.observe_at_bound(cx, &cycle)?;
         Ok(Some(walk))
     }
 }
 
 impl<'m> Walk<'m> {
     /// Probes, makes a call wait and releases it, and then drains what has piled up.
-    fn look_around(&mut self, cx: &mut Context<'m>, cycle: &Cycle) -> Result<(), Fault> {
+    fn observe_at_bound(&mut self, cx: &mut Context<'m>, cycle: &Cycle) -> Result<(), Fault> {
         self.probe(cx, usize::MAX, &[])?;
         self.add_refusals(cx, cycle)?;
         self.park(cx)?;

@@ -1,4 +1,4 @@
-//! Legal traces, which reach deep.
+//! Legal traces: scenarios with one task that aim for deep states.
 
 use syncpetri_model::firing::Fault;
 
@@ -8,7 +8,7 @@ use crate::operations::ActionKind;
 use crate::walk::Walk;
 
 /// The share of traces, in percent, that end by leaving calls waiting and releasing them.
-const WAKING: u32 = 40;
+const WAKING_PERCENT: u32 = 40;
 
 /// Which calls a trace is built around.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,16 +40,16 @@ pub(crate) fn legal<'m>(
         _ => focus.new_walk(cx),
     };
     let most = walk.max_events - walk.max_events / 4;
-    let wakes = !cx.ops.futures.is_empty() && cx.random.percent(WAKING);
+    let wakes = !cx.ops.futures.is_empty() && cx.random.percent(WAKING_PERCENT);
     let length = if wakes {
         cx.random.smallish(0, most * 2 / 3)
     } else {
         cx.random.between(most.min(3), most)
     };
     if focus == Focus::Any {
-        prefixes.keep_one_of(cx, &mut walk, length)?;
+        prefixes.extend_and_keep_prefix(cx, &mut walk, length)?;
     } else {
-        walk.wander(cx, length)?;
+        walk.extend_randomly(cx, length)?;
     }
     if wakes {
         for _ in 0..cx.random.smallish(1, 3) {

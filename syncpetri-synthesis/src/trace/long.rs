@@ -7,25 +7,27 @@ use syncpetri_model::firing::Fault;
 use super::Focus;
 use super::cycle::{Cycle, TEST_ROUNDS};
 use crate::context::Context;
-use crate::landmarks::Survey;
+use crate::landmarks::BoundaryScan;
 use crate::operations::{ActionKind, kinds_of};
 use crate::random::Best;
 use crate::walk::Walk;
 
-/// How many lasting cycles compete.
+/// How many repeatable cycles compete.
 const CANDIDATES: usize = 5;
 /// How many cycles are drawn to find them.
 const DRAWS: usize = 32;
 /// How many cycles are drawn after one prefix.
 const DRAWS_PER_PREFIX: usize = 8;
 /// The most probes after each event of a cycle.
-const PROBES: usize = 3;
-/// The most tokens that a cycle piles up before it starts to flow.
-const BACKLOG: usize = 40;
-/// Up to so many rounds, probes follow every event. Beyond, they come only near a power of two.
-const DENSE: usize = 70;
-/// A survey goes past 256 rounds, or past 128 if something piles up.
-const SURVEY_ROUNDS: usize = 270;
+const MAX_PROBES: usize = 3;
+/// The most tokens that are put in a buffer before a cycle starts to pass tokens through it.
+const MAX_BACKLOG: usize = 40;
+/// In a trace of up to this many rounds, probes follow every event. In a longer one, they come only
+/// near a power of two.
+const MAX_DENSE_ROUNDS: usize = 70;
+/// The rounds of a boundary scan: just past 256. A cycle that does not pass tokens through gets
+/// half as many, just past 128.
+const SCAN_ROUNDS: usize = 270;
 
 /// A number of rounds, and its weight.
 type Size = (usize, usize);
@@ -34,7 +36,7 @@ const TRACE_SIZES: [Size; 4] = [(32, 35), (64, 20), (128, 5), (256, 40)];
 /// Each event costs as much as there are calls pending, so a crowd stays smaller.
 const CROWD_SIZES: [Size; 2] = [(32, 50), (64, 50)];
 const BATCH_SIZES: [Size; 2] = [(32, 85), (64, 15)];
-/// Every schedule of a race runs its prefix again.
+/// Every schedule of a race runs its prefix again, so prefixes are mostly short.
 const PREFIX_SIZES: [Size; 5] = [(8, 15), (16, 15), (32, 55), (64, 13), (256, 2)];
 
 pub(crate) fn long<'m>(cx: &mut Context<'m>, focus: Focus) -> Result<Option<Walk<'m>>, Fault> {
@@ -43,8 +45,8 @@ pub(crate) fn long<'m>(cx: &mut Context<'m>, focus: Focus) -> Result<Option<Walk
     };
     let ordinary = cx.settings.limits.events;
     let end = walk.max_events - ordinary;
-    let ahead = perhaps_run_ahead(cx, &mut walk, &cycle)?;
-    let sizes: &[Size] = if cycle.piles_up {
+    let ahead = perhaps_build_backlog(cx, &mut walk, &cycle)?;
+    let sizes: &[Size] = if cycle.adds_futures {
         &CROWD_SIZES
     } else {
         &TRACE_SIZES
@@ -52,10 +54,10 @@ pub(crate) fn long<'m>(cx: &mut Context<'m>, focus: Focus) -> Result<Option<Walk
     let rounds = size(cx, sizes, end / (cycle.actions.len() + 1)) + cx.random.between(0, 4);
     let mut probes = cx.probes_of(&cycle.ops);
     cx.random.shuffle(&mut probes);
-    probes.truncate(if cycle.piles_up { 1 } else { PROBES });
+    probes.truncate(if cycle.adds_futures { 1 } else { MAX_PROBES });
     for round in TEST_ROUNDS + 1..rounds {
         let is_critical = is_near_power(round) || is_near_power(round + ahead);
-        let probes = if is_critical || rounds <= DENSE {
+        let probes = if is_critical || rounds <= MAX_DENSE_ROUNDS {
             &probes[..]
         } else {
             &[]
@@ -64,7 +66,7 @@ pub(crate) fn long<'m>(cx: &mut Context<'m>, focus: Focus) -> Result<Option<Walk
             for probe in probes {
                 walk.perform_any(cx, ActionKind::Call(*probe))?;
             }
-            if is_critical && !cycle.piles_up {
+            if is_critical && !cycle.adds_futures {
                 walk.add_refusals(cx, &cycle)?;
             }
             Ok(())
@@ -74,33 +76,34 @@ pub(crate) fn long<'m>(cx: &mut Context<'m>, focus: Focus) -> Result<Option<Walk
         }
     }
 
-    walk.probe(cx, PROBES, &cycle.ops)?;
+    walk.probe(cx, MAX_PROBES, &cycle.ops)?;
     if cx.random.percent(70) {
         walk.release(cx)?;
     }
     walk.swarm.extend(cx.swarm());
     let length = walk.draft.len() + cx.random.between(1, ordinary / 3);
-    walk.wander(cx, length)?;
+    walk.extend_randomly(cx, length)?;
     walk.observe(cx, &[])?;
     Ok(Some(walk))
 }
 
-/// A walk that stops just short of a power of two, or just past it with a crowd or a buffer that has
-/// since been nearly drained. Its swarm has the calls of its cycle.
+/// A prefix for a race. It repeats a cycle until just short of a power of two. If the cycle builds
+/// a crowd, or fills a buffer that is then nearly drained, it stops just past the power. Its swarm
+/// has the calls of the cycle.
 pub(crate) fn deep_prefix<'m>(cx: &mut Context<'m>) -> Result<Option<Walk<'m>>, Fault> {
     let Some((mut walk, cycle)) = rarest_cycle(cx, Focus::Any, &|_| true)? else {
         return Ok(None);
     };
     let ordinary = cx.settings.limits.events;
-    let ahead = perhaps_run_ahead(cx, &mut walk, &cycle)?;
-    let most = if cycle.piles_up {
+    let ahead = perhaps_build_backlog(cx, &mut walk, &cycle)?;
+    let most = if cycle.adds_futures {
         32
     } else {
         (walk.max_events - ordinary) / (cycle.actions.len() + 1)
     };
     let power = size(cx, &PREFIX_SIZES, most);
-    let drains = cycle.stores && cx.random.percent(50);
-    let rounds = if cycle.piles_up || drains {
+    let drains = cycle.adds_tokens && cx.random.percent(50);
+    let rounds = if cycle.adds_futures || drains {
         power + cx.random.between(0, 2)
     } else {
         power.saturating_sub(cx.random.between(0, 3) + cx.random.between(0, 1) * ahead)
@@ -111,7 +114,7 @@ pub(crate) fn deep_prefix<'m>(cx: &mut Context<'m>) -> Result<Option<Walk<'m>>, 
         }
     }
     let mut ops = cycle.ops;
-    if cycle.stores
+    if cycle.adds_tokens
         && let Some(receive) = cx.random.pick(&cx.ops.receives)
     {
         ops.push(receive);
@@ -127,7 +130,7 @@ pub(crate) fn deep_prefix<'m>(cx: &mut Context<'m>) -> Result<Option<Walk<'m>>, 
 
 /// A walk that leaves just over 32 or 64 calls waiting, which is more than a library wakes in one batch.
 pub(crate) fn crowd_prefix<'m>(cx: &mut Context<'m>) -> Result<Option<Walk<'m>>, Fault> {
-    let Some((mut walk, cycle)) = rarest_cycle(cx, Focus::Any, &|cycle| cycle.parks)? else {
+    let Some((mut walk, cycle)) = rarest_cycle(cx, Focus::Any, &|cycle| cycle.adds_waiters)? else {
         return Ok(None);
     };
     let batch = size(cx, &BATCH_SIZES, usize::MAX);
@@ -142,20 +145,23 @@ pub(crate) fn crowd_prefix<'m>(cx: &mut Context<'m>) -> Result<Option<Walk<'m>>,
     Ok(Some(walk))
 }
 
-/// A cycle and nothing else, but that a buffer which it fills is then drained.
-pub(crate) fn survey<'m>(cx: &mut Context<'m>) -> Result<Option<(Walk<'m>, Survey)>, Fault> {
+/// A trace that only repeats a cycle, to find where the library takes a new path. If the cycle
+/// fills a buffer, the trace then drains it.
+pub(crate) fn boundary_scan<'m>(
+    cx: &mut Context<'m>,
+) -> Result<Option<(Walk<'m>, BoundaryScan)>, Fault> {
     let Some((mut walk, cycle)) = rarest_cycle(cx, Focus::Any, &|_| true)? else {
         return Ok(None);
     };
     // A crowd shows nothing new until it is released.
-    if cycle.piles_up || walk.draft.beyond_limits {
+    if cycle.adds_futures || walk.draft.beyond_limits {
         return Ok(None);
     }
-    perhaps_run_ahead(cx, &mut walk, &cycle)?;
-    let rounds = if cycle.flows {
-        SURVEY_ROUNDS
+    perhaps_build_backlog(cx, &mut walk, &cycle)?;
+    let rounds = if cycle.passes_tokens {
+        SCAN_ROUNDS
     } else {
-        SURVEY_ROUNDS / 2
+        SCAN_ROUNDS / 2
     };
     let end = walk.max_events - cx.settings.limits.events;
     for _ in TEST_ROUNDS + 1..rounds {
@@ -163,21 +169,21 @@ pub(crate) fn survey<'m>(cx: &mut Context<'m>) -> Result<Option<(Walk<'m>, Surve
             break;
         }
     }
-    let mut survey = Survey {
+    let mut boundary_scan = BoundaryScan {
         round: cycle.actions.len(),
         ops: cycle.ops,
     };
-    if cycle.stores
+    if cycle.adds_tokens
         && let Some(receive) = cx.random.pick(&cx.ops.receives)
     {
-        survey.ops.push(receive);
+        boundary_scan.ops.push(receive);
         walk.saturate(
             cx,
             receive,
             rounds.min(end.saturating_sub(walk.draft.len())),
         )?;
     }
-    Ok(Some((walk, survey)))
+    Ok(Some((walk, boundary_scan)))
 }
 
 impl Walk<'_> {
@@ -187,7 +193,7 @@ impl Walk<'_> {
     }
 }
 
-/// One of the sizes up to `most`, or else `most`.
+/// A weighted random choice among the `sizes` up to `most`. If there is none, `most`.
 fn size(cx: &mut Context<'_>, sizes: &[Size], most: usize) -> usize {
     let fitting = sizes.iter().take_while(|(size, _)| *size <= most);
     let weights: Vec<_> = fitting.map(|(_, weight)| *weight).collect();
@@ -202,13 +208,13 @@ fn is_near_power(count: usize) -> bool {
     power >= 32 && count + 6 >= power
 }
 
-fn perhaps_run_ahead(
+fn perhaps_build_backlog(
     cx: &mut Context<'_>,
     walk: &mut Walk<'_>,
     cycle: &Cycle,
 ) -> Result<usize, Fault> {
-    if cycle.flows && cx.random.percent(50) {
-        walk.run_ahead(cycle, BACKLOG)
+    if cycle.passes_tokens && cx.random.percent(50) {
+        walk.build_backlog(cycle, MAX_BACKLOG)
     } else {
         Ok(0)
     }
@@ -230,7 +236,7 @@ pub(super) fn rarest_cycle<'m>(
             let rarity = cx.slow_coverage.novelty(cycle.effect)
                 + cx.slow_coverage.novelty(cycle.events) / 4.0;
             // Messages that flow through are what makes a library reuse its memory.
-            let weight = if cycle.flows { 2.0 } else { 1.0 };
+            let weight = if cycle.passes_tokens { 2.0 } else { 1.0 };
             best.offer(rarity * weight, || (walk, cycle));
             wanted -= 1;
             if wanted == 0 {
@@ -240,7 +246,7 @@ pub(super) fn rarest_cycle<'m>(
         if draw % DRAWS_PER_PREFIX == 2 {
             prefix = focus.new_walk(cx);
             let length = cx.random.smallish(0, prefix.max_events / 3);
-            prefix.wander(cx, length)?;
+            prefix.extend_randomly(cx, length)?;
         }
     }
     Ok(best.take().inspect(|(_, cycle)| {

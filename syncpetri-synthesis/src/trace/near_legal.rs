@@ -23,7 +23,7 @@ pub(crate) fn near_legal<'m>(
     let mut walk = prefixes.take(cx, false)?;
     let length = walk.draft.len() + cx.random.between(0, DETOUR.min(walk.room() / 2));
     let mut best = Best::new();
-    walk.wander_visiting(cx, length, &mut |walk, cx| {
+    walk.extend_randomly_visiting(cx, length, &mut |walk, cx| {
         if let Some(attempt) = walk.refused_call(cx)? {
             let score = mut_score(walk.depth) + cx.random.jitter();
             best.offer(score, || (walk.draft.checkpoint(), attempt));
@@ -43,6 +43,7 @@ pub(crate) fn near_legal<'m>(
     Ok(Some(walk))
 }
 
+/// The *MutScore* of a near-legal trace: the Depth of its prefix, scaled to lie between 0 and 1.
 fn mut_score(depth: f64) -> f64 {
     depth / (depth + 2.0)
 }

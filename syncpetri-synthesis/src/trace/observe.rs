@@ -1,4 +1,4 @@
-//! The end of a scenario: events that bring the library's state to light.
+//! The end of a scenario: events that reveal the library's state.
 
 use crate::context::Context;
 use crate::operations::ActionKind;
@@ -21,7 +21,8 @@ impl<'m> Walk<'m> {
         }
         self.poll_waiters()?;
         if cx.random.percent(75) {
-            // What the winner of a race took goes back, so that all orders meet in one marking.
+            // Drop the handles that exist only in some orders of the race, so that all orders end
+            // in the same marking.
             self.drop_all(&self.optional_handles().collect::<Vec<_>>())?;
         }
         self.probe(cx, probes, focus)?;
@@ -84,7 +85,8 @@ impl<'m> Walk<'m> {
             .filter(|var| !replay.is_certain(*var))
     }
 
-    /// Calls `op` until it changes nothing, or would wait. Then it is left pending.
+    /// Calls `op` up to `most` times, until it changes nothing. If a call would wait, its future is
+    /// left pending.
     pub(crate) fn exhaust(
         &mut self,
         cx: &mut Context<'m>,

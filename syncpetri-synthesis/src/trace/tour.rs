@@ -16,7 +16,7 @@ use crate::walk::Walk;
 /// How many lists of arguments are tried for one call.
 const ARGUMENT_DRAWS: usize = 6;
 /// The longest chain of calls that prepare another.
-const DEPTH: usize = 4;
+const MAX_DEPTH: usize = 4;
 /// How often one call is repeated to prepare another.
 const REPEATS: usize = 70;
 /// How many calls one search may try.
@@ -25,19 +25,19 @@ const FUEL: usize = 600;
 /// The operations that no tour has reached.
 pub(crate) struct Tours {
     goals: Vec<OpId>,
-    /// The blocking ones that cannot succeed without another task.
+    /// The blocking operations that cannot succeed without another task.
     blocked: Vec<OpId>,
 }
 
 /// One way to change the marking for a goal.
 #[derive(Clone, Copy)]
-enum Helper {
+enum SetupStep {
     Call(OpId),
     /// A future that is polled once, and kept.
     Start(OpId),
 }
 
-struct Search<'a, 'm> {
+struct GoalSearch<'a, 'm> {
     cx: &'a mut Context<'m>,
     walk: &'a mut Walk<'m>,
     fuel: usize,
@@ -65,7 +65,7 @@ impl Tours {
             let first = self.goals.remove(0);
             let mut walk = Walk::new(cx);
             if reach_somehow(cx, &mut walk, first)? {
-                self.go_on(cx, &mut walk)?;
+                self.add_nearby_goals(cx, &mut walk)?;
                 walk.observe(cx, &[])?;
                 return Ok(Some(walk));
             }
@@ -76,7 +76,7 @@ impl Tours {
         Ok(None)
     }
 
-    /// Gives up the goals that are reached already.
+    /// Removes the goals that have been reached already.
     pub(crate) fn skip(&mut self, reached: &BTreeSet<OpId>) {
         self.goals.retain(|goal| !reached.contains(goal));
     }
@@ -86,12 +86,16 @@ impl Tours {
         self.blocked.pop()
     }
 
-    /// Takes the goals that are near, those that close something last.
-    fn go_on<'m>(&mut self, cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<(), Fault> {
+    /// Adds calls of the goals that need little or no setup. Those that close something come last.
+    fn add_nearby_goals<'m>(
+        &mut self,
+        cx: &mut Context<'m>,
+        walk: &mut Walk<'m>,
+    ) -> Result<(), Fault> {
         for (depth, may_close) in [(0, false), (0, false), (1, false), (0, true)] {
             let mut position = 0;
             while position < self.goals.len() && walk.room() > 1 {
-                let mut search = Search {
+                let mut search = GoalSearch {
                     cx,
                     walk,
                     fuel: FUEL / 20,
@@ -110,13 +114,13 @@ impl Tours {
 
 /// Tries ever longer ways to `goal`, and at last ways that pass the usual limits.
 fn reach_somehow<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>, goal: OpId) -> Result<bool, Fault> {
-    let mut search = Search {
+    let mut search = GoalSearch {
         cx,
         walk,
         fuel: FUEL,
         may_close: true,
     };
-    for depth in 0..=DEPTH {
+    for depth in 0..=MAX_DEPTH {
         search.fuel = FUEL;
         if search.reach(goal, depth)? {
             return Ok(true);
@@ -136,8 +140,9 @@ fn reach_somehow<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>, goal: OpId) -> R
     Ok(reached)
 }
 
-impl Search<'_, '_> {
-    /// Adds a successful call of `goal` after up to `depth` helpers. If it cannot, it adds nothing.
+impl GoalSearch<'_, '_> {
+    /// Adds a successful call of `goal` after up to `depth` setup steps. If it cannot, it adds
+    /// nothing.
     fn reach(&mut self, goal: OpId, depth: usize) -> Result<bool, Fault> {
         let checkpoint = self.walk.draft.checkpoint();
         if self.call(goal)? {
@@ -147,11 +152,11 @@ impl Search<'_, '_> {
         if depth == 0 {
             return Ok(false);
         }
-        for helper in self.helpers(goal) {
+        for setup in self.setup_steps(goal) {
             if self.fuel == 0 {
                 break;
             }
-            if self.help(helper, depth - 1)? && self.reach(goal, depth - 1)? {
+            if self.run_setup(setup, depth - 1)? && self.reach(goal, depth - 1)? {
                 return Ok(true);
             }
             self.walk.draft.restore(&checkpoint);
@@ -162,12 +167,12 @@ impl Search<'_, '_> {
     fn reach_by_repeating(&mut self, goal: OpId) -> Result<bool, Fault> {
         let checkpoint = self.walk.draft.checkpoint();
         let max_futures = self.walk.max_futures;
-        for helper in self.helpers(goal) {
-            if matches!(helper, Helper::Start(_)) {
+        for setup in self.setup_steps(goal) {
+            if matches!(setup, SetupStep::Start(_)) {
                 self.walk.allow_crowd();
             }
             for _ in 0..REPEATS {
-                if self.fuel == 0 || !self.help(helper, 0)? {
+                if self.fuel == 0 || !self.run_setup(setup, 0)? {
                     break;
                 }
                 if self.reach(goal, 0)? {
@@ -210,20 +215,21 @@ impl Search<'_, '_> {
         Ok(false)
     }
 
-    /// Whether it was done, and changed the marking.
-    fn help(&mut self, helper: Helper, depth: usize) -> Result<bool, Fault> {
+    /// Adds a setup step. Returns whether that succeeded and changed the marking.
+    fn run_setup(&mut self, setup: SetupStep, depth: usize) -> Result<bool, Fault> {
         let before = self.walk.marking().clone();
-        let done = match helper {
-            Helper::Call(op) => self.reach(op, depth)?,
-            Helper::Start(op) => {
+        let done = match setup {
+            SetupStep::Call(op) => self.reach(op, depth)?,
+            SetupStep::Start(op) => {
                 self.walk.supply(self.cx, op, 1)? && self.walk.start(self.cx, op)?
             }
         };
         Ok(done && *self.walk.marking() != before)
     }
 
-    /// What may change the answer of `goal`, or that of a call which makes a handle that it lacks.
-    fn helpers(&mut self, goal: OpId) -> Vec<Helper> {
+    /// The steps that may change the answer of `goal`, or of a call that makes a handle which
+    /// `goal` lacks.
+    fn setup_steps(&mut self, goal: OpId) -> Vec<SetupStep> {
         let cx = &mut *self.cx;
         let net = cx.model.net();
         let mut targets = vec![goal];
@@ -233,21 +239,21 @@ impl Search<'_, '_> {
             }
         }
         let drops = net.handles.iter().map(|handle| handle.drop);
-        let mut helpers = Vec::new();
+        let mut setup_steps = Vec::new();
         for op in cx.ops.calls.iter().copied().chain(drops) {
             if targets.iter().any(|target| {
                 cx.conflicts.affects(op, *target) || changes_field_of(net, op, *target)
             }) {
                 if op != goal {
-                    helpers.push(Helper::Call(op));
+                    setup_steps.push(SetupStep::Call(op));
                 }
                 if net.ops[op].has_future() {
-                    helpers.push(Helper::Start(op));
+                    setup_steps.push(SetupStep::Start(op));
                 }
             }
         }
-        cx.random.shuffle(&mut helpers);
-        helpers
+        cx.random.shuffle(&mut setup_steps);
+        setup_steps
     }
 }
 

@@ -20,7 +20,8 @@ const DETOURS: usize = 3;
 /// An event that changes something for a waiter.
 pub(crate) struct Change {
     pub(crate) attempt: Attempt,
-    /// If it releases the waiter: the event, the waiter's rule, and which places are empty.
+    /// If the event releases the waiter, a coverage key of the event, the waiter's rule, and which
+    /// places are empty.
     pub(crate) release: Option<Key>,
 }
 
@@ -62,7 +63,7 @@ impl<'m> Walk<'m> {
             for change in self.changes_for(cx, waiter)? {
                 let score = match change.release {
                     Some(key) => cx.coverage.novelty(key),
-                    // What ends a handle brings the end of the wait nearer.
+                    // Ending a handle or closing something may bring the release nearer.
                     None if cx.conflicts.changes_lifecycle(change.attempt.op) => 0.0,
                     None => continue,
                 };

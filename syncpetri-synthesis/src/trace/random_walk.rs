@@ -1,4 +1,6 @@
-//! Extends a trace. Each event is the deepest of a few random candidates.
+//! Extends a trace by a random walk. Each event is the one of a few random candidates that has the
+//! best *Depth*, a score that favours rare markings, rare cases, conflicts, and calls that close or
+//! consume.
 
 use crate::context::Context;
 use crate::draft::Attempt;
@@ -13,15 +15,16 @@ use syncpetri_model::scenario::{Action, Waker};
 const CANDIDATES: usize = 2;
 /// How many actions are drawn to find them.
 const DRAWS: usize = 16;
-/// After this many events in a row that change nothing, the state is taken for dead.
-const PATIENCE: u32 = 5;
+/// The walk stops after this many steps in a row that change nothing, since the marking is probably
+/// dead.
+const MAX_IDLE_STEPS: u32 = 5;
 /// The chance, in percent, that a call is repeated until it has used up what it takes.
-const BURSTS: u32 = 4;
+const BURST_PERCENT: u32 = 4;
 
 type Visit<'a, 'm> = dyn FnMut(&mut Walk<'m>, &mut Context<'m>) -> Result<(), Fault> + 'a;
 
 /// A candidate, with the keys that coverage counts for it.
-struct Step {
+struct Candidate {
     attempt: Attempt,
     marking: Key,
     case: Key,
@@ -32,32 +35,36 @@ struct Step {
 
 impl<'m> Walk<'m> {
     /// Goes on until the scenario has `length` events or nothing happens any more.
-    pub(crate) fn wander(&mut self, cx: &mut Context<'m>, length: usize) -> Result<(), Fault> {
-        self.wander_visiting(cx, length, &mut |_, _| Ok(()))
+    pub(crate) fn extend_randomly(
+        &mut self,
+        cx: &mut Context<'m>,
+        length: usize,
+    ) -> Result<(), Fault> {
+        self.extend_randomly_visiting(cx, length, &mut |_, _| Ok(()))
     }
 
-    /// Like [`Self::wander`], and calls `visit` in each state on the way.
-    pub(crate) fn wander_visiting(
+    /// Like [`Self::extend_randomly`], and calls `visit` in each state on the way.
+    pub(crate) fn extend_randomly_visiting(
         &mut self,
         cx: &mut Context<'m>,
         length: usize,
         visit: &mut Visit<'_, 'm>,
     ) -> Result<(), Fault> {
-        self.postpone_turning_point(cx, length);
+        self.postpone_irreversible(cx, length);
         let mut idle = 0;
         if self.draft.len() == 0 {
-            // The constructor is an event like any other.
+            // A probe may follow the constructor, as it may any other event.
             self.perhaps_probe(cx, length)?;
         }
         visit(self, cx)?;
-        while self.draft.len() < length && idle < PATIENCE {
+        while self.draft.len() < length && idle < MAX_IDLE_STEPS {
             let changed = self.step(cx, length)?;
             if changed == Some(true) {
                 idle = 0;
             } else {
                 idle += 1;
                 if idle > 1 {
-                    self.turning_point = 0;
+                    self.irreversible_from = 0;
                     self.swarm.extend(cx.random.pick(&cx.ops.kinds));
                 }
             }
@@ -89,7 +96,7 @@ impl<'m> Walk<'m> {
             let Some(attempt) = self.try_any(cx, kind)? else {
                 continue;
             };
-            if self.draft.len() < self.turning_point && self.is_irreversible(cx, &attempt) {
+            if self.draft.len() < self.irreversible_from && self.is_irreversible(cx, &attempt) {
                 continue;
             }
             let step = self.describe(cx, here, attempt);
@@ -105,11 +112,16 @@ impl<'m> Walk<'m> {
         };
         let changed = step.changes_marking;
         self.depth += depth;
-        self.take(cx, step, length)?;
+        self.commit_step(cx, step, length)?;
         Ok(Some(changed))
     }
 
-    fn take(&mut self, cx: &mut Context<'m>, step: Step, length: usize) -> Result<(), Fault> {
+    fn commit_step(
+        &mut self,
+        cx: &mut Context<'m>,
+        step: Candidate,
+        length: usize,
+    ) -> Result<(), Fault> {
         for key in [step.marking, step.case, step.case_here]
             .into_iter()
             .chain(step.succession)
@@ -120,7 +132,7 @@ impl<'m> Walk<'m> {
         self.previous = Some((step.attempt.op, step.case));
         self.lifecycle_changes += u32::from(crosses_lifecycle(cx, &step));
         if self.is_irreversible(cx, &step.attempt) {
-            self.postpone_turning_point(cx, length);
+            self.postpone_irreversible(cx, length);
         }
         let id = self.draft.commit(step.attempt)?;
         if self.draft.len() >= length {
@@ -135,7 +147,7 @@ impl<'m> Walk<'m> {
             Action::Call(op, _)
                 if step.changes_marking
                     && !cx.conflicts.changes_lifecycle(op)
-                    && cx.random.percent(BURSTS) =>
+                    && cx.random.percent(BURST_PERCENT) =>
             {
                 self.saturate(cx, op, length - self.draft.len())?;
             }
@@ -144,9 +156,10 @@ impl<'m> Walk<'m> {
         Ok(())
     }
 
-    /// Spreads irreversible events over the trace. Left to chance they would all come early.
-    fn postpone_turning_point(&mut self, cx: &mut Context<'m>, length: usize) {
-        self.turning_point = cx.random.smallish(self.draft.len(), length);
+    /// Picks a random length before which no irreversible event is drawn. Left to chance, such
+    /// events would all come early.
+    fn postpone_irreversible(&mut self, cx: &mut Context<'m>, length: usize) {
+        self.irreversible_from = cx.random.smallish(self.draft.len(), length);
     }
 
     /// Whether it closes something, or ends the last handle of a kind that the constructor made.
@@ -166,7 +179,7 @@ impl<'m> Walk<'m> {
             && (ends_kind() || cx.conflicts.closes(attempt.op) && self.changes_marking(attempt))
     }
 
-    fn describe(&self, cx: &Context<'m>, here: Key, attempt: Attempt) -> Step {
+    fn describe(&self, cx: &Context<'m>, here: Key, attempt: Attempt) -> Candidate {
         let event = Key::new(Topic::Case).and(Key::of_event(attempt.op, &attempt.action));
         let case = attempt.facts().outcomes.first().map_or(event, |outcome| {
             event
@@ -177,7 +190,7 @@ impl<'m> Walk<'m> {
             .previous
             .filter(|(op, _)| cx.conflicts.between(*op, attempt.op));
         let changes_marking = self.changes_marking(&attempt);
-        Step {
+        Candidate {
             marking: if changes_marking {
                 Key::of_markings(&attempt.played.markings)
             } else {
@@ -193,7 +206,7 @@ impl<'m> Walk<'m> {
     }
 
     /// What the step adds to the Depth of the trace.
-    fn depth_of(&self, cx: &Context<'m>, step: &Step) -> f64 {
+    fn depth_of(&self, cx: &Context<'m>, step: &Candidate) -> f64 {
         let rare: f64 = [step.marking, step.case, step.case_here]
             .map(|key| cx.coverage.novelty(key))
             .iter()
@@ -220,6 +233,6 @@ impl<'m> Walk<'m> {
     }
 }
 
-fn crosses_lifecycle(cx: &Context<'_>, step: &Step) -> bool {
+fn crosses_lifecycle(cx: &Context<'_>, step: &Candidate) -> bool {
     step.changes_marking && cx.conflicts.changes_lifecycle(step.attempt.op)
 }

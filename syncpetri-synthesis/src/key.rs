@@ -21,7 +21,7 @@ pub(crate) enum Topic {
     Pair,
     Cycle,
     Release,
-    Watched,
+    Probed,
     Lap,
     Undo,
     LastHandle,

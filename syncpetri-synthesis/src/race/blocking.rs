@@ -1,13 +1,13 @@
 //! Races in which a blocking call has to wait, and another task releases it.
 //!
-//! The net refuses a race that can leave such a call waiting, so of the races drawn by chance
-//! mostly those remain in which it need not wait at all.
+//! The net refuses a race that can leave such a call waiting. So in most random races that it
+//! accepts, the call never has to wait.
 
 use syncpetri_model::firing::Fault;
 use syncpetri_model::scenario::{Action, Task};
 use syncpetri_model::{OpId, SortShort};
 
-use super::plan::{Script, Step, needs_first_task};
+use super::plan::{Script, ScriptItem, needs_first_task};
 use crate::context::Context;
 use crate::operations::ActionKind;
 use crate::walk::Walk;
@@ -57,7 +57,7 @@ pub(super) fn released<'m>(
     let mut others = Vec::new();
     let mut draws = 0;
     for kind in kinds {
-        let Some(release) = walk.beside(cx, kind, &waiter)? else {
+        let Some(release) = walk.action_alongside(cx, kind, &waiter)? else {
             continue;
         };
         let w = &waiter;
@@ -75,7 +75,7 @@ pub(super) fn released<'m>(
             forms.push(vec![vec![w], vec![r]]);
             forms
         } else {
-            // It may take several, as at a barrier or a latch.
+            // One release may not be enough, as at a barrier or a latch.
             vec![
                 vec![vec![w], vec![r, r]],
                 vec![vec![w], vec![r], vec![r]],
@@ -86,7 +86,7 @@ pub(super) fn released<'m>(
         for form in forms {
             if accepts(cx, walk, &form)? {
                 let steps =
-                    |task: Vec<&Action>| task.into_iter().cloned().map(Step::Exact).collect();
+                    |task: Vec<&Action>| task.into_iter().cloned().map(ScriptItem::Exact).collect();
                 return Ok(form.into_iter().map(steps).collect());
             }
         }
@@ -99,7 +99,8 @@ pub(super) fn released<'m>(
     Ok(Script::new())
 }
 
-/// A call of `op` that would wait, after as many as need not.
+/// A call of `op` that would wait. It first adds calls of `op` that need not wait, to use up what
+/// they take.
 fn waiting_call<'m>(
     cx: &mut Context<'m>,
     walk: &mut Walk<'m>,

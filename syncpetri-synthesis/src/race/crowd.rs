@@ -8,17 +8,17 @@ use syncpetri_model::OpId;
 use syncpetri_model::firing::Fault;
 use syncpetri_model::scenario::{Action, Waker};
 
-use super::plan::{Script, Step};
+use super::plan::{Script, ScriptItem};
 use crate::context::Context;
 use crate::operations::ActionKind;
 use crate::walk::Walk;
 
-/// The share of these races, in percent, in which a new waiter comes. A poll may always give
-/// `Pending`, so of those that are left, only one that ends with another answer shows anything.
-/// A newcomer that is released shows in every net.
-const NEWCOMER: u32 = 50;
+/// The share of these races, in percent, in which a new waiter arrives during the release. A poll
+/// may always give `Pending`, so polling an old waiter shows a bug only if it ends with a different
+/// answer. A new waiter that is wrongly released shows in every net.
+const NEW_WAITER_PERCENT: u32 = 50;
 /// Of the rest, the share that makes another call, if there is one that matters.
-const RIVAL: u32 = 70;
+const OTHER_CALL_PERCENT: u32 = 70;
 
 pub(super) fn batched<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Script, Fault> {
     let (Some(oldest), Some(newest)) = (walk.waiter()?, walk.futures().last()) else {
@@ -26,7 +26,7 @@ pub(super) fn batched<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<S
     };
     let mut releases = Vec::new();
     for change in walk.changes_for(cx, newest)? {
-        // One that serves the newest alone, as from a stack, has no batches.
+        // Skip a release that serves only the newest waiter, as a stack's does. It has no batches.
         if change.release.is_some() && walk.releases(&change.attempt, oldest)? {
             releases.push(change.attempt);
         }
@@ -34,7 +34,7 @@ pub(super) fn batched<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<S
     let Some(release) = cx.random.pick_from(releases.iter()) else {
         return Ok(Script::new());
     };
-    let poll = |waiter| Step::Exact(Action::Poll(waiter, Waker::Same));
+    let poll = |waiter| ScriptItem::Exact(Action::Poll(waiter, Waker::Same));
     let waits_in = walk.draft.op_of(&Action::Cancel(oldest));
     let net = cx.model.net();
     // A call that has to wait could stall the race.
@@ -43,17 +43,22 @@ pub(super) fn batched<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<S
         let matters = cx.conflicts.affects(*op, waits_in) || cx.conflicts.affects(release.op, *op);
         matters && !net.ops[*op].can_wait() && can_call(walk, *op)
     });
-    // The library may begin at either end.
+    // The library may release the oldest or the newest first, so poll both.
     let mut watcher = vec![poll(oldest), poll(newest)];
     match cx.random.pick_from(rivals) {
-        _ if cx.random.percent(NEWCOMER) => {
+        _ if cx.random.percent(NEW_WAITER_PERCENT) => {
             let wait = [ActionKind::Create(waits_in), ActionKind::Poll(Waker::Same)];
-            watcher.extend(wait.map(Step::Any));
+            watcher.extend(wait.map(ScriptItem::Any));
         }
-        Some(op) if cx.random.percent(RIVAL) => watcher.push(Step::Any(ActionKind::Call(op))),
+        Some(op) if cx.random.percent(OTHER_CALL_PERCENT) => {
+            watcher.push(ScriptItem::Any(ActionKind::Call(op)))
+        }
         _ => watcher.push(poll(oldest)),
     }
-    Ok(vec![vec![Step::Exact(release.action.clone())], watcher])
+    Ok(vec![
+        vec![ScriptItem::Exact(release.action.clone())],
+        watcher,
+    ])
 }
 
 fn can_call(walk: &Walk<'_>, op: OpId) -> bool {

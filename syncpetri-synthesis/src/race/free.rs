@@ -4,7 +4,7 @@ use syncpetri_model::firing::Fault;
 use syncpetri_model::net::Source;
 use syncpetri_model::scenario::{Action, MAX_TASKS, Task, VarKind, Waker};
 
-use super::plan::{Plan, Planned};
+use super::plan::{PlannedRace, RacePlanner};
 use crate::context::Context;
 use crate::operations::ActionKind;
 use crate::random::Best;
@@ -15,8 +15,8 @@ const CANDIDATES: usize = 4;
 /// How many actions are drawn to find them.
 const DRAWS: usize = 24;
 
-impl<'a, 'm> Plan<'a, 'm> {
-    pub(super) fn free(cx: &mut Context<'m>, walk: &'a mut Walk<'m>) -> Result<Planned, Fault> {
+impl<'a, 'm> RacePlanner<'a, 'm> {
+    pub(super) fn free(cx: &mut Context<'m>, walk: &'a mut Walk<'m>) -> Result<PlannedRace, Fault> {
         let limits = cx.settings.limits;
         let events = cx.random.smallish(2, limits.race_events.min(walk.room()));
         let tasks = cx
@@ -78,7 +78,8 @@ impl<'a, 'm> Plan<'a, 'm> {
 
     /// The chance, in percent, that a candidate is from the swarm that shaped the prefix.
     fn swarm_percent(&self, cx: &mut Context<'m>) -> u32 {
-        // A rarer pair from outside it would nearly always beat the calls of a cycle.
+        // After a long cycle, mostly use the swarm alone. A rarer pair from outside it would nearly
+        // always outscore the cycle's calls.
         if self.walk.is_deep(cx) && cx.random.percent(80) {
             100
         } else {
@@ -86,7 +87,7 @@ impl<'a, 'm> Plan<'a, 'm> {
         }
     }
 
-    /// A kind of action that is not sure to pass a limit.
+    /// A random kind of action. None if it is sure to exceed a limit on futures or handles.
     fn kind(&self, cx: &mut Context<'m>, from_swarm: u32) -> Option<ActionKind> {
         let net = cx.model.net();
         let walk = &*self.walk;

@@ -4,17 +4,17 @@ use syncpetri_model::firing::Fault;
 use syncpetri_model::net::Passing;
 use syncpetri_model::{HandleId, OpId};
 
-use super::plan::{Script, Step};
+use super::plan::{Script, ScriptItem};
 use crate::context::Context;
 use crate::key::{Key, Topic};
 use crate::operations::{ActionKind, takes};
 use crate::random::Best;
 use crate::walk::Walk;
 
-/// How many handles are made or dropped until so many are left.
+/// The most handles that are made or dropped to reach the wanted number.
 const PREPARATIONS: usize = 4;
 
-/// The last two end at once, so that each may leave the clean-up to the other.
+/// The last two handles of a kind end at once. Each may then leave the clean-up to the other.
 pub(super) fn last_two<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Script, Fault> {
     let net = cx.model.net();
     let can_be_two = |kind: &HandleId| {
@@ -25,16 +25,16 @@ pub(super) fn last_two<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<
     let Some(kind) = cx.random.pick(&kinds) else {
         return Ok(Script::new());
     };
-    if !leave(cx, walk, kind, 2)? {
+    if !set_handle_count(cx, walk, kind, 2)? {
         return Ok(Script::new());
     }
     Ok(Vec::from([(); 2].map(|()| {
-        vec![Step::Any(ActionKind::Call(ender(cx, kind)))]
+        vec![ScriptItem::Any(ActionKind::Call(consuming_op(cx, kind)))]
     })))
 }
 
-/// The last one ends while two tasks make the same call, so that one may act on what the other
-/// has half done.
+/// The last handle of a kind ends while two other tasks make the same call. One of them may then
+/// act on what the other has half done.
 pub(super) fn last_handle<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Script, Fault> {
     let net = cx.model.net();
     let mut best = Best::new();
@@ -46,10 +46,11 @@ pub(super) fn last_handle<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Resu
             let key = Key::new(Topic::LastHandle)
                 .with(kind.index())
                 .with(op.index());
-            // The count of a kind that the constructor made decides the life of the whole.
-            let lasts = !handle.initial.is_empty();
-            let revives = cx.ops.makers[kind].contains(&op);
-            let weight = 1.0 + f64::from(lasts) + 4.0 * f64::from(lasts && revives);
+            // Prefer a kind that the constructor made, since its count decides how long the whole
+            // resource lives. Above all, prefer a call that makes another of that kind.
+            let is_initial = !handle.initial.is_empty();
+            let remakes_kind = cx.ops.makers[kind].contains(&op);
+            let weight = 1.0 + f64::from(is_initial) + 4.0 * f64::from(is_initial && remakes_kind);
             let score = weight * cx.slow_coverage.novelty(key) * (0.5 + cx.random.jitter());
             best.offer(score, || (kind, op, key));
         }
@@ -58,21 +59,21 @@ pub(super) fn last_handle<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Resu
         return Ok(Script::new());
     };
     cx.slow_coverage.note(key);
-    if !walk.supply(cx, op, 2)? || !leave(cx, walk, kind, 1)? {
+    if !walk.supply(cx, op, 2)? || !set_handle_count(cx, walk, kind, 1)? {
         return Ok(Script::new());
     }
-    let ender = if cx.random.percent(70) {
+    let consuming_op = if cx.random.percent(70) {
         net.handles[kind].drop
     } else {
-        ender(cx, kind)
+        consuming_op(cx, kind)
     };
     Ok(Vec::from(
-        [ender, op, op].map(|op| vec![Step::Any(ActionKind::Call(op))]),
+        [consuming_op, op, op].map(|op| vec![ScriptItem::Any(ActionKind::Call(op))]),
     ))
 }
 
 /// Makes or drops handles of this kind until there are `count`. False if it cannot.
-pub(super) fn leave<'m>(
+pub(super) fn set_handle_count<'m>(
     cx: &mut Context<'m>,
     walk: &mut Walk<'m>,
     kind: HandleId,
@@ -90,13 +91,13 @@ pub(super) fn leave<'m>(
 }
 
 /// The drop of this kind, or a call that consumes one.
-fn ender(cx: &mut Context<'_>, kind: HandleId) -> OpId {
+fn consuming_op(cx: &mut Context<'_>, kind: HandleId) -> OpId {
     let net = cx.model.net();
     let consumes = |op: &OpId| {
         let mut params = net.ops[*op].handle_params();
         params.any(|(_, taken, passing)| taken == kind && passing == Passing::Moved)
     };
     let drop = net.handles[kind].drop;
-    let enders = cx.ops.calls.iter().copied().filter(consumes).chain([drop]);
-    cx.random.pick_from(enders).unwrap_or(drop)
+    let consuming_ops = cx.ops.calls.iter().copied().filter(consumes).chain([drop]);
+    cx.random.pick_from(consuming_ops).unwrap_or(drop)
 }

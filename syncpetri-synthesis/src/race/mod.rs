@@ -15,7 +15,7 @@ use syncpetri_model::firing::Fault;
 use syncpetri_model::net::Class;
 use syncpetri_model::{EventId, OpId};
 
-use self::plan::{Plan, Planned};
+use self::plan::{PlannedRace, RacePlanner};
 use self::shape::Shape;
 use crate::context::Context;
 use crate::copy::{Copier, Orphans};
@@ -26,9 +26,10 @@ use crate::walk::Walk;
 /// How many races are planned on one prefix before it is given up.
 const PLANS: usize = 3;
 /// The share of prefixes, in percent, that end by repeating a call until a place is full or empty.
-const SATURATED: u32 = 8;
-/// The share of deep races, in percent, that release a whole crowd, if the net has futures.
-const BATCHED: u32 = 25;
+const SATURATED_PERCENT: u32 = 8;
+/// The share of races after a long prefix, in percent, that release a whole crowd, if the net has
+/// futures.
+const BATCHED_PERCENT: u32 = 25;
 
 pub(crate) fn race<'m>(
     cx: &mut Context<'m>,
@@ -37,7 +38,7 @@ pub(crate) fn race<'m>(
     let share = cx.settings.deep_race_percent;
     let is_deep = cx.settings.has_long_traces() && cx.random.percent(share);
     let is_at_boundary = prefixes.landmarks.has_boundaries() && cx.random.percent(2 * share);
-    let is_batched = is_deep && !cx.ops.futures.is_empty() && cx.random.percent(BATCHED);
+    let is_batched = is_deep && !cx.ops.futures.is_empty() && cx.random.percent(BATCHED_PERCENT);
     let (mut walk, shape) = if is_batched {
         let Some(walk) = crowd_prefix(cx)? else {
             return Ok(None);
@@ -57,7 +58,7 @@ pub(crate) fn race<'m>(
     } else {
         let shape = Shape::draw(cx);
         let mut walk = prefixes.take(cx, shape.prepares_itself())?;
-        if cx.random.percent(SATURATED)
+        if cx.random.percent(SATURATED_PERCENT)
             && let Some(ActionKind::Call(op)) = cx.random.pick(&walk.swarm)
             && !cx.conflicts.changes_lifecycle(op)
         {
@@ -67,14 +68,15 @@ pub(crate) fn race<'m>(
     };
     let script = shape.script(cx, &mut walk)?;
     if !script.is_empty() {
-        let planned = Plan::scripted(cx, &mut walk, script)?;
+        let planned = RacePlanner::scripted(cx, &mut walk, script)?;
         if walk.fork(cx, &planned, shape)? {
             return Ok(Some(walk));
         }
     }
-    // So long a prefix is not worth a race that has nothing to do with it.
+    // Fall back on a free race, except after a crowd: that prefix is too costly for a race that has
+    // nothing to do with it.
     for _ in 0..if is_batched { 0 } else { PLANS } {
-        let planned = Plan::free(cx, &mut walk)?;
+        let planned = RacePlanner::free(cx, &mut walk)?;
         if walk.fork(cx, &planned, Shape::Free)? {
             return Ok(Some(walk));
         }
@@ -91,7 +93,7 @@ pub(crate) fn around_blocked_call<'m>(
     for _ in 0..DRAWS {
         let mut walk = Walk::new(cx);
         let script = blocking::released(cx, &mut walk, op)?;
-        let planned = Plan::scripted(cx, &mut walk, script)?;
+        let planned = RacePlanner::scripted(cx, &mut walk, script)?;
         if walk.fork(cx, &planned, Shape::Released)? {
             let draft = &walk.draft;
             let succeeds = |id: EventId| {
@@ -107,11 +109,12 @@ pub(crate) fn around_blocked_call<'m>(
 }
 
 impl<'m> Walk<'m> {
-    /// Adds what the net accepts of the race, and a suffix. If that is no race, it adds nothing.
+    /// Adds the events of the race that the net accepts, and a suffix. If they make no valid race,
+    /// it adds nothing and returns false.
     fn fork(
         &mut self,
         cx: &mut Context<'m>,
-        planned: &Planned,
+        planned: &PlannedRace,
         shape: Shape,
     ) -> Result<bool, Fault> {
         let most = cx.settings.limits.long_race_events.min(self.room());
@@ -122,7 +125,8 @@ impl<'m> Walk<'m> {
         let checkpoint = self.draft.checkpoint();
         let first = self.draft.len();
         let was_beyond_limits = self.draft.beyond_limits;
-        // The handle that is on its way out would else leave no room for those that race with it.
+        // Allow handles beyond the default `max`. Otherwise the handle that is being dropped would
+        // leave no room for those that the other tasks make.
         let spares_handle = shape == Shape::LastHandle;
         self.draft.beyond_limits |= spares_handle;
         let mut copier = Copier::new(&self.draft, &planned.vars, Orphans::Remove);

@@ -1,12 +1,13 @@
-//! Races in which one call is caught halfway by several others: probes that watch it, a close, or a call that laps it.
+//! Races in which other calls catch one call halfway: probes, a close, or a repeated call that
+//! *laps* it, as a fast producer laps a slow consumer in a ring buffer.
 
 use syncpetri_model::firing::Fault;
 use syncpetri_model::net::Passing;
 use syncpetri_model::scenario::{Action, Event, Task, VarKind};
 use syncpetri_model::{SortShort, Value, VarId};
 
-use super::last_handles::leave;
-use super::plan::{Script, Step};
+use super::last_handles::set_handle_count;
+use super::plan::{Script, ScriptItem};
 use crate::arguments::Variables;
 use crate::context::Context;
 use crate::draft::Attempt;
@@ -20,49 +21,50 @@ const CANDIDATES: usize = 3;
 /// How many actions are drawn to find them.
 const DRAWS: usize = 16;
 
-/// The share of watched events, in percent, that can happen only once in the life of an object.
-const FINAL: u32 = 20;
+/// The share of probed events, in percent, that can happen only once in the life of an object.
+const IRREVERSIBLE_PERCENT: u32 = 20;
 
-/// What an event scores beyond its rarity. None if it will not do.
+/// What an event scores beyond its rarity. None rejects the event.
 type Bonus<'a, 'm> = dyn Fn(&Walk<'m>, &Context<'m>, &Attempt) -> Option<f64> + 'a;
 
 /// An event that changes the marking, against probes that may see it halfway.
-pub(super) fn watched<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Script, Fault> {
+pub(super) fn probed<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Script, Fault> {
     let changes = |walk: &Walk<'m>, _: &Context<'m>, attempt: &Attempt| {
         walk.changes_marking(attempt).then_some(0.0)
     };
-    let mut watched = None;
-    if cx.random.percent(FINAL) {
-        watched = final_event(cx, walk)?;
+    let mut probed = None;
+    if cx.random.percent(IRREVERSIBLE_PERCENT) {
+        probed = irreversible_event(cx, walk)?;
     }
-    if watched.is_none() {
-        watched = walk.rarest(cx, Key::new(Topic::Watched), None, &changes)?;
+    if probed.is_none() {
+        probed = walk.rarest_event(cx, Key::new(Topic::Probed), None, &changes)?;
     }
-    let Some(watched) = watched else {
+    let Some(probed) = probed else {
         return Ok(Script::new());
     };
     let mut probes = cx.ops.probes.clone();
     cx.random.shuffle(&mut probes);
-    // A probe that reads nothing in the net seldom does in the library.
+    // Put last the probes that no call affects in the net, since calls seldom affect them in the
+    // library either.
     probes.sort_short_by_key(|probe| {
         !cx.ops
             .calls
             .iter()
             .any(|op| cx.conflicts.affects(*op, *probe))
     });
-    let mut watchers = Vec::new();
+    let mut probe_calls = Vec::new();
     for probe in probes {
-        if watchers.len() + 1 < cx.settings.limits.race_events {
-            watchers.extend(
-                walk.beside(cx, ActionKind::Call(probe), &watched.action)?
-                    .map(Step::Exact),
+        if probe_calls.len() + 1 < cx.settings.limits.race_events {
+            probe_calls.extend(
+                walk.action_alongside(cx, ActionKind::Call(probe), &probed.action)?
+                    .map(ScriptItem::Exact),
             );
         }
     }
-    if watchers.is_empty() {
+    if probe_calls.is_empty() {
         return Ok(Script::new());
     }
-    Ok(vec![watchers, vec![Step::Exact(watched.action)]])
+    Ok(vec![probe_calls, vec![ScriptItem::Exact(probed.action)]])
 }
 
 /// A task closes something and then asks what is left, while another's call is under way.
@@ -79,7 +81,7 @@ pub(super) fn closing<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<S
         (fits && !walk.is_irreversible(cx, attempt)).then_some(0.0)
     };
     let topic = Key::new(Topic::Closing).with(close.op.index());
-    let Some(call) = walk.rarest(cx, topic, Some(&close.action), &is_cut_off)? else {
+    let Some(call) = walk.rarest_event(cx, topic, Some(&close.action), &is_cut_off)? else {
         return Ok(Script::new());
     };
     let observers = cx.ops.observers.iter().copied();
@@ -88,16 +90,19 @@ pub(super) fn closing<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<S
         return Ok(Script::new());
     };
     Ok(vec![
-        vec![Step::Exact(call.action)],
+        vec![ScriptItem::Exact(call.action)],
         vec![
-            Step::Exact(close.action),
-            Step::Any(ActionKind::Call(observer)),
+            ScriptItem::Exact(close.action),
+            ScriptItem::Any(ActionKind::Call(observer)),
         ],
     ])
 }
 
 /// A call that closes something, or the drop of the last handle of a kind that the constructor made.
-fn final_event<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Option<Attempt>, Fault> {
+fn irreversible_event<'m>(
+    cx: &mut Context<'m>,
+    walk: &mut Walk<'m>,
+) -> Result<Option<Attempt>, Fault> {
     let net = cx.model.net();
     let closers = cx
         .ops
@@ -117,13 +122,14 @@ fn final_event<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Option<A
         return Ok(None);
     };
     if let Some(kind) = kind {
-        leave(cx, walk, kind, 1)?;
+        set_handle_count(cx, walk, kind, 1)?;
     }
     let attempt = walk.try_any(cx, ActionKind::Call(op))?;
     Ok(attempt.filter(|attempt| walk.is_irreversible(cx, attempt)))
 }
 
-/// A call that is repeated while another event is under way, so that what that one saw is long gone.
+/// One task repeats a call while another task's event is under way, so that the state which that
+/// event first saw is long gone.
 pub(super) fn lapping<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Script, Fault> {
     let most = cx.settings.limits.race_events;
     let repeats = |walk: &Walk<'m>, cx: &Context<'m>, attempt: &Attempt| {
@@ -138,10 +144,10 @@ pub(super) fn lapping<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<S
     };
     let mut lap = None;
     if cx.settings.calls_overlap && !cx.ops.receives.is_empty() && cx.random.percent(50) {
-        lap = walk.rarest(cx, Key::new(Topic::Lap), None, &carries)?;
+        lap = walk.rarest_event(cx, Key::new(Topic::Lap), None, &carries)?;
     }
     if lap.is_none() {
-        lap = walk.rarest(cx, Key::new(Topic::Lap), None, &repeats)?;
+        lap = walk.rarest_event(cx, Key::new(Topic::Lap), None, &repeats)?;
     }
     let Some(lap) = lap else {
         return Ok(Script::new());
@@ -153,14 +159,14 @@ pub(super) fn lapping<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<S
     let conflicts = |_: &Walk<'m>, cx: &Context<'m>, attempt: &Attempt| {
         cx.conflicts.between(lap.op, attempt.op).then_some(0.0)
     };
-    let Some(lapped) = walk.rarest(cx, topic, Some(&lap.action), &conflicts)? else {
+    let Some(lapped) = walk.rarest_event(cx, topic, Some(&lap.action), &conflicts)? else {
         return Ok(Script::new());
     };
     let room = most.saturating_sub(1);
     let laps = cx.random.between(room.min(2), room.min(3));
     Ok(vec![
-        vec![Step::Exact(lap.action); laps],
-        vec![Step::Exact(lapped.action)],
+        vec![ScriptItem::Exact(lap.action); laps],
+        vec![ScriptItem::Exact(lapped.action)],
     ])
 }
 
@@ -170,7 +176,7 @@ fn carries_message(action: &Action) -> bool {
 
 impl<'m> Walk<'m> {
     /// The event that has least often been chosen for `topic`, among a few that `bonus` accepts.
-    pub(super) fn rarest(
+    pub(super) fn rarest_event(
         &mut self,
         cx: &mut Context<'m>,
         topic: Key,
@@ -193,7 +199,7 @@ impl<'m> Walk<'m> {
                 continue;
             };
             let action = match rival {
-                Some(rival) => self.beside(cx, kind, rival)?,
+                Some(rival) => self.action_alongside(cx, kind, rival)?,
                 None => self.fill(cx, kind)?,
             };
             if let Some(action) = action
@@ -217,13 +223,13 @@ impl<'m> Walk<'m> {
         }))
     }
 
-    /// Whether it has repeated a cycle, whose calls are then its swarm.
+    /// Whether the walk has repeated a long cycle. Its swarm then has the calls of that cycle.
     pub(super) fn is_deep(&self, cx: &Context<'m>) -> bool {
         self.max_events > cx.settings.limits.events
     }
 
     /// An action of this kind, with random arguments that another task can use while `rival` runs.
-    pub(super) fn beside(
+    pub(super) fn action_alongside(
         &self,
         cx: &mut Context<'m>,
         kind: ActionKind,

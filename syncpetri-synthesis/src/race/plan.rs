@@ -13,44 +13,45 @@ use crate::key::{Key, Topic};
 use crate::operations::ActionKind;
 use crate::walk::Walk;
 
-/// What each task does. It is empty if there is no such race.
-pub(super) type Script = Vec<Vec<Step>>;
+/// The actions of each task of a race. It is empty if no race of the wanted shape is possible.
+pub(super) type Script = Vec<Vec<ScriptItem>>;
 
 #[derive(Clone)]
-pub(super) enum Step {
+pub(super) enum ScriptItem {
     Exact(Action),
-    /// With any arguments that the other tasks leave, and if it can, with a handle of the task's own.
+    /// An action of this kind, with any arguments that the other tasks leave free. It prefers a
+    /// handle that this task has made.
     Any(ActionKind),
     /// Drops all that the task has made.
     DropOwn,
 }
 
-/// A race on its way. Its events are appended to the walk's draft, whose replay stays at the fork.
-pub(super) struct Plan<'a, 'm> {
+/// Builds a race. Its events are appended to the walk's draft, whose replay stays at the fork.
+pub(super) struct RacePlanner<'a, 'm> {
     pub(super) walk: &'a mut Walk<'m>,
     fork: Mark,
     first_event: usize,
     pub(super) first_var: usize,
     ownership: Ownership,
-    here: Key,
+    fork_marking: Key,
     claims: Vec<(VarId, Passing, Task)>,
-    racers: Vec<Racer>,
+    racing_events: Vec<RacingEvent>,
 }
 
 /// The events of a race, and the variables that they refer to.
-pub(super) struct Planned {
+pub(super) struct PlannedRace {
     pub(super) events: Vec<Event>,
     pub(super) vars: IndexVec<VarId, Var>,
 }
 
 #[derive(Clone, Copy)]
-struct Racer {
+struct RacingEvent {
     task: Task,
     op: OpId,
     key: Key,
 }
 
-impl<'a, 'm> Plan<'a, 'm> {
+impl<'a, 'm> RacePlanner<'a, 'm> {
     pub(super) fn new(walk: &'a mut Walk<'m>) -> Self {
         let draft = &walk.draft;
         Self {
@@ -58,9 +59,9 @@ impl<'a, 'm> Plan<'a, 'm> {
             first_event: draft.len(),
             first_var: draft.scenario.vars.len(),
             ownership: draft.replay.ownership.clone(),
-            here: Key::of_markings(&draft.replay.markings),
+            fork_marking: Key::of_markings(&draft.replay.markings),
             claims: Vec::new(),
-            racers: Vec::new(),
+            racing_events: Vec::new(),
             walk,
         }
     }
@@ -69,21 +70,21 @@ impl<'a, 'm> Plan<'a, 'm> {
         cx: &mut Context<'m>,
         walk: &'a mut Walk<'m>,
         mut script: Script,
-    ) -> Result<Planned, Fault> {
-        let stays = |step: &Step| match step {
-            Step::Exact(action) => needs_first_task(&walk.draft, action),
-            Step::Any(_) | Step::DropOwn => false,
+    ) -> Result<PlannedRace, Fault> {
+        let stays = |step: &ScriptItem| match step {
+            ScriptItem::Exact(action) => needs_first_task(&walk.draft, action),
+            ScriptItem::Any(_) | ScriptItem::DropOwn => false,
         };
         script.sort_short_by_key(|steps| !steps.iter().any(stays));
         let mut plan = Self::new(walk);
         for (task, steps) in (1..).map(Task).zip(script) {
-            let own = plan.walk.draft.scenario.vars.len();
+            let first_own = plan.walk.draft.scenario.vars.len();
             for step in steps {
                 let action = match step {
-                    Step::Exact(action) => Some(action),
-                    Step::Any(kind) => plan.fill_with_own(cx, task, kind, own)?,
-                    Step::DropOwn => {
-                        plan.drop_made(cx, task, own, true);
+                    ScriptItem::Exact(action) => Some(action),
+                    ScriptItem::Any(kind) => plan.fill_with_own(cx, task, kind, first_own)?,
+                    ScriptItem::DropOwn => {
+                        plan.drop_made(cx, task, first_own, true);
                         None
                     }
                 };
@@ -91,14 +92,14 @@ impl<'a, 'm> Plan<'a, 'm> {
                     plan.add(cx, task, action);
                 }
             }
-            plan.drop_made(cx, task, own, false);
+            plan.drop_made(cx, task, first_own, false);
         }
         Ok(plan.finish())
     }
 
-    pub(super) fn finish(self) -> Planned {
+    pub(super) fn finish(self) -> PlannedRace {
         let draft = &mut self.walk.draft;
-        let planned = Planned {
+        let planned = PlannedRace {
             events: draft.scenario.events.raw.split_off(self.first_event),
             vars: draft.scenario.vars.clone(),
         };
@@ -124,12 +125,12 @@ impl<'a, 'm> Plan<'a, 'm> {
             if var.index() >= self.first_var {
                 return wanted(var) && others.next().is_none();
             }
-            let Some(own) = claim(net, &draft.scenario, task, var, passing) else {
+            let Some(wanted_claim) = claim(net, &draft.scenario, task, var, passing) else {
                 return false;
             };
             wanted(var)
-                && draft.replay.ownership.allows(var, own)
-                && others.all(|(_, how, _)| own.max(*how) == Passing::Shared)
+                && draft.replay.ownership.allows(var, wanted_claim)
+                && others.all(|(_, how, _)| wanted_claim.max(*how) == Passing::Shared)
         };
         let variables = Variables {
             scenario: &draft.scenario,
@@ -139,19 +140,23 @@ impl<'a, 'm> Plan<'a, 'm> {
         cx.action(kind, &variables)
     }
 
-    /// Like [`Self::fill`], but with a handle or a future from `own` on, if one of those is of the right kind.
+    /// Like [`Self::fill`], but prefers the task's own handles and futures, which are the variables
+    /// from `first_own` on.
     fn fill_with_own(
         &self,
         cx: &mut Context<'m>,
         task: Task,
         kind: ActionKind,
-        own: usize,
+        first_own: usize,
     ) -> Result<Option<Action>, Fault> {
         let vars = &self.walk.draft.scenario.vars;
-        let made = self.ownership.alive().filter(|var| var.index() >= own);
+        let made = self
+            .ownership
+            .alive()
+            .filter(|var| var.index() >= first_own);
         let wanted = |var: VarId| {
             let is_alike = |other: VarId| vars[other].kind.is_like(vars[var].kind);
-            var.index() >= own || !made.clone().any(is_alike)
+            var.index() >= first_own || !made.clone().any(is_alike)
         };
         match self.fill(cx, task, kind, &wanted)? {
             None => self.fill(cx, task, kind, &|_| true),
@@ -159,13 +164,20 @@ impl<'a, 'm> Plan<'a, 'm> {
         }
     }
 
-    /// Drops the variables from `own` on: all, or those that the task cannot return.
-    pub(super) fn drop_made(&mut self, cx: &mut Context<'m>, task: Task, own: usize, all: bool) {
+    /// Drops the task's own variables, those from `first_own` on: either `all`, or only those that
+    /// the task cannot return.
+    pub(super) fn drop_made(
+        &mut self,
+        cx: &mut Context<'m>,
+        task: Task,
+        first_own: usize,
+        all: bool,
+    ) {
         loop {
             let draft = &self.walk.draft;
             let borrower = |var: VarId| self.ownership.borrower(var, Passing::Moved);
             let must_end = |var: &VarId| {
-                var.index() >= own
+                var.index() >= first_own
                     && (all
                         || borrower(*var).is_some()
                         || !may_leave_task(cx.model.net(), &draft.scenario, task, *var))
@@ -182,26 +194,27 @@ impl<'a, 'm> Plan<'a, 'm> {
 
     /// How much `action` would add to the conflict pairs that have been raced.
     pub(super) fn novelty(&self, cx: &Context<'m>, task: Task, action: &Action) -> f64 {
-        let pairs = self.pairs(cx, self.racer(task, action));
+        let pairs = self.pairs(cx, self.racing_event(task, action));
         pairs.into_iter().map(|key| cx.coverage.novelty(key)).sum()
     }
 
-    fn racer(&self, task: Task, action: &Action) -> Racer {
+    fn racing_event(&self, task: Task, action: &Action) -> RacingEvent {
         let op = self.walk.draft.op_of(action);
-        Racer {
+        RacingEvent {
             task,
             op,
             key: Key::of_event(op, action),
         }
     }
 
-    /// The keys of the conflict pairs that `racer` would form: as such, and from this marking.
-    fn pairs(&self, cx: &Context<'m>, racer: Racer) -> Vec<Key> {
+    /// The coverage keys of the conflict pairs that this event would form. Each pair has two: one
+    /// alone, and one with the marking at the fork.
+    fn pairs(&self, cx: &Context<'m>, racing_event: RacingEvent) -> Vec<Key> {
         let mut keys = Vec::new();
-        for other in &self.racers {
-            if other.task != racer.task && cx.conflicts.between(other.op, racer.op) {
-                let pair = Key::new(Topic::Pair).and(other.key.plus(racer.key));
-                keys.extend([pair, pair.and(self.here)]);
+        for other in &self.racing_events {
+            if other.task != racing_event.task && cx.conflicts.between(other.op, racing_event.op) {
+                let pair = Key::new(Topic::Pair).and(other.key.plus(racing_event.key));
+                keys.extend([pair, pair.and(self.fork_marking)]);
             }
         }
         keys
@@ -210,9 +223,10 @@ impl<'a, 'm> Plan<'a, 'm> {
     /// Adds the action unless the borrow checker objects.
     pub(super) fn add(&mut self, cx: &mut Context<'m>, task: Task, action: Action) -> bool {
         let net = cx.model.net();
-        let racer = self.racer(task, &action);
-        // Success is a guess. The copy binds the classes that are really possible.
-        let classes = likely_classes(&net.ops[racer.op], &action);
+        let racing_event = self.racing_event(task, &action);
+        // Assume for now that the call succeeds. `Copier` later binds the classes that are really
+        // possible.
+        let classes = likely_classes(&net.ops[racing_event.op], &action);
         let draft = &mut self.walk.draft;
         let mark = draft.mark();
         let id = draft.append(task, action, &classes);
@@ -227,11 +241,12 @@ impl<'a, 'm> Plan<'a, 'm> {
         }
         self.claims
             .extend(event.outputs().map(|var| (var, Passing::Moved, task)));
-        // Pairs count when planned, or those that cannot run would be planned ever more often.
-        for key in self.pairs(cx, racer) {
+        // A pair is counted when it is planned, not when it runs. Otherwise a pair that cannot run
+        // would stay rare, and be planned again and again.
+        for key in self.pairs(cx, racing_event) {
             cx.coverage.note(key);
         }
-        self.racers.push(racer);
+        self.racing_events.push(racing_event);
         true
     }
 }

@@ -5,14 +5,14 @@
 use syncpetri_model::firing::Fault;
 use syncpetri_model::{HandleId, OpId, SortShort};
 
-use super::plan::{Script, Step};
+use super::plan::{Script, ScriptItem};
 use crate::context::Context;
 use crate::key::{Key, Topic};
 use crate::operations::{ActionKind, takes};
 use crate::random::Best;
 use crate::walk::Walk;
 
-/// How many ways to begin a section compete.
+/// How many candidates compete for the call that begins a section.
 const CANDIDATES: usize = 2;
 
 /// The weight of this shape: the more the net is about guards, the higher.
@@ -71,7 +71,7 @@ pub(super) fn sections<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<
         cx.coverage.note(key);
         topic = key;
         walk.supply(cx, start, task + 1)?;
-        let mut steps = vec![Step::Any(ActionKind::Call(start))];
+        let mut steps = vec![ScriptItem::Any(ActionKind::Call(start))];
         let wanted = cx.random.weighted(&[15, 70, 15]).unwrap_or(1);
         let probes = if cx.settings.probes_in_races {
             &cx.ops.probes[..]
@@ -86,11 +86,11 @@ pub(super) fn sections<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<
             .filter(|op| takes(&net.ops[**op], kind));
         for _ in 0..wanted.min(spare) {
             if let Some(op) = cx.random.pick_from(uses.clone()) {
-                steps.push(Step::Any(ActionKind::Call(*op)));
+                steps.push(ScriptItem::Any(ActionKind::Call(*op)));
                 spare -= 1;
             }
         }
-        steps.push(Step::DropOwn);
+        steps.push(ScriptItem::DropOwn);
         script.push(steps);
     }
     Ok(script)

@@ -1,4 +1,5 @@
-//! What a race is about. A shape that the state does not allow gives way to a free race.
+//! The patterns that races follow. If the state does not allow the chosen one, a free race is drawn
+//! instead.
 
 use syncpetri_model::firing::Fault;
 
@@ -11,15 +12,15 @@ use crate::walk::Walk;
 pub(super) enum Shape {
     /// A pending future, and what releases it.
     Waking,
-    /// The release of a whole crowd, and a task that looks at both its ends.
+    /// The release of a whole crowd, and a task that polls its oldest and its newest waiter.
     Batched,
     /// Two waits, and two releases.
     Streaming,
     /// A blocking call that has to wait, and what releases it.
     Released,
     /// A call, and probes.
-    Watched,
-    /// A call, and a close that is followed by a question.
+    Probed,
+    /// A call, and a task that closes something and then observes the state.
     Closing,
     /// A call, and another that is repeated.
     Lapping,
@@ -40,7 +41,8 @@ impl Shape {
         let watches = cx.settings.probes_in_races && !cx.ops.probes.is_empty();
         let overlap = cx.settings.calls_overlap;
         let closes = overlap && cx.ops.calls.iter().any(|op| cx.conflicts.closes(*op));
-        // A task that waits twice for a guard waits for itself.
+        // `Streaming` needs a future that returns no handle. A task that waits twice for a guard
+        // would wait for itself.
         let makes_nothing = |op| cx.ops.makers.iter().all(|makers| !makers.contains(op));
         let streams = overlap && cx.ops.futures.iter().any(makes_nothing);
         let weights = [
@@ -50,7 +52,7 @@ impl Shape {
                 Self::Released,
                 if cx.ops.blocking.is_empty() { 0 } else { 26 },
             ),
-            (Self::Watched, if watches { 20 } else { 0 }),
+            (Self::Probed, if watches { 20 } else { 0 }),
             (Self::Closing, if closes { 5 } else { 0 }),
             (Self::Lapping, 15),
             (Self::Undoing, 5),
@@ -63,7 +65,7 @@ impl Shape {
         position.map_or(Self::Free, |position| weights[position].0)
     }
 
-    /// One that carries on with the calls of the cycle that `walk` has repeated.
+    /// A shape that continues with the calls of the cycle that `walk` has repeated.
     pub(super) fn after_cycle(cx: &mut Context<'_>, walk: &Walk<'_>) -> Self {
         if walk.futures().count() > cx.settings.limits.futures {
             Self::Waking
@@ -93,7 +95,7 @@ impl Shape {
             Self::Batched => crowd::batched(cx, walk),
             Self::Streaming => waking::streaming(cx, walk),
             Self::Released => blocking::any_released(cx, walk),
-            Self::Watched => overlaps::watched(cx, walk),
+            Self::Probed => overlaps::probed(cx, walk),
             Self::Closing => overlaps::closing(cx, walk),
             Self::Lapping => overlaps::lapping(cx, walk),
             Self::Undoing => undo::undoing(cx, walk),

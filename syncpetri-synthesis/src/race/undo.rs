@@ -6,7 +6,7 @@ use syncpetri_model::firing::Fault;
 use syncpetri_model::net::Passing;
 use syncpetri_model::scenario::{Action, Event, Task};
 
-use super::plan::{Script, Step};
+use super::plan::{Script, ScriptItem};
 use crate::context::Context;
 use crate::draft::Attempt;
 use crate::key::{Key, Topic};
@@ -18,13 +18,13 @@ use crate::walk::Walk;
 const DRAWS: usize = 24;
 
 #[derive(Clone, Copy)]
-enum Part {
+enum Direction {
     Do,
     Undo,
 }
 
-const PATTERNS: [&[Part]; 5] = {
-    use Part::{Do, Undo};
+const PATTERNS: [&[Direction]; 5] = {
+    use Direction::{Do, Undo};
     [
         &[Do, Undo],
         &[Do, Do, Undo],
@@ -41,7 +41,7 @@ pub(super) fn undoing<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<S
         let moves_tokens = distance(walk.marking(), &attempt.played.markings[0]) > 0;
         (is_call && moves_tokens && !walk.is_irreversible(cx, attempt)).then_some(0.0)
     };
-    let Some(first) = walk.rarest(cx, Key::new(Topic::Undo), None, &is_reversible)? else {
+    let Some(first) = walk.rarest_event(cx, Key::new(Topic::Undo), None, &is_reversible)? else {
         return Ok(Script::new());
     };
     let start = walk.marking().clone();
@@ -77,21 +77,25 @@ pub(super) fn undoing<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<S
     let ops = [&pair[0], &pair[1]].map(|action| walk.draft.op_of(action));
     let steps = [0, 1].map(|side| {
         let mut params = net.ops[ops[side]].handle_params();
-        // A handle that comes and goes is another one each time.
-        let is_passing = params
+        // A handle that is made or consumed is a different variable each time, so the action cannot
+        // be repeated exactly.
+        let is_short_lived = params
             .any(|(_, kind, how)| how == Passing::Moved || net.handles[kind].initial.is_empty());
-        // The second call may use what the first made before it was taken back.
+        // The same holds if the call uses a variable that the first call made, and the checkpoint
+        // was then restored.
         let event = Event::new(Task::MAIN, pair[side].clone());
         let vars = walk.draft.scenario.vars.len();
-        if is_passing || event.inputs(net).any(|(var, _)| var.index() >= vars) {
-            Step::Any(ActionKind::Call(ops[side]))
+        if is_short_lived || event.inputs(net).any(|(var, _)| var.index() >= vars) {
+            ScriptItem::Any(ActionKind::Call(ops[side]))
         } else {
-            Step::Exact(pair[side].clone())
+            ScriptItem::Exact(pair[side].clone())
         }
     });
     let pattern = PATTERNS[cx.random.weighted(&WEIGHTS).unwrap_or(0)].iter();
     let pattern = pattern.take(cx.settings.limits.long_race_events.saturating_sub(1));
-    let undoer = pattern.map(|part| steps[*part as usize].clone()).collect();
+    let undoer = pattern
+        .map(|direction| steps[*direction as usize].clone())
+        .collect();
     let victim = if cx.random.percent(75) {
         ops[cx.random.weighted(&[2, 1]).unwrap_or(0)]
     } else {
@@ -104,5 +108,8 @@ pub(super) fn undoing<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<S
         cx.random.pick_from(rivals).unwrap_or(ops[0])
     };
     walk.supply(cx, victim, 2)?;
-    Ok(vec![undoer, vec![Step::Any(ActionKind::Call(victim))]])
+    Ok(vec![
+        undoer,
+        vec![ScriptItem::Any(ActionKind::Call(victim))],
+    ])
 }

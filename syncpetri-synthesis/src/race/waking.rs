@@ -4,7 +4,7 @@ use syncpetri_model::SortShort;
 use syncpetri_model::firing::Fault;
 use syncpetri_model::scenario::{Action, Waker};
 
-use super::plan::{Script, Step};
+use super::plan::{Script, ScriptItem};
 use crate::context::Context;
 use crate::operations::ActionKind;
 use crate::walk::Walk;
@@ -26,7 +26,7 @@ pub(super) fn waking<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Sc
             .between(1, limits.race_events.saturating_sub(1).min(2)),
     );
     cx.random.shuffle(&mut changes);
-    // A library may wake a crowd in batches, of which the newest waiter is in the last.
+    // A library may wake a crowd in batches, and the newest waiter is in the last batch.
     if walk.futures().count() > limits.futures && cx.random.percent(50) {
         waiter = walk.futures().last().unwrap_or(waiter);
     }
@@ -39,8 +39,8 @@ pub(super) fn waking<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result<Sc
     let apart = limits.tasks > changes.len() && cx.random.percent(25);
     let others = changes
         .into_iter()
-        .map(|change| Step::Exact(change.attempt.action));
-    let mut script = vec![vec![Step::Exact(own)]];
+        .map(|change| ScriptItem::Exact(change.attempt.action));
+    let mut script = vec![vec![ScriptItem::Exact(own)]];
     if apart {
         script.extend(others.map(|step| vec![step]));
     } else {
@@ -70,9 +70,9 @@ pub(super) fn streaming<'m>(cx: &mut Context<'m>, walk: &mut Walk<'m>) -> Result
     let cancel = Action::Cancel(waiter);
     let waits_in = walk.draft.op_of(&cancel);
     walk.perform(cancel)?;
-    let any = |op| Step::Any(ActionKind::Call(op));
+    let any = |op| ScriptItem::Any(ActionKind::Call(op));
     Ok(vec![
-        vec![Step::Exact(release.action.clone()), any(release.op)],
+        vec![ScriptItem::Exact(release.action.clone()), any(release.op)],
         vec![any(waits_in); 2],
     ])
 }

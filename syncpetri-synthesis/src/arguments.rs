@@ -18,7 +18,8 @@ pub(crate) struct Variables<'a> {
 }
 
 impl Variables<'_> {
-    /// A handle of this kind or, for none, a future. Only a shared one may be among `taken`.
+    /// A random handle of this kind, or a future if `kind` is none. A variable in `taken` is picked
+    /// again only if `passing` is shared.
     fn pick(
         &self,
         random: &mut Random,

@@ -15,7 +15,8 @@ pub(crate) struct Context<'m> {
     pub(crate) ops: Operations,
     pub(crate) random: Random,
     pub(crate) coverage: Coverage,
-    /// Counts the rare choices, such as that of a cycle. In `coverage` they would fade.
+    /// Counts the choices that are seldom made, such as that of a cycle. In `coverage`, their
+    /// counts would decay between two uses.
     pub(crate) slow_coverage: Coverage,
 }
 

@@ -21,7 +21,7 @@ pub(crate) enum Orphans {
     Rebind,
 }
 
-/// Knows which variable of the draft stands for each of the plan's.
+/// Copies events from a plan, and maps each of the plan's variables to one of the draft's.
 #[derive(Clone)]
 pub(crate) struct Copier<'p> {
     vars: &'p IndexVec<VarId, Var>,
@@ -130,7 +130,7 @@ impl<'p> Copier<'p> {
                     *var = match self.copies[*var] {
                         Some(copy) => copy,
                         None if op.is_drop() => return None,
-                        None => self.stand_in(draft, *var, passing)?,
+                        None => self.substitute(draft, *var, passing)?,
                     };
                 }
             }
@@ -138,7 +138,7 @@ impl<'p> Copier<'p> {
         Some(action)
     }
 
-    fn stand_in(&self, draft: &Draft<'_>, missing: VarId, passing: Passing) -> Option<VarId> {
+    fn substitute(&self, draft: &Draft<'_>, missing: VarId, passing: Passing) -> Option<VarId> {
         let ownership = &draft.replay.ownership;
         let fits = |var: &VarId| {
             draft.scenario.vars[*var].kind == self.vars[missing].kind

@@ -1,4 +1,4 @@
-//! What has been drawn so far, in tables that never grow.
+//! Counts what has been drawn so far, in tables of fixed size.
 
 use crate::key::Key;
 
@@ -27,7 +27,8 @@ impl Coverage {
         let count = &mut self.counts[slot(key, Self::SLOTS)];
         *count = count.saturating_add(1);
         self.notes += 1;
-        // Counts fade, or in a long run the table would fill and nothing would look rare.
+        // Halve all counts now and then. Otherwise a long run would fill the table, and nothing
+        // would look rare.
         if self.notes == 2 * Self::SLOTS {
             self.notes = 0;
             self.counts.iter_mut().for_each(|count| *count /= 2);
@@ -35,7 +36,8 @@ impl Coverage {
     }
 }
 
-/// The scenarios drawn. When it fills it forgets old ones, so it never turns away what is new.
+/// The fingerprints of the scenarios drawn. When it fills it forgets the oldest, so there is always
+/// room for a new one.
 pub(crate) struct Seen(Box<[[u32; 8]]>);
 
 impl Seen {

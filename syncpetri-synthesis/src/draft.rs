@@ -22,8 +22,9 @@ pub(crate) struct Draft<'m> {
     pub(crate) model: &'m Model,
     pub(crate) scenario: Scenario,
     pub(crate) replay: Replay,
-    /// Whether it may have more handles or futures than the net's author had to reckon with. A
-    /// broken invariant or another fault then only shows that the net cannot hold so many.
+    /// Whether the scenario may have more handles or futures than the net's `max` and the usual
+    /// limits allow. A broken invariant or another fault then only means that the net was not
+    /// written for so many, and the event is refused.
     pub(crate) beyond_limits: bool,
     messages: u32,
 }
@@ -311,7 +312,8 @@ pub(crate) fn classes_with_handles(op: &Op, facts: &Facts) -> Classes {
     classes
 }
 
-/// Separates the net's own mistakes, outside, from the event that it refuses, inside.
+/// Splits a replay's error in two. The outer error is a mistake in the net, and the inner one is an
+/// event that the net refuses.
 pub(crate) fn refusal<T>(result: Result<T, ReplayError>) -> Result<Result<T, EventId>, Fault> {
     match result {
         Ok(value) => Ok(Ok(value)),

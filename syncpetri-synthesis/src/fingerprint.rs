@@ -8,7 +8,7 @@ use syncpetri_model::{EventId, IndexVec, Model, OpId, VarId};
 
 /// A hash of some events, in which a variable is known by when it first appears.
 #[derive(Clone)]
-struct Reading<'a> {
+struct Fingerprinter<'a> {
     model: &'a Model,
     scenario: &'a Scenario,
     key: Key,
@@ -17,14 +17,14 @@ struct Reading<'a> {
 
 /// Equal for scenarios that differ only in names and in the order of tasks.
 pub(crate) fn fingerprint(model: &Model, scenario: &Scenario) -> Key {
-    let mut reading = Reading {
+    let mut fingerprinter = Fingerprinter {
         model,
         scenario,
         key: Key::new(Topic::Scenario),
         labels: vec![None; scenario.vars.len()].into(),
     };
-    reading.read((0..scenario.race().start).map(EventId::new));
-    reading.over_all_orders(&scenario.tasks().collect::<Vec<_>>())
+    fingerprinter.read((0..scenario.race().start).map(EventId::new));
+    fingerprinter.over_all_orders(&scenario.tasks().collect::<Vec<_>>())
 }
 
 /// Equal for lists of events that differ only in the numbers of their messages and new variables.
@@ -57,7 +57,7 @@ pub(crate) fn fingerprint_of_edit(model: &Model, events: &[Event]) -> Key {
     key
 }
 
-impl Reading<'_> {
+impl Fingerprinter<'_> {
     /// Sums the hashes of the rest of the scenario for each order of `tasks`.
     fn over_all_orders(mut self, tasks: &[Task]) -> Key {
         let scenario = self.scenario;
@@ -67,15 +67,15 @@ impl Reading<'_> {
             return self.key;
         }
         let starting_with = |first: &Task| {
-            let mut reading = self.clone();
-            reading.read(scenario.events_of(*first));
+            let mut fingerprinter = self.clone();
+            fingerprinter.read(scenario.events_of(*first));
             let rest: Vec<_> = tasks.iter().copied().filter(|task| task != first).collect();
-            reading.over_all_orders(&rest)
+            fingerprinter.over_all_orders(&rest)
         };
         tasks
             .iter()
             .map(starting_with)
-            .fold(Key::default(), Key::plus)
+            .fold(Key::default(), Key::and_unordered)
     }
 
     fn read(&mut self, events: impl Iterator<Item = EventId>) {

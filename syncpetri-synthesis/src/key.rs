@@ -1,4 +1,4 @@
-//! Hashes that are the same on every platform, of what coverage counts.
+//! Keys for the coverage tables: hashes that are the same on every platform.
 //!
 //! They leave out the numbers of messages, variables and events, which differ in every scenario.
 
@@ -47,7 +47,7 @@ impl Key {
     }
 
     /// Combines two keys whatever their order.
-    pub(crate) fn plus(self, other: Self) -> Self {
+    pub(crate) fn and_unordered(self, other: Self) -> Self {
         Self(self.0.wrapping_add(other.0))
     }
 
@@ -84,7 +84,8 @@ impl Key {
         })
     }
 
-    /// The outline of the first of the markings. A net has finitely many, even with an unbounded place.
+    /// A key for the outline of the first marking, in which all large counts are alike. So a net
+    /// has finitely many, even with an unbounded place.
     pub(crate) fn of_markings(markings: &[Marking]) -> Self {
         let start = Self::new(Topic::Marking);
         let Some(marking) = markings.first() else {
@@ -105,7 +106,7 @@ impl Key {
         });
         counts
             .fold(start, Self::and)
-            .and(handles.chain(calls).fold(start, Self::plus))
+            .and(handles.chain(calls).fold(start, Self::and_unordered))
     }
 }
 

@@ -15,17 +15,19 @@ use crate::copy::{Copier, Orphans};
 use crate::operations::kinds_of;
 use crate::walk::Walk;
 
-/// So many of each sort are kept.
+/// The most boundaries that are kept, and the most frontiers.
 const MAX_KEPT: usize = 24;
-/// An operation's first calls take new paths of their own.
+/// A discovery in this many first calls of an operation is not a boundary, since first calls take
+/// new paths anyway.
 const FIRST_CALLS: usize = 4;
-/// A boundary this deep, or less, gets the most races. Every schedule runs the way to it again.
+/// Boundaries within this many events get the most races. Deeper ones get fewer, since every
+/// schedule runs the prefix again.
 const CHEAP_EVENTS: usize = 64;
 
 /// An event in which the library did something new.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Discovery {
-    /// It is outside the race.
+    /// The event, which is outside the race.
     pub event: EventId,
     /// Whether no earlier scenario had done it. Otherwise it is new only in this one.
     pub is_first: bool,
@@ -35,7 +37,7 @@ pub struct Discovery {
 #[derive(Clone)]
 pub(crate) struct BoundaryScan {
     pub(crate) ops: Vec<OpId>,
-    /// The events of one round.
+    /// The number of events in one round.
     pub(crate) round: usize,
 }
 
@@ -140,7 +142,7 @@ impl Landmarks {
 }
 
 impl Landmark {
-    /// Adds so many of its scenario's events to a new walk.
+    /// Copies the first `length` events of its scenario into a new walk.
     fn copy(&self, walk: &mut Walk<'_>, length: usize) -> Result<(), Fault> {
         let events: &[Event] = &self.scenario.events.raw[..length];
         let mut copier = Copier::new(&walk.draft, &self.scenario.vars, Orphans::Remove);

@@ -27,7 +27,7 @@ pub(crate) struct Operations {
     pub(crate) receives: Vec<OpId>,
     /// The calls that return a future.
     pub(crate) futures: Vec<OpId>,
-    /// Those of them whose future counts for something before its first poll.
+    /// The calls in `futures` whose future has an effect before its first poll.
     eager: Vec<OpId>,
     /// The calls that wait on their thread.
     pub(crate) blocking: Vec<OpId>,

@@ -9,12 +9,13 @@ use crate::context::Context;
 use crate::operations::{ActionKind, takes};
 use crate::walk::Walk;
 
-/// How many handles deep it goes to make one that is made from another.
+/// The longest chain of handles that is made to get one handle, where each is made from the one
+/// before.
 const MAKER_DEPTH: usize = 4;
 /// How many calls are tried to make one handle.
 const MAKER_DRAWS: usize = 4;
 /// How many events a scenario may gain so that it can end.
-const WIND_UP_EVENTS: usize = 12;
+const MAX_TEARDOWN_EVENTS: usize = 12;
 
 impl<'m> Walk<'m> {
     /// Makes the handles that are missing for `calls` calls of `op` at once. False if it cannot.
@@ -51,7 +52,8 @@ impl<'m> Walk<'m> {
                 }
             }
             while self.handles(kind).count() < shared + sole {
-                // What the constructor made is seldom to be had again once it has all gone.
+                // Once all handles of a kind that the constructor made are gone, another can seldom
+                // be made.
                 let is_lost =
                     !net.handles[kind].initial.is_empty() && self.handles(kind).next().is_none();
                 if depth == 0
@@ -78,7 +80,7 @@ impl<'m> Walk<'m> {
             let Some(maker) = cx.random.pick_from(usable) else {
                 break;
             };
-            // Only the first of its kind is worth a chain of other handles.
+            // Make a chain of other handles only for the first handle of this kind.
             let depth = if before == 0 { depth } else { 0 };
             let checkpoint = self.draft.checkpoint();
             if self.supply_within(cx, maker, 1, depth)? {
@@ -121,7 +123,7 @@ impl<'m> Walk<'m> {
     }
 
     /// Repeats a call until no blocking drop would wait for ever at teardown. False if none does that.
-    pub(crate) fn wind_up(&mut self, cx: &mut Context<'m>) -> Result<bool, Fault> {
+    pub(crate) fn prepare_teardown(&mut self, cx: &mut Context<'m>) -> Result<bool, Fault> {
         if self.draft.can_end() {
             return Ok(true);
         }
@@ -132,7 +134,7 @@ impl<'m> Walk<'m> {
                 .any(|drop| cx.conflicts.affects(*op, drop))
         });
         cx.random.shuffle(&mut helpers);
-        self.max_events = self.draft.len() + WIND_UP_EVENTS;
+        self.max_events = self.draft.len() + MAX_TEARDOWN_EVENTS;
         let checkpoint = self.draft.checkpoint();
         for op in helpers {
             while self.supply(cx, op, 1)?

@@ -48,7 +48,7 @@ pub struct Limits {
 /// Relative shares of the families.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mix {
-    /// Traces that reach deep.
+    /// Legal traces, which aim for deep states.
     pub legal: u8,
     /// Legal traces that are built around blocking calls. There are none unless one is available.
     pub blocking: u8,

@@ -1,8 +1,8 @@
 //! Schedule shaping: harness variants that force a race's conflicts one way or the other.
 //!
-//! Each variant comes from one walk of the scenario's order graph. The walk always takes the ready
-//! event that settles the most uncovered orders. So a race with more schedules than its budget has
-//! still been seen with each conflict in both orders.
+//! Each variant comes from one linear order of the race. That order is built greedily: the next
+//! event is the one that covers the most conflict orders not yet covered. So even if a race has
+//! more schedules than its budget, each conflict runs in both orders.
 
 use std::collections::BTreeSet;
 

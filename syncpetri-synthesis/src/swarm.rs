@@ -10,11 +10,11 @@ use crate::operations::{ActionKind, kinds_of, takes};
 /// The most operations that a swarm picks by chance. It adds those that make their handles.
 const SWARM_SIZE: usize = 8;
 /// The share of swarms, in percent, that have everything. They reach states that mix many operations.
-const UNRESTRICTED: u32 = 35;
+const UNRESTRICTED_PERCENT: u32 = 35;
 
 impl Context<'_> {
     pub(crate) fn swarm(&mut self) -> Vec<ActionKind> {
-        if self.random.percent(UNRESTRICTED) {
+        if self.random.percent(UNRESTRICTED_PERCENT) {
             self.ops.kinds.clone()
         } else {
             self.swarm_around(&[])

@@ -1,4 +1,4 @@
-//! The source of scenarios, which decides what sort comes next.
+//! The source of scenarios, which decides what kind comes next.
 
 use std::collections::BTreeSet;
 
@@ -14,29 +14,31 @@ use crate::trace::{FarTraces, Focus, Prefixes, Tours, boundary_scan, legal, long
 use crate::walk::Walk;
 use crate::{Mix, Settings, race};
 
-/// After this many failures and duplicates in a row, a sort is taken to have no more.
+/// After this many failed or duplicate draws in a row, a kind of scenario is taken to be exhausted.
 const ATTEMPTS: usize = 500;
 /// One legal trace in this many is long.
 const LONG_EVERY: u64 = 48;
-/// The first scenarios reach new code whatever they do.
-const COMMON_PATHS: u64 = 40;
-/// A survey comes after this many scenarios, and at each threefold of that.
+/// The discoveries of this many first scenarios make no frontiers, since those scenarios reach new
+/// code whatever they do.
+const WARM_UP_SCENARIOS: u64 = 40;
+/// The first boundary scan comes after this many scenarios, and each later one after three times as
+/// many as the last.
 const FIRST_SCAN: u64 = 12;
 const SCAN_DRAWS: usize = 4;
 
 /// What [`Mix`] gives a share to.
 #[derive(Clone, Copy)]
-enum Sort {
+enum ScenarioKind {
     Legal(Focus),
     NearLegal,
     Concurrent,
 }
 
-const SORTS: [Sort; 4] = [
-    Sort::Legal(Focus::Any),
-    Sort::Legal(Focus::Blocking),
-    Sort::NearLegal,
-    Sort::Concurrent,
+const KINDS: [ScenarioKind; 4] = [
+    ScenarioKind::Legal(Focus::Any),
+    ScenarioKind::Legal(Focus::Blocking),
+    ScenarioKind::NearLegal,
+    ScenarioKind::Concurrent,
 ];
 
 /// An endless, seeded source of distinct scenarios, in constant memory.
@@ -46,18 +48,19 @@ pub struct Synthesizer<'m> {
     tours: Tours,
     far_traces: FarTraces,
     prefixes: Prefixes<'m>,
-    /// The share of each of [`SORTS`], or zero once it has run out.
+    /// The share of each of [`KINDS`], or zero once it has run out.
     shares: [usize; 4],
     drawn: u64,
     legal_drawn: u64,
-    /// How many scenarios it has had news of. Without any, it makes no survey.
-    lessons: u64,
+    /// How many scenarios were passed to [`Self::learn`]. If the engine reports no discoveries,
+    /// there are no boundary scans.
+    scenarios_learned: u64,
     next_scan: u64,
-    latest: Latest,
+    discovery_use: DiscoveryUse,
 }
 
-/// What the discoveries of the latest scenario are good for.
-enum Latest {
+/// What to record from the discoveries of the latest scenario.
+enum DiscoveryUse {
     Boundaries(BoundaryScan),
     Frontier,
     Nothing,
@@ -86,16 +89,18 @@ impl<'m> Synthesizer<'m> {
             shares: [legal, blocking, near_legal, concurrent].map(usize::from),
             drawn: 0,
             legal_drawn: 0,
-            lessons: 0,
+            scenarios_learned: 0,
             next_scan: FIRST_SCAN,
-            latest: Latest::Nothing,
+            discovery_use: DiscoveryUse::Nothing,
             cx,
         }
     }
 
-    /// Makes it the successor of one that was lost after its scenarios had run these operations.
+    /// Continues from an earlier synthesizer that was lost with its worker. `reached` has the
+    /// operations that its scenarios ran.
     ///
-    /// If each began with tours and short traces, a fault that often ends the process would hide all that comes later.
+    /// If every new synthesizer began with tours and short traces, a bug that often ends the
+    /// process would hide all later scenarios.
     pub fn resume(&mut self, reached: &BTreeSet<OpId>) {
         self.tours.skip(reached);
         self.far_traces.keep_at_most_one(&mut self.cx);
@@ -107,9 +112,9 @@ impl<'m> Synthesizer<'m> {
     pub fn next(&mut self, family: Family) -> Result<Option<Scenario>, Fault> {
         match family {
             Family::Written => Ok(None),
-            Family::Legal => self.next_of(Sort::Legal(Focus::Any)),
-            Family::NearLegal => self.next_of(Sort::NearLegal),
-            Family::Concurrent => self.next_of(Sort::Concurrent),
+            Family::Legal => self.next_of(ScenarioKind::Legal(Focus::Any)),
+            Family::NearLegal => self.next_of(ScenarioKind::NearLegal),
+            Family::Concurrent => self.next_of(ScenarioKind::Concurrent),
         }
     }
 
@@ -131,7 +136,7 @@ impl<'m> Synthesizer<'m> {
         }
         while let Some(walk) = self.far_traces.next(&mut self.cx)? {
             if let Some(scenario) = self.finish(walk, Family::Legal)? {
-                self.latest = Latest::Nothing;
+                self.discovery_use = DiscoveryUse::Nothing;
                 return Ok(Some(scenario));
             }
         }
@@ -139,7 +144,7 @@ impl<'m> Synthesizer<'m> {
             return Ok(Some(scenario));
         }
         while let Some(position) = self.cx.random.weighted(&self.shares) {
-            match self.next_of(SORTS[position])? {
+            match self.next_of(KINDS[position])? {
                 Some(scenario) => return Ok(Some(scenario)),
                 None => self.shares[position] = 0,
             }
@@ -147,26 +152,27 @@ impl<'m> Synthesizer<'m> {
         Ok(None)
     }
 
-    /// Takes in where the library did something new in `scenario`, which is the latest and has passed.
+    /// Records where the library did something new in `scenario`, which must be the latest and must
+    /// have passed.
     pub fn learn(&mut self, scenario: &Scenario, discoveries: &[Discovery]) {
-        self.lessons += 1;
+        self.scenarios_learned += 1;
         let cx = &mut self.cx;
         let landmarks = &mut self.prefixes.landmarks;
-        match std::mem::replace(&mut self.latest, Latest::Nothing) {
-            Latest::Boundaries(boundary_scan) => {
+        match std::mem::replace(&mut self.discovery_use, DiscoveryUse::Nothing) {
+            DiscoveryUse::Boundaries(boundary_scan) => {
                 landmarks.add_boundaries(cx, &boundary_scan, scenario, discoveries);
             }
-            Latest::Frontier if self.lessons > COMMON_PATHS => {
+            DiscoveryUse::Frontier if self.scenarios_learned > WARM_UP_SCENARIOS => {
                 landmarks.add_frontier(cx, scenario, discoveries);
             }
-            Latest::Frontier | Latest::Nothing => {}
+            DiscoveryUse::Frontier | DiscoveryUse::Nothing => {}
         }
     }
 
     fn next_scan(&mut self) -> Result<Option<Scenario>, Fault> {
         let settings = &self.cx.settings;
         let has_deep_races = settings.has_long_traces() && settings.deep_race_percent > 0;
-        if !has_deep_races || self.lessons < self.next_scan {
+        if !has_deep_races || self.scenarios_learned < self.next_scan {
             return Ok(None);
         }
         self.next_scan *= 3;
@@ -174,7 +180,7 @@ impl<'m> Synthesizer<'m> {
             if let Some((walk, boundary_scan)) = boundary_scan(&mut self.cx)?
                 && let Some(scenario) = self.finish(walk, Family::Legal)?
             {
-                self.latest = Latest::Boundaries(boundary_scan);
+                self.discovery_use = DiscoveryUse::Boundaries(boundary_scan);
                 return Ok(Some(scenario));
             }
         }
@@ -186,15 +192,15 @@ impl<'m> Synthesizer<'m> {
         self.seen.insert(fingerprint(self.cx.model, scenario));
     }
 
-    fn next_of(&mut self, sort: Sort) -> Result<Option<Scenario>, Fault> {
+    fn next_of(&mut self, kind: ScenarioKind) -> Result<Option<Scenario>, Fault> {
         for _ in 0..ATTEMPTS {
-            let (walk, family) = match sort {
-                Sort::Legal(focus) => (self.legal(focus)?, Family::Legal),
-                Sort::NearLegal => (
+            let (walk, family) = match kind {
+                ScenarioKind::Legal(focus) => (self.legal(focus)?, Family::Legal),
+                ScenarioKind::NearLegal => (
                     near_legal(&mut self.cx, &mut self.prefixes)?,
                     Family::NearLegal,
                 ),
-                Sort::Concurrent => (
+                ScenarioKind::Concurrent => (
                     race::race(&mut self.cx, &mut self.prefixes)?,
                     Family::Concurrent,
                 ),
@@ -221,16 +227,16 @@ impl<'m> Synthesizer<'m> {
     fn finish(&mut self, mut walk: Walk<'m>, family: Family) -> Result<Option<Scenario>, Fault> {
         let model = self.cx.model;
         if walk.draft.len() == 0
-            || !walk.wind_up(&mut self.cx)?
+            || !walk.prepare_teardown(&mut self.cx)?
             || !self.seen.insert(fingerprint(model, &walk.draft.scenario))
         {
             return Ok(None);
         }
         self.drawn += 1;
-        self.latest = if walk.draft.beyond_limits {
-            Latest::Nothing
+        self.discovery_use = if walk.draft.beyond_limits {
+            DiscoveryUse::Nothing
         } else {
-            Latest::Frontier
+            DiscoveryUse::Frontier
         };
         Ok(family.keyword().map(|keyword| {
             let name = format!("{keyword}_{}", self.drawn);

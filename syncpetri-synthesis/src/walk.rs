@@ -13,7 +13,7 @@ use syncpetri_model::{HandleId, Marking, OpId, Outcome, VarId};
 /// The most markings that an event may leave possible. Beyond that, little can be checked.
 const MAX_MARKINGS: usize = 16;
 
-/// One scenario on its way.
+/// A scenario that is being drawn, with the state that guides the choice of its next event.
 #[derive(Clone)]
 pub(crate) struct Walk<'m> {
     pub(crate) draft: Draft<'m>,
@@ -65,7 +65,7 @@ impl<'m> Walk<'m> {
         &self.draft.replay.markings[0]
     }
 
-    /// Lets it gather any number of futures, and the handles that they need beyond `max`.
+    /// Allows any number of futures, and handles beyond `max` for those futures to use.
     pub(crate) fn allow_crowd(&mut self) {
         self.max_futures = usize::MAX;
         self.draft.beyond_limits = true;
@@ -103,7 +103,8 @@ impl<'m> Walk<'m> {
         cx.action(kind, &variables)
     }
 
-    /// Attempts an action, and accepts it if it is within the limits and cannot stall. It may panic.
+    /// Attempts an action, and returns it if it is within the limits and cannot stall. Unlike
+    /// [`Self::try_action`], this accepts a call that the net allows to panic.
     pub(crate) fn try_even_panic(&mut self, action: Action) -> Result<Option<Attempt>, Fault> {
         let too_many =
             matches!(action, Action::Create(..)) && self.futures().count() >= self.max_futures;

@@ -213,7 +213,7 @@ impl<'a, 'm> RacePlanner<'a, 'm> {
         let mut keys = Vec::new();
         for other in &self.racing_events {
             if other.task != racing_event.task && cx.conflicts.between(other.op, racing_event.op) {
-                let pair = Key::new(Topic::Pair).and(other.key.plus(racing_event.key));
+                let pair = Key::new(Topic::Pair).and(other.key.and_unordered(racing_event.key));
                 keys.extend([pair, pair.and(self.fork_marking)]);
             }
         }

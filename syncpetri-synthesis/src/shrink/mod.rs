@@ -26,7 +26,8 @@ struct Shrinker<'a> {
     still_fails: &'a mut dyn FnMut(&Scenario) -> bool,
     asked: FxHashSet<Key>,
     max_candidates: usize,
-    /// The edits that have been repaired. In a long cycle most are the same but for their names.
+    /// Fingerprints of the edits tried so far. In a long cycle, most edits differ only in the names
+    /// of their variables.
     offered: FxHashSet<Key>,
 }
 
@@ -99,7 +100,8 @@ pub fn without_ops(
     Ok(repair(model, scenario, &events, Orphans::Remove)?.scenario)
 }
 
-/// What replays on `model` of the scenario, without the event at this position if there is one.
+/// The part of the scenario that replays on `model`, after leaving out the event at `omitted`, if
+/// any.
 pub fn without_event(
     model: &Model,
     scenario: &Scenario,
@@ -132,7 +134,7 @@ struct Repaired {
     can_end: bool,
 }
 
-/// One with as many of `events` as can stay. They use `source`'s variables.
+/// A valid scenario with as many of `events` as can stay. The events use the variables of `source`.
 fn repair(
     model: &Model,
     source: &Scenario,

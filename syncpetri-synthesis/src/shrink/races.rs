@@ -12,7 +12,7 @@ impl Shrinker<'_> {
         self.offer_each(|_, best| {
             let mut orders = Vec::new();
             if !best.race().is_empty() {
-                interleave(&mut lanes(best), &mut Vec::new(), &mut orders);
+                interleave(&mut task_events(best), &mut Vec::new(), &mut orders);
             }
             orders
                 .iter()
@@ -24,31 +24,36 @@ impl Shrinker<'_> {
     /// Moves a task's first event before the race or its last one after it, or joins two tasks.
     pub(super) fn narrow_race(&mut self) {
         self.offer_each(|_, best| {
-            let lanes = lanes(best);
+            let task_events = task_events(best);
             let mut edits = Vec::new();
-            for (position, lane) in lanes.iter().enumerate() {
-                let with_lane = |events| {
-                    let mut lanes = lanes.clone();
-                    lanes[position] = events;
-                    lanes
+            for (position, own_events) in task_events.iter().enumerate() {
+                let with_own_events = |events| {
+                    let mut task_events = task_events.clone();
+                    task_events[position] = events;
+                    task_events
                 };
-                let last = lane.len() - 1;
-                edits.push(with_race(best, &lane[..1], &with_lane(&lane[1..]), &[]));
+                let last = own_events.len() - 1;
+                edits.push(with_race(
+                    best,
+                    &own_events[..1],
+                    &with_own_events(&own_events[1..]),
+                    &[],
+                ));
                 edits.push(with_race(
                     best,
                     &[],
-                    &with_lane(&lane[..last]),
-                    &lane[last..],
+                    &with_own_events(&own_events[..last]),
+                    &own_events[last..],
                 ));
-                for (other, follower) in lanes
+                for (other, follower) in task_events
                     .iter()
                     .enumerate()
                     .filter(|(other, _)| *other != position)
                 {
-                    let joined = [*lane, *follower].concat();
-                    let mut lanes = lanes.clone();
-                    (lanes[position], lanes[other]) = (&joined, &[]);
-                    edits.push(with_race(best, &[], &lanes, &[]));
+                    let joined = [*own_events, *follower].concat();
+                    let mut task_events = task_events.clone();
+                    (task_events[position], task_events[other]) = (&joined, &[]);
+                    edits.push(with_race(best, &[], &task_events, &[]));
                 }
             }
             edits
@@ -56,7 +61,7 @@ impl Shrinker<'_> {
     }
 }
 
-fn lanes(scenario: &Scenario) -> Vec<&[Event]> {
+fn task_events(scenario: &Scenario) -> Vec<&[Event]> {
     scenario.events.raw[scenario.race()]
         .chunk_by(|a, b| a.task == b.task)
         .collect()
@@ -66,7 +71,7 @@ fn lanes(scenario: &Scenario) -> Vec<&[Event]> {
 fn with_race(
     scenario: &Scenario,
     before: &[Event],
-    lanes: &[&[Event]],
+    task_events: &[&[Event]],
     after: &[Event],
 ) -> Vec<Event> {
     let race = scenario.race();
@@ -74,7 +79,7 @@ fn with_race(
         (Task::MAIN, &scenario.events.raw[..race.start]),
         (Task::MAIN, before),
     ];
-    let tasks = (1..).map(Task).zip(lanes.iter().copied());
+    let tasks = (1..).map(Task).zip(task_events.iter().copied());
     let suffix = [
         (Task::MAIN, after),
         (Task::MAIN, &scenario.events.raw[race.end..]),
@@ -90,18 +95,18 @@ fn with_race(
         .collect()
 }
 
-fn interleave(lanes: &mut [&[Event]], order: &mut Vec<Event>, orders: &mut Vec<Vec<Event>>) {
-    if lanes.iter().all(|lane| lane.is_empty()) {
+fn interleave(task_events: &mut [&[Event]], order: &mut Vec<Event>, orders: &mut Vec<Vec<Event>>) {
+    if task_events.iter().all(|own_events| own_events.is_empty()) {
         orders.push(order.clone());
     }
-    for position in 0..lanes.len() {
-        let lane = lanes[position];
-        if let (Some((first, rest)), true) = (lane.split_first(), orders.len() < MAX_ORDERS) {
-            lanes[position] = rest;
+    for position in 0..task_events.len() {
+        let own_events = task_events[position];
+        if let (Some((first, rest)), true) = (own_events.split_first(), orders.len() < MAX_ORDERS) {
+            task_events[position] = rest;
             order.push(first.clone());
-            interleave(lanes, order, orders);
+            interleave(task_events, order, orders);
             order.pop();
-            lanes[position] = lane;
+            task_events[position] = own_events;
         }
     }
 }

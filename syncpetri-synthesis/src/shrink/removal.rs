@@ -15,7 +15,8 @@ const SHORT: usize = 16;
 const LONG: usize = 64;
 
 impl Shrinker<'_> {
-    /// What follows the failure goes first, since that makes all else cheaper.
+    /// Removes the events after the failure. This pass runs first, since it makes all the others
+    /// cheaper.
     pub(super) fn cut_tail(&mut self) {
         let mut size = self.len().div_ceil(2);
         while size > 0 {
@@ -115,7 +116,8 @@ impl Shrinker<'_> {
         }
     }
 
-    /// Tries without these events and what used their handles, and then with those users rebound.
+    /// Tries to remove these events, with the events that use their handles. If that fails, tries
+    /// again with those events given other handles.
     fn remove(&mut self, removed: impl Fn(usize) -> bool) -> bool {
         let events = events_but(&self.best, &removed);
         let mut all = self.best.events.iter().enumerate();

@@ -10,7 +10,7 @@ use syncpetri_model::scenario::{Action, Event, Scenario, VarKind, Waker};
 use syncpetri_model::{Model, Value, VarId};
 
 /// How many older handles are tried in place of each one.
-const STAND_INS: usize = 2;
+const SUBSTITUTES: usize = 2;
 
 impl Shrinker<'_> {
     /// Turns a future and its polls into one awaited call, where it was created or last polled.
@@ -44,13 +44,13 @@ impl Shrinker<'_> {
                 let older = (0..made.index())
                     .map(VarId::new)
                     .filter(|var| best.vars[*var].kind == kind);
-                for stand_in in older.take(STAND_INS) {
+                for substitute in older.take(SUBSTITUTES) {
                     edits.push(renamed(
                         events_but(best, |other| other == position),
                         made,
-                        stand_in,
+                        substitute,
                     ));
-                    edits.push(renamed(best.events.raw.clone(), made, stand_in));
+                    edits.push(renamed(best.events.raw.clone(), made, substitute));
                 }
             }
             edits

@@ -108,7 +108,7 @@ impl<'m> Walk<'m> {
                 .with(carries.into())
                 .with((after.handles().len() > start.handles().len()).into())
                 .with((stored(after) > stored(&start)).into()),
-            events: keys.fold(Key::new(Topic::Cycle), Key::plus),
+            events: keys.fold(Key::new(Topic::Cycle), Key::and_unordered),
         };
         for _ in 0..TEST_ROUNDS {
             if !self.repeat(&cycle, &mut |_| Ok(()))? {

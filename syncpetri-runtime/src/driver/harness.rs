@@ -57,8 +57,12 @@ pub(super) struct Printed(Option<PathBuf>);
 
 impl Printed {
     pub(super) fn of(suite_digest: u64) -> Self {
-        let run = env::var("NEXTEST_RUN_ID").ok();
-        Self(run.map(|run| env::temp_dir().join(format!("syncpetri-{run}-{suite_digest:x}"))))
+        // No test knows that it is the last, so the folder stays. Beside the binary, `cargo clean` removes it.
+        let folder = |run: String| {
+            let beside_binary = env::current_exe().ok()?.with_extension("printed");
+            Some(beside_binary.join(format!("{run}-{suite_digest:x}")))
+        };
+        Self(env::var("NEXTEST_RUN_ID").ok().and_then(folder))
     }
 
     /// The name of a test other than `own` that has already printed this bug.

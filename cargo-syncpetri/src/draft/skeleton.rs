@@ -57,7 +57,7 @@ pub fn skeleton(name: &str, subject: &str, library: &[Signature]) -> String {
     )
 }
 
-/// A `petri_net!` with the handles, calls and kinds of result of a suite with no model.
+/// A `petri_net!` with the handles and calls of a suite with no model.
 pub fn skeleton_of_suite(name: &str, items: &[Item]) -> Result<String> {
     let source = Inferred::outline(&syn::parse_str(name)?, items)?;
     let net = net_text::lines(&source).join("\n    ");

@@ -37,6 +37,8 @@ fn lay_out(tokens: TokenStream, depth: usize, lines: &mut Vec<String>) {
                         .pop_if(|line| line.trim_start().starts_with("///"))
                         .is_some()
                     {}
+                } else if body.is_empty() {
+                    lines.push(format!("{indent}{head} {{}}"));
                 } else if body.len() < 80 && !body.contains('#') {
                     lines.push(format!("{indent}{head} {{ {body} }}"));
                 } else {

@@ -50,7 +50,11 @@ fn a_draft_starts_from_the_calls_of_a_suite() {
 
     draft("--from mailbox").exits(0);
     let text = fixture.read("tests/mailbox_suite.rs");
-    for part in ["op collect(arg1: &Mailbox)", "None {", "fn collect("] {
+    for part in [
+        "op collect(arg1: &Mailbox)",
+        "op post(arg1: &Mailbox, arg2: ",
+        "fn collect(",
+    ] {
         assert!(text.contains(part), "{text}");
     }
     assert!(!text.contains("CallParity"), "{text}");

@@ -145,7 +145,7 @@ impl Driver {
             .steps()
             .any(|op| self.loaded.net().ops[op].has_future())
         {
-            rivals.push("a poll that gave `Pending`".to_owned());
+            rivals.push("a poll that had to wait".to_owned());
         }
         if !inference.blocking.is_empty() {
             rivals.push("a call that was waiting".to_owned());

@@ -46,6 +46,8 @@ struct Slot {
     /// None for a handle that the scenario did not expect.
     var: Option<VarId>,
     region: Option<Region>,
+    /// The task's thread that has shared it during the race, if the value is not `Sync`.
+    sharer_in_race: Option<ThreadId>,
     /// Leaked with the table, since only `take` knows when a drop is safe.
     value: ManuallyDrop<Erased>,
 }
@@ -77,6 +79,7 @@ pub(super) struct Table {
     /// Only those that are live.
     loans: Vec<Loan>,
     last_id: usize,
+    pub(super) is_racing: bool,
 }
 
 impl Table {
@@ -122,6 +125,7 @@ impl Table {
             id,
             var,
             region,
+            sharer_in_race: None,
             value,
         });
     }
@@ -136,7 +140,7 @@ impl Table {
         let thread = if access.exclusive {
             None
         } else {
-            self.sharer(&self.slots[position])?
+            self.share(position)?
         };
         let &OpenClaim { keep, outer, .. } = self.claim(claim);
         let (region, holder) = if access.kept {
@@ -200,14 +204,21 @@ impl Table {
         }
     }
 
-    /// The thread to note on a new shared loan. What is not `Sync` is lent to one thread at a time.
-    fn sharer(&self, slot: &Slot) -> Result<Option<ThreadId>, Denied> {
-        let thread = slot.value.thread_safety.share()?;
-        let elsewhere = |loan: &Loan| loan.lender == slot.id && loan.thread != thread;
-        if thread.is_some() && self.loans.iter().any(elsewhere) {
+    /// Gives the thread to note on a new shared loan.
+    ///
+    /// What is not `Sync` is lent to one thread at a time, and to one task in a whole race. Nothing
+    /// synchronizes two tasks, so their accesses would be a data race even if their loans do not overlap.
+    fn share(&mut self, position: usize) -> Result<Option<ThreadId>, Denied> {
+        let slot = &mut self.slots[position];
+        let Some(thread) = slot.value.thread_safety.share()? else {
+            return Ok(None);
+        };
+        let has_rival = self.is_racing && *slot.sharer_in_race.get_or_insert(thread) != thread;
+        let elsewhere = |loan: &Loan| loan.lender == slot.id && loan.thread != Some(thread);
+        if has_rival || self.loans.iter().any(elsewhere) {
             return Err(Denied::NotSync(slot.value.thread_safety.name));
         }
-        Ok(thread)
+        Ok(Some(thread))
     }
 
     fn is_borrowed(&self, slot: &Slot, exclusive: bool) -> bool {

@@ -93,7 +93,8 @@ impl<'a> Interpreter<'a> {
             None => {
                 let main = this_thread();
                 let job = |_| -> Job<'_> { Box::new(move |run| self.run_task(run, main)) };
-                run.fork(self.scenario.tasks().map(job).collect())?;
+                let jobs = self.scenario.tasks().map(job).collect();
+                self.store.during_race(|| run.fork(jobs))?;
             }
         }
         self.run_range(run, race.end..self.scenario.events.len())?;

@@ -197,6 +197,14 @@ impl Store {
         }
     }
 
+    /// Runs `race`, whose tasks are threads that do not synchronize with each other.
+    pub(super) fn during_race<T>(&self, race: impl FnOnce() -> T) -> T {
+        lock(&self.table).is_racing = true;
+        let result = race();
+        lock(&self.table).is_racing = false;
+        result
+    }
+
     pub(super) fn holds(&self, var: VarId) -> bool {
         lock(&self.table).holds(var)
     }

@@ -138,6 +138,18 @@ fn what_is_not_sync_is_lent_to_one_thread_at_a_time() {
 }
 
 #[test]
+fn what_is_not_sync_is_lent_to_one_task_of_a_race() {
+    let bench = bench!(OnlySend);
+    let share = || bench.call(Step::Sync(share::<OnlySend>));
+    share();
+    bench.store.during_race(|| {
+        assert_eq!(elsewhere(|| (0..2).for_each(|_| share())), None);
+        assert!(elsewhere(share).unwrap().contains("!Sync"));
+    });
+    share();
+}
+
+#[test]
 fn only_its_own_thread_drops_what_is_not_send() {
     let bench = bench!(Neither);
     assert!(

@@ -43,6 +43,7 @@ impl NoModel {
         &self,
         oracle: Oracle<'_>,
         log: &[Record],
+        has_stale_reads: bool,
         mut failure: Option<Failure>,
         recorded: &mut SequentialRuns,
     ) -> Option<Failure> {
@@ -53,6 +54,7 @@ impl NoModel {
                 Some(_) => Specification::Reference,
                 None => Specification::Library,
             },
+            has_stale_reads,
         };
         let deadlock = failure.take_if(|failure| sequential.is_waiting(failure, log));
         if let Some(mut failure) = failure {

@@ -213,7 +213,13 @@ impl Tally {
             None => oracle.judge(log),
         };
         let failure = match &self.no_model {
-            Some(no_model) => no_model.judge(oracle, log, failure, &mut self.sequential_runs),
+            Some(no_model) => no_model.judge(
+                oracle,
+                log,
+                self.has_stale_reads,
+                failure,
+                &mut self.sequential_runs,
+            ),
             None => failure,
         };
         let failure = self.with_weak_memory(oracle, log, failure);

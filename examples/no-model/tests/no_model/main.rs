@@ -4,3 +4,4 @@ mod correct;
 mod faulty;
 mod findings;
 mod gate;
+mod overlapping;

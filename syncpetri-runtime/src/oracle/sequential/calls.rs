@@ -12,6 +12,10 @@ pub(super) struct Calls {
     pub(super) returned: Vec<Call>,
     /// Those that were in the library when the log ended.
     pub(super) stuck: Vec<Span>,
+    /// The futures that were woken, each named by the event that made it.
+    pub(super) woken: Vec<EventId>,
+    /// Whether one of those is pending, and has not been polled since.
+    pub(super) has_unheeded_wake_up: bool,
 }
 
 /// An event that has returned. If it polled a future several times, this covers all those polls.
@@ -56,13 +60,20 @@ impl Calls {
         let mut inside = [None; MAX_TASKS + 1];
         // For each task, whether its current event is among `returned` already.
         let mut is_listed = [false; MAX_TASKS + 1];
+        let (mut pending, mut woken, mut unheeded) = (Vec::new(), Vec::new(), Vec::new());
         for (length, record) in (1..).zip(log) {
             match record {
                 Record::Begin(task, mark, _) => {
                     current[task.index()] = mark.event(scenario);
                     is_listed[task.index()] = false;
                 }
+                Record::Woken(future) => {
+                    woken.extend(future.event(scenario));
+                    unheeded.extend(future.event(scenario));
+                }
                 Record::Enter(task, _) => {
+                    let future = current[task.index()].map(|event| scenario.call_of(event).0);
+                    unheeded.retain(|other| Some(*other) != future);
                     inside[task.index()] = current[task.index()].map(|event| Span {
                         event,
                         entered: length,
@@ -73,6 +84,9 @@ impl Calls {
                     let Some(span) = inside[task.index()].take() else {
                         continue;
                     };
+                    let future = scenario.call_of(span.event).0;
+                    pending.retain(|other| *other != future);
+                    pending.extend((*answer == Exit::Pending).then_some(future));
                     let mut call = Call {
                         span: Span {
                             left: length,
@@ -97,6 +111,8 @@ impl Calls {
         Self {
             returned,
             stuck: inside.into_iter().flatten().collect(),
+            woken,
+            has_unheeded_wake_up: unheeded.iter().any(|future| pending.contains(future)),
         }
     }
 

@@ -7,7 +7,10 @@
 //!
 //! A run ends where a `#[blocking]` call blocks. An execution may end with blocked calls if a run
 //! with the same answers blocks at one of them. One is enough, since the rest may queue behind it,
-//! as readers do behind a writer.
+//! as readers do behind a writer. They may also queue behind a future that was woken and never polled.
+//!
+//! Some right answers need two calls to be under way at once, so that no sequential run has them.
+//! [`SequentialOracle::may_need_overlap`] recognises those, and the execution is then not judged.
 //!
 //! Answers are compared as `Debug` prints them, since no value of the library's outlives its execution.
 
@@ -15,7 +18,7 @@ mod calls;
 mod runs;
 mod wake_ups;
 
-use syncpetri_model::scenario::Task;
+use syncpetri_model::scenario::{Action, Task};
 use syncpetri_protocol::inert;
 use syncpetri_suite::Inference;
 
@@ -41,6 +44,8 @@ pub(crate) struct SequentialOracle<'a> {
     pub(crate) oracle: Oracle<'a>,
     pub(crate) inference: &'a Inference,
     pub(crate) specification: Specification,
+    /// If so, a call may take effect before one that returned earlier.
+    pub(crate) has_stale_reads: bool,
 }
 
 impl SequentialOracle<'_> {
@@ -73,8 +78,8 @@ impl SequentialOracle<'_> {
         // Other calls may have seen a non-atomic call half done, which also affects all later
         // answers. So such a race is not judged.
         let is_race_judged = !divisible.any(|span| self.is_racing(span) && is_overlapped(span));
-        let keeps_order =
-            |run: &&Run| self.oracle.order == Order::Causal || run.keeps_order_of(&race);
+        let is_any_order = self.oracle.order == Order::Causal || self.has_stale_reads;
+        let keeps_order = |run: &&Run| is_any_order || run.keeps_order_of(&race);
         let mut candidates: Vec<_> = runs.0.iter().filter(keeps_order).collect();
         for call in &calls.returned {
             if self.is_racing(call.span) && !is_race_judged {
@@ -82,7 +87,7 @@ impl SequentialOracle<'_> {
             }
             if candidates.iter().any(|run| run.agrees_with(call)) {
                 candidates.retain(|run| run.agrees_with(call));
-            } else if self.may_have_met_a_waiter(call, &calls, runs) {
+            } else if self.may_need_overlap(call, &calls, runs, &candidates) {
                 return None;
             } else {
                 return Some(self.wrong_answer(call, &race, &candidates));
@@ -92,11 +97,47 @@ impl SequentialOracle<'_> {
             run.calls.returned.len() == calls.returned.len()
                 && calls.stuck.iter().any(|span| run.blocks_at(span.event))
         };
-        let mut deadlock =
-            deadlock.filter(|_| is_race_judged && !candidates.iter().any(blocks_too))?;
+        let is_excused = calls.has_unheeded_wake_up || candidates.iter().any(blocks_too);
+        let mut deadlock = deadlock.filter(|_| is_race_judged && !is_excused)?;
         let note = "it returns in every order of the calls that fits these answers";
         deadlock.notes.push(note.to_owned());
         Some(deadlock)
+    }
+
+    /// Whether the answer of `call` may be right, although none of `candidates` has it.
+    fn may_need_overlap(
+        self,
+        call: &Call,
+        calls: &Calls,
+        runs: &SequentialRuns,
+        candidates: &[&Run],
+    ) -> bool {
+        let returned = calls.returned.iter();
+        let mut rivals = returned.filter(|rival| self.overlap(call.span, rival.span));
+        // A waiter may return before the call that has met it.
+        let has_met_it = |rival: &Call| {
+            !candidates.iter().any(|run| run.agrees_with(rival))
+                && self.may_have_met_a_waiter(rival, calls, runs)
+        };
+        self.may_have_met_a_waiter(call, calls, runs)
+            || rivals.clone().any(has_met_it)
+            || rivals.next().is_some() && self.may_be_two_polls_in_one(call, candidates)
+    }
+
+    /// Whether `call` is a future's first poll, which an overlapping call may have released as soon
+    /// as it began to wait. A sequential run needs a second poll for that answer.
+    fn may_be_two_polls_in_one(self, call: &Call, candidates: &[&Run]) -> bool {
+        let scenario = self.oracle.scenario;
+        let event = call.span.event;
+        let future = scenario.call_of(event).0;
+        let mut polls = scenario.events.indices().filter(|other| {
+            matches!(scenario.events[*other].action, Action::Poll(..))
+                && scenario.call_of(*other).0 == future
+        });
+        let is_woken_later = |run: &&Run| {
+            run.call(event).is_some_and(|own| own.was_pending) && run.calls.woken.contains(&future)
+        };
+        polls.next() == Some(event) && candidates.iter().any(is_woken_later)
     }
 
     /// Whether a blocking call may have been waiting while `call` ran. A rendezvous succeeds only

@@ -53,6 +53,7 @@ pub fn petri_net(input: TokenStream) -> TokenStream {
 /// | `runtime = tokio` | each execution has a runtime of tokio's; it needs the feature `tokio` |
 /// | `frees_wakers = [Receiver]` | dropping such a handle must drop the wakers of its calls |
 /// | `frees_messages = [Receiver]` | once the last such handle is dropped, the library may hold no message |
+/// | `keeps_messages = [Receiver]` | with no model, the library may drop no message while that handle lives |
 /// | `unwind_safe = [Receiver]` | dropping such a handle must have its whole effect even if a message's destructor panics |
 /// | `reentrant_wakers = [wake, drop]` | a waker may call the library from these methods |
 /// | `reentrant_messages = [drop]` | a message may call the library from these methods |

@@ -10,6 +10,8 @@ pub struct Promises {
     pub frees_wakers: Vec<HandleId>,
     /// Once the last of its kind has gone, the library holds no message.
     pub frees_messages: Vec<HandleId>,
+    /// While the constructor's handle of this kind lives, the library drops no message.
+    pub keeps_messages: Vec<HandleId>,
     /// Its drop has its whole effect even if the destructor of a message panics.
     pub unwind_safe: Vec<HandleId>,
     /// A waker may call the library from these methods,

@@ -7,15 +7,16 @@ use syncpetri_suite::EngineName;
 use syncpetri_syntax::suite::PromiseSyntax;
 
 const KNOWN: &str = "`model`, `reference`, `cache`, `budget`, `engines`, `runtime`, \
-                     `frees_wakers`, `frees_messages`, `unwind_safe`, `reentrant_wakers`, `reentrant_messages`, \
-                     `panicking_wakers`, `panicking_messages` or `steady_memory`";
+                     `frees_wakers`, `frees_messages`, `keeps_messages`, `unwind_safe`, `reentrant_wakers`, \
+                     `reentrant_messages`, `panicking_wakers`, `panicking_messages` or `steady_memory`";
 /// Those that a suite with no model may have.
-const WITHOUT_MODEL: [&str; 7] = [
+const WITHOUT_MODEL: [&str; 8] = [
     "reference",
     "budget",
     "engines",
     "frees_wakers",
     "frees_messages",
+    "keeps_messages",
     "reentrant_wakers",
     "reentrant_messages",
 ];
@@ -57,6 +58,7 @@ impl Parse for Arguments {
                 "runtime" => runtime = Some(runtime_name(value()?)?),
                 "frees_wakers" => promises.frees_wakers = handles(value()?)?,
                 "frees_messages" => promises.frees_messages = handles(value()?)?,
+                "keeps_messages" => promises.keeps_messages = handles(value()?)?,
                 "unwind_safe" => promises.unwind_safe = handles(value()?)?,
                 "reentrant_wakers" => promises.reentrant_wakers = waker_methods(value()?)?,
                 "reentrant_messages" => promises.reentrant_messages = message_methods(value()?)?,
@@ -79,6 +81,10 @@ impl Parse for Arguments {
         for key in &given {
             if model.is_some() && key == "reference" {
                 let message = "a suite is judged by a `model` or by a `reference`, not by both";
+                return Err(Error::new(key.span(), message));
+            }
+            if model.is_some() && key == "keeps_messages" {
+                let message = "a net says itself where each message goes; remove `keeps_messages`";
                 return Err(Error::new(key.span(), message));
             }
             if model.is_none() && !WITHOUT_MODEL.iter().any(|allowed| key == allowed) {

@@ -128,6 +128,7 @@ impl<'a> Oracle<'a> {
             .or_else(|| self.crash_failure(log))
             .or_else(|| self.kept_waker(log))
             .or_else(|| self.kept_message(log))
+            .or_else(|| promises::lost_message(log))
             .or_else(|| self.growing_heap(log));
         (structure.fidelity, failure)
     }

@@ -6,6 +6,18 @@ use crate::record::injection::Callback;
 use crate::record::log::{Mark, Record};
 use crate::record::message::holds;
 
+pub(super) fn lost_message(log: &[Record]) -> Option<Failure> {
+    let Record::LostMessage(message) = log.last()? else {
+        return None;
+    };
+    let summary = format!("the message m{message} was dropped, and no call has returned it");
+    let mut failure = Failure::new(Mismatch::LostMessage, None, log.len(), summary);
+    failure.raced = log.iter().any(|record| matches!(record, Record::Fork(_)));
+    let note = "the suite has `keeps_messages`, so its functions must return each message that they get back";
+    failure.notes.push(note.to_owned());
+    Some(failure)
+}
+
 impl Oracle<'_> {
     pub(super) fn kept_waker(self, log: &[Record]) -> Option<Failure> {
         let Record::KeptWaker { drop, call } = log.last()? else {

@@ -68,6 +68,8 @@ pub(crate) enum Mismatch {
     Probe,
     Invariant,
     Leak,
+    /// The library has dropped a message that it was to keep.
+    LostMessage,
     DoubleDrop,
     NotWoken,
     Livelock,
@@ -95,7 +97,7 @@ impl Mismatch {
             | OutOfMemory | DataRace => Some(Layer::Outcome),
             UseAfterFree | DoubleFree | InvalidAccess => Some(Layer::Outcome),
             Unsynchronized | TooStale => Some(Layer::Outcome),
-            Probe | Invariant | Leak | DoubleDrop => Some(Layer::Invariant),
+            Probe | Invariant | Leak | LostMessage | DoubleDrop => Some(Layer::Invariant),
             NotWoken | Livelock | Deadlock => Some(Layer::Liveness),
             Overdue | Unrepeatable | Blocked | Engine | OwnThreads | NetFault => None,
         }

@@ -87,6 +87,8 @@ pub(crate) enum Record {
     KeptWaker { drop: Mark, call: Mark },
     /// When the event `drop` and all that raced with it had ended, the library still had this message.
     KeptMessage { drop: Mark, message: u32 },
+    /// The library has dropped this message, against `keeps_messages`.
+    LostMessage(u32),
 }
 
 /// The runtime call that recorded an event.

@@ -133,6 +133,20 @@ impl Messages {
         alive.map(|entry| entry.number).collect()
     }
 
+    /// The numbers of the messages that are gone, with all their clones, and that no call has returned.
+    pub(crate) fn discarded(&self) -> Vec<u32> {
+        let ledger = lock(self.0);
+        let is_discarded = |number: &u32| {
+            let mut copies = ledger
+                .entries
+                .iter()
+                .filter(|entry| entry.number == *number);
+            copies.all(|entry| entry.drops > 0 && !entry.is_returned)
+        };
+        let numbers = ledger.entries.iter().map(|entry| entry.number);
+        numbers.filter(is_discarded).collect()
+    }
+
     pub(crate) fn has_undropped(&self) -> bool {
         self.first(|drops| drops == 0).is_some()
     }
@@ -288,9 +302,10 @@ impl PartialEq for Message {
 
 impl Eq for Message {}
 
+/// A suite with no model prints its answers, so this marks the message as returned.
 impl fmt::Debug for Message {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "m{}", self.number)
+        write!(f, "m{}", self.number())
     }
 }
 

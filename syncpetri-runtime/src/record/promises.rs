@@ -5,9 +5,9 @@
 
 use std::sync::Arc;
 
-use syncpetri_model::net::Net;
+use syncpetri_model::net::{Net, Passing};
 use syncpetri_model::scenario::{Scenario, Task, VarKind};
-use syncpetri_model::{EventId, HandleId, VarId};
+use syncpetri_model::{EventId, HandleId, Model, VarId};
 use syncpetri_suite::Promises;
 
 use super::injection::Injection;
@@ -49,6 +49,25 @@ impl PromiseChecks {
         };
         let kinds = self.promises.frees_messages.iter();
         kinds.filter_map(last_drop).min()
+    }
+
+    /// Whether a handle of a `keeps_messages` kind that the constructor made is still alive after `done` events.
+    pub(crate) fn must_keep_messages(
+        &self,
+        model: &Model,
+        scenario: &Scenario,
+        done: usize,
+    ) -> bool {
+        let is_consumed = |var: VarId| {
+            let events = scenario.events.iter().take(done);
+            let mut inputs = events.flat_map(|event| event.inputs(model.net()));
+            inputs.any(|input| input == (var, Passing::Moved))
+        };
+        self.promises.keeps_messages.iter().any(|kind| {
+            let mut initial = model.initial().handles().iter().map(|handle| handle.var);
+            initial
+                .any(|var| scenario.vars[var].kind == VarKind::Handle(*kind) && !is_consumed(var))
+        })
     }
 
     pub(crate) fn must_keep_memory_steady(&self, scenario: &Scenario) -> bool {

@@ -14,6 +14,8 @@ pub struct PromiseSyntax {
     pub frees_wakers: Vec<Ident>,
     /// See [`Promises::frees_messages`].
     pub frees_messages: Vec<Ident>,
+    /// See [`Promises::keeps_messages`].
+    pub keeps_messages: Vec<Ident>,
     /// See [`Promises::unwind_safe`].
     pub unwind_safe: Vec<Ident>,
     /// See [`Promises::reentrant_wakers`].
@@ -36,6 +38,13 @@ impl PromiseSyntax {
             let kind = handle_named(net, name)?;
             require_messages(net, name).map(|()| kind)
         };
+        let initial_holder = |name: &Ident| {
+            let kind = holder(name)?;
+            if !net.initial_handles().any(|initial| initial == kind) {
+                return Err(pointless(name, "`new` does not return this handle"));
+            }
+            Ok(kind)
+        };
         let awaited_handle = |name: &Ident| {
             let kind = handle_named(net, name)?;
             if !is_awaited(net, kind) {
@@ -48,6 +57,7 @@ impl PromiseSyntax {
         let promises = Promises {
             frees_wakers: each(&mut errors, &self.frees_wakers, awaited_handle),
             frees_messages: each(&mut errors, &self.frees_messages, holder),
+            keeps_messages: each(&mut errors, &self.keeps_messages, initial_holder),
             unwind_safe: each(&mut errors, &self.unwind_safe, holder),
             reentrant_wakers: each(&mut errors, &self.reentrant_wakers, waker_method),
             reentrant_messages: each(&mut errors, &self.reentrant_messages, message_method),

@@ -1,4 +1,4 @@
-#[syncpetri::scenarios]
+#[syncpetri::scenarios(keeps_messages = [Receiver])]
 mod channel {
     use crate::{TryRecvError, TrySendError};
 

@@ -11,7 +11,7 @@ use crate::{files, parallel, workspace};
 
 const SEEDED: &str = "xtask/no-model/seeded";
 const CORRECT: &str = "xtask/field/tests/no_model.rs";
-const ATTRIBUTE: &str = "#[syncpetri::scenarios]";
+const ATTRIBUTE: &str = "#[syncpetri::scenarios(keeps_messages = [Receiver])]";
 
 #[derive(clap::Args)]
 pub struct Options {

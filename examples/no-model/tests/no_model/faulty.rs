@@ -21,6 +21,8 @@ pub enum Fault {
     StaysOpen,
     /// A gate wakes its waiters under its lock.
     WakesUnderLock,
+    /// A full channel drops a message, and says that it was sent.
+    DiscardsWhenFull,
 }
 
 impl Fault {

@@ -1,4 +1,4 @@
-//! Runs the suites of `faulty` and `gate` in a child process with a fault switched on, and reads what they print.
+//! Runs the suites of the other modules in a child process with a fault switched on, and reads what they print.
 
 use std::process::Command;
 
@@ -53,6 +53,13 @@ fn a_reference_shows_a_sequential_bug() {
         .says("SemanticFailure (outcome layer, state bug)")
         .says("after the same calls, the reference gives")
         .says("witness: 3 events");
+}
+
+#[test]
+fn a_message_that_is_dropped_against_a_promise_is_lost() {
+    failure("channel", Fault::DiscardsWhenFull)
+        .says("(invariant layer, state bug): the message m2 was dropped")
+        .says("witness: 2 events");
 }
 
 #[test]

@@ -4,4 +4,5 @@ mod correct;
 mod faulty;
 mod findings;
 mod gate;
+mod lossless;
 mod overlapping;

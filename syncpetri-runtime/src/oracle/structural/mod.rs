@@ -153,6 +153,7 @@ impl Checker<'_> {
             | Record::Synchronized(..)
             | Record::KeptWaker { .. }
             | Record::KeptMessage { .. }
+            | Record::LostMessage(_)
             | Record::Unbalanced(_) => {}
         }
     }

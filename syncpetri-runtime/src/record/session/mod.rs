@@ -159,7 +159,7 @@ impl Session {
         phase: Option<Phase>,
     ) -> Option<()> {
         if task == Task::MAIN {
-            self.note_kept_message(mark.0.saturating_sub(1));
+            self.check_messages(mark.0.saturating_sub(1));
         } else {
             self.arrive(task, mark, via)?;
         }
@@ -286,7 +286,7 @@ impl Session {
     /// Stops recording, unless it has stopped already.
     pub(crate) fn stop(&self, why: Stop) {
         if matches!(why, Stop::Finished(_)) {
-            self.note_kept_message(self.plan.scenario.events.len());
+            self.check_messages(self.plan.scenario.events.len());
         }
         self.state().stop(why);
         self.scheduler.enter_stage(Stage::Teardown);

@@ -17,6 +17,9 @@ use crate::naming::variable_fault;
 /// Integers run from 0 to this. Two racing calls then share a key about one time in three, and a
 /// value can still differ from the two that came before it.
 const LARGEST_INTEGER: u8 = 2;
+/// How many handles of one kind may be alive. Libraries often treat the first two specially, and
+/// it takes a third permit to find a pool of two exhausted.
+const MAX_HANDLES: usize = 3;
 
 /// What the cases of the net do.
 #[derive(Clone, Copy, PartialEq)]
@@ -144,6 +147,7 @@ fn handle_member<'a>(
         lenders => Some(quote!(borrows #(#lenders)|*)),
     };
     let count = initial.iter().filter(|other| other.name == name).count();
+    let max = Literal::usize_unsuffixed(count.max(MAX_HANDLES));
     let count = (count > 0).then(|| {
         let count = Literal::usize_unsuffixed(count);
         quote!(= #count)
@@ -153,7 +157,7 @@ fn handle_member<'a>(
         stem.insert_str(0, "the_");
     }
     let stem = Ident::new(&stem, name.span());
-    Ok(quote!(handle #name as #stem #count #borrows;))
+    Ok(quote!(handle #name as #stem #count #borrows, max #max;))
 }
 
 fn op_member(signature: &Signature<'_>, effect: Effect) -> TokenStream {

@@ -41,9 +41,13 @@ fn only_the_tests_own_blocks_are_counted() {
     thread::scope(|scope| {
         scope.spawn(|| {
             has_started.store(true, SeqCst);
-            while !is_done.load(SeqCst) {}
+            while !is_done.load(SeqCst) {
+                std::hint::spin_loop()
+            }
         });
-        while !has_started.load(SeqCst) {}
+        while !has_started.load(SeqCst) {
+            std::hint::spin_loop()
+        }
         let before = [&MADE, &LIVE].map(|count| count.load(Relaxed));
         let mut words = black_box(vec![0_u64; 4]);
         words.resize(100, 1);

@@ -1,7 +1,7 @@
 //! Correct types that do in a race what they never do in a sequential run. None may raise an alarm.
 
 /// `Cell` is not `Sync`, so two tasks may not share it, even one after the other.
-#[syncpetri::scenarios(budget = 80)]
+#[syncpetri::scenarios(budget = 800)]
 mod not_sync {
     type Counter = std::cell::Cell<u8>;
     fn new() -> Counter {
@@ -13,7 +13,7 @@ mod not_sync {
 }
 
 /// The blocking call has waited, and returns before the call that released it.
-#[syncpetri::scenarios(budget = 80, engines = [preempt])]
+#[syncpetri::scenarios(budget = 800, engines = [preempt])]
 mod waiter_returns_first {
     use std::sync::mpsc;
     type Sender = mpsc::SyncSender<u8>;
@@ -41,7 +41,7 @@ pub struct Tokens {
 }
 
 /// A token wakes one waiter, the future if there is one. The scenario does not poll it, so the thread stays blocked.
-#[syncpetri::scenarios(budget = 80, engines = [preempt])]
+#[syncpetri::scenarios(budget = 800, engines = [preempt])]
 mod behind_a_woken_future {
     use std::sync::{Arc, Condvar, Mutex};
     use std::task::Poll;
@@ -92,7 +92,7 @@ impl Drop for PassOn<'_> {
 }
 
 /// `done` reads a stale 0 and so comes before `add`, as weak memory allows. Then `wait` rightly blocks.
-#[syncpetri::scenarios(budget = 80, engines = [preempt])]
+#[syncpetri::scenarios(budget = 800, engines = [preempt])]
 mod blocked_after_a_stale_read {
     use std::sync::atomic::{AtomicUsize, Ordering::*};
     use std::sync::{Condvar, Mutex};
@@ -122,7 +122,7 @@ mod blocked_after_a_stale_read {
 }
 
 /// One poll starts to wait and is then served. In sequence that takes two polls, `Pending` and `Ready`.
-#[syncpetri::scenarios(budget = 80, engines = [preempt])]
+#[syncpetri::scenarios(budget = 800, engines = [preempt])]
 mod one_poll_for_two {
     use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
     use std::task::Poll;

@@ -39,9 +39,7 @@ syncpetri::petri_net! {
             }
             may Ready { when Open > 0; tx.in_own_slot = false; }
             contended Ready { tx.in_own_slot = false; }
-            Closed { when Open == 0 && (Receiver == 0 || Buf + Arriving + Leaving == 0); }
-            // The docs promise an error only once the receiver has been dropped.
-            may Closed { when Open == 0; }
+            Closed { when Open == 0; }
         }
         op try_recv(&mut Receiver) {
             step { take Buf(m); goto Leaving(m); }
@@ -101,4 +99,24 @@ mod futures_mpsc {
     fn is_closed(tx: &Sender) -> bool {
         tx.is_closed()
     }
+
+    syncpetri::accept! {
+        "`close_channel` wakes no parked sender";
+        scenario parked for channel<0> {
+            let tx2 = clone(tx); try_send(tx, m1); let f = ready(tx); poll f; close_channel(tx2);
+        }
+    }
+}
+
+#[test]
+#[ignore = "it fails, and shows a fault of futures-channel's without SyncPetri"]
+fn plain_close_channel_wakes_a_parked_sender() {
+    let (mut tx, _rx) = futures_channel::mpsc::channel(0);
+    let mut closer = tx.clone();
+    tx.try_send(1).unwrap();
+    let mut ready = std::pin::pin!(std::future::poll_fn(|cx| tx.poll_ready(cx)));
+    let waker = field::poll_pending(ready.as_mut());
+    closer.close_channel();
+    assert!(field::poll(ready).0.is_ready());
+    assert!(waker.is_woken(), "it sleeps, although a poll would end it");
 }

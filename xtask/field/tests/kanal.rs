@@ -64,7 +64,7 @@ mod kanal_blocking {
         scenario times_out for blocking_bounded<1> { send_timeout(tx, m1, 0); send_timeout(tx, m2, 0); }
     }
     syncpetri::accept! {
-        "the docs do not say that a call which is past its time limit notices that the senders have gone";
+        "`recv_timeout` looks at the clock before it looks for senders";
         scenario late for blocking_bounded<1> {
             let rx2 = rx_clone(rx); drop tx; par { { recv_timeout(rx, 0); } { recv_timeout(rx2, 0); } }
         }
@@ -157,6 +157,15 @@ fn plain_a_send_that_times_out_drops_its_message() {
     tx.send_timeout(message.clone(), Duration::ZERO)
         .unwrap_err();
     assert_eq!(std::sync::Arc::strong_count(&message), 1);
+}
+
+#[test]
+#[ignore = "it fails, and shows a fault of kanal's without SyncPetri"]
+fn plain_a_recv_with_no_time_notices_that_the_senders_have_gone() {
+    let (tx, rx) = kanal::bounded::<u8>(1);
+    drop(tx);
+    let received = rx.recv_timeout(Duration::ZERO);
+    assert_eq!(received, Err(kanal::ReceiveErrorTimeout::SendClosed));
 }
 
 #[test]

@@ -117,7 +117,7 @@ mod thingbuf_channel {
         }
     }
     syncpetri::accept! {
-        "a waiter is marked as woken before it is unlinked";
+        "a waiter is marked as woken before it is unlinked, and `notify` expects one that may have gone";
         scenario dropped_as_it_is_woken for channel<1> {
             try_send(tx, m1); let f = send(tx, m2); poll f; par { { drop f; } { recv(rx).await; } }
         }
@@ -179,13 +179,33 @@ fn plain_a_cancelled_send_passes_its_wake_up_on() {
     assert!(second.is_woken(), "it sleeps beside a free slot");
 }
 
+/// `notify` sees that there is a waiter before it takes the lock, and then asserts that there still is.
+#[test]
+#[ignore = "it fails, and shows a fault of thingbuf's without SyncPetri"]
+fn plain_the_only_send_can_be_cancelled_during_a_try_recv() {
+    field::repeat_race(
+        || {
+            let (tx, rx) = thingbuf::mpsc::channel(1);
+            tx.try_send(1).unwrap();
+            let mut send = Box::pin(async move { tx.send(2).await });
+            field::poll_pending(send.as_mut());
+            (rx, Some(send))
+        },
+        |rx| assert_eq!(rx.try_recv(), Ok(1)),
+        |send| *send = None,
+        |_, _| (),
+    );
+}
+
 /// `dequeue` marks the waiter as woken before it has unlinked it, so the drop takes no lock and frees it.
+/// A second `send` waits too, so that the assertion in `notify` holds.
 #[syncpetri::test]
 #[ignore = "it fails, and shows a use after free in thingbuf"]
 fn plain_a_send_can_be_cancelled_while_it_is_woken() {
     let (tx, rx) = thingbuf::mpsc::channel(1);
     tx.try_send(1).unwrap();
-    let mut send = Box::pin(tx.send(2));
-    field::poll_pending(send.as_mut());
-    field::race(move || drop(send), || rx.try_recv().unwrap());
+    let [mut first, mut second] = [2, 3].map(|value| Box::pin(tx.send(value)));
+    field::poll_pending(first.as_mut());
+    field::poll_pending(second.as_mut());
+    field::race(|| rx.try_recv().unwrap(), move || drop(first));
 }

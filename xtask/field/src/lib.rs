@@ -5,9 +5,10 @@
 
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
 
 /// Runs the two on a thread each.
 pub fn race<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
@@ -25,6 +26,52 @@ pub fn race3<A, B: Send, C: Send>(
 ) -> (A, B, C) {
     let ((a, b), c) = race(|| race(first, second), third);
     (a, b, c)
+}
+
+/// Races `first` with `second` on ordinary threads, each time on new state, until `check` panics or 30 s have passed.
+///
+/// The threads meet before each round, and then one waits a little, so that the calls overlap at many offsets.
+pub fn repeat_race<A, B: Send>(
+    new: impl Fn() -> (A, B),
+    first: impl Fn(&mut A),
+    second: impl Fn(&mut B) + Sync,
+    check: impl Fn(A, B),
+) {
+    const ROUNDS: usize = 10_000;
+    let start = Instant::now();
+    while start.elapsed() < Duration::from_secs(30) {
+        let (mut firsts, mut seconds): (Vec<_>, Vec<_>) = (0..ROUNDS).map(|_| new()).unzip();
+        let reached = [AtomicUsize::new(0), AtomicUsize::new(0)];
+        race(
+            || run_rounds(&mut firsts, &first, &reached, 0),
+            || run_rounds(&mut seconds, &second, &reached, 1),
+        );
+        firsts
+            .into_iter()
+            .zip(seconds)
+            .for_each(|(first, second)| check(first, second));
+    }
+}
+
+fn run_rounds<T>(states: &mut [T], call: impl Fn(&mut T), reached: &[AtomicUsize; 2], side: usize) {
+    /// Lets the other thread finish if this one panics.
+    struct Leave<'a>(&'a AtomicUsize);
+
+    impl Drop for Leave<'_> {
+        fn drop(&mut self) {
+            self.0.store(usize::MAX, Ordering::Relaxed);
+        }
+    }
+
+    let own = Leave(&reached[side]);
+    for (round, state) in (1..).zip(states) {
+        own.0.store(round, Ordering::Relaxed);
+        while reached[1 - side].load(Ordering::Relaxed) < round {}
+        if round % 2 == side {
+            (0..round / 2 % 100).for_each(|step| _ = std::hint::black_box(step));
+        }
+        call(state);
+    }
 }
 
 /// Parks this thread until the future has ended.

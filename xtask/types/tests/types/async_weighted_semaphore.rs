@@ -36,10 +36,26 @@ mod semaphore {
         }
     }
     syncpetri::accept! {
-        "so does a release, which the docs say takes effect eventually";
+        "no bug: so does a release, which the docs say takes effect eventually";
+        scenario release_comes_late {
+            par { { release(semaphore, 0); } { release(semaphore, 1); let Ok(guard) = try_acquire(semaphore, 2); } }
+        }
         scenario permit_comes_late {
             let Ok(guard) = try_acquire(semaphore, 1);
             par { { release(semaphore, 0); } { drop guard?; let Ok(guard2) = try_acquire(semaphore, 1); } }
+        }
+    }
+    syncpetri::accept! {
+        "once the last waiter has left, the semaphore counts as queued until the next release";
+        scenario after_a_poison {
+            let f = acquire(semaphore, 2); let Ok(guard) = poll f;
+            par { { release(semaphore, 0); } { poison(semaphore); release(semaphore, 0); } }
+            let Ok(guard2) = try_acquire(semaphore, 0);
+        }
+        scenario after_two_drops {
+            let f = acquire(semaphore, 2); let Ok(guard) = poll f; release(semaphore, 1);
+            let f2 = acquire(semaphore, 1); let Ok(guard2) = poll f2;
+            par { { drop f2?; } { drop f?; } } let Ok(guard3) = try_acquire(semaphore, 0);
         }
     }
 }
@@ -52,7 +68,7 @@ mod plain {
     #[test]
     #[ignore = "it fails, and shows a fault of async-weighted-semaphore's without SyncPetri"]
     fn no_acquire_succeeds_after_poison() {
-        crate::support::repeat_race(
+        field::repeat_race(
             || {
                 let semaphore = Arc::new(Semaphore::new(1));
                 (semaphore.clone(), semaphore)
@@ -67,5 +83,13 @@ mod plain {
             |semaphore| semaphore.release(1),
             |_, _| (),
         );
+    }
+
+    #[test]
+    #[ignore = "it fails, and shows a fault of async-weighted-semaphore's without SyncPetri"]
+    fn a_free_permit_can_be_taken_once_nobody_waits() {
+        let semaphore = Semaphore::new(1);
+        field::poll_pending(std::pin::pin!(semaphore.acquire(2)));
+        assert!(semaphore.try_acquire(1).is_ok(), "a permit is free");
     }
 }

@@ -120,6 +120,16 @@ mod oneshot_broadcast {
     async fn receive(rx: &Receiver) -> Option<Msg> {
         rx.receive().await
     }
+
+    syncpetri::accept! {
+        "the drop of any receiver closes the channel";
+        scenario then_send {
+            let receiver2 = rx_clone(receiver); drop receiver; send(sender, m1);
+        }
+        scenario then_receive {
+            let receiver2 = rx_clone(receiver); drop receiver2; receive(receiver).await;
+        }
+    }
 }
 
 /// The docs say that the channel closes when the sender or all the receivers have gone.

@@ -46,6 +46,32 @@ mod rw_lock {
     fn replace(writer: &mut Writer, value: u8) -> u8 {
         std::mem::replace(writer, value)
     }
+
+    syncpetri::accept! {
+        "a `read` that was cancelled is counted as a reader";
+        scenario then_try_write {
+            let Some(writer) = try_write(lock); let f = read(lock); let reader = poll f; drop f?; drop writer?;
+            let Some(writer2) = try_write(lock);
+        }
+        scenario then_write {
+            let writer = write(lock).await; let f = read(lock); let reader = poll f; drop f?; drop writer;
+            let writer2 = write(lock).await;
+        }
+        scenario behind_a_cancelled_write {
+            let Some(reader) = try_read(lock); let f = write(lock); let writer = poll f; drop reader?;
+            let f2 = read(lock); let reader2 = poll f2; drop f2?; drop f?; let writer2 = write(lock).await;
+        }
+        scenario read_joins_it {
+            let Some(writer) = try_write(lock); let f = read(lock); let reader = poll f; drop f?; drop writer?;
+            let f2 = write(lock); let reader2 = read(lock).await; let writer2 = poll f2; drop reader2;
+            let reader3 = read(lock).await;
+        }
+        scenario try_read_joins_it {
+            let Some(writer) = try_write(lock); let f = read(lock); let reader = poll f; drop f?; drop writer?;
+            let Some(reader2) = try_read(lock); let f2 = write(lock); let writer2 = poll f2; drop reader2?;
+            let Some(reader3) = try_read(lock);
+        }
+    }
 }
 
 /// A lock with the same policy: readers join readers, and a lock that comes free goes to a waiting writer first.

@@ -6,7 +6,7 @@ const WORDS: [&str; 3] = ["a", "bc", "defgh"];
 mod interner {
     use std::num::NonZeroUsize;
 
-    use lasso::{Capacity, Key, Spur};
+    use lasso::{Capacity, Spur};
 
     use super::WORDS;
 
@@ -25,10 +25,10 @@ mod interner {
     fn get(interner: &Interner, word: usize) -> Option<Spur> {
         interner.get(WORDS[word])
     }
-    fn try_resolve(interner: &Interner, key: usize) -> Option<String> {
-        interner
-            .try_resolve(&Spur::try_from_usize(key)?)
-            .map(str::to_owned)
+    // The key comes from `get`, since one that is guessed may belong to a call that has not returned.
+    fn try_resolve(interner: &Interner, word: usize) -> Option<Option<String>> {
+        let key = interner.get(WORDS[word])?;
+        Some(interner.try_resolve(&key).map(str::to_owned))
     }
     // It is dashmap's `len`, which locks one shard after another.
     #[not_atomic]

@@ -50,12 +50,9 @@ mod bounded {
     }
 
     syncpetri::accept! {
-        "a false alarm: the message is for a future that was woken, and that the scenario does not poll";
-        scenario behind_a_future {
-            let f = recv_async(receiver); poll f; par { { recv(receiver); } { try_send(sender, m1); } }
-        }
-        scenario behind_a_future_with_send {
-            let f = recv_async(receiver); poll f; par { { send(sender, m1); } { recv(receiver); } }
+        "`drain` lets a waiting `send` into a channel that is closed";
+        scenario sent_after_close {
+            try_send(sender, m1); par { { send(sender, m2); } { close(sender); drain(receiver); } }
         }
     }
 }
@@ -96,19 +93,18 @@ mod rendezvous {
     fn drain(rx: &Receiver) -> Vec<Msg> {
         rx.drain().collect()
     }
+}
 
-    syncpetri::accept! {
-        "a false alarm: the message is for a future that was woken, and that the scenario does not poll";
-        scenario behind_a_future {
-            let f = recv_async(receiver); poll f; par { { try_send(sender, m1); } { recv(receiver); } }
-        }
-        scenario behind_a_future_with_send {
-            let f = recv_async(receiver); poll f; par { { recv(receiver); } { send(sender, m1); } }
-        }
-    }
-    syncpetri::accept! {
-        "a false alarm: the blocking call has waited, which no sequential run shows";
-        scenario send_returns_first { par { { try_recv(receiver); } { send(sender, m1); } } }
-        scenario recv_returns_first { par { { recv(receiver); } { try_send(sender, m1); } } }
+mod plain {
+    #[test]
+    #[ignore = "it fails, and shows a fault of loole's without SyncPetri"]
+    fn a_closed_channel_stays_drained() {
+        let (tx, rx) = loole::bounded(1);
+        tx.send(1).unwrap();
+        let mut send = std::pin::pin!(tx.send_async(2));
+        field::poll_pending(send.as_mut());
+        tx.close();
+        assert_eq!(Vec::from_iter(rx.drain()), [1]);
+        assert!(rx.is_empty(), "a message has come in since the close");
     }
 }

@@ -80,6 +80,12 @@ mod wait_queue {
             let f = wait(queue); poll f; par { { close(queue); } { wake(queue); } } is_closed(queue);
         }
     }
+    syncpetri::accept! {
+        "no bug: a waiter that `wake_all` has served leaves a stored wake-up to the next";
+        scenario served_by_either {
+            wake(queue); par { { wake_all(queue); } { wait(queue).await; } } wait(queue).await;
+        }
+    }
 }
 
 #[syncpetri::scenarios]
@@ -163,6 +169,20 @@ mod semaphore {
             par { { let Some(permit2) = poll f?; } { close(semaphore); } }
         }
     }
+    syncpetri::accept! {
+        "a waiter that is polled as it is served takes its permits twice, for a moment";
+        scenario counted_twice {
+            let f = acquire(semaphore, 2); let Some(permit) = poll f;
+            par { { let Some(permit2) = poll f?; } { add_permits(semaphore, 2); available_permits(semaphore); } }
+        }
+        scenario taken_twice {
+            let f = acquire(semaphore, 2); let Some(permit) = poll f;
+            par {
+                { let Some(permit2) = poll f?; }
+                { add_permits(semaphore, 2); let Ok(permit3) = try_acquire(semaphore, 1); }
+            }
+        }
+    }
 }
 
 #[syncpetri::scenarios]
@@ -190,7 +210,7 @@ mod plain {
     use maitake_sync::wait_map::WakeOutcome;
     use maitake_sync::{Semaphore, WaitCell, WaitMap, WaitQueue};
 
-    use crate::support::repeat_race;
+    use field::repeat_race;
 
     fn pending<F: Future>(future: F) -> Option<std::pin::Pin<Box<F>>> {
         let mut future = Box::pin(future);
@@ -268,6 +288,25 @@ mod plain {
         field::race(
             || semaphore.close(),
             move || drop(field::poll(acquire.as_mut())),
+        );
+    }
+
+    #[test]
+    #[ignore = "it fails, and shows a fault of maitake-sync's without SyncPetri"]
+    fn a_waiter_takes_its_permits_once() {
+        repeat_race(
+            || {
+                let semaphore = Arc::new(Semaphore::new(0));
+                let owner = semaphore.clone();
+                let acquire = async move { owner.acquire(1).await.unwrap().forget() };
+                (semaphore, pending(acquire).unwrap())
+            },
+            |semaphore| {
+                semaphore.add_permits(2);
+                assert!(semaphore.try_acquire(1).is_ok(), "a permit is free");
+            },
+            |acquire| drop(field::poll(acquire.as_mut())),
+            |_, _| (),
         );
     }
 }

@@ -81,11 +81,10 @@ mod oneshot {
     fn is_closed(tx: &Sender) -> bool {
         tx.is_closed()
     }
-    // The receiver is not `Sync`, so no two tasks may share it.
-    fn rx_is_closed(rx: &mut Receiver) -> bool {
+    fn rx_is_closed(rx: &Receiver) -> bool {
         rx.is_closed()
     }
-    fn has_message(rx: &mut Receiver) -> bool {
+    fn has_message(rx: &Receiver) -> bool {
         rx.has_message()
     }
     fn try_recv(rx: &mut Receiver) -> Result<Msg, TryRecvError> {
@@ -213,7 +212,7 @@ mod plain {
     #[test]
     #[ignore = "it fails, and shows a fault of mea's without SyncPetri"]
     fn the_latest_of_two_racing_messages_can_be_received() {
-        crate::support::repeat_race(
+        field::repeat_race(
             || {
                 let (tx, rx) = overflow::channel(1);
                 ((tx.clone(), rx), tx)

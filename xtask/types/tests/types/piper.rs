@@ -32,4 +32,11 @@ mod pipe {
     fn is_closed(reader: &Reader) -> bool {
         reader.is_closed()
     }
+
+    syncpetri::accept! {
+        "no bug: bytes that are written as the reader goes are counted, but not stored";
+        scenario reader_goes {
+            try_fill(writer, 0); par { { drop reader; } { try_fill(writer, 0); } } is_full(writer);
+        }
+    }
 }

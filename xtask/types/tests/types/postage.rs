@@ -39,9 +39,21 @@ mod mpsc {
         scenario stale_count {
             try_send(sender, m1); let f = send(sender, m2); par { { drop receiver; } { poll f; } } poll f?;
         }
+        scenario stale_count_after_a_send {
+            send(sender, m1).await; let f = send(sender, m2); par { { drop receiver; } { poll f; } } poll f?;
+        }
         scenario stale_count_of_a_clone {
             let sender2 = clone(sender); let f = send(sender, m1); send(sender2, m2).await;
             par { { drop receiver; } { poll f; } } poll f?;
+        }
+    }
+    syncpetri::accept! {
+        "a receiver that has found no message does not look again once it has seen that the senders have gone";
+        scenario try_recv_ends_early {
+            par { { try_recv(receiver); } { try_send(sender, m1); drop sender; } }
+        }
+        scenario recv_ends_early {
+            par { { recv(receiver).await; } { try_send(sender, m1); drop sender; } }
         }
     }
 }
@@ -85,9 +97,32 @@ mod broadcast {
         scenario receiver_goes {
             send(sender, m1).await; try_send(sender, m2); par { { try_send(sender, m3); } { drop receiver; } }
         }
+        scenario receiver_goes_during_a_wait {
+            try_send(sender, m1); try_send(sender, m2); par { { drop receiver; } { send(sender, m3).await; } }
+        }
+        scenario receiver_comes_during_a_wait {
+            drop receiver; let sender2 = clone(sender);
+            par { { let receiver2 = subscribe(sender); } { send(sender2, m1).await; } } recv(receiver2).await;
+        }
         scenario receiver_comes {
             drop receiver; let sender2 = clone(sender);
             par { { let receiver2 = subscribe(sender2); } { try_send(sender, m1); } } recv(receiver2).await;
+        }
+    }
+    syncpetri::accept! {
+        "a receiver that has found no message does not look again once it has seen that the senders have gone";
+        scenario try_recv_ends_early {
+            par { { try_recv(receiver); } { try_send(sender, m1); drop sender; } }
+        }
+        scenario recv_ends_early {
+            par { { recv(receiver).await; } { try_send(sender, m1); drop sender; } }
+        }
+    }
+    syncpetri::accept! {
+        "no bug: `try_send` gives up on a slot while a new receiver is being counted";
+        scenario receiver_is_cloned {
+            try_send(sender, m1); recv(receiver).await; try_send(sender, m2);
+            par { { try_send(sender, m3); } { let receiver2 = rx_clone(receiver); } }
         }
     }
 }
@@ -135,6 +170,12 @@ mod watch {
             recv(receiver).await; let f = recv(receiver); par { { drop sender; } { poll f; } } poll f?;
         }
     }
+    syncpetri::accept! {
+        "a receiver that has found no message does not look again once it has seen that the senders have gone";
+        scenario try_recv_ends_early {
+            try_recv(receiver); par { { try_recv(receiver); } { try_send(sender, 0); drop sender; } }
+        }
+    }
 }
 
 #[syncpetri::scenarios]
@@ -176,10 +217,10 @@ mod plain {
     use std::pin::pin;
 
     use postage::sink::Sink;
-    use postage::stream::Stream;
+    use postage::stream::{Stream, TryRecvError};
     use postage::{mpsc, oneshot};
 
-    use crate::support::repeat_race;
+    use field::repeat_race;
 
     #[test]
     #[ignore = "it fails, and shows a fault of postage's without SyncPetri"]
@@ -207,5 +248,25 @@ mod plain {
         let mut recv = pin!(rx.recv());
         let ((result, waker), ()) = field::race(|| field::poll(recv.as_mut()), || drop(tx));
         assert!(result.is_ready() || waker.is_woken(), "it sleeps for ever");
+    }
+
+    #[test]
+    #[ignore = "it fails, and shows a fault of postage's without SyncPetri"]
+    fn the_last_message_comes_before_the_end() {
+        repeat_race(
+            || {
+                let (tx, rx) = mpsc::channel(1);
+                (rx, Some(tx))
+            },
+            |rx| {
+                assert_ne!(
+                    rx.try_recv(),
+                    Err(TryRecvError::Closed),
+                    "a message was sent"
+                )
+            },
+            |tx| tx.take().unwrap().try_send(1).unwrap(),
+            |_, _| (),
+        );
     }
 }

@@ -70,13 +70,4 @@ mod cache {
     fn fill(guard: Guard<'_>, m: Msg) -> Result<(), Msg> {
         guard.insert(m)
     }
-
-    syncpetri::accept! {
-        "a false alarm: the blocking call has waited, which no sequential run shows";
-        scenario overtakes_a_future {
-            let Err(guard) = get_or_guard(cache, true); let f = get_or_guard_async(cache, true);
-            let Err(guard2) = poll f;
-            par { { drop guard?; } { let Err(guard3) = get_or_guard(cache, true); } }
-        }
-    }
 }

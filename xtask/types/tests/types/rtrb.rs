@@ -1,4 +1,4 @@
-//! rtrb's ring buffer. Its ends are not `Sync`, so each call takes `&mut`.
+//! rtrb's ring buffer.
 
 #[syncpetri::scenarios]
 mod ring {
@@ -20,16 +20,16 @@ mod ring {
                 .fill_from_iter(std::iter::repeat(m)),
         )
     }
-    fn slots(tx: &mut Producer) -> usize {
+    fn slots(tx: &Producer) -> usize {
         tx.slots()
     }
-    fn is_abandoned(tx: &mut Producer) -> bool {
+    fn is_abandoned(tx: &Producer) -> bool {
         tx.is_abandoned()
     }
     fn pop(rx: &mut Consumer) -> Result<Msg, PopError> {
         rx.pop()
     }
-    fn peek(rx: &mut Consumer) -> Option<Msg> {
+    fn peek(rx: &Consumer) -> Option<Msg> {
         rx.peek().ok().cloned()
     }
     fn read_chunk(rx: &mut Consumer, count: usize) -> Option<Vec<Msg>> {
@@ -38,10 +38,10 @@ mod ring {
     fn skip(rx: &mut Consumer, count: usize) -> bool {
         rx.read_chunk(count).map(|chunk| chunk.commit_all()).is_ok()
     }
-    fn rx_slots(rx: &mut Consumer) -> usize {
+    fn rx_slots(rx: &Consumer) -> usize {
         rx.slots()
     }
-    fn rx_is_abandoned(rx: &mut Consumer) -> bool {
+    fn rx_is_abandoned(rx: &Consumer) -> bool {
         rx.is_abandoned()
     }
 }

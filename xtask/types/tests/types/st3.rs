@@ -1,4 +1,4 @@
-//! st3's work-stealing queues. A worker is not `Sync`, so each of its calls takes `&mut`.
+//! st3's work-stealing queues.
 
 #[syncpetri::scenarios]
 mod fifo {
@@ -12,18 +12,18 @@ mod fifo {
         let stealer = worker.stealer();
         (worker, stealer)
     }
-    fn push(worker: &mut Worker, m: Msg) -> Result<(), Msg> {
+    fn push(worker: &Worker, m: Msg) -> Result<(), Msg> {
         worker.push(m)
     }
-    fn pop(worker: &mut Worker) -> Option<Msg> {
+    fn pop(worker: &Worker) -> Option<Msg> {
         worker.pop()
     }
-    fn is_empty(worker: &mut Worker) -> bool {
+    fn is_empty(worker: &Worker) -> bool {
         worker.is_empty()
     }
     // These two give `Busy` during a steal.
     #[not_atomic]
-    fn drain(worker: &mut Worker, count: usize) -> Result<Vec<Msg>, StealError> {
+    fn drain(worker: &Worker, count: usize) -> Result<Vec<Msg>, StealError> {
         worker.drain(|_| count).map(Iterator::collect)
     }
     #[not_atomic]
@@ -44,18 +44,18 @@ mod lifo {
         let stealer = worker.stealer();
         (worker, stealer)
     }
-    fn push(worker: &mut Worker, m: Msg) -> Result<(), Msg> {
+    fn push(worker: &Worker, m: Msg) -> Result<(), Msg> {
         worker.push(m)
     }
-    fn pop(worker: &mut Worker) -> Option<Msg> {
+    fn pop(worker: &Worker) -> Option<Msg> {
         worker.pop()
     }
-    fn is_empty(worker: &mut Worker) -> bool {
+    fn is_empty(worker: &Worker) -> bool {
         worker.is_empty()
     }
     // These two give `Busy` during a steal.
     #[not_atomic]
-    fn drain(worker: &mut Worker, count: usize) -> Result<Vec<Msg>, StealError> {
+    fn drain(worker: &Worker, count: usize) -> Result<Vec<Msg>, StealError> {
         worker.drain(|_| count).map(Iterator::collect)
     }
     #[not_atomic]

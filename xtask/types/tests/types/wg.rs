@@ -45,9 +45,4 @@ mod future {
     fn wait_blocking(group: &Group) {
         group.wait_blocking()
     }
-
-    syncpetri::accept! {
-        "a false alarm: after a stale read, `done` may come before `add`";
-        scenario stale_done { done(group); par { { add(group, 1); } { done(group); } } wait_blocking(group); }
-    }
 }

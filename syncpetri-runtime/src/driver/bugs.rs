@@ -1,5 +1,4 @@
-//! Bugs: failures that were repeated in a new process. Each is identified by its cause and compared
-//! with every `accept!`.
+//! Bugs: failures that were repeated in a new process. Each is identified by its cause.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
@@ -9,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use syncpetri_model::net::{Domain, ParamKind};
 use syncpetri_model::scenario::{Action, Scenario};
 use syncpetri_model::{EventId, Model, Value};
-use syncpetri_suite::{EngineName, Origin, Verdict};
+use syncpetri_suite::EngineName;
 use syncpetri_synthesis::shrink::without_event;
 
 use super::Driver;
@@ -95,36 +94,6 @@ impl Driver {
             Arc::clone(&examined[position].2)
         };
         cell.get_or_init(|| examine(runner, case)).clone()
-    }
-
-    /// Whether the suite has an `accept!`.
-    pub(super) fn accepts_any(&self) -> bool {
-        let mut entries = self.loaded.manifest.entries.iter();
-        entries.any(|entry| matches!(entry.origin, Origin::Accepted(_)))
-    }
-
-    /// The reason of an `accept!` whose own scenario shows this bug.
-    pub(super) fn acceptance(&self, bug: &Bug) -> Option<String> {
-        if bug.finding().verdict() != Verdict::SemanticFailure {
-            return None;
-        }
-        for entry in &self.loaded.manifest.entries {
-            let Origin::Accepted(reason) = &entry.origin else {
-                continue;
-            };
-            if self.missing_step(&entry.scenario).is_some() {
-                continue;
-            }
-            for case in self.cases(entry) {
-                // Engines may meet different symptoms of one bug first.
-                let mut engines = self.entry_engines(entry).into_iter();
-                let explains = |known: Bug| known.identity.explains(&bug.identity);
-                if engines.any(|runner| self.examine(runner, &case).is_some_and(explains)) {
-                    return Some(reason.clone());
-                }
-            }
-        }
-        None
     }
 }
 

@@ -3,6 +3,7 @@
 //! They hand jobs to workers, and group and print what those find. They run no code of the library,
 //! and are not compiled into the twin.
 
+mod acceptance;
 mod allowance;
 mod bugs;
 mod engines;

@@ -230,7 +230,9 @@ impl Driver {
         if bug.finding().verdict() != Verdict::SemanticFailure {
             return None;
         }
-        if let Origin::Accepted(reason) = &entry.origin {
+        if let Origin::Accepted(reason) = &entry.origin
+            && !self.fails_early(runner, bug)
+        {
             return Some(reason.clone());
         }
         if !self.accepts_any() {
@@ -297,6 +299,14 @@ impl Driver {
             let file = self.loaded.manifest.cache_dir.join(format!("{name}.rs"));
             let file = file.display();
             return format!("mend {file}, or delete it and run `{GENERATE}`\nreplay: {replay}");
+        }
+        if matches!(entry.origin, Origin::Accepted(_))
+            && bug.finding().verdict() == Verdict::SemanticFailure
+        {
+            return format!(
+                "`{name}` fails before its end, so its `accept!` does not cover this. \
+                 If this is the bug that you accepted, remove the calls after it\nreplay: {replay}"
+            );
         }
         format!("replay: {replay}")
     }

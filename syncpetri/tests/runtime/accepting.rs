@@ -50,3 +50,13 @@ fn a_stale_acceptance_is_reported() {
         .says("`old_waker` no longer fails, so remove its `accept!`")
         .says("a reader never moves to another task");
 }
+
+#[test]
+fn a_new_bug_that_breaks_the_accepted_scenario_is_not_accepted_with_it() {
+    child::tests("known::old_waker")
+        .with(&[AlwaysFull])
+        .fails()
+        .says("`old_waker` fails before its end, so its `accept!` does not cover this");
+    let output = child::tests("known::explore_").with(&[AlwaysFull]).fails();
+    output.says("gave `Full`");
+}

@@ -120,6 +120,8 @@ fn explore(name: &str, entry: &Entry, command: &Path, more_flags: &[String]) -> 
             .args(entry.skip.iter().map(|test| format!("--skip={test}")))
             .current_dir(&folder)
             .env("CARGO_TARGET_DIR", &target)
+            // Cargo excuses a published crate from lints that are newer than it, but not a copy.
+            .env("RUSTFLAGS", "--cap-lints=allow")
             .stdout(log.try_clone()?)
             .stderr(log)
             .status()

@@ -50,6 +50,8 @@ pub(super) struct IsolatedCall {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Feature {
     Change(Drift),
+    /// A change that is made more than once.
+    Repeated(Drift),
     /// One call that made just these changes.
     Effect(Vec<Drift>),
     Call(OpId),
@@ -142,6 +144,20 @@ impl HistoryFeatures {
 
     pub(super) fn clear_needed(&mut self) {
         self.needed.clear();
+    }
+
+    fn need_change(&mut self, change: Drift) {
+        if self.present.contains(&Feature::Change(change)) {
+            self.present.insert(Feature::Repeated(change));
+        }
+        self.need(Feature::Change(change));
+    }
+
+    /// Also needs each change to be repeated, if this history repeats it.
+    pub(super) fn need_repeats(&mut self) {
+        let present = self.present.iter();
+        let repeats = present.filter(|feature| matches!(feature, Feature::Repeated(_)));
+        self.needed.extend(repeats.cloned());
     }
 
     /// For each change that the failure needs, also needs a call of `op` after that change.
@@ -300,7 +316,7 @@ impl FeatureCollector<'_> {
 
     fn add_changes(&mut self, op: OpId, changes: &[Drift]) {
         for change in changes {
-            self.found.need(Feature::Change(*change));
+            self.found.need_change(*change);
         }
         let whole = [Feature::Call(op), Feature::Effect(changes.to_vec())];
         self.found.present.extend(whole);
@@ -314,4 +330,26 @@ fn calls_after(op: OpId, features: &BTreeSet<Feature>) -> Vec<Feature> {
         _ => None,
     };
     features.iter().filter_map(call_after).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use syncpetri_model::PlaceId;
+
+    use super::*;
+
+    fn sends(count: usize) -> HistoryFeatures {
+        let mut features = HistoryFeatures::default();
+        (0..count).for_each(|_| features.need_change(Drift::More(PlaceId::new(0))));
+        features
+    }
+
+    #[test]
+    fn a_repeat_counts_only_where_it_is_needed() {
+        let mut twice = sends(2);
+        assert!(twice.are_present_in(&sends(1)));
+        twice.need_repeats();
+        assert!(!twice.are_present_in(&sends(1)));
+        assert!(twice.are_present_in(&sends(3)));
+    }
 }

@@ -132,6 +132,10 @@ impl SignatureBuilder<'_> {
                     _ => &[],
                 };
                 self.signature.causes = set_of(sites.iter().copied().map(Cause::Races));
+                // Without its accesses, only the calls that it takes tell one race from another.
+                if sites.is_empty() {
+                    features.need_repeats();
+                }
                 // loom names no access, so a race that it has seen may be this one.
                 self.signature
                     .possible

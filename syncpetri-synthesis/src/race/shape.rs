@@ -38,7 +38,6 @@ pub(super) enum Shape {
 
 impl Shape {
     pub(super) fn draw(cx: &mut Context<'_>) -> Self {
-        let watches = cx.settings.probes_in_races && !cx.ops.probes.is_empty();
         let overlap = cx.settings.calls_overlap;
         let closes = overlap && cx.ops.calls.iter().any(|op| cx.conflicts.closes(*op));
         // `Streaming` needs a future that returns no handle. A task that waits twice for a guard
@@ -52,7 +51,7 @@ impl Shape {
                 Self::Released,
                 if cx.ops.blocking.is_empty() { 0 } else { 26 },
             ),
-            (Self::Probed, if watches { 20 } else { 0 }),
+            (Self::Probed, if can_probe(cx) { 20 } else { 0 }),
             (Self::Closing, if closes { 5 } else { 0 }),
             (Self::Lapping, 15),
             (Self::Undoing, 5),
@@ -69,6 +68,9 @@ impl Shape {
     pub(super) fn after_cycle(cx: &mut Context<'_>, walk: &Walk<'_>) -> Self {
         if walk.futures().count() > cx.settings.limits.futures {
             Self::Waking
+        } else if can_probe(cx) && cx.random.percent(20) {
+            // A probe may then catch the library while it adds a block, or grows a table.
+            Self::Probed
         } else if cx.random.percent(40) {
             Self::Lapping
         } else {
@@ -105,4 +107,8 @@ impl Shape {
             Self::Free => Ok(Script::new()),
         }
     }
+}
+
+fn can_probe(cx: &Context<'_>) -> bool {
+    cx.settings.probes_in_races && !cx.ops.probes.is_empty()
 }

@@ -3,6 +3,7 @@
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{LazyLock, Mutex};
 
 use crate::child::{self, is_chosen};
@@ -15,6 +16,8 @@ enum Lapse {
     /// A push lets go of the lock to allocate a block, and another may add one meanwhile.
     GrowsUnlocked,
     KeepsEmptyBlocks,
+    /// A push that adds a block counts the messages again, from zero. Only `len` can see that.
+    Recounts,
 }
 
 struct Blocks<T> {
@@ -24,41 +27,56 @@ struct Blocks<T> {
     empty: Vec<VecDeque<T>>,
 }
 
-struct Queue<T>(Mutex<Blocks<T>>);
+struct Queue<T> {
+    blocks: Mutex<Blocks<T>>,
+    len: AtomicUsize,
+}
 
 impl<T> Queue<T> {
     fn new() -> Self {
-        Self(Mutex::new(Blocks {
-            live: [VecDeque::with_capacity(BLOCK)].into(),
-            room: BLOCK,
-            empty: Vec::new(),
-        }))
+        Self {
+            blocks: Mutex::new(Blocks {
+                live: [VecDeque::with_capacity(BLOCK)].into(),
+                room: BLOCK,
+                empty: Vec::new(),
+            }),
+            len: AtomicUsize::new(0),
+        }
     }
 
     fn push(&self, message: T) {
         static UNLOCKS: LazyLock<bool> = LazyLock::new(|| is_chosen(LAPSE, Lapse::GrowsUnlocked));
-        let mut blocks = self.0.lock().unwrap();
+        static RECOUNTS: LazyLock<bool> = LazyLock::new(|| is_chosen(LAPSE, Lapse::Recounts));
+        let mut blocks = self.blocks.lock().unwrap();
         if blocks.room == 0 {
             if *UNLOCKS {
                 drop(blocks);
-                blocks = self.0.lock().unwrap();
+                blocks = self.blocks.lock().unwrap();
                 assert_eq!(blocks.room, 0, "it grows twice");
+            }
+            if *RECOUNTS {
+                self.len.store(0, SeqCst);
+                self.len
+                    .store(blocks.live.iter().map(VecDeque::len).sum(), SeqCst);
             }
             blocks.live.push_back(VecDeque::with_capacity(BLOCK));
             blocks.room = BLOCK;
         }
         blocks.room -= 1;
         blocks.live.back_mut().unwrap().push_back(message);
+        self.len.fetch_add(1, SeqCst);
     }
 
     fn pop(&self) -> Option<T> {
-        let mut blocks = self.0.lock().unwrap();
+        let mut blocks = self.blocks.lock().unwrap();
         if blocks.live.len() > 1 && blocks.live[0].is_empty() {
             let block = blocks.live.pop_front();
             let kept = block.filter(|_| is_chosen(LAPSE, Lapse::KeepsEmptyBlocks));
             blocks.empty.extend(kept);
         }
-        blocks.live[0].pop_front()
+        let message = blocks.live[0].pop_front()?;
+        self.len.fetch_sub(1, SeqCst);
+        Some(message)
     }
 }
 
@@ -70,6 +88,7 @@ syncpetri::petri_net! {
 
         op push(&Queue, m: Msg) { put Buf(m); }
         op pop(&Queue) { Got(m) { take Buf(m); } Empty { otherwise; } }
+        probe len(&Queue) = Buf in Buf..=Buf;
     }
 }
 
@@ -86,6 +105,9 @@ mod blocks {
     fn pop(q: &Queue) -> Pop {
         q.pop().map_or(Pop::Empty, Pop::Got)
     }
+    fn len(q: &Queue) -> usize {
+        q.len.load(super::SeqCst)
+    }
 }
 
 fn explore(lapse: Lapse, engine: &str) -> child::Output {
@@ -101,6 +123,13 @@ fn explore(lapse: Lapse, engine: &str) -> child::Output {
 fn races_start_at_a_boundary_that_only_the_library_shows() {
     explore(Lapse::GrowsUnlocked, "preempt")
         .says("it grows twice")
+        .blames_only_the_library();
+}
+
+#[test]
+fn a_probe_races_with_the_call_that_crosses_a_boundary() {
+    explore(Lapse::Recounts, "preempt")
+        .says("len(q)` gave")
         .blames_only_the_library();
 }
 

@@ -21,6 +21,9 @@ const PAUSE: [u8; 2] = [0xf3, 0x90];
 /// With this prefix in place of the first byte, a `pause` is a `nop`.
 const OPERAND_SIZE: u8 = 0x66;
 const MFENCE: [u8; 3] = [0x0f, 0xae, LOCK];
+/// `push rbp` and `mov rbp, rsp`, with which an unoptimised function starts.
+const NEW_FRAME: [u8; 4] = [0x55, 0x48, 0x89, 0xe5];
+const LONGEST_INSTRUCTION: usize = 15;
 
 /// The address of each instruction in this segment of the program that is to change, and how.
 pub(crate) fn find_patches(code: &[u8]) -> Vec<(usize, Patch)> {
@@ -92,20 +95,32 @@ pub(crate) unsafe fn write_jump(from: usize, to: usize) {
 }
 
 /// How many bytes at the start of a function [`detour`] must move. None unless it starts as an
-/// unoptimised one does, with instructions that work at any address.
+/// unoptimised one does, with instructions that can be moved.
 ///
 /// # Safety
 /// It must be a function of the program.
 pub(crate) unsafe fn movable_start(function: usize) -> Option<usize> {
     // SAFETY: the program's code is readable, and goes on after any function of Rust's.
-    let start = unsafe { (function as *const [u8; 7]).read() };
-    // `push rbp` and `mov rbp, rsp`, and then a `sub rsp` or the `push` of a saved register.
-    match start.strip_prefix(&[0x55, 0x48, 0x89, 0xe5])? {
-        [0x48, 0x83, 0xec] => Some(8),
-        [0x48, 0x81, 0xec] => Some(11),
-        [0x41, 0x54..=0x57, _] => Some(6),
-        [0x50 | 0x53, ..] => Some(5),
-        _ => None,
+    let start = unsafe { (function as *const [u8; NEW_FRAME.len() + LONGEST_INSTRUCTION]).read() };
+    let next = start.strip_prefix(&NEW_FRAME)?;
+    // A `push`, a `sub rsp`, or a `mov` between registers.
+    let works_anywhere = matches!(
+        next,
+        [0x50..=0x57, ..]
+            | [0x41, 0x50..=0x57, ..]
+            | [0x48, 0x81 | 0x83, 0xec, ..]
+            | [0x48..=0x4d, 0x89, 0xc0..=0xff, ..]
+    );
+    let length = instructions::length(next)?;
+    (works_anywhere || ends_with_distance(next)).then_some(NEW_FRAME.len() + length)
+}
+
+/// Whether this is a `call`, a `lea` or a load whose last four bytes are a distance from its own end.
+fn ends_with_distance(instruction: &[u8]) -> bool {
+    match instruction {
+        [0xe8, ..] | [0xff, 0x15, ..] => true,
+        [0x48 | 0x4c, 0x8b | 0x8d, modrm, ..] => modrm & 0xc7 == 5,
+        _ => false,
     }
 }
 
@@ -117,8 +132,44 @@ pub(crate) unsafe fn movable_start(function: usize) -> Option<usize> {
 pub(crate) unsafe fn detour(function: usize, length: usize, replacement: usize, trampoline: usize) {
     // SAFETY: the caller vouches for these.
     unsafe {
-        std::ptr::copy_nonoverlapping(function as *const u8, trampoline as *mut u8, length);
+        let start = std::slice::from_raw_parts(function as *const u8, length);
+        std::ptr::copy_nonoverlapping(start.as_ptr(), trampoline as *mut u8, length);
+        if ends_with_distance(&start[NEW_FRAME.len()..]) {
+            let distance = (trampoline + length - size_of::<u32>()) as *mut u32;
+            let moved_by = trampoline.wrapping_sub(function) as u32;
+            distance.write_unaligned(distance.read_unaligned().wrapping_sub(moved_by));
+        }
         write_jump(trampoline + length, function + length);
         write_jump(function, replacement);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_moved_instruction_still_finds_what_it_refers_to() {
+        // `lea rax, [rip]`, `pop rbp` and `ret`: it returns the address of its `pop`.
+        let function = [&NEW_FRAME[..], &[0x48, 0x8d, 5, 0, 0, 0, 0, 0x5d, 0xc3]].concat();
+        let access = libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+        // SAFETY: the page is new, and each call is of a whole copy of the function.
+        unsafe {
+            let page = libc::mmap(std::ptr::null_mut(), 4096, access, flags, -1, 0).cast::<u8>();
+            let [original, replacement, trampoline] = [0, 64, 128].map(|offset| page.add(offset));
+            original.copy_from(function.as_ptr(), function.len());
+            replacement.copy_from(function.as_ptr(), function.len());
+            let length = movable_start(original.addr()).unwrap();
+            detour(
+                original.addr(),
+                length,
+                replacement.addr(),
+                trampoline.addr(),
+            );
+            let call = |code| std::mem::transmute::<*mut u8, extern "C" fn() -> *mut u8>(code)();
+            assert_eq!(call(original), replacement.add(11));
+            assert_eq!(call(trampoline), original.add(11));
+        }
     }
 }

@@ -13,7 +13,7 @@ pub(super) fn starts_at(code: &[u8], offset: usize) -> bool {
 }
 
 /// The length of the first instruction. None if the code ends before that can be told.
-fn length(code: &[u8]) -> Option<usize> {
+pub(super) fn length(code: &[u8]) -> Option<usize> {
     let is_prefix = |byte: &u8| matches!(byte, 0x26 | 0x2e | 0x36 | 0x3e | 0x40..=0x4f | 0x64..=0x67 | 0xf0 | 0xf2 | 0xf3);
     let (prefixes, rest) = code.split_at(code.iter().position(|byte| !is_prefix(byte))?);
     // The number of the opcode's table, and how many bytes name that table.

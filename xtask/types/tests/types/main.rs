@@ -15,6 +15,7 @@ mod diatomic_waker;
 mod futures_intrusive;
 mod futures_locks;
 mod lasso;
+mod leaky_bucket;
 mod left_right;
 mod lockfree_object_pool;
 mod loole;

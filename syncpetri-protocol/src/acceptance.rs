@@ -29,13 +29,33 @@ wire!(struct Accepted { summary, reason });
 impl Acceptance {
     /// Whether it covers a finding that has these places, each as `file:line` or `file:line:column`.
     pub fn covers(&self, verdict: Verdict, summary: &str, places: &[String]) -> bool {
-        let is_there = |wanted: &String| places.iter().any(|place| is_part_of(wanted, place));
+        let is_there = |wanted: &String| places.iter().any(|place| names(wanted, place));
         verdict == Verdict::SemanticFailure
             && self
                 .finding
                 .as_ref()
                 .is_none_or(|text| summary.contains(text))
             && self.place.as_ref().is_none_or(is_there)
+    }
+}
+
+/// A report prints a line as `./src/lib.rs:8:5`, but a panic gives its own as `src/lib.rs:8`. Either
+/// spelling names the panic's place.
+fn names(wanted: &str, place: &str) -> bool {
+    if without_column(place) != place {
+        return is_part_of(wanted, place);
+    }
+    // Only the files of the workspace have relative paths.
+    let own = wanted
+        .strip_prefix("./")
+        .filter(|_| !place.starts_with('/'));
+    is_part_of(without_column(own.unwrap_or(wanted)), place)
+}
+
+fn without_column(place: &str) -> &str {
+    match place.rsplit_once(':') {
+        Some((line, _)) if line.contains(':') => line,
+        _ => place,
     }
 }
 
@@ -54,7 +74,19 @@ fn is_part_of(part: &str, place: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::is_part_of;
+    use super::{is_part_of, names};
+
+    #[test]
+    fn a_panic_is_named_as_a_report_prints_its_line() {
+        for wanted in ["./tests/a.rs:8:5", "./tests/a.rs:8", "tests/a.rs:8:5"] {
+            assert!(names(wanted, "tests/a.rs:8"), "{wanted}");
+            assert!(names(wanted, "member/tests/a.rs:8"), "{wanted}");
+            assert!(!names(wanted, "tests/a.rs:80"), "{wanted}");
+        }
+        assert!(!names("./src/a.rs:8", "/registry/ring-1.0.0/src/a.rs:8"));
+        assert!(!names("./src/a.rs:8", "ring-1.0.0/src/a.rs:8:5"));
+        assert!(!names("./src/a.rs:8:5", "./src/a.rs:8:9"));
+    }
 
     #[test]
     fn a_place_is_made_of_whole_names() {

@@ -32,7 +32,12 @@ pub struct Panic {
 impl Panic {
     /// Its message, followed by its place.
     pub fn with_place(&self) -> String {
-        format!("{} (at {}:{})", self.message, self.file, self.line)
+        format!("{} (at {})", self.message, self.place())
+    }
+
+    /// Its file and line.
+    pub(crate) fn place(&self) -> String {
+        format!("{}:{}", self.file, self.line)
     }
 }
 

@@ -148,7 +148,8 @@ fn an_accepted_race_hides_no_other_finding() {
         .exits(0)
         .says("in part: hides_a_bug_behind_a_race")
         .says("(only a statistic): a data race")
-        .says("(known): the main thread panicked: the hidden bug");
+        .says("(known): the main thread panicked: the hidden bug")
+        .omits("executions a thread panicked");
     accept("[[accept]]\ntest = 'hides_*'");
     test()
         .exits(3)

@@ -68,7 +68,7 @@ impl Workload for Function {
             coverage,
             expected: judge.expected,
             accepted: judge.acceptances.accepted,
-            occasional_panics: panic_counts::occasional(),
+            occasional_panics: panic_counts::occasional(&judge.job.acceptances),
             has_threads: judge.has_seen_threads,
             cpu_time: platform::cpu_time(),
         })));

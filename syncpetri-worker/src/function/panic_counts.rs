@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use syncpetri_protocol::inert;
+use syncpetri_protocol::{Acceptance, Verdict, inert};
 
 use crate::panics::Panic;
 
@@ -47,8 +47,8 @@ pub(super) fn note(panic: &Panic) {
     }
 }
 
-/// A line for each place that has panicked in some executions, and not in all.
-pub(super) fn occasional() -> Vec<String> {
+/// A line for each place that has panicked in some executions, and not in all, unless it is accepted.
+pub(super) fn occasional(acceptances: &[Acceptance]) -> Vec<String> {
     let Counts { places, executions } = &*counts();
     let line = |count: &Count| {
         let panic = inert(&count.panic.with_place());
@@ -58,5 +58,12 @@ pub(super) fn occasional() -> Vec<String> {
         )
     };
     let occasional = places.iter().filter(|count| count.executions < *executions);
-    occasional.map(line).collect()
+    let is_accepted = |panic: &Panic| {
+        let covers = |entry: &Acceptance| {
+            entry.covers(Verdict::SemanticFailure, &panic.message, &[panic.place()])
+        };
+        acceptances.iter().any(covers)
+    };
+    let unknown = occasional.filter(|count| !is_accepted(&count.panic));
+    unknown.map(line).collect()
 }

@@ -77,7 +77,7 @@ impl<'a> Judge<'a> {
                 continue;
             }
             let panic = symptom.message.as_deref().and_then(panics::find);
-            let place = panic.map(|panic| format!("{}:{}", panic.file, panic.line));
+            let place = panic.map(|panic| panic.place());
             if !self
                 .acceptances
                 .accept(symptom.verdict, &symptom.summary, place.as_slice())

@@ -14,13 +14,16 @@ use crate::thread::ThreadName;
 
 /// The last so many turns are shown, whatever ends them.
 const LAST_TURNS: usize = 12;
-/// Of a turn, the last so many operations are kept, and the last so many lines of those are shown.
+/// Of a turn, the last so many operations are kept. The last so many lines of those are shown, and
+/// as many earlier ones that have a value.
 const OPERATIONS: usize = 64;
 const LINES: usize = 8;
 /// Operations are kept for so many turns. Each takes some kilobytes.
 const KEPT_TURNS: usize = 400;
 /// Numbers from here on are nearly always addresses or bits.
 const HEXADECIMAL: u128 = 1 << 24;
+/// The function through which the compiler drops any value.
+const DROP: &str = "drop_in_place";
 
 #[derive(Default)]
 pub(crate) struct Interleaving {
@@ -43,6 +46,14 @@ struct Turn {
 struct Operated {
     atomic: Option<(Operation, Order, [u128; 2])>,
     backtrace: Backtrace,
+}
+
+/// What a report says of an operation.
+#[derive(PartialEq)]
+struct Line {
+    text: String,
+    /// Whether it is an atomic operation of the user's own. Those say the most about a bug.
+    has_value: bool,
 }
 
 impl Interleaving {
@@ -166,11 +177,9 @@ impl Turn {
     }
 
     fn lines(&self) -> Vec<String> {
-        let mut lines: Vec<String> = self.operations.iter().filter_map(Operated::line).collect();
-        lines.dedup();
-        if lines.len() > LINES || self.dropped > 0 {
-            lines.splice(..lines.len().saturating_sub(LINES), ["…".to_owned()]);
-        }
+        let mut all: Vec<Line> = self.operations.iter().filter_map(Operated::line).collect();
+        all.dedup();
+        let mut lines = abridged(all, self.dropped > 0);
         let end = self
             .end
             .as_ref()
@@ -180,23 +189,42 @@ impl Turn {
     }
 }
 
+/// The lines to show, with a `…` for each run of others. If `is_partial`, the first ones are missing.
+fn abridged(all: Vec<Line>, is_partial: bool) -> Vec<String> {
+    let mut earlier_values = 0;
+    let mut shown = Vec::new();
+    for (age, line) in all.into_iter().rev().enumerate() {
+        let is_earlier_value = age >= LINES && line.has_value && earlier_values < LINES;
+        earlier_values += usize::from(is_earlier_value);
+        shown.push((age < LINES || is_earlier_value).then_some(line.text));
+    }
+    shown.extend(is_partial.then_some(None));
+    shown.dedup();
+    let texts = shown.into_iter().rev();
+    texts.map(|text| text.unwrap_or("…".to_owned())).collect()
+}
+
 impl Operated {
     /// None for what std does by itself, as it starts and ends a thread.
-    fn line(&self) -> Option<String> {
+    fn line(&self) -> Option<Line> {
         let frames = places::frames(&self.backtrace);
         let Some(own) = frames.iter().position(|frame| frame.owner == Owner::User) else {
             let library = frames
                 .iter()
                 .rfind(|frame| frame.owner == Owner::Dependency)?;
-            return Some(format!("runs {}", library.place.iter().next()?.display()));
+            return Some(Line {
+                text: format!("runs {}", library.place.iter().next()?.display()),
+                has_value: false,
+            });
         };
         let callee = frames[..own]
             .last()
             .filter(|frame| frame.owner != Owner::Machine);
-        let what = match (self.atomic, callee) {
-            (Some((operation, order, [old, new])), _)
-                if callee.is_none_or(Frame::is_atomic_operation) =>
-            {
+        let own_atomic = self
+            .atomic
+            .filter(|_| callee.is_none_or(Frame::is_atomic_operation));
+        let what = match (own_atomic, callee) {
+            (Some((operation, order, [old, new])), _) => {
                 let [old, new] = [old, new].map(|value| {
                     if value < HEXADECIMAL {
                         value.to_string()
@@ -213,12 +241,15 @@ impl Operated {
                 }
             }
             (_, Some(callee)) => match callee.short_name().as_str() {
-                "drop_in_place" => "drops a value".to_owned(),
+                DROP => "drops a value".to_owned(),
                 name => format!("calls `{name}`"),
             },
             (_, None) => "calls the system".to_owned(),
         };
-        Some(what + &at(&frames[own]))
+        Some(Line {
+            text: what + &at(&frames[own]),
+            has_value: own_atomic.is_some(),
+        })
     }
 }
 
@@ -238,7 +269,10 @@ fn location(frames: &[Frame]) -> String {
     let callee = frames[..own]
         .last()
         .filter(|frame| frame.owner != Owner::Machine && !frame.is_atomic_operation());
-    let callee = callee.map(|callee| format!(" inside `{}`,", callee.short_name()));
+    let callee = callee.map(|callee| match callee.short_name().as_str() {
+        DROP => " inside the drop of a value,".to_owned(),
+        name => format!(" inside `{name}`,"),
+    });
     let innermost = frames[..own]
         .iter()
         .find(|frame| frame.owner == Owner::Dependency);
@@ -260,4 +294,20 @@ fn task_of(frames: &[Frame]) -> Option<String> {
         .iter()
         .rfind(|frame| frame.owner == Owner::User)
         .map(Frame::short_name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_turn_keeps_the_values_that_came_early() {
+        let line = |number: usize| Line {
+            text: number.to_string(),
+            has_value: number == 2,
+        };
+        let shown = abridged((0..14).map(line).collect(), false);
+        assert_eq!(shown.join(" "), "… 2 … 6 7 8 9 10 11 12 13");
+        assert_eq!(abridged(vec![line(0)], true), ["…", "0"]);
+    }
 }

@@ -16,6 +16,8 @@ const MISSED: u8 = 4;
 
 /// How much longer than the known reproducer a witness may be.
 const SPARE_CALLS: usize = 2;
+/// How often a suite runs with more of the other bugs accepted, before it counts as failing.
+const ACCEPTING_ROUNDS: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -251,37 +253,47 @@ impl Bug {
         finding.events <= self.calls + SPARE_CALLS
     }
 
-    /// Tells whether one `accept!` makes the suite pass. A version may have other bugs too: the findings
-    /// that do not fit this one, or that its fix does not cure. Those are not counted, and are all accepted.
+    /// Splits the findings into this bug's and the others: those that do not fit it, or that its fix does not cure.
+    fn tell_apart(&self, suite: &Suite, mut findings: Vec<Finding>) -> Result<[Vec<Finding>; 2]> {
+        let mut own = findings.clone();
+        own.retain(|finding| self.fits(finding));
+        if !own.is_empty() {
+            own = hunt::passing_on(&self.fixed()?, suite, own, self.other_fault.as_deref())?;
+        }
+        findings.retain(|finding| own.iter().all(|it| it.witness != finding.witness));
+        own.iter().for_each(|it| eprintln!("    this: {it}"));
+        findings.iter().for_each(|it| eprintln!("    other: {it}"));
+        Ok([own, findings])
+    }
+
+    /// Tells whether one `accept!` makes the suite pass, once the version's other bugs are all accepted.
     fn print_grouping(&self) -> Result<bool> {
         let suite = Suite::new(&self.suite, Some(self.engine))?;
         let printed = |built: Built| Run::default().together(&built, "::explore_");
         let (_, findings) = printed(suite.build(&self.buggy()?)?)?;
-        let mut own = findings.clone();
-        own.retain(|finding| self.fits(finding));
-        if own.len() > 1 {
-            own = hunt::passing_on(&self.fixed()?, &suite, own, self.other_fault.as_deref())?;
-        }
-        let is_own = |finding: &Finding| own.iter().any(|it| it.witness == finding.witness);
-        for finding in &findings {
-            let label = if is_own(finding) { "this" } else { "other" };
-            eprintln!("    {label}: {finding}");
-        }
+        let [own, mut accepted] = self.tell_apart(&suite, findings)?;
         let Some(shortest) = own.first() else {
             println!("{} missed", self.id);
             return Ok(false);
         };
-        let mut accepted = findings;
-        accepted.retain(|finding| !is_own(finding));
-        let others = accepted.len();
         accepted.push(shortest.clone());
-        let (passes, left) = printed(suite.build_accepting(&self.buggy()?, &accepted)?)?;
-        left.iter().for_each(|it| eprintln!("    left: {it}"));
+        // A failing suite stops early, so more findings of the other bugs may come to light now.
+        let mut rounds = 0;
+        let (passes, left) = loop {
+            let (passes, findings) = printed(suite.build_accepting(&self.buggy()?, &accepted)?)?;
+            let [left, others] = self.tell_apart(&suite, findings)?;
+            rounds += 1;
+            if !left.is_empty() || others.is_empty() || rounds == ACCEPTING_ROUNDS {
+                break (passes, left);
+            }
+            accepted.extend(others);
+        };
         let verdict = if passes { "passes" } else { "fails" };
         println!(
-            "{} prints {}, beside {others} of other bugs; after one `accept!` {} are left, and the suite {verdict}",
+            "{} prints {}, beside {} of other bugs; after one `accept!` {} are left, and the suite {verdict}",
             self.id,
             own.len(),
+            accepted.len() - 1,
             left.len()
         );
         Ok(passes)

@@ -71,6 +71,11 @@ mod deadpool_pool {
             let Got(object2) = get(pool).await;
             try_get(pool);
         }
+        // `close` starts with a `resize` to 0.
+        scenario closes_and_grows for pool<1> {
+            let Got(object) = try_get(pool);
+            par { { close(pool); } { resize(pool, 1); try_get(pool); } }
+        }
     }
 }
 

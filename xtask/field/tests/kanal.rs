@@ -72,6 +72,13 @@ mod kanal_blocking {
             let rx2 = rx_clone(rx); drop tx; par { { try_recv(rx); } { recv_timeout(rx2, 0); } }
         }
     }
+    syncpetri::accept! {
+        "a call that times out as the channel closes leaves its stack frame after a `Relaxed` load";
+        scenario receiver_leaves for blocking_bounded<1> { par { { drop tx; } { recv_timeout(rx, 2); } } }
+        scenario sender_leaves for blocking_bounded<1> {
+            send_timeout(tx, m1, 0); par { { drop rx; } { send_timeout(tx, m2, 2); } }
+        }
+    }
 }
 
 #[syncpetri::scenarios(model = syncpetri::nets::mpmc<{1, 2}>)]
@@ -189,5 +196,17 @@ fn plain_a_recv_changes_its_waker_safely() {
     field::race(
         || drop(field::poll(recv.as_mut())),
         || tx.try_send(1).unwrap(),
+    );
+}
+
+/// `is_terminated` loads with `Relaxed`, so nothing orders the sender's accesses to the waiter
+/// before the end of the stack frame that holds it.
+#[syncpetri::test]
+#[ignore = "it fails, and shows a data race in kanal"]
+fn plain_a_recv_times_out_safely_as_the_sender_goes() {
+    let (tx, rx) = kanal::bounded::<u8>(1);
+    field::race(
+        || drop(tx),
+        || rx.recv_timeout(Duration::from_millis(2)).unwrap_err(),
     );
 }

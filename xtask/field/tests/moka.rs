@@ -25,6 +25,9 @@ mod moka_cache {
         scenario coalesced {
             par { { remove(map, 0); get_or_insert(map, 0, m1); } { get_or_insert(map, 0, m2); } }
         }
+        scenario coalesced_and_removed {
+            par { { remove(map, 0); get_or_insert(map, 0, m1); remove(map, 0); } { get_or_insert(map, 0, m2); } }
+        }
     }
 
     syncpetri::accept! {

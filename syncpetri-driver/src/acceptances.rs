@@ -62,7 +62,7 @@ impl Table {
             "reason" => &mut self.reason,
             _ => {
                 return Err(format!(
-                    "`{key}` is no key; expected `test`, `place`, `finding` or `reason`"
+                    "unknown key `{key}`; expected `test`, `place`, `finding` or `reason`"
                 ));
             }
         };
@@ -141,7 +141,7 @@ mod tests {
         for (text, line, words) in [
             ("test = 'a'", 1, "expected `[[accept]]`"),
             ("\n[accept]", 2, "expected `[[accept]]`"),
-            ("[[accept]]\ntests = 'a'", 2, "`tests` is no key"),
+            ("[[accept]]\ntests = 'a'", 2, "unknown key `tests`"),
             ("[[accept]]\ntest = a", 2, "must be a string"),
             ("[[accept]]\nplace = ''", 2, "not empty"),
             ("[[accept]]\ntest = \"a\\n\"", 2, "single quotes"),

@@ -347,7 +347,11 @@ impl<'a> Run<'a> {
 }
 
 fn bounded(preemptions: usize) -> String {
-    format!("every schedule with up to {preemptions} preemptions or rare events")
+    match preemptions {
+        0 => "every schedule with no preemption".to_owned(),
+        1 => "every schedule with up to 1 preemption or rare event".to_owned(),
+        _ => format!("every schedule with up to {preemptions} preemptions or rare events"),
+    }
 }
 
 fn progress_line(progress: &Progress) -> String {

@@ -168,7 +168,7 @@ fn gaps(run: &SuiteRun<'_>) -> [Element; 2] {
     let lists = [
         ("Cases never seen", cases(run).1),
         (
-            "Left out, for want of a step",
+            "Left out, as the adapter has no function for them",
             run.names(|test| &test.left_out),
         ),
         (

@@ -60,7 +60,7 @@ impl Package {
         };
         ensure!(
             package.uses_syncpetri(),
-            "{0} does not depend on `syncpetri`; run `cargo add -p {0} --dev syncpetri`",
+            "{0} does not depend on `syncpetri`; run `cargo add -p {0} --dev syncpetri --git URL`, with the address that you installed this command from",
             package.name
         );
         Ok(package)

@@ -90,7 +90,7 @@ fn a_report_shows_what_was_covered_and_what_was_left_out() {
     fixture.write(&Fixture::in_cache("torn.rs"), "syncpetri::cached! {");
     let partial = page(3);
     for part in [
-        "for want of a step: fetch",
+        "as the adapter has no function for them: fetch",
         "torn.rs is damaged",
         "a test failed without a finding",
     ] {

@@ -17,7 +17,10 @@ impl Driver {
         }
         let left_out = self.left_out();
         if !left_out.is_empty() {
-            println!("left out, for want of a step: {}", left_out.join(", "));
+            println!(
+                "left out, as the adapter has no function for them: {}",
+                left_out.join(", ")
+            );
         }
         let mut problems = self.unseen_files();
         problems.extend(self.loaded.manifest.problems.iter().cloned());

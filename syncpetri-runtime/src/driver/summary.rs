@@ -68,7 +68,10 @@ impl Driver {
         let _ = write!(text, "observed {observed} of {cases} cases");
         for (title, names) in [
             ("not observed", &result.unobserved),
-            ("left out, for want of a step", &result.left_out),
+            (
+                "left out, as the adapter has no function for them",
+                &result.left_out,
+            ),
             (
                 "left to the `preempt` and `threads` engines",
                 &result.skipped,

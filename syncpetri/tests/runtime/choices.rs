@@ -356,7 +356,7 @@ fn the_bound_rises_unless_one_is_given() {
         .says("with up to 3 preemptions");
     child::tests("choices::with_a_bound")
         .passes()
-        .says("with up to 1 preemptions");
+        .says("with up to 1 preemption");
 }
 
 #[syncpetri::test]

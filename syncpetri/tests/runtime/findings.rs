@@ -59,5 +59,5 @@ fn a_green_run_says_what_it_checked_and_what_it_left_out() {
         .passes()
         .says("executions (steps, switching between calls)")
         .says("observed 9 of 9 cases")
-        .says("left out, for want of a step: try_read");
+        .says("left out, as the adapter has no function for them: try_read");
 }

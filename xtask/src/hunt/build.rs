@@ -186,7 +186,10 @@ impl Built {
             modules.iter().any(|module| test.starts_with(module)) && !ignored.contains(test)
         });
         if !ignored.is_empty() {
-            eprintln!("not run, for want of a step: {}", ignored.join(", "));
+            eprintln!(
+                "not run, as the adapter lacks a function: {}",
+                ignored.join(", ")
+            );
         }
         let built = Self {
             scratch,

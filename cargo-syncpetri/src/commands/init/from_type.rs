@@ -56,7 +56,10 @@ fn text(package: &Package, plan: &SuitePlan, parts: &SuiteParts) -> String {
     let construct = parts.constructors.first().map_or("todo!()", String::as_str);
     let mut body = format!("{ADVICE}\n");
     for name in &parts.left_out {
-        let _ = writeln!(body, "// Left out, to write by hand: `{name}`");
+        let _ = writeln!(
+            body,
+            "// Left out, as a suite cannot make its arguments or compare its result: `{name}`"
+        );
     }
     let _ = writeln!(
         body,

@@ -151,19 +151,16 @@ fn plain_a_slot_that_has_been_read_is_free() {
     assert_eq!((queue.len(), queue.push(4).is_ok()), (1, true));
 }
 
-#[test]
-#[ignore = "it fails, and shows a fault of thingbuf's without SyncPetri"]
+/// One `pop` must stall for both other calls, which ordinary threads seldom do.
+#[syncpetri::test]
+#[ignore = "it fails, and shows a fault of thingbuf's"]
 fn plain_a_value_that_is_pushed_beside_two_pops_is_kept() {
-    const ROUNDS: usize = 2_000;
-    const CALLS: usize = 200_000;
-    for _ in 0..ROUNDS {
-        let queue = thingbuf::ThingBuf::<u8>::new(1);
-        let push = || (0..CALLS).filter(|_| queue.push(1).is_ok()).count();
-        let pop = || (0..CALLS).filter_map(|_| queue.pop()).count();
-        let (pushed, first, second) = field::race3(push, pop, pop);
-        let left = std::iter::from_fn(|| queue.pop()).count();
-        assert_eq!(first + second + left, pushed, "a value is lost");
-    }
+    let queue = thingbuf::ThingBuf::<u8>::new(1);
+    queue.push(1).unwrap();
+    let (first, is_pushed, second) =
+        field::race3(|| queue.pop(), || queue.push(2).is_ok(), || queue.pop());
+    let popped = [first, second, queue.pop()].into_iter().flatten().count();
+    assert_eq!(popped, 1 + usize::from(is_pushed), "a value is lost");
 }
 
 #[test]

@@ -16,8 +16,10 @@ use crate::thread::ThreadName;
 const LAST_TURNS: usize = 12;
 /// Of a turn, the last so many operations are kept. The last so many lines of those are shown, and
 /// as many earlier ones that have a value.
-const OPERATIONS: usize = 64;
+const OPERATIONS: usize = 256;
 const LINES: usize = 8;
+/// The tasks of a hang are looked for in every kept turn, so only in this many operations of each.
+const SEARCHED_OPERATIONS: usize = 64;
 /// Operations are kept for so many turns. Each takes some kilobytes.
 const KEPT_TURNS: usize = 400;
 /// Numbers from here on are nearly always addresses or bits.
@@ -156,6 +158,7 @@ impl Interleaving {
                 .operations
                 .iter()
                 .rev()
+                .take(SEARCHED_OPERATIONS)
                 .map(|operated| places::frames(&operated.backtrace))
             {
                 if let Some(task) = task_of(&frames).filter(|task| !tasks.contains(task)) {

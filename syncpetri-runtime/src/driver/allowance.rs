@@ -1,8 +1,8 @@
 //! How much time a part may spend on shrinking and confirming failures, once it has one that is not
 //! accepted.
 //!
-//! A badly broken library fails in many ways, and each failure has to be shrunk. With this limit, a
-//! failing suite takes at most about three times as long as a clean one.
+//! A badly broken library fails in many ways, and each failure has to be shrunk. This limit keeps
+//! the time of a failing suite in proportion to its budget.
 
 use std::time::Duration;
 

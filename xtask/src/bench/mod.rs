@@ -34,7 +34,7 @@ enum Part {
     Engines,
     /// The time to each race of the seeded channel, beside plain loom and shuttle.
     Races,
-    /// The time to cover a bound and to find a bug in 16 programs, beside loom and shuttle.
+    /// The time to cover a bound and to find a bug in the programs of `xtask/peers`, beside loom and shuttle.
     Search,
     /// The executions that POS, PCT and SURW take to each of those bugs.
     Samplers,

@@ -324,10 +324,13 @@ impl PartExplorer<'_> {
         }
         let mut unrepeated_failures = Vec::new();
         let allowance = self.shrinking_allowance();
+        let hangs_afterwards = !is_resource_limit
+            && matches!(&failure.evidence, Evidence::Report(report) if report.has_timed_out());
         let shrunk = shrinker.shrink(
             &failure.case,
             &signature,
             allowance,
+            hangs_afterwards,
             &mut unrepeated_failures,
         );
         self.add_unrepeated(unrepeated_failures, found_after);

@@ -130,16 +130,18 @@ impl Runner<'_> {
     }
 
     /// Shrinks a case until that has cost `allowance`. Failures that did not repeat on the way are added to `unrepeated`.
+    ///
+    /// `hangs_afterwards` says that the case is known to time out after it has shown its failure.
     pub(super) fn shrink(
         self,
         case: &Case,
         original: &Signature,
         allowance: Duration,
+        mut hangs_afterwards: bool,
         unrepeated: &mut Vec<(Case, Report)>,
     ) -> ShrinkResult {
         let mut answers = Vec::new();
         let mut cost = Duration::ZERO;
-        let mut hangs_afterwards = false;
         let fails_first = !is_resource_limit(original.symptom.mismatch);
         'workers: loop {
             let is_cut_short = cost > allowance;

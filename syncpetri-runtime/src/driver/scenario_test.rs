@@ -249,7 +249,7 @@ impl Driver {
             ..bug.case.clone()
         };
         let signature = &bug.identity.signature;
-        let shrunk = runner.shrink(&interpreted, signature, Duration::MAX, unrepeated);
+        let shrunk = runner.shrink(&interpreted, signature, Duration::MAX, false, unrepeated);
         self.acceptance(&self.examine(runner, &shrunk.case)?)
     }
 

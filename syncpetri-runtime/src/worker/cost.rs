@@ -15,7 +15,10 @@ const OVERHEAD: usize = 8;
 pub(crate) const WORKER_START: Duration = Duration::from_millis(5);
 /// The time to detect a spin, or to reach the memory limit that holds while shrinking.
 const DETECTION: Duration = Duration::from_millis(150);
-/// A longer timeout counts as this, so that the one full wait for a witness does not end a test.
+/// A wait for a timeout counts this many times over. Unlike the work of a run that passes, it takes
+/// no less time on a fast computer.
+const WAIT_WEIGHT: u32 = 3;
+/// A longer wait counts as this, so that the one full wait for a witness does not end a test.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 impl Report {
@@ -26,7 +29,7 @@ impl Report {
         let waiting = match self.hang {
             None => Duration::ZERO,
             Some(Hang::Detected) => DETECTION,
-            Some(Hang::TimedOut(limit)) => limit.min(LONGEST_WAIT),
+            Some(Hang::TimedOut(limit)) => limit.saturating_mul(WAIT_WEIGHT).min(LONGEST_WAIT),
         };
         running + waiting + WORKER_START * u32::from(self.abandoned)
     }

@@ -110,7 +110,7 @@ fn is_awaited(net: &Net, kind: HandleId) -> bool {
 
 fn require_messages(net: &Net, name: &Ident) -> Result<()> {
     if !has_messages(net) {
-        return Err(pointless(name, "the net passes no `fresh` message"));
+        return Err(pointless(name, "no call passes a message"));
     }
     Ok(())
 }

@@ -128,4 +128,35 @@ mod promising {}
 #[scenarios(model = ui_tests::pool<1>, reference = partial)]
 mod judged_twice {}
 
+#[scenarios(model = ui_tests::pool<1>, keeps_messages = [Pool])]
+mod kept_twice {}
+
+#[scenarios(keeps_messages = [Cell])]
+mod nothing_to_keep {
+    type Cell = std::sync::Mutex<u8>;
+
+    fn new() -> Cell {
+        Cell::new(0)
+    }
+    fn is_poisoned(cell: &Cell) -> bool {
+        cell.is_poisoned()
+    }
+}
+
+#[scenarios(keeps_messages = [Later, Lisst])]
+mod no_keeper {
+    type List = std::sync::Arc<std::sync::Mutex<Vec<Msg>>>;
+    type Later = std::sync::Weak<std::sync::Mutex<Vec<Msg>>>;
+
+    fn new() -> List {
+        List::default()
+    }
+    fn downgrade(list: &List) -> Later {
+        std::sync::Arc::downgrade(list)
+    }
+    fn push(list: &List, message: Msg) {
+        list.lock().unwrap().push(message)
+    }
+}
+
 fn main() {}

@@ -1,4 +1,4 @@
-//! A `contended` case is allowed in a race, and never alone.
+//! A `contended` case or step is allowed in a race, and never alone.
 
 use syncpetri_model::Model;
 use syncpetri_model::replay::{Refusal, replay};
@@ -37,4 +37,22 @@ fn it_does_not_excuse_a_waiter_that_could_go_on() {
     let body = "par { { let Got(g) = lock(lock).await; } { visit(lock); } }";
     let facts = replayed(model, &scenario(model, body)).facts;
     assert!(facts.iter().all(|facts| !facts.may_stop));
+}
+
+#[test]
+fn a_call_may_take_a_contended_step_only_in_a_race() {
+    let source = "net gate {
+        handle Gate = 1;
+        place Visits;
+        op pass(&Gate) {
+            Direct {}
+            contended step { goto Aside; }
+            state Aside { Late {} }
+        }
+        op visit(&Gate) { put Visits; }
+    }";
+    let model = &model(source, &[]);
+    let racing = "par { { pass(gate) => Direct | Late; } { visit(gate); } }";
+    replayed(model, &scenario(model, racing));
+    replayed(model, &scenario(model, "pass(gate) => Direct;"));
 }

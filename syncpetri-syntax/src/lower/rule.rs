@@ -167,16 +167,16 @@ fn fault(op: &ast::Op, rule: &ast::Rule) -> Option<String> {
         Create | Cancel | Pending if rule.may && !is_copy => {
             format!("`{head}` cannot be marked `may`")
         }
-        Create | Cancel | Pending | Step | Auto if rule.contended && !is_copy => {
-            "only a case can be marked `contended`".into()
+        Create | Cancel | Pending | Auto if rule.contended && !is_copy => {
+            "only a case or a `step` can be marked `contended`".into()
         }
         Create if rule.state_name() != ast::START => "`create` belongs in the state `New`".into(),
         Pending if has_effect => "`Pending` never fires, so it can have no effects".into(),
         Step | Auto | Each(..) if !has_effect => {
             format!("this `{head}` does nothing: it needs a `goto` or an effect")
         }
-        Case(_) if rule.contended && rule.may => {
-            "a `contended` case is never required; leave out `may`".into()
+        Case(_) | Step if rule.contended && rule.may && !is_copy => {
+            "a `contended` rule is never required; leave out `may`".into()
         }
         Case(_) if rule.stale && has_effect => "a `stale` case can have no effects".into(),
         Case(_) if moves_own_call(&rule.body) => {

@@ -36,6 +36,9 @@ crate::petri_net! {
             async op $name(&Lock) {
                 Locked($guard) { take Free * $share; }
                 step { otherwise; goto Queue(0); }
+                // A release may serve a crowd of readers in batches. A call that overlaps it then
+                // has to queue, and keeps its place.
+                contended step { when Queue > CROWD; goto Queue(0); }
                 state Queue(got: usize): fifo {
                     auto { let more = min(Free, $share - got); when more > 0; take Free * more; got += more; }
                     Locked($guard) { when got == $share; }
@@ -119,6 +122,9 @@ crate::petri_net! {
     /// A reader-writer lock whose waiters get it in the order of their first polls, such as
     /// `tokio::sync::RwLock`. So no reader overtakes a writer that waits. Upgradable reads are not in that order.
     pub net fair_rwlock extends rwlock {
+        /// A release is atomic while no more calls than this wait.
+        const CROWD = 8;
+
         queue_to_lock read takes 1 as ReadGuard;
         queue_to_lock write takes ALL as WriteGuard;
         queue_to_lock read_owned takes 1 as OwnedReadGuard;

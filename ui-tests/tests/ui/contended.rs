@@ -3,7 +3,7 @@ syncpetri::petri_net! {
         handle Lock = 1;
         place Free = 1;
 
-        op stepping(&Lock) { contended step { put Free; } Done {} }
+        op stepping(&Lock) { contended auto { put Free; } Done {} }
         op twice(&Lock) { Got {} may contended Busy {} }
     }
     net nothing_else {

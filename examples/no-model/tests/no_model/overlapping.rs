@@ -36,7 +36,7 @@ mod waiter_returns_first {
 
 #[derive(Default)]
 pub struct Tokens {
-    count: u8,
+    count: usize,
     waker: Option<std::task::Waker>,
 }
 
@@ -155,5 +155,97 @@ mod one_poll_for_two {
     syncpetri::scenario! {
         scenario polled { let f = wait(event); par { { notify_all(event); } { poll f; } } }
         scenario awaited { par { { notify_all(event); } { wait(event).await; } } }
+    }
+}
+
+/// A lock that hands itself to the waiter that came last, whether that is a future or a thread.
+mod newest_first {
+    use std::future::poll_fn;
+    use std::sync::{Arc, Condvar, Mutex};
+    use std::task::{Poll, Waker};
+
+    #[derive(Default)]
+    pub struct Lock {
+        /// The last ticket holds the lock, and the one before it is next.
+        tickets: Mutex<Vec<(Arc<()>, Option<Waker>)>>,
+        handed_over: Condvar,
+    }
+
+    pub struct Ticket<'a>(&'a Lock, Arc<()>);
+
+    impl Lock {
+        fn ticket(&self) -> Ticket<'_> {
+            let id = Arc::new(());
+            let mut tickets = self.tickets.lock().unwrap();
+            let next = tickets.len().saturating_sub(1);
+            tickets.insert(next, (Arc::clone(&id), None));
+            Ticket(self, id)
+        }
+
+        pub async fn lock(&self) -> Ticket<'_> {
+            let ticket = self.ticket();
+            poll_fn(|cx| {
+                let mut tickets = self.tickets.lock().unwrap();
+                let position = ticket.position(&tickets);
+                if position + 1 == tickets.len() {
+                    return Poll::Ready(());
+                }
+                tickets[position].1 = Some(cx.waker().clone());
+                Poll::Pending
+            })
+            .await;
+            ticket
+        }
+
+        pub fn blocking_lock(&self) -> Ticket<'_> {
+            let ticket = self.ticket();
+            let tickets = self.tickets.lock().unwrap();
+            let waits = |all: &mut Vec<_>| ticket.position(all) + 1 < all.len();
+            drop(self.handed_over.wait_while(tickets, waits));
+            ticket
+        }
+    }
+
+    impl Ticket<'_> {
+        fn position(&self, tickets: &[(Arc<()>, Option<Waker>)]) -> usize {
+            let is_own = |(id, _): &(_, _)| Arc::ptr_eq(id, &self.1);
+            tickets.iter().position(is_own).unwrap()
+        }
+    }
+
+    impl Drop for Ticket<'_> {
+        fn drop(&mut self) {
+            let mut tickets = self.0.tickets.lock().unwrap();
+            let position = self.position(&tickets);
+            tickets.remove(position);
+            if let Some(waker) = tickets.last_mut().and_then(|last| last.1.take()) {
+                waker.wake();
+            }
+            self.0.handed_over.notify_all();
+        }
+    }
+}
+
+#[syncpetri::scenarios(budget = 80)]
+mod overtaken_future {
+    type Lock = super::newest_first::Lock;
+    type Guard<'a> = super::newest_first::Ticket<'a>;
+
+    fn new() -> Lock {
+        Lock::default()
+    }
+    async fn lock(lock: &Lock) -> Guard<'_> {
+        lock.lock().await
+    }
+    #[blocking]
+    fn blocking_lock(lock: &Lock) -> Guard<'_> {
+        lock.blocking_lock()
+    }
+
+    syncpetri::scenario! {
+        scenario the_blocked_thread_is_served {
+            let guard = lock(lock).await; let f = lock(lock); let guard2 = poll f;
+            par { { drop guard; } { let guard3 = blocking_lock(lock); } }
+        }
     }
 }

@@ -119,8 +119,18 @@ impl SequentialOracle<'_> {
             !candidates.iter().any(|run| run.agrees_with(rival))
                 && self.may_have_met_a_waiter(rival, calls, runs)
         };
+        // While the call was blocked, a rival may have served it in place of a waiting future.
+        let event = call.span.event;
+        let has_served_it = |rival: &Call| {
+            let blocks_first =
+                |run: &Run| run.blocks_at(event) && run.call(rival.span.event).is_none();
+            let serves_a_future =
+                |run: &&Run| run.blocks_at(event) && run.calls.has_unheeded_wake_up;
+            runs.0.iter().any(blocks_first) && candidates.iter().any(serves_a_future)
+        };
         self.may_have_met_a_waiter(call, calls, runs)
             || rivals.clone().any(has_met_it)
+            || rivals.clone().any(has_served_it)
             || rivals.next().is_some() && self.may_be_two_polls_in_one(call, candidates)
     }
 

@@ -159,6 +159,10 @@ mod drafted_deque {
             steal_batch_and_pop(stealer, dest2); steal_batch_with_limit_and_pop(stealer, dest2, 1);
             len(worker);
         }
+        scenario the_same_seen_by_stealer_len {
+            push(worker, m1); push(worker, m2); push(worker, m3); push(worker, m4); let dest2 = dest_new_fifo(dest);
+            steal_batch_and_pop(stealer, dest2); steal_batch_and_pop(stealer, dest2); stealer_len(stealer);
+        }
         scenario the_same_seen_by_a_steal {
             let dest2 = dest_new_fifo(dest); push(worker, m1); push(worker, m2); push(worker, m3); push(worker, m4);
             steal_batch_and_pop(stealer, dest2); steal_batch_and_pop(stealer, dest2); steal(stealer);

@@ -133,6 +133,10 @@ mod kanal_async {
     syncpetri::accept! {
         "the docs allow a cancelled `recv` to lose its message";
         scenario cancelled for mpmc<1> { let f = recv(rx); poll f; send(tx, m1).await; drop f; len(tx); }
+        scenario cancelled_as_a_sender_moves_up for mpmc<1> {
+            let f = recv(rx); poll f; send(tx, m1).await; send(tx, m2).await;
+            let f2 = send(tx, m3); poll f2; try_recv(rx); drop f; drop rx; len(tx); poll f2;
+        }
     }
     syncpetri::accept! {
         "a `send` keeps its first waker";

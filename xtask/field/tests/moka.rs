@@ -36,6 +36,13 @@ mod moka_cache {
             par { { get_or_insert(map, 0, m1); } { get_or_insert(map, 0, m2); } }
         }
     }
+
+    syncpetri::accept! {
+        "a `remove` takes the length below zero, and the table then grows and leaks";
+        scenario length_wraps {
+            par { { get_or_insert(map, 0, m1); } { remove(map, 0); remove(map, 0); } }
+        }
+    }
 }
 
 /// After a failed exchange, `insert_if_not_present` drops a bucket whose value is a `MaybeUninit`.
@@ -44,4 +51,22 @@ mod moka_cache {
 fn plain_racing_calls_of_get_with_leak_nothing() {
     let cache = moka::sync::Cache::<u8, u8>::builder().build();
     field::race(|| cache.get_with(0, || 1), || cache.get_with(0, || 2));
+}
+
+/// `insert` counts its entry only after publishing it, so a `remove` in between wraps the length
+/// around. The next call doubles the table until the `insert` goes on, and `swing` frees only the
+/// first of the old tables.
+#[syncpetri::test(check_leaks)]
+#[ignore = "it fails, and shows a leak in moka"]
+fn plain_a_remove_during_an_insert_leaks_nothing() {
+    let cache = moka::sync::Cache::<u8, u8>::builder().build();
+    field::race(
+        || cache.insert(0, 1),
+        || (cache.remove(&0), cache.remove(&0)),
+    );
+    drop(cache);
+    // The first table points to the others until the collector frees it.
+    for _ in 0..16 {
+        crossbeam_epoch::pin().flush();
+    }
 }

@@ -36,6 +36,12 @@ mod cell {
         scenario frees_after_a_poll {
             par { { let f = get_or_init_slowly(cell, m1); poll f; } { get_or_init_slowly(cell, m2).await; } }
         }
+        scenario frees_as_it_is_cancelled {
+            let f = get_or_init(cell, m1); par { { get_or_init(cell, m2).await; } { poll f; drop f?; } }
+        }
+        scenario frees_as_a_slow_one_is_cancelled {
+            let f = get_or_init_slowly(cell, m1); par { { get_or_init_slowly(cell, m2).await; } { poll f; drop f?; } }
+        }
     }
 }
 
@@ -63,6 +69,7 @@ mod lazy {
     syncpetri::accept! {
         "the last waiter frees the queue without acquiring what the others did to it";
         scenario frees_after_a_read { par { { get(lazy).await; } { get(lazy).await; } } }
+        scenario frees_as_it_is_cancelled { let f = get(lazy); par { { get(lazy).await; } { poll f; drop f?; } } }
     }
 }
 

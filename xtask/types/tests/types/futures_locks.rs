@@ -71,6 +71,26 @@ mod rw_lock {
             let Some(reader2) = try_read(lock); let f2 = write(lock); let writer2 = poll f2; drop reader2?;
             let Some(reader3) = try_read(lock);
         }
+        scenario try_read_joins_it_past_an_early_write {
+            let writer = write(lock).await; let f = read(lock); let reader = poll f; drop f?; let f2 = write(lock);
+            drop writer; let Some(reader2) = try_read(lock); let writer2 = poll f2; drop reader2?;
+            let Some(reader3) = try_read(lock);
+        }
+        scenario read_joins_it_after_a_waiting_read {
+            let writer = write(lock).await; let f = read(lock); let reader = poll f; let f2 = write(lock); drop f?;
+            let f3 = read(lock); let reader2 = poll f3; drop writer; let writer2 = poll f2; let reader3 = poll f3?;
+            drop reader3?; let reader4 = read(lock).await;
+        }
+        scenario read_joins_it_after_a_try_read {
+            let writer = write(lock).await; let f = read(lock); let reader = poll f; drop f?; drop writer;
+            let f2 = write(lock); let Some(reader2) = try_read(lock); let writer2 = poll f2; drop reader2?;
+            let reader3 = read(lock).await;
+        }
+        scenario try_read_joins_it_after_a_read {
+            let writer = write(lock).await; let f = read(lock); let reader = poll f; drop f?; drop writer;
+            let f2 = write(lock); let reader2 = read(lock).await; let writer2 = poll f2; drop reader2;
+            let Some(reader3) = try_read(lock);
+        }
     }
 }
 

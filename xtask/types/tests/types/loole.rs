@@ -50,9 +50,25 @@ mod bounded {
     }
 
     syncpetri::accept! {
-        "`drain` lets a waiting `send` into a channel that is closed";
+        "a receive lets a waiting `send` into a channel that is closed";
         scenario sent_after_close {
             try_send(sender, m1); par { { send(sender, m2); } { close(sender); drain(receiver); } }
+        }
+        scenario sent_after_close_by_try_recv {
+            send_async(sender, m1).await; par { { send(sender, m2); } { close(sender); try_recv(receiver); } }
+        }
+    }
+    syncpetri::accept! {
+        "a receive that lets a waiting message in wakes no other receiver";
+        scenario second_receiver_sleeps {
+            let f = recv_async(receiver); poll f; let f2 = recv_async(receiver); poll f2; send_async(sender, m1).await;
+            par { { poll f?; } { send(sender, m2); } } poll f2?;
+        }
+    }
+    syncpetri::accept! {
+        "the last sender sets the flag that `is_disconnected` reads before it closes the channel";
+        scenario disconnected_but_empty {
+            par { { drop sender; } { is_disconnected(receiver); try_recv(receiver); } }
         }
     }
 }
@@ -106,5 +122,39 @@ mod plain {
         tx.close();
         assert_eq!(Vec::from_iter(rx.drain()), [1]);
         assert!(rx.is_empty(), "a message has come in since the close");
+    }
+
+    #[test]
+    #[ignore = "it fails, and shows a fault of loole's without SyncPetri"]
+    fn each_message_wakes_a_receiver() {
+        let (tx, rx) = loole::bounded(1);
+        let mut first = std::pin::pin!(rx.recv_async());
+        let mut second = std::pin::pin!(rx.recv_async());
+        field::poll_pending(first.as_mut());
+        let waker = field::poll_pending(second.as_mut());
+        tx.send(1).unwrap();
+        let mut send = std::pin::pin!(tx.send_async(2));
+        field::poll_pending(send.as_mut());
+        assert!(field::poll(first).0.is_ready());
+        assert!(field::poll(send).0.is_ready());
+        assert!(waker.is_woken(), "it sleeps beside the second message");
+    }
+
+    #[test]
+    #[ignore = "it fails, and shows a fault of loole's without SyncPetri"]
+    fn a_disconnected_channel_is_not_just_empty() {
+        field::repeat_race(
+            || {
+                let (tx, rx) = loole::bounded::<u8>(1);
+                (rx, Some(tx))
+            },
+            |rx| {
+                if rx.is_disconnected() {
+                    assert_eq!(rx.try_recv(), Err(loole::TryRecvError::Disconnected));
+                }
+            },
+            |tx| *tx = None,
+            |_, _| (),
+        );
     }
 }

@@ -125,6 +125,13 @@ mod broadcast {
             par { { try_send(sender, m3); } { let receiver2 = rx_clone(receiver); } }
         }
     }
+    syncpetri::accept! {
+        "a read and a receiver's drop each update one count and load the other, and can both miss the update";
+        scenario neither_frees_the_slot {
+            let receiver2 = subscribe(sender); try_send(sender, m1); try_send(sender, m2);
+            let f = send(sender, m3); poll f; par { { recv(receiver).await; } { drop receiver2; } } poll f?;
+        }
+    }
 }
 
 #[syncpetri::scenarios]
@@ -218,7 +225,7 @@ mod plain {
 
     use postage::sink::Sink;
     use postage::stream::{Stream, TryRecvError};
-    use postage::{mpsc, oneshot};
+    use postage::{broadcast, mpsc, oneshot};
 
     use field::repeat_race;
 
@@ -248,6 +255,20 @@ mod plain {
         let mut recv = pin!(rx.recv());
         let ((result, waker), ()) = field::race(|| field::poll(recv.as_mut()), || drop(tx));
         assert!(result.is_ready() || waker.is_woken(), "it sleeps for ever");
+    }
+
+    /// This too needs a stale read.
+    #[syncpetri::test]
+    #[ignore = "it fails, and shows a lost wake-up in postage"]
+    fn a_broadcast_notices_that_no_receiver_needs_the_slot() {
+        let (mut tx, mut rx) = broadcast::channel(2);
+        let other = tx.subscribe();
+        tx.try_send(1).unwrap();
+        tx.try_send(2).unwrap();
+        let mut send = pin!(tx.send(3));
+        let waker = field::poll_pending(send.as_mut());
+        field::race(|| rx.try_recv().unwrap(), || drop(other));
+        assert!(waker.is_woken(), "it sleeps beside a free slot");
     }
 
     #[test]

@@ -45,4 +45,12 @@ mod future {
     fn wait_blocking(group: &Group) {
         group.wait_blocking()
     }
+
+    syncpetri::accept! {
+        "no bug: the docs forbid an `add` for a new round before all waits of the last have returned";
+        scenario reused_too_early {
+            let f = wait(group); poll f; let f2 = wait(group); poll f2; done(group);
+            par { { add(group, 1); poll f?; } { poll f2?; } }
+        }
+    }
 }

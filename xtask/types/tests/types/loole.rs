@@ -59,7 +59,7 @@ mod bounded {
         }
     }
     syncpetri::accept! {
-        "a receive that lets a waiting message in wakes no other receiver";
+        "a receive that lets a blocked `send` in wakes no other receiver";
         scenario second_receiver_sleeps {
             let f = recv_async(receiver); poll f; let f2 = recv_async(receiver); poll f2; send_async(sender, m1).await;
             par { { poll f?; } { send(sender, m2); } } poll f2?;
@@ -133,10 +133,14 @@ mod plain {
         field::poll_pending(first.as_mut());
         let waker = field::poll_pending(second.as_mut());
         tx.send(1).unwrap();
-        let mut send = std::pin::pin!(tx.send_async(2));
-        field::poll_pending(send.as_mut());
-        assert!(field::poll(first).0.is_ready());
-        assert!(field::poll(send).0.is_ready());
+        field::race(
+            || tx.send(2).unwrap(),
+            || {
+                // The send must be blocked by now.
+                std::thread::sleep(std::time::Duration::from_millis(200));
+                assert!(field::poll(first).0.is_ready());
+            },
+        );
         assert!(waker.is_woken(), "it sleeps beside the second message");
     }
 

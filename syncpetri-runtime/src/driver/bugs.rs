@@ -12,7 +12,7 @@ use syncpetri_suite::EngineName;
 use syncpetri_synthesis::shrink::without_event;
 
 use super::Driver;
-use super::limits::{is_resource_limit, limits_to_repeat, short_timeout};
+use super::limits::{hangs_after, limits_to_repeat, short_timeout};
 use super::runner::Runner;
 use crate::oracle::Signature;
 use crate::record::lock;
@@ -107,13 +107,11 @@ fn examine(runner: Runner<'_>, case: &Case) -> Option<Bug> {
         return Some(bug);
     }
     let signature = &bug.identity.signature;
-    let runner = runner.with(
-        if bug.report.has_timed_out() && !is_resource_limit(signature.symptom.mismatch) {
-            short_timeout(runner.limits)
-        } else {
-            limits_to_repeat(&signature.symptom, runner.limits)
-        },
-    );
+    let runner = runner.with(if hangs_after(&signature.symptom, &bug.report) {
+        short_timeout(runner.limits)
+    } else {
+        limits_to_repeat(&signature.symptom, runner.limits)
+    });
     let fails_alike = |other: Case| {
         let report = runner.run(&other, RunOptions::default());
         report.finding().is_some_and(|finding| {

@@ -15,7 +15,7 @@ use super::Driver;
 use super::allowance::Allowance;
 use super::bugs::Bug;
 use super::groups::{self, Group};
-use super::limits::{is_resource_limit, limits_to_repeat, reduced_limits};
+use super::limits::{hangs_after, is_resource_limit, limits_to_repeat, reduced_limits};
 use super::runner::{Death, IN_A_NEW_PROCESS, Runner};
 use crate::oracle::{Mismatch, Signature, Symptom};
 use crate::record::log::Confinement;
@@ -324,8 +324,8 @@ impl PartExplorer<'_> {
         }
         let mut unrepeated_failures = Vec::new();
         let allowance = self.shrinking_allowance();
-        let hangs_afterwards = !is_resource_limit
-            && matches!(&failure.evidence, Evidence::Report(report) if report.has_timed_out());
+        let hangs_afterwards =
+            matches!(&failure.evidence, Evidence::Report(report) if hangs_after(&symptom, report));
         let shrunk = shrinker.shrink(
             &failure.case,
             &signature,

@@ -3,10 +3,17 @@
 use syncpetri_protocol::Limits;
 
 use crate::oracle::{Mismatch, Symptom};
+use crate::report::Report;
 
 /// True for a timeout or the memory limit.
 pub(super) fn is_resource_limit(mismatch: Mismatch) -> bool {
     matches!(mismatch, Mismatch::Overdue | Mismatch::OutOfMemory)
+}
+
+/// Whether a run that failed with `symptom` then timed out too, as a corrupted library may in its
+/// final drops.
+pub(super) fn hangs_after(symptom: &Symptom, report: &Report) -> bool {
+    report.has_timed_out() && !is_resource_limit(symptom.mismatch)
 }
 
 /// The limits for exploration. An execution that reaches them is suspected of never ending, and is

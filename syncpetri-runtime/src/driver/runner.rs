@@ -8,7 +8,7 @@ use syncpetri_protocol::Limits;
 use syncpetri_suite::READY_TEST;
 use syncpetri_synthesis::shaping::Variant;
 
-use super::limits::{is_resource_limit, short_timeout};
+use super::limits::{hangs_after, short_timeout};
 use crate::engine::EngineChoice;
 use crate::engine::loom::Library;
 use crate::oracle::Signature;
@@ -142,7 +142,6 @@ impl Runner<'_> {
     ) -> ShrinkResult {
         let mut answers = Vec::new();
         let mut cost = Duration::ZERO;
-        let fails_first = !is_resource_limit(original.symptom.mismatch);
         'workers: loop {
             let is_cut_short = cost > allowance;
             let runner = if hangs_afterwards {
@@ -161,7 +160,7 @@ impl Runner<'_> {
                     Reply::Answer(answer, cost) => (answer, cost),
                     Reply::Report(report) => {
                         let answer = report.shows(original);
-                        hangs_afterwards |= answer && fails_first && report.has_timed_out();
+                        hangs_afterwards |= answer && hangs_after(&original.symptom, &report);
                         (answer, report.cost())
                     }
                     Reply::Unrepeated(failure) => {

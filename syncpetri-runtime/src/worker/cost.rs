@@ -15,8 +15,8 @@ const OVERHEAD: usize = 8;
 pub(crate) const WORKER_START: Duration = Duration::from_millis(5);
 /// The time to detect a spin, or to reach the memory limit that holds while shrinking.
 const DETECTION: Duration = Duration::from_millis(150);
-/// A wait for a timeout counts this many times over. Unlike the work of a run that passes, it takes
-/// no less time on a fast computer.
+/// The time spent waiting for a timeout is multiplied by this. A fast computer shortens a clean run
+/// but not such a wait, so a failing suite may afford only few of them.
 const WAIT_WEIGHT: u32 = 3;
 /// A longer wait counts as this, so that the one full wait for a witness does not end a test.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);

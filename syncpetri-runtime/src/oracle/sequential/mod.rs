@@ -119,19 +119,27 @@ impl SequentialOracle<'_> {
             !candidates.iter().any(|run| run.agrees_with(rival))
                 && self.may_have_met_a_waiter(rival, calls, runs)
         };
-        // While the call was blocked, a rival may have served it in place of a waiting future.
-        let event = call.span.event;
-        let has_served_it = |rival: &Call| {
-            let blocks_first =
-                |run: &Run| run.blocks_at(event) && run.call(rival.span.event).is_none();
-            let serves_a_future =
-                |run: &&Run| run.blocks_at(event) && run.calls.has_unheeded_wake_up;
-            runs.0.iter().any(blocks_first) && candidates.iter().any(serves_a_future)
-        };
         self.may_have_met_a_waiter(call, calls, runs)
             || rivals.clone().any(has_met_it)
-            || rivals.clone().any(has_served_it)
+            || Self::may_have_overtaken_a_future(call, rivals.clone(), runs, candidates)
             || rivals.next().is_some() && self.may_be_two_polls_in_one(call, candidates)
+    }
+
+    /// Whether `call` may have been blocked when one of `rivals` served it ahead of a waiting future.
+    /// A sequential run makes the call only after that rival, which has then woken the future.
+    fn may_have_overtaken_a_future<'a>(
+        call: &Call,
+        mut rivals: impl Iterator<Item = &'a Call>,
+        runs: &SequentialRuns,
+        candidates: &[&Run],
+    ) -> bool {
+        let event = call.span.event;
+        let serves_a_future = |run: &&Run| run.blocks_at(event) && run.calls.has_unheeded_wake_up;
+        let blocks_before = |rival: &Call| {
+            let mut runs = runs.0.iter();
+            runs.any(|run| run.blocks_at(event) && run.call(rival.span.event).is_none())
+        };
+        candidates.iter().any(serves_a_future) && rivals.any(blocks_before)
     }
 
     /// Whether `call` is a future's first poll, which an overlapping call may have released as soon
